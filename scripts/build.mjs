@@ -1,0 +1,37 @@
+import { execFileSync } from "node:child_process";
+import { cpSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { build } from "esbuild";
+
+process.chdir(fileURLToPath(new URL("..", import.meta.url)));
+rmSync("dist", { recursive: true, force: true });
+
+const typescript = dirname(createRequire(import.meta.url).resolve("typescript/package.json"));
+execFileSync(process.execPath, [join(typescript, "bin/tsc"), "-p", "tsconfig.build.json"], { stdio: "inherit" });
+cpSync("dist/esm", "dist/cjs", {
+  recursive: true,
+  filter: (path) => statSync(path).isDirectory() || path.endsWith(".d.ts"),
+});
+writeFileSync("dist/cjs/package.json", '{ "type": "commonjs" }\n');
+
+// Folding the syntax inlines constants, which V8 would otherwise load from module scope in the inner loops.
+const common = { bundle: true, minifySyntax: true, logLevel: "warning" };
+// The entries import each other instead of bundling each other, so that each class exists once.
+const external = ["@colyseus/*", "./index.js", "./client.js"];
+for (const format of ["esm", "cjs"]) {
+  const outdir = `dist/${format}`;
+  const entryPoints = ["src/index.ts", "src/plugin.ts", "src/testing.ts"];
+  await build({ ...common, entryPoints, format, outdir, external, platform: "node", target: "node20" });
+  await build({ ...common, entryPoints: ["src/client.ts"], format, outdir, target: "es2020" });
+}
+await build({
+  ...common,
+  entryPoints: ["src/client.ts"],
+  outfile: "dist/colyseus-interest.min.js",
+  format: "iife",
+  globalName: "ColyseusInterest",
+  minify: true,
+  target: "es2020",
+});
