@@ -1,0 +1,83 @@
+import { storageOf } from "../wire/scalar.js";
+import { type ClassInfo, COLLECTION_TYPES, type FieldInfo } from "../wire/table.js";
+import { type HostObject, schema } from "./instances.js";
+import { failure, type Reporter } from "./report.js";
+
+// Schema supplies this symbol on runtimes that lack it.
+const METADATA: symbol = (Symbol as HostObject).metadata;
+
+function fieldsOf(schemaClass: HostObject): HostObject[] {
+  const metadata = schemaClass[METADATA];
+  const last: number = metadata?.["~__numFields"] ?? -1;
+  return Array.from({ length: last + 1 }, (_, index) => metadata[index]);
+}
+
+/** The user's schema classes, by the ids that Colyseus gave them. */
+export class Classes {
+  readonly list: ClassInfo[] = [];
+  private readonly ids: Map<unknown, number>;
+
+  constructor(
+    context: HostObject,
+    private readonly reporter: Reporter,
+  ) {
+    this.ids = new Map(context.schemas);
+    for (const [schemaClass, id] of this.ids as Map<HostObject, number>) {
+      const name: string = schemaClass.name || `class ${id}`;
+      const fields = fieldsOf(schemaClass).map((field) => this.describe(name, field));
+      this.list[id] = { name, base: this.ids.get(Object.getPrototypeOf(schemaClass)), fields };
+    }
+  }
+
+  /** An unregistered subclass travels as its nearest registered ancestor, which is all that a client can build. */
+  idOf(instance: HostObject, declared: number): number {
+    const own = instance.constructor;
+    let id = this.ids.get(own);
+    if (id !== undefined) return id;
+    for (let ancestor = own; ancestor && id === undefined; ancestor = Object.getPrototypeOf(ancestor)) {
+      id = this.ids.get(ancestor);
+    }
+    id ??= declared;
+    if (fieldsOf(own).length > this.list[id].fields.length) {
+      this.reporter.once(
+        `${own.name} was defined after the first room was created, so clients get it as ${this.list[id].name}. ` +
+          "Import the class before the server starts.",
+      );
+    }
+    return id;
+  }
+
+  private describe(className: string, field: HostObject): FieldInfo {
+    const info: FieldInfo = { name: field.name, type: field.type, tag: field.tag };
+    const refuse = (what: string): Error =>
+      failure(
+        `${className}.${field.name} has ${what}, which cannot be sent. Use a primitive, a type registered with ` +
+          "encode and decode functions, a Schema class, or a map, array, set, collection or stream of those.",
+      );
+    const leaf = (type: HostObject): number | string => {
+      if (typeof type === "string" && (storageOf(type) !== undefined || schema.encode[type])) return type;
+      if (this.ids.has(type)) return this.ids.get(type) as number;
+      throw refuse(typeof type === "string" ? `the unknown type "${type}"` : `the nested type ${JSON.stringify(type)}`);
+    };
+
+    if (field.deprecated) info.deprecated = true;
+    if (field.patchOnly) info.delivery = "patchOnly";
+    if (field.fullStateOnly) info.delivery = "fullStateOnly";
+    if (typeof field.type === "string") {
+      leaf(field.type);
+    } else if (typeof field.type === "function") {
+      info.type = "ref";
+      info.child = leaf(field.type);
+    } else if (field.type.quantized) {
+      const { min, range, span, bits, wrap } = field.type.quantized;
+      info.type = "quantized";
+      info.quantized = { min, range, span, bits, wrap };
+    } else {
+      [info.type] = Object.keys(field.type);
+      if (!COLLECTION_TYPES.includes(info.type)) throw refuse(`the custom collection type "${info.type}"`);
+      info.child = leaf(field.type[info.type]);
+      if (field.stream || info.type === "stream") info.stream = true;
+    }
+    return info;
+  }
+}

@@ -1,0 +1,95 @@
+/** Reads schema instances, collections and their change trees on schema 3, 4 and 5. */
+import * as schemaModule from "@colyseus/schema";
+import type { Key } from "../wire/graph.js";
+
+/** An object of the host's, whose internals differ between lines. */
+// biome-ignore lint/suspicious/noExplicitAny: this is the host boundary
+export type HostObject = any;
+/** The host's change record for one instance or collection. */
+export type Tree = HostObject;
+
+/** A namespace, because each line lacks some of the others' exports. */
+export const schema: HostObject = { ...schemaModule };
+const { $changes, $refId, $values } = schema;
+export const IS_SCHEMA_5: boolean = $values !== undefined;
+
+export function treeOf(value: unknown): Tree | undefined {
+  return typeof value === "object" && value !== null ? (value as HostObject)[$changes] : undefined;
+}
+
+/** Pools give a recycled instance a new id, which is how its two lives are told apart. */
+export function refIdOf(tree: Tree): number {
+  return $refId === undefined ? tree.refId : tree.ref[$refId];
+}
+
+export function readField(instance: HostObject, index: number, name: string): unknown {
+  return IS_SCHEMA_5 ? (instance[$values][index] ?? instance[name]) : instance[name];
+}
+
+export function pathReader(path: string): (instance: HostObject) => unknown {
+  const names = path.split(".");
+  return (instance) => {
+    let value = instance;
+    for (const name of names) value = value?.[name];
+    return value;
+  };
+}
+
+/** Bit `index & 31` is set for each field that may have changed. */
+export function dirtyFields(tree: Tree): number {
+  if (IS_SCHEMA_5) return tree.unreliableRecorder === undefined ? tree.dirtyLow | tree.dirtyHigh : -1;
+  return maskOf(tree.changes.operations) | (tree.filteredChanges ? maskOf(tree.filteredChanges.operations) : 0);
+}
+
+function maskOf(indexes: (number | undefined)[]): number {
+  let mask = 0;
+  for (const index of indexes) if (index !== undefined) mask |= 1 << index;
+  return mask;
+}
+
+/** The keys of a map or a set that may have changed, or undefined if any may have. */
+export function dirtyKeys(tree: Tree, isMap: boolean): Key[] | undefined {
+  if (tree.collPureOps?.length || tree.isStreamCollection) return undefined;
+  const indexes: (number | undefined)[] = IS_SCHEMA_5
+    ? [...tree.collDirty.keys()]
+    : [...tree.changes.operations, ...(tree.filteredChanges?.operations ?? [])];
+  const keys: Key[] = [];
+  for (const index of indexes) {
+    if (index === undefined) continue;
+    const key = isMap ? tree.ref.$indexes.get(index) : index;
+    if (index < 0 || key === undefined) return undefined;
+    keys.push(key);
+  }
+  return keys;
+}
+
+/** The contents of a map, by key, or of a set, collection or stream, by position. */
+export function itemsOf(collection: HostObject): ReadonlyMap<Key, unknown> {
+  return collection.$items;
+}
+
+export function elementsOf(array: HostObject): readonly unknown[] {
+  return array.items;
+}
+
+/** Streams bypass the change queue. This differs after every add and every removal. */
+export function streamState(stream: HostObject): string {
+  return `${stream.$items.size}/${stream.$nextPosition ?? stream.journal?.nextIndex ?? stream.$refId}`;
+}
+
+/** UTF-8, one byte in each character. */
+export function toBytes(text: string): string {
+  return Buffer.byteLength(text) === text.length ? text : Buffer.from(text).toString("latin1");
+}
+
+let customScratch = Buffer.alloc(256);
+
+/** The bytes that a user's own type encodes a value to. */
+export function encodeCustom(type: string, value: unknown): string {
+  for (;;) {
+    const cursor = { offset: 0 };
+    schema.encode[type](customScratch, value, cursor);
+    if (cursor.offset <= customScratch.length) return customScratch.toString("latin1", 0, cursor.offset);
+    customScratch = Buffer.alloc(cursor.offset * 2);
+  }
+}

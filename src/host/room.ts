@@ -1,0 +1,93 @@
+/** Everything that touches a Colyseus room or client beyond its documented surface. */
+import { getMessageBytes } from "@colyseus/core";
+import { ACK_BYTES, ACK_TYPE, Code } from "../wire/protocol.js";
+import type { HostObject } from "./instances.js";
+import { failure, show } from "./report.js";
+
+/** What the serializer needs of a client. Every Colyseus `Client` fits. */
+export interface InterestClient {
+  sessionId: string;
+  state: number;
+  raw(bytes: Uint8Array): void;
+  rawUnreliable?(bytes: Uint8Array): void;
+  view?: object;
+}
+
+export const JOINED = 1;
+const CLOSE_WITH_ERROR = 4002;
+const ACK_PREFIX = Buffer.from([Code.MessageBytes, 0xa0 | ACK_TYPE.length, ...Buffer.from(ACK_TYPE)]);
+
+export function messageFrame(type: string | number, payload: unknown): Uint8Array {
+  return Buffer.from((getMessageBytes as HostObject).raw(Code.Message, type, payload));
+}
+
+export function joinFrame(serializerId: string, handshake: Uint8Array | undefined): Uint8Array {
+  return Buffer.from((getMessageBytes as HostObject)[Code.Join]("token", serializerId, handshake));
+}
+
+/** Bytes that the client's socket has accepted but not yet written, where the transport tells. */
+export function bufferedBytes(client: HostObject): number {
+  const socket = client.ref;
+  return socket?.bufferedAmount ?? (socket?.readyState === 1 ? socket.ws?.getBufferedAmount?.() : 0) ?? 0;
+}
+
+export function lastInputOf(client: HostObject): number {
+  return client._inputBuffer?.ackSeq ?? 0;
+}
+
+export function disconnect(client: HostObject, reason: string): void {
+  client.leave?.(CLOSE_WITH_ERROR, reason);
+}
+
+const attachedRooms = new WeakSet<object>();
+
+export class HostRoom {
+  constructor(private readonly room: HostObject) {
+    if (typeof room?.setSerializer !== "function") {
+      throw failure(`attach() got ${show(room)}, not a room. Call attach(this) inside your Room class.`);
+    }
+  }
+
+  get patchMs(): number | undefined {
+    return this.room.patchRate || undefined;
+  }
+
+  /** Each assignment to `room.state` installs a new stock serializer, so ours takes its place every time. */
+  install(serializer: { id: string; reset(state: never): void }): void {
+    const { room } = this;
+    if (attachedRooms.has(room)) {
+      throw failure("this room has an InterestSerializer already. Put all collections in one.");
+    }
+    attachedRooms.add(room);
+    const setSerializer = room.setSerializer.bind(room);
+    room.setSerializer = (next: HostObject): void => setSerializer(next.id === "schema" ? serializer : next);
+    if (room._serializer?.id !== "schema") return;
+    serializer.reset(room.state as never);
+    setSerializer(serializer);
+  }
+
+  /** Whether the room still expects this session to connect or reconnect. */
+  holdsSeat(sessionId: string): boolean {
+    return (this.room._reservedSeats ?? this.room.reservedSeats)?.[sessionId] !== undefined;
+  }
+
+  /** Fires when a client has left for good, after any time allowed for reconnecting. */
+  onLeave(callback: (sessionId: string) => void): void {
+    this.room._events?.on("leave", (client: InterestClient) => callback(client.sessionId));
+  }
+
+  /**
+   * Takes acknowledgements ahead of the room's rate limit, which is sized for the game's own messages.
+   * One that `accept` refuses goes the ordinary way and counts against that limit.
+   */
+  onAck(accept: (client: InterestClient, ack: DataView) => boolean): void {
+    const { room } = this;
+    const onMessage = room._onMessage;
+    room.onMessageBytes?.(ACK_TYPE, () => {});
+    room._onMessage = (client: InterestClient, bytes: Uint8Array): void => {
+      const isAck = bytes?.length === ACK_PREFIX.length + ACK_BYTES && ACK_PREFIX.every((byte, i) => byte === bytes[i]);
+      if (isAck && accept(client, new DataView(bytes.buffer, bytes.byteOffset + ACK_PREFIX.length, ACK_BYTES))) return;
+      onMessage.call(room, client, bytes);
+    };
+  }
+}

@@ -1,0 +1,95 @@
+import { type HostObject, IS_SCHEMA_5, schema, type Tree, treeOf } from "./instances.js";
+import { failure } from "./report.js";
+
+const QUEUES: readonly string[] = IS_SCHEMA_5 ? ["changes", "unreliableChanges"] : ["changes", "filteredChanges"];
+
+function nothing(): void {}
+
+/** The state's one stock Encoder, used only for its change queues and its reflection. */
+export class Tracker {
+  readonly root: HostObject;
+  /** Trees that the host let go of since the last patch. Its reference counts are sometimes wrong about that. */
+  readonly detached: Tree[] = [];
+  private readonly encoder: HostObject;
+
+  constructor(state: HostObject) {
+    const tree = treeOf(state);
+    if (!tree) {
+      throw failure(
+        "the room's state is not a Schema instance. If it extends Schema, two copies of @colyseus/schema are loaded: " +
+          "check `npm ls @colyseus/schema`, and do not mix require and import.",
+      );
+    }
+    // A second Encoder on one state would miss changes and hand out ids twice, so borrow the first one's root.
+    this.encoder =
+      tree.root && !tree.parent
+        ? Object.assign(Object.create(schema.Encoder.prototype), { state, root: tree.root, context: tree.root.types })
+        : new schema.Encoder(state);
+    this.root = this.encoder.root;
+    this.checkInternals(tree);
+    this.watchRoot();
+  }
+
+  get context(): HostObject {
+    return this.encoder.context;
+  }
+
+  reflection(): Uint8Array {
+    return schema.Reflection.encode(this.encoder);
+  }
+
+  /** An id that no instance of this state has or will get. */
+  nextRefId(): number {
+    return this.root.nextUniqueId++;
+  }
+
+  forEachChanged(visitor: { visit(tree: Tree): void }): void {
+    for (const queue of QUEUES) {
+      for (let entry = this.root[queue].next; entry; entry = entry.next) visitor.visit(entry.changeTree);
+    }
+  }
+
+  /** Makes the host report an instance's writes. Schema 3 and 4 forget to after `unshift`, for one. */
+  ensureAttached(tree: Tree, parent: HostObject): void {
+    if (tree.root === this.root) return;
+    if (!tree.parent) tree.addParent(parent, 0);
+    tree.root = this.root;
+    this.root.add(tree);
+  }
+
+  discard(): void {
+    this.encoder.discardChanges();
+    this.detached.length = 0;
+    if (!IS_SCHEMA_5) return;
+    this.encoder.discardUnreliableChanges();
+    if (this.root.pendingFilterRefresh) this.root.pendingFilterRefresh.length = 0;
+    // Only the stock encoder drains these.
+    for (const { _stream: backlog } of this.root.streamTrees) backlog.broadcastPending.clear();
+  }
+
+  private checkInternals(tree: Tree): void {
+    const { root } = this;
+    const hasChangeRecord = IS_SCHEMA_5 ? typeof tree.dirtyLow === "number" : Array.isArray(tree.changes?.operations);
+    const hasQueues = QUEUES.every((queue) => root[queue] && "next" in root[queue]);
+    if (hasChangeRecord && hasQueues && typeof root.nextUniqueId === "number" && root.types?.schemas) return;
+    throw failure(
+      "this version of @colyseus/schema tracks changes in a way the plugin does not know. " +
+        "Install 3.0.76, 4.0.31 or 5.0.34, or a newer colyseus-interest.",
+    );
+  }
+
+  private watchRoot(): void {
+    const { root, detached } = this;
+    const remove = Object.getPrototypeOf(root).remove;
+    root.remove = (tree: Tree): number => {
+      const count = remove.call(root, tree);
+      if (tree.root !== root) detached.push(tree);
+      return count;
+    };
+    // Queue order means nothing here. Keeping it costs a pass over the queue for each deletion,
+    // and overflows the stack when entities refer to each other.
+    root.recursivelyMoveNextToParent = nothing;
+    root.moveNextToParent = nothing;
+    root.updatePositionsAfterRemoval = nothing;
+  }
+}

@@ -1,0 +1,59 @@
+/** Reads the grants in a client's StateView without letting it encode anything. */
+import type { HostObject, Tree } from "./instances.js";
+
+export type View = HostObject;
+
+export const DEFAULT_TAG = -1;
+const DELETE = 64;
+/** Schema 5 sets this on a tree whose visibility flags wait for the stock encoder to refresh them. */
+const STALE_FLAGS = 256;
+
+export function viewSees(view: View | undefined, tree: Tree): boolean {
+  if (!view) return false;
+  const mayInherit = tree.parent !== undefined && !(tree.flags & STALE_FLAGS);
+  return mayInherit ? view.isChangeTreeVisible(tree) : view.has(tree.ref);
+}
+
+export function viewGrants(view: View | undefined, tree: Tree, tag: number): boolean {
+  return tag === DEFAULT_TAG ? viewSees(view, tree) : !!view && view.hasTag(tree.ref, tag);
+}
+
+/** As in stock Colyseus, a stream goes to everyone until the room uses views. */
+export function streamsArePublic(root: HostObject): boolean {
+  return root.activeViews.size === 0;
+}
+
+/** Empties the view's queues, which only the stock encoder would, and tells whether its grants changed. */
+export function drainView(view: View, root: HostObject): boolean {
+  let changed = false;
+  if (root.streamTrees?.size) changed = admitStreamElements(view, root);
+  if (view.changes.size === 0) return changed;
+  for (const [refId, operations] of [...view.changes]) revokeLeftoverTags(view, root.changeTrees[refId], operations);
+  view.changes.clear();
+  return true;
+}
+
+/** `view.add` of a stream's element only queues it. */
+function admitStreamElements(view: View, root: HostObject): boolean {
+  let admitted = false;
+  for (const stream of root.streamTrees) {
+    const pending: Set<number> | undefined = stream._stream.pendingByView.get(view.id);
+    for (const index of pending ?? []) {
+      const element = stream.$items.get(stream.getIndex(index));
+      if (typeof element === "object") view._addImmediate(element);
+      admitted = true;
+    }
+    pending?.clear();
+  }
+  return admitted;
+}
+
+/** `view.remove(instance)` takes away all its private fields, yet some lines leave its tags set. */
+function revokeLeftoverTags(view: View, tree: Tree | undefined, operations: HostObject): void {
+  if (!tree?.metadata || view.has(tree.ref)) return;
+  const entries: [unknown, unknown][] = operations instanceof Map ? [...operations] : Object.entries(operations);
+  for (const [index, operation] of entries) {
+    const tag = tree.metadata[index as number]?.tag ?? DEFAULT_TAG;
+    if (operation === DELETE && tag !== DEFAULT_TAG && view.hasTag(tree.ref, tag)) view.remove(tree.ref, tag);
+  }
+}

@@ -1,0 +1,33 @@
+/** Returns `array` if it is long enough, or else a longer copy. */
+export function grown<T extends Int32Array | Float64Array | Uint8Array>(array: T, length: number): T {
+  if (length <= array.length) return array;
+  const longer = new (array.constructor as new (length: number) => T)(Math.max(length, Math.ceil(array.length * 1.5)));
+  longer.set(array);
+  return longer;
+}
+
+/** A list of integers that keeps its storage from patch to patch. */
+export class IntList {
+  items: Int32Array = new Int32Array(16);
+  length = 0;
+
+  push(value: number): void {
+    if (this.length === this.items.length) this.reserve(this.length + 1);
+    this.items[this.length++] = value;
+  }
+
+  /** Removes the first occurrence, if there is one. */
+  remove(value: number): void {
+    const at = this.items.indexOf(value);
+    if (at >= 0 && at < this.length) this.items.copyWithin(at, at + 1, this.length--);
+  }
+
+  reserve(length: number): void {
+    this.items = grown(this.items, length);
+  }
+
+  /** The entries so far, sharing their storage. */
+  view(): Int32Array {
+    return this.items.subarray(0, this.length);
+  }
+}

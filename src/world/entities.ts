@@ -1,0 +1,156 @@
+import { LAST_SPECIAL, ODD, type Scalar, type ScalarValue, UNSET } from "../wire/scalar.js";
+import type { Shape } from "../wire/shapes.js";
+import { grown, IntList } from "./arrays.js";
+import type { Mirrored } from "./node.js";
+
+export const MAX_ENTITIES = 1 << 22;
+
+/** Numbers per slot in `places`: three coordinates and the size. */
+export const PLACE = 4;
+export const SIZE = 3;
+
+/** Offsets within a slot's record. */
+export enum Stored {
+  /** Where the entity's history starts. */
+  History,
+  LaneCount,
+  /** Lanes that ever changed. The encoder looks at no others. */
+  ActiveLanes,
+  /** The collect that last gave the entity a new version. */
+  ChangedIn,
+}
+export const RECORD = 4;
+
+/** The hot data of all entities, in typed arrays indexed by slot. */
+export class Entities {
+  readonly nodes: (Mirrored | undefined)[] = [];
+  /** The same as each node's, without the cache miss. */
+  readonly shapes: Shape[] = [];
+  /** The first coordinate is NaN for an entity that is deleted or has no finite position. */
+  places: Float64Array = new Float64Array(64 * PLACE);
+  /** Goes up by one in each patch that changes a lane's code. */
+  versions: Int32Array = new Int32Array(64);
+  records: Int32Array = new Int32Array(64 * RECORD);
+  /** For each entity, a ring of its last `depth` versions, each a row of lane codes. */
+  history: Int32Array = new Int32Array(1024);
+  /** Fixes the patches on which a tier updates the entity, so that all clients in that tier share its encoded bits. */
+  phases: Int32Array = new Int32Array(64);
+  /** Undefined for an entity that is on every layer. */
+  readonly layers: unknown[] = [];
+  /** Slots whose place changed in the current collect. */
+  readonly moved = new IntList();
+  count = 0;
+  /** Counts collects. A join runs one between patches. */
+  collect = 0;
+
+  private readonly oddValues = new Map<number, number[]>();
+  private readonly freeSlots: number[] = [];
+  private readonly freeHistory: number[][] = [];
+  private historyEnd = 0;
+  private deleted: Mirrored[] = [];
+
+  /** `depth` is a power of two. */
+  constructor(readonly depth: number) {}
+
+  node(slot: number): Mirrored {
+    return this.nodes[slot] as Mirrored;
+  }
+
+  add(node: Mirrored): void {
+    const slot = this.freeSlots.pop() ?? this.nodes.length;
+    const laneCount = node.shape.lanes.length;
+    const size = laneCount * this.depth;
+    let start = this.freeHistory[laneCount]?.pop();
+    if (start === undefined) {
+      start = this.historyEnd;
+      this.historyEnd += size;
+      this.history = grown(this.history, this.historyEnd);
+    }
+    this.places = grown(this.places, (slot + 1) * PLACE);
+    this.versions = grown(this.versions, slot + 1);
+    this.phases = grown(this.phases, slot + 1);
+    this.records = grown(this.records, (slot + 1) * RECORD);
+
+    node.slot = slot;
+    this.nodes[slot] = node;
+    this.shapes[slot] = node.shape;
+    this.layers[slot] = undefined;
+    this.versions[slot] = 0;
+    this.phases[slot] = -1;
+    this.history.fill(UNSET, start, start + laneCount);
+    this.records[slot * RECORD + Stored.History] = start;
+    this.records[slot * RECORD + Stored.LaneCount] = laneCount;
+    this.records[slot * RECORD + Stored.ActiveLanes] = 0;
+    this.records[slot * RECORD + Stored.ChangedIn] = this.collect;
+    this.count++;
+  }
+
+  remove(node: Mirrored): void {
+    this.places[node.slot * PLACE] = Number.NaN;
+    this.moved.push(node.slot);
+    this.deleted.push(node);
+    this.count--;
+  }
+
+  /** A slot is free once every client has been told of the deletion, so a known slot never changes meaning. */
+  recycle(): void {
+    if (this.deleted.length === 0) return;
+    this.deleted = this.deleted.filter((node) => {
+      if (node.copies.length > 0) return true;
+      const laneCount = node.shape.lanes.length;
+      this.freeHistory[laneCount] ??= [];
+      this.freeHistory[laneCount].push(this.records[node.slot * RECORD + Stored.History]);
+      this.freeSlots.push(node.slot);
+      this.nodes[node.slot] = undefined;
+      this.layers[node.slot] = undefined;
+      this.oddValues.delete(node.slot);
+      return false;
+    });
+  }
+
+  /** Where the codes of the version `back` before the current one start in `history`. */
+  row(slot: number, back: number): number {
+    const record = slot * RECORD;
+    const ringIndex = (this.versions[slot] - back) & (this.depth - 1);
+    return this.records[record + Stored.History] + ringIndex * this.records[record + Stored.LaneCount];
+  }
+
+  oddValue(slot: number, lane: number): number {
+    return this.oddValues.size === 0 ? 0 : (this.oddValues.get(slot)?.[lane] ?? 0);
+  }
+
+  /** A lane's current value as a client will hold it. */
+  value(slot: number, lane: number, scalar: Scalar): ScalarValue | undefined {
+    const code = this.history[this.row(slot, 0) + lane];
+    if (code > LAST_SPECIAL) return scalar.value(code);
+    return code === UNSET ? undefined : this.oddValue(slot, lane);
+  }
+
+  /** Stores a code that is not odd. Only a different one makes a new version. */
+  setCode(slot: number, lane: number, code: number): void {
+    const { history, records } = this;
+    const record = slot * RECORD;
+    let row = this.row(slot, 0);
+    if (history[row + lane] === code) return;
+    if (records[record + Stored.ChangedIn] !== this.collect) {
+      records[record + Stored.ChangedIn] = this.collect;
+      this.versions[slot]++;
+      const previous = row;
+      row = this.row(slot, 0);
+      for (let i = records[record + Stored.LaneCount] - 1; i >= 0; i--) history[row + i] = history[previous + i];
+    }
+    history[row + lane] = code;
+    if (this.versions[slot] !== 0) records[record + Stored.ActiveLanes] |= 1 << lane;
+  }
+
+  setOdd(slot: number, lane: number, value: number): void {
+    const values = this.oddValues.get(slot) ?? [];
+    const code = this.history[this.row(slot, 0) + lane];
+    if (code !== UNSET && code <= LAST_SPECIAL && Object.is(values[lane], value)) return;
+    values[lane] = value;
+    this.oddValues.set(slot, values);
+    // A code that no other version in the ring has, so that comparing codes still finds the change.
+    const isNewVersion = this.records[slot * RECORD + Stored.ChangedIn] !== this.collect;
+    this.setCode(slot, lane, ODD + ((this.versions[slot] + Number(isNewVersion)) & (LAST_SPECIAL - ODD)));
+  }
+}
