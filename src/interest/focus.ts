@@ -1,0 +1,118 @@
+import { treeOf } from "../host/instances.js";
+import { Kind } from "../wire/shapes.js";
+import { PLACE } from "../world/entities.js";
+import type { Mirrored } from "../world/node.js";
+import type { World } from "../world/world.js";
+import { isPoint, type Point, type ViewerState } from "./viewer.js";
+
+/** A place that a client looks from. */
+export class Eye {
+  x = 0.5;
+  y = 0.5;
+  z = 0.5;
+  layer: unknown = undefined;
+  /** Undefined for a point. */
+  entity: Mirrored | undefined = undefined;
+
+  distanceSquared(x: number, y: number, z: number): number {
+    const dx = x - this.x;
+    const dy = y - this.y;
+    const dz = z - this.z;
+    return dx * dx + dy * dy + dz * dz;
+  }
+
+  seesLayer(layer: unknown): boolean {
+    return layer === undefined || layer === this.layer;
+  }
+
+  moveTo(other: Eye): this {
+    this.x = other.x;
+    this.y = other.y;
+    this.z = other.z;
+    this.layer = other.layer;
+    return this;
+  }
+}
+
+/** Makes `copies` stand where `eyes` do, reusing its objects. */
+export function copyEyes(eyes: readonly Eye[], copies: Eye[]): void {
+  for (let i = 0; i < eyes.length; i++) copies[i] = (copies[i] ?? new Eye()).moveTo(eyes[i]);
+  if (copies.length !== eyes.length) copies.length = eyes.length;
+}
+
+/** What a viewer's targets and pins amount to in the current patch. */
+export class Focus {
+  readonly eyes: Eye[] = [];
+  readonly followed: Mirrored[] = [];
+  readonly pinned: Mirrored[] = [];
+  private own: Mirrored | undefined = undefined;
+  private eyeCount = 0;
+  private followedCount = 0;
+
+  constructor(
+    private readonly world: World,
+    private readonly viewer: ViewerState,
+  ) {}
+
+  update(): void {
+    const { world, viewer, eyes, followed, pinned } = this;
+    this.eyeCount = 0;
+    this.followedCount = 0;
+    if (viewer.targets) {
+      for (const target of viewer.targets) this.addEntity(world.entityOf(target));
+      for (const target of viewer.targets) if (!treeOf(target) && isPoint(target)) this.addPoint(target);
+    } else {
+      if (!this.own?.alive) this.own = this.findOwn();
+      this.addEntity(this.own);
+    }
+    if (eyes.length !== this.eyeCount) eyes.length = this.eyeCount;
+    if (followed.length !== this.followedCount) followed.length = this.followedCount;
+    viewer.entity = followed.length > 0 ? followed[0].instance : undefined;
+
+    if (pinned.length > 0) pinned.length = 0;
+    if (viewer.pins.size === 0) return;
+    for (const instance of viewer.pins) {
+      const entity = world.entityOf(instance);
+      // A pin ends with its entity, or a pooled instance would inherit it.
+      if (entity) pinned.push(entity);
+      else viewer.pins.delete(instance);
+    }
+  }
+
+  follows(slot: number): boolean {
+    const { followed } = this;
+    for (let i = 0; i < followed.length; i++) if (followed[i].slot === slot) return true;
+    return false;
+  }
+
+  private findOwn(): Mirrored | undefined {
+    for (const { members, shape } of this.world.containers) {
+      const own = shape.kind === Kind.Map ? members?.get(this.viewer.sessionId) : undefined;
+      if (own) return own;
+    }
+    return undefined;
+  }
+
+  private addEntity(entity: Mirrored | undefined): void {
+    if (!entity) return;
+    const { places, layers } = this.world.entities;
+    const at = entity.slot * PLACE;
+    this.followed[this.followedCount++] = entity;
+    if (!Number.isNaN(places[at])) this.addEye(places[at], places[at + 1], places[at + 2], layers[entity.slot], entity);
+  }
+
+  private addPoint({ x, y, z, layer }: Point): void {
+    const inherited = this.followedCount > 0 ? this.world.entities.layers[this.followed[0].slot] : null;
+    this.addEye(x, y, z ?? 0, layer ?? inherited, undefined);
+  }
+
+  private addEye(x: number, y: number, z: number, layer: unknown, entity: Mirrored | undefined): void {
+    if (this.eyeCount === this.eyes.length) this.eyes.push(new Eye());
+    const eye = this.eyes[this.eyeCount++];
+    eye.x = x;
+    eye.y = y;
+    eye.z = z;
+    eye.layer = layer;
+    eye.entity = entity;
+  }
+}

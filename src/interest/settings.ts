@@ -1,0 +1,35 @@
+import type { HostObject } from "../host/instances.js";
+import type { Viewer } from "./viewer.js";
+
+export interface Tier {
+  within: number;
+  every: number;
+}
+
+export interface Walls {
+  cellSize: number;
+  blocked(column: number, row: number): boolean;
+}
+
+export interface Cone {
+  angle: number;
+  heading(entity: HostObject): unknown;
+  exceptWithin: number;
+}
+
+/** The options that decide who sees what, checked and with defaults filled in. */
+export interface InterestSettings {
+  radius: number;
+  /** The forget radius divided by the radius. */
+  forgetFactor: number;
+  forgetRadius: number;
+  teleport: { distance: number; ticks: number; minRadius: number | undefined } | undefined;
+  /** Empty when every entity updates on every patch. The last tier reaches to infinity. */
+  tiers: readonly Tier[];
+  bytesPerTick: number;
+  learnEvery: number;
+  forgetEvery: number;
+  visible: ((viewer: Viewer, entity: HostObject) => boolean) | undefined;
+  cone: Cone | undefined;
+  walls: Walls | undefined;
+}

@@ -1,0 +1,158 @@
+import { PLACE, SIZE } from "../world/entities.js";
+import type { World } from "../world/world.js";
+import type { Eye } from "./focus.js";
+import type { Outlook } from "./outlook.js";
+import { isPathGranted } from "./privacy.js";
+import type { InterestSettings } from "./settings.js";
+import type { Reason } from "./viewer.js";
+import { isLineClear } from "./walls.js";
+
+/** A known entity stays known for this many patches behind a wall or outside the cone, so that it cannot flicker. */
+export const LINGER_PATCHES = 20;
+
+export enum Verdict {
+  Followed,
+  Pinned,
+  SeeAll,
+  InRange,
+  NoLineOfSight,
+  OutsideCone,
+  NotVisible,
+  OutOfRange,
+  OtherLayer,
+  NoFocus,
+  NoPosition,
+  NotInView,
+  Deleted,
+}
+
+export const REASONS: readonly Reason[] = [
+  "followed",
+  "pinned",
+  "seeAll",
+  "inRange",
+  "noLineOfSight",
+  "outsideFieldOfView",
+  "notVisible",
+  "outOfRange",
+  "otherLayer",
+  "noFocus",
+  "noPosition",
+  "notInView",
+  "notAnEntity",
+];
+
+export function isSeen(verdict: Verdict): boolean {
+  return verdict <= Verdict.InRange;
+}
+
+export function mayLinger(verdict: Verdict): boolean {
+  return verdict === Verdict.OutsideCone || verdict === Verdict.NoLineOfSight;
+}
+
+/** The rules of visibility, in their documented order. */
+export class Sight {
+  /** When false, distance from one eye decides everything that is neither followed nor pinned. */
+  readonly hasRules: boolean;
+
+  constructor(
+    private readonly world: World,
+    private readonly settings: InterestSettings,
+  ) {
+    const { visible, cone, walls } = settings;
+    this.hasRules =
+      world.isGuarded ||
+      !!(visible || cone || walls) ||
+      world.collections.some(({ layer, size }) => layer || size !== 0);
+  }
+
+  /** The checks that never wait for a scan. */
+  isForbidden(outlook: Outlook, slot: number): boolean {
+    const entity = this.world.entities.node(slot);
+    return !entity.alive || (this.world.isGuarded && !isPathGranted(this.world, outlook.view, entity));
+  }
+
+  /** `mayBeHeld` is false if the caller knows that the entity is neither followed nor pinned. */
+  judge(outlook: Outlook, slot: number, radius: number, mayBeHeld: boolean): Verdict {
+    const { places, layers, nodes } = this.world.entities;
+    const { eyes, followed, pinned } = outlook.focus;
+    const at = slot * PLACE;
+    const hasPosition = !Number.isNaN(places[at]);
+    if (!hasPosition && !nodes[slot]?.alive) return Verdict.Deleted;
+    if (this.world.isGuarded && this.isForbidden(outlook, slot)) return Verdict.NotInView;
+    if (mayBeHeld && followed.includes(this.world.entities.node(slot))) return Verdict.Followed;
+    if (!hasPosition) return Verdict.NoPosition;
+    if (mayBeHeld && pinned.includes(this.world.entities.node(slot))) return Verdict.Pinned;
+    if (outlook.viewer.seeAll) return Verdict.SeeAll;
+
+    // The eye that gets furthest down the rules gives the verdict.
+    const reach = radius + places[at + SIZE];
+    let best = Verdict.NoFocus;
+    for (let i = 0; i < eyes.length && best !== Verdict.InRange; i++) {
+      const eye = eyes[i];
+      let verdict: Verdict;
+      if (!eye.seesLayer(layers[slot])) verdict = Verdict.OtherLayer;
+      else if (eye.distanceSquared(places[at], places[at + 1], places[at + 2]) > reach * reach)
+        verdict = Verdict.OutOfRange;
+      else if (best > Verdict.NotVisible && !this.isVisible(outlook, slot)) return Verdict.NotVisible;
+      else if (!this.isInCone(eye, at)) verdict = Verdict.OutsideCone;
+      else verdict = this.isUnblocked(eye, at) ? Verdict.InRange : Verdict.NoLineOfSight;
+      if (verdict < best) best = verdict;
+    }
+    return best;
+  }
+
+  /** From the nearest eye to the entity's edge. Infinite if there is no eye or no position. */
+  distance(outlook: Outlook, slot: number): number {
+    const { places, layers } = this.world.entities;
+    const { eyes } = outlook.focus;
+    const at = slot * PLACE;
+    let nearest = Infinity;
+    for (let i = 0; i < eyes.length; i++) {
+      const squared = eyes[i].distanceSquared(places[at], places[at + 1], places[at + 2]);
+      if (squared < nearest && eyes[i].seesLayer(layers[slot])) nearest = squared;
+    }
+    return nearest === Infinity ? nearest : Math.max(0, Math.sqrt(nearest) - places[at + SIZE]);
+  }
+
+  private isVisible(outlook: Outlook, slot: number): boolean {
+    const { visible } = this.settings;
+    try {
+      return !visible || !!visible(outlook.viewer, this.world.entities.node(slot).instance);
+    } catch (cause) {
+      this.world.reporter.once("the visible function threw, so the entity is hidden from that viewer.", cause);
+      return false;
+    }
+  }
+
+  private isInCone(eye: Eye, at: number): boolean {
+    const { cone } = this.settings;
+    if (!cone || !eye.entity) return true;
+    const { places } = this.world.entities;
+    const size = places[at + SIZE];
+    const near = cone.exceptWithin + size;
+    if (eye.distanceSquared(places[at], places[at + 1], places[at + 2]) <= near * near) return true;
+    const dx = places[at] - eye.x;
+    const dy = places[at + 1] - eye.y;
+    const distance = Math.sqrt(dx * dx + dy * dy);
+    if (distance <= size) return true;
+    const halfAngle = cone.angle / 2 + (size > 0 ? Math.asin(size / distance) : 0);
+    if (halfAngle >= Math.PI) return true;
+    const heading = cone.heading(eye.entity.instance) as number;
+    if (!Number.isFinite(heading)) {
+      this.world.reporter.once("a followed entity's heading is not finite, so its field of view is empty.");
+    }
+    return dx * Math.cos(heading) + dy * Math.sin(heading) >= distance * Math.cos(halfAngle);
+  }
+
+  private isUnblocked(eye: Eye, at: number): boolean {
+    const { walls } = this.settings;
+    const { places } = this.world.entities;
+    try {
+      return !walls || isLineClear(walls, eye.x, eye.y, places[at], places[at + 1]);
+    } catch (cause) {
+      this.world.reporter.once("the lineOfSight.blocked function threw, so that tile counts as a wall.", cause);
+      return false;
+    }
+  }
+}
