@@ -1,0 +1,204 @@
+/** Frames in Colyseus' own format, for clients with no plugin. */
+import { IS_SCHEMA_5 } from "../host/instances.js";
+import type { BitWriter } from "../wire/bits.js";
+import { holderOf, type Value } from "../wire/graph.js";
+import { type Scalar, type ScalarValue, Storage } from "../wire/scalar.js";
+import { type Field, Kind } from "../wire/shapes.js";
+import { Op, StockSink, writeScalarField, writeSelect } from "../wire/stock.js";
+import type { IntList } from "../world/arrays.js";
+import { Mirrored } from "../world/node.js";
+import type { World } from "../world/world.js";
+import { ABSOLUTE, DeltaCache, type DeltaWriter, GAP_MASK } from "./deltas.js";
+import { type Connection, Encoder, type Timing } from "./encoder.js";
+import type { Held, WireSink } from "./holdings.js";
+
+/** Reference ids for the stock wire. All clients share them, so that they can share deltas too. */
+export class RefIds {
+  /** A replaced state numbers its instances from zero again, while clients still hold the old ones. */
+  private readonly offset: number = 0;
+  private readonly inherited = new Map<Mirrored, number>();
+
+  constructor(
+    private readonly world: World,
+    previous: RefIds | undefined,
+  ) {
+    if (!previous) return;
+    world.collect(false);
+    this.inherit(previous, previous.world.root, world.root);
+    this.offset = previous.fresh();
+  }
+
+  of(node: Mirrored): number {
+    if (node.refId === 0) return 0;
+    if (node.refId < 0) node.refId = this.world.tracker.nextRefId();
+    return (this.inherited.size > 0 ? this.inherited.get(node) : undefined) ?? node.refId + this.offset;
+  }
+
+  fresh(): number {
+    return this.world.tracker.nextRefId() + this.offset;
+  }
+
+  /** Keeps the ids along the root's own fields, and with them the callbacks that clients put there. */
+  private inherit(previous: RefIds, before: Mirrored, after: Mirrored): void {
+    for (const { rank } of after.shape.treeFields) {
+      const [from, to] = [before.values[rank], after.values[rank]];
+      if (!(from instanceof Mirrored && to instanceof Mirrored) || from.parents.length > 1 || to.parents.length > 1)
+        continue;
+      if (from.shape.classId !== to.shape.classId || to.refId === 0) continue;
+      this.inherited.set(to, previous.of(from));
+      this.inherit(previous, from, to);
+    }
+  }
+}
+
+/** A "number" that precision has rounded would take nine bytes. The stock encoder's own rounding makes it five. */
+function forStock(scalar: Scalar, value: ScalarValue | undefined): ScalarValue | undefined {
+  return scalar.storage === Storage.Number && value !== undefined ? scalar.delivered(value as number) : value;
+}
+
+class StockDeltaWriter implements DeltaWriter {
+  constructor(
+    private readonly world: World,
+    private readonly refIds: RefIds,
+  ) {}
+
+  write(out: BitWriter, slot: number, key: number, sizes?: Int32Array): void {
+    const { entities } = this.world;
+    const { lanes } = entities.shapes[slot];
+    const now = entities.row(slot, 0);
+    const base = entities.row(slot, key & GAP_MASK);
+    let selected: Mirrored | undefined;
+    for (let lane = 0; lane < lanes.length; lane++) {
+      if (key !== ABSOLUTE && entities.history[now + lane] === entities.history[base + lane]) continue;
+      const { scalar, index } = lanes[lane];
+      const holder = holderOf(entities.node(slot), lanes[lane]);
+      if (!holder) continue;
+      if (holder !== selected) writeSelect(out, this.refIds.of(holder));
+      selected = holder;
+      const start = out.length;
+      writeScalarField(out, index, scalar, forStock(scalar, entities.value(slot, lane, scalar)));
+      if (sizes) sizes[lane] += out.length - start;
+    }
+  }
+}
+
+/**
+ * A full state may land on a client that reconnected with its old state, and nothing tells the server so.
+ * It therefore overwrites: it deletes empty fields, clears collections and releases what fields held.
+ */
+class ServerStockSink extends StockSink implements WireSink {
+  private start = 0;
+
+  constructor(
+    private readonly encoder: StockEncoder,
+    private readonly world: World,
+  ) {
+    super(encoder.out);
+  }
+
+  idOf({ node, replica }: Held): number {
+    // Before schema 5 a set numbers its own items, and an old client's count is unknown.
+    const needsNewSet = replica.isWritingFullState && node.shape.kind === Kind.Set && !IS_SCHEMA_5;
+    return needsNewSet ? this.encoder.refIds.fresh() : this.encoder.refIds.of(node);
+  }
+
+  override open(held: Held): void {
+    this.start = this.out.length;
+    super.open(held);
+    if (held.filled || !held.replica.isWritingFullState) return;
+    const { kind } = held.node.shape;
+    // Schema 5 prunes maps by itself, which spares their survivors an onRemove and an onAdd.
+    if (kind === Kind.Array || kind === (IS_SCHEMA_5 ? Kind.Set : Kind.Map)) this.operation(held, Op.Clear);
+  }
+
+  override close(held: Held): void {
+    const { shape } = held.node;
+    if (shape.kind !== Kind.Schema) this.encoder.meter?.add(shape.name, this.out.length - this.start);
+    if (held.filled || !held.replica.isWritingFullState) return;
+    for (const field of shape.fields) {
+      if (!field || (field.lane < 0 ? held.values[field.rank] : this.laneValue(held, field)) !== undefined) continue;
+      if (field.info.delivery !== "patchOnly") this.operation(held, Op.Delete | field.index);
+    }
+  }
+
+  override field(held: Held, field: Field, value: Value, previous: Value): void {
+    const start = this.out.length;
+    if (field.kind >= Kind.Schema && value !== undefined && !held.filled && held.replica.isWritingFullState) {
+      this.setField(held, field, value, true);
+    } else {
+      super.field(held, field, field.scalar ? forStock(field.scalar, value as number) : value, previous);
+    }
+    this.encoder.meter?.add(`${held.node.shape.name}.${field.info.name}`, this.out.length - start);
+  }
+
+  protected laneValue({ node }: Held, field: Field): ScalarValue | undefined {
+    const scalar = field.scalar as Scalar;
+    const exact = this.encoder.exactValues(node.slot);
+    return exact ? exact[field.lane] : forStock(scalar, this.world.entities.value(node.slot, field.lane, scalar));
+  }
+}
+
+export class StockEncoder extends Encoder {
+  readonly sink: ServerStockSink = new ServerStockSink(this, this.world);
+  readonly deltas: DeltaCache;
+
+  constructor(
+    world: World,
+    readonly refIds: RefIds,
+  ) {
+    super(world);
+    this.deltas = new DeltaCache(world.entities, new StockDeltaWriter(world, refIds), false);
+  }
+
+  handshake(): Uint8Array {
+    return Buffer.from(this.world.tracker.reflection());
+  }
+
+  exactValues(slot: number): (ScalarValue | undefined)[] | undefined {
+    return this.connection.exactValues(slot);
+  }
+
+  override begin(connection: Connection, isFullState: boolean, timing: Timing | undefined): void {
+    super.begin(connection, isFullState, timing);
+    this.sink.selected = 0;
+  }
+
+  override rewind(bits: number): void {
+    super.rewind(bits);
+    this.sink.selected = -1;
+  }
+
+  /** An array's entities are references, which are already gone. */
+  leave(_indexes: IntList, entities: readonly Held[]): void {
+    for (const entity of entities) {
+      const container = entity.replica.copyOf(entity.node.container as Mirrored);
+      if (container.items) this.sink.remove(container, entity.itemSlot);
+    }
+  }
+
+  enter(entity: Held): void {
+    const { node, replica } = entity;
+    const container = replica.copyOf(node.container as Mirrored);
+    if (container.items) this.sink.add(container, node.key, entity.itemSlot, node);
+  }
+
+  exact(entity: Held, values: readonly (ScalarValue | undefined)[], changed: number): void {
+    entity.node.shape.lanes.forEach((lane, index) => {
+      const holder = changed & (1 << index) ? holderOf(entity.node, lane) : undefined;
+      if (!holder) return;
+      this.sink.select(this.refIds.of(holder));
+      writeScalarField(this.out, lane.index, lane.scalar, values[index]);
+    });
+  }
+
+  status(): void {}
+
+  updates(indexes: IntList): void {
+    this.takeDeltas(indexes);
+    this.appendDeltas(0, this.offsets.length);
+  }
+
+  overheadBits(): number {
+    return 0;
+  }
+}

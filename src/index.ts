@@ -1,0 +1,4 @@
+export type { Explanation, Point, Viewer } from "./interest/viewer.js";
+export type { CollectionOptions, InterestOptions } from "./options/types.js";
+export { InterestSerializer, type InterestStats } from "./serializer.js";
+export type { EventScope } from "./session/events.js";

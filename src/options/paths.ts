@@ -1,0 +1,143 @@
+/** Checks the paths in the options against the user's classes, for those whom no compiler checks. */
+import { failure } from "../host/report.js";
+import { type Precision, Storage, storageOf } from "../wire/scalar.js";
+import { type ClassInfo, COLLECTION_TYPES, type FieldInfo, inheritsFrom } from "../wire/table.js";
+import { WILDCARD } from "../world/routes.js";
+import { badOption, type Settings } from "./settings.js";
+
+/** Some classes, each with its subclasses. */
+class Family {
+  readonly members: ClassInfo[];
+
+  constructor(
+    private readonly classes: readonly ClassInfo[],
+    bases: readonly unknown[],
+  ) {
+    this.members = classes.filter((_, id) => bases.some((base) => inheritsFrom(classes, id, base as number)));
+  }
+
+  get name(): string {
+    return this.members[0].name;
+  }
+
+  fields(name?: string): FieldInfo[] {
+    const fields = this.members.flatMap((member) => member.fields);
+    return fields.filter((field) => !field.deprecated && (name === undefined || field.name === name));
+  }
+
+  children(fields: readonly FieldInfo[]): Family {
+    return new Family(
+      this.classes,
+      fields.map((field) => field.child),
+    );
+  }
+
+  /** The fields that a dotted path reaches through single child objects. */
+  follow(path: string): FieldInfo[] {
+    const [name, ...rest] = path.split(".");
+    const fields = this.fields(name);
+    if (rest.length === 0) return fields;
+    return this.children(fields.filter(({ type }) => type === "ref")).follow(rest.join("."));
+  }
+
+  list(test: (field: FieldInfo) => boolean): string {
+    return (
+      [
+        ...new Set(
+          this.fields()
+            .filter(test)
+            .map((field) => field.name),
+        ),
+      ].join(", ") || "none"
+    );
+  }
+}
+
+function isNumeric({ type }: FieldInfo): boolean {
+  return storageOf(type) !== undefined && type !== "boolean";
+}
+
+function holdsInstances({ child }: FieldInfo): boolean {
+  return typeof child === "number";
+}
+
+export function checkPaths(classes: readonly ClassInfo[], settings: Settings): { isGuarded: boolean } {
+  let isGuarded = false;
+  const families = settings.collections.map(({ path, position, precision, layerPath }) => {
+    const name = `collections["${path}"]`;
+    const outer = settings.collections.find((other) => path.startsWith(`${other.path}.`));
+    const { entities, steps } = followCollection(new Family(classes, [0]), path);
+    if (outer) {
+      throw failure(
+        `${name} lies inside the entities of "${outer.path}", and travels with them. Filter only one of the two.`,
+      );
+    }
+    isGuarded ||= steps.some((field, i) => field.tag !== undefined || (field.stream && i < steps.length - 1));
+    for (const fieldPath of position) numericFields(entities, `${name}.position`, fieldPath);
+    for (const [fieldPath, step] of Object.entries(precision)) {
+      for (const field of numericFields(entities, `${name}.precision`, fieldPath)) {
+        checkPrecision(`${name}.precision.${fieldPath}`, step as Precision, `${entities.name}.${fieldPath}`, field);
+      }
+    }
+    if (layerPath && entities.follow(layerPath).length === 0) {
+      throw badOption(
+        `${name}.layer`,
+        layerPath,
+        `${entities.name} has no such field. It has ${entities.list(() => true)}.`,
+      );
+    }
+    return entities;
+  });
+  const { headingPath } = settings;
+  if (headingPath && !families.some((family) => family.follow(headingPath).some(isNumeric))) {
+    numericFields(families[0], "fieldOfView.heading", headingPath);
+  }
+  return { isGuarded };
+}
+
+function followCollection(root: Family, path: string): { entities: Family; steps: FieldInfo[] } {
+  const names = path.split(".");
+  const steps: FieldInfo[] = [];
+  let family = root;
+  for (let i = 0; i < names.length; i++) {
+    const label = `${family.name}.${names[i]}`;
+    const fields = family.fields(names[i]);
+    const refuse = (fix: string): Error => failure(`the collection path "${path}" is wrong: ${fix}`);
+    if (fields.length === 0) {
+      throw refuse(
+        `${family.name} has no field "${names[i]}". Those that lead to instances: ${family.list(holdsInstances)}.`,
+      );
+    }
+    if (!fields.every(holdsInstances))
+      throw refuse(`${label} holds no Schema instances, so nothing in it has a position.`);
+    const delivery = fields.find((field) => field.delivery)?.delivery;
+    if (delivery) throw refuse(`${label} is ${delivery}, and entities must be able to come and go. Remove that flag.`);
+    const isCollection = COLLECTION_TYPES.includes(fields[0].type);
+    const isLast = i === names.length - 1;
+    if (isLast && !isCollection)
+      throw refuse(`${label} is one instance. Name a map, array, set, collection or stream.`);
+    if (!isLast && isCollection && (names[++i] !== WILDCARD || i === names.length - 1)) {
+      throw refuse(`${label} is a collection, so "${WILDCARD}" and a field of its items must follow it, or nothing.`);
+    }
+    steps.push(...fields);
+    family = family.children(fields);
+  }
+  return { entities: family, steps };
+}
+
+function numericFields(entities: Family, option: string, path: string): FieldInfo[] {
+  const fields = entities.follow(path);
+  if (fields.length > 0 && fields.every(isNumeric)) return fields;
+  throw failure(
+    `the option ${option} names "${path}", which is not a numeric field of ${entities.name} or its subclasses. ` +
+      `Use a path through child objects, or one of: ${entities.list(isNumeric)}.`,
+  );
+}
+
+function checkPrecision(option: string, step: Precision, label: string, { type }: FieldInfo): void {
+  if (type === "quantized") throw badOption(option, step, `${label} is quantized already. Remove this precision.`);
+  const isWhole = typeof step === "number" && (step <= 1 || Number.isInteger(step));
+  if (storageOf(type) === Storage.Integer && !isWhole) {
+    throw badOption(option, step, `${label} is an integer. Use a whole step, or declare it as float32.`);
+  }
+}

@@ -1,0 +1,92 @@
+import type { HostObject } from "../host/instances.js";
+import type { Viewer } from "../interest/viewer.js";
+
+type IsAny<T> = 0 extends 1 & T ? true : false;
+/** Counts down the levels that the path types explore. Deeper paths need a cast. */
+type Shallower = [never, 0, 1, 2, 3];
+type Leaf = number | boolean | string | bigint | ((...args: never[]) => unknown);
+type Names<T> = keyof T & string;
+type ElementOf<T> = T extends Iterable<infer Item> ? (Item extends [string, infer Value] ? Value : Item) : never;
+
+/** Each collection of Schema instances below `T`, with its path. */
+type CollectionsIn<T, Depth extends number> = [Depth] extends [never]
+  ? never
+  : T extends Leaf | null | undefined
+    ? never
+    : T extends Iterable<unknown>
+      ? ElementOf<T> extends Leaf
+        ? never
+        : { path: ""; entity: ElementOf<T> } | Prefixed<"*", CollectionsIn<ElementOf<T>, Shallower[Depth]>>
+      : {
+          [Name in Names<T>]: IsAny<T[Name]> extends true
+            ? never
+            : Prefixed<Name, CollectionsIn<T[Name], Shallower[Depth]>>;
+        }[Names<T>];
+
+type Prefixed<Name extends string, Found> = Found extends { path: infer Path extends string; entity: infer Entity }
+  ? { path: Path extends "" ? Name : `${Name}.${Path}`; entity: Entity }
+  : never;
+
+/** The dotted paths from `T` to its fields of type `Value`. A union of classes offers the fields of each. */
+type FieldPath<T, Value, Depth extends number = 2> =
+  IsAny<T> extends true
+    ? string
+    : [Depth] extends [never]
+      ? never
+      : T extends Leaf | Iterable<unknown> | null | undefined
+        ? never
+        : {
+            [Name in Names<T>]: NonNullable<T[Name]> extends Value
+              ? Name
+              : `${Name}.${FieldPath<T[Name], Value, Shallower[Depth]>}`;
+          }[Names<T>];
+
+type NumberPath<Entity> = FieldPath<Entity, number>;
+
+export interface CollectionOptions<Entity = HostObject> {
+  /** Two or three field paths, or a function that returns two or three numbers. Default: `["x", "y"]`. */
+  position?:
+    | readonly [NumberPath<Entity>, NumberPath<Entity>]
+    | readonly [NumberPath<Entity>, NumberPath<Entity>, NumberPath<Entity>]
+    | ((entity: Entity) => readonly number[]);
+  /** For each field path a step, or `{ angleBits }` for radians. Other fields arrive as stock Colyseus sends them. */
+  precision?: { [Path in NumberPath<Entity>]?: number | { angleBits: number } };
+  /** The entity's own radius, subtracted from its distance. Default: 0. */
+  size?: number | ((entity: Entity) => number);
+  /** Floors, dungeons, instances: a viewer sees only its own layer. */
+  layer?: FieldPath<Entity, number | string | boolean> | ((entity: Entity) => unknown);
+  /** The weight of these entities when the budget is short. Default: 1. */
+  priority?: number | ((entity: Entity) => number);
+}
+
+type Found<State> = Extract<CollectionsIn<State, 4>, { path: string }>;
+type AnyEntity<State> = IsAny<State> extends true ? HostObject : Found<State>["entity"];
+
+export interface InterestOptions<State = HostObject> {
+  /** An entity this close becomes known. */
+  radius: number;
+  /** A known entity farther than this is forgotten. Default: 1.1 x `radius`. */
+  forgetRadius?: number;
+  /** The collections to filter, by path from the root. The rest of the state goes to everyone. */
+  collections: IsAny<State> extends true
+    ? Record<string, CollectionOptions>
+    : { [Collection in Found<State> as Collection["path"]]?: CollectionOptions<Collection["entity"]> };
+  /** After a join, or a jump longer than `distance`, the radius grows from `minRadius` over `ticks` patches. */
+  teleport?: false | { distance?: number; ticks?: number; minRadius?: number };
+  /** Update rates by distance, nearest first. The last tier has no `within`. */
+  tiers?: readonly { within?: number; every: number }[];
+  /** The budget for one client's patch. */
+  bytesPerTick?: number;
+  /** Patches between scans for entities to learn and to forget. */
+  scanEvery?: { learn?: number; forget?: number };
+  /** Teams and stealth. It is asked only about entities in range. */
+  visible?(viewer: Viewer, entity: AnyEntity<State>): boolean;
+  /** The full cone angle in radians, the followed entity's heading field, and the distance inside which there is no cone. */
+  fieldOfView?: { angle: number; heading: NumberPath<AnyEntity<State>>; exceptWithin?: number };
+  /** Walls on a tile grid. */
+  lineOfSight?: { cellSize: number; blocked(column: number, row: number): boolean };
+  /** `"schema"` sends Colyseus' own format, for clients with no plugin. Default: `"compact"`. */
+  wire?: "compact" | "schema";
+  /** Sends entity updates on `client.rawUnreliable` where it exists. */
+  datagrams?: false | { packetBytes?: number };
+}

@@ -1,0 +1,123 @@
+import { Meter } from "./encode/meter.js";
+import type { HostObject } from "./host/instances.js";
+import { failure, Reporter, show } from "./host/report.js";
+import { HostRoom, type InterestClient } from "./host/room.js";
+import type { Viewer } from "./interest/viewer.js";
+import { readOptions, type Settings } from "./options/settings.js";
+import type { InterestOptions } from "./options/types.js";
+import { type EventScope, Events } from "./session/events.js";
+import { type HostTiming, Patcher, type PhaseTimes } from "./session/patcher.js";
+import { Roster } from "./session/roster.js";
+import type { ClientStats } from "./session/session.js";
+import { Stage } from "./session/stage.js";
+import { NAME } from "./wire/protocol.js";
+
+const DEFAULT_PATCH_MS = 50;
+
+export interface InterestStats {
+  /** Patches since the state was set. */
+  patches: number;
+  entities: number;
+  phases: PhaseTimes;
+  /** By session id. */
+  clients: Record<string, ClientStats>;
+  /** Bytes by class and field, over all clients, since they were first asked for. */
+  fields?: Record<string, Record<string, number>>;
+}
+
+/** A Colyseus serializer that sends each client only what is near it. */
+export class InterestSerializer<State = HostObject> {
+  /** Clients pick their decoder by this. */
+  readonly id: string;
+  private readonly settings: Settings;
+  private readonly reporter = new Reporter();
+  private readonly events = new Events();
+  private readonly roster: Roster;
+  private room: HostRoom | undefined;
+  private current: Patcher | undefined;
+  private cachedHandshake: Uint8Array | undefined;
+
+  constructor(options: InterestOptions<State>) {
+    this.settings = readOptions(options);
+    this.id = this.settings.wire === "schema" ? "schema" : NAME;
+    this.roster = new Roster(this.settings.radius);
+  }
+
+  /** Colyseus' monitor shows a room's state size only if its serializer has this. */
+  get state(): State | undefined {
+    return this.current?.stage.world.state;
+  }
+
+  /** Installs the serializer, before or after the room's state is set. It stays when the state is replaced. */
+  attach(room: object): this {
+    if (this.room) throw failure("this serializer already belongs to a room. Create one for each room.");
+    const host = new HostRoom(room);
+    this.room = host;
+    host.install(this);
+    host.onLeave((sessionId) => this.roster.forget(sessionId));
+    if (this.settings.packetBytes) {
+      host.onAck((client, ack) => this.current?.sessions.of(client)?.datagrams?.acknowledge(ack) ?? false);
+    }
+    return this;
+  }
+
+  viewer(client: InterestClient): Viewer {
+    if (typeof client?.sessionId !== "string") {
+      throw failure(`viewer() got ${show(client)}. Pass the client that onJoin or a message handler gives you.`);
+    }
+    return this.roster.seatOf(client).viewer;
+  }
+
+  /** Sends a message to the clients in `scope`, after the next patch. It arrives at `room.onMessage(type)`. */
+  emit(type: string | number, payload: unknown, scope: EventScope): void {
+    this.events.add(this.current?.stage.world, type, payload, scope);
+  }
+
+  /** `{ fields: true }` starts counting bytes by class and field, which slows patches, and `false` stops it. */
+  stats({ fields }: { fields?: boolean } = {}): InterestStats {
+    const { stage, sessions, times } = this.patcher;
+    const { encoder, world } = stage;
+    if (fields !== undefined) encoder.meter = fields ? (encoder.meter ?? new Meter()) : undefined;
+    return {
+      patches: world.tick,
+      entities: world.entities.count,
+      phases: { ...times },
+      clients: Object.fromEntries(sessions.list.map(({ client, stats }) => [client.sessionId, { ...stats }])),
+      ...(fields && { fields: encoder.meter?.bytesByClass() }),
+    };
+  }
+
+  reset(state: State): void {
+    const previous = this.current;
+    if (previous && state === this.state) return;
+    const isOtherClass = previous && (state as object)?.constructor !== (this.state as object).constructor;
+    if (isOtherClass && previous.sessions.list.length > 0) {
+      throw failure("the new state is of another class, which connected clients cannot decode. Keep the root class.");
+    }
+    const patchMs = this.room?.patchMs ?? DEFAULT_PATCH_MS;
+    const stage = new Stage(state, this.settings, patchMs, this.reporter, previous?.stage);
+    this.current = new Patcher(stage, this.roster, this.events);
+    this.cachedHandshake = undefined;
+    for (const session of previous?.sessions.list ?? []) previous?.sessions.close(session);
+    previous?.stage.world.dispose();
+  }
+
+  handshake(): Uint8Array {
+    this.cachedHandshake ??= this.patcher.stage.encoder.handshake();
+    return this.cachedHandshake;
+  }
+
+  getFullState(client?: InterestClient, timing?: HostTiming): Uint8Array {
+    return client ? this.patcher.fullState(client, timing) : this.patcher.inspect();
+  }
+
+  applyPatches(clients: readonly InterestClient[], _state?: State, timing?: HostTiming): boolean {
+    this.roster.prune(clients, (sessionId) => this.room?.holdsSeat(sessionId) ?? false);
+    return this.patcher.patch(clients, timing);
+  }
+
+  private get patcher(): Patcher {
+    if (this.current) return this.current;
+    throw failure("there is no state yet. Set the room's state, or call reset(state), first.");
+  }
+}

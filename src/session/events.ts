@@ -1,0 +1,134 @@
+import type { Holdings } from "../encode/holdings.js";
+import { treeOf } from "../host/instances.js";
+import { failure, show } from "../host/report.js";
+import { messageFrame } from "../host/room.js";
+import { isPoint, type Point } from "../interest/viewer.js";
+import { firstTwin, type Mirrored } from "../world/node.js";
+import type { World } from "../world/world.js";
+import type { Session } from "./session.js";
+
+/** Who hears an event. */
+export type EventScope = { between: readonly [object, object] } | { at: object | Point; radius?: number };
+
+type SessionOf = (holdings: Holdings) => Session | undefined;
+
+/** One of the entities that an event is about. */
+class Subject {
+  /** Those that knew or followed it when it was deleted: the blow that kills is still heard of. */
+  readonly witnesses = new Set<Holdings>();
+  readonly followers = new Set<Session>();
+  private readonly earlier: Mirrored[];
+
+  constructor(
+    readonly instance: object,
+    private readonly world: World | undefined,
+  ) {
+    this.earlier = this.entities();
+  }
+
+  noteDeletion(sessionOf: SessionOf): void {
+    for (const entity of this.earlier) if (!entity.alive) this.note(entity, sessionOf);
+  }
+
+  noteCurrent(sessionOf: SessionOf): void {
+    for (const entity of this.entities()) this.note(entity, sessionOf);
+  }
+
+  private note(entity: Mirrored, sessionOf: SessionOf): void {
+    for (const { replica } of entity.copies) {
+      const session = sessionOf(replica as Holdings);
+      this.witnesses.add(replica as Holdings);
+      if (session?.focus.followed.includes(entity)) this.followers.add(session);
+    }
+  }
+
+  private entities(): Mirrored[] {
+    const entities: Mirrored[] = [];
+    for (let node = firstTwin(treeOf(this.instance)); node; node = node.twin) {
+      if (node.container && node.world === this.world) entities.push(node);
+    }
+    return entities;
+  }
+}
+
+interface Event {
+  bytes: Uint8Array;
+  subjects: Subject[];
+  /** `entity` is set if `at` was one already, in case it is deleted before the patch. */
+  sound: { at: object; radius: number; entity: Mirrored | undefined } | undefined;
+}
+
+/** Events that wait for the end of the next patch. */
+export class Events {
+  private readonly queue: Event[] = [];
+
+  add(world: World | undefined, type: string | number, payload: unknown, scope: EventScope): void {
+    if (typeof type !== "string" && typeof type !== "number") {
+      throw failure(`emit() got the type ${show(type)}. Pass a string or a number.`);
+    }
+    const { between, at, radius } = (scope ?? {}) as { between?: object[]; at?: object; radius?: number };
+    const isPair = Array.isArray(between) && between.length === 2 && between.every(treeOf);
+    const isSound = typeof radius === "number" && radius >= 0 && (treeOf(at) || isPoint(at));
+    const isValid = between ? isPair && !at && radius === undefined : radius === undefined ? treeOf(at) : isSound;
+    if (!isValid) {
+      throw failure(
+        `emit("${type}") got the scope ${show(scope)}. ` +
+          "Pass { between: [entity, entity] }, { at: entity } or { at: entityOrPoint, radius }.",
+      );
+    }
+    const source = at as object;
+    this.queue.push({
+      bytes: messageFrame(type, payload),
+      subjects: isSound ? [] : (between ?? [source]).map((instance) => new Subject(instance, world)),
+      sound: isSound
+        ? { at: treeOf(source) ? source : { ...source }, radius, entity: world?.entityOf(source) }
+        : undefined,
+    });
+  }
+
+  /** Call after the collect and before the frames, which make clients forget deleted entities. */
+  noteDeletions(sessionOf: SessionOf): void {
+    for (const { subjects } of this.queue) for (const subject of subjects) subject.noteDeletion(sessionOf);
+  }
+
+  /** Hands each event to the sessions that hear it. */
+  distribute(world: World, sessions: readonly Session[], sessionOf: SessionOf): void {
+    for (const { bytes, subjects, sound } of this.queue) {
+      const hearers = sound
+        ? sessions.filter(
+            withinEarshot(placeOf(world, sound.at, world.entityOf(sound.at) ?? sound.entity), sound.radius),
+          )
+        : witnessesOf(subjects, sessionOf);
+      for (const session of hearers) {
+        session.events.push(bytes);
+        session.eventBytes += bytes.length;
+      }
+    }
+    this.queue.length = 0;
+  }
+}
+
+function witnessesOf(subjects: Subject[], sessionOf: SessionOf): Set<Session> {
+  const hearers = new Set<Session>();
+  for (const subject of subjects) {
+    subject.noteCurrent(sessionOf);
+    for (const follower of subject.followers) hearers.add(follower);
+  }
+  for (const holdings of subjects[0].witnesses) {
+    const session = subjects.every((subject) => subject.witnesses.has(holdings)) && sessionOf(holdings);
+    if (session) hearers.add(session);
+  }
+  return hearers;
+}
+
+function withinEarshot(place: Point | undefined, radius: number): (session: Session) => boolean {
+  if (!place) return () => false;
+  const { x, y, z = 0, layer } = place;
+  return ({ viewer, focus }) =>
+    viewer.seeAll || focus.eyes.some((eye) => eye.seesLayer(layer) && eye.distanceSquared(x, y, z) <= radius * radius);
+}
+
+function placeOf(world: World, source: object, entity: Mirrored | undefined): Point | undefined {
+  if (entity) return world.placement.measure(entity);
+  return isPoint(source) ? source : undefined;
+}
