@@ -1,0 +1,132 @@
+import { DecodeError, type SdkObject } from "./client/classes.js";
+import { Motion, type Velocity } from "./client/motion.js";
+import { checkVersion, Transcoder } from "./client/transcoder.js";
+import { ACK_TYPE, NAME } from "./wire/protocol.js";
+
+interface Cursor {
+  offset: number;
+}
+
+/** A serializer as the Colyseus SDK expects one. It reads rooms with the stock serializer too. */
+export interface InterestDecoder<State = SdkObject> {
+  state: State;
+  /** The stock Decoder that callbacks attach to. */
+  decoder: SdkObject;
+  handshake(bytes: Uint8Array, it?: Cursor): void;
+  setState(bytes: Uint8Array, it?: Cursor): void;
+  patch(bytes: Uint8Array, it?: Cursor): unknown;
+  getState(): State;
+  teardown(): void;
+}
+
+export type InterestDecoderClass = new <State = SdkObject>() => InterestDecoder<State>;
+
+/** The module object of `@colyseus/sdk` or `colyseus.js`. */
+export interface Sdk {
+  SchemaSerializer: new () => object;
+  registerSerializer(id: string, serializer: unknown): void;
+}
+
+/** What a client can know about its view, beyond the state. */
+export interface Interest {
+  /** The radius within which entities become known. It grows after a join or a teleport. */
+  readonly radius: number;
+  /** Inside `onRemove`: whether the entity went out of view or out of the world. */
+  removalReason(entity: object): "left" | "deleted";
+  /** Fires each time an expansion has delivered everything. Returns a function that removes the callback. */
+  onSettled(callback: () => void): () => void;
+  /** A numeric field, or a path to one, for rendering now. */
+  sample(entity: object, field: string): number;
+  /** Units per second, in the order of the `position` option. */
+  velocity(entity: object): Velocity;
+}
+
+const decoderClasses = new WeakMap<object, InterestDecoderClass>();
+
+/** Stock handshakes and full states are empty or start with a byte of 0x80 or more. */
+function isCompact(bytes: Uint8Array, it: Cursor): boolean {
+  return bytes[it.offset] < 0x80;
+}
+
+function createDecoderClass(StockSerializer: SdkObject): InterestDecoderClass {
+  class Decoder extends StockSerializer {
+    declare decoder: SdkObject;
+    readonly transcoder = new Transcoder(this);
+    private isCompact = false;
+
+    handshake(bytes: Uint8Array, it: Cursor = { offset: 0 }): void {
+      this.isCompact = isCompact(bytes, it);
+      if (this.isCompact) {
+        checkVersion(bytes, it.offset);
+        it.offset += 2;
+      }
+      super.handshake(bytes, it);
+    }
+
+    setState(bytes: Uint8Array, it: Cursor = { offset: 0 }): void {
+      this.isCompact ||= isCompact(bytes, it);
+      if (this.isCompact) this.transcoder.fullState(bytes, it.offset);
+      else super.setState(bytes, it);
+      it.offset = bytes.length;
+    }
+
+    patch(bytes: Uint8Array, it: Cursor = { offset: 0 }): unknown {
+      if (!this.isCompact) return super.patch(bytes, it);
+      const { offset } = it;
+      it.offset = bytes.length;
+      return this.transcoder.patch(bytes, offset);
+    }
+  }
+  return Decoder as unknown as InterestDecoderClass;
+}
+
+/** Teaches the SDK to read rooms that use `InterestSerializer`. Call it once, before joining. */
+export function registerInterest(sdk: Sdk): InterestDecoderClass {
+  if (typeof sdk?.registerSerializer !== "function" || typeof sdk.SchemaSerializer !== "function") {
+    throw new DecodeError(
+      'registerInterest() needs the whole SDK module: import * as Colyseus from "@colyseus/sdk", then registerInterest(Colyseus).',
+    );
+  }
+  const decoderClass = decoderClasses.get(sdk.SchemaSerializer) ?? createDecoderClass(sdk.SchemaSerializer);
+  decoderClasses.set(sdk.SchemaSerializer, decoderClass);
+  sdk.registerSerializer(NAME, decoderClass);
+  // A client that passes a root class builds this one, whatever the server's id says.
+  sdk.registerSerializer("schema", decoderClass);
+  return decoderClass;
+}
+
+/** Adds what stock Colyseus cannot tell about a room. Calling it also lets the client acknowledge datagrams. */
+export function interestOf(room: object): Interest {
+  const { serializer, serializerId } = (room ?? {}) as SdkObject;
+  const transcoder: Transcoder | undefined = serializer?.transcoder;
+  if (!transcoder || (serializerId && serializerId !== NAME)) {
+    throw new DecodeError(
+      'interestOf() needs a joined room whose server uses InterestSerializer with wire: "compact". ' +
+        "Call registerInterest() before joining.",
+    );
+  }
+  serializer.interest ??= createInterest(room, transcoder);
+  return serializer.interest;
+}
+
+function createInterest(room: SdkObject, transcoder: Transcoder): Interest {
+  const motion = new Motion();
+  transcoder.motion = motion;
+  transcoder.updateMotion();
+  transcoder.sendAck = (ack) => {
+    if (room.connection?.isOpen !== false) room.sendBytes?.(ACK_TYPE, ack);
+  };
+  transcoder.greet();
+  return {
+    get radius(): number {
+      return transcoder.radius;
+    },
+    removalReason: (entity) => (transcoder.left.has(entity) ? "left" : "deleted"),
+    onSettled(callback) {
+      transcoder.settledCallbacks.add(callback);
+      return () => void transcoder.settledCallbacks.delete(callback);
+    },
+    sample: (entity, field) => motion.sample(entity, field),
+    velocity: (entity) => motion.velocity(entity),
+  };
+}

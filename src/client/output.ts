@@ -1,0 +1,157 @@
+import { BitWriter, lowestBit } from "../wire/bits.js";
+import { Copy, holderOf, type Key, Node, type Value } from "../wire/graph.js";
+import { Replica } from "../wire/replica.js";
+import type { ScalarValue } from "../wire/scalar.js";
+import { type Field, Kind } from "../wire/shapes.js";
+import { StockSink, writeScalarField } from "../wire/stock.js";
+import type { FrameReader } from "./frames.js";
+import type { Entity, Received } from "./nodes.js";
+
+class ClientSink extends StockSink {
+  /** The client's own id for each of the server's classes. */
+  typeIds: readonly number[] = [];
+
+  protected laneValue(copy: Copy, field: Field): ScalarValue | undefined {
+    return (copy.node as Received).entity?.values[field.lane];
+  }
+
+  protected override typeId(classId: number): number {
+    return this.typeIds[classId];
+  }
+}
+
+/** What the stock decoder holds. Turns the changes of a frame into the stock bytes that apply them. */
+export class Output extends Replica {
+  private readonly dirty: Copy[] = [];
+  private root: Copy | undefined = undefined;
+  /** Ids are never reused: the stock decoder and its callbacks would take a new instance for the old one. */
+  private nextRefId = 0;
+
+  constructor(protected override readonly sink: ClientSink = new ClientSink(new BitWriter())) {
+    super(sink);
+  }
+
+  markDirty(copy: Copy): void {
+    if (!copy.dirty) this.dirty.push(copy);
+    copy.dirty = true;
+  }
+
+  /** The result is valid until the next call. */
+  transcode(frames: FrameReader): Uint8Array {
+    const { sink, dirty } = this;
+    const { changed } = frames.records;
+    sink.out.length = 0;
+    sink.selected = 0;
+    if (changed.size > 0) {
+      for (const [node, keys] of changed) node.changed(keys);
+      changed.clear();
+    }
+    if (dirty.length > 0) {
+      this.flush(dirty);
+      dirty.length = 0;
+    }
+    for (const entity of frames.updated) this.writeLanes(entity);
+    frames.updated.length = 0;
+    this.sweep();
+    return sink.out.bytes();
+  }
+
+  /**
+   * Takes over a full state. Nodes that the stock decoder already holds keep their instances and callbacks.
+   * `resumed` lists the new nodes if the server says which old ones they are; otherwise names and keys decide.
+   */
+  restart(frames: FrameReader, typeIds: readonly number[], resumed: readonly Received[] | undefined): void {
+    const { root } = frames.records;
+    const successors = new Map<Node, Node>();
+    const pairs = new Map<Node, Copy>();
+    const pair = (before: Value, after: Value): void => {
+      if (!(before instanceof Node && after instanceof Node) || successors.has(before) || pairs.has(after)) return;
+      const [from, to] = [before.shape, after.shape];
+      const fields = ({ treeFields }: typeof from): string => treeFields.map((field) => field.index).join();
+      if (
+        from.kind !== to.kind ||
+        this.sink.typeIds[from.classId] !== typeIds[to.classId] ||
+        fields(from) !== fields(to)
+      )
+        return;
+      successors.set(before, after);
+      pairs.set(after, this.copyOf(before));
+    };
+
+    if (!this.root) {
+      this.root = this.create(root);
+      this.root.anchored = true;
+    }
+    successors.set(this.root.node, root);
+    pairs.set(root, this.root);
+    if (resumed) {
+      const byOrdinal = new Map([...this.copies.keys()].map((node) => [(node as Received).ordinal, node]));
+      for (const node of resumed) if (node.shape.kind === Kind.Schema) pair(byOrdinal.get(node.formerOrdinal), node);
+    }
+    for (const [node, copy] of pairs) {
+      for (const { rank, shape } of node.shape.treeFields)
+        if (!resumed || shape) pair(copy.values[rank], node.values[rank]);
+      if (resumed || node.shape.kind !== Kind.Map) continue;
+      for (const [key, item] of copy.items ?? []) pair(item.value, node.items?.get(key));
+    }
+
+    this.sink.typeIds = typeIds;
+    for (const { entity } of this.copies.keys() as Iterable<Received>) {
+      if (entity && !successors.has(entity.node) && !pairs.has(entity.node)) frames.left.push(entity);
+    }
+    this.rebind(pairs, successors);
+    for (const node of pairs.keys() as Iterable<Received>) {
+      if (node.entity) frames.markUpdated(node.entity, node.entity.allLanes);
+    }
+  }
+
+  protected newCopy(node: Node): Copy {
+    const copy = new Copy(node, this);
+    copy.id = this.nextRefId++;
+    return copy;
+  }
+
+  private rebind(pairs: Map<Node, Copy>, successors: Map<Node, Node>): void {
+    const successorOf = (value: Value): Value => successors.get(value as Node) ?? value;
+    this.dirty.length = 0;
+    for (const [node, copy] of pairs) {
+      this.copies.delete(copy.node);
+      this.copies.set(node, copy);
+      copy.node = node;
+      copy.revision = -2;
+      copy.dirty = false;
+      node.copies[0] = copy;
+      this.markDirty(copy);
+    }
+    for (const copy of this.copies.values()) {
+      const isPaired = pairs.has(copy.node);
+      copy.dirty = isPaired;
+      copy.values = copy.values.map(successorOf);
+      if (!copy.items) continue;
+      // A set's keys mean nothing on a new connection, so its items are found again by value.
+      const newKeys = isPaired && copy.node.shape.kind === Kind.Set ? new Map<Value, Key>() : undefined;
+      for (const [key, value] of copy.node.items ?? []) newKeys?.set(value, key);
+      const items = [...copy.items];
+      copy.items.clear();
+      for (const [key, { slot, value: before }] of items) {
+        const value = successorOf(before);
+        copy.items.set(newKeys ? (newKeys.get(value) ?? `${slot}`) : key, { slot, value });
+        newKeys?.delete(value);
+      }
+    }
+  }
+
+  private writeLanes(entity: Entity): void {
+    const { sink } = this;
+    const { node, values } = entity;
+    for (let left = entity.unwritten; left !== 0; left &= left - 1) {
+      const index = lowestBit(left);
+      const lane = node.shape.lanes[index];
+      const holder = holderOf(node, lane)?.copies[0];
+      if (!holder) continue;
+      sink.select(holder.id);
+      writeScalarField(sink.out, lane.index, lane.scalar, values[index]);
+    }
+    entity.unwritten = 0;
+  }
+}

@@ -1,0 +1,88 @@
+import type { BitReader } from "../wire/bits.js";
+import { ACK_BYTES, BASELINE_PATCHES } from "../wire/protocol.js";
+import { expectEnd, type FrameReader } from "./frames.js";
+import type { LaneReader } from "./lanes.js";
+import type { Entity } from "./nodes.js";
+
+/** An acknowledgement covers 32 packets, so this many leave room for losses between them. */
+const PACKETS_PER_ACK = 16;
+
+/** Reads datagrams, and keeps what to acknowledge. */
+export class PacketReader {
+  wantsAck = false;
+  private tick = 0;
+  private newest = 0;
+  /** Bit n says that the packet n before the newest was applied. */
+  private applied = 0;
+  private unacknowledged = 0;
+  private readonly firstFrame: number;
+
+  constructor(private readonly frames: FrameReader) {
+    this.firstFrame = frames.frame;
+  }
+
+  read(input: BitReader, sequence: number): void {
+    const tick = input.golomb(8);
+    const frame = input.golomb(8);
+    const endsPatch = input.flag();
+    const advance = (sequence - this.newest) & 0xffff;
+    this.applied = advance < 32 ? this.applied << advance : 0;
+    this.newest = sequence;
+    // An earlier patch's packets are still unacknowledged if its last one was lost.
+    this.wantsAck =
+      endsPatch || (this.unacknowledged > 0 && tick !== this.tick) || this.unacknowledged >= PACKETS_PER_ACK;
+    this.unacknowledged++;
+    if (frame < this.firstFrame || tick < this.tick) return;
+
+    const records: [Entity, LaneReader][] = [];
+    if (!this.readGroup(input, tick, frame, records)) return;
+    if (frame <= this.frames.frame) {
+      if (!this.readGroup(input, tick, frame, records)) return;
+      expectEnd(input);
+    }
+    this.tick = tick;
+    this.applied |= 1;
+    for (const [entity, lanes] of records) this.apply(entity, lanes, tick);
+  }
+
+  takeAck(): Uint8Array {
+    const ack = new DataView(new ArrayBuffer(ACK_BYTES));
+    ack.setUint32(0, this.frames.frame, true);
+    ack.setUint16(4, this.newest, true);
+    ack.setUint32(6, this.applied, true);
+    this.unacknowledged = 0;
+    this.wantsAck = false;
+    return new Uint8Array(ack.buffer);
+  }
+
+  /** Returns false if a reliable frame has overtaken a record. Its handle may mean another entity by now. */
+  private readGroup(input: BitReader, tick: number, frame: number, records: [Entity, LaneReader][]): boolean {
+    for (let count = input.golomb(2), handle = -1, age = 0; count > 0; count--) {
+      handle += input.golomb() + 1;
+      if (input.flag()) age = input.golomb(1);
+      const entity = this.frames.records.entities[handle];
+      if (!entity || entity.anchorFrame > frame) return false;
+      const base = age === 0 ? entity.lanes : entity.baselines?.find((baseline) => baseline.tick === tick - age)?.lanes;
+      if (!base) return false;
+      const lanes = base.fork();
+      lanes.readDelta(input);
+      records.push([entity, lanes]);
+    }
+    return true;
+  }
+
+  private apply(entity: Entity, lanes: LaneReader, tick: number): void {
+    entity.baselines ??= [];
+    entity.baselines.push({ tick, lanes });
+    while (entity.baselines[0].tick < tick - BASELINE_PATCHES || entity.baselines.length > 2 * BASELINE_PATCHES) {
+      entity.baselines.shift();
+    }
+    if (!entity.isKnown) return;
+    for (let lane = 0; lane < entity.values.length; lane++) {
+      const value = lanes.value(lane);
+      if (Object.is(value, entity.values[lane])) continue;
+      entity.values[lane] = value;
+      this.frames.markUpdated(entity, 1 << lane);
+    }
+  }
+}
