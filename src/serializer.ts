@@ -54,7 +54,11 @@ export class InterestSerializer<State = HostObject> {
     const host = new HostRoom(room);
     this.room = host;
     host.install(this);
-    host.onLeave((sessionId) => this.roster.forget(sessionId));
+    host.onLeave((sessionId) => {
+      // A room may be disposed before its next patch, and schema 5 never frees a state that can reach a view.
+      this.current?.sessions.closeById(sessionId);
+      this.roster.forget(sessionId);
+    });
     if (this.settings.packetBytes) {
       host.onAck((client, ack) => this.current?.sessions.of(client)?.datagrams?.acknowledge(ack) ?? false);
     }

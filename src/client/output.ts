@@ -81,6 +81,7 @@ export class Output extends Replica {
     if (!this.root) {
       this.root = this.create(root);
       this.root.anchored = true;
+      this.root.announced = true;
     }
     successors.set(this.root.node, root);
     pairs.set(root, this.root);

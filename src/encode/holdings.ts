@@ -124,11 +124,12 @@ export class Holdings extends Replica {
     this.flush(this.isScheduled ? withAncestors(due) : due);
   }
 
-  /** The caller announces the entity, then calls `sync` on it. */
+  /** The caller announces the entity and calls `sync` on it, or leaves both to `sendLinks`. */
   admit(entity: Mirrored): Held {
     const held = this.create(entity) as Held;
     held.anchored = true;
     held.owner = held;
+    held.depth = 1;
     this.entities[held.handle] = held;
     const container = this.copyOf(entity.container as Mirrored);
     this.touch(container);
@@ -146,7 +147,7 @@ export class Holdings extends Replica {
   /** Completes the references to the entities that just entered. */
   sendLinks(): void {
     if (this.relinked.length === 0) return;
-    const holders = this.relinked.splice(0);
+    const holders = this.relinked.splice(0).filter((holder) => holder.filled);
     for (const holder of holders) {
       this.touch(holder);
       holder.revision = -2;

@@ -56,6 +56,13 @@ function forStock(scalar: Scalar, value: ScalarValue | undefined): ScalarValue |
   return scalar.storage === Storage.Number && value !== undefined ? scalar.delivered(value as number) : value;
 }
 
+function isInStream(held: Held): boolean {
+  let top = held;
+  while (!top.anchored && !top.parents[0].node.shape.isStream) top = top.parents[0] as Held;
+  const { container } = top.node;
+  return !top.anchored || (!!container && (container.shape.isStream || isInStream(held.replica.copyOf(container))));
+}
+
 class StockDeltaWriter implements DeltaWriter {
   constructor(
     private readonly world: World,
@@ -107,8 +114,10 @@ class ServerStockSink extends StockSink implements WireSink {
     super.open(held);
     if (held.filled || !held.replica.isWritingFullState) return;
     const { kind } = held.node.shape;
-    // Schema 5 prunes maps by itself, which spares their survivors an onRemove and an onAdd.
-    if (kind === Kind.Array || kind === (IS_SCHEMA_5 ? Kind.Set : Kind.Map)) this.operation(held, Op.Clear);
+    // Schema 5 prunes maps by itself, which spares their survivors an onRemove and an onAdd. It skips streams.
+    const isPruned = kind === Kind.Map && IS_SCHEMA_5 && !isInStream(held);
+    const isNewSet = kind === Kind.Set && !IS_SCHEMA_5;
+    if (kind !== Kind.Schema && !isPruned && !isNewSet) this.operation(held, Op.Clear);
   }
 
   override close(held: Held): void {
@@ -179,7 +188,10 @@ export class StockEncoder extends Encoder {
   enter(entity: Held): void {
     const { node, replica } = entity;
     const container = replica.copyOf(node.container as Mirrored);
-    if (container.items) this.sink.add(container, node.key, entity.itemSlot, node);
+    // An array's entity is introduced by the first reference to it, once its place in the array is known.
+    if (!container.items) return;
+    this.sink.add(container, node.key, entity.itemSlot, node);
+    entity.announced = true;
   }
 
   exact(entity: Held, values: readonly (ScalarValue | undefined)[], changed: number): void {

@@ -1,5 +1,5 @@
 /** Reads the grants in a client's StateView without letting it encode anything. */
-import type { HostObject, Tree } from "./instances.js";
+import { type HostObject, type Tree, treeOf } from "./instances.js";
 
 export type View = HostObject;
 
@@ -40,12 +40,23 @@ function admitStreamElements(view: View, root: HostObject): boolean {
     const pending: Set<number> | undefined = stream._stream.pendingByView.get(view.id);
     for (const index of pending ?? []) {
       const element = stream.$items.get(stream.getIndex(index));
-      if (typeof element === "object") view._addImmediate(element);
+      if (typeof element === "object") markSubtree(view, treeOf(element));
       admitted = true;
     }
     pending?.clear();
   }
   return admitted;
+}
+
+/** What `view.add` grants, without its recursion, which never ends on instances that refer to each other. */
+function markSubtree(view: View, top: Tree): void {
+  const trees = new Set([top]);
+  for (const tree of trees) {
+    view.markVisible(tree);
+    tree.forEachChild((child: Tree, index: number) => {
+      if ((tree.metadata?.[index]?.tag ?? DEFAULT_TAG) === DEFAULT_TAG) trees.add(child);
+    });
+  }
 }
 
 /** `view.remove(instance)` takes away all its private fields, yet some lines leave its tags set. */
@@ -54,6 +65,8 @@ function revokeLeftoverTags(view: View, tree: Tree | undefined, operations: Host
   const entries: [unknown, unknown][] = operations instanceof Map ? [...operations] : Object.entries(operations);
   for (const [index, operation] of entries) {
     const tag = tree.metadata[index as number]?.tag ?? DEFAULT_TAG;
-    if (operation === DELETE && tag !== DEFAULT_TAG && view.hasTag(tree.ref, tag)) view.remove(tree.ref, tag);
+    if (operation !== DELETE || tag === DEFAULT_TAG) continue;
+    if (view.removeTag) view.removeTag(tree, tag);
+    else if (view.hasTag(tree.ref, tag)) view.remove(tree.ref, tag);
   }
 }

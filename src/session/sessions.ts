@@ -65,7 +65,13 @@ export class Sessions {
     return !!current && clients.includes(current.client);
   }
 
+  closeById(sessionId: string): void {
+    const session = this.byId.get(sessionId);
+    if (session) this.close(session);
+  }
+
   close(session: Session): void {
+    if (this.byClient.get(session.client) !== session) return;
     this.list = this.list.filter((other) => other !== session);
     this.byClient.delete(session.client);
     this.byId.delete(session.client.sessionId);

@@ -29,7 +29,7 @@ export class FrameWriter {
   enter({ holdings }: Session, slot: number): Held {
     const entity = holdings.admit(this.stage.world.entities.node(slot));
     this.stage.encoder.enter(entity);
-    holdings.sync(entity);
+    if (entity.announced) holdings.sync(entity);
     return entity;
   }
 

@@ -224,7 +224,9 @@ export abstract class Replica {
     let child = this.copies.get(value);
     if (child) {
       this.touch(child);
-      this.adopt(child, parent);
+      if (!child.anchored) this.adopt(child, parent);
+      else if (!child.announced) this.unfilled.push(child);
+      child.announced ||= child.anchored;
     } else {
       child = this.create(value);
       child.owner = parent.owner;
@@ -236,7 +238,6 @@ export abstract class Replica {
 
   /** A copy with a further holder follows no single entity's schedule, and its delayed changes are due now. */
   private adopt(child: Copy, parent: Copy): void {
-    if (child.anchored) return;
     const owner = child.parents.length === 0 || child.owner === parent.owner ? parent.owner : undefined;
     const deeper = Math.max(0, parent.depth + 1 - child.depth);
     const subtree = new Set([child]);

@@ -63,6 +63,7 @@ export class Shape {
   /** For an entity: the index of its collection's options. */
   collection = -1;
   item: ValueType | undefined = undefined;
+  isStream = false;
   hasTags = false;
   hasDelivery = false;
 
@@ -179,6 +180,7 @@ function valueType(info: Omit<FieldInfo, "name">, label: string, precision?: Pre
   } else if (COLLECTION_TYPES.includes(name)) {
     type.kind = name === "map" ? Kind.Map : name === "array" ? Kind.Array : Kind.Set;
     type.shape = new Shape(type.kind, -1, label);
+    type.shape.isStream = name === "stream";
     type.shape.item = valueType(typeof child === "string" ? { type: child } : { type: "ref", child }, label);
   } else if (storageOf(name) !== undefined) {
     type.kind = Kind.Scalar;

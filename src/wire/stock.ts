@@ -141,17 +141,31 @@ export abstract class StockSink implements Sink {
     // Selecting again makes the decoder close the gaps.
     if (before.length > 0) this.selected = -1;
 
-    const current = replaced.filter((_, i) => kept[i]);
-    after.forEach((value, j) => {
-      // The decoder does not count an instance that overwrites itself, so append that one and move it.
-      if (isNew[j] && typeof value === "object" && current[j] === value) {
-        this.putItem(copy, Op.Add, current.push(value) - 1, value);
-        isNew[j] = false;
-      }
+    this.arrange(
+      copy,
+      replaced.filter((_, i) => kept[i]),
+      after,
+      isNew,
+    );
+  }
+
+  /** Sorts the survivors, then inserts from the front, so that each onAdd gives an index to splice at. */
+  private arrange(copy: Copy, current: Value[], after: readonly Value[], isNew: boolean[]): void {
+    let sorted = after.filter((_, j) => !isNew[j]);
+    // The decoder takes no notice of an item that overwrites its equal, so then append instead of inserting.
+    if (after.some((value, j) => isNew[j] && sorted[j] === value)) {
+      for (const value of after.filter((_, j) => isNew[j])) this.putItem(copy, Op.Add, current.push(value) - 1, value);
+      sorted = after.slice();
+      isNew.fill(false);
+    }
+    sorted.forEach((value, j) => {
+      if (!Object.is(current[j], value)) this.putItem(copy, Op.Replace, j, value);
     });
+    // Schema 3 and 4 look up previous items as of the last selection.
+    if (current.length > 0) this.selected = -1;
     after.forEach((value, j) => {
-      if (isNew[j]) this.putItem(copy, j < current.length ? Op.MoveAndAdd : Op.Add, j, value);
-      else if (!Object.is(current[j], value)) this.putItem(copy, Op.Replace, j, value);
+      if (isNew[j]) this.putItem(copy, j < sorted.length ? Op.MoveAndAdd : Op.Add, j, value);
+      else if (!Object.is(sorted[j], value)) this.putItem(copy, Op.Replace, j, value);
     });
   }
 

@@ -1,0 +1,293 @@
+/** Plays a plan against a TestRoom, and checks every client after every patch. */
+import assert from "node:assert/strict";
+import { interestOf } from "colyseus-interest/client";
+import { TestRoom } from "colyseus-interest/testing";
+import { silently } from "../support/console.js";
+import { FaultyLink } from "../support/link.js";
+import { seeded } from "../support/random.js";
+import { LINE, schema, sdk } from "../support/schemas.js";
+import { CallbackMirror } from "./callbacks.js";
+import { ANGLE_BITS, Game, STEP } from "./game.js";
+import { assertSameState, CONE, FORGET_RADIUS, isClose, isSeen, RADIUS, reachable, WALLS } from "./oracle.js";
+
+const FAR_AWAY = [5000, 5000, 0];
+
+export function optionsFor(game, { wire, rules, delays = {}, link }) {
+  const { slowClients: _, ...timing } = delays;
+  const precision = Object.fromEntries([
+    ...game.paths.map((path) => [path, STEP]),
+    ["heading", { angleBits: ANGLE_BITS }],
+  ]);
+  const collection = {
+    position: game.plan.position === "function" ? (entity) => game.positionOf(entity) : game.paths,
+    precision: game.plan.hasPrecision ? precision : {},
+    size: rules?.size && ((entity) => entity.size),
+    layer: rules?.layer && "floor",
+    priority: (entity) => 1 + entity.floor,
+  };
+  return {
+    ...timing,
+    wire,
+    radius: RADIUS,
+    forgetRadius: FORGET_RADIUS,
+    teleport: delays.teleport ?? false,
+    collections: Object.fromEntries(game.containers.map(({ name }) => [name, collection])),
+    visible: rules?.visible && ((_viewer, entity) => !entity.stealthy),
+    fieldOfView: rules?.fieldOfView && CONE,
+    lineOfSight: rules?.lineOfSight && WALLS,
+    datagrams: link && { packetBytes: link.packetBytes },
+  };
+}
+
+export class Run {
+  players = [];
+  /** Everything that was sent, for comparing two runs. */
+  transcript = [];
+  #joined = 0;
+  #hidden = [];
+  /** By entity tag, the x that it had at each patch. */
+  #trails = new Map();
+
+  /** With `noise`, a generator, it also changes what no client may see. Both sides of a leak test set `isWatched`. */
+  constructor(
+    private plan,
+    private settings = {},
+  ) {
+    this.game = new Game(plan.schema);
+    this.room = new TestRoom({ sdk, state: this.game.state, timed: plan.timed, ...optionsFor(this.game, plan) });
+    this.isImmediate = !plan.delays && !plan.link;
+    this.lingers = plan.rules?.fieldOfView || plan.rules?.lineOfSight;
+  }
+
+  play() {
+    silently(() => {
+      const first = seeded(1);
+      for (let i = 0; i < 8; i++) this.game.spawn(first);
+      this.join(first);
+      for (const seed of this.plan.operations) this.step(seeded(seed));
+      this.settle();
+      for (const { test } of this.players) test.leave();
+    });
+    return this;
+  }
+
+  step(random) {
+    const { game } = this;
+    const player = random.pick(this.players);
+    const roll = random.int(200);
+    if (roll < 40) {
+      game.walkAll(random);
+      this.patch();
+    } else if (roll < 55) this.patch();
+    else if (roll < 160) game.change(random);
+    else if (roll < 165 || !player) this.join(random);
+    else if (roll < 166) this.players.splice(this.players.indexOf(player), 1)[0].test.leave();
+    else if (roll < 170) this.reconnect(random, player);
+    else if (roll < 186) this.grant(random, player);
+    else if (roll < 196) this.steer(random, player);
+    else if (roll < 198) player.test.bufferedAmount = this.plan.delays?.slowClients && random.chance(0.6) ? 1e6 : 0;
+    else if (roll < 199) this.settle();
+    else if (random.chance(0.3)) this.replaceState(random);
+  }
+
+  join(random) {
+    if (this.players.length >= 4) return;
+    const own = this.game.spawn(random);
+    const player = { targets: [own], pins: new Set(), seeAll: false, scale: 1, known: new Set(), lastSeen: new Map() };
+    const onJoin = (test) => {
+      player.test = test;
+      player.viewer = this.room.interest.viewer(test.client).follow(own);
+      if (random.chance(0.8)) test.client.view = new schema.StateView();
+      player.mirror = new CallbackMirror(test.room);
+      if (!this.plan.link) return;
+      player.link = Object.assign(new FaultyLink(seeded(random.int(1e9))), this.plan.link);
+      test.link = player.link.carry;
+      interestOf(test.room);
+    };
+    this.room.join(`s${this.#joined++}`, { onJoin });
+    this.players.push(player);
+    this.afterFrames([player]);
+  }
+
+  reconnect(random, player) {
+    const { test } = player;
+    // A frame that is lost with the connection.
+    if (!this.plan.link && random.chance(0.5)) {
+      const { link } = test;
+      test.link = () => {};
+      player.isOffline = true;
+      this.patch();
+      test.link = link;
+    }
+    test.drop();
+    player.isOffline = true;
+    for (let i = random.int(3); i > 0; i--) {
+      this.game.change(random);
+      this.patch();
+    }
+    player.isOffline = false;
+    const kind = LINE === "0.16" || random.chance(0.3) ? "manual" : "automatic";
+    test.reconnect(kind);
+    player.hasResynced = kind === "automatic";
+    if (kind === "manual" || this.plan.wire === "schema") player.mirror = undefined;
+    if (kind === "manual" && this.plan.link) interestOf(test.room);
+    player.known = undefined;
+    this.afterFrames([player]);
+  }
+
+  replaceState(random) {
+    const { game } = this;
+    game.newState();
+    this.#hidden = [];
+    this.room.state = game.state;
+    for (const player of this.players) {
+      Object.assign(player, { targets: [game.spawn(random)], known: undefined, hasResynced: true });
+      if (this.plan.wire === "schema") player.mirror = undefined;
+      player.viewer.follow(...player.targets);
+      player.test.client.view &&= new schema.StateView();
+    }
+    this.patch();
+  }
+
+  grant(random, { test }) {
+    const { view } = test.client;
+    const holder = random.pick([this.game.state, ...this.game.entities]);
+    const below = [...reachable(holder)].filter((value) => value instanceof this.game.Item);
+    const instance = random.chance(0.5) ? holder : random.pick(below);
+    const tag = random.pick([undefined, undefined, 1, 2]);
+    // The host's views loop for ever when instances are each other's parents.
+    const ancestors = new Set([instance]);
+    for (const ancestor of ancestors) ancestors.add(ancestor?.[schema.$changes].parent);
+    if (!ancestors.has(undefined)) return;
+    try {
+      if (instance && random.chance(0.65)) view?.add(instance, tag);
+      else if (instance) view?.remove(instance, tag);
+    } catch {
+      // The host's own views throw on cycles and on tags that a class lacks. What they did until then still counts.
+    }
+  }
+
+  steer(random, player) {
+    const { viewer, pins } = player;
+    const entity = random.pick(this.game.entities);
+    const action = entity ? random.int(6) : 0;
+    if (action === 0) {
+      player.scale = random.pick([0.5, 1, 2]);
+      viewer.radius = RADIUS * player.scale;
+    } else if (action === 1) {
+      player.seeAll = !this.settings.isWatched && random.chance(0.3);
+      viewer.seeAll = player.seeAll;
+    } else if (action === 2) {
+      if (pins.delete(entity)) viewer.unpin(entity);
+      else viewer.pin(entity) && pins.add(entity);
+    } else {
+      const [x, y] = this.game.randomPlace(random);
+      const point = { x, y, layer: 0, isPoint: true };
+      player.targets = random.pick([
+        [entity],
+        [entity],
+        [point],
+        [entity, point],
+        [entity, random.pick(this.game.entities)],
+        [],
+      ]);
+      viewer.follow(...player.targets);
+    }
+  }
+
+  makeNoise(random) {
+    const { game } = this;
+    for (const entity of game.entities) if (random.chance(0.3)) entity.secret = random.int(1000);
+    const entity = random.pick(this.#hidden);
+    if (!entity || random.chance(0.4)) {
+      this.#hidden.push(game.newEntity(random, FAR_AWAY));
+      game.insert(random, this.#hidden.at(-1), `hidden${random.int(1e9)}`);
+    } else if (random.chance(0.3)) {
+      game.extract(this.#hidden.splice(this.#hidden.indexOf(entity), 1)[0]);
+    } else {
+      game.moveTo(entity, [5000 + random.int(99), 5000, 0]);
+    }
+  }
+
+  patch() {
+    if (this.settings.noise) this.makeNoise(this.settings.noise);
+    this.room.patch();
+    this.afterFrames(this.players);
+  }
+
+  /** Lets everything that was delayed arrive, then demands the exact state. */
+  settle() {
+    for (const player of this.players) {
+      player.test.bufferedAmount = 0;
+      if (player.link) player.link.loss = this.plan.link.loss / 2;
+    }
+    const isBusy = () => Object.values(this.room.interest.stats().clients).some((client) => client.deferred > 0);
+    const quiet = this.isImmediate && !this.lingers ? 1 : this.plan.link ? 60 : 26;
+    for (let calm = 0, total = 0; calm < quiet; calm = isBusy() ? 0 : calm + 1) {
+      assert.ok(total++ < 3000, "the clients never caught up");
+      this.patch();
+    }
+    for (const player of this.players) {
+      if (player.link) player.link.loss = this.plan.link.loss;
+      this.assertCurrent(player, false);
+    }
+  }
+
+  afterFrames(players) {
+    const { game } = this;
+    game.justLinked.clear();
+    for (const entity of game.entities) {
+      this.#trails.set(entity.tag, [...(this.#trails.get(entity.tag) ?? []).slice(-400), game.positionOf(entity)]);
+    }
+    for (const player of players) {
+      player.link?.step();
+      for (const pin of player.pins)
+        if (!game.entities.includes(pin)) player.pins.delete(pin) && player.viewer.unpin(pin);
+      if (player.isOffline) continue;
+      this.transcript.push(player.test.frames.map((frame) => Buffer.from(frame).toString("hex")).join(" "));
+      if (this.isImmediate) this.assertCurrent(player, this.lingers);
+      else this.assertPlausible(player);
+      player.mirror?.assertComplete();
+    }
+  }
+
+  assertCurrent(player, mayLinger) {
+    const { game, plan } = this;
+    const { test, viewer, scale } = player;
+    const known = new Set(game.entities.filter((entity) => viewer.sees(entity)));
+    const keepsKnown = this.isImmediate && !this.lingers && player.known;
+    for (const entity of game.entities) {
+      const mustKnow = isSeen(game, plan.rules, player, entity, RADIUS * scale);
+      const mayKnow = isSeen(game, plan.rules, player, entity, FORGET_RADIUS * scale, mayLinger);
+      assert.ok(known.has(entity) ? mayKnow : !mustKnow, `entity ${entity.tag} is ${viewer.explain(entity).reason}`);
+      // Between the two radii an entity stays as it was, unless it became a new entity by changing places.
+      const home = game.homes.get(entity);
+      if (keepsKnown && !mustKnow && mayKnow && player.lastSeen.get(entity) === home) {
+        assert.equal(known.has(entity), player.known.has(entity), `entity ${entity.tag} ignored the hysteresis`);
+      }
+      player.lastSeen.set(entity, home);
+    }
+    player.known = known;
+    assertSameState(game, test.state, { known, view: test.client.view, exact: plan.timed ? player.targets : [] });
+    if (!(plan.wire === "schema" && player.hasResynced)) {
+      assert.equal(test.room.serializer.decoder.root.refs.size, reachable(test.state).size, "references leaked");
+    }
+  }
+
+  /** While updates are delayed, a position must still be one that the entity had. */
+  assertPlausible(player) {
+    const { game } = this;
+    for (const held of reachable(player.test.state)) {
+      if (held.heading === undefined) continue;
+      const position = game.positionOf(held);
+      const isHere = (place) => place.every((value, axis) => isClose(position[axis], value, { error: STEP / 2 }));
+      assert.ok(this.#trails.get(held.tag).some(isHere), `entity ${held.tag} was never at ${position}`);
+    }
+    if (!this.plan.link) return;
+    const packets = player.test.frames.filter((frame) => frame[0] & 0x40);
+    assert.ok(
+      packets.every((packet) => packet.length <= this.plan.link.packetBytes - 3),
+      "a packet is too large",
+    );
+  }
+}
