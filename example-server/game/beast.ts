@@ -1,0 +1,63 @@
+import { distance, type ZoneMap } from "../shared/map.js";
+import { MONSTER_KINDS } from "../shared/rules.js";
+import { Monster } from "../state.js";
+import type { Hero } from "./hero.js";
+import { advance, randomBelow } from "./movement.js";
+
+const REACH = 2.5;
+const GIVE_UP_DISTANCE = 25;
+const CHASE_SPEEDUP = 1.8;
+const STEPS_BETWEEN_BITES = 16;
+const REST_CHANCE = 0.3;
+
+/** A monster's entity and its mind. It wanders until it is struck, and then it chases. */
+export class Beast {
+  readonly monster: Monster;
+  readonly kind: (typeof MONSTER_KINDS)[number];
+  enemy: Hero | undefined;
+  private isResting = false;
+  private nextWhimAt = 0;
+  private nextBiteAt = 0;
+
+  constructor(
+    readonly key: string,
+    private readonly map: ZoneMap,
+  ) {
+    // The lesser of two draws makes weak monsters the common ones.
+    const kind = Math.min(randomBelow(MONSTER_KINDS.length), randomBelow(MONSTER_KINDS.length));
+    this.kind = MONSTER_KINDS[kind];
+    this.monster = new Monster().assign({ ...map.randomFreePlace(), kind, health: this.kind.health });
+  }
+
+  /** Returns the hero that it bites in this step. */
+  step(now: number): Hero | undefined {
+    if (this.enemy) return this.chase(this.enemy, now);
+    this.wander(now);
+    return undefined;
+  }
+
+  private wander(now: number): void {
+    const { monster } = this;
+    if (now >= this.nextWhimAt) {
+      this.nextWhimAt = now + 20 + randomBelow(80);
+      this.isResting = Math.random() < REST_CHANCE;
+      if (!this.isResting) monster.heading = Math.random() * 2 * Math.PI;
+    }
+    if (!this.isResting && !advance(monster, monster.heading, this.kind.speed, this.map)) this.nextWhimAt = now;
+  }
+
+  private chase(enemy: Hero, now: number): Hero | undefined {
+    const { monster } = this;
+    const gap = distance(monster, enemy.player);
+    if (gap > GIVE_UP_DISTANCE) {
+      this.enemy = undefined;
+    } else if (gap > REACH) {
+      monster.heading = Math.atan2(enemy.player.y - monster.y, enemy.player.x - monster.x);
+      advance(monster, monster.heading, this.kind.speed * CHASE_SPEEDUP, this.map);
+    } else if (now >= this.nextBiteAt) {
+      this.nextBiteAt = now + STEPS_BETWEEN_BITES;
+      return enemy;
+    }
+    return undefined;
+  }
+}

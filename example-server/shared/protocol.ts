@@ -1,0 +1,51 @@
+// What the page and the room say to each other, besides the state.
+import type { Explanation } from "colyseus-interest";
+
+export const ROOM_NAME = "world";
+export const ZONES = ["meadow", "cavern"] as const;
+export const SWITCHES = ["tiers", "budget", "cone", "walls"] as const;
+export const COLLECTIONS = ["players", "monsters", "loot"] as const;
+
+export type Zone = (typeof ZONES)[number];
+export type Switches = Record<(typeof SWITCHES)[number], boolean>;
+export type Collection = (typeof COLLECTIONS)[number];
+
+/** A serializer's options are fixed, so each combination of these is a room of its own. */
+export interface Variant extends Switches {
+  zone: Zone;
+}
+
+export const DEFAULT_VARIANT: Variant = { zone: "meadow", tiers: true, budget: false, cone: false, walls: false };
+
+export interface Place {
+  x: number;
+  y: number;
+}
+
+export interface EntityAddress {
+  collection: Collection;
+  key: string;
+}
+
+export interface Swing {
+  player: string;
+}
+
+export interface Hit extends Place {
+  damage: number;
+  victim: "player" | "monster";
+}
+
+/** Rates are in bytes of state per second. Neither side of the comparison counts messages or socket framing. */
+export interface Report {
+  bytesPerSecond: number;
+  /** Absent until the first measurement. */
+  broadcastBytesPerSecond: number | undefined;
+  /** By "Class.field", for all clients in the room together. */
+  fields: Record<string, number>;
+  entities: number;
+  known: number;
+  deferred: number;
+  pid: number;
+  inspected: (EntityAddress & Explanation) | undefined;
+}
