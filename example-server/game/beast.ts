@@ -9,6 +9,8 @@ const GIVE_UP_DISTANCE = 25;
 const CHASE_SPEEDUP = 1.8;
 const STEPS_BETWEEN_BITES = 16;
 const REST_CHANCE = 0.3;
+/** Radians a step. Straight lines would flatter the plugin, which predicts them almost for free. */
+const MAX_SWERVE = 0.15;
 
 /** A monster's entity and its mind. It wanders until it is struck, and then it chases. */
 export class Beast {
@@ -43,7 +45,9 @@ export class Beast {
       this.isResting = Math.random() < REST_CHANCE;
       if (!this.isResting) monster.heading = Math.random() * 2 * Math.PI;
     }
-    if (!this.isResting && !advance(monster, monster.heading, this.kind.speed, this.map)) this.nextWhimAt = now;
+    if (this.isResting) return;
+    monster.heading += (2 * Math.random() - 1) * MAX_SWERVE;
+    if (!advance(monster, monster.heading, this.kind.speed, this.map)) this.nextWhimAt = now;
   }
 
   private chase(enemy: Hero, now: number): Hero | undefined {
