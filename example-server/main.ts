@@ -1,3 +1,4 @@
+import "./patience.js";
 import { Server, WebSocketTransport } from "colyseus";
 import { joinCluster, redisOptions, zoneIndex } from "./cluster.js";
 import { servePage } from "./page.js";
