@@ -12,6 +12,8 @@ export interface Eye extends Place {
 
 /** Long enough that the shadow of a wall at arm's length still covers the rim. */
 const SHADOW_LENGTH = 100 * RADIUS;
+/** A smaller ring's label would cover the player's name. */
+const NAME_CLEARANCE = 6;
 
 export function drawLight(pen: Pen, eye: Eye, variant: Variant, walls: Place[]): void {
   pen.save();
@@ -66,7 +68,7 @@ export function drawRings(pen: Pen, eye: Eye, variant: Variant): void {
   ring(pen, eye, FORGET_RADIUS, "#fbbf24a0", 0.2, [1.2, 1.2]);
   ring(pen, eye, eye.radius, ACCENT, eye.radius < RADIUS - 0.5 ? 0.7 : 0.3);
   label(pen, "forget", eye.x, eye.y - FORGET_RADIUS, "#fbbf24");
-  label(pen, `learn ${Math.round(eye.radius)}`, eye.x, eye.y - eye.radius, ACCENT);
+  if (eye.radius > NAME_CLEARANCE) label(pen, `learn ${Math.round(eye.radius)}`, eye.x, eye.y - eye.radius, ACCENT);
   if (!variant.tiers) return;
   for (const { within, every } of TIERS) {
     if (within) ring(pen, eye, within, `${ACCENT}50`, 0.15);
