@@ -1,0 +1,275 @@
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { CloseCode } from "@colyseus/sdk";
+import { type Browser, chromium, type Page } from "playwright-core";
+import { distance, PORTAL, SPAWN, WORLD_SIZE, ZoneMap } from "../../example-server/shared/map.js";
+import { BYTES_PER_TICK, CONE, FORGET_RADIUS, PATCH_MS, RADIUS } from "../../example-server/shared/rules.js";
+import { type Running, startExample, until } from "./servers.js";
+
+const HTML_NAME = "<b id=bold>Bob</b>";
+const map = new ZoneMap("meadow");
+
+function findChromium() {
+  const candidates = (process.env.PATH ?? "")
+    .split(delimiter)
+    .flatMap((folder) => ["chromium", "chromium-browser", "google-chrome"].map((name) => join(folder, name)));
+  const path = process.env.CHROMIUM || candidates.find((candidate) => existsSync(candidate));
+  if (!path) throw new Error("Chromium is not on PATH. Install it, or set CHROMIUM to its path.");
+  return path;
+}
+
+/** What the page's client holds, once it is in a room with its player and a full radius. */
+function viewOf(page) {
+  return until("the view has filled in", async () => {
+    const view = await page.evaluate(() => {
+      const visit = game.connection.visit;
+      return visit && { ...visit.room.state.toJSON(), id: visit.room.sessionId, radius: visit.interest.radius };
+    });
+    const me = view?.players?.[view.id];
+    return me && view.radius >= RADIUS && { ...view, me, monsters: Object.values(view.monsters) };
+  });
+}
+
+async function clickWorld(page, place) {
+  const { x, y } = await page.evaluate((target) => game.camera.toScreen(target), place);
+  await page.mouse.click(x, y);
+}
+
+async function teleport(page, { x, y }) {
+  await page.evaluate((place) => game.connection.send("teleport", place), { x, y });
+  await until("the player has arrived", async () => distance((await viewOf(page)).me, { x, y }) < 0.1);
+}
+
+async function flip(page, name) {
+  const before = await viewOf(page);
+  await page.click(`#${name}`);
+  await until(`${name} has switched`, async () => (await viewOf(page))[name] !== before[name]);
+  const after = await viewOf(page);
+  assert.ok(distance(after.me, before.me) < 0.1, "the player keeps its place");
+  assert.equal(await page.isChecked(`#${name}`), after[name]);
+  return after;
+}
+
+/** The median of the next few reports. */
+function bytesPerSecondOf(page) {
+  return page.evaluate(
+    () =>
+      new Promise((resolve) => {
+        const rates = [];
+        game.connection.visit.room.onMessage("report", ({ bytesPerSecond }) => {
+          if (rates.push(bytesPerSecond) === 5) resolve(rates.sort((a, b) => a - b)[2]);
+        });
+      }),
+  );
+}
+
+/** The share of far monsters that move in a patch, over twenty patches. */
+function farUpdateShareOf(page) {
+  return page.evaluate(
+    () =>
+      new Promise((resolve) => {
+        const { room } = game.connection.visit;
+        const me = room.state.players.get(room.sessionId);
+        const lastX = new Map();
+        let [patches, seen, moved] = [0, 0, 0];
+        room.onStateChange(() => {
+          for (const [key, { x, y }] of room.state.monsters) {
+            if (lastX.has(key) && Math.hypot(x - me.x, y - me.y) > 40) {
+              seen++;
+              if (lastX.get(key) !== x) moved++;
+            }
+            lastX.set(key, x);
+          }
+          if (++patches === 21) resolve(moved / seen);
+        });
+      }),
+  );
+}
+
+/** Whether a good length of the line lies in walls, so that a step since the last patch cannot matter. */
+function isBehindWall(from, to) {
+  const shares = Array.from({ length: 200 }, (_, index) => index / 200);
+  const walled = shares.filter(
+    (share) => !map.isFree(from.x + (to.x - from.x) * share, from.y + (to.y - from.y) * share),
+  );
+  return (walled.length / shares.length) * distance(from, to) > 3.9;
+}
+
+const screenshot = (page, name) => page.screenshot({ path: `.cache/screenshots/${name}.png` });
+const hasText = (page, selector, pattern) =>
+  until(`${selector} matches ${pattern}`, async () => pattern.test(await page.textContent(selector)));
+
+describe("the example in Chromium", () => {
+  let example: Running;
+  let browser: Browser;
+  let ada: Page;
+  let bob: Page;
+  const errors = [];
+
+  async function open(name, viewport) {
+    const page = await browser.newPage({ viewport });
+    page.on("pageerror", (error) => errors.push(error.stack));
+    page.on("console", (message) => ["error", "warning"].includes(message.type()) && errors.push(message.text()));
+    await page.goto(`${example.url}/?name=${encodeURIComponent(name)}`);
+    await viewOf(page);
+    return page;
+  }
+
+  before(async () => {
+    example = await startExample();
+    browser = await chromium.launch({ executablePath: findChromium(), args: ["--disable-gpu", "--disable-quic"] });
+    ada = await open("Ada", { width: 1280, height: 760 });
+    bob = await open(HTML_NAME, { width: 800, height: 480 });
+    await teleport(ada, SPAWN);
+    await teleport(bob, { x: SPAWN.x - 12, y: SPAWN.y + 6 });
+  });
+
+  afterEach(() => assert.deepEqual(errors.splice(0), []));
+
+  after(async () => {
+    await browser?.close();
+    await example?.stop();
+  });
+
+  it("shows two players to each other, with names as text", async () => {
+    await hasText(bob, "#nearby", /^Ada$/);
+    await hasText(ada, "#nearby", /^<b id=bold>Bob<\/b>$/);
+    assert.equal(await ada.locator("#bold").count(), 0);
+  });
+
+  it("explains a clicked entity", async () => {
+    await clickWorld(ada, (await viewOf(bob)).me);
+    await hasText(ada, "#explanation", /<b id=bold>Bob<\/b>.*true.*inRange.*13\.4.*every patch/);
+    assert.equal(await ada.locator("#bold").count(), 0);
+  });
+
+  it("sends a small part of the world, in far fewer bytes than a broadcast", async () => {
+    const { me, monsters } = await viewOf(ada);
+    assert.ok(monsters.length > 50 && monsters.length < 400, `${monsters.length} monsters`);
+    assert.ok(monsters.every((monster) => distance(monster, me) < FORGET_RADIUS + 2));
+    await hasText(ada, "#entities", /^10,0\d\d$/);
+    await hasText(ada, "#ratio", /^[\d,]{3,}×$/);
+    await hasText(ada, "#fields", /Monster\.x/);
+  });
+
+  it("walks, and the other player sees it", async () => {
+    const { id, me } = await viewOf(bob);
+    await bob.keyboard.down("KeyW");
+    await until("Ada sees Bob move", async () => (await viewOf(ada)).players[id].y < me.y - 2);
+    await bob.keyboard.up("KeyW");
+  });
+
+  it("keeps an inventory private", async () => {
+    const { id, loot } = await viewOf(bob);
+    const item = Object.values(loot).find(
+      (place) => distance(place, PORTAL) > 8 && distance(place, SPAWN) < 30 && map.isFree(place.x, place.y),
+    );
+    await teleport(bob, item);
+    await hasText(bob, "#inventory", /[1-9]/);
+    const seenByAda = (await viewOf(ada)).players[id];
+    assert.ok(distance(seenByAda, item) < 0.1);
+    assert.deepEqual(seenByAda.inventory ?? {}, {});
+  });
+
+  it("tells an onlooker about a fight", async () => {
+    await bob.fill("#name", "Bob");
+    await bob.press("#name", "Enter");
+    await hasText(ada, "#nearby", /^Bob$/);
+    await teleport(bob, { x: SPAWN.x - 12, y: SPAWN.y + 6 });
+    await ada.evaluate(() => {
+      window.hits = [];
+      game.connection.visit.room.onMessage("hit", (hit) => hits.push(hit));
+    });
+    await bob.keyboard.down("Space");
+    await until("Ada sees a hit", () => ada.evaluate(() => hits.some(({ victim }) => victim === "monster")));
+    await screenshot(ada, "fight");
+    await bob.keyboard.up("Space");
+  });
+
+  it("grows the radius after a teleport, and forgets the old place", async () => {
+    await ada.evaluate(() => {
+      const { room, interest } = game.connection.visit;
+      window.radii = [];
+      window.oldMonsters = [...room.state.monsters.values()];
+      room.onStateChange(() => radii.push(interest.radius));
+    });
+    const { width } = await ada.locator("#minimap").boundingBox();
+    const pixel = [30, 35, 40, 45].find((at) => map.isFree((at * WORLD_SIZE) / width, (at * WORLD_SIZE) / width));
+    await ada.click("#minimap", { position: { x: pixel, y: pixel } });
+    await until("the radius is growing", () => ada.evaluate(() => radii.some((radius) => radius > 15 && radius < 45)));
+    await screenshot(ada, "teleport");
+    const { me, players, monsters } = await viewOf(ada);
+    const growth = (await ada.evaluate(() => radii)).filter((radius) => radius < RADIUS);
+    assert.ok(growth.length >= 10 && growth[0] < RADIUS / 4, `radii ${growth}`);
+    assert.deepEqual(
+      growth,
+      growth.toSorted((a, b) => a - b),
+    );
+    assert.equal(Object.keys(players).length, 1);
+    assert.ok(monsters.length > 50 && monsters.every((monster) => distance(monster, me) < FORGET_RADIUS + 2));
+    const reasons = await ada.evaluate(() => oldMonsters.map(game.connection.visit.interest.removalReason));
+    assert.ok(reasons.filter((reason) => reason === "left").length > 50);
+    await hasText(ada, "#explanation", /false.*outOfRange/);
+  });
+
+  it("hides what is behind walls", async () => {
+    const hiddenLoot = ({ me, loot }) => Object.values(loot).filter((item) => isBehindWall(me, item)).length;
+    assert.ok(hiddenLoot(await viewOf(ada)) > 0);
+    assert.equal(hiddenLoot(await flip(ada, "walls")), 0);
+    await screenshot(ada, "walls");
+    await flip(ada, "walls");
+  });
+
+  it("hides what is outside the cone", async () => {
+    const countBehind = ({ me, monsters }) =>
+      monsters.filter((monster) => monster.x < me.x && distance(monster, me) > CONE.exceptWithin + 4).length;
+    assert.equal((await viewOf(ada)).me.heading, 0);
+    assert.ok(countBehind(await viewOf(ada)) > 10);
+    assert.equal(countBehind(await flip(ada, "cone")), 0);
+    await screenshot(ada, "cone");
+    await flip(ada, "cone");
+  });
+
+  it("updates far monsters less often with tiers", async () => {
+    const tiered = await farUpdateShareOf(ada);
+    await flip(ada, "tiers");
+    const untiered = await farUpdateShareOf(ada);
+    assert.ok(tiered > 0 && tiered < untiered / 2, `${tiered} against ${untiered}`);
+  });
+
+  it("keeps to the budget", async () => {
+    await flip(ada, "budget");
+    const rate = await bytesPerSecondOf(ada);
+    assert.ok(rate > 0 && rate <= 1.1 * BYTES_PER_TICK * (1000 / PATCH_MS), `${rate} bytes a second`);
+    await hasText(ada, "#deferred", /[1-9]\d* updates waiting/);
+  });
+
+  it("plays on after a dropped connection", async () => {
+    const { id } = await viewOf(bob);
+    await bob.evaluate(
+      (mayTryReconnect) =>
+        new Promise((resolve) => {
+          const { room } = game.connection.visit;
+          room.reconnection.minUptime = 0;
+          room.onReconnect(resolve);
+          room.connection.close(mayTryReconnect);
+        }),
+      CloseCode.MAY_TRY_RECONNECT,
+    );
+    await teleport(bob, SPAWN);
+    assert.equal((await viewOf(bob)).id, id);
+  });
+
+  it("takes a portal within one process", async () => {
+    await bob.evaluate((portal) => game.connection.send("teleport", portal), PORTAL);
+    await hasText(bob, "#zone", /^cavern/);
+    assert.equal((await viewOf(bob)).me.name, "Bob");
+    await hasText(bob, "#inventory", /[1-9]/);
+    await screenshot(bob, "cavern");
+  });
+
+  it("leaves no errors in the server's log", () => {
+    assert.doesNotMatch(example.output.stderr, /Error|colyseus-interest/);
+  });
+});
