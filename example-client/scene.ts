@@ -13,7 +13,6 @@ import { drawGrid, drawPortal, drawWalls, wallsOnScreen } from "./draw/terrain.j
 const CLICK_RANGE = 2;
 /** The radius grows once a patch. Easing over about that long makes it grow every frame. */
 const RADIUS_EASING_MS = 50;
-const BACK_TO_FRONT = [...COLLECTIONS].reverse();
 
 /** Draws one room. */
 export class Scene {
@@ -72,15 +71,20 @@ export class Scene {
     drawWalls(pen, walls, map);
     drawPortal(pen, now);
     drawRings(pen, eye, state);
-    for (const collection of BACK_TO_FRONT) {
-      for (const [key, entity] of state[collection]) {
-        const sprite = this.spriteOf(collection, entity);
-        drawSprite(pen, sprite);
-        if (this.selected?.key === key && this.selected.collection === collection) ring(pen, sprite, 2.6, "#fff", 0.25);
-      }
-    }
+    this.drawEntities("loot");
+    this.drawEntities("monsters");
     this.effects.draw(pen);
+    this.drawEntities("players");
     this.minimap.draw(eye);
+  }
+
+  private drawEntities(collection: Collection): void {
+    const { pen, selected } = this;
+    for (const [key, entity] of this.visit.room.state[collection]) {
+      const sprite = this.spriteOf(collection, entity);
+      drawSprite(pen, sprite);
+      if (selected?.key === key && selected.collection === collection) ring(pen, sprite, 2.6, "#fff", 0.25);
+    }
   }
 
   private moveEye(now: number): void {
