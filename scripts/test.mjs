@@ -9,7 +9,7 @@ const flags = globalThis.WebSocket ? [] : ["--experimental-websocket"];
 
 for (const line of lines) {
   console.log(`\nColyseus ${line} on Node ${process.versions.node}`);
-  const node = [...flags, "--import=tsx", "--import=./test/support/line.mjs"];
+  const node = [...flags, "--import=tsx", "--import=./test/lines/line.mjs"];
   const mocha = ["node_modules/mocha/bin/mocha.js", "--reporter=dot", "--timeout=60000", "--exit", ...files, ...args];
   const { status } = spawnSync(process.execPath, [...node, ...mocha], {
     stdio: "inherit",

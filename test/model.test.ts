@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { TestRoom } from "colyseus-interest/testing";
 import fc from "fast-check";
+import { seeded } from "../bench/random.js";
 import { Game } from "./model/game.js";
 import { plans } from "./model/plan.js";
 import { Run } from "./model/run.js";
-import { seeded } from "./support/random.js";
 import { LINE, schema, sdk } from "./support/schemas.js";
 
 /** `npm run test:long` raises the number of runs and draws a new seed. */

@@ -2,9 +2,9 @@
 import assert from "node:assert/strict";
 import { interestOf } from "colyseus-interest/client";
 import { TestRoom } from "colyseus-interest/testing";
+import { seeded } from "../../bench/random.js";
 import { silently } from "../support/console.js";
 import { FaultyLink } from "../support/link.js";
-import { seeded } from "../support/random.js";
 import { LINE, schema, sdk } from "../support/schemas.js";
 import { CallbackMirror } from "./callbacks.js";
 import { ANGLE_BITS, Game, STEP } from "./game.js";

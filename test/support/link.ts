@@ -21,9 +21,8 @@ export class FaultyLink {
 
   /** Delivers what is due, then moves on by one patch. */
   step() {
-    for (let index; (index = this.#queue.findIndex(({ at }) => at <= this.#now)) >= 0; ) {
-      this.#queue.splice(index, 1)[0].deliver();
-    }
+    const nextDue = () => this.#queue.findIndex(({ at }) => at <= this.#now);
+    for (let index = nextDue(); index >= 0; index = nextDue()) this.#queue.splice(index, 1)[0].deliver();
     this.#now++;
   }
 }

@@ -7,6 +7,6 @@ export function initialize(data) {
 export function resolve(specifier, context, next) {
   const isOurs = !context.parentURL?.includes("/node_modules/");
   if (line === "0.18" || !isOurs || !specifier.startsWith("@colyseus/")) return next(specifier, context);
-  const parentURL = new URL(`../lines/${line}/package.json`, import.meta.url).href;
+  const parentURL = new URL(`./${line}/package.json`, import.meta.url).href;
   return next(line === "0.16" && specifier === "@colyseus/sdk" ? "colyseus.js" : specifier, { ...context, parentURL });
 }

@@ -1,0 +1,61 @@
+export const RADIUS = 50;
+export const FORGET_RADIUS = 55;
+export const STEP = 0.01;
+export const ANGLE_BITS = 8;
+export const PATCH_MS = 50;
+export const TIERS = [{ within: 15, every: 1 }, { within: 30, every: 2 }, { every: 4 }];
+export const BUDGET = 1200;
+
+export interface Scenario {
+  entities: number;
+  /** The first ones move. Client n follows entity n. */
+  movers: number;
+  clients: number;
+  /** The side of the square that entities start in. */
+  side: number;
+  /** Further entities that stand far from everyone. */
+  dormant?: number;
+  usesTrace?: boolean;
+  teleports?: boolean;
+  /** Movers turn back at the border, so that everyone stays in view. */
+  isFenced?: boolean;
+  /** Clients see everything, so that the bytes are those of movement alone. */
+  seesAll?: boolean;
+  /** Scales the number of patches, for scenarios in which the peers are slow. */
+  length?: number;
+  systems: string[];
+}
+
+function sideFor(entities: number, seen: number): number {
+  return Math.sqrt((entities * Math.PI * RADIUS ** 2) / seen);
+}
+
+const PEERS = ["stateview", "stateview-quantized", "broadcast", "nengi"];
+const openWorld = { entities: 10_000, movers: 5000, clients: 500, side: sideFor(10_000, 100) };
+const crowd = { side: 34, isFenced: true };
+
+export const SCENARIOS: Record<string, Scenario> = {
+  "open-world": { ...openWorld, systems: ["interest", "interest-schema", ...PEERS] },
+  traces: { ...openWorld, usesTrace: true, systems: ["interest", "interest-lossless", "interest-tiers", ...PEERS] },
+  crowd: { ...crowd, entities: 400, movers: 400, clients: 400, systems: ["interest", ...PEERS] },
+  small: {
+    entities: 1000,
+    movers: 500,
+    clients: 50,
+    side: sideFor(1000, 68),
+    length: 4,
+    systems: ["interest", ...PEERS],
+  },
+  dormant: { ...openWorld, dormant: 90_000, systems: ["interest", "stateview"] },
+  large: {
+    entities: 100_000,
+    movers: 50_000,
+    clients: 5000,
+    side: sideFor(100_000, 100),
+    length: 0.15,
+    systems: ["interest", "stateview"],
+  },
+  teleports: { ...openWorld, teleports: true, systems: ["interest", "interest-no-expansion", "stateview", "stream"] },
+  budget: { ...crowd, entities: 1000, movers: 1000, clients: 100, systems: ["interest-budget", "interest"] },
+  coder: { entities: 1000, movers: 1000, clients: 4, side: 500, usesTrace: true, seesAll: true, systems: ["interest"] },
+};
