@@ -53,12 +53,16 @@ export class FrameReader {
 
   private readUpdates(input: BitReader): void {
     const { known } = this;
-    let index = 0;
-    do {
-      index += input.golomb();
-      const end = index + input.golomb() + 1;
+    const bounds: number[] = [];
+    for (let first = 0, hasMore = true; hasMore; hasMore = input.flag()) {
+      const start = first + input.golomb();
+      const end = start + input.golomb() + 1;
       expect(end <= known.length, "entity");
-      for (; index < end; index++) {
+      bounds.push(start, end);
+      first = end + 1;
+    }
+    for (let run = 0; run < bounds.length; run += 2) {
+      for (let index = bounds[run]; index < bounds[run + 1]; index++) {
         const entity = known[index];
         const lanes = entity.lanes.readDelta(input);
         entity.show(entity.lanes, lanes);
@@ -66,8 +70,7 @@ export class FrameReader {
         entity.updatedIn = this.frame;
         this.markUpdated(entity, lanes);
       }
-      index++;
-    } while (input.flag());
+    }
     if (!input.flag()) return;
     const isUpdated = (entity: Entity): boolean => entity.updatedIn === this.frame;
     this.known = known.filter(isUpdated).concat(known.filter((entity) => !isUpdated(entity)));

@@ -9,10 +9,10 @@
  *   Enter    collection, class, [key], absolute lanes, record
  *   Exact    entity, (changed [value]) for each lane
  *   Status   settled, changed [radius]
- *   Updates  (skipped, count, deltas, more)+, regroup: ends the frame
+ *   Updates  (skipped, count, more)+, deltas, regroup: ends the frame
  *   End      ends a frame without updates
  */
-import type { BitWriter } from "../wire/bits.js";
+import { BitWriter } from "../wire/bits.js";
 import { writeAbsolute, writeBytes } from "../wire/codes.js";
 import { Command, hashText, ID_ORDER, MARKER, WIRE_VERSION } from "../wire/protocol.js";
 import type { ScalarValue } from "../wire/scalar.js";
@@ -32,6 +32,7 @@ const REGROUP_FRAMES = 8;
 export class CompactEncoder extends Encoder {
   readonly sink: RecordWriter = new RecordWriter(this.out, this);
   readonly deltas: DeltaCache = new DeltaCache(this.world.entities, new LaneWriter(this.world.entities), true);
+  private readonly deltaBits = new BitWriter();
   private readonly table: string = asciiJson(this.world.shapes.table);
   private readonly tableHash: number = hashText(this.table);
 
@@ -110,16 +111,23 @@ export class CompactEncoder extends Encoder {
   }
 
   updates(indexes: IntList): void {
-    const { out, connection, updated } = this;
-    this.takeDeltas(indexes);
-    if (updated.length === 0) {
+    const { out, connection, runs, deltaBits } = this;
+    deltaBits.length = 0;
+    this.writeDeltas(deltaBits, indexes);
+    if (runs.length === 0) {
       if (this.hasBody) writeCommand(out, Command.End);
       return;
     }
     writeCommand(out, Command.Updates);
-    const runs = this.writeRuns(out, updated);
-    if (out.flag(++connection.framesSinceRegroup >= REGROUP_FRAMES && runs >= REGROUP_RUNS)) {
-      connection.known.moveToFront(updated);
+    // At least one entity lies between two runs.
+    for (let i = 0, first = 0; i < runs.length; first = runs.items[i + 1] + 1, i += 2) {
+      out.golomb(runs.items[i] - first);
+      out.golomb(runs.items[i + 1] - runs.items[i] - 1);
+      out.flag(i + 2 < runs.length);
+    }
+    out.append(deltaBits.words, 0, deltaBits.length);
+    if (out.flag(++connection.framesSinceRegroup >= REGROUP_FRAMES && runs.length >= 2 * REGROUP_RUNS)) {
+      connection.known.moveToFront(runs);
       connection.framesSinceRegroup = 0;
     }
   }
@@ -129,22 +137,6 @@ export class CompactEncoder extends Encoder {
     const { length } = this.connection.known;
     const runBits = count === 0 ? 0 : Math.min(count * (3 + 2 * Math.log2(length / count + 1)), 2 * length + 2);
     return Command.End + 1 + Math.ceil(runBits);
-  }
-
-  private writeRuns(out: BitWriter, { items, length }: IntList): number {
-    let runs = 0;
-    for (let from = 0, next = 0; from < length; runs++) {
-      let to = from + 1;
-      while (to < length && items[to] === items[to - 1] + 1) to++;
-      out.golomb(items[from] - next);
-      out.golomb(to - from - 1);
-      this.appendDeltas(from, to);
-      out.flag(to < length);
-      // At least one entity lies between two runs.
-      next = items[to - 1] + 2;
-      from = to;
-    }
-    return runs;
   }
 }
 

@@ -8,12 +8,13 @@
  * the values that came reliably. The second group holds entities whose anchor the client has not confirmed yet.
  * A client that lacks a reliable frame skips that group, so its records never become baselines.
  */
-import { ENTRY, Entry, type KnownList, LONG_AGO } from "../interest/known.js";
+import { ENTRY, Entry, LONG_AGO } from "../interest/entry.js";
+import type { KnownList } from "../interest/known.js";
 import { BitWriter, golombBits } from "../wire/bits.js";
 import { BASELINE_PATCHES, Code } from "../wire/protocol.js";
 import { IntList } from "../world/arrays.js";
 import type { World } from "../world/world.js";
-import { ABSOLUTE, Delta } from "./deltas.js";
+import { ABSOLUTE, Delta } from "./delta-layout.js";
 import { type Encoder, toFrame, type UpdateChannel } from "./encoder.js";
 
 /** Without an acknowledgement for this many patches, an entity or the whole client goes back to reliable frames. */

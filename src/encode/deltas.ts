@@ -1,35 +1,19 @@
 import { BitWriter } from "../wire/bits.js";
 import { grown, IntList } from "../world/arrays.js";
 import type { Entities } from "../world/entities.js";
-
-/**
- * A delta's key says which versions the client has: the low byte is the gap back to its newest,
- * and the rest counts the earlier steps of the same length that it has too.
- */
-export const GAP_MASK = 0xff;
-export const STEPS_SHIFT = 8;
-export const MAX_STEPS = 3;
-/** The key for a client with no usable version. */
-export const ABSOLUTE = 0;
-
-/** Offsets within a cached delta. */
-export enum Delta {
-  Key,
-  Bits,
-  /** The next delta of the same entity. */
-  Next,
-  /** The client's trail once it has this delta: the key that the same gap would then have. */
-  Trail,
-  Words,
-}
+import { ABSOLUTE, Delta, GAP_MASK, IN_STEP, MAX_STEPS, READY, Ready, STEPS_SHIFT } from "./delta-layout.js";
 
 export interface DeltaWriter {
   /** Writes nothing if no lane differs. With `sizes`, adds each lane's bits to it. */
   write(out: BitWriter, slot: number, key: number, sizes?: Int32Array): void;
 }
 
+const scratch = new BitWriter();
+
 /** Encodes an entity's delta at most once per patch and key, and only when some client needs it. */
 export class DeltaCache {
+  /** By slot: the short delta for clients in step. Frames copy it without a search. */
+  ready: Int32Array = new Int32Array(0);
   private readonly arena = new BitWriter();
   private heads: Int32Array = new Int32Array(0);
   private readonly used = new IntList();
@@ -50,9 +34,25 @@ export class DeltaCache {
     for (let i = 0; i < used.length; i++) heads[used.items[i]] = 0;
     used.length = 0;
     this.heads = grown(heads, this.entities.nodes.length);
+    this.ready = grown(this.ready, this.entities.nodes.length * READY);
     // Offset 0 means none. Its key matches nothing.
     this.arena.length = 0;
     this.arena.write(-1, 32);
+  }
+
+  /** One pass in the order of the changes misses the cache far less than encoding on demand does. */
+  prepareInStep(): void {
+    const { changed, watchers, versions } = this.entities;
+    const { ready, writer } = this;
+    for (let i = 0; i < changed.length; i++) {
+      const slot = changed.items[i];
+      scratch.length = 0;
+      if (watchers[slot] > 0) writer.write(scratch, slot, IN_STEP);
+      ready[slot * READY + Ready.From] = versions[slot] - 1;
+      ready[slot * READY + Ready.Bits] = scratch.length <= 64 ? scratch.length : 0;
+      ready[slot * READY + Ready.Low] = scratch.words[0];
+      ready[slot * READY + Ready.High] = scratch.words[1];
+    }
   }
 
   keyFor(gap: number, trail: number): number {

@@ -1,10 +1,12 @@
-import { ENTRY, Entry, type KnownList } from "../interest/known.js";
+import { ENTRY, Entry } from "../interest/entry.js";
+import type { KnownList } from "../interest/known.js";
 import { BitWriter } from "../wire/bits.js";
 import { Code } from "../wire/protocol.js";
 import type { ScalarValue } from "../wire/scalar.js";
 import { IntList } from "../world/arrays.js";
 import type { World } from "../world/world.js";
-import { Delta, type DeltaCache } from "./deltas.js";
+import { Delta, IN_STEP, READY, Ready } from "./delta-layout.js";
+import type { DeltaCache } from "./deltas.js";
 import type { Held, WireSink } from "./holdings.js";
 import type { Meter } from "./meter.js";
 
@@ -41,9 +43,8 @@ export abstract class Encoder implements UpdateChannel {
   abstract readonly sink: WireSink;
   abstract readonly deltas: DeltaCache;
   protected connection!: Connection;
-  /** The known-list indexes of the updates that have content, and where each is in the delta cache. */
-  protected readonly updated = new IntList();
-  protected readonly offsets = new IntList();
+  /** The start and end of each run of known-list indexes that `writeDeltas` wrote a delta for. */
+  protected readonly runs = new IntList();
   private bodyStart = 0;
 
   constructor(protected readonly world: World) {}
@@ -89,52 +90,84 @@ export abstract class Encoder implements UpdateChannel {
     return this.deltas.words[at + Delta.Bits];
   }
 
-  /** Finds each entity's delta and records that the client has it. */
-  protected takeDeltas(indexes: IntList): void {
-    const { deltas, updated, offsets } = this;
+  /** Writes each entity's delta, records that the client has it, and notes the runs of indexes that had one. */
+  protected writeDeltas(out: BitWriter, indexes: IntList): void {
+    const { runs } = this;
+    const { ready } = this.deltas;
     const { entries } = this.connection.known;
-    const { tick, entities } = this.world;
-    const { versions } = entities;
+    const { tick } = this.world;
     const { items, length } = indexes;
-    updated.reserve(length);
-    offsets.reserve(length);
-    const updatedItems = updated.items;
-    const offsetItems = offsets.items;
-    let count = 0;
+    const inStep = this.meter ? -1 : IN_STEP;
+    runs.length = 0;
+    runs.reserve(2 * length + 2);
+    out.reserve(64 * length);
+    const bounds = runs.items;
+    let boundCount = 0;
+    let next = -1;
+    // The writer's state lives in locals here, which makes this loop three times as fast as calling it.
+    out.write(0, 0);
+    let { words, length: position } = out;
+    let pending = words[position >> 5];
     for (let i = 0; i < length; i++) {
-      const entry = items[i] * ENTRY;
-      const slot = entries[entry + Entry.Slot];
-      const version = versions[slot];
-      const gap = (version - entries[entry + Entry.Version]) | 0;
-      if (gap === 0) continue;
-      const at = deltas.find(slot, deltas.keyFor(gap, entries[entry + Entry.Trail]));
-      const { words } = deltas;
-      entries[entry + Entry.Version] = version;
-      entries[entry + Entry.Trail] = words[at + Delta.Trail];
-      if (words[at + Delta.Bits] === 0) continue;
+      const index = items[i];
+      const entry = index * ENTRY;
+      const at = entries[entry + Entry.Slot] * READY;
+      const version = entries[entry + Entry.Version];
+      let bits = ready[at + Ready.Bits];
+      if (bits !== 0 && entries[entry + Entry.Trail] === inStep && version === ready[at + Ready.From]) {
+        entries[entry + Entry.Version] = version + 1;
+        let code = ready[at + Ready.Low];
+        if (bits > 32) {
+          words[position >> 5] = pending | (code << position);
+          pending = (code >>> 1) >>> ~position;
+          position += 32;
+          bits -= 32;
+          code = ready[at + Ready.High];
+        }
+        pending |= code << position;
+        words[position >> 5] = pending;
+        const overflows = ((position & 31) + bits) >> 5;
+        pending = (pending & (overflows - 1)) | ((code >>> 1) >>> ~position);
+        position += bits;
+      } else {
+        words[position >> 5] = pending;
+        out.length = position;
+        if (!this.writeDelta(out, entry, 64 * (length - i))) continue;
+        ({ words, length: position } = out);
+        pending = words[position >> 5];
+      }
       entries[entry + Entry.SentAt] = tick;
-      updatedItems[count] = items[i];
-      offsetItems[count++] = at;
+      if (index !== next) {
+        if (next >= 0) bounds[boundCount++] = next;
+        bounds[boundCount++] = index;
+      }
+      next = index + 1;
     }
-    updated.length = count;
-    offsets.length = count;
-    if (this.meter) this.meterDeltas(this.meter);
+    words[position >> 5] = pending;
+    out.length = position;
+    if (next >= 0) bounds[boundCount++] = next;
+    runs.length = boundCount;
   }
 
-  /** Copies the deltas that `takeDeltas` found, from one position in `offsets` up to another. */
-  protected appendDeltas(from: number, to: number): void {
-    const { out } = this;
-    const { words } = this.deltas;
-    const offsets = this.offsets.items;
-    for (let i = from; i < to; i++) out.append(words, offsets[i] + Delta.Words, words[offsets[i] + Delta.Bits]);
-  }
-
-  private meterDeltas(meter: Meter): void {
-    for (let i = 0; i < this.updated.length; i++) {
-      const slot = this.connection.known.slot(this.updated.items[i]);
-      const key = this.deltas.words[this.offsets.items[i] + Delta.Key];
-      meter.addDelta(this.deltas.writer, this.world.entities.shapes[slot], slot, key);
-    }
+  /** Returns false if no lane differs from what the client has. Leaves room for `spareBits` more. */
+  private writeDelta(out: BitWriter, entry: number, spareBits: number): boolean {
+    const { deltas } = this;
+    const { entries } = this.connection.known;
+    const { versions, shapes } = this.world.entities;
+    const slot = entries[entry + Entry.Slot];
+    const gap = (versions[slot] - entries[entry + Entry.Version]) | 0;
+    if (gap === 0) return false;
+    const key = deltas.keyFor(gap, entries[entry + Entry.Trail]);
+    const at = deltas.find(slot, key);
+    const { words } = deltas;
+    const bits = words[at + Delta.Bits];
+    entries[entry + Entry.Version] = versions[slot];
+    entries[entry + Entry.Trail] = words[at + Delta.Trail];
+    if (bits === 0) return false;
+    out.reserve(bits + spareBits);
+    out.append(words, at + Delta.Words, bits);
+    this.meter?.addDelta(deltas.writer, shapes[slot], slot, key);
+    return true;
   }
 }
 

@@ -194,6 +194,7 @@ export class Holdings extends Replica {
   protected newCopy(node: Mirrored): Held {
     const held = new Held(node, this);
     held.handle = (node.container ? this.entityHandles : this.nodeHandles).take();
+    if (node.container) this.world.entities.watchers[node.slot]++;
     held.id = this.sink.idOf(held);
     held.since = this.world.tick;
     if (node.shape.hasTags || (node.gate !== Gate.Open && !node.members)) this.privateNodes.add(held);
@@ -203,8 +204,12 @@ export class Holdings extends Replica {
 
   protected override unregister(held: Held): void {
     super.unregister(held);
-    if (held.node.container) this.entities[held.handle] = undefined;
-    (held.node.container ? this.entityHandles : this.nodeHandles).give(held.handle);
+    const { container, slot } = held.node;
+    if (container) {
+      this.entities[held.handle] = undefined;
+      this.world.entities.watchers[slot]--;
+    }
+    (container ? this.entityHandles : this.nodeHandles).give(held.handle);
     if (this.privateNodes.size > 0) this.privateNodes.delete(held);
   }
 

@@ -12,8 +12,10 @@ import { type BitWriter, bitLength, lowestBit, zigzag } from "../wire/bits.js";
 import { missOrder, predictStep, RESTART_ORDER_BITS, WAKE_ORDER, writeAbsolute, writeMiss } from "../wire/codes.js";
 import { LAST_SPECIAL } from "../wire/scalar.js";
 import { MAX_LANES } from "../wire/shapes.js";
-import { type Entities, RECORD, Stored } from "../world/entities.js";
-import { ABSOLUTE, type DeltaWriter, GAP_MASK, STEPS_SHIFT } from "./deltas.js";
+import type { Entities } from "../world/entities.js";
+import { RECORD, Stored } from "../world/layout.js";
+import { ABSOLUTE, GAP_MASK, STEPS_SHIFT } from "./delta-layout.js";
+import type { DeltaWriter } from "./deltas.js";
 
 const MAX_RESTART_ORDER = (1 << RESTART_ORDER_BITS) - 1;
 

@@ -8,7 +8,8 @@ import { Op, StockSink, writeScalarField, writeSelect } from "../wire/stock.js";
 import type { IntList } from "../world/arrays.js";
 import { Mirrored } from "../world/node.js";
 import type { World } from "../world/world.js";
-import { ABSOLUTE, DeltaCache, type DeltaWriter, GAP_MASK } from "./deltas.js";
+import { ABSOLUTE, GAP_MASK } from "./delta-layout.js";
+import { DeltaCache, type DeltaWriter } from "./deltas.js";
 import { type Connection, Encoder, type Timing } from "./encoder.js";
 import type { Held, WireSink } from "./holdings.js";
 
@@ -206,8 +207,7 @@ export class StockEncoder extends Encoder {
   status(): void {}
 
   updates(indexes: IntList): void {
-    this.takeDeltas(indexes);
-    this.appendDeltas(0, this.offsets.length);
+    this.writeDeltas(this.out, indexes);
   }
 
   overheadBits(): number {

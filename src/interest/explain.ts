@@ -1,7 +1,7 @@
 import { treeOf } from "../host/instances.js";
 import { findTwin } from "../world/node.js";
 import type { World } from "../world/world.js";
-import { ENTRY, Entry } from "./known.js";
+import { ENTRY, Entry } from "./entry.js";
 import type { Outlook } from "./outlook.js";
 import type { Schedule } from "./schedule.js";
 import { isSeen, REASONS, type Sight, Verdict } from "./sight.js";

@@ -1,6 +1,6 @@
 import { treeOf } from "../host/instances.js";
 import { Kind } from "../wire/shapes.js";
-import { PLACE } from "../world/entities.js";
+import { PLACE } from "../world/layout.js";
 import type { Mirrored } from "../world/node.js";
 import type { World } from "../world/world.js";
 import { isPoint, type Point, type ViewerState } from "./viewer.js";

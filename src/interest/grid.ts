@@ -1,6 +1,7 @@
 import { hashText } from "../wire/protocol.js";
 import { grown, IntList } from "../world/arrays.js";
-import { type Entities, PLACE, SIZE } from "../world/entities.js";
+import type { Entities } from "../world/entities.js";
+import { PLACE, SIZE } from "../world/layout.js";
 
 export const NONE = -1;
 const MIN_BUCKETS = 1024;

@@ -1,29 +1,5 @@
 import { grown, type IntList } from "../world/arrays.js";
-
-/** Offsets within an entry of `KnownList.entries`. Every patch reads these. */
-export enum Entry {
-  Slot,
-  /** The version of the entity's lanes that the client has. */
-  Version,
-  /** The encoder's note on which earlier versions it has. */
-  Trail,
-  SentAt,
-}
-
-/** Offsets within an entry of `KnownList.details`. Few patches read these. */
-export enum Detail {
-  Handle,
-  /** -1 until the entity first changes. */
-  Tier,
-  /** Patches for which a due update has waited for the budget. */
-  Overdue,
-  /** Patches for which a cone or a wall has hidden the entity. */
-  HiddenFor,
-}
-export const ENTRY = 4;
-
-/** Subtracted from a version to say that the client's values are of no use as a baseline. */
-export const LONG_AGO = 1 << 20;
+import { Detail, ENTRY, Entry } from "./entry.js";
 
 let spare: Int32Array = new Int32Array(0);
 
@@ -76,22 +52,23 @@ export class KnownList {
     this.length -= indexes.length;
   }
 
-  /** `indexes` ascend. Both groups keep their order. */
-  moveToFront(indexes: IntList): void {
+  /** `runs` holds ascending pairs of a start and an end. Both groups keep their order. */
+  moveToFront(runs: IntList): void {
     spare = grown(spare, this.length * ENTRY);
-    this.partition(this.entries, indexes);
-    this.partition(this.details, indexes);
+    this.partition(this.entries, runs);
+    this.partition(this.details, runs);
   }
 
-  private partition(array: Int32Array, indexes: IntList): void {
+  private partition(array: Int32Array, { items, length }: IntList): void {
+    const skipped = spare;
     let front = 0;
     let back = 0;
-    for (let index = 0; index < this.length; index++) {
-      const toFront = front < indexes.length && indexes.items[front] === index;
-      const target = toFront ? array : spare;
-      const at = (toFront ? front++ : back++) * ENTRY;
-      for (let i = 0; i < ENTRY; i++) target[at + i] = array[index * ENTRY + i];
+    let at = 0;
+    for (let run = 0; run < length; run += 2) {
+      for (const start = items[run] * ENTRY; at < start; at++) skipped[back++] = array[at];
+      if (back === 0) front = at = items[run + 1] * ENTRY;
+      for (const end = items[run + 1] * ENTRY; at < end; at++) array[front++] = array[at];
     }
-    for (let i = 0; i < back * ENTRY; i++) array[front * ENTRY + i] = spare[i];
+    for (let i = 0; i < back; i++) array[front + i] = skipped[i];
   }
 }

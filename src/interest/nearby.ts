@@ -1,5 +1,6 @@
 import { IntList } from "../world/arrays.js";
-import { type Entities, PLACE, SIZE } from "../world/entities.js";
+import type { Entities } from "../world/entities.js";
+import { PLACE, SIZE } from "../world/layout.js";
 import { copyEyes, type Eye } from "./focus.js";
 import { type Grid, hashLayer, NONE } from "./grid.js";
 import type { KnownList } from "./known.js";

@@ -22,5 +22,7 @@ export interface Outlook {
   survivors: readonly Mirrored[] | undefined;
   /** The patch since which each entity has waited for the budget to let it enter. */
   waitingSince: Map<Mirrored, number> | undefined;
+  /** A followed entity that is known, which saves looking it up in each patch. */
+  knownOwn: Mirrored | undefined;
   holds(node: Mirrored): boolean;
 }

@@ -1,9 +1,9 @@
 import { IntList } from "../world/arrays.js";
-import { PLACE } from "../world/entities.js";
+import { PLACE } from "../world/layout.js";
 import type { Mirrored } from "../world/node.js";
 import type { World } from "../world/world.js";
+import { Detail, ENTRY, Entry } from "./entry.js";
 import type { Eye } from "./focus.js";
-import { Detail, ENTRY, Entry } from "./known.js";
 import { Marks } from "./marks.js";
 import type { Outlook } from "./outlook.js";
 import type { InterestSettings } from "./settings.js";
@@ -72,7 +72,11 @@ export class Scanner {
     const { slot } = entity;
     if (this.held.has(slot)) return;
     this.held.add(slot);
-    if (!outlook.holds(entity) && isSeen(this.sight.judge(outlook, slot, outlook.forgetRadius, true))) list.push(slot);
+    if (entity === outlook.knownOwn || outlook.holds(entity)) {
+      if (list === this.urgent) outlook.knownOwn = entity;
+    } else if (isSeen(this.sight.judge(outlook, slot, outlook.forgetRadius, true))) {
+      list.push(slot);
+    }
   }
 
   /** The loop that most games spend their time in. NaN, which marks a deleted entity, fails the comparison. */

@@ -1,6 +1,6 @@
 import type { IntList } from "../world/arrays.js";
 import type { World } from "../world/world.js";
-import { Detail, ENTRY } from "./known.js";
+import { Detail, ENTRY } from "./entry.js";
 import type { Outlook } from "./outlook.js";
 import type { InterestSettings } from "./settings.js";
 import type { Sight } from "./sight.js";

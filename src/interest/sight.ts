@@ -1,4 +1,4 @@
-import { PLACE, SIZE } from "../world/entities.js";
+import { PLACE, SIZE } from "../world/layout.js";
 import type { World } from "../world/world.js";
 import type { Eye } from "./focus.js";
 import type { Outlook } from "./outlook.js";

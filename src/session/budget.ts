@@ -1,6 +1,6 @@
 import type { UpdateChannel } from "../encode/encoder.js";
 import { Claims } from "../interest/claims.js";
-import { Detail, ENTRY, Entry } from "../interest/known.js";
+import { Detail, ENTRY, Entry } from "../interest/entry.js";
 import { grown, type IntList } from "../world/arrays.js";
 import type { Mirrored } from "../world/node.js";
 import type { Session } from "./session.js";

@@ -1,6 +1,6 @@
 import { type Timing, toFrame } from "../encode/encoder.js";
 import type { Held } from "../encode/holdings.js";
-import { ENTRY, Entry } from "../interest/known.js";
+import { ENTRY, Entry } from "../interest/entry.js";
 import type { IntList } from "../world/arrays.js";
 import { Budget } from "./budget.js";
 import { readExactValues, sendExactValues } from "./exact.js";

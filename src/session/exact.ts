@@ -1,6 +1,6 @@
 /** In input rooms the reconciler replays inputs on a client's own entity, so that entity skips precision. */
 import { pathReader } from "../host/instances.js";
-import { ENTRY, Entry, LONG_AGO } from "../interest/known.js";
+import { ENTRY, Entry, LONG_AGO } from "../interest/entry.js";
 import { type ScalarValue, UNSET } from "../wire/scalar.js";
 import type { Lane } from "../wire/shapes.js";
 import type { IntList } from "../world/arrays.js";

@@ -88,11 +88,12 @@ export class Patcher {
 
     events.noteDeletions(sessions.holding);
     encoder.deltas.startPatch();
+    if (this.stage.isMostlyInStep) encoder.deltas.prepareInStep();
     for (const session of newcomers) this.writeFullState(session, timing);
     const scanShare = this.writePatches(timing);
     events.distribute(world, sessions.list, sessions.holding);
     grid.endPatch();
-    world.entities.recycle();
+    world.entities.endPatch();
     world.tick++;
     const written = performance.now();
 

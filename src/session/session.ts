@@ -60,6 +60,7 @@ export class Session implements Outlook, Connection {
   learnRadius = 0.5;
   forgetRadius = 0.5;
   sentRadius = Number.NaN;
+  knownOwn: Mirrored | undefined = undefined;
   survivors: readonly Mirrored[] | undefined = undefined;
   waitingSince: Map<Mirrored, number> | undefined = undefined;
   /** Patches in a row in which the budget let nothing through. */

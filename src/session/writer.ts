@@ -20,6 +20,7 @@ export class FrameWriter {
     this.stage.encoder.leave(indexes, entities);
     for (const entity of entities) {
       holdings.dismiss(entity);
+      if (entity.node === session.knownOwn) session.knownOwn = undefined;
       if (entity.node.alive) nearby.slots.push(entity.node.slot);
     }
     known.remove(indexes);

@@ -79,10 +79,17 @@ export class BitWriter {
 
   /** Copies `count` bits that start on a word of `source` and are followed by zeros up to the next word. */
   append(source: Int32Array, word: number, count: number): void {
-    let at = word;
-    let left = count;
-    for (; left > 32; left -= 32) this.write(source[at++], 32);
-    this.write(source[at], left);
+    this.reserve(count + 32);
+    this.write(0, 0);
+    const { words, length } = this;
+    let at = length >> 5;
+    let pending = words[at];
+    for (let from = word, end = word + ((count + 31) >> 5); from < end; from++) {
+      words[at++] = pending | (source[from] << length);
+      pending = (source[from] >>> 1) >>> ~length;
+    }
+    words[at] = pending;
+    this.length += count;
   }
 
   reserve(bits: number): void {

@@ -1,25 +1,10 @@
 import { LAST_SPECIAL, ODD, type Scalar, type ScalarValue, UNSET } from "../wire/scalar.js";
 import type { Shape } from "../wire/shapes.js";
 import { grown, IntList } from "./arrays.js";
+import { PLACE, RECORD, Stored } from "./layout.js";
 import type { Mirrored } from "./node.js";
 
 export const MAX_ENTITIES = 1 << 22;
-
-/** Numbers per slot in `places`: three coordinates and the size. */
-export const PLACE = 4;
-export const SIZE = 3;
-
-/** Offsets within a slot's record. */
-export enum Stored {
-  /** Where the entity's history starts. */
-  History,
-  LaneCount,
-  /** Lanes that ever changed. The encoder looks at no others. */
-  ActiveLanes,
-  /** The collect that last gave the entity a new version. */
-  ChangedIn,
-}
-export const RECORD = 4;
 
 /** The hot data of all entities, in typed arrays indexed by slot. */
 export class Entities {
@@ -39,6 +24,10 @@ export class Entities {
   readonly layers: unknown[] = [];
   /** Slots whose place changed in the current collect. */
   readonly moved = new IntList();
+  /** Slots that got a new version since the last patch. */
+  readonly changed = new IntList();
+  /** How many clients know each entity. */
+  watchers: Int32Array = new Int32Array(64);
   count = 0;
   /** Counts collects. A join runs one between patches. */
   collect = 0;
@@ -68,6 +57,7 @@ export class Entities {
     }
     this.places = grown(this.places, (slot + 1) * PLACE);
     this.versions = grown(this.versions, slot + 1);
+    this.watchers = grown(this.watchers, slot + 1);
     this.phases = grown(this.phases, slot + 1);
     this.records = grown(this.records, (slot + 1) * RECORD);
 
@@ -93,7 +83,8 @@ export class Entities {
   }
 
   /** A slot is free once every client has been told of the deletion, so a known slot never changes meaning. */
-  recycle(): void {
+  endPatch(): void {
+    this.changed.length = 0;
     if (this.deleted.length === 0) return;
     this.deleted = this.deleted.filter((node) => {
       if (node.copies.length > 0) return true;
@@ -135,6 +126,7 @@ export class Entities {
     if (records[record + Stored.ChangedIn] !== this.collect) {
       records[record + Stored.ChangedIn] = this.collect;
       this.versions[slot]++;
+      this.changed.push(slot);
       const previous = row;
       row = this.row(slot, 0);
       for (let i = records[record + Stored.LaneCount] - 1; i >= 0; i--) history[row + i] = history[previous + i];

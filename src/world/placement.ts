@@ -1,6 +1,7 @@
 import type { Reporter } from "../host/report.js";
 import { hashText } from "../wire/protocol.js";
-import { type Entities, PLACE, SIZE } from "./entities.js";
+import type { Entities } from "./entities.js";
+import { PLACE, SIZE } from "./layout.js";
 import type { Mirrored } from "./node.js";
 import type { CollectionSettings } from "./routes.js";
 
