@@ -110,7 +110,7 @@ export class CompactEncoder extends Encoder {
     if (out.flag(radius !== undefined)) out.float64(radius as number);
   }
 
-  updates(indexes: IntList): void {
+  updates(indexes: IntList | undefined): void {
     const { out, connection, runs, deltaBits } = this;
     deltaBits.length = 0;
     this.writeDeltas(deltaBits, indexes);

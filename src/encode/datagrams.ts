@@ -8,7 +8,7 @@
  * the values that came reliably. The second group holds entities whose anchor the client has not confirmed yet.
  * A client that lacks a reliable frame skips that group, so its records never become baselines.
  */
-import { ENTRY, Entry, LONG_AGO } from "../interest/entry.js";
+import { Entry, LONG_AGO } from "../interest/entry.js";
 import type { KnownList } from "../interest/known.js";
 import { BitWriter, golombBits } from "../wire/bits.js";
 import { BASELINE_PATCHES, Code } from "../wire/protocol.js";
@@ -129,7 +129,7 @@ export class DatagramChannel implements UpdateChannel {
       const index = indexes.items[i];
       const version = versions[known.slot(index)];
       if (this.baselines[known.handle(index)].version !== version) indexes.items[kept++] = index;
-      else known.entries[index * ENTRY + Entry.Version] = version;
+      else known.entries[known.entry(index) + Entry.Version] = version;
     }
     indexes.length = kept;
   }
@@ -160,7 +160,7 @@ export class DatagramChannel implements UpdateChannel {
       const slot = known.slot(index);
       const version = entities.versions[slot];
       if (this.needsDetour(baseline)) {
-        known.entries[index * ENTRY + Entry.Version] = version - LONG_AGO;
+        known.entries[known.entry(index) + Entry.Version] = version - LONG_AGO;
         this.anchor(baseline.handle, version);
         this.detoured.push(index);
         continue;
@@ -169,7 +169,7 @@ export class DatagramChannel implements UpdateChannel {
       baseline.sentVersion = version;
       baseline.hasStrayed = true;
       baseline.score = score(index, tick - baseline.unconfirmedSince);
-      known.entries[index * ENTRY + Entry.SentAt] = tick;
+      known.entries[known.entry(index) + Entry.SentAt] = tick;
       this.pending.push(baseline);
       const { deltas, meter } = this.encoder;
       meter?.addDelta(deltas.writer, entities.shapes[slot], slot, deltas.words[baseline.offset + Delta.Key]);
@@ -298,7 +298,7 @@ export class DatagramChannel implements UpdateChannel {
     this.unansweredSince = NEVER;
     for (const packet of this.packets.values()) packet.records.length = 0;
     for (let index = 0; index < known.length; index++) {
-      const at = index * ENTRY + Entry.Version;
+      const at = known.entry(index) + Entry.Version;
       if (this.isActive) this.anchor(known.handle(index), known.entries[at], frames);
       else if (this.baselines[known.handle(index)].hasStrayed) known.entries[at] -= LONG_AGO;
     }

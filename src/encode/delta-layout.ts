@@ -9,20 +9,14 @@ export const STEPS_SHIFT = 8;
 export const MAX_STEPS = 3;
 /** The key for a client with no usable version. */
 export const ABSOLUTE = 0;
-/** The key of a client that got each of the last versions. */
-export const IN_STEP = 0x301;
-/** Numbers per slot in `DeltaCache.ready`. */
-export const READY = 4;
 
-/** Offsets within a slot's ready delta. */
-export enum Ready {
-  /** The version that the delta starts from. */
-  From,
-  /** 1 to 64, or 0 if there is no such delta. */
-  Bits,
-  Low,
-  High,
-}
+/**
+ * A ready delta is 0 if the entity did not change. A short one is its bits above its length.
+ * A long one is minus its offset in the cache. This value means that the client's own baseline decides.
+ */
+export const NOT_READY = -1;
+export const LENGTH_BITS = 5;
+export const MAX_SHORT_BITS = 26;
 
 /** Offsets within a cached delta. */
 export enum Delta {

@@ -1,18 +1,19 @@
+import { IN_STEP } from "../interest/entry.js";
 import { BitWriter } from "../wire/bits.js";
 import { grown, IntList } from "../world/arrays.js";
 import type { Entities } from "../world/entities.js";
-import { ABSOLUTE, Delta, GAP_MASK, IN_STEP, MAX_STEPS, READY, Ready, STEPS_SHIFT } from "./delta-layout.js";
+import { ABSOLUTE, Delta, GAP_MASK, MAX_STEPS, NOT_READY, STEPS_SHIFT } from "./delta-layout.js";
 
 export interface DeltaWriter {
   /** Writes nothing if no lane differs. With `sizes`, adds each lane's bits to it. */
   write(out: BitWriter, slot: number, key: number, sizes?: Int32Array): void;
+  /** The delta for clients in step as a short ready delta, or `NOT_READY` if it has no such form. */
+  short(slot: number): number;
 }
-
-const scratch = new BitWriter();
 
 /** Encodes an entity's delta at most once per patch and key, and only when some client needs it. */
 export class DeltaCache {
-  /** By slot: the short delta for clients in step. Frames copy it without a search. */
+  /** By word of a known list: the ready delta, which frames copy without a search. */
   ready: Int32Array = new Int32Array(0);
   private readonly arena = new BitWriter();
   private heads: Int32Array = new Int32Array(0);
@@ -29,29 +30,25 @@ export class DeltaCache {
     return this.arena.words;
   }
 
-  startPatch(): void {
+  startPatch(mostAreInStep: boolean): void {
     const { heads, used } = this;
     for (let i = 0; i < used.length; i++) heads[used.items[i]] = 0;
     used.length = 0;
     this.heads = grown(heads, this.entities.nodes.length);
-    this.ready = grown(this.ready, this.entities.nodes.length * READY);
+    this.ready = grown(this.ready, this.entities.nodes.length * 2);
     // Offset 0 means none. Its key matches nothing.
     this.arena.length = 0;
     this.arena.write(-1, 32);
+    this.arena.write(0, 32);
+    if (mostAreInStep) this.prepare();
   }
 
-  /** One pass in the order of the changes misses the cache far less than encoding on demand does. */
-  prepareInStep(): void {
-    const { changed, watchers, versions } = this.entities;
-    const { ready, writer } = this;
-    for (let i = 0; i < changed.length; i++) {
-      const slot = changed.items[i];
-      scratch.length = 0;
-      if (watchers[slot] > 0) writer.write(scratch, slot, IN_STEP);
-      ready[slot * READY + Ready.From] = versions[slot] - 1;
-      ready[slot * READY + Ready.Bits] = scratch.length <= 64 ? scratch.length : 0;
-      ready[slot * READY + Ready.Low] = scratch.words[0];
-      ready[slot * READY + Ready.High] = scratch.words[1];
+  endPatch(): void {
+    const { ready } = this;
+    const { items, length } = this.entities.changed;
+    for (let i = 0; i < length; i++) {
+      ready[items[i] * 2] = 0;
+      ready[items[i] * 2 + 1] = 0;
     }
   }
 
@@ -64,6 +61,25 @@ export class DeltaCache {
   find(slot: number, key: number): number {
     const at = this.heads[slot];
     return this.arena.words[at + Delta.Key] === key ? at : this.search(slot, key);
+  }
+
+  /** One pass in the order of the changes misses the cache far less than encoding on demand does. */
+  private prepare(): void {
+    const { changed, watchers, versions, patchVersions } = this.entities;
+    const { ready, writer } = this;
+    for (let i = 0; i < changed.length; i++) {
+      const slot = changed.items[i];
+      let delta = NOT_READY;
+      if (watchers[slot] > 0 && versions[slot] === patchVersions[slot] + 1) {
+        delta = writer.short(slot);
+        if (delta === NOT_READY) {
+          const at = this.search(slot, IN_STEP);
+          if (this.arena.words[at + Delta.Bits] > 0) delta = -at;
+        }
+      }
+      ready[slot * 2] = delta;
+      ready[slot * 2 + 1] = NOT_READY;
+    }
   }
 
   private search(slot: number, key: number): number {
@@ -80,7 +96,7 @@ export class DeltaCache {
     const bits = arena.length - start;
     words[at + Delta.Key] = key;
     words[at + Delta.Bits] = bits;
-    words[at + Delta.Trail] = bits > 0 && this.predicts ? this.trailAfter(key) : 0;
+    words[at + Delta.Trail] = this.trailAfter(key, bits);
 
     // Most clients are in step, so the key with a full trail goes first.
     if (head === 0) this.used.push(slot);
@@ -94,7 +110,9 @@ export class DeltaCache {
     return at;
   }
 
-  private trailAfter(key: number): number {
+  private trailAfter(key: number, bits: number): number {
+    if (!this.predicts) return IN_STEP;
+    if (bits === 0) return 0;
     const gap = key & GAP_MASK;
     const steps = Math.min(MAX_STEPS, (key >> STEPS_SHIFT) + 1);
     return key === ABSOLUTE || (steps + 1) * gap >= this.entities.depth ? 0 : gap | (steps << STEPS_SHIFT);

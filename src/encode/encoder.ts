@@ -1,11 +1,11 @@
-import { ENTRY, Entry } from "../interest/entry.js";
+import { Entry, EXACT, IN_STEP } from "../interest/entry.js";
 import type { KnownList } from "../interest/known.js";
 import { BitWriter } from "../wire/bits.js";
 import { Code } from "../wire/protocol.js";
 import type { ScalarValue } from "../wire/scalar.js";
 import { IntList } from "../world/arrays.js";
 import type { World } from "../world/world.js";
-import { Delta, IN_STEP, READY, Ready } from "./delta-layout.js";
+import { Delta, LENGTH_BITS, NOT_READY } from "./delta-layout.js";
 import type { DeltaCache } from "./deltas.js";
 import type { Held, WireSink } from "./holdings.js";
 import type { Meter } from "./meter.js";
@@ -59,8 +59,8 @@ export abstract class Encoder implements UpdateChannel {
   /** `changed` is a mask of lanes. */
   abstract exact(entity: Held, values: readonly (ScalarValue | undefined)[], changed: number): void;
   abstract status(radius: number | undefined, settled: boolean): void;
-  /** Ends the frame's body. `indexes` ascend. */
-  abstract updates(indexes: IntList): void;
+  /** Ends the frame's body. `indexes` ascend; without them, every entity that changed in this patch is due. */
+  abstract updates(indexes: IntList | undefined): void;
   abstract overheadBits(count: number, bits: number): number;
 
   begin(connection: Connection, isFullState: boolean, timing: Timing | undefined): void {
@@ -82,91 +82,127 @@ export abstract class Encoder implements UpdateChannel {
   }
 
   updateBits(index: number): number {
-    const { entries } = this.connection.known;
-    const slot = entries[index * ENTRY + Entry.Slot];
-    const gap = (this.world.entities.versions[slot] - entries[index * ENTRY + Entry.Version]) | 0;
+    const { known } = this.connection;
+    const slot = known.slot(index);
+    const entry = known.entry(index);
+    const gap = (this.world.entities.versions[slot] - known.entries[entry + Entry.Version]) | 0;
     if (gap === 0) return 0;
-    const at = this.deltas.find(slot, this.deltas.keyFor(gap, entries[index * ENTRY + Entry.Trail]));
+    const at = this.deltas.find(slot, this.deltas.keyFor(gap, known.entries[entry + Entry.Trail]));
     return this.deltas.words[at + Delta.Bits];
   }
 
   /** Writes each entity's delta, records that the client has it, and notes the runs of indexes that had one. */
-  protected writeDeltas(out: BitWriter, indexes: IntList): void {
+  protected writeDeltas(out: BitWriter, indexes: IntList | undefined): void {
     const { runs } = this;
-    const { ready } = this.deltas;
-    const { entries } = this.connection.known;
-    const { tick } = this.world;
-    const { items, length } = indexes;
-    const inStep = this.meter ? -1 : IN_STEP;
     runs.length = 0;
-    runs.reserve(2 * length + 2);
-    out.reserve(64 * length);
-    const bounds = runs.items;
-    let boundCount = 0;
-    let next = -1;
-    // The writer's state lives in locals here, which makes this loop three times as fast as calling it.
-    out.write(0, 0);
-    let { words, length: position } = out;
-    let pending = words[position >> 5];
-    for (let i = 0; i < length; i++) {
-      const index = items[i];
-      const entry = index * ENTRY;
-      const at = entries[entry + Entry.Slot] * READY;
-      const version = entries[entry + Entry.Version];
-      let bits = ready[at + Ready.Bits];
-      if (bits !== 0 && entries[entry + Entry.Trail] === inStep && version === ready[at + Ready.From]) {
-        entries[entry + Entry.Version] = version + 1;
-        let code = ready[at + Ready.Low];
-        if (bits > 32) {
-          words[position >> 5] = pending | (code << position);
-          pending = (code >>> 1) >>> ~position;
-          position += 32;
-          bits -= 32;
-          code = ready[at + Ready.High];
-        }
-        pending |= code << position;
-        words[position >> 5] = pending;
-        const overflows = ((position & 31) + bits) >> 5;
-        pending = (pending & (overflows - 1)) | ((code >>> 1) >>> ~position);
-        position += bits;
-      } else {
-        words[position >> 5] = pending;
-        out.length = position;
-        if (!this.writeDelta(out, entry, 64 * (length - i))) continue;
-        ({ words, length: position } = out);
-        pending = words[position >> 5];
-      }
-      entries[entry + Entry.SentAt] = tick;
-      if (index !== next) {
-        if (next >= 0) bounds[boundCount++] = next;
-        bounds[boundCount++] = index;
-      }
-      next = index + 1;
+    runs.reserve(this.connection.known.length + 2);
+    if (!indexes) {
+      this.writeAllDeltas(out);
+      return;
     }
-    words[position >> 5] = pending;
-    out.length = position;
-    if (next >= 0) bounds[boundCount++] = next;
-    runs.length = boundCount;
+    const bounds = runs.items;
+    let count = 0;
+    for (let i = 0; i < indexes.length; i++) {
+      const index = indexes.items[i];
+      if (!this.writeDelta(out, index)) continue;
+      if (count === 0 || bounds[count - 1] !== index) {
+        bounds[count] = index;
+        count += 2;
+      }
+      bounds[count - 1] = index + 1;
+    }
+    runs.length = count;
   }
 
-  /** Returns false if no lane differs from what the client has. Leaves room for `spareBits` more. */
-  private writeDelta(out: BitWriter, entry: number, spareBits: number): boolean {
-    const { deltas } = this;
-    const { entries } = this.connection.known;
-    const { versions, shapes } = this.world.entities;
-    const slot = entries[entry + Entry.Slot];
-    const gap = (versions[slot] - entries[entry + Entry.Version]) | 0;
+  /** The loop that most rooms spend most time in. */
+  private writeAllDeltas(out: BitWriter): void {
+    const { known } = this.connection;
+    const { length } = known;
+    const bounds = this.runs.items;
+    let count = 0;
+    for (let index = this.skipUnchanged(0); index < length; index = this.skipUnchanged(index)) {
+      const start = index;
+      index = this.copyShortDeltas(out, index);
+      if (index === start && !this.writeOtherDelta(out, index++)) continue;
+      if (count === 0 || bounds[count - 1] !== start) {
+        bounds[count] = start;
+        count += 2;
+      }
+      bounds[count - 1] = index;
+    }
+    this.runs.length = count;
+  }
+
+  private skipUnchanged(from: number): number {
+    const { ready } = this.deltas;
+    const { words, length } = this.connection.known;
+    let index = from;
+    while (index < length && ready[words[index]] === 0) index++;
+    return index;
+  }
+
+  /** Returns the first index without one. Keeping the writer's state in locals halves the time that this takes. */
+  private copyShortDeltas(out: BitWriter, from: number): number {
+    const { ready } = this.deltas;
+    const { words: knownWords, length } = this.connection.known;
+    if (ready[knownWords[from]] < 0) return from;
+    out.reserve(32 * (length - from));
+    const { words } = out;
+    let at = out.length >> 5;
+    let used = out.length & 31;
+    let pending = words[at] & ~(-1 << used);
+    let index = from;
+    for (; index < length; index = (index + 1) | 0) {
+      const delta = ready[knownWords[index]];
+      if (delta <= 0) break;
+      const code = delta >> LENGTH_BITS;
+      pending |= code << used;
+      words[at] = pending;
+      const end = (used + (delta & 31)) | 0;
+      pending = (pending & ((end >> 5) - 1)) | ((code >> 1) >> ~used);
+      at = (at + (end >> 5)) | 0;
+      used = end & 31;
+    }
+    words[at] = pending;
+    out.length = at * 32 + used;
+    return index;
+  }
+
+  private writeOtherDelta(out: BitWriter, index: number): boolean {
+    const { known } = this.connection;
+    const { ready, words } = this.deltas;
+    const delta = ready[known.words[index]];
+    if (delta !== NOT_READY) {
+      out.append(words, Delta.Words - delta, words[Delta.Bits - delta]);
+      return true;
+    }
+    const entry = known.spellOut(index);
+    const wrote = known.entries[entry + Entry.Trail] !== EXACT && this.writeDelta(out, index);
+    if (known.entries[entry + Entry.Trail] === IN_STEP) known.words[index] &= ~1;
+    return wrote;
+  }
+
+  /** Returns false if no lane differs from what the client has. */
+  private writeDelta(out: BitWriter, index: number): boolean {
+    const { deltas, world } = this;
+    const { known } = this.connection;
+    const { entries } = known;
+    const slot = known.slot(index);
+    const entry = known.entry(index);
+    const version = world.entities.versions[slot];
+    const gap = (version - entries[entry + Entry.Version]) | 0;
     if (gap === 0) return false;
     const key = deltas.keyFor(gap, entries[entry + Entry.Trail]);
     const at = deltas.find(slot, key);
     const { words } = deltas;
     const bits = words[at + Delta.Bits];
-    entries[entry + Entry.Version] = versions[slot];
+    entries[entry + Entry.Version] = version;
     entries[entry + Entry.Trail] = words[at + Delta.Trail];
     if (bits === 0) return false;
-    out.reserve(bits + spareBits);
-    out.append(words, at + Delta.Words, bits);
-    this.meter?.addDelta(deltas.writer, shapes[slot], slot, key);
+    entries[entry + Entry.SentAt] = world.tick;
+    if (bits <= 32) out.write(words[at + Delta.Words], bits);
+    else out.append(words, at + Delta.Words, bits);
+    this.meter?.addDelta(deltas.writer, world.entities.shapes[slot], slot, key);
     return true;
   }
 }

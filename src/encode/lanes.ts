@@ -8,16 +8,19 @@
  *
  * A restart makes the client forget its steps first.
  */
-import { type BitWriter, bitLength, lowestBit, zigzag } from "../wire/bits.js";
+import { IN_STEP } from "../interest/entry.js";
+import { BitWriter, bitLength, lowestBit, zigzag } from "../wire/bits.js";
 import { missOrder, predictStep, RESTART_ORDER_BITS, WAKE_ORDER, writeAbsolute, writeMiss } from "../wire/codes.js";
 import { LAST_SPECIAL } from "../wire/scalar.js";
 import { MAX_LANES } from "../wire/shapes.js";
 import type { Entities } from "../world/entities.js";
 import { RECORD, Stored } from "../world/layout.js";
-import { ABSOLUTE, GAP_MASK, STEPS_SHIFT } from "./delta-layout.js";
+import { ABSOLUTE, GAP_MASK, LENGTH_BITS, MAX_SHORT_BITS, NOT_READY, STEPS_SHIFT } from "./delta-layout.js";
 import type { DeltaWriter } from "./deltas.js";
 
 const MAX_RESTART_ORDER = (1 << RESTART_ORDER_BITS) - 1;
+
+const scratch = new BitWriter();
 
 function step(newer: number, older: number, shift: number): number {
   return newer <= LAST_SPECIAL || older <= LAST_SPECIAL ? 0 : ((newer - older) << shift) >> shift;
@@ -28,6 +31,14 @@ export class LaneWriter implements DeltaWriter {
   private readonly orders = new Int32Array(MAX_LANES);
 
   constructor(private readonly entities: Entities) {}
+
+  short(slot: number): number {
+    scratch.length = 0;
+    this.write(scratch, slot, IN_STEP);
+    return scratch.length === 0 || scratch.length > MAX_SHORT_BITS
+      ? NOT_READY
+      : (scratch.words[0] << LENGTH_BITS) | scratch.length;
+  }
 
   write(out: BitWriter, slot: number, key: number, sizes?: Int32Array): void {
     const { entities, symbols, orders } = this;

@@ -8,7 +8,7 @@ import { Op, StockSink, writeScalarField, writeSelect } from "../wire/stock.js";
 import type { IntList } from "../world/arrays.js";
 import { Mirrored } from "../world/node.js";
 import type { World } from "../world/world.js";
-import { ABSOLUTE, GAP_MASK } from "./delta-layout.js";
+import { ABSOLUTE, GAP_MASK, NOT_READY } from "./delta-layout.js";
 import { DeltaCache, type DeltaWriter } from "./deltas.js";
 import { type Connection, Encoder, type Timing } from "./encoder.js";
 import type { Held, WireSink } from "./holdings.js";
@@ -69,6 +69,10 @@ class StockDeltaWriter implements DeltaWriter {
     private readonly world: World,
     private readonly refIds: RefIds,
   ) {}
+
+  short(): number {
+    return NOT_READY;
+  }
 
   write(out: BitWriter, slot: number, key: number, sizes?: Int32Array): void {
     const { entities } = this.world;
@@ -206,7 +210,7 @@ export class StockEncoder extends Encoder {
 
   status(): void {}
 
-  updates(indexes: IntList): void {
+  updates(indexes: IntList | undefined): void {
     this.writeDeltas(this.out, indexes);
   }
 

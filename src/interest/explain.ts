@@ -1,7 +1,6 @@
 import { treeOf } from "../host/instances.js";
 import { findTwin } from "../world/node.js";
 import type { World } from "../world/world.js";
-import { ENTRY, Entry } from "./entry.js";
 import type { Outlook } from "./outlook.js";
 import type { Schedule } from "./schedule.js";
 import { isSeen, REASONS, type Sight, Verdict } from "./sight.js";
@@ -33,6 +32,6 @@ export function explain(
     reason,
     distance: distance === Infinity ? undefined : distance,
     tier: known ? schedule.tierOf(outlook, index) : undefined,
-    lastSent: known ? Math.max(0, world.tick - 1 - outlook.known.entries[index * ENTRY + Entry.SentAt]) : undefined,
+    lastSent: known ? Math.max(0, world.tick - 1 - outlook.known.sentAt(index)) : undefined,
   };
 }

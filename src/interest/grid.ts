@@ -2,10 +2,9 @@ import { hashText } from "../wire/protocol.js";
 import { grown, IntList } from "../world/arrays.js";
 import type { Entities } from "../world/entities.js";
 import { PLACE, SIZE } from "../world/layout.js";
+import { FILED, FILED_SLOT, FORMER, MOVE, MOVE_BUCKETS, NONE } from "./grid-layout.js";
 
-export const NONE = -1;
 const MIN_BUCKETS = 1024;
-const ARRIVAL_BUCKETS = 8192;
 
 export function hashLayer(layer: unknown): number {
   if (layer === undefined) return 0;
@@ -14,7 +13,7 @@ export function hashLayer(layer: unknown): number {
 
 /**
  * A spatial hash over an unbounded world. It files each entity under an anchor: the place where the entity was
- * when it last strayed more than `slack`. Most moves therefore cost one comparison. Cells that share a bucket
+ * when it last strayed more than `slack`. Most steps therefore cost one comparison. Cells that share a bucket
  * only add candidates, because a distance check always follows.
  */
 export class Grid {
@@ -22,26 +21,26 @@ export class Grid {
   readonly slack: number;
   /** Laid out like `Entities.places`. */
   anchors: Float64Array = new Float64Array(0);
-  /** The first slot in each bucket. The last bucket holds entities too large for a cell, and everyone watches it. */
-  heads: Int32Array = new Int32Array(MIN_BUCKETS + 1).fill(NONE);
-  next: Int32Array = new Int32Array(0);
+  /** The last bucket holds entities too large for a cell, and everyone watches it. */
+  buckets: (number[] | undefined)[] = new Array(MIN_BUCKETS + 1).fill(undefined);
   /** Changes whenever lists of buckets that were made earlier no longer hold. */
   generation = 0;
   hasDepth = false;
   /** No entity in an ordinary bucket is larger. */
   largestSize = 0;
 
-  /** Entities that got a new anchor since the last patch, chained by bucket, each with its former anchor. */
-  readonly arrivals = new IntList();
-  readonly nextArrival = new IntList();
-  readonly arrivalHeads = new Int32Array(ARRIVAL_BUCKETS).fill(NONE);
-  formerAnchors: Float64Array = new Float64Array(0);
+  /** The changes of anchor since the last patch. An anchor that does not exist starts with NaN. */
+  moves: Float64Array = new Float64Array(0);
+  readonly links = new IntList();
+  /** By bucket, the first link to a move that ended there or jumped away from there. */
+  readonly firstLinks = new Int32Array(MOVE_BUCKETS).fill(NONE);
 
-  private previous: Int32Array = new Int32Array(0);
+  private moveCount = 0;
+  private readonly linkedBuckets = new IntList();
   /** The bucket plus one, so that zero means none. */
   private filedIn: Int32Array = new Int32Array(0);
+  private filedAt: Int32Array = new Int32Array(0);
   private readonly anchorLayers: unknown[] = [];
-  private readonly usedArrivalHeads = new IntList();
 
   constructor(
     private readonly entities: Entities,
@@ -54,7 +53,7 @@ export class Grid {
   }
 
   get giantBucket(): number {
-    return this.heads.length - 1;
+    return this.buckets.length - 1;
   }
 
   cell(coordinate: number): number {
@@ -63,11 +62,7 @@ export class Grid {
 
   bucket(column: number, row: number, level: number, layerHash: number): number {
     const hash = Math.imul(column, 0x9e3779b1) + Math.imul(row, 0x85ebca77) + Math.imul(level, 0xc2b2ae3d) + layerHash;
-    return (Math.imul(hash ^ (hash >>> 15), 0x2c1b3c6d) >>> 8) & (this.heads.length - 2);
-  }
-
-  firstArrival(bucket: number): number {
-    return this.arrivalHeads[bucket & (ARRIVAL_BUCKETS - 1)];
+    return (Math.imul(hash ^ (hash >>> 15), 0x2c1b3c6d) >>> 8) & (this.buckets.length - 2);
   }
 
   /** Takes in the entities that moved in the last collect. */
@@ -75,9 +70,10 @@ export class Grid {
     const { places, moved, layers, nodes } = this.entities;
     if (nodes.length > this.filedIn.length) this.grow(nodes.length);
     const { anchors, hasLayers } = this;
+    const { items, length } = moved;
     const limit = this.slack * this.slack;
-    for (let i = 0; i < moved.length; i++) {
-      const slot = moved.items[i];
+    for (let i = 0; i < length; i++) {
+      const slot = items[i];
       const at = slot * PLACE;
       const dx = places[at] - anchors[at];
       const dy = places[at + 1] - anchors[at + 1];
@@ -90,65 +86,75 @@ export class Grid {
   }
 
   endPatch(): void {
-    const used = this.usedArrivalHeads;
-    for (let i = 0; i < used.length; i++) this.arrivalHeads[used.items[i]] = NONE;
-    used.length = 0;
-    this.arrivals.length = 0;
-    this.nextArrival.length = 0;
+    const { items, length } = this.linkedBuckets;
+    for (let i = 0; i < length; i++) this.firstLinks[items[i]] = NONE;
+    this.linkedBuckets.length = 0;
+    this.links.length = 0;
+    this.moveCount = 0;
   }
 
   private reanchor(slot: number): void {
     const { places, layers } = this.entities;
     const { anchors } = this;
     const at = slot * PLACE;
-    this.unfile(slot);
-    if (Number.isNaN(places[at])) {
-      anchors[at] = Number.NaN;
-      return;
-    }
-    const arrival = this.arrivals.length;
-    this.formerAnchors = grown(this.formerAnchors, (arrival + 1) * PLACE);
+    const move = this.moveCount++ * MOVE;
+    this.moves = grown(this.moves, move + MOVE);
+    let stride = 0;
     for (let i = 0; i < PLACE; i++) {
-      this.formerAnchors[arrival * PLACE + i] = anchors[at + i];
+      stride += (places[at + i] - anchors[at + i]) ** 2;
+      this.moves[move + FORMER + i] = anchors[at + i];
+      this.moves[move + i] = places[at + i];
       anchors[at + i] = places[at + i];
     }
+    // After a short move, whoever had the entity well within range also watches its new bucket.
+    const formerBucket = this.filedIn[slot] - 1;
+    if (formerBucket >= 0 && !(stride <= 4 * this.slack * this.slack)) this.link(formerBucket, move, slot);
+    this.unfile(slot);
+    if (Number.isNaN(places[at])) return;
+
     if (this.hasLayers) this.anchorLayers[slot] = layers[slot];
     const widens = places[at + SIZE] > 0 && this.largestSize === 0;
     const deepens = places[at + 2] !== 0 && !this.hasDepth;
     if (widens) this.largestSize = this.cellSize / 2;
     if (deepens) this.hasDepth = true;
     if (widens || deepens) this.generation++;
+    this.link(this.file(slot), move, slot);
+  }
 
-    const head = this.file(slot) & (ARRIVAL_BUCKETS - 1);
-    this.arrivals.push(slot);
-    this.nextArrival.push(this.arrivalHeads[head]);
-    this.arrivalHeads[head] = arrival;
-    this.usedArrivalHeads.push(head);
+  private link(bucket: number, move: number, slot: number): void {
+    const { links, firstLinks } = this;
+    const head = bucket & (MOVE_BUCKETS - 1);
+    const link = links.length;
+    links.push(move);
+    links.push(slot);
+    links.push(firstLinks[head]);
+    firstLinks[head] = link;
+    this.linkedBuckets.push(head);
   }
 
   private file(slot: number): number {
-    const { anchors, heads } = this;
+    const { anchors } = this;
     const at = slot * PLACE;
     const layerHash = this.hasLayers ? hashLayer(this.anchorLayers[slot]) : 0;
     const bucket =
       anchors[at + SIZE] > this.largestSize
         ? this.giantBucket
         : this.bucket(this.cell(anchors[at]), this.cell(anchors[at + 1]), this.cell(anchors[at + 2]), layerHash);
-    this.next[slot] = heads[bucket];
-    this.previous[slot] = NONE;
-    if (heads[bucket] !== NONE) this.previous[heads[bucket]] = slot;
-    heads[bucket] = slot;
+    const filed = this.buckets[bucket] ?? newDoubles();
+    this.buckets[bucket] = filed;
     this.filedIn[slot] = bucket + 1;
+    this.filedAt[slot] = filed.length;
+    filed.push(anchors[at], anchors[at + 1], anchors[at + 2], anchors[at + SIZE], slot);
     return bucket;
   }
 
   private unfile(slot: number): void {
     if (this.filedIn[slot] === 0) return;
-    const next = this.next[slot];
-    const previous = this.previous[slot];
-    if (next !== NONE) this.previous[next] = previous;
-    if (previous !== NONE) this.next[previous] = next;
-    else this.heads[this.filedIn[slot] - 1] = next;
+    const filed = this.buckets[this.filedIn[slot] - 1] as number[];
+    const at = this.filedAt[slot];
+    this.filedAt[filed[filed.length - FILED + FILED_SLOT]] = at;
+    for (let i = 0; i < FILED; i++) filed[at + i] = filed[filed.length - FILED + i];
+    for (let i = 0; i < FILED; i++) filed.pop();
     this.filedIn[slot] = 0;
   }
 
@@ -156,15 +162,21 @@ export class Grid {
     const filled = this.anchors.length;
     this.filedIn = grown(this.filedIn, slots);
     const capacity = this.filedIn.length;
-    this.next = grown(this.next, capacity);
-    this.previous = grown(this.previous, capacity);
+    this.filedAt = grown(this.filedAt, capacity);
     this.anchors = grown(this.anchors, capacity * PLACE).fill(Number.NaN, filled);
 
-    let buckets = this.heads.length - 1;
-    if (buckets * 2 >= capacity) return;
-    while (buckets * 2 < capacity) buckets *= 2;
-    this.heads = new Int32Array(buckets + 1).fill(NONE);
+    let count = this.buckets.length - 1;
+    if (count * 2 >= capacity) return;
+    while (count * 2 < capacity) count *= 2;
+    this.buckets = new Array(count + 1).fill(undefined);
     for (let slot = 0; slot < capacity; slot++) if (this.filedIn[slot] !== 0) this.file(slot);
     this.generation++;
   }
+}
+
+/** An empty array that V8 stores as doubles from the start, so that all buckets have one representation. */
+function newDoubles(): number[] {
+  const doubles = [0.5];
+  doubles.pop();
+  return doubles;
 }

@@ -16,6 +16,10 @@ export class Marks {
     this.stamps[slot] = this.stamp;
   }
 
+  delete(slot: number): void {
+    this.stamps[slot] = 0;
+  }
+
   has(slot: number): boolean {
     return this.stamps[slot] === this.stamp;
   }

@@ -2,25 +2,24 @@ import { IntList } from "../world/arrays.js";
 import { PLACE } from "../world/layout.js";
 import type { Mirrored } from "../world/node.js";
 import type { World } from "../world/world.js";
-import { Detail, ENTRY, Entry } from "./entry.js";
+import { Entry } from "./entry.js";
 import type { Eye } from "./focus.js";
 import { Marks } from "./marks.js";
 import type { Outlook } from "./outlook.js";
 import type { InterestSettings } from "./settings.js";
 import { isSeen, LINGER_PATCHES, mayLinger, type Sight } from "./sight.js";
 
-/** Finds out what leaves, enters and changes for one client. The results hold until the next scan. */
+/** Finds out what leaves and enters for one client. The results hold until the next scan. */
 export class Scanner {
   /** Indexes into the known list, ascending. */
   readonly leaving = new IntList();
-  /** Indexes into the known list once `leaving` is taken out, ascending: entities with a newer version. */
-  readonly changed = new IntList();
   /** Slots that may not wait for the budget. */
   readonly urgent = new IntList();
   /** The other slots to enter, nearest first. */
   readonly entering = new IntList();
   /** Followed, pinned and urgent slots. */
   private readonly held = new Marks();
+  private readonly far = new Marks();
 
   constructor(
     private readonly world: World,
@@ -29,7 +28,7 @@ export class Scanner {
   ) {}
 
   scan(outlook: Outlook): void {
-    const { viewer, focus, expansion, known } = outlook;
+    const { viewer, focus, expansion } = outlook;
     const { settings, world } = this;
     focus.update();
     expansion.update(focus.eyes, viewer.seeAll, viewer.wantsExpansion);
@@ -37,19 +36,18 @@ export class Scanner {
     outlook.learnRadius = viewer.seeAll ? Infinity : expansion.radius(viewer.radius);
     outlook.forgetRadius =
       viewer.radius === settings.radius ? settings.forgetRadius : viewer.radius * settings.forgetFactor;
-    outlook.nearby.update(focus.eyes, viewer.radius, viewer.seeAll);
+    const isPlain = !this.sight.hasRules && focus.eyes.length === 1 && !viewer.seeAll;
+    outlook.nearby.update(focus.eyes, viewer.radius, isPlain ? outlook.forgetRadius : undefined, viewer.seeAll);
 
     this.leaving.length = 0;
     this.urgent.length = 0;
     this.entering.length = 0;
-    this.changed.reserve(known.length + 1);
     this.findHeld(outlook);
 
     const turn = world.tick + outlook.phase;
     const forgets = settings.forgetEvery === 1 || expansion.isRunning || turn % settings.forgetEvery === 0;
     const learns =
       settings.learnEvery === 1 || expansion.isRunning || !!outlook.waitingSince || turn % settings.learnEvery === 0;
-    const isPlain = !this.sight.hasRules && focus.eyes.length === 1 && !viewer.seeAll;
     if (isPlain) this.checkKnownByDistance(outlook, focus.eyes[0], forgets ? outlook.forgetRadius : Infinity);
     else this.checkKnownByRules(outlook, forgets);
     if (learns && isPlain) this.findNewByDistance(outlook, focus.eyes[0]);
@@ -79,29 +77,36 @@ export class Scanner {
     }
   }
 
-  /** The loop that most games spend their time in. NaN, which marks a deleted entity, fails the comparison. */
+  /** NaN, which marks a deleted entity, fails the comparison. */
   private checkKnownByDistance(outlook: Outlook, { x, y, z }: Eye, radius: number): void {
-    const { places, versions } = this.world.entities;
-    const { entries, length } = outlook.known;
-    const changed = this.changed.items;
+    const { places } = this.world.entities;
+    const { border } = outlook.nearby;
+    const { leaving } = this;
     const limit = radius * radius;
-    let changedCount = 0;
-    let kept = 0;
-    for (let index = 0; index < length; index++) {
-      const slot = entries[index * ENTRY + Entry.Slot];
+    for (let i = border.length - 1; i >= 0; i--) {
+      const slot = border[i];
       const dx = places[slot * PLACE] - x;
       const dy = places[slot * PLACE + 1] - y;
       const dz = places[slot * PLACE + 2] - z;
-      if (!(dx * dx + dy * dy + dz * dz <= limit) && !this.isHeldAndSeen(outlook, slot)) {
-        this.leaving.push(index);
-        continue;
-      }
-      // Without a branch, which moving and resting entities in a mixed order would keep mispredicting.
-      const difference = versions[slot] ^ entries[index * ENTRY + Entry.Version];
-      changed[changedCount] = kept++;
-      changedCount += (difference | -difference) >>> 31;
+      if (dx * dx + dy * dy + dz * dz <= limit || this.isHeldAndSeen(outlook, slot)) continue;
+      leaving.push(slot);
+      border[i] = border[border.length - 1];
+      border.pop();
     }
-    this.changed.length = changedCount;
+    if (leaving.length > 0) this.slotsToIndexes(outlook, leaving);
+  }
+
+  /** Leaves out the slots that are not known. */
+  private slotsToIndexes({ known }: Outlook, list: IntList): void {
+    if (list.length === 1) {
+      list.items[0] = known.indexOf(list.items[0]);
+      if (list.items[0] < 0) list.length = 0;
+      return;
+    }
+    this.far.clear(this.world.entities.nodes.length);
+    for (let i = 0; i < list.length; i++) this.far.add(list.items[i]);
+    list.length = 0;
+    for (let index = 0; index < known.length; index++) if (this.far.has(known.slot(index))) list.push(index);
   }
 
   private isHeldAndSeen(outlook: Outlook, slot: number): boolean {
@@ -109,33 +114,34 @@ export class Scanner {
   }
 
   private checkKnownByRules(outlook: Outlook, forgets: boolean): void {
-    const { versions } = this.world.entities;
-    const { entries, details, length } = outlook.known;
-    const { sight, leaving, changed } = this;
-    changed.length = 0;
-    for (let index = 0; index < length; index++) {
-      const at = index * ENTRY;
-      const slot = entries[at + Entry.Slot];
+    const { known } = outlook;
+    const { sight, leaving } = this;
+    const { entries } = known;
+    const lingers = !!(this.settings.cone || this.settings.walls);
+    for (let index = 0; index < known.length; index++) {
+      const slot = known.slot(index);
       let stays: boolean;
       if (forgets) {
         const verdict = sight.judge(outlook, slot, outlook.forgetRadius, this.held.has(slot));
-        const hiddenFor = mayLinger(verdict) ? details[at + Detail.HiddenFor] + this.settings.forgetEvery : 0;
-        details[at + Detail.HiddenFor] = hiddenFor;
-        stays = hiddenFor > 0 ? hiddenFor <= LINGER_PATCHES : isSeen(verdict);
+        stays = isSeen(verdict);
+        if (lingers) {
+          const at = known.entry(index) + Entry.HiddenFor;
+          entries[at] = mayLinger(verdict) ? entries[at] + this.settings.forgetEvery : 0;
+          stays ||= entries[at] > 0 && entries[at] <= LINGER_PATCHES;
+        }
       } else {
         stays = !sight.isForbidden(outlook, slot);
       }
       if (!stays) leaving.push(index);
-      else if (versions[slot] !== entries[at + Entry.Version]) changed.push(index - leaving.length);
     }
   }
 
   private findNewByDistance(outlook: Outlook, { x, y, z }: Eye): void {
     const { places } = this.world.entities;
-    const { items, length } = outlook.nearby.slots;
+    const { unknown } = outlook.nearby;
     const limit = outlook.learnRadius * outlook.learnRadius;
-    for (let i = 0; i < length; i++) {
-      const slot = items[i];
+    for (let i = 0; i < unknown.length; i++) {
+      const slot = unknown[i];
       const dx = places[slot * PLACE] - x;
       const dy = places[slot * PLACE + 1] - y;
       const dz = places[slot * PLACE + 2] - z;
@@ -144,9 +150,7 @@ export class Scanner {
   }
 
   private findNewByRules(outlook: Outlook): void {
-    const { items, length } = outlook.nearby.slots;
-    for (let i = 0; i < length; i++) {
-      const slot = items[i];
+    for (const slot of outlook.nearby.unknown) {
       if (this.held.has(slot)) continue;
       if (isSeen(this.sight.judge(outlook, slot, outlook.learnRadius, false))) this.entering.push(slot);
     }

@@ -1,6 +1,6 @@
 import type { IntList } from "../world/arrays.js";
 import type { World } from "../world/world.js";
-import { Detail, ENTRY } from "./entry.js";
+import { Entry } from "./entry.js";
 import type { Outlook } from "./outlook.js";
 import type { InterestSettings } from "./settings.js";
 import type { Sight } from "./sight.js";
@@ -31,8 +31,8 @@ export class Schedule {
       const index = items[i];
       const tier = this.tierOf(outlook, index);
       const { every } = tiers[tier];
-      known.details[index * ENTRY + Detail.Tier] = tier;
-      if (every > 1 && known.details[index * ENTRY + Detail.Overdue] === 0) {
+      known.entries[known.entry(index) + Entry.Tier] = tier;
+      if (every > 1 && known.entries[known.entry(index) + Entry.Overdue] === 0) {
         const slot = known.slot(index);
         if ((this.world.tick + phases[slot]) % every !== 0 && !focus.follows(slot)) continue;
       }
@@ -43,7 +43,7 @@ export class Schedule {
 
   tierOf(outlook: Outlook, index: number): number {
     const { tiers } = this.settings;
-    const current = outlook.known.details[index * ENTRY + Detail.Tier];
+    const current = outlook.known.entries[outlook.known.entry(index) + Entry.Tier];
     const distance = this.sight.distance(outlook, outlook.known.slot(index));
     let tier = 0;
     for (; tier < tiers.length - 1; tier++) {

@@ -1,6 +1,6 @@
 import type { UpdateChannel } from "../encode/encoder.js";
 import { Claims } from "../interest/claims.js";
-import { Detail, ENTRY, Entry } from "../interest/entry.js";
+import { Entry } from "../interest/entry.js";
 import { grown, type IntList } from "../world/arrays.js";
 import type { Mirrored } from "../world/node.js";
 import type { Session } from "./session.js";
@@ -58,7 +58,7 @@ export class Budget {
     for (let i = 0; i < due.length; i++) {
       const index = due.items[i];
       const slot = known.slot(index);
-      const waited = known.details[index * ENTRY + Detail.Overdue]++;
+      const waited = known.entries[known.entry(index) + Entry.Overdue]++;
       this.isChosen[index] = 0;
       if (focus.follows(slot)) this.tryUpdate(index, true);
       else claims.add(index, schedule.urgency(session, slot, schedule.priorityOf(slot)) * (waited + 1));
@@ -127,14 +127,14 @@ export class Budget {
       writer.endTrial(session, fits);
       if (!fits) return false;
       entity.waiting = undefined;
-      known.entries[index * ENTRY + Entry.SentAt] = world.tick;
+      known.entries[known.entry(index) + Entry.SentAt] = world.tick;
     } else if (!isUrgent && !this.grant(0, bits)) {
       return false;
     }
     this.updateBits += bits;
     this.updateCount++;
     this.isChosen[index] = 1;
-    known.details[index * ENTRY + Detail.Overdue] = 0;
+    known.entries[known.entry(index) + Entry.Overdue] = 0;
     return true;
   }
 

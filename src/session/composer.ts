@@ -1,7 +1,7 @@
 import { type Timing, toFrame } from "../encode/encoder.js";
 import type { Held } from "../encode/holdings.js";
-import { ENTRY, Entry } from "../interest/entry.js";
-import type { IntList } from "../world/arrays.js";
+import { Entry } from "../interest/entry.js";
+import { IntList } from "../world/arrays.js";
 import { Budget } from "./budget.js";
 import { readExactValues, sendExactValues } from "./exact.js";
 import type { Session } from "./session.js";
@@ -11,6 +11,7 @@ import { FrameWriter } from "./writer.js";
 /** Makes one client's frame and packets, whatever the wire. */
 export class Composer {
   private readonly writer: FrameWriter;
+  private readonly changed = new IntList();
   private readonly budget: Budget | undefined;
 
   constructor(private readonly stage: Stage) {
@@ -27,9 +28,8 @@ export class Composer {
   assemble(session: Session, isFullState: boolean, timing: Timing | undefined): void {
     const { writer } = this;
     const { encoder, scanner } = this.stage;
-    const { holdings, stats, expansion } = session;
-    const { leaving, urgent, entering, changed } = scanner;
-    const packets = session.datagrams?.isActive ? session.datagrams : undefined;
+    const { holdings, stats, expansion, known, datagrams } = session;
+    const { leaving, urgent, entering } = scanner;
 
     encoder.begin(session, isFullState, timing);
     if (timing) readExactValues(this.stage, session);
@@ -40,14 +40,16 @@ export class Composer {
     if (session.learnRadius !== session.sentRadius) encoder.status(session.learnRadius, false);
     session.sentRadius = session.learnRadius;
 
-    packets?.keepUnconfirmed(changed);
+    // A client that gets every change at once needs no list of them.
+    const needsList = this.stage.isScheduled || known.mayLag || datagrams !== undefined || encoder.meter !== undefined;
+    const changed = needsList ? this.findChanged(session) : undefined;
     if (timing) this.sendExact(session, changed);
-    if (this.stage.isScheduled) this.findDue(session, changed);
+    if (changed && this.stage.isScheduled) this.findDue(session, changed);
     let spareBits = Infinity;
-    if (this.budget) {
-      spareBits = this.budget.spend(session, packets ?? encoder, changed, entering);
+    if (changed && this.budget) {
+      spareBits = this.budget.spend(session, datagrams?.isActive ? datagrams : encoder, changed, entering);
     } else {
-      if (holdings.waitingEntities.length > 0) this.sendWaiting(session, changed);
+      if (changed && holdings.waitingEntities.length > 0) this.sendWaiting(session, changed);
       if (entering.length > 0) writer.enterAll(session, entering);
     }
     holdings.sendLinks();
@@ -56,7 +58,8 @@ export class Composer {
       expansion.isRunning = false;
       encoder.status(undefined, true);
     }
-    this.sendUpdates(session, changed, spareBits);
+    if (changed) this.sendUpdates(session, changed, spareBits);
+    else encoder.updates(undefined);
 
     if (encoder.hasBody || isFullState) session.frames++;
     session.frame = encoder.hasBody || isFullState || timing ? toFrame(encoder.out) : undefined;
@@ -67,8 +70,15 @@ export class Composer {
     stats.known = session.known.length;
   }
 
+  private findChanged({ known, datagrams }: Session): IntList {
+    known.findChanged(this.changed);
+    known.mayLag = false;
+    if (datagrams?.isActive) datagrams.keepUnconfirmed(this.changed);
+    return this.changed;
+  }
+
   /** Tree changes go first, because a replaced part must exist before its values arrive. */
-  private sendExact(session: Session, changed: IntList): void {
+  private sendExact(session: Session, changed: IntList | undefined): void {
     if (this.stage.isScheduled) {
       for (const node of session.exact.keys()) {
         if (session.holds(node)) this.flushEntity(session, session.holdings.copyOf(node));
@@ -110,7 +120,7 @@ export class Composer {
     for (let i = 0; i < due.length; i++) {
       const index = due.items[i];
       if (!this.flushEntity(session, holdings.entity(known.handle(index)))) continue;
-      known.entries[index * ENTRY + Entry.SentAt] = this.stage.world.tick;
+      known.entries[known.entry(index) + Entry.SentAt] = this.stage.world.tick;
     }
   }
 

@@ -1,6 +1,6 @@
 /** In input rooms the reconciler replays inputs on a client's own entity, so that entity skips precision. */
 import { pathReader } from "../host/instances.js";
-import { ENTRY, Entry, LONG_AGO } from "../interest/entry.js";
+import { Entry, EXACT, LONG_AGO } from "../interest/entry.js";
 import { type ScalarValue, UNSET } from "../wire/scalar.js";
 import type { Lane } from "../wire/shapes.js";
 import type { IntList } from "../world/arrays.js";
@@ -22,8 +22,12 @@ function exactValue(stage: Stage, entity: Mirrored, index: number): ScalarValue 
   return lane.scalar.exact.rounded(read(entity.instance) as number);
 }
 
-export function readExactValues(stage: Stage, { exact, focus }: Session): void {
-  for (const entity of exact.keys()) if (!focus.followed.includes(entity)) exact.delete(entity);
+export function readExactValues(stage: Stage, { exact, focus, known }: Session): void {
+  for (const entity of exact.keys()) {
+    if (focus.followed.includes(entity)) continue;
+    exact.delete(entity);
+    known.mayLag = true;
+  }
   for (const entity of focus.followed) {
     const laneCount = entity.shape.lanes.length;
     if (laneCount === 0) continue;
@@ -38,7 +42,7 @@ export function readExactValues(stage: Stage, { exact, focus }: Session): void {
 }
 
 /** Writes the exact values, and takes their entities out of the ordinary updates. */
-export function sendExactValues(stage: Stage, session: Session, updates: IntList): void {
+export function sendExactValues(stage: Stage, session: Session, updates: IntList | undefined): void {
   const { known, holdings } = session;
   for (const [entity, state] of session.exact) {
     const index = known.indexOf(entity.slot);
@@ -48,11 +52,13 @@ export function sendExactValues(stage: Stage, session: Session, updates: IntList
     }
     // Once the entity is no longer followed, this makes its next update a full one.
     const version = stage.world.entities.versions[entity.slot] - LONG_AGO;
-    known.entries[index * ENTRY + Entry.Version] = version;
-    updates.remove(index);
+    const entry = known.spellOut(index);
+    known.entries[entry + Entry.Version] = version;
+    known.entries[entry + Entry.Trail] = EXACT;
+    updates?.remove(index);
     if (state.unsent === 0) continue;
     stage.encoder.exact(holdings.copyOf(entity), state.values, state.unsent);
-    known.entries[index * ENTRY + Entry.SentAt] = stage.world.tick;
+    known.entries[entry + Entry.SentAt] = stage.world.tick;
     if (session.datagrams?.isActive) session.datagrams.anchor(known.handle(index), version);
     state.unsent = 0;
   }

@@ -87,13 +87,13 @@ export class Patcher {
     const indexed = performance.now();
 
     events.noteDeletions(sessions.holding);
-    encoder.deltas.startPatch();
-    if (this.stage.isMostlyInStep) encoder.deltas.prepareInStep();
+    encoder.deltas.startPatch(!this.stage.isScheduled);
     for (const session of newcomers) this.writeFullState(session, timing);
     const scanShare = this.writePatches(timing);
     events.distribute(world, sessions.list, sessions.holding);
+    encoder.deltas.endPatch();
     grid.endPatch();
-    world.entities.endPatch();
+    world.entities.endPatch(world.tick);
     world.tick++;
     const written = performance.now();
 
@@ -140,6 +140,8 @@ export class Patcher {
   private writeFullState(session: Session, timing: HostTiming | undefined): void {
     const { holdings } = session;
     holdings.isWritingFullState = true;
+    // The shared deltas are those of a patch, and a full state may come between two.
+    session.known.mayLag = true;
     this.composer.scan(session);
     this.composer.assemble(session, true, frameTiming(session, timing));
     holdings.isWritingFullState = false;
@@ -164,6 +166,7 @@ export class Patcher {
         Object.assign(session.stats, { entered: 0, left: 0, heldBack: session.stats.heldBack + 1 });
         session.focus.update();
         session.nearby.invalidate();
+        if (!session.known.mayLag) session.known.fallBehind();
         continue;
       }
       const isTimed = (i & TIMED_CLIENTS_MASK) === 0;

@@ -44,7 +44,7 @@ export interface Legacy {
 export class Session implements Outlook, Connection {
   readonly focus: Focus;
   readonly expansion: Expansion;
-  readonly known = new KnownList();
+  readonly known: KnownList;
   readonly nearby: Nearby;
   readonly holdings: Holdings;
   readonly stats: ClientStats = {
@@ -93,6 +93,7 @@ export class Session implements Outlook, Connection {
   ) {
     const { world, settings } = stage;
     const isResumed = legacy?.stateNumber === stage.stateNumber;
+    this.known = new KnownList(world.entities);
     this.focus = new Focus(world, viewer);
     this.expansion = new Expansion(settings.teleport, !!legacy && !isResumed);
     this.nearby = new Nearby(stage.grid, world.entities, this.known, stage.marks);

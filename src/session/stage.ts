@@ -29,8 +29,6 @@ export class Stage {
   readonly stateNumber: number;
   /** Whether tiers or a budget may delay an update. */
   readonly isScheduled: boolean;
-  /** Whether most clients get each version of what they know, and so need the same deltas. */
-  readonly isMostlyInStep: boolean;
 
   constructor(
     state: HostObject,
@@ -59,7 +57,6 @@ export class Stage {
 
     this.stateNumber = previous ? previous.stateNumber + 1 : 0;
     this.isScheduled = hasBudget || tiers.length > 0;
-    this.isMostlyInStep = !this.isScheduled && !packetBytes && settings.wire === "compact";
     this.world = new World(state, { collections, historyDepth, describe }, reporter);
     this.world.primitives.ignoresPrecision = previous?.world.primitives.ignoresPrecision ?? false;
     this.grid = new Grid(

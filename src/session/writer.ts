@@ -21,7 +21,7 @@ export class FrameWriter {
     for (const entity of entities) {
       holdings.dismiss(entity);
       if (entity.node === session.knownOwn) session.knownOwn = undefined;
-      if (entity.node.alive) nearby.slots.push(entity.node.slot);
+      if (entity.node.alive) nearby.unknown.push(entity.node.slot);
     }
     known.remove(indexes);
   }
@@ -39,6 +39,7 @@ export class FrameWriter {
     const version = entities.versions[node.slot];
     session.known.push(node.slot, version, handle, tick);
     if (session.datagrams?.isActive) session.datagrams.anchor(handle, version);
+    session.nearby.noteEntry(node.slot);
     this.entered.push(node.slot);
   }
 

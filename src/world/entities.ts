@@ -15,6 +15,9 @@ export class Entities {
   places: Float64Array = new Float64Array(64 * PLACE);
   /** Goes up by one in each patch that changes a lane's code. */
   versions: Int32Array = new Int32Array(64);
+  /** The versions at the end of the last patch, and the patches that made them. */
+  patchVersions: Int32Array = new Int32Array(64);
+  changedAt: Int32Array = new Int32Array(64);
   records: Int32Array = new Int32Array(64 * RECORD);
   /** For each entity, a ring of its last `depth` versions, each a row of lane codes. */
   history: Int32Array = new Int32Array(1024);
@@ -58,6 +61,8 @@ export class Entities {
     this.places = grown(this.places, (slot + 1) * PLACE);
     this.versions = grown(this.versions, slot + 1);
     this.watchers = grown(this.watchers, slot + 1);
+    this.patchVersions = grown(this.patchVersions, slot + 1);
+    this.changedAt = grown(this.changedAt, slot + 1);
     this.phases = grown(this.phases, slot + 1);
     this.records = grown(this.records, (slot + 1) * RECORD);
 
@@ -66,6 +71,7 @@ export class Entities {
     this.shapes[slot] = node.shape;
     this.layers[slot] = undefined;
     this.versions[slot] = 0;
+    this.patchVersions[slot] = 0;
     this.phases[slot] = -1;
     this.history.fill(UNSET, start, start + laneCount);
     this.records[slot * RECORD + Stored.History] = start;
@@ -82,9 +88,19 @@ export class Entities {
     this.count--;
   }
 
-  /** A slot is free once every client has been told of the deletion, so a known slot never changes meaning. */
-  endPatch(): void {
+  endPatch(tick: number): void {
+    const { versions, patchVersions, changedAt } = this;
+    const { items, length } = this.changed;
+    for (let i = 0; i < length; i++) {
+      patchVersions[items[i]] = versions[items[i]];
+      changedAt[items[i]] = tick;
+    }
     this.changed.length = 0;
+    this.recycle();
+  }
+
+  /** A slot is free once every client has been told of the deletion, so a known slot never changes meaning. */
+  private recycle(): void {
     if (this.deleted.length === 0) return;
     this.deleted = this.deleted.filter((node) => {
       if (node.copies.length > 0) return true;
