@@ -17,8 +17,6 @@ export interface Scenario {
   dormant?: number;
   usesTrace?: boolean;
   teleports?: boolean;
-  /** Movers turn back at the border, so that everyone stays in view. */
-  isFenced?: boolean;
   /** Clients see everything, so that the bytes are those of movement alone. */
   seesAll?: boolean;
   /** Scales the number of patches, for scenarios in which the peers are slow. */
@@ -32,7 +30,8 @@ function sideFor(entities: number, seen: number): number {
 
 const PEERS = ["stateview", "stateview-quantized", "broadcast", "nengi"];
 const openWorld = { entities: 10_000, movers: 5000, clients: 500, side: sideFor(10_000, 100) };
-const crowd = { side: 34, isFenced: true };
+/** Its diagonal is shorter than the radius. */
+const crowd = { side: 34 };
 
 export const SCENARIOS: Record<string, Scenario> = {
   "open-world": { ...openWorld, systems: ["interest", "interest-schema", ...PEERS] },

@@ -69,11 +69,12 @@ export class Simulation {
     return Math.sqrt((this.x[a] - this.x[b]) ** 2 + (this.y[a] - this.y[b]) ** 2);
   }
 
+  /** Wanderers turn back at the border, which keeps the density as it started. */
   private wander(i: number): void {
     const { x, y, heading, random } = this;
-    const { side, isFenced } = this.scenario;
+    const { side } = this.scenario;
     if (random.chance(0.1)) heading[i] += random.between(-1, 1);
-    if (isFenced && Math.max(Math.abs(x[i] - side / 2), Math.abs(y[i] - side / 2)) > side / 2) {
+    if (Math.max(Math.abs(x[i] - side / 2), Math.abs(y[i] - side / 2)) > side / 2) {
       heading[i] = Math.atan2(side / 2 - y[i], side / 2 - x[i]);
     }
     x[i] += SPEED * Math.cos(heading[i]);

@@ -2,12 +2,21 @@ import { IN_STEP } from "../interest/entry.js";
 import { BitWriter } from "../wire/bits.js";
 import { grown, IntList } from "../world/arrays.js";
 import type { Entities } from "../world/entities.js";
-import { ABSOLUTE, Delta, GAP_MASK, MAX_STEPS, NOT_READY, STEPS_SHIFT } from "./delta-layout.js";
+import {
+  ABSOLUTE,
+  Delta,
+  GAP_MASK,
+  LENGTH_BITS,
+  MAX_SHORT_BITS,
+  MAX_STEPS,
+  NOT_READY,
+  STEPS_SHIFT,
+} from "./delta-layout.js";
 
 export interface DeltaWriter {
   /** Writes nothing if no lane differs. With `sizes`, adds each lane's bits to it. */
   write(out: BitWriter, slot: number, key: number, sizes?: Int32Array): void;
-  /** The delta for clients in step as a short ready delta, or `NOT_READY` if it has no such form. */
+  /** The delta for clients in step as a short ready delta, or `NOT_READY` if `write` must make it. */
   short(slot: number): number;
 }
 
@@ -72,14 +81,18 @@ export class DeltaCache {
       let delta = NOT_READY;
       if (watchers[slot] > 0 && versions[slot] === patchVersions[slot] + 1) {
         delta = writer.short(slot);
-        if (delta === NOT_READY) {
-          const at = this.search(slot, IN_STEP);
-          if (this.arena.words[at + Delta.Bits] > 0) delta = -at;
-        }
+        if (delta === NOT_READY) delta = this.readyForm(this.search(slot, IN_STEP));
       }
       ready[slot * 2] = delta;
       ready[slot * 2 + 1] = NOT_READY;
     }
+  }
+
+  private readyForm(at: number): number {
+    const { words } = this.arena;
+    const bits = words[at + Delta.Bits];
+    if (bits === 0) return NOT_READY;
+    return bits <= MAX_SHORT_BITS ? (words[at + Delta.Words] << LENGTH_BITS) | bits : -at;
   }
 
   private search(slot: number, key: number): number {

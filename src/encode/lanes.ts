@@ -8,9 +8,16 @@
  *
  * A restart makes the client forget its steps first.
  */
-import { IN_STEP } from "../interest/entry.js";
-import { BitWriter, bitLength, lowestBit, zigzag } from "../wire/bits.js";
-import { missOrder, predictStep, RESTART_ORDER_BITS, WAKE_ORDER, writeAbsolute, writeMiss } from "../wire/codes.js";
+import { type BitWriter, bitLength, lowestBit, zigzag } from "../wire/bits.js";
+import {
+  missOrder,
+  predictStep,
+  RESTART_ORDER_BITS,
+  UNARY_STEPS,
+  WAKE_ORDER,
+  writeAbsolute,
+  writeMiss,
+} from "../wire/codes.js";
 import { LAST_SPECIAL } from "../wire/scalar.js";
 import { MAX_LANES } from "../wire/shapes.js";
 import type { Entities } from "../world/entities.js";
@@ -19,8 +26,6 @@ import { ABSOLUTE, GAP_MASK, LENGTH_BITS, MAX_SHORT_BITS, NOT_READY, STEPS_SHIFT
 import type { DeltaWriter } from "./deltas.js";
 
 const MAX_RESTART_ORDER = (1 << RESTART_ORDER_BITS) - 1;
-
-const scratch = new BitWriter();
 
 function step(newer: number, older: number, shift: number): number {
   return newer <= LAST_SPECIAL || older <= LAST_SPECIAL ? 0 : ((newer - older) << shift) >> shift;
@@ -32,12 +37,48 @@ export class LaneWriter implements DeltaWriter {
 
   constructor(private readonly entities: Entities) {}
 
+  /** The steady form alone, in registers. Most deltas take this path, at a third of the cost of `write`. */
   short(slot: number): number {
-    scratch.length = 0;
-    this.write(scratch, slot, IN_STEP);
-    return scratch.length === 0 || scratch.length > MAX_SHORT_BITS
-      ? NOT_READY
-      : (scratch.words[0] << LENGTH_BITS) | scratch.length;
+    const { history, records, versions, shapes, depth } = this.entities;
+    const { lanes } = shapes[slot];
+    const start = records[slot * RECORD + Stored.History];
+    const laneCount = records[slot * RECORD + Stored.LaneCount];
+    const version = versions[slot];
+    const wrap = depth - 1;
+    const now = (start + Math.imul(version & wrap, laneCount)) | 0;
+    const first = (start + Math.imul((version - 1) & wrap, laneCount)) | 0;
+    const second = (start + Math.imul((version - 2) & wrap, laneCount)) | 0;
+    const third = (start + Math.imul((version - 3) & wrap, laneCount)) | 0;
+    const fourth = (start + Math.imul((version - 4) & wrap, laneCount)) | 0;
+    let bits = 0;
+    let length = 1;
+    let changes = 0;
+    for (let left = records[slot * RECORD + Stored.ActiveLanes]; left !== 0; left &= left - 1) {
+      const lane = lowestBit(left);
+      const code = history[now + lane];
+      const base = history[first + lane];
+      const previous = history[second + lane];
+      if (base === previous) {
+        if (code !== base) return NOT_READY;
+        continue;
+      }
+      const earlier = history[third + lane];
+      const earliest = history[fourth + lane];
+      if (Math.min(code, base, previous, earlier, earliest) <= LAST_SPECIAL) return NOT_READY;
+      const { shift } = lanes[lane].scalar;
+      const last = ((base - previous) << shift) >> shift;
+      const middle = ((previous - earlier) << shift) >> shift;
+      const oldest = ((earlier - earliest) << shift) >> shift;
+      const miss = ((code - base - predictStep(last, middle, oldest)) << shift) >> shift;
+      const symbol = (miss << 1) ^ (miss >> 31);
+      const order = missOrder(last, middle, oldest);
+      const high = symbol >> order;
+      if (high < 0 || high >= UNARY_STEPS || length > MAX_SHORT_BITS) return NOT_READY;
+      bits |= (((symbol & ~(-1 << order)) << 1) | 1) << (length + high);
+      length += high + 1 + order;
+      changes |= code ^ base;
+    }
+    return changes === 0 || length > MAX_SHORT_BITS ? NOT_READY : (bits << LENGTH_BITS) | length;
   }
 
   write(out: BitWriter, slot: number, key: number, sizes?: Int32Array): void {

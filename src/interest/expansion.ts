@@ -1,4 +1,4 @@
-import { copyEyes, type Eye } from "./focus.js";
+import type { Focus } from "./focus.js";
 import type { InterestSettings } from "./settings.js";
 
 /** Grows the radius after a join or a teleport, so that near entities arrive first. */
@@ -8,7 +8,6 @@ export class Expansion {
   /** Patches since the start. */
   age = 0;
   private hasStarted = false;
-  private readonly lastEyes: Eye[] = [];
 
   /** A resync must not make entities blink, so its first frame has the full radius. */
   constructor(
@@ -20,16 +19,16 @@ export class Expansion {
     return this.age >= (this.teleport?.ticks ?? 1) - 1;
   }
 
-  update(eyes: readonly Eye[], seesAll: boolean, requested: boolean): void {
+  update(focus: Focus, seesAll: boolean, requested: boolean): void {
     if (this.isRunning) this.age++;
-    const isFirst = !this.hasStarted && (seesAll || eyes.length > 0);
-    if (isFirst || requested || (this.teleport && !seesAll && this.hasJumped(eyes, this.teleport.distance))) {
+    const isFirst = !this.hasStarted && (seesAll || focus.eyes.length > 0);
+    if (isFirst || requested || (this.teleport && !seesAll && focus.hasJumped)) {
       this.hasStarted = true;
       this.isRunning = true;
       this.age = seesAll || this.skipsFirst ? (this.teleport?.ticks ?? 0) : 0;
     }
     this.skipsFirst = false;
-    copyEyes(eyes, this.lastEyes);
+    focus.hasJumped = false;
   }
 
   radius(full: number): number {
@@ -37,16 +36,5 @@ export class Expansion {
     const { ticks, minRadius = full / ticks } = this.teleport;
     if (minRadius >= full) return full;
     return this.age === 0 ? minRadius : minRadius + ((full - minRadius) * this.age) / (ticks - 1);
-  }
-
-  private hasJumped(eyes: readonly Eye[], distance: number): boolean {
-    for (const eye of eyes) {
-      let isNear = false;
-      for (const last of this.lastEyes) {
-        isNear ||= last.layer === eye.layer && last.distanceSquared(eye.x, eye.y, eye.z) <= distance * distance;
-      }
-      if (!isNear) return true;
-    }
-    return false;
   }
 }

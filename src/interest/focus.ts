@@ -45,6 +45,14 @@ export class Focus {
   readonly eyes: Eye[] = [];
   readonly followed: Mirrored[] = [];
   readonly pinned: Mirrored[] = [];
+  /** The slot of the one entity that is followed, if that is all there is to this focus, or else -1. */
+  soleSlot = -1;
+  /** Set by a teleport, and cleared by whoever reacts to it. */
+  hasJumped = false;
+  /** The same object as `eyes[0]`, whenever there is one. */
+  readonly firstEye = new Eye();
+  private readonly formerEyes: Eye[] = [];
+  private revision = -1;
   private own: Mirrored | undefined = undefined;
   private eyeCount = 0;
   private followedCount = 0;
@@ -52,10 +60,28 @@ export class Focus {
   constructor(
     private readonly world: World,
     private readonly viewer: ViewerState,
+    private readonly jumpDistance: number,
   ) {}
 
   update(): void {
-    const { world, viewer, eyes, followed, pinned } = this;
+    const { firstEye: eye, soleSlot } = this;
+    const { places } = this.world.entities;
+    if (soleSlot < 0 || this.revision !== this.viewer.revision || Number.isNaN(places[soleSlot * PLACE])) {
+      this.resolve();
+      return;
+    }
+    const x = places[soleSlot * PLACE];
+    const y = places[soleSlot * PLACE + 1];
+    const z = places[soleSlot * PLACE + 2];
+    if (eye.distanceSquared(x, y, z) > this.jumpDistance * this.jumpDistance) this.hasJumped = true;
+    eye.x = x;
+    eye.y = y;
+    eye.z = z;
+  }
+
+  private resolve(): void {
+    const { world, viewer, eyes, followed, pinned, formerEyes, jumpDistance } = this;
+    copyEyes(eyes, formerEyes);
     this.eyeCount = 0;
     this.followedCount = 0;
     if (viewer.targets) {
@@ -69,6 +95,17 @@ export class Focus {
     if (followed.length !== this.followedCount) followed.length = this.followedCount;
     viewer.entity = followed.length > 0 ? followed[0].instance : undefined;
 
+    for (const { x, y, z, layer } of eyes) {
+      let isNear = false;
+      for (const former of formerEyes) {
+        isNear ||= former.layer === layer && former.distanceSquared(x, y, z) <= jumpDistance * jumpDistance;
+      }
+      if (!isNear) this.hasJumped = true;
+    }
+    const isSole = (viewer.targets?.length ?? 1) === 1 && followed.length === 1 && eyes.length === 1;
+    this.soleSlot = isSole && viewer.pins.size === 0 && eyes[0].layer === undefined ? followed[0].slot : -1;
+    this.revision = viewer.revision;
+
     if (pinned.length > 0) pinned.length = 0;
     if (viewer.pins.size === 0) return;
     for (const instance of viewer.pins) {
@@ -80,6 +117,7 @@ export class Focus {
   }
 
   follows(slot: number): boolean {
+    if (this.soleSlot >= 0) return slot === this.soleSlot;
     const { followed } = this;
     for (let i = 0; i < followed.length; i++) if (followed[i].slot === slot) return true;
     return false;
@@ -107,7 +145,7 @@ export class Focus {
   }
 
   private addEye(x: number, y: number, z: number, layer: unknown, entity: Mirrored | undefined): void {
-    if (this.eyeCount === this.eyes.length) this.eyes.push(new Eye());
+    if (this.eyeCount === this.eyes.length) this.eyes.push(this.eyeCount === 0 ? this.firstEye : new Eye());
     const eye = this.eyes[this.eyeCount++];
     eye.x = x;
     eye.y = y;

@@ -22,7 +22,7 @@ export interface Outlook {
   survivors: readonly Mirrored[] | undefined;
   /** The patch since which each entity has waited for the budget to let it enter. */
   waitingSince: Map<Mirrored, number> | undefined;
-  /** A followed entity that is known, which saves looking it up in each patch. */
-  knownOwn: Mirrored | undefined;
+  /** The slot of a followed entity that is known, or -1. It saves looking that entity up in each patch. */
+  knownOwn: number;
   holds(node: Mirrored): boolean;
 }

@@ -31,7 +31,7 @@ export class Scanner {
     const { viewer, focus, expansion } = outlook;
     const { settings, world } = this;
     focus.update();
-    expansion.update(focus.eyes, viewer.seeAll, viewer.wantsExpansion);
+    expansion.update(focus, viewer.seeAll, viewer.wantsExpansion);
     viewer.wantsExpansion = false;
     outlook.learnRadius = viewer.seeAll ? Infinity : expansion.radius(viewer.radius);
     outlook.forgetRadius =
@@ -48,16 +48,20 @@ export class Scanner {
     const forgets = settings.forgetEvery === 1 || expansion.isRunning || turn % settings.forgetEvery === 0;
     const learns =
       settings.learnEvery === 1 || expansion.isRunning || !!outlook.waitingSince || turn % settings.learnEvery === 0;
-    if (isPlain) this.checkKnownByDistance(outlook, focus.eyes[0], forgets ? outlook.forgetRadius : Infinity);
+    if (isPlain) this.checkKnownByDistance(outlook, focus.firstEye, forgets ? outlook.forgetRadius : Infinity);
     else this.checkKnownByRules(outlook, forgets);
-    if (learns && isPlain) this.findNewByDistance(outlook, focus.eyes[0]);
+    if (learns && isPlain) this.findNewByDistance(outlook, focus.firstEye);
     else if (learns) this.findNewByRules(outlook);
     if (this.entering.length > 1) this.sortEntering(outlook);
   }
 
   private findHeld(outlook: Outlook): void {
-    const { followed, pinned } = outlook.focus;
+    const { followed, pinned, soleSlot } = outlook.focus;
     this.held.clear(this.world.entities.nodes.length);
+    if (soleSlot >= 0 && soleSlot === outlook.knownOwn) {
+      this.held.add(soleSlot);
+      return;
+    }
     for (let i = 0; i < followed.length; i++) this.hold(outlook, followed[i], this.urgent);
     for (const entity of outlook.survivors ?? NOTHING) {
       const survives = entity.alive && isSeen(this.sight.judge(outlook, entity.slot, outlook.forgetRadius, true));
@@ -70,8 +74,8 @@ export class Scanner {
     const { slot } = entity;
     if (this.held.has(slot)) return;
     this.held.add(slot);
-    if (entity === outlook.knownOwn || outlook.holds(entity)) {
-      if (list === this.urgent) outlook.knownOwn = entity;
+    if (outlook.holds(entity)) {
+      if (list === this.urgent) outlook.knownOwn = slot;
     } else if (isSeen(this.sight.judge(outlook, slot, outlook.forgetRadius, true))) {
       list.push(slot);
     }

@@ -83,6 +83,8 @@ export class ViewerState implements Viewer {
   /** Undefined until `follow` is called. */
   targets: object[] | undefined = undefined;
   readonly pins = new Set<object>();
+  /** Counts changes to the targets and the pins. */
+  revision = 0;
   wantsExpansion = false;
   /** Answers for the current connection. */
   connection: Pick<Viewer, "sees" | "explain"> | undefined = undefined;
@@ -111,12 +113,14 @@ export class ViewerState implements Viewer {
       throw failure(`viewer.follow() got ${show(target)}. Pass entities, or points such as { x: 0, y: 0 }.`);
     }
     this.targets = targets;
+    this.revision++;
     return this;
   }
 
   pin(entity: object): this {
     if (!treeOf(entity)) throw failure(`viewer.pin() got ${show(entity)}. Pass an entity of a filtered collection.`);
     this.pins.add(entity);
+    this.revision++;
     return this;
   }
 

@@ -60,7 +60,7 @@ export class Session implements Outlook, Connection {
   learnRadius = 0.5;
   forgetRadius = 0.5;
   sentRadius = Number.NaN;
-  knownOwn: Mirrored | undefined = undefined;
+  knownOwn = -1;
   survivors: readonly Mirrored[] | undefined = undefined;
   waitingSince: Map<Mirrored, number> | undefined = undefined;
   /** Patches in a row in which the budget let nothing through. */
@@ -94,7 +94,7 @@ export class Session implements Outlook, Connection {
     const { world, settings } = stage;
     const isResumed = legacy?.stateNumber === stage.stateNumber;
     this.known = new KnownList(world.entities);
-    this.focus = new Focus(world, viewer);
+    this.focus = new Focus(world, viewer, settings.teleport?.distance ?? Infinity);
     this.expansion = new Expansion(settings.teleport, !!legacy && !isResumed);
     this.nearby = new Nearby(stage.grid, world.entities, this.known, stage.marks);
     this.holdings = new Holdings(world, stage.encoder.sink, stage.isScheduled);

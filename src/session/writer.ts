@@ -20,7 +20,7 @@ export class FrameWriter {
     this.stage.encoder.leave(indexes, entities);
     for (const entity of entities) {
       holdings.dismiss(entity);
-      if (entity.node === session.knownOwn) session.knownOwn = undefined;
+      if (entity.node.slot === session.knownOwn) session.knownOwn = -1;
       if (entity.node.alive) nearby.unknown.push(entity.node.slot);
     }
     known.remove(indexes);

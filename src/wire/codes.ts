@@ -3,7 +3,7 @@ import { type BitReader, type BitWriter, bitLength, unzigzag, zigzag } from "./b
 import { KEY_ALPHABET } from "./protocol.js";
 import { LAST_SPECIAL, ODD, UNSET } from "./scalar.js";
 
-const UNARY_STEPS = 3;
+export const UNARY_STEPS = 3;
 /** The order for a lane that was still and now changes. */
 export const WAKE_ORDER = 2;
 export const RESTART_ORDER_BITS = 4;
@@ -15,7 +15,8 @@ export function predictStep(last: number, second: number, third: number): number
   const recent = (last - second) | 0;
   const earlier = (second - third) | 0;
   if ((recent ^ earlier) < 0) return last;
-  return (last + (((Math.abs(recent) < Math.abs(earlier) ? recent : earlier) / 2) | 0)) | 0;
+  // Half of the smaller change of step, towards zero.
+  return (last + ((recent | earlier) < 0 ? (Math.max(recent, earlier) + 1) >> 1 : Math.min(recent, earlier) >> 1)) | 0;
 }
 
 /**
@@ -23,9 +24,14 @@ export function predictStep(last: number, second: number, third: number): number
  * It depends on this entity's own steps alone, so hidden entities cannot influence a client's bytes.
  */
 export function missOrder(last: number, second: number, third: number): number {
-  const recent = Math.abs(last - second);
-  const earlier = Math.abs(second - third);
-  return bitLength(Math.min((recent + earlier) / 2, 4 * Math.min(recent, earlier) + 1, 0xfffffff));
+  const recent = magnitude((last - second) | 0);
+  const earlier = magnitude((second - third) | 0);
+  return bitLength(Math.min((recent + earlier) >> 1, (Math.min(recent, earlier) << 2) | 1));
+}
+
+/** Cut to 26 bits, which keeps all of the arithmetic in small integers. */
+function magnitude(value: number): number {
+  return ((value ^ (value >> 31)) - (value >> 31)) & 0x3ffffff;
 }
 
 /** A Rice code that turns into Exp-Golomb for outliers. */

@@ -63,6 +63,8 @@ export class Shape {
   /** For an entity: the index of its collection's options. */
   collection = -1;
   item: ValueType | undefined = undefined;
+  /** The indexes of the lane fields as bits, or 0 if the class has too many fields for that. */
+  laneMask = 0;
   isStream = false;
   hasTags = false;
   hasDelivery = false;
@@ -130,7 +132,8 @@ export class Shapes {
 
   private addFields(shape: Shape, prefix: string): Shape {
     const options = shape.entity && this.table.collections[shape.entity.collection];
-    this.table.classes[shape.classId].fields.forEach((info, index) => {
+    const infos = this.table.classes[shape.classId].fields;
+    infos.forEach((info, index) => {
       if (info.deprecated) return;
       const path = prefix + info.name;
       const lane = shape.entity?.lanes.findIndex((candidate) => candidate.path === path) ?? -1;
@@ -152,6 +155,7 @@ export class Shapes {
       };
       shape.fields[index] = field;
       (lane < 0 ? shape.treeFields : shape.laneFields).push(field);
+      if (lane >= 0 && infos.length < 31) shape.laneMask |= 1 << index;
       shape.hasTags ||= info.tag !== undefined;
       shape.hasDelivery ||= info.delivery !== undefined;
     });

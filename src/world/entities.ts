@@ -11,6 +11,8 @@ export class Entities {
   readonly nodes: (Mirrored | undefined)[] = [];
   /** The same as each node's, without the cache miss. */
   readonly shapes: Shape[] = [];
+  /** The change tree of each entity that has one node, and no placement function. */
+  readonly plainTrees: unknown[] = [];
   /** The first coordinate is NaN for an entity that is deleted or has no finite position. */
   places: Float64Array = new Float64Array(64 * PLACE);
   /** Goes up by one in each patch that changes a lane's code. */
@@ -69,6 +71,7 @@ export class Entities {
     node.slot = slot;
     this.nodes[slot] = node;
     this.shapes[slot] = node.shape;
+    this.plainTrees[slot] = undefined;
     this.layers[slot] = undefined;
     this.versions[slot] = 0;
     this.patchVersions[slot] = 0;
@@ -83,6 +86,7 @@ export class Entities {
 
   remove(node: Mirrored): void {
     this.places[node.slot * PLACE] = Number.NaN;
+    this.plainTrees[node.slot] = undefined;
     this.moved.push(node.slot);
     this.deleted.push(node);
     this.count--;
@@ -135,20 +139,27 @@ export class Entities {
 
   /** Stores a code that is not odd. Only a different one makes a new version. */
   setCode(slot: number, lane: number, code: number): void {
-    const { history, records } = this;
+    if (this.history[this.row(slot, 0) + lane] === code) return;
+    this.history[this.revise(slot) + lane] = code;
+    this.activate(slot, 1 << lane);
+  }
+
+  /** Returns the row to write changes to. The first call in a collect starts a new version. */
+  revise(slot: number): number {
+    const { history, records, versions } = this;
     const record = slot * RECORD;
-    let row = this.row(slot, 0);
-    if (history[row + lane] === code) return;
-    if (records[record + Stored.ChangedIn] !== this.collect) {
-      records[record + Stored.ChangedIn] = this.collect;
-      this.versions[slot]++;
-      this.changed.push(slot);
-      const previous = row;
-      row = this.row(slot, 0);
-      for (let i = records[record + Stored.LaneCount] - 1; i >= 0; i--) history[row + i] = history[previous + i];
-    }
-    history[row + lane] = code;
-    if (this.versions[slot] !== 0) records[record + Stored.ActiveLanes] |= 1 << lane;
+    const previous = this.row(slot, 0);
+    if (records[record + Stored.ChangedIn] === this.collect) return previous;
+    records[record + Stored.ChangedIn] = this.collect;
+    this.changed.push(slot);
+    const laneCount = records[record + Stored.LaneCount];
+    const row = (++versions[slot] & (this.depth - 1)) === 0 ? records[record + Stored.History] : previous + laneCount;
+    for (let i = 0; i < laneCount; i++) history[row + i] = history[previous + i];
+    return row;
+  }
+
+  activate(slot: number, lanes: number): void {
+    if (this.versions[slot] !== 0) this.records[slot * RECORD + Stored.ActiveLanes] |= lanes;
   }
 
   setOdd(slot: number, lane: number, value: number): void {

@@ -97,6 +97,8 @@ export class Mirror {
     node.frozen = !!holder?.frozen || field?.info.delivery === "fullStateOnly";
     if (node.frozen || shape.hasDelivery) this.unwatched.add(node);
     if (shape.hasDelivery) node.writtenAt = [];
+    const entity = this.world.entityOf(node.instance);
+    if (entity) this.world.entities.plainTrees[entity.slot] = undefined;
     chain(node);
     this.readLater(node);
     return node;
@@ -249,6 +251,10 @@ export class Mirror {
     entity.key = key;
     container.members?.set(identity, entity);
     entities.add(entity);
+    if (firstTwin(tree) === entity && !this.world.collections[entity.shape.collection].isComputed) {
+      tree.interestSlot = entity.slot;
+      entities.plainTrees[entity.slot] = tree;
+    }
     placement.invalidate(entity);
   }
 

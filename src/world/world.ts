@@ -11,6 +11,7 @@ import { Mirror } from "./mirror.js";
 import { entityIn, firstTwin, Mirrored } from "./node.js";
 import { Placement } from "./placement.js";
 import { Primitives } from "./primitives.js";
+import { readLanesQuickly } from "./quick.js";
 import { type CollectionSettings, Route, WILDCARD } from "./routes.js";
 
 export interface WorldSettings {
@@ -83,6 +84,7 @@ export class World {
   }
 
   visit(tree: Tree): void {
+    if (readLanesQuickly(this.entities, tree)) return;
     for (let node = firstTwin(tree); node; node = node.twin) {
       if (node.world === this && node.alive) this.mirror.readChanges(node);
     }
