@@ -9,7 +9,8 @@ const flags = globalThis.WebSocket ? [] : ["--experimental-websocket"];
 
 for (const line of lines) {
   console.log(`\nColyseus ${line} on Node ${process.versions.node}`);
-  const node = [...flags, "--import=tsx", "--import=./test/lines/line.mjs"];
+  // mocha would otherwise `require` the tests, past the hook that picks the line.
+  const node = [...flags, "--no-experimental-require-module", "--import=tsx", "--import=./test/lines/line.mjs"];
   const mocha = ["node_modules/mocha/bin/mocha.js", "--reporter=dot", "--timeout=60000", "--exit", ...files, ...args];
   const { status } = spawnSync(process.execPath, [...node, ...mocha], {
     stdio: "inherit",

@@ -1,6 +1,6 @@
 import { DecodeError, type SdkObject } from "./client/classes.js";
 import { Motion, type Velocity } from "./client/motion.js";
-import { checkVersion, Transcoder } from "./client/transcoder.js";
+import { checkHandshake, Transcoder } from "./client/transcoder.js";
 import { ACK_TYPE, NAME } from "./wire/protocol.js";
 
 interface Cursor {
@@ -56,10 +56,7 @@ function createDecoderClass(StockSerializer: SdkObject): InterestDecoderClass {
 
     handshake(bytes: Uint8Array, it: Cursor = { offset: 0 }): void {
       this.isCompact = isCompact(bytes, it);
-      if (this.isCompact) {
-        checkVersion(bytes, it.offset);
-        it.offset += 2;
-      }
+      if (this.isCompact) it.offset = checkHandshake(bytes, it.offset);
       super.handshake(bytes, it);
     }
 

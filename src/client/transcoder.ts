@@ -1,6 +1,6 @@
 import { BitReader } from "../wire/bits.js";
 import { readBytes } from "../wire/codes.js";
-import { Code, hashText, MARKER, NAME, WIRE_VERSION } from "../wire/protocol.js";
+import { Code, hashOf, MARKER, NAME, WIRE_VERSION } from "../wire/protocol.js";
 import { Shapes } from "../wire/shapes.js";
 import { ClassMatch, DecodeError, type SdkObject } from "./classes.js";
 import { FrameReader } from "./frames.js";
@@ -10,7 +10,7 @@ import { Output } from "./output.js";
 import { PacketReader } from "./packets.js";
 import { RecordReader } from "./records.js";
 
-export function checkVersion(bytes: Uint8Array, offset: number): void {
+function checkVersion(bytes: Uint8Array, offset: number): void {
   if (bytes[offset] !== MARKER || offset + 1 >= bytes.length)
     throw new DecodeError("the server sent a damaged header.");
   if (bytes[offset + 1] === WIRE_VERSION) return;
@@ -18,6 +18,15 @@ export function checkVersion(bytes: Uint8Array, offset: number): void {
     `the server sends wire version ${bytes[offset + 1]} and this client reads version ${WIRE_VERSION}. ` +
       `Install the same version of ${NAME} on both.`,
   );
+}
+
+/** Returns where the stock reflection starts. Its decoder trusts what it reads, so damage must be caught here. */
+export function checkHandshake(bytes: Uint8Array, offset: number): number {
+  checkVersion(bytes, offset);
+  const start = offset + 6;
+  if (start <= bytes.length && new BitReader(bytes, offset + 2).read(32) === hashOf(bytes.subarray(start)))
+    return start;
+  throw new DecodeError("the server sent a damaged handshake.");
 }
 
 const reported = new Set<string>();
@@ -102,7 +111,7 @@ export class Transcoder {
   private readFullState(input: BitReader): FrameReader {
     const hash = input.read(32);
     const json = readBytes(input);
-    if (hashText(json) !== hash) throw new Error("its type table is damaged");
+    if (hashOf(json) !== hash) throw new Error("its type table is damaged");
     const shapes = new Shapes(JSON.parse(json));
     const classes = new ClassMatch(shapes.table.classes, this.host.decoder);
     const records = new RecordReader(shapes, (classId) => classes.require(classId));

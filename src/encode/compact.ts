@@ -14,7 +14,7 @@
  */
 import { BitWriter } from "../wire/bits.js";
 import { writeAbsolute, writeBytes } from "../wire/codes.js";
-import { Command, hashText, ID_ORDER, MARKER, WIRE_VERSION } from "../wire/protocol.js";
+import { Command, hashOf, ID_ORDER, MARKER, WIRE_VERSION } from "../wire/protocol.js";
 import type { ScalarValue } from "../wire/scalar.js";
 import { Kind, type ValueType } from "../wire/shapes.js";
 import type { IntList } from "../world/arrays.js";
@@ -34,10 +34,13 @@ export class CompactEncoder extends Encoder {
   readonly deltas: DeltaCache = new DeltaCache(this.world.entities, new LaneWriter(this.world.entities), true);
   private readonly deltaBits = new BitWriter();
   private readonly table: string = asciiJson(this.world.shapes.table);
-  private readonly tableHash: number = hashText(this.table);
+  private readonly tableHash: number = hashOf(this.table);
 
   handshake(): Uint8Array {
-    return Buffer.concat([Buffer.of(MARKER, WIRE_VERSION), this.world.tracker.reflection()]);
+    const reflection = this.world.tracker.reflection();
+    const header = Buffer.of(MARKER, WIRE_VERSION, 0, 0, 0, 0);
+    header.writeUInt32LE(hashOf(reflection), 2);
+    return Buffer.concat([header, reflection]);
   }
 
   override begin(connection: Connection, isFullState: boolean, timing: Timing | undefined): void {

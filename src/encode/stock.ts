@@ -174,7 +174,8 @@ export class StockEncoder extends Encoder {
 
   override begin(connection: Connection, isFullState: boolean, timing: Timing | undefined): void {
     super.begin(connection, isFullState, timing);
-    this.sink.selected = 0;
+    // The plugin's decoder knows a stock full state by its first byte, so that must be a selection.
+    this.sink.selected = isFullState ? -1 : 0;
   }
 
   override rewind(bits: number): void {

@@ -4,9 +4,9 @@ import { type HostObject, schema } from "./instances.js";
 import { failure, type Reporter } from "./report.js";
 
 // Schema supplies this symbol on runtimes that lack it.
-const METADATA: symbol = (Symbol as HostObject).metadata;
+export const METADATA: symbol = (Symbol as HostObject).metadata;
 
-function fieldsOf(schemaClass: HostObject): HostObject[] {
+export function fieldsOf(schemaClass: HostObject): HostObject[] {
   const metadata = schemaClass[METADATA];
   const last: number = metadata?.["~__numFields"] ?? -1;
   return Array.from({ length: last + 1 }, (_, index) => metadata[index]);

@@ -1,3 +1,4 @@
+import { fieldsOf, METADATA } from "./classes.js";
 import { type HostObject, IS_SCHEMA_5, schema, type Tree, treeOf } from "./instances.js";
 import { failure } from "./report.js";
 
@@ -35,7 +36,20 @@ export class Tracker {
   }
 
   reflection(): Uint8Array {
-    return schema.Reflection.encode(this.encoder);
+    // Schema 3 and 4 leave deprecated fields out, which would shift the indexes of the fields after them.
+    const hidden: [metadata: object, index: number][] = [];
+    for (const schemaClass of this.context.schemas.keys()) {
+      for (const { deprecated, index } of fieldsOf(schemaClass))
+        if (deprecated) hidden.push([schemaClass[METADATA], index]);
+    }
+    const expose = (enumerable: boolean): void => {
+      for (const [metadata, index] of hidden)
+        if (Object.hasOwn(metadata, index)) Object.defineProperty(metadata, index, { enumerable });
+    };
+    if (!IS_SCHEMA_5) expose(true);
+    const bytes = schema.Reflection.encode(this.encoder);
+    if (!IS_SCHEMA_5) expose(false);
+    return bytes;
   }
 
   /** An id that no instance of this state has or will get. */

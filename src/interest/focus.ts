@@ -80,12 +80,12 @@ export class Focus {
   }
 
   private resolve(): void {
-    const { world, viewer, eyes, followed, pinned, formerEyes, jumpDistance } = this;
+    const { viewer, eyes, followed, pinned, formerEyes, jumpDistance } = this;
     copyEyes(eyes, formerEyes);
     this.eyeCount = 0;
     this.followedCount = 0;
     if (viewer.targets) {
-      for (const target of viewer.targets) this.addEntity(world.entityOf(target));
+      for (const target of viewer.targets) this.addEntity(this.entityOf(target));
       for (const target of viewer.targets) if (!treeOf(target) && isPoint(target)) this.addPoint(target);
     } else {
       if (!this.own?.alive) this.own = this.findOwn();
@@ -109,8 +109,8 @@ export class Focus {
     if (pinned.length > 0) pinned.length = 0;
     if (viewer.pins.size === 0) return;
     for (const instance of viewer.pins) {
-      const entity = world.entityOf(instance);
-      // A pin ends with its entity, or a pooled instance would inherit it.
+      const entity = this.entityOf(instance);
+      // A pin ends with its entity.
       if (entity) pinned.push(entity);
       else viewer.pins.delete(instance);
     }
@@ -121,6 +121,13 @@ export class Focus {
     const { followed } = this;
     for (let i = 0; i < followed.length; i++) if (followed[i].slot === slot) return true;
     return false;
+  }
+
+  private entityOf(instance: object): Mirrored | undefined {
+    const { lives } = this.viewer;
+    const entity = this.world.entityOf(instance);
+    if (entity && !lives.has(instance)) lives.set(instance, entity.hostId);
+    return entity && lives.get(instance) === entity.hostId ? entity : undefined;
   }
 
   private findOwn(): Mirrored | undefined {

@@ -1,4 +1,4 @@
-import { hashText } from "../wire/protocol.js";
+import { hashOf } from "../wire/protocol.js";
 import { grown, IntList } from "../world/arrays.js";
 import type { Entities } from "../world/entities.js";
 import { PLACE, SIZE } from "../world/layout.js";
@@ -8,7 +8,7 @@ const MIN_BUCKETS = 1024;
 
 export function hashLayer(layer: unknown): number {
   if (layer === undefined) return 0;
-  return typeof layer === "object" || typeof layer === "function" ? 1 : hashText(String(layer)) | 0;
+  return typeof layer === "object" || typeof layer === "function" ? 1 : hashOf(String(layer)) | 0;
 }
 
 /**

@@ -83,6 +83,8 @@ export class ViewerState implements Viewer {
   /** Undefined until `follow` is called. */
   targets: object[] | undefined = undefined;
   readonly pins = new Set<object>();
+  /** The host's id of each target and pin when it was first found. A pool gives an instance's next life another. */
+  readonly lives = new WeakMap<object, number>();
   /** Counts changes to the targets and the pins. */
   revision = 0;
   wantsExpansion = false;
@@ -112,6 +114,7 @@ export class ViewerState implements Viewer {
       if (treeOf(target) || isPoint(target)) continue;
       throw failure(`viewer.follow() got ${show(target)}. Pass entities, or points such as { x: 0, y: 0 }.`);
     }
+    for (const target of targets) this.lives.delete(target);
     this.targets = targets;
     this.revision++;
     return this;
@@ -119,6 +122,7 @@ export class ViewerState implements Viewer {
 
   pin(entity: object): this {
     if (!treeOf(entity)) throw failure(`viewer.pin() got ${show(entity)}. Pass an entity of a filtered collection.`);
+    this.lives.delete(entity);
     this.pins.add(entity);
     this.revision++;
     return this;

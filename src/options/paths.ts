@@ -57,6 +57,10 @@ function isNumeric({ type }: FieldInfo): boolean {
   return storageOf(type) !== undefined && type !== "boolean";
 }
 
+function isPrimitive({ child }: FieldInfo): boolean {
+  return child === undefined;
+}
+
 function holdsInstances({ child }: FieldInfo): boolean {
   return typeof child === "number";
 }
@@ -79,11 +83,11 @@ export function checkPaths(classes: readonly ClassInfo[], settings: Settings): {
         checkPrecision(`${name}.precision.${fieldPath}`, step as Precision, `${entities.name}.${fieldPath}`, field);
       }
     }
-    if (layerPath && entities.follow(layerPath).length === 0) {
+    if (layerPath && !entities.follow(layerPath).some(isPrimitive)) {
       throw badOption(
         `${name}.layer`,
         layerPath,
-        `${entities.name} has no such field. It has ${entities.list(() => true)}.`,
+        `${entities.name} has no such primitive field. It has ${entities.list(isPrimitive)}.`,
       );
     }
     return entities;

@@ -170,7 +170,8 @@ function readCollections(input: unknown): Settings["collections"] {
     if (!isPath(path)) throw badOption("collections", path, 'Use keys such as "players" or "world.items".');
     const keys = ["position", "precision", "size", "layer", "priority"];
     const { position = ["x", "y"], precision = {}, size = 0, layer, priority = 1 } = object(name, value, keys, "{}");
-    const isPathList = Array.isArray(position) && [2, 3].includes(new Set(position).size) && position.length <= 3;
+    const isPathList =
+      Array.isArray(position) && [2, 3].includes(position.length) && new Set(position).size === position.length;
     if (typeof position !== "function" && !(isPathList && position.every(isPath))) {
       throw badOption(`${name}.position`, position, 'Use two or three field paths, such as ["x", "y"], or a function.');
     }

@@ -35,6 +35,9 @@ export interface HostTiming {
   sNow: number;
 }
 
+/** A disconnected client stays in the room's list until its socket has closed. */
+const expelled = new WeakSet<InterestClient>();
+
 /** Runs the phases of a patch for one stage. */
 export class Patcher {
   readonly sessions: Sessions;
@@ -124,7 +127,7 @@ export class Patcher {
       if (client.state !== JOINED) continue;
       let session = sessions.of(client);
       if (!session) {
-        if (sessions.isSuperseded(client, clients)) continue;
+        if (expelled.has(client) || sessions.isSuperseded(client, clients)) continue;
         session = sessions.open(client);
         newcomers.push(session);
       }
@@ -224,6 +227,7 @@ export class Patcher {
   private expel(session: Session, reason: string): void {
     this.stage.world.reporter.once(`a client was disconnected, because ${reason}.`);
     this.sessions.close(session);
+    expelled.add(session.client);
     disconnect(session.client, reason);
   }
 }

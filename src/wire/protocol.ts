@@ -46,8 +46,10 @@ export const ACK_BYTES = 10;
 export const BASELINE_PATCHES = 32;
 
 /** FNV-1a. */
-export function hashText(text: string): number {
+export function hashOf(data: string | Uint8Array): number {
   let hash = 0x811c9dc5;
-  for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x01000193);
+  for (let i = 0; i < data.length; i++) {
+    hash = Math.imul(hash ^ (typeof data === "string" ? data.charCodeAt(i) : data[i]), 0x01000193);
+  }
   return hash >>> 0;
 }

@@ -1,5 +1,5 @@
 import type { Reporter } from "../host/report.js";
-import { hashText } from "../wire/protocol.js";
+import { hashOf } from "../wire/protocol.js";
 import type { Entities } from "./entities.js";
 import { PLACE, SIZE } from "./layout.js";
 import type { Mirrored } from "./node.js";
@@ -97,6 +97,6 @@ export class Placement {
     places[slot * PLACE + SIZE] = place.size;
     layers[slot] = place.layer;
     // From the entity alone: a counter would tell clients how many hidden ones were created.
-    if (phases[slot] < 0) phases[slot] = hashText(typeof key === "string" ? key : `${place.x} ${place.y}`) >>> 8;
+    if (phases[slot] < 0) phases[slot] = hashOf(typeof key === "string" ? key : `${place.x} ${place.y}`) >>> 8;
   }
 }

@@ -5,6 +5,9 @@ export const schema = schemaModule;
 export const sdk = sdkModule;
 export const LINE = process.env.COLYSEUS_LINE ?? "0.18";
 
+const loadedLine = schema.$values ? "0.18" : schema.$refId ? "0.17" : "0.16";
+if (loadedLine !== LINE) throw new Error(`The tests were to run on Colyseus ${LINE}, but ${loadedLine} was loaded.`);
+
 /** A field is a type, or `{ type, view: tag }`. */
 export function addFields(Class, fields) {
   for (const [name, field] of Object.entries(fields)) {
