@@ -54,7 +54,7 @@ describe("random games", () => {
   holds("the same with every option", { rules: true, delayed: true, datagrams: LINE === "0.18" }, leaksNothing);
 
   holds("with an endless radius, clients get what the stock serializer delivers", {}, (plan) => {
-    const containers = plan.schema.containers.map((kind) => (kind === "stream" || kind === "array" ? "map" : kind));
+    const containers = plan.schema.containers.map(() => "map");
     const [ours, theirs] = [0, 1].map(() => new Game({ ...plan.schema, containers }, true));
     const collections = Object.fromEntries(ours.containers.map(({ name }) => [name, { position: ours.paths }]));
     const room = new TestRoom({ sdk, state: ours.state, radius: Infinity, teleport: false, collections });

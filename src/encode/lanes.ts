@@ -73,9 +73,19 @@ export class LaneWriter implements DeltaWriter {
       const symbol = (miss << 1) ^ (miss >> 31);
       const order = missOrder(last, middle, oldest);
       const high = symbol >> order;
-      if (high < 0 || high >= UNARY_STEPS || length > MAX_SHORT_BITS) return NOT_READY;
-      bits |= (((symbol & ~(-1 << order)) << 1) | 1) << (length + high);
-      length += high + 1 + order;
+      if (high < 0 || length > MAX_SHORT_BITS) return NOT_READY;
+      if (high < UNARY_STEPS) {
+        bits |= 1 << (length + high);
+        length += high + 1;
+      } else {
+        const rest = high - UNARY_STEPS + 2;
+        const width = bitLength(rest) - 2;
+        const top = (((rest >> 1) ^ (1 << width)) << 1) | 1;
+        bits |= (top | ((rest & 1) << (width + 1))) << (length + UNARY_STEPS + width);
+        length += UNARY_STEPS + 2 * width + 2;
+      }
+      bits |= (symbol & ~(-1 << order)) << length;
+      length += order;
       changes |= code ^ base;
     }
     return changes === 0 || length > MAX_SHORT_BITS ? NOT_READY : (bits << LENGTH_BITS) | length;

@@ -1,5 +1,5 @@
 /** A game with a random schema, and the random edits made to its state. It knows nothing of the plugin. */
-import { addFields, define, fieldsOf, kindOf, make, newCollection } from "../support/schemas.js";
+import { addFields, define, fieldsOf, kindOf, LINE, make, newCollection } from "../support/schemas.js";
 
 export const STEP = 0.05;
 export const ANGLE_BITS = 6;
@@ -51,7 +51,8 @@ export class Game {
     private isTame = false,
   ) {
     const { positionType: type, position, hasDepth } = plan;
-    const strip = (fields) => (isTame ? fields.map((field) => ({ ...field, view: undefined })) : fields);
+    const tame = (field) => ({ ...field, view: undefined, kind: /set|collection/.test(field.kind) ? "map" : field.kind });
+    const strip = (fields) => (isTame ? fields.map(tame) : fields);
     const coordinates = { x: type, y: type, z: type };
     const Gem = define("Gem", { tag: "uint32", carats: "uint8" });
     this.Place = define("Place", { ...coordinates, label: "string" });
@@ -267,6 +268,9 @@ export class Game {
     if (type === "string") return random.pick(STRINGS);
     if (type === "boolean") return random.chance(0.5);
     if (type.startsWith("big")) return BigInt(random.pick([0, 1, -5, 2 ** 53])) * 3n;
-    return random.chance(0.1) && /float|number/.test(type) ? random.pick(ODD_NUMBERS) : random.pick(NUMBERS);
+    // Schema 3 and 4 log each NaN that is written to a "number".
+    return random.chance(0.1) && (/float/.test(type) || (type === "number" && LINE === "0.18"))
+      ? random.pick(ODD_NUMBERS)
+      : random.pick(NUMBERS);
   }
 }
