@@ -1,0 +1,73 @@
+import assert from "node:assert/strict";
+import * as core from "@colyseus/core";
+import { interestOptions, Lobby, newWorld, spawn } from "./e2e/arena.js";
+import { keysOf } from "./e2e/checks.js";
+import { describeWires } from "./e2e/host.js";
+import { LINE } from "./support/schemas.js";
+
+if (LINE === "0.18") {
+  describeWires("the room plugin", (host, wire) => {
+    let newPlugin = null;
+    before(async () => {
+      const { InterestPlugin } = await import("colyseus-interest/plugin");
+      newPlugin = (options) => new InterestPlugin(interestOptions({ wire, ...options }));
+    });
+
+    const rooms = {
+      "in a list, with the state as a class field": class extends Lobby {
+        state = newWorld();
+        plugins = core.definePlugins([newPlugin()]);
+      },
+      "under a key, with the state set in onCreate": class extends Lobby {
+        plugins = core.definePlugins({ interest: newPlugin() });
+        onCreate() {
+          this.state = newWorld();
+        }
+      },
+    };
+
+    for (const [form, RoomClass] of Object.entries(rooms)) {
+      it(`filters each of two rooms when it is ${form}`, async () => {
+        const games = [await host.open(RoomClass), await host.open(RoomClass)];
+        const clients = [await games[0].join(), await games[1].join({ x: 490 })];
+        for (const game of games) {
+          spawn(game.state, "born", 20);
+          await game.patch();
+          game.assertInSync();
+        }
+        assert.deepEqual(
+          clients.map(({ state }) => keysOf(state.monsters)),
+          [["born", "near"], ["far"]],
+        );
+      });
+    }
+
+    it("offers viewer, emit and stats", async () => {
+      const game = await host.open(Object.values(rooms)[0]);
+      const { interest } = game.room.plugins;
+      const room = await game.join();
+      const heard = [];
+      room.onMessage("roar", (volume) => heard.push(volume));
+      const far = game.state.monsters.get("far");
+      interest.viewer(game.clientOf(room)).pin(far);
+      interest.emit("roar", 11, { at: far });
+      await game.patch();
+      assert.deepEqual(keysOf(room.state.monsters), ["far", "near"]);
+      assert.deepEqual(heard, [11]);
+      assert.equal(interest.stats().clients[room.sessionId].known, 3);
+    });
+
+    it("fails the room's creation on a bad option, and does not broadcast instead", async () => {
+      class Misspelt extends Lobby {
+        state = newWorld();
+        plugins = core.definePlugins([newPlugin({ collections: { monstres: {} } })]);
+      }
+      await assert.rejects(host.open(Misspelt), /monstres/);
+    });
+  });
+} else {
+  describe("the room plugin", () => {
+    it("names the Colyseus version it needs, and what to use instead", () =>
+      assert.rejects(import("colyseus-interest/plugin"), /needs Colyseus 0\.18.*InterestSerializer.*attach/));
+  });
+}
