@@ -15,7 +15,13 @@ function decode(bytes: Buffer): string {
 }
 
 function cellsOf(line: string, delimiter: string): string[] {
-  return line.split(delimiter).map((cell) => cell.replaceAll('"', "").trim().toLowerCase());
+  try {
+    const [cells = []] = parse(line, { delimiter, trim: true, relax_quotes: true });
+    return cells.map((cell) => cell.trim().toLowerCase());
+  } catch {
+    // A title above the header need not be valid CSV.
+    return [];
+  }
 }
 
 /** Reads `tick,id,x,y,heading` in any order, plain or gzipped, as editors and spreadsheets save it. */
@@ -29,9 +35,11 @@ export function parseTrace(file: Buffer): Track[] {
   }
   const delimiter = delimiterOf(lines[headerAt]) as string;
   const header = cellsOf(lines[headerAt], delimiter);
-  const records = parse(lines.join("\n"), {
+  const repeated = COLUMNS.find((name) => header.indexOf(name) !== header.lastIndexOf(name));
+  if (repeated) throw new Error(`the header names ${repeated} twice. Rename one column.`);
+  // Blanking the title and the header keeps the line numbers.
+  const records = parse(lines.fill("", 0, headerAt + 1).join("\n"), {
     delimiter,
-    from_line: headerAt + 2,
     info: true,
     trim: true,
     comment: "#",
@@ -46,10 +54,9 @@ export function parseTrace(file: Buffer): Track[] {
   for (const { record, info } of records) {
     const text = (name: string): string => record[header.indexOf(name)] ?? "";
     const number = (name: string): number => {
-      // Spreadsheets that separate with semicolons write decimal commas.
-      const value = Number(
-        (delimiter === "," ? text(name) : text(name).replace(",", ".")).replace("−", "-") || Number.NaN,
-      );
+      // Spreadsheets that separate with semicolons write decimal commas. Elsewhere "1,234" may mean a thousand.
+      const isAmbiguous = delimiter !== ";" && /^\D?[1-9]\d{0,2},\d{3}$/.test(text(name));
+      const value = Number((isAmbiguous ? "" : text(name)).replace(",", ".").replace("−", "-") || Number.NaN);
       if (Number.isFinite(value) && (name !== "tick" || Number.isInteger(value))) return value;
       throw new Error(
         `line ${info.lines}: ${name} is "${text(name)}". Write a plain number, such as ${name === "tick" ? 12 : -1.5}.`,
@@ -58,6 +65,7 @@ export function parseTrace(file: Buffer): Track[] {
     if (record.slice(header.length).some(Boolean)) {
       throw new Error(`line ${info.lines} has more cells than the header. Write decimals with a point.`);
     }
+    if (!text("id")) throw new Error(`line ${info.lines} has no id. Name the mover on every row.`);
     const poses = movers.get(text("id")) ?? new Map<number, Pose>();
     const tick = number("tick");
     if (poses.has(tick)) throw new Error(`line ${info.lines} repeats tick ${tick} of id "${text("id")}". Remove one.`);
