@@ -13,8 +13,8 @@ function assertCurrent(room, client) {
 }
 
 onBothWires("a byte budget", (open) => {
-  let room;
-  let me;
+  let room = null;
+  let me = null;
   const start = (options) => {
     room = open({ bytesPerTick: BUDGET, ...options });
     me = room.player("me");
@@ -226,10 +226,10 @@ onBothWires("a byte budget", (open) => {
 
 onBothWires("a slow client", (open) => {
   const BACKED_UP = 1 << 20;
-  let room;
-  let slow;
-  let quick;
-  let units;
+  let room = null;
+  let slow = null;
+  let quick = null;
+  let units = null;
   beforeEach(() => {
     room = open();
     units = room.crowd(10, 1, 40);

@@ -30,10 +30,10 @@ function passedOn(open) {
 }
 
 function acknowledgements() {
-  let room;
-  let me;
-  let units;
-  let messages;
+  let room = null;
+  let me = null;
+  let units = null;
+  let messages = null;
   const start = (count = 10, options = {}) => {
     ({ room, me, units, messages } = passedOn(() => openWithDatagrams(count, options)));
   };

@@ -13,9 +13,9 @@ import {
 import { LINE, make, schema } from "./support/schemas.js";
 import { bytesOf, seen, sum } from "./support/skirmish.js";
 
-let room;
-let me;
-let units;
+let room = null;
+let me = null;
+let units = null;
 
 function start(count = 10, options = {}) {
   ({ room, me, units } = openWithDatagrams(count, options));

@@ -22,9 +22,9 @@ const LENGTH_PREFIX = 3;
 const names = [..."abcdefghijkl"];
 const Wide = define("Wide", Object.fromEntries(names.map((name) => [name, "float64"])), Unit);
 
-let room;
-let me;
-let units;
+let room = null;
+let me = null;
+let units = null;
 
 function start(count = 10, options = {}) {
   ({ room, me, units } = openWithDatagrams(count, options));

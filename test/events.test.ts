@@ -3,10 +3,10 @@ import { make } from "./support/schemas.js";
 import { inbox, onBothWires, seen, Unit } from "./support/skirmish.js";
 
 onBothWires("events", (open) => {
-  let room;
-  let clients;
-  let attacker;
-  let target;
+  let room = null;
+  let clients = null;
+  let attacker = null;
+  let target = null;
 
   /** Attacker and target are 80 apart, so neither knows the other. */
   const start = (options) => {

@@ -3,6 +3,7 @@ import { TestRoom } from "colyseus-interest/testing";
 import { define, make, schema, sdk } from "./support/schemas.js";
 import { bytesOf, Item, onBothWires, seen, sum, Unit } from "./support/skirmish.js";
 
+const Vault = define("Vault", { units: { type: { map: Unit }, view: true } });
 const fieldOfView = { angle: 1, heading: "heading" };
 const onceKnown = (arrange) => (scene) => {
   scene.room.patch();
@@ -21,7 +22,7 @@ onBothWires("explain", (open, wire) => {
     ["expanding", false, { teleport: {} }],
     ["notConnected", false, {}, ({ me }) => me.drop()],
     ["notAnEntity", false, {}, onceKnown(({ room }) => room.state.units.delete("other"))],
-    ["noPosition", false, {}, ({ other }) => Object.assign(other, { x: Number.NaN })],
+    ["noPosition", false, {}, ({ other }) => Object.assign(other, { x: Infinity })],
     ["noFocus", false, {}, ({ me }) => me.viewer.follow()],
     ["otherLayer", false, { units: { layer: "floor" } }, ({ other }) => Object.assign(other, { floor: 1 })],
     ["outOfRange", false, { radius: 29 }],
@@ -43,7 +44,6 @@ onBothWires("explain", (open, wire) => {
   }
 
   it("answers notInView for a collection that the client has not been granted", () => {
-    const Vault = define("Vault", { units: { type: { map: Unit }, view: true } });
     const state = make(Vault, { units: new schema.MapSchema() });
     const room = new TestRoom({ sdk, state, wire, radius: 50, collections: { units: {} } });
     const viewer = room.interest.viewer(room.join("me").client).follow({ x: 0, y: 0 });
@@ -85,9 +85,9 @@ onBothWires("explain", (open, wire) => {
 });
 
 onBothWires("stats", (open) => {
-  let room;
-  let me;
-  let units;
+  let room = null;
+  let me = null;
+  let units = null;
   beforeEach(() => {
     room = open();
     units = room.crowd(5, 1, 40);

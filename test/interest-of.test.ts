@@ -12,10 +12,10 @@ function assertClose(actual, expected, tolerance = 1e-6) {
 }
 
 describe("interestOf", () => {
-  let room;
-  let me;
-  let interest;
-  let now;
+  let room = null;
+  let me = null;
+  let interest = null;
+  let now = null;
   const start = (options) => {
     room = new Skirmish(options);
     me = room.player("me");

@@ -8,8 +8,8 @@ const lineOfSight = { cellSize: 10, blocked: (column, row) => column === 1 && ro
 const size = (unit) => unit.size;
 
 onBothWires("sight", (open) => {
-  let room;
-  let me;
+  let room = null;
+  let me = null;
   const start = (options, units = {}, x = 0, y = 0) => {
     room = open(options);
     me = room.player("me", x, y);

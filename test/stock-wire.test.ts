@@ -7,6 +7,8 @@ import { silently } from "./support/console.js";
 import { define, LINE, make, schema, sdk } from "./support/schemas.js";
 import { bytesOf, contains, Item, keysOf, Skirmish, seen, Unit } from "./support/skirmish.js";
 
+const Sparse = define("Sparse", { unset: "string", units: { type: { map: Unit }, view: true } });
+
 /** The instances and collections that can be reached from a decoded state. */
 function reachable(value, found = new Set()) {
   if (typeof value !== "object" || value === null || found.has(value)) return found;
@@ -19,8 +21,8 @@ function reachable(value, found = new Set()) {
 }
 
 describe('wire: "schema"', () => {
-  let room;
-  let me;
+  let room = null;
+  let me = null;
   const start = (options) => {
     room = new Skirmish({ wire: "schema", ...options });
     me = room.player("me");
@@ -88,14 +90,13 @@ describe('wire: "schema"', () => {
   ]) {
     it(`serves ${which} when all the state's fields are unset or private`, () => {
       register();
-      const Sparse = define("Sparse", { unset: "string", units: { type: { map: Unit }, view: true } });
       const state = make(Sparse, { units: new schema.MapSchema() });
       state.units.set("me", make(Unit, { x: 0, y: 0 }));
       const sparse = new TestRoom({ sdk, state, wire: "schema", radius: 50, collections: { units: {} } });
       silently(() => {
         const client = sparse.join("me");
         client.reconnect();
-        assert.deepEqual(client.state.toJSON(), {});
+        assert.deepEqual([client.state.unset, keysOf(client)], [undefined, []]);
       });
     });
   }

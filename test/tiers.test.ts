@@ -5,8 +5,8 @@ import { bytesOf, Item, keysOf, onBothWires, seen, sum } from "./support/skirmis
 const tiers = [{ within: 15, every: 1 }, { within: 30, every: 2 }, { every: 4 }];
 
 onBothWires("tiers", (open) => {
-  let room;
-  let me;
+  let room = null;
+  let me = null;
   beforeEach(() => {
     room = open({ tiers });
     me = room.player("me");
