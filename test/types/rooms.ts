@@ -1,0 +1,71 @@
+import { type Client, definePlugins, Room } from "@colyseus/core";
+import * as Colyseus from "@colyseus/sdk";
+import { InterestSerializer } from "colyseus-interest";
+import { interestOf, registerInterest } from "colyseus-interest/client";
+import { InterestPlugin } from "colyseus-interest/plugin";
+import { TestRoom } from "colyseus-interest/testing";
+import { Player, WorldState } from "./state.js";
+
+export class World extends Room {
+  state = new WorldState();
+  interest = new InterestSerializer<WorldState>({
+    radius: 50,
+    collections: {
+      players: { precision: { x: 0.01, y: 0.01, heading: { angleBits: 8 } } },
+      monsters: { position: ["position.x", "position.z"] },
+    },
+  }).attach(this);
+
+  onJoin(client: Client): void {
+    const player = new Player();
+    const viewer = this.interest.viewer(client);
+    viewer.follow(player, { x: 0, y: 0 }).pin(player);
+    viewer.radius = 80;
+    this.interest.emit("hit", { damage: 1 }, { between: [player, player] });
+    this.interest.emit("bang", undefined, { at: { x: 0, y: 0 }, radius: 30 });
+    // @ts-expect-error: it takes the client
+    this.interest.viewer(client.sessionId);
+    // @ts-expect-error: it takes entities and points
+    viewer.follow("me");
+  }
+}
+
+export class ByHand extends Room<{ state: WorldState }> {
+  onCreate(): void {
+    this.setSerializer(new InterestSerializer<WorldState>({ radius: 50, collections: { players: {} } }));
+  }
+}
+
+export class Teams extends Room<{ state: WorldState }> {
+  interest = new InterestSerializer<WorldState>({
+    radius: 50,
+    collections: { players: {} },
+    visible: (viewer, entity) => !(entity instanceof Player) || entity.team === viewer.entity.team,
+  }).attach(this);
+}
+
+export class WithPlugin extends Room<{ state: WorldState }> {
+  state = new WorldState();
+  plugins = definePlugins([new InterestPlugin<WorldState>({ radius: 50, collections: { players: {} } })]);
+
+  onJoin(client: Client): void {
+    this.plugins.interest.viewer(client).seeAll = true;
+  }
+}
+
+// @ts-expect-error: the plugin checks paths too
+new InterestPlugin<WorldState>({ radius: 50, collections: { playres: {} } });
+
+export async function play(url: string): Promise<number> {
+  const Decoder = registerInterest(Colyseus);
+  new Decoder<WorldState>().getState().players satisfies WorldState["players"];
+  const room = await new Colyseus.Client(url).joinOrCreate("world", {}, WorldState);
+  // @ts-expect-error: it takes the module
+  registerInterest(Colyseus.Client);
+  return interestOf(room).sample(room.state.world, "x");
+}
+
+const room = new TestRoom({ sdk: Colyseus, state: new WorldState(), radius: 50, collections: { players: {} } });
+room.join("me").state.players.get("me") satisfies Player | undefined;
+// @ts-expect-error: the state's type is inferred, so paths are checked
+new TestRoom({ sdk: Colyseus, state: new WorldState(), radius: 50, collections: { playres: {} } });
