@@ -11,6 +11,7 @@ import {
   put,
   quietly,
   stateWith,
+  withoutChatter,
   XY,
 } from "./support/arena.js";
 import { logsOf } from "./support/console.js";
@@ -26,17 +27,6 @@ const Hero = define("Hero", {
   path: { array: "int16" },
   badges: { set: "string" },
 });
-
-/** The setters of schema 3 and 4 print a line for each NaN. */
-function withoutChatter(action) {
-  const { log } = console;
-  console.log = () => {};
-  try {
-    action();
-  } finally {
-    console.log = log;
-  }
-}
 
 onBothWires("what an entity holds", (open) => {
   function withUnit(Class, values, options) {

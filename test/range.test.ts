@@ -11,6 +11,7 @@ import {
   quietly,
   viewerOf,
   watch,
+  withoutChatter,
   XY,
 } from "./support/arena.js";
 import { logsOf } from "./support/console.js";
@@ -235,7 +236,7 @@ onBothWires("faults in a game's code", (open, wire) => {
       const { room, units, known } = start({ me: 0, a: 1, b: 2, sound: 3 });
       const logs = logsOf(() => {
         for (const unit of [units.a, units.b]) {
-          unit.x = x;
+          withoutChatter(() => unit.assign({ x }));
           room.patch(2);
         }
       });

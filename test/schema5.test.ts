@@ -28,7 +28,7 @@ function suite(open) {
   for (const bits of [8, 16, 32]) {
     quietly(`${bits}-bit quantized fields and angles arrive as with the stock serializer`, () => {
       const fields = { level: t.quantized({ min: -5, max: 20, bits }), heading: t.angle({ bits }) };
-      const values = [0, 0.001, -5, 20, 1e9, -1e9, 6.28, 6.2832, 3.1416, -0.5, 7.5, 13.37];
+      const values = [0, 0.001, -5, 20, 1e9, -1e9, 6.28, 6.2832, Math.PI, -0.5, 7.5, 13.37];
       likeStock(fields, { level: 1, heading: 1 }, ({ room, unit, seen }) =>
         values.map((value) => {
           Object.assign(unit, { level: value, heading: value });

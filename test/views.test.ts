@@ -12,28 +12,33 @@ import {
   watch,
   XY,
 } from "./support/arena.js";
-import { define, make, schema } from "./support/schemas.js";
+import { define, fieldsOf, make, schema } from "./support/schemas.js";
 import { StockRoom } from "./support/stock-room.js";
 
 const [GOLD, ORDERS] = [1, 2];
 const Card = define("Card", { name: "string" });
 const Diary = define("Diary", { text: "string", pages: { array: "string" } });
-const Player = define("Player", {
+const SCALARS = {
   ...XY,
   secret: { type: "string", view: true },
   gold: { type: "uint16", view: GOLD },
   orders: { type: "string", view: ORDERS },
+};
+const Player = define("Player", {
+  ...SCALARS,
   diary: { type: Diary, view: true },
   hand: { type: { map: Card }, view: true },
 });
 const Open = define("Open", { units: { map: Player }, plan: { type: "string", view: true } });
 const Guarded = define("Guarded", { units: { type: { map: Player }, view: true } });
+/** Without private children, which stock Colyseus loses or orphans when tags change. */
+const Tagged = define("Tagged", { units: { map: define("Soldier", SCALARS) } });
 
 function populate(State) {
   const state = build(State);
   const [a, b] = ["a", "b"].map((key, x) => {
     const diary = build(Diary, { text: `diary of ${key}` });
-    return put(state.units, key, Player, {
+    return put(state.units, key, fieldsOf(state)[0].type.map, {
       x,
       secret: `secret of ${key}`,
       gold: 10,
@@ -76,14 +81,14 @@ onBothWires("private data", (open) => {
       ({ a }) => a.diary.pages.push("one"),
     ],
     "a tag that is granted and revoked": [
-      Open,
+      Tagged,
       ({ view, a }) => view.add(a, GOLD),
       ({ a }) => a.assign({ gold: 12, orders: "new" }),
       ({ view, a }) => view.remove(a, GOLD),
       ({ a }) => a.assign({ gold: 13 }),
     ],
     "different tags on different entities": [
-      Open,
+      Tagged,
       ({ view, a }) => view.add(a, GOLD),
       ({ view, b }) => view.add(b, ORDERS),
     ],

@@ -31,7 +31,7 @@ function trial(index, kind, random) {
   let changes = 0;
   if (index > 0) decoder.decoder.triggerChanges = (list) => (changes += list.length);
 
-  let error;
+  let error = null;
   const logs = logsOf(() => {
     try {
       feed(decoder, index, damaged);

@@ -94,3 +94,14 @@ export function watch({ room, state }, field = "units", immediate = false) {
 export function assertClose(actual, expected, tolerance) {
   assert.ok(Math.abs(actual - expected) <= tolerance, `${actual} is not within ${tolerance} of ${expected}`);
 }
+
+/** The setters of schema 3 and 4 print a line for each NaN. */
+export function withoutChatter(action) {
+  const { log } = console;
+  console.log = () => {};
+  try {
+    action();
+  } finally {
+    console.log = log;
+  }
+}
