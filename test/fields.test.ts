@@ -189,6 +189,21 @@ onBothWires("what an entity holds", (open) => {
     }
   });
 
+  if (LINE === "0.18") {
+    quietly("gives a client of an input room its own entity exactly, and the others rounded", () => {
+      const Walker = define("Walker", { x: "float64", y: "float64" });
+      const state = stateWith({ units: { map: Walker } });
+      const walkers = ["me", "other"].map((key) => put(state.units, key, Walker));
+      const room = open(state, { timed: true, collections: { units: { precision: { x: 1 } } } });
+      const me = room.join("me");
+      for (const x of [0.123, 0.124, 2.7]) {
+        for (const walker of walkers) walker.x = x;
+        room.patch();
+        assert.deepEqual([me.state.units.get("me").x, me.state.units.get("other").x], [x, Math.round(x)]);
+      }
+    });
+  }
+
   describe("custom types", () => {
     const colour = {
       encode(bytes, value, it) {

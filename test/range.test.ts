@@ -236,7 +236,7 @@ onBothWires("faults in a game's code", (open, wire) => {
       const { room, units, known } = start({ me: 0, a: 1, b: 2, sound: 3 });
       const logs = logsOf(() => {
         for (const unit of [units.a, units.b]) {
-          withoutChatter(() => unit.assign({ x }));
+          withoutChatter(() => Object.assign(unit, { x }));
           room.patch(2);
         }
       });
