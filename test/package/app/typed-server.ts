@@ -1,0 +1,54 @@
+import assert from "node:assert/strict";
+import { type Client, definePlugins, Room, Server } from "@colyseus/core";
+import { MapSchema, Schema, type } from "@colyseus/schema";
+import * as sdk from "@colyseus/sdk";
+import { WebSocketTransport } from "@colyseus/ws-transport";
+import { type InterestOptions, InterestSerializer } from "colyseus-interest";
+import { InterestPlugin } from "colyseus-interest/plugin";
+import { TestRoom } from "colyseus-interest/testing";
+
+class Unit extends Schema {
+  @type("number") x = 0;
+  @type("number") y = 0;
+}
+
+class State extends Schema {
+  @type({ map: Unit }) units = new MapSchema<Unit>();
+}
+
+const options: InterestOptions<State> = { radius: 50, collections: { units: {} } };
+
+function createState(): State {
+  const state = new State();
+  state.units.set("near", new Unit().assign({ x: 3 }));
+  state.units.set("far", new Unit().assign({ x: 503 }));
+  return state;
+}
+
+class World extends Room {
+  state = createState();
+  plugins = definePlugins([new InterestPlugin(options)]);
+
+  onCreate(): void {
+    this.onMessage("move", (client: Client, x: number) => this.state.units.get(client.sessionId)?.assign({ x }));
+  }
+
+  onJoin(client: Client): void {
+    const unit = new Unit();
+    this.state.units.set(client.sessionId, unit);
+    this.plugins.interest.viewer(client).follow(unit);
+  }
+}
+
+// @ts-expect-error The types are real, not `any`.
+assert.throws(() => new InterestSerializer<State>({ ...options, radius: "wide" }), /radius/);
+
+const testRoom = new TestRoom({ sdk, state: createState(), ...options });
+const tester = testRoom.join("near");
+testRoom.patch();
+assert.deepEqual([...tester.state.units.keys()], ["near"]);
+assert.ok(testRoom.interest instanceof InterestSerializer, "the entries share one class");
+
+const server = new Server({ transport: new WebSocketTransport(), greet: false });
+server.define("world", World);
+server.listen(Number(process.env.PORT), "127.0.0.1").then(() => console.log("listening"));
