@@ -62,7 +62,7 @@ class Glide {
 
   constructor(
     private readonly instance: SdkObject,
-    public entity: Entity,
+    private readonly entity: Entity,
     private readonly table: Table,
   ) {
     const { lanes, collection } = entity.node.shape;
@@ -109,21 +109,17 @@ class Glide {
 
 /** Smooths entities between their updates, each at its own rate. */
 export class Motion {
-  private glides = new Map<object, Glide>();
+  private readonly glides = new WeakMap<object, Glide>();
 
-  /** Call after each frame has been decoded. */
-  update(known: readonly Entity[], instanceOf: (entity: Entity) => object | undefined, table: Table): void {
+  /** Call after each frame has been decoded, with the entities that it may have changed. */
+  update(entities: readonly Entity[], instanceOf: (entity: Entity) => object | undefined, table: Table): void {
     const now = performance.now();
-    const glides = new Map<object, Glide>();
-    for (const entity of known) {
+    for (const entity of entities) {
       const instance = instanceOf(entity);
       if (!instance) continue;
-      const glide = this.glides.get(instance) ?? new Glide(instance, entity, table);
-      glide.entity = entity;
-      glide.update(now);
-      glides.set(instance, glide);
+      if (!this.glides.has(instance)) this.glides.set(instance, new Glide(instance, entity, table));
+      this.glides.get(instance)?.update(now);
     }
-    this.glides = glides;
   }
 
   sample(instance: object, path: string): number {

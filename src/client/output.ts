@@ -1,4 +1,4 @@
-import { BitWriter, lowestBit } from "../wire/bits.js";
+import { lowestBit, PlainWriter } from "../wire/bits.js";
 import { Copy, holderOf, type Key, Node, type Value } from "../wire/graph.js";
 import { Replica } from "../wire/replica.js";
 import type { ScalarValue } from "../wire/scalar.js";
@@ -27,7 +27,7 @@ export class Output extends Replica {
   /** Ids are never reused: the stock decoder and its callbacks would take a new instance for the old one. */
   private nextRefId = 0;
 
-  constructor(protected override readonly sink: ClientSink = new ClientSink(new BitWriter())) {
+  constructor(protected override readonly sink: ClientSink = new ClientSink(new PlainWriter())) {
     super(sink);
   }
 

@@ -80,9 +80,9 @@ export class Transcoder {
     if (offset >= 3 && bytes[0] & Code.Unreliable) {
       this.attempt(() => packets?.read(new BitReader(bytes, offset), bytes[offset - 2] | (bytes[offset - 1] << 8)));
       if (packets?.wantsAck) this.sendAck?.(packets.takeAck());
-    } else if (offset < bytes.length) {
-      this.attempt(() => frames.read(new BitReader(bytes, offset)));
+      return this.apply(frames, frames.updated.slice());
     }
+    if (offset < bytes.length) this.attempt(() => frames.read(new BitReader(bytes, offset)));
     return this.apply(frames);
   }
 
@@ -91,9 +91,10 @@ export class Transcoder {
     if (this.frames && this.packets) this.sendAck?.(this.packets.takeAck());
   }
 
-  updateMotion(): void {
+  updateMotion(entities?: readonly Entity[]): void {
     const { frames } = this;
-    if (frames) this.motion?.update(frames.known, (entity) => this.instanceOf(entity), frames.records.shapes.table);
+    if (frames)
+      this.motion?.update(entities ?? frames.known, (entity) => this.instanceOf(entity), frames.records.shapes.table);
   }
 
   private attempt<T>(read: () => T): T {
@@ -130,7 +131,7 @@ export class Transcoder {
     return frames;
   }
 
-  private apply(frames: FrameReader): unknown {
+  private apply(frames: FrameReader, changed?: readonly Entity[]): unknown {
     for (const entity of frames.left) {
       const instance = this.instanceOf(entity);
       if (instance) this.left.add(instance);
@@ -138,7 +139,7 @@ export class Transcoder {
     frames.left.length = 0;
     this.radius = frames.radius;
     const changes = this.host.decoder.decode(this.output.transcode(frames));
-    this.updateMotion();
+    this.updateMotion(changed);
     if (frames.hasSettled) {
       frames.hasSettled = false;
       for (const callback of [...this.settledCallbacks]) guarded(callback)();

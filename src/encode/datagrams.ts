@@ -8,7 +8,7 @@
  * the values that came reliably. The second group holds entities whose anchor the client has not confirmed yet.
  * A client that lacks a reliable frame skips that group, so its records never become baselines.
  */
-import { Entry, LONG_AGO } from "../interest/entry.js";
+import { ENTRY, Entry, LONG_AGO } from "../interest/entry.js";
 import type { KnownList } from "../interest/known.js";
 import { BitWriter, golombBits } from "../wire/bits.js";
 import { BASELINE_PATCHES, Code } from "../wire/protocol.js";
@@ -65,6 +65,7 @@ export class DatagramChannel implements UpdateChannel {
   private readonly baselines: Baseline[] = [];
   private readonly packets = new Map<number, Packet>();
   private readonly pending: Baseline[] = [];
+  private probe: { baseline: Baseline; slot: number } | undefined = undefined;
   private sequence = 0;
   private confirmedFrames = 0;
   private unansweredSince = NEVER;
@@ -176,15 +177,31 @@ export class DatagramChannel implements UpdateChannel {
     }
   }
 
-  /** While frames are reliable, repeats one update now and then to learn whether packets get through again. */
-  probe(indexes: IntList, spareBits: number): void {
-    if (!this.isWelcome || indexes.length === 0 || this.world.tick % PROBE_PATCHES !== 0) return;
+  /**
+   * While frames are reliable, one entity's values are repeated now and then, to learn whether packets get through
+   * again. Picks that entity, and returns the bits that the budget must leave for it.
+   */
+  planProbe(hasUpdates: boolean): number {
     const { known } = this.connection;
-    const baseline = new Baseline(known.handle(indexes.items[0]));
+    const { tick } = this.world;
+    this.probe = undefined;
+    if (this.isActive || !this.isWelcome || !hasUpdates || tick % PROBE_PATCHES !== 0) return 0;
+    const index = (tick / PROBE_PATCHES) % known.length;
+    const baseline = new Baseline(known.handle(index));
     baseline.anchorFrame = Number.MAX_SAFE_INTEGER;
-    baseline.offset = this.encoder.deltas.find(known.slot(indexes.items[0]), ABSOLUTE);
+    baseline.offset = this.encoder.deltas.find(known.slot(index), ABSOLUTE);
     const bits = this.recordBits(baseline);
-    if (bits <= this.capacity && bits + this.overheadBits(1, bits) <= spareBits) this.pending.push(baseline);
+    if (bits > this.capacity) return 0;
+    this.probe = { baseline, slot: known.slot(index) };
+    return bits + this.overheadBits(1, bits);
+  }
+
+  /** Call after the reliable updates. The probe goes only if it tells the client nothing new. */
+  sendProbe(): void {
+    if (!this.probe) return;
+    const { baseline, slot } = this.probe;
+    const version = this.connection.known.entries[baseline.handle * ENTRY + Entry.Version];
+    if (version === this.world.entities.versions[slot]) this.pending.push(baseline);
   }
 
   /** Call once the reliable frame is counted. */

@@ -1,6 +1,7 @@
 import { readField } from "../host/instances.js";
 import type { View } from "../host/views.js";
 import { isFieldGranted, isItemGranted } from "../interest/privacy.js";
+import type { PlainWriter } from "../wire/bits.js";
 import { Copy, type Item, type Key, type Node, type Value } from "../wire/graph.js";
 import { Replica, type Sink } from "../wire/replica.js";
 import { type Field, Kind } from "../wire/shapes.js";
@@ -18,6 +19,8 @@ export class Held extends Copy {
   ordinal = 0;
   /** The patch in which the client got it. */
   since = 0;
+  /** For an entity: the last patch that sent one of its nodes outside any schedule. */
+  sentAt = 0;
   /** For an entity: its slot in its map or set, on the stock wire. */
   itemSlot = 0;
   /** For an entity: its changed nodes, waiting for its turn. For a filtered array: the entities that just entered. */
@@ -43,6 +46,7 @@ type Snapshot = Pick<Held, "values" | "parents" | "nextSlot" | "revision" | "dir
 };
 
 export interface WireSink extends Sink {
+  readonly out: PlainWriter;
   idOf(held: Held): number;
 }
 
@@ -58,6 +62,7 @@ export class Holdings extends Replica {
   view: View | undefined = undefined;
   announced = 0;
 
+  private listsEntities = false;
   private readonly due: Held[] = [];
   private readonly entityHandles = new Handles();
   private readonly nodeHandles = new Handles();
@@ -75,8 +80,28 @@ export class Holdings extends Replica {
     super(sink);
   }
 
+  /** Most games never look an entity up, and listing them all would add a third to the cost of each entry. */
+  override find(node: Node): Held | undefined {
+    if (!this.isListed(node as Mirrored)) {
+      this.listsEntities = true;
+      for (const entity of this.entities) if (entity) this.copies.set(entity.node, entity);
+    }
+    return this.copies.get(node) as Held | undefined;
+  }
+
   override copyOf(node: Node): Held {
-    return this.copies.get(node) as Held;
+    return this.find(node) as Held;
+  }
+
+  all(): Held[] {
+    const listed = [...this.copies.values()] as Held[];
+    return this.listsEntities ? listed : listed.concat(this.entities.filter((entity) => entity !== undefined));
+  }
+
+  override sync(held: Held): void {
+    const start = this.sink.out.length;
+    super.sync(held);
+    if (held.owner && !this.isScheduled && this.sink.out.length > start) (held.owner as Held).sentAt = this.world.tick;
   }
 
   entity(handle: number): Held {
@@ -188,7 +213,11 @@ export class Holdings extends Replica {
   }
 
   dispose(): void {
-    for (const held of this.copies.values()) this.unregister(held as Held);
+    for (const held of this.all()) this.unregister(held);
+  }
+
+  protected override isListed(node: Mirrored): boolean {
+    return this.listsEntities || node.container === undefined;
   }
 
   protected newCopy(node: Mirrored): Held {
@@ -268,15 +297,15 @@ export class Holdings extends Replica {
   }
 
   private knownEntity(tree: Link["tree"]): Mirrored | undefined {
-    return findTwin(tree, (node) => node.container !== undefined && this.copies.has(node));
+    return findTwin(tree, (node) => node.container !== undefined && this.find(node) !== undefined);
   }
 
   private relinkHolders(entity: Mirrored): void {
     const link = this.world.links.to(entity.tree);
     if (!link) return;
     for (const holder of link.holders.keys()) {
-      const held = this.copies.get(holder);
-      if (held) this.relinked.push(held as Held);
+      const held = this.find(holder);
+      if (held) this.relinked.push(held);
     }
   }
 }

@@ -7,10 +7,12 @@
  *
  * A value that introduces a node is followed, after the current record, by that node's first record.
  */
+
 import { BitWriter, zigzag } from "../wire/bits.js";
 import { writeAbsolute, writeBytes } from "../wire/codes.js";
 import type { Key, Node, Value } from "../wire/graph.js";
 import { Command, ID_ORDER, ItemOp } from "../wire/protocol.js";
+import { codeOf } from "../wire/quantize.js";
 import { ODD, type Scalar, type ScalarValue, Storage, UNSET } from "../wire/scalar.js";
 import { type Field, Kind, type ValueType } from "../wire/shapes.js";
 import type { Held, WireSink } from "./holdings.js";
@@ -22,7 +24,7 @@ export function writeCommand(out: BitWriter, command: Command): void {
 
 /** Writes exactly this value, in the scalar's short form if it has one. */
 export function writeScalar(out: BitWriter, scalar: Scalar, value: ScalarValue | undefined): void {
-  const code = value === undefined ? UNSET : scalar.code(value as number);
+  const code = value === undefined ? UNSET : codeOf(scalar, value as number);
   const isExact = code === UNSET || (code !== ODD && Object.is(scalar.value(code), value));
   writeAbsolute(out, isExact ? code : ODD, value as number);
 }
@@ -34,7 +36,7 @@ export class RecordWriter implements WireSink {
   private readonly encodedLists = new WeakMap<Int32Array, BitWriter>();
 
   constructor(
-    private readonly out: BitWriter,
+    readonly out: BitWriter,
     private readonly metered: Metered,
   ) {}
 

@@ -1,7 +1,9 @@
 /** Frames in Colyseus' own format, for clients with no plugin. */
+
 import { IS_SCHEMA_5 } from "../host/instances.js";
 import type { BitWriter } from "../wire/bits.js";
 import { holderOf, type Value } from "../wire/graph.js";
+import { delivered } from "../wire/quantize.js";
 import { type Scalar, type ScalarValue, Storage } from "../wire/scalar.js";
 import { type Field, Kind } from "../wire/shapes.js";
 import { Op, StockSink, writeScalarField, writeSelect } from "../wire/stock.js";
@@ -54,7 +56,7 @@ export class RefIds {
 
 /** A "number" that precision has rounded would take nine bytes. The stock encoder's own rounding makes it five. */
 function forStock(scalar: Scalar, value: ScalarValue | undefined): ScalarValue | undefined {
-  return scalar.storage === Storage.Number && value !== undefined ? scalar.delivered(value as number) : value;
+  return scalar.storage === Storage.Number && value !== undefined ? delivered(scalar, value as number) : value;
 }
 
 function isInStream(held: Held): boolean {
@@ -143,6 +145,10 @@ class ServerStockSink extends StockSink implements WireSink {
       super.field(held, field, field.scalar ? forStock(field.scalar, value as number) : value, previous);
     }
     this.encoder.meter?.add(`${held.node.shape.name}.${field.info.name}`, this.out.length - start);
+  }
+
+  protected override refIdOf(holder: Held, node: Mirrored): number {
+    return node.container ? this.encoder.refIds.of(node) : super.refIdOf(holder, node);
   }
 
   protected laneValue({ node }: Held, field: Field): ScalarValue | undefined {

@@ -32,6 +32,6 @@ export function explain(
     reason,
     distance: distance === Infinity ? undefined : distance,
     tier: known ? schedule.tierOf(outlook, index) : undefined,
-    lastSent: known ? Math.max(0, world.tick - 1 - outlook.known.sentAt(index)) : undefined,
+    lastSent: known ? Math.max(0, world.tick - 1 - outlook.sentAt(index)) : undefined,
   };
 }

@@ -24,5 +24,7 @@ export interface Outlook {
   waitingSince: Map<Mirrored, number> | undefined;
   /** The slot of a followed entity that is known, or -1. It saves looking that entity up in each patch. */
   knownOwn: number;
+  /** The last patch that sent anything of the entity at this index of the known list. */
+  sentAt(index: number): number;
   holds(node: Mirrored): boolean;
 }

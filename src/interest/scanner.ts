@@ -74,7 +74,7 @@ export class Scanner {
     const { slot } = entity;
     if (this.held.has(slot)) return;
     this.held.add(slot);
-    if (outlook.holds(entity)) {
+    if (slot === outlook.focus.soleSlot ? outlook.known.indexOf(slot) >= 0 : outlook.holds(entity)) {
       if (list === this.urgent) outlook.knownOwn = slot;
     } else if (isSeen(this.sight.judge(outlook, slot, outlook.forgetRadius, true))) {
       list.push(slot);

@@ -29,6 +29,7 @@ export class Budget {
   private isChosen: Uint8Array = new Uint8Array(0);
   private session!: Session;
   private channel!: UpdateChannel;
+  private reservedBits = 0;
   private updateCount = 0;
   private updateBits = 0;
   private granted = 0;
@@ -41,13 +42,14 @@ export class Budget {
     this.limit = stage.settings.bytesPerTick * 8;
   }
 
-  /** Writes the entries and tree changes that fit, and cuts `due` down to the updates that do. Returns the bits left. */
-  spend(session: Session, channel: UpdateChannel, due: IntList, entering: IntList): number {
+  /** Writes the entries and tree changes that fit, and cuts `due` down to the updates that do. */
+  spend(session: Session, channel: UpdateChannel, due: IntList, entering: IntList, reservedBits: number): void {
     const { claims } = this;
     const { known, focus } = session;
     const { schedule } = this.stage;
     this.session = session;
     this.channel = channel;
+    this.reservedBits = reservedBits;
     this.updateCount = 0;
     this.updateBits = 0;
     this.granted = 0;
@@ -83,7 +85,6 @@ export class Budget {
     let kept = 0;
     for (let i = 0; i < due.length; i++) if (this.isChosen[due.items[i]]) due.items[kept++] = due.items[i];
     due.length = kept;
-    return this.limit - this.total(0);
   }
 
   private rankEntries(entering: IntList): EntryClaim[] {
@@ -153,6 +154,6 @@ export class Budget {
   private total(moreBits: number): number {
     const bits = this.updateBits + moreBits;
     const overhead = this.channel.overheadBits(this.updateCount + (moreBits > 0 ? 1 : 0), bits);
-    return this.stage.encoder.out.length + bits + overhead + STATUS_BITS;
+    return this.stage.encoder.out.length + bits + overhead + STATUS_BITS + this.reservedBits;
   }
 }

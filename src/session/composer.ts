@@ -45,9 +45,9 @@ export class Composer {
     const changed = needsList ? this.findChanged(session) : undefined;
     if (timing) this.sendExact(session, changed);
     if (changed && this.stage.isScheduled) this.findDue(session, changed);
-    let spareBits = Infinity;
+    const probeBits = datagrams?.planProbe(!!changed?.length) ?? 0;
     if (changed && this.budget) {
-      spareBits = this.budget.spend(session, datagrams?.isActive ? datagrams : encoder, changed, entering);
+      this.budget.spend(session, datagrams?.isActive ? datagrams : encoder, changed, entering, probeBits);
     } else {
       if (changed && holdings.waitingEntities.length > 0) this.sendWaiting(session, changed);
       if (entering.length > 0) writer.enterAll(session, entering);
@@ -58,7 +58,7 @@ export class Composer {
       expansion.isRunning = false;
       encoder.status(undefined, true);
     }
-    if (changed) this.sendUpdates(session, changed, spareBits);
+    if (changed) this.sendUpdates(session, changed);
     else encoder.updates(undefined);
 
     if (encoder.hasBody || isFullState) session.frames++;
@@ -130,12 +130,12 @@ export class Composer {
     return wrote;
   }
 
-  private sendUpdates(session: Session, due: IntList, spareBits: number): void {
+  private sendUpdates(session: Session, due: IntList): void {
     const { encoder, schedule } = this.stage;
     const { datagrams, known, focus } = session;
     if (!datagrams?.isActive) {
-      datagrams?.probe(due, spareBits);
       encoder.updates(due);
+      datagrams?.sendProbe();
       return;
     }
     datagrams.route(due, (index, waited) => {

@@ -51,11 +51,20 @@ class Subject {
   }
 }
 
+interface Sound {
+  at: object;
+  radius: number;
+  /** Set if `at` was an entity already, in case it is deleted before the patch. */
+  entity: Mirrored | undefined;
+  place?: Point;
+  /** Those who were in earshot when the entity that they followed was deleted. */
+  victims?: Session[];
+}
+
 interface Event {
   bytes: Uint8Array;
   subjects: Subject[];
-  /** `entity` is set if `at` was one already, in case it is deleted before the patch. */
-  sound: { at: object; radius: number; entity: Mirrored | undefined } | undefined;
+  sound: Sound | undefined;
 }
 
 /** Events that wait for the end of the next patch. */
@@ -87,17 +96,22 @@ export class Events {
   }
 
   /** Call after the collect and before the frames, which make clients forget deleted entities. */
-  noteDeletions(sessionOf: SessionOf): void {
-    for (const { subjects } of this.queue) for (const subject of subjects) subject.noteDeletion(sessionOf);
+  noteDeletions(world: World, sessions: readonly Session[], sessionOf: SessionOf): void {
+    let bereaved: Session[] | undefined;
+    for (const { subjects, sound } of this.queue) {
+      for (const subject of subjects) subject.noteDeletion(sessionOf);
+      if (!sound) continue;
+      bereaved ??= sessions.filter(({ focus }) => focus.followed.some((entity) => !entity.alive));
+      sound.place = placeOf(world, sound.at, world.entityOf(sound.at) ?? sound.entity);
+      sound.victims = bereaved.filter(withinEarshot(sound.place, sound.radius));
+    }
   }
 
   /** Hands each event to the sessions that hear it. */
-  distribute(world: World, sessions: readonly Session[], sessionOf: SessionOf): void {
+  distribute(sessions: readonly Session[], sessionOf: SessionOf): void {
     for (const { bytes, subjects, sound } of this.queue) {
       const hearers = sound
-        ? sessions.filter(
-            withinEarshot(placeOf(world, sound.at, world.entityOf(sound.at) ?? sound.entity), sound.radius),
-          )
+        ? new Set([...sessions.filter(withinEarshot(sound.place, sound.radius)), ...(sound.victims ?? [])])
         : witnessesOf(subjects, sessionOf);
       for (const session of hearers) {
         session.events.push(bytes);

@@ -1,6 +1,8 @@
 /** In input rooms the reconciler replays inputs on a client's own entity, so that entity skips precision. */
+
 import { pathReader } from "../host/instances.js";
 import { Entry, EXACT, LONG_AGO } from "../interest/entry.js";
+import { rounded } from "../wire/quantize.js";
 import { type ScalarValue, UNSET } from "../wire/scalar.js";
 import type { Lane } from "../wire/shapes.js";
 import type { IntList } from "../world/arrays.js";
@@ -19,7 +21,7 @@ function exactValue(stage: Stage, entity: Mirrored, index: number): ScalarValue 
     read = pathReader(lane.path);
     readers.set(lane, read);
   }
-  return lane.scalar.exact.rounded(read(entity.instance) as number);
+  return rounded(lane.scalar.exact, read(entity.instance) as number);
 }
 
 export function readExactValues(stage: Stage, { exact, focus, known }: Session): void {
@@ -57,7 +59,7 @@ export function sendExactValues(stage: Stage, session: Session, updates: IntList
     known.entries[entry + Entry.Trail] = EXACT;
     updates?.remove(index);
     if (state.unsent === 0) continue;
-    stage.encoder.exact(holdings.copyOf(entity), state.values, state.unsent);
+    stage.encoder.exact(holdings.entity(known.handle(index)), state.values, state.unsent);
     known.entries[entry + Entry.SentAt] = stage.world.tick;
     if (session.datagrams?.isActive) session.datagrams.anchor(known.handle(index), version);
     state.unsent = 0;

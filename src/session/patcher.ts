@@ -89,11 +89,11 @@ export class Patcher {
     sessions.sortByPlace();
     const indexed = performance.now();
 
-    events.noteDeletions(sessions.holding);
+    events.noteDeletions(world, sessions.list, sessions.holding);
     encoder.deltas.startPatch(!this.stage.isScheduled);
     for (const session of newcomers) this.writeFullState(session, timing);
     const scanShare = this.writePatches(timing);
-    events.distribute(world, sessions.list, sessions.holding);
+    events.distribute(sessions.list, sessions.holding);
     encoder.deltas.endPatch();
     grid.endPatch();
     world.entities.endPatch(world.tick);
@@ -152,7 +152,7 @@ export class Patcher {
     session.survivors = undefined;
     session.formerFullState = undefined;
     // Patch-only fields were left out, and pending writes to them belong in the next patch.
-    for (const held of holdings.copies.values()) if (held.node.shape.hasDelivery) held.replica.markDirty(held);
+    for (const held of holdings.all()) if (held.node.shape.hasDelivery) held.replica.markDirty(held);
   }
 
   /** Returns the share of the time that scans took. */

@@ -113,7 +113,11 @@ export class Session implements Outlook, Connection {
   }
 
   holds(node: Mirrored): boolean {
-    return this.holdings.copies.has(node);
+    return this.holdings.find(node) !== undefined;
+  }
+
+  sentAt(index: number): number {
+    return Math.max(this.known.sentAt(index), this.holdings.entity(this.known.handle(index)).sentAt);
   }
 
   exactValues(slot: number): (ScalarValue | undefined)[] | undefined {
@@ -123,7 +127,7 @@ export class Session implements Outlook, Connection {
   close(): Legacy {
     const { known, holdings } = this;
     const ordinals = new Map<number, number>();
-    for (const held of holdings.copies.values() as Iterable<Held>) ordinals.set(held.node.serial, held.ordinal);
+    for (const held of holdings.all()) ordinals.set(held.node.serial, held.ordinal);
     holdings.dispose();
     const slots = Array.from({ length: known.length }, (_, index) => known.slot(index));
     return { frames: this.frames, fullState: this.fullState, stateNumber: this.stage.stateNumber, ordinals, slots };

@@ -22,7 +22,7 @@ export function golombBits(value: number, order: number): number {
 }
 
 /** Packs bits from the lowest bit of each byte upwards. Setting `length` back undoes writes. */
-export class BitWriter {
+export class PlainWriter {
   words: Int32Array = new Int32Array(256);
   length = 0;
 
@@ -35,26 +35,6 @@ export class BitWriter {
     words[index] = (words[index] & ~(-1 << used)) | (value << used);
     words[index + 1] = (value >>> 1) >>> (31 - used);
     this.length += count;
-  }
-
-  flag(value: boolean): boolean {
-    this.write(value ? 1 : 0, 1);
-    return value;
-  }
-
-  /** Exp-Golomb code. With order 0, `value` must be below 2^32 - 1. */
-  golomb(value: number, order = 0): void {
-    const high = (value >>> order) + 1;
-    const width = bitLength(high) - 1;
-    const prefix = (((high ^ (1 << width)) << 1) | 1) >>> 0;
-    const low = value & ~(-1 << order);
-    if (2 * width + order < 31) {
-      this.write((prefix | (low << (width + 1))) << width, 2 * width + 1 + order);
-    } else {
-      this.write(0, width);
-      this.write(prefix, width + 1);
-      this.write(low, order);
-    }
   }
 
   float32(value: number): void {
@@ -77,21 +57,6 @@ export class BitWriter {
     for (let i = 0; i < text.length; i++) this.write(text.charCodeAt(i), width);
   }
 
-  /** Copies `count` bits that start on a word of `source` and are followed by zeros up to the next word. */
-  append(source: Int32Array, word: number, count: number): void {
-    this.reserve(count + 32);
-    this.write(0, 0);
-    const { words, length } = this;
-    let at = length >> 5;
-    let pending = words[at];
-    for (let from = word, end = word + ((count + 31) >> 5); from < end; from++) {
-      words[at++] = pending | (source[from] << length);
-      pending = (source[from] >>> 1) >>> ~length;
-    }
-    words[at] = pending;
-    this.length += count;
-  }
-
   reserve(bits: number): void {
     const needed = ((this.length + bits) >>> 5) + 2;
     if (needed <= this.words.length) return;
@@ -109,6 +74,44 @@ export class BitWriter {
   private writeScratch(): void {
     this.write(scratch.getInt32(4), 32);
     this.write(scratch.getInt32(0), 32);
+  }
+}
+
+/** Adds what the compact wire needs. The client writes only stock bytes, and its bundle leaves this out. */
+export class BitWriter extends PlainWriter {
+  flag(value: boolean): boolean {
+    this.write(value ? 1 : 0, 1);
+    return value;
+  }
+
+  /** Exp-Golomb code. With order 0, `value` must be below 2^32 - 1. */
+  golomb(value: number, order = 0): void {
+    const high = (value >>> order) + 1;
+    const width = bitLength(high) - 1;
+    const prefix = (((high ^ (1 << width)) << 1) | 1) >>> 0;
+    const low = value & ~(-1 << order);
+    if (2 * width + order < 31) {
+      this.write((prefix | (low << (width + 1))) << width, 2 * width + 1 + order);
+    } else {
+      this.write(0, width);
+      this.write(prefix, width + 1);
+      this.write(low, order);
+    }
+  }
+
+  /** Copies `count` bits that start on a word of `source` and are followed by zeros up to the next word. */
+  append(source: Int32Array, word: number, count: number): void {
+    this.reserve(count + 32);
+    this.write(0, 0);
+    const { words, length } = this;
+    let at = length >> 5;
+    let pending = words[at];
+    for (let from = word, end = word + ((count + 31) >> 5); from < end; from++) {
+      words[at++] = pending | (source[from] << length);
+      pending = (source[from] >>> 1) >>> ~length;
+    }
+    words[at] = pending;
+    this.length += count;
   }
 }
 

@@ -32,6 +32,11 @@ export abstract class Replica {
   abstract markDirty(copy: Copy): void;
   protected abstract newCopy(node: Node): Copy;
 
+  /** Whether `copies` lists this node. */
+  protected isListed(_node: Node): boolean {
+    return true;
+  }
+
   /** Called before a copy's contents or parents change. */
   protected touch(_copy: Copy): void {}
 
@@ -47,8 +52,12 @@ export abstract class Replica {
     return copy.node.values;
   }
 
+  find(node: Node): Copy | undefined {
+    return this.copies.get(node);
+  }
+
   copyOf(node: Node): Copy {
-    return this.copies.get(node) as Copy;
+    return this.find(node) as Copy;
   }
 
   /** Brings a copy up to date, and with it every node that it newly holds. */
@@ -88,7 +97,7 @@ export abstract class Replica {
   protected create(node: Node): Copy {
     const copy = this.newCopy(node);
     copy.position = node.copies.push(copy) - 1;
-    this.copies.set(node, copy);
+    if (this.isListed(node)) this.copies.set(node, copy);
     return copy;
   }
 
@@ -100,7 +109,7 @@ export abstract class Replica {
       last.position = copy.position;
     }
     copy.gone = true;
-    this.copies.delete(copy.node);
+    if (this.isListed(copy.node)) this.copies.delete(copy.node);
   }
 
   protected drop(copy: Copy): void {
@@ -221,7 +230,7 @@ export abstract class Replica {
 
   private hold(parent: Copy, value: Value): void {
     if (!(value instanceof Node)) return;
-    let child = this.copies.get(value);
+    let child = this.find(value);
     if (child) {
       this.touch(child);
       if (!child.anchored) this.adopt(child, parent);
@@ -242,7 +251,7 @@ export abstract class Replica {
     const deeper = Math.max(0, parent.depth + 1 - child.depth);
     const subtree = new Set([child]);
     const visit = (value: Value): void => {
-      const copy = value instanceof Node && this.copies.get(value);
+      const copy = value instanceof Node && this.find(value);
       if (copy && !copy.anchored) subtree.add(copy);
     };
     for (const copy of subtree) {
@@ -255,7 +264,7 @@ export abstract class Replica {
   }
 
   private release(parent: Copy, value: Value): void {
-    const child = value instanceof Node && this.copies.get(value);
+    const child = value instanceof Node && this.find(value);
     if (!child) return;
     this.touch(child);
     child.parents.splice(child.parents.lastIndexOf(parent), 1);

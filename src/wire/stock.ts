@@ -1,5 +1,5 @@
 /** Writes Colyseus' own format, using only operations that schema 3, 4 and 5 all decode alike. */
-import type { BitWriter } from "./bits.js";
+import type { PlainWriter } from "./bits.js";
 import type { Copy, Key, Node, Value } from "./graph.js";
 import type { Sink } from "./replica.js";
 import { type Scalar, type ScalarValue, Storage } from "./scalar.js";
@@ -18,7 +18,7 @@ export enum Op {
 }
 
 /** Schema's variable-length number, without its rounding. */
-export function writeNumber(out: BitWriter, value: number): void {
+export function writeNumber(out: PlainWriter, value: number): void {
   if (value !== (value | 0)) {
     const isShort = Math.fround(value) === value;
     out.write(isShort ? 0xca : 0xcb, 8);
@@ -34,12 +34,12 @@ export function writeNumber(out: BitWriter, value: number): void {
   }
 }
 
-export function writeSelect(out: BitWriter, refId: number): void {
+export function writeSelect(out: PlainWriter, refId: number): void {
   out.write(Op.Select, 8);
   writeNumber(out, refId);
 }
 
-function writeScalar(out: BitWriter, scalar: Scalar, value: number): void {
+function writeScalar(out: PlainWriter, scalar: Scalar, value: number): void {
   const { storage, bits } = scalar;
   if (storage === Storage.Float32) out.float32(value);
   else if (storage === Storage.Number) writeNumber(out, value);
@@ -53,12 +53,17 @@ function writeScalar(out: BitWriter, scalar: Scalar, value: number): void {
   }
 }
 
-export function writeScalarField(out: BitWriter, index: number, scalar: Scalar, value: ScalarValue | undefined): void {
+export function writeScalarField(
+  out: PlainWriter,
+  index: number,
+  scalar: Scalar,
+  value: ScalarValue | undefined,
+): void {
   out.write((value === undefined ? Op.Delete : Op.Add) | index, 8);
   if (value !== undefined) writeScalar(out, scalar, value as number);
 }
 
-function writeText(out: BitWriter, bytes: string): void {
+function writeText(out: PlainWriter, bytes: string): void {
   const { length } = bytes;
   if (length < 0x20) {
     out.write(0xa0 | length, 8);
@@ -74,10 +79,14 @@ export abstract class StockSink implements Sink {
   /** The reference that the decoder's next operation applies to. A frame starts at the root. */
   selected = 0;
 
-  constructor(readonly out: BitWriter) {}
+  constructor(readonly out: PlainWriter) {}
 
   /** Lanes are not tree fields, so a new entity or part gets them from here. */
   protected abstract laneValue(copy: Copy, field: Field): ScalarValue | undefined;
+
+  protected refIdOf(holder: Copy, node: Node): number {
+    return holder.replica.copyOf(node).id;
+  }
 
   protected typeId(classId: number): number {
     return classId;
@@ -206,7 +215,7 @@ export abstract class StockSink implements Sink {
     else if (type.kind === Kind.BigInt) out.bigint(value as bigint);
     else {
       const { classId } = (value as Node).shape;
-      writeNumber(out, holder.replica.copyOf(value as Node).id);
+      writeNumber(out, this.refIdOf(holder, value as Node));
       if (!withType || classId === type.classId) return;
       out.write(Op.TypeId, 8);
       writeNumber(out, this.typeId(classId));

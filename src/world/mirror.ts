@@ -13,6 +13,7 @@ import { DEFAULT_TAG } from "../host/views.js";
 import { lowestBit } from "../wire/bits.js";
 import type { Key, Value } from "../wire/graph.js";
 import { sameValues } from "../wire/match.js";
+import { codeOf, delivered } from "../wire/quantize.js";
 import { ODD, type Scalar, UNSET } from "../wire/scalar.js";
 import { type Field, Kind, type Shape, type ValueType } from "../wire/shapes.js";
 import { MAX_ENTITIES } from "./entities.js";
@@ -123,9 +124,9 @@ export class Mirror {
 
   private readLane(slot: number, field: Field, raw: unknown): void {
     const scalar = field.scalar as Scalar;
-    const code = raw === undefined || raw === null ? UNSET : scalar.code(raw as number);
+    const code = raw === undefined || raw === null ? UNSET : codeOf(scalar, raw as number);
     if (code !== ODD) this.world.entities.setCode(slot, field.lane, code);
-    else this.world.entities.setOdd(slot, field.lane, scalar.delivered(raw as number));
+    else this.world.entities.setOdd(slot, field.lane, delivered(scalar, raw as number));
   }
 
   private readTreeField(node: Mirrored, field: Field, raw: unknown): boolean {

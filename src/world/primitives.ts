@@ -1,6 +1,7 @@
 import { encodeCustom, toBytes } from "../host/instances.js";
 import type { Reporter } from "../host/report.js";
 import type { Value } from "../wire/graph.js";
+import { rounded } from "../wire/quantize.js";
 import { Kind, type Shape, type ValueType } from "../wire/shapes.js";
 
 export const MAX_STRING_BYTES = 1 << 24;
@@ -14,7 +15,7 @@ export class Primitives {
 
   read(holder: Shape, type: ValueType, raw: unknown): Value {
     if (raw === undefined || raw === null) return undefined;
-    if (type.scalar) return (this.ignoresPrecision ? type.scalar.exact : type.scalar).rounded(raw as number);
+    if (type.scalar) return rounded(this.ignoresPrecision ? type.scalar.exact : type.scalar, raw as number);
     try {
       if (type.kind === Kind.BigInt) return BigInt.asIntN(64, raw as bigint);
       const bytes = type.kind === Kind.Text ? toBytes(String(raw)) : encodeCustom(type.name, raw);

@@ -1,5 +1,6 @@
 import { dirtyFields, readField, type Tree } from "../host/instances.js";
 import { lowestBit } from "../wire/bits.js";
+import { codeOf } from "../wire/quantize.js";
 import { ODD, type Scalar } from "../wire/scalar.js";
 import type { Field } from "../wire/shapes.js";
 import type { Entities } from "./entities.js";
@@ -27,7 +28,7 @@ export function readLanesQuickly(entities: Entities, tree: Tree): boolean {
     const { scalar, lane, axis, info } = fields[index] as Field;
     const value = readField(instance, index, info.name);
     if (typeof value !== "number" || !Number.isFinite(value)) break;
-    const code = (scalar as Scalar).code(value);
+    const code = codeOf(scalar as Scalar, value);
     if (code === ODD) break;
     if (axis >= 0) {
       places[slot * PLACE + axis] = value;

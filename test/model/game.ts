@@ -51,7 +51,11 @@ export class Game {
     private isTame = false,
   ) {
     const { positionType: type, position, hasDepth } = plan;
-    const tame = (field) => ({ ...field, view: undefined, kind: /set|collection/.test(field.kind) ? "map" : field.kind });
+    const tame = (field) => ({
+      ...field,
+      view: undefined,
+      kind: /set|collection/.test(field.kind) ? "map" : field.kind,
+    });
     const strip = (fields) => (isTame ? fields.map(tame) : fields);
     const coordinates = { x: type, y: type, z: type };
     const Gem = define("Gem", { tag: "uint32", carats: "uint8" });
