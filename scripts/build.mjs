@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { cpSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -18,20 +18,35 @@ writeFileSync("dist/cjs/package.json", '{ "type": "commonjs" }\n');
 
 // Folding the syntax inlines constants, which V8 would otherwise load from module scope in the inner loops.
 const common = { bundle: true, minifySyntax: true, logLevel: "warning" };
+
+/** The client's private member names that are only ever read from `this`, and so are safe to shorten. */
+function privateNames() {
+  const files = [
+    "src/client.ts",
+    ...["src/client", "src/wire"].flatMap((dir) => readdirSync(dir).map((file) => join(dir, file))),
+  ];
+  const source = files.map((file) => readFileSync(file, "utf8")).join("\n");
+  const declared = source.matchAll(/\b(?:private|protected) (?:abstract |override |readonly )*(\w+)/g);
+  const isShared = (name) => new RegExp(`(?<!this|\\.\\.)\\.${name}\\b`).test(source);
+  // These also name properties of the table and of the SDK's objects, which are destructured.
+  const foreign = ["classes", "quantized", "root", "position"];
+  const names = [...declared].map(([, name]) => name).filter((name) => !isShared(name) && !foreign.includes(name));
+  return new RegExp(`^(${names.join("|")})$`);
+}
+
+const client = { ...common, entryPoints: ["src/client.ts"], target: "es2020", mangleProps: privateNames() };
 // The entries import each other instead of bundling each other, so that each class exists once.
 const external = ["@colyseus/*", "./index.js", "./client.js"];
 for (const format of ["esm", "cjs"]) {
   const outdir = `dist/${format}`;
   const entryPoints = ["src/index.ts", "src/plugin.ts", "src/testing.ts"];
   await build({ ...common, entryPoints, format, outdir, external, platform: "node", target: "node20" });
-  await build({ ...common, entryPoints: ["src/client.ts"], format, outdir, target: "es2020" });
+  await build({ ...client, format, outdir });
 }
 await build({
-  ...common,
-  entryPoints: ["src/client.ts"],
+  ...client,
   outfile: "dist/colyseus-interest.min.js",
   format: "iife",
   globalName: "ColyseusInterest",
   minify: true,
-  target: "es2020",
 });

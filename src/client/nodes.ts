@@ -11,6 +11,9 @@ export class Received extends Node {
   /** For a map or a set. */
   readonly keysBySlot: Map<number, Key> | undefined = this.items && new Map();
   nextSlot = 0;
+  /** Both are set by `instanceOf`. */
+  instance: object | undefined = undefined;
+  refId = 0;
   /** After a reconnection: the ordinal that this node had on the previous connection, or 0. */
   formerOrdinal = 0;
 

@@ -1,11 +1,11 @@
-import { lowestBit, PlainWriter } from "../wire/bits.js";
-import { Copy, holderOf, type Key, Node, type Value } from "../wire/graph.js";
+import { PlainWriter } from "../wire/bits.js";
+import { Copy, type Key, Node, type Value } from "../wire/graph.js";
 import { Replica } from "../wire/replica.js";
 import type { ScalarValue } from "../wire/scalar.js";
 import { type Field, Kind } from "../wire/shapes.js";
-import { StockSink, writeScalarField } from "../wire/stock.js";
+import { StockSink } from "../wire/stock.js";
 import type { FrameReader } from "./frames.js";
-import type { Entity, Received } from "./nodes.js";
+import type { Received } from "./nodes.js";
 
 class ClientSink extends StockSink {
   /** The client's own id for each of the server's classes. */
@@ -20,7 +20,7 @@ class ClientSink extends StockSink {
   }
 }
 
-/** What the stock decoder holds. Turns the changes of a frame into the stock bytes that apply them. */
+/** What the stock decoder holds. Turns a frame's changes, other than new lane values, into the stock bytes that apply them. */
 export class Output extends Replica {
   private readonly dirty: Copy[] = [];
   private root: Copy | undefined = undefined;
@@ -37,7 +37,7 @@ export class Output extends Replica {
   }
 
   /** The result is valid until the next call. */
-  transcode(frames: FrameReader): Uint8Array {
+  transcode(frames: FrameReader): Uint8Array | undefined {
     const { sink, dirty } = this;
     const { changed } = frames.records;
     sink.out.length = 0;
@@ -50,10 +50,8 @@ export class Output extends Replica {
       this.flush(dirty);
       dirty.length = 0;
     }
-    for (const entity of frames.updated) this.writeLanes(entity);
-    frames.updated.length = 0;
     this.sweep();
-    return sink.out.bytes();
+    return sink.out.length > 0 ? sink.out.bytes() : undefined;
   }
 
   /**
@@ -140,19 +138,5 @@ export class Output extends Replica {
         newKeys?.delete(value);
       }
     }
-  }
-
-  private writeLanes(entity: Entity): void {
-    const { sink } = this;
-    const { node, values } = entity;
-    for (let left = entity.unwritten; left !== 0; left &= left - 1) {
-      const index = lowestBit(left);
-      const lane = node.shape.lanes[index];
-      const holder = holderOf(node, lane)?.copies[0];
-      if (!holder) continue;
-      sink.select(holder.id);
-      writeScalarField(sink.out, lane.index, lane.scalar, values[index]);
-    }
-    entity.unwritten = 0;
   }
 }

@@ -2,6 +2,7 @@ import { BitReader } from "../wire/bits.js";
 import { readBytes } from "../wire/codes.js";
 import { Code, hashOf, MARKER, NAME, WIRE_VERSION } from "../wire/protocol.js";
 import { Shapes } from "../wire/shapes.js";
+import { applyFrame, instanceOf } from "./apply.js";
 import { ClassMatch, DecodeError, type SdkObject } from "./classes.js";
 import { FrameReader } from "./frames.js";
 import type { Motion } from "./motion.js";
@@ -94,7 +95,11 @@ export class Transcoder {
   updateMotion(entities?: readonly Entity[]): void {
     const { frames } = this;
     if (frames)
-      this.motion?.update(entities ?? frames.known, (entity) => this.instanceOf(entity), frames.records.shapes.table);
+      this.motion?.update(
+        entities ?? frames.known,
+        (entity) => instanceOf(this.host.decoder, entity.node),
+        frames.records.shapes.table,
+      );
   }
 
   private attempt<T>(read: () => T): T {
@@ -133,22 +138,18 @@ export class Transcoder {
 
   private apply(frames: FrameReader, changed?: readonly Entity[]): unknown {
     for (const entity of frames.left) {
-      const instance = this.instanceOf(entity);
+      const instance = instanceOf(this.host.decoder, entity.node);
       if (instance) this.left.add(instance);
     }
     frames.left.length = 0;
     this.radius = frames.radius;
-    const changes = this.host.decoder.decode(this.output.transcode(frames));
+    const changes = applyFrame(this.host.decoder, frames.updated, this.output.transcode(frames));
     this.updateMotion(changed);
     if (frames.hasSettled) {
       frames.hasSettled = false;
       for (const callback of [...this.settledCallbacks]) guarded(callback)();
     }
     return changes;
-  }
-
-  private instanceOf({ node }: Entity): object | undefined {
-    return this.host.decoder.root.refs.get(node.copies[0]?.id);
   }
 }
 

@@ -181,12 +181,15 @@ export class DatagramChannel implements UpdateChannel {
    * While frames are reliable, one entity's values are repeated now and then, to learn whether packets get through
    * again. Picks that entity, and returns the bits that the budget must leave for it.
    */
-  planProbe(hasUpdates: boolean): number {
+  planProbe(hasUpdates: boolean, upToDateSlot: number): number {
     const { known } = this.connection;
     const { tick } = this.world;
     this.probe = undefined;
     if (this.isActive || !this.isWelcome || !hasUpdates || tick % PROBE_PATCHES !== 0) return 0;
-    const index = (tick / PROBE_PATCHES) % known.length;
+    // The budget may hold others back, so every second probe takes an entity that it never does.
+    const turn = tick / PROBE_PATCHES;
+    const own = turn % 2 === 0 ? known.indexOf(upToDateSlot) : -1;
+    const index = own >= 0 ? own : turn % known.length;
     const baseline = new Baseline(known.handle(index));
     baseline.anchorFrame = Number.MAX_SAFE_INTEGER;
     baseline.offset = this.encoder.deltas.find(known.slot(index), ABSOLUTE);

@@ -45,7 +45,7 @@ export class Composer {
     const changed = needsList ? this.findChanged(session) : undefined;
     if (timing) this.sendExact(session, changed);
     if (changed && this.stage.isScheduled) this.findDue(session, changed);
-    const probeBits = datagrams?.planProbe(!!changed?.length) ?? 0;
+    const probeBits = datagrams?.planProbe(!!changed?.length, session.knownOwn) ?? 0;
     if (changed && this.budget) {
       this.budget.spend(session, datagrams?.isActive ? datagrams : encoder, changed, entering, probeBits);
     } else {

@@ -158,6 +158,15 @@ export class BitReader {
     return ((high << order) | this.read(order)) >>> 0;
   }
 
+  /** Fewer than `limit` zeros, a one and `order` bits, with one look at the bytes. Otherwise -1, having read nothing. */
+  rice(order: number, limit: number): number {
+    const bits = this.peek();
+    const high = lowestBit(bits | (1 << limit));
+    if (high === limit || order > 20) return -1;
+    this.skip(high + 1 + order);
+    return (high << order) | ((bits >> (high + 1)) & ~(-1 << order));
+  }
+
   float64(): number {
     return this.readScratch().getFloat64(0);
   }

@@ -48,6 +48,8 @@ export function writeMiss(out: BitWriter, value: number, order: number): void {
 }
 
 export function readMiss(input: BitReader, order: number): number {
+  const short = input.rice(order, UNARY_STEPS);
+  if (short >= 0) return short;
   let high = input.zeros(UNARY_STEPS);
   if (high === UNARY_STEPS) high += input.golomb(1);
   return ((high << order) | input.read(order)) >>> 0;
@@ -78,8 +80,9 @@ export function readAbsolute(input: BitReader): number {
   return unzigzag((1 << width) | input.read(width));
 }
 
-const keyCodes = new Int8Array(256).fill(-1);
-for (let i = 0; i < KEY_ALPHABET.length; i++) keyCodes[KEY_ALPHABET.charCodeAt(i)] = i;
+const keyCodes = /* @__PURE__ */ Int8Array.from({ length: 256 }, (_, code) =>
+  KEY_ALPHABET.indexOf(String.fromCharCode(code)),
+);
 
 /** `bytes` holds one byte in each character. */
 export function writeBytes(out: BitWriter, bytes: string): void {

@@ -49,6 +49,7 @@ export interface Lane {
   /** Indexes of the part fields that lead from the entity to the lane's holder. */
   parts: number[];
   index: number;
+  name: string;
 }
 
 export class Shape {
@@ -126,7 +127,7 @@ export class Shapes {
         return this.findLanes(options, info.child as number, `${path}.`, [...parts, index]);
       }
       const { scalar } = valueType(info, path, precisionAt(options, path));
-      return scalar ? [{ path, scalar, parts, index }] : [];
+      return scalar ? [{ path, scalar, parts, index, name: info.name }] : [];
     });
   }
 
