@@ -4,6 +4,7 @@ import { cpus } from "node:os";
 import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { CHART_CLIENTS, CHART_SYSTEMS, drawChart } from "./chart.js";
+import type { Measurement } from "./measure.js";
 import { printLoss, printMeasurements, printSoak } from "./report.js";
 import { SCENARIOS } from "./scenarios.js";
 import { SOAK_PARTS } from "./soak.js";
@@ -19,6 +20,7 @@ const USAGE = `Usage: npm run bench -- [options]
   --system A,B      only these systems
   --line VERSION    ${LINES.join(", ")} (default: 0.18)
   --patches N       timed patches (default: 200)
+  --rounds N        run each scenario's systems N times in turn, and keep each one's median round (default: 1)
   --json FILE       write the results
   --svg FILE        also measure open-world at ${CHART_CLIENTS.join(", ")} clients, and draw it`;
 
@@ -57,9 +59,23 @@ function listOf(option: string, value: string | undefined, allowed: readonly str
   return names;
 }
 
+function countOf(option: string, value: string): number {
+  if (/^[1-9]\d*$/.test(value)) return Number(value);
+  throw new Error(`--${option} is ${value}. Use a whole number from 1 up.`);
+}
+
 async function main(): Promise<void> {
   const text = { type: "string" } as const;
-  const options = { trace: text, scenario: text, system: text, line: text, patches: text, json: text, svg: text };
+  const options = {
+    trace: text,
+    scenario: text,
+    system: text,
+    line: text,
+    patches: text,
+    rounds: text,
+    json: text,
+    svg: text,
+  };
   const { values } = parseArgs({ options: { ...options, help: { type: "boolean" } } });
   if (values.help) return console.log(USAGE);
   // npm runs scripts in the package's folder, not the caller's.
@@ -69,9 +85,8 @@ async function main(): Promise<void> {
   const systems = listOf("system", values.system, [...new Set(Object.values(SCENARIOS).flatMap((s) => s.systems))]);
   const runs = (system: string): boolean =>
     systems.includes(system) && (line === "0.18" || !NEEDS_SCHEMA_5.includes(system));
-  const patches = Number(values.patches ?? 200);
-  if (!Number.isInteger(patches) || patches < 1)
-    throw new Error(`--patches is ${values.patches}. Use a whole number from 1 up.`);
+  const patches = countOf("patches", values.patches ?? "200");
+  const rounds = countOf("rounds", values.rounds ?? "1");
   if (trace) console.error(`The trace has ${readTrace(trace).length} tracks.`);
   const scenarios = listOf("scenario", values.scenario, ALL).filter((name) => {
     if (name === "loss" && line !== "0.18") return false;
@@ -83,9 +98,14 @@ async function main(): Promise<void> {
 
   const measurements = [];
   for (const scenario of scenarios) {
-    for (const system of SCENARIOS[scenario]?.systems.filter(runs) ?? []) {
-      measurements.push(await runJob(line, "measure", { scenario, system, patches, trace }));
+    const results = new Map(
+      (SCENARIOS[scenario]?.systems.filter(runs) ?? []).map((system) => [system, [] as Measurement[]]),
+    );
+    for (let round = 0; round < rounds; round++) {
+      for (const [system, list] of results)
+        list.push(await runJob(line, "measure", { scenario, system, patches, trace }));
     }
+    for (const list of results.values()) measurements.push(list.sort((a, b) => a.medianMs - b.medianMs)[rounds >> 1]);
   }
   const loss = [];
   for (const share of scenarios.includes("loss") ? [0, 0.02, 0.1] : []) {

@@ -19,7 +19,7 @@ export interface Scenario {
   teleports?: boolean;
   /** Clients see everything, so that the bytes are those of movement alone. */
   seesAll?: boolean;
-  /** Scales the number of patches, for scenarios in which the peers are slow. */
+  /** Scales the number of patches: down where the peers are slow, up where a patch does too little to warm the JIT. */
   length?: number;
   systems: string[];
 }
@@ -41,8 +41,8 @@ export const SCENARIOS: Record<string, Scenario> = {
     entities: 1000,
     movers: 500,
     clients: 50,
-    side: sideFor(1000, 68),
-    length: 4,
+    side: sideFor(1000, 62),
+    length: 10,
     systems: ["interest", ...PEERS],
   },
   dormant: { ...openWorld, dormant: 90_000, systems: ["interest", "stateview"] },

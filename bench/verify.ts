@@ -1,12 +1,11 @@
 /** Decodes the frames that sampled clients got, and checks them against a second run of the simulation. */
 import assert from "node:assert/strict";
-import * as sdk from "@colyseus/sdk";
-import { registerInterest } from "colyseus-interest/client";
+import { decodeMicros, decodePatch, newClient } from "./decode.js";
 import { FORGET_RADIUS, RADIUS, TIERS } from "./scenarios.js";
 import type { Simulation } from "./simulation.js";
 import type { Entity, Host } from "./state.js";
-import { mean, quantile } from "./statistics.js";
-import type { Accuracy, System } from "./systems/system.js";
+import { mean } from "./statistics.js";
+import type { Accuracy, Decoding } from "./systems/system.js";
 
 const NEAREST = 10;
 /** Float32 rounding at these coordinates. */
@@ -29,28 +28,21 @@ class Observer {
   readonly decoder: Host;
   jumpedAt = 0;
   awaitsNearest = false;
-  private readonly indexes = new Map<Entity, number>();
 
   constructor(
     readonly index: number,
-    { handshake, wire }: NonNullable<System["decoding"]>,
+    decoding: Decoding,
   ) {
-    this.decoder = wire === "compact" ? new (registerInterest(sdk))() : new sdk.SchemaSerializer();
-    this.decoder.handshake(handshake, { offset: 0 });
-    const $: Host = sdk.getStateCallbacks({ serializer: this.decoder } as Host);
-    $(this.decoder.state).entities.onAdd((entity: Entity) => {
-      const sprite = { x: 0, y: 0 };
-      this.indexes.set(entity, Number(entity.name.slice("unit ".length)));
-      $(entity).onChange(() => {
-        sprite.x = entity.x;
-        sprite.y = entity.y;
-      });
-    });
-    $(this.decoder.state).entities.onRemove((entity: Entity) => this.indexes.delete(entity));
+    this.decoder = newClient(decoding);
   }
 
   held(): Map<number, Entity> {
-    return new Map(Array.from(this.indexes, ([entity, index]) => [index, entity]));
+    return new Map(
+      Array.from(this.decoder.state.entities?.values() ?? [], (entity: Entity) => [
+        Number(entity.name.slice("unit ".length)),
+        entity,
+      ]),
+    );
   }
 }
 
@@ -68,16 +60,11 @@ function lagOf(past: Past, index: number, entity: Entity, accuracy: Accuracy): n
   });
 }
 
-export function verify(
-  simulation: Simulation,
-  recording: Recording,
-  decoding: NonNullable<System["decoding"]>,
-  warmUp: number,
-): Findings {
+export function verify(simulation: Simulation, recording: Recording, decoding: Decoding, warmUp: number): Findings {
   const { accuracy } = decoding;
+  const micros = decodeMicros(decoding, recording.get(0) as Uint8Array[][]);
   const observers = [...recording.keys()].map((index) => new Observer(index, decoding));
   const past: Past = [];
-  const micros: number[] = [];
   const seen: number[] = [];
   const nearestPatches: number[] = [];
   const errors: number[][] = TIERS.map(() => []);
@@ -90,12 +77,7 @@ export function verify(
     past.unshift({ x: x.slice(), y: y.slice(), heading: heading.slice(), hp: hp.slice() });
     past.length = Math.min(past.length, accuracy.lagPatches + 1);
 
-    const start = performance.now();
-    for (const { index, decoder } of observers) {
-      for (const frame of recording.get(index)?.[patch] ?? [])
-        decoder[patch === 0 ? "setState" : "patch"](frame, { offset: 1 });
-    }
-    if (patch > warmUp) micros.push(((performance.now() - start) * 1000) / observers.length);
+    for (const { index, decoder } of observers) decodePatch(decoder, patch, recording.get(index)?.[patch] ?? []);
     if (patch === 0) continue;
 
     for (const observer of observers) {
@@ -132,7 +114,7 @@ export function verify(
   }
   return {
     seen: mean(seen),
-    decodeMicros: quantile(micros, 0.5),
+    decodeMicros: micros,
     tierErrors: errors.filter((list) => list.length > 0).map(mean),
     longestWait,
     nearestPatches: nearestPatches.length > 0 ? mean(nearestPatches) : undefined,

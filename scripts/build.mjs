@@ -19,22 +19,30 @@ writeFileSync("dist/cjs/package.json", '{ "type": "commonjs" }\n');
 // Folding the syntax inlines constants, which V8 would otherwise load from module scope in the inner loops.
 const common = { bundle: true, minifySyntax: true, logLevel: "warning" };
 
-/** The client's private member names that are only ever read from `this`, and so are safe to shorten. */
-function privateNames() {
-  const files = [
-    "src/client.ts",
-    ...["src/client", "src/wire"].flatMap((dir) => readdirSync(dir).map((file) => join(dir, file))),
-  ];
+// Members that never leave the client's own classes. A user's minifier cannot know that, so they are shortened here.
+const INTERNAL_NAMES =
+  `allLanes anchorFrame anchored announced baselines changedKeys characters classId codesPerUnit coding
+  copies copyOf entities entity filled formerOrdinal golomb handle hasDelivery hasSettled hasTags interval isKnown isPart
+  isStream keysBySlot keysChangedIn laneFields laneMask lanes markDirty markUpdated nextSlot ordinal parents progress readAll
+  readClass readDelta records remaining replica reserve restart resumed revision scalar selected shape shapes storage takeAck
+  tracks transcode treeFields typeIds unwritten updated updatedAt updatedIn wantsAck changed container exact fullState
+  motion period sendAck settledCallbacks signed updateMotion dirty gone owner depth rank axis item items parts lane slot node`.split(
+    /\s+/,
+  );
+
+function shortenedNames() {
+  const files = ["src/client", "src/wire"].flatMap((dir) => readdirSync(dir).map((file) => join(dir, file)));
   const source = files.map((file) => readFileSync(file, "utf8")).join("\n");
   const declared = source.matchAll(/\b(?:private|protected) (?:abstract |override |readonly )*(\w+)/g);
-  const isShared = (name) => new RegExp(`(?<!this|\\.\\.)\\.${name}\\b`).test(source);
-  // These also name properties of the table and of the SDK's objects, which are destructured.
-  const foreign = ["classes", "quantized", "root", "position"];
-  const names = [...declared].map(([, name]) => name).filter((name) => !isShared(name) && !foreign.includes(name));
-  return new RegExp(`^(${names.join("|")})$`);
+  // A private name is left alone if anything but `this` has a property of that name.
+  const isShared = (name) => new RegExp(`(?<!this|\\.\\.)\\.${name}\\b|\\b${name}\\?:`).test(source);
+  const names = [...declared].map(([, name]) => name).filter((name) => !isShared(name) && name !== "position");
+  return new RegExp(`^(${[...names, ...INTERNAL_NAMES].join("|")})$`);
 }
 
-const client = { ...common, entryPoints: ["src/client.ts"], target: "es2020", mangleProps: privateNames() };
+const client = { ...common, entryPoints: ["src/client.ts"], target: "es2020", mangleProps: shortenedNames() };
+// One set of short names for all three client builds, in case a page loads two of them.
+client.mangleCache = (await build({ ...client, write: false, mangleCache: {} })).mangleCache;
 // The entries import each other instead of bundling each other, so that each class exists once.
 const external = ["@colyseus/*", "./index.js", "./client.js"];
 for (const format of ["esm", "cjs"]) {

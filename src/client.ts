@@ -80,9 +80,7 @@ function createDecoderClass(StockSerializer: SdkObject): InterestDecoderClass {
 /** Teaches the SDK to read rooms that use `InterestSerializer`. Call it once, before joining. */
 export function registerInterest(sdk: Sdk): InterestDecoderClass {
   if (typeof sdk?.registerSerializer !== "function" || typeof sdk.SchemaSerializer !== "function") {
-    throw new DecodeError(
-      'registerInterest() needs the whole SDK module: import * as Colyseus from "@colyseus/sdk", then registerInterest(Colyseus).',
-    );
+    throw new DecodeError('registerInterest() needs the whole SDK module: import * as Colyseus from "@colyseus/sdk".');
   }
   const decoderClass = decoderClasses.get(sdk.SchemaSerializer) ?? createDecoderClass(sdk.SchemaSerializer);
   decoderClasses.set(sdk.SchemaSerializer, decoderClass);

@@ -18,6 +18,12 @@ export interface Accuracy {
   sendsEverything?: boolean;
 }
 
+export interface Decoding {
+  handshake: Uint8Array;
+  wire: "compact" | "schema";
+  accuracy: Accuracy;
+}
+
 /** One way of getting a simulation to its clients. */
 export interface System {
   /** The game's own writes, which are not timed. */
@@ -26,6 +32,6 @@ export interface System {
   join(client: BenchClient, index: number, isDecoded: boolean): void;
   patch(clients: BenchClient[]): void;
   /** Undefined if the benchmark has no decoder for the system. Then `verify` must be given. */
-  decoding?: { handshake: Uint8Array; wire: "compact" | "schema"; accuracy: Accuracy };
+  decoding?: Decoding;
   verify?(): void;
 }

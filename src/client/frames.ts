@@ -1,5 +1,6 @@
 import type { BitReader } from "../wire/bits.js";
 import { readBytes } from "../wire/codes.js";
+import { byKey } from "../wire/graph.js";
 import { COMMAND_COUNT, Command, ID_ORDER } from "../wire/protocol.js";
 import { Kind, type ValueType } from "../wire/shapes.js";
 import { readScalar } from "./lanes.js";
@@ -72,6 +73,10 @@ export class FrameReader {
       }
     }
     if (!input.flag()) return;
+    if (input.flag()) {
+      known.sort(byKey);
+      return;
+    }
     const isUpdated = (entity: Entity): boolean => entity.updatedIn === this.frame;
     this.known = known.filter(isUpdated).concat(known.filter((entity) => !isUpdated(entity)));
   }

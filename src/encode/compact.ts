@@ -9,7 +9,7 @@
  *   Enter    collection, class, [key], absolute lanes, record
  *   Exact    entity, (changed [value]) for each lane
  *   Status   settled, changed [radius]
- *   Updates  (skipped, count, more)+, deltas, regroup: ends the frame
+ *   Updates  (skipped, count, more)+, deltas, reorder [by key]: ends the frame
  *   End      ends a frame without updates
  */
 import { BitWriter } from "../wire/bits.js";
@@ -20,19 +20,22 @@ import { Kind, type ValueType } from "../wire/shapes.js";
 import type { IntList } from "../world/arrays.js";
 import type { Mirrored } from "../world/node.js";
 import { DeltaCache } from "./deltas.js";
-import { type Connection, Encoder, type Timing } from "./encoder.js";
+import { type Connection, Encoder, REGROUP_FRAMES, type Timing } from "./encoder.js";
 import type { Held } from "./holdings.js";
 import { LaneWriter } from "./lanes.js";
 import { RecordWriter, writeCommand, writeScalar } from "./records.js";
+import { SharedUpdates } from "./shared-updates.js";
 
-/** Moving updated entities to the front makes their runs long. It costs a pass over the list, so it is paced. */
-const REGROUP_RUNS = 3;
-const REGROUP_FRAMES = 8;
+/** A long list that has stayed the same for a while is sorted, so that clients with the same view can share updates. */
+const SORT_FRAMES = 20;
+const SORT_LENGTH = 48;
 
 export class CompactEncoder extends Encoder {
   readonly sink: RecordWriter = new RecordWriter(this.out, this);
   readonly deltas: DeltaCache = new DeltaCache(this.world.entities, new LaneWriter(this.world.entities), true);
   private readonly deltaBits = new BitWriter();
+  private readonly section = new BitWriter();
+  private readonly shared = new SharedUpdates();
   private readonly table: string = asciiJson(this.world.shapes.table);
   private readonly tableHash: number = hashOf(this.table);
 
@@ -114,13 +117,39 @@ export class CompactEncoder extends Encoder {
   }
 
   updates(indexes: IntList | undefined): void {
-    const { out, connection, runs, deltaBits } = this;
+    const { out, runs, section, shared } = this;
+    const { known } = this.connection;
+    const start = out.length;
+    if (indexes || !this.isSorted) {
+      this.writeUpdates(out, indexes);
+    } else if (!shared.copy(this.world.tick, known, out, runs)) {
+      section.length = 0;
+      this.usedOwnBaseline = false;
+      this.writeUpdates(section, undefined);
+      if (!this.usedOwnBaseline) shared.offer(known, section, runs);
+      out.append(section.words, 0, section.length);
+    }
+    if (out.length > start) this.writeOrder(indexes === undefined);
+    else if (this.hasBody) writeCommand(out, Command.End);
+  }
+
+  /** Exp-Golomb lengths are concave, so runs cost most when the updates are spread evenly. */
+  overheadBits(count: number): number {
+    const { length } = this.connection.known;
+    const runBits = count === 0 ? 0 : Math.min(count * (3 + 2 * Math.log2(length / count + 1)), 2 * length + 2);
+    return Command.End + 1 + Math.ceil(runBits);
+  }
+
+  private get isSorted(): boolean {
+    const { stableFrames, length } = this.connection.known;
+    return stableFrames >= SORT_FRAMES && length >= SORT_LENGTH;
+  }
+
+  private writeUpdates(out: BitWriter, indexes: IntList | undefined): void {
+    const { runs, deltaBits } = this;
     deltaBits.length = 0;
     this.writeDeltas(deltaBits, indexes);
-    if (runs.length === 0) {
-      if (this.hasBody) writeCommand(out, Command.End);
-      return;
-    }
+    if (runs.length === 0) return;
     writeCommand(out, Command.Updates);
     // At least one entity lies between two runs.
     for (let i = 0, first = 0; i < runs.length; first = runs.items[i + 1] + 1, i += 2) {
@@ -129,17 +158,21 @@ export class CompactEncoder extends Encoder {
       out.flag(i + 2 < runs.length);
     }
     out.append(deltaBits.words, 0, deltaBits.length);
-    if (out.flag(++connection.framesSinceRegroup >= REGROUP_FRAMES && runs.length >= 2 * REGROUP_RUNS)) {
-      connection.known.moveToFront(runs);
-      connection.framesSinceRegroup = 0;
-    }
   }
 
-  /** Exp-Golomb lengths are concave, so runs cost most when the updates are spread evenly. */
-  overheadBits(count: number): number {
-    const { length } = this.connection.known;
-    const runBits = count === 0 ? 0 : Math.min(count * (3 + 2 * Math.log2(length / count + 1)), 2 * length + 2);
-    return Command.End + 1 + Math.ceil(runBits);
+  /** Both choices depend on this client's view alone, so that they reveal nothing of the others'. */
+  private writeOrder(mayShare: boolean): void {
+    const { out, connection } = this;
+    const { known } = connection;
+    const sorts = mayShare && ++known.stableFrames === SORT_FRAMES && this.isSorted;
+    connection.framesSinceRegroup++;
+    // Sorted lists regroup on the same patches, or they would drift apart.
+    const isTurn = this.isSorted
+      ? this.world.tick % REGROUP_FRAMES === 0
+      : connection.framesSinceRegroup >= REGROUP_FRAMES;
+    if (!out.flag(sorts || this.regroupIsDue(isTurn))) return;
+    if (out.flag(sorts)) known.sortByKey();
+    else this.regroup();
   }
 }
 

@@ -17,6 +17,8 @@ export const ABSOLUTE = 0;
 export const NOT_READY = -1;
 export const LENGTH_BITS = 5;
 export const MAX_SHORT_BITS = 26;
+/** Above any delta on either wire: 30 lanes, each a float64 in a part of its own. */
+export const MAX_DELTA_BITS = 4096;
 
 /** Offsets within a cached delta. */
 export enum Delta {

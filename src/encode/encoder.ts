@@ -5,10 +5,14 @@ import { Code } from "../wire/protocol.js";
 import type { ScalarValue } from "../wire/scalar.js";
 import { IntList } from "../world/arrays.js";
 import type { World } from "../world/world.js";
-import { Delta, LENGTH_BITS, NOT_READY } from "./delta-layout.js";
+import { Delta, LENGTH_BITS, MAX_DELTA_BITS, NOT_READY } from "./delta-layout.js";
 import type { DeltaCache } from "./deltas.js";
 import type { Held, WireSink } from "./holdings.js";
 import type { Meter } from "./meter.js";
+
+/** Moving updated entities to the front makes their runs long. It costs a pass over the list, so it is paced. */
+export const REGROUP_FRAMES = 8;
+const REGROUP_RUNS = 3;
 
 /** The prefix of frames in rooms that called `defineInput()`. */
 export interface Timing {
@@ -45,6 +49,8 @@ export abstract class Encoder implements UpdateChannel {
   protected connection!: Connection;
   /** The start and end of each run of known-list indexes that `writeDeltas` wrote a delta for. */
   protected readonly runs = new IntList();
+  /** Set when a delta came from what this client alone has, rather than from being in step. */
+  protected usedOwnBaseline = false;
   private bodyStart = 0;
 
   constructor(protected readonly world: World) {}
@@ -91,6 +97,15 @@ export abstract class Encoder implements UpdateChannel {
     return this.deltas.words[at + Delta.Bits];
   }
 
+  protected regroupIsDue(isTurn: boolean): boolean {
+    return isTurn && this.runs.length >= 2 * REGROUP_RUNS;
+  }
+
+  protected regroup(): void {
+    this.connection.known.moveToFront(this.runs);
+    this.connection.framesSinceRegroup = 0;
+  }
+
   /** Writes each entity's delta, records that the client has it, and notes the runs of indexes that had one. */
   protected writeDeltas(out: BitWriter, indexes: IntList | undefined): void {
     const { runs } = this;
@@ -116,14 +131,16 @@ export abstract class Encoder implements UpdateChannel {
 
   /** The loop that most rooms spend most time in. */
   private writeAllDeltas(out: BitWriter): void {
-    const { known } = this.connection;
-    const { length } = known;
+    const { ready } = this.deltas;
+    const { words, length } = this.connection.known;
     const bounds = this.runs.items;
     let count = 0;
     for (let index = this.skipUnchanged(0); index < length; index = this.skipUnchanged(index)) {
       const start = index;
-      index = this.copyShortDeltas(out, index);
-      if (index === start && !this.writeOtherDelta(out, index++)) continue;
+      const delta = ready[words[index]];
+      if (delta > 0) index = this.copyShortDeltas(out, index);
+      else if (delta !== NOT_READY) index = this.copyLongDeltas(out, index);
+      else if (!this.writeOwnDelta(out, index++)) continue;
       if (count === 0 || bounds[count - 1] !== start) {
         bounds[count] = start;
         count += 2;
@@ -145,7 +162,6 @@ export abstract class Encoder implements UpdateChannel {
   private copyShortDeltas(out: BitWriter, from: number): number {
     const { ready } = this.deltas;
     const { words: knownWords, length } = this.connection.known;
-    if (ready[knownWords[from]] < 0) return from;
     out.reserve(32 * (length - from));
     const { words } = out;
     let at = out.length >> 5;
@@ -168,14 +184,37 @@ export abstract class Encoder implements UpdateChannel {
     return index;
   }
 
-  private writeOtherDelta(out: BitWriter, index: number): boolean {
-    const { known } = this.connection;
-    const { ready, words } = this.deltas;
-    const delta = ready[known.words[index]];
-    if (delta !== NOT_READY) {
-      out.append(words, Delta.Words - delta, words[Delta.Bits - delta]);
-      return true;
+  private copyLongDeltas(out: BitWriter, from: number): number {
+    const { ready, words: cache } = this.deltas;
+    const { words: knownWords, length } = this.connection.known;
+    out.reserve(MAX_DELTA_BITS);
+    let { words } = out;
+    let position = out.length;
+    let index = from;
+    for (; index < length && ready[knownWords[index]] < NOT_READY; index++) {
+      const at = -ready[knownWords[index]];
+      const bits = cache[at + Delta.Bits];
+      let to = position >> 5;
+      if (to + (MAX_DELTA_BITS >> 5) >= words.length) {
+        out.length = position;
+        out.reserve(2 * MAX_DELTA_BITS);
+        words = out.words;
+      }
+      let pending = words[to] & ~(-1 << position);
+      for (let word = at + Delta.Words, end = word + ((bits + 31) >> 5); word < end; word++) {
+        words[to++] = pending | (cache[word] << position);
+        pending = (cache[word] >>> 1) >>> ~position;
+      }
+      words[to] = pending;
+      position += bits;
     }
+    out.length = position;
+    return index;
+  }
+
+  private writeOwnDelta(out: BitWriter, index: number): boolean {
+    const { known } = this.connection;
+    this.usedOwnBaseline = true;
     const entry = known.spellOut(index);
     const wrote = known.entries[entry + Entry.Trail] !== EXACT && this.writeDelta(out, index);
     if (known.entries[entry + Entry.Trail] === IN_STEP) known.words[index] &= ~1;

@@ -4,19 +4,21 @@ import { IS_SCHEMA_5 } from "../host/instances.js";
 import type { BitWriter } from "../wire/bits.js";
 import { holderOf, type Value } from "../wire/graph.js";
 import { delivered } from "../wire/quantize.js";
-import { type Scalar, type ScalarValue, Storage } from "../wire/scalar.js";
+import { LAST_SPECIAL, type Scalar, type ScalarValue, Storage } from "../wire/scalar.js";
 import { type Field, Kind } from "../wire/shapes.js";
 import { Op, StockSink, writeScalarField, writeSelect } from "../wire/stock.js";
-import type { IntList } from "../world/arrays.js";
+import { grown, type IntList } from "../world/arrays.js";
 import { Mirrored } from "../world/node.js";
 import type { World } from "../world/world.js";
 import { ABSOLUTE, GAP_MASK, NOT_READY } from "./delta-layout.js";
 import { DeltaCache, type DeltaWriter } from "./deltas.js";
-import { type Connection, Encoder, type Timing } from "./encoder.js";
+import { type Connection, Encoder, REGROUP_FRAMES, type Timing } from "./encoder.js";
 import type { Held, WireSink } from "./holdings.js";
 
 /** Reference ids for the stock wire. All clients share them, so that they can share deltas too. */
 export class RefIds {
+  /** The ids of the entities that a client has had, which spares the delta writer a visit to their nodes. */
+  bySlot: Int32Array = new Int32Array(0);
   /** A replaced state numbers its instances from zero again, while clients still hold the old ones. */
   private readonly offset: number = 0;
   private readonly inherited = new Map<Mirrored, number>();
@@ -35,6 +37,11 @@ export class RefIds {
     if (node.refId === 0) return 0;
     if (node.refId < 0) node.refId = this.world.tracker.nextRefId();
     return (this.inherited.size > 0 ? this.inherited.get(node) : undefined) ?? node.refId + this.offset;
+  }
+
+  remember(entity: Mirrored): void {
+    this.bySlot = grown(this.bySlot, entity.slot + 1);
+    this.bySlot[entity.slot] = this.of(entity);
   }
 
   fresh(): number {
@@ -81,16 +88,22 @@ class StockDeltaWriter implements DeltaWriter {
     const { lanes } = entities.shapes[slot];
     const now = entities.row(slot, 0);
     const base = entities.row(slot, key & GAP_MASK);
-    let selected: Mirrored | undefined;
+    let selected = -1;
     for (let lane = 0; lane < lanes.length; lane++) {
-      if (key !== ABSOLUTE && entities.history[now + lane] === entities.history[base + lane]) continue;
-      const { scalar, index } = lanes[lane];
-      const holder = holderOf(entities.node(slot), lanes[lane]);
-      if (!holder) continue;
-      if (holder !== selected) writeSelect(out, this.refIds.of(holder));
-      selected = holder;
+      const code = entities.history[now + lane];
+      if (key !== ABSOLUTE && code === entities.history[base + lane]) continue;
+      const { scalar, index, parts } = lanes[lane];
+      let refId = this.refIds.bySlot[slot];
+      if (parts.length > 0) {
+        const part = holderOf(entities.node(slot), lanes[lane]);
+        if (!part) continue;
+        refId = this.refIds.of(part);
+      }
+      if (refId !== selected) writeSelect(out, refId);
+      selected = refId;
+      const value = code > LAST_SPECIAL ? scalar.value(code) : entities.value(slot, lane, scalar);
       const start = out.length;
-      writeScalarField(out, index, scalar, forStock(scalar, entities.value(slot, lane, scalar)));
+      writeScalarField(out, index, scalar, forStock(scalar, value));
       if (sizes) sizes[lane] += out.length - start;
     }
   }
@@ -111,6 +124,7 @@ class ServerStockSink extends StockSink implements WireSink {
   }
 
   idOf({ node, replica }: Held): number {
+    if (node.container) this.encoder.refIds.remember(node);
     // Before schema 5 a set numbers its own items, and an old client's count is unknown.
     const needsNewSet = replica.isWritingFullState && node.shape.kind === Kind.Set && !IS_SCHEMA_5;
     return needsNewSet ? this.encoder.refIds.fresh() : this.encoder.refIds.of(node);
@@ -219,6 +233,8 @@ export class StockEncoder extends Encoder {
 
   updates(indexes: IntList | undefined): void {
     this.writeDeltas(this.out, indexes);
+    // Stock clients do not know the list's order, but the loop over it runs faster with the movers together.
+    if (this.regroupIsDue(++this.connection.framesSinceRegroup >= REGROUP_FRAMES)) this.regroup();
   }
 
   overheadBits(): number {

@@ -1,3 +1,4 @@
+import { byKey, type Key } from "../wire/graph.js";
 import { grown, type IntList } from "../world/arrays.js";
 import type { Entities } from "../world/entities.js";
 import { ENTRY, Entry, IN_STEP } from "./entry.js";
@@ -19,6 +20,10 @@ export class KnownList {
   length = 0;
   /** Whether the client may lack versions from before this patch, which only a pass over `entries` can find. */
   mayLag = false;
+  /** Equal for lists of the same entities. */
+  digest = 0;
+  /** Frames with updates since an entity last entered or left. */
+  stableFrames = 0;
 
   constructor(private readonly entities: Entities) {}
 
@@ -53,6 +58,7 @@ export class KnownList {
     this.entries = grown(this.entries, at + ENTRY);
     this.words[this.length] = slot * 2 + 1;
     this.handles[this.length++] = handle;
+    this.toggle(slot);
     const { entries } = this;
     entries[at + Entry.Version] = version;
     entries[at + Entry.Trail] = 0;
@@ -100,10 +106,30 @@ export class KnownList {
     for (let i = 0; i < indexes.length; i++) {
       const start = indexes.items[i] + 1;
       const end = i + 1 < indexes.length ? indexes.items[i + 1] : this.length;
+      this.toggle(words[start - 1] >> 1);
       words.copyWithin(start - i - 1, start, end);
       handles.copyWithin(start - i - 1, start, end);
     }
     this.length -= indexes.length;
+  }
+
+  /** Sorts by map key, as the client then does. Entities without one keep their order, ahead of the others. */
+  sortByKey(): void {
+    const keyAt = (index: number): Key => this.entities.node(this.slot(index)).key;
+    const rows = Array.from({ length: this.length }, (_, index) => ({
+      key: keyAt(index),
+      word: this.words[index],
+      handle: this.handles[index],
+    }));
+    rows.sort(byKey).forEach(({ word, handle }, index) => {
+      this.words[index] = word;
+      this.handles[index] = handle;
+    });
+  }
+
+  private toggle(slot: number): void {
+    this.digest ^= Math.imul(slot + 1, 0x9e3779b1) >> 2;
+    this.stableFrames = 0;
   }
 
   /** `runs` holds ascending pairs of a start and an end. Both groups keep their order. */

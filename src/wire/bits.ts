@@ -38,8 +38,8 @@ export class PlainWriter {
   }
 
   float32(value: number): void {
-    scratch.setFloat32(0, value);
-    this.write(scratch.getInt32(0), 32);
+    scratch.setFloat32(0, value, true);
+    this.write(scratch.getInt32(0, true), 32);
   }
 
   float64(value: number): void {

@@ -80,3 +80,10 @@ export function holderOf<T extends Node>(entity: T, { parts }: Lane): T | undefi
   }
   return holder;
 }
+
+/** Orders entities by map key. Those in arrays and sets, whose keys differ between the two ends, come first. */
+export function byKey(a: { key: Key }, b: { key: Key }): number {
+  const first = typeof a.key === "string" ? a.key : "";
+  const second = typeof b.key === "string" ? b.key : "";
+  return first < second ? -1 : +(first > second);
+}

@@ -35,8 +35,12 @@ export function writeNumber(out: PlainWriter, value: number): void {
 }
 
 export function writeSelect(out: PlainWriter, refId: number): void {
-  out.write(Op.Select, 8);
-  writeNumber(out, refId);
+  if (refId >= 0x100 && refId < 0x10000) {
+    out.write(Op.Select | (0xcd << 8) | (refId << 16), 32);
+  } else {
+    out.write(Op.Select, 8);
+    writeNumber(out, refId);
+  }
 }
 
 function writeScalar(out: PlainWriter, scalar: Scalar, value: number): void {
