@@ -20,15 +20,16 @@ writeFileSync("dist/cjs/package.json", '{ "type": "commonjs" }\n');
 const common = { bundle: true, minifySyntax: true, logLevel: "warning" };
 
 // Members that never leave the client's own classes. A user's minifier cannot know that, so they are shortened here.
-const INTERNAL_NAMES =
-  `allLanes anchorFrame anchored announced baselines changedKeys characters classId codesPerUnit coding
-  copies copyOf entities entity filled formerOrdinal golomb handle hasDelivery hasSettled hasTags interval isKnown isPart
-  isStream keysBySlot keysChangedIn laneFields laneMask lanes markDirty markUpdated nextSlot ordinal parents progress readAll
-  readClass readDelta records remaining replica reserve restart resumed revision scalar selected shape shapes storage takeAck
-  tracks transcode treeFields typeIds unwritten updated updatedAt updatedIn wantsAck changed container exact fullState
-  motion period sendAck settledCallbacks signed updateMotion dirty gone owner depth rank axis item items parts lane slot node`.split(
-    /\s+/,
-  );
+const INTERNAL_NAMES = `
+  allLanes anchorFrame anchored announced axis baselines changed changedKeys characters classId close codesPerUnit
+  coding collection container copies copyOf create depth dirty entities entity exact filled flag flush fork
+  formerOrdinal frame fullState golomb gone greet handle hasDelivery hasSettled hasTags info interval isKnown isPart
+  isStream item items keysBySlot keysChangedIn kind known lane laneFields laneMask lanes left list markDirty
+  markUpdated motion nextSlot node open ordinal owner parents parts path period progress rank read readAll readClass
+  readDelta records remaining remove replica require reserve restart resumed revision scalar select selected sendAck
+  settledCallbacks shape shapes show signed slot step storage sweep sync takeAck target tick track tracks transcode
+  treeFields typeIds unwritten update updateMotion updated updatedAt updatedIn wantsAck write zeros
+`.match(/\w+/g);
 
 function shortenedNames() {
   const files = ["src/client", "src/wire"].flatMap((dir) => readdirSync(dir).map((file) => join(dir, file)));

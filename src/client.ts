@@ -96,8 +96,7 @@ export function interestOf(room: object): Interest {
   const transcoder: Transcoder | undefined = serializer?.transcoder;
   if (!transcoder || (serializerId && serializerId !== NAME)) {
     throw new DecodeError(
-      'interestOf() needs a joined room whose server uses InterestSerializer with wire: "compact". ' +
-        "Call registerInterest() before joining.",
+      'interestOf() needs a joined room with wire: "compact". Call registerInterest() before joining.',
     );
   }
   serializer.interest ??= createInterest(room, transcoder);

@@ -22,6 +22,7 @@ function holds(name, settings, check = (plan) => new Run(plan).play()) {
     fc.assert(property, {
       numRuns: RUNS,
       seed: SEED,
+      path: process.env.MODEL_PATH,
       includeErrorInReport: true,
       endOnFailure: !!process.env.MODEL_FAST,
     });

@@ -63,6 +63,13 @@ export function dirtyKeys(tree: Tree, isMap: boolean): Key[] | undefined {
   return keys;
 }
 
+/** Schema 3 and 4 lose a key whose falsy value is deleted and set again in one patch, and never report its deletion. */
+export function keepRestoredKeys(map: HostObject): void {
+  if (IS_SCHEMA_5) return;
+  for (const index in map.deletedItems)
+    if (map.$items.has(map.$indexes.get(Number(index)))) delete map.deletedItems[index];
+}
+
 /** The contents of a map, by key, or of a set, collection or stream, by position. */
 export function itemsOf(collection: HostObject): ReadonlyMap<Key, unknown> {
   return collection.$items;

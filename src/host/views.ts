@@ -66,7 +66,9 @@ function revokeLeftoverTags(view: View, tree: Tree | undefined, operations: Host
   for (const [index, operation] of entries) {
     const tag = tree.metadata[index as number]?.tag ?? DEFAULT_TAG;
     if (operation !== DELETE || tag === DEFAULT_TAG) continue;
+    const tags: Set<number> | number | undefined = view.tags?.get(tree);
     if (view.removeTag) view.removeTag(tree, tag);
-    else if (view.hasTag(tree.ref, tag)) view.remove(tree.ref, tag);
+    else if (typeof tags === "number") view.tags.set(tree, tags & ~tag);
+    else tags?.delete(tag);
   }
 }

@@ -3,6 +3,7 @@ import {
   dirtyKeys,
   elementsOf,
   itemsOf,
+  keepRestoredKeys,
   readField,
   streamState,
   type Tree,
@@ -153,6 +154,7 @@ export class Mirror {
 
   /** Reads the given keys, or everything. */
   private readCollection(node: Mirrored, keys: Key[] | undefined): void {
+    if (node.shape.kind === Kind.Map) keepRestoredKeys(node.instance);
     if (this.streams.has(node)) this.streams.set(node, streamState(node.instance));
     if (node.members) {
       if (this.suspended.has(node)) return;

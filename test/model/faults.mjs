@@ -12,7 +12,7 @@ export const FAULTS = {
   "the predictor lacks a step": ["predictStep(last, middle, oldest) <<", "predictStep(last, middle, middle) <<"],
   "a jump goes unnoticed where it started": ["formerBucket >= 0 &&", "false &&"],
   "references are not completed on entry": ["let link = this.world.links.to(entity.tree);", "let link;"],
-  "a tier's phase reveals the slot": ["hashOf(typeof key", "hashOf(String(slot) || typeof key"],
+  "a tier's phase reveals the slot": ["phases[slot] = hashOf(", "phases[slot] = slot + 1 || hashOf("],
   "what the budget refuses stays recorded as sent": ["Object.assign(held, snapshot)", "void 0"],
   "a lost datagram counts as received": [
     "baseline.sentVersion = version, baseline.hasStrayed",

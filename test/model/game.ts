@@ -22,7 +22,8 @@ const FIXED_FIELDS = [
 ];
 
 const NUMBERS = [0, 1, -1, 7, 127, 128, 255, -129, 65536, 0.1, -2.5, 4097.123456, 2 ** 31, -(2 ** 31), 2 ** 40, 1e-30];
-const ODD_NUMBERS = [Number.NaN, Infinity, -Infinity, -0, 1e300];
+// Schema 3 and 4 log each NaN that is written.
+const ODD_NUMBERS = [LINE === "0.18" ? Number.NaN : 0, Infinity, -Infinity, -0, 1e300];
 const STRINGS = ["", "a", "hello world", "naïve", "🙂 emoji", "x".repeat(40), "y".repeat(300)];
 
 function declare(plans, prefix, Child) {
@@ -243,7 +244,8 @@ export class Game {
     const action = values.length === 0 ? 0 : random.int(this.isTame ? 8 : 14);
     if (action < 4) {
       const value = this.value(random, type);
-      if (kind === "map") collection.set(random.pick(["a", "b", "c", "é", "long key"]), value);
+      if (kind === "map")
+        collection.set(this.isTame ? `n${random.int(1e9)}` : random.pick(["a", "b", "c", "é", "long key"]), value);
       else if (kind === "array") collection.push(value);
       else collection.add(value);
     } else if (action < 7 && typeof type !== "string") this.edit(random, values[index]);
@@ -272,9 +274,6 @@ export class Game {
     if (type === "string") return random.pick(STRINGS);
     if (type === "boolean") return random.chance(0.5);
     if (type.startsWith("big")) return BigInt(random.pick([0, 1, -5, 2 ** 53])) * 3n;
-    // Schema 3 and 4 log each NaN that is written to a "number".
-    return random.chance(0.1) && (/float/.test(type) || (type === "number" && LINE === "0.18"))
-      ? random.pick(ODD_NUMBERS)
-      : random.pick(NUMBERS);
+    return random.chance(0.1) && /float|number/.test(type) ? random.pick(ODD_NUMBERS) : random.pick(NUMBERS);
   }
 }

@@ -44,9 +44,8 @@ const sightRules = fc.record({
 const delays = fc.record({
   teleport: maybe({ ticks: 4 }),
   tiers: maybe([{ within: 8, every: 1 }, { within: 14, every: 2 }, { every: 5 }]),
-  bytesPerTick: fc.constantFrom(undefined, 40, 150),
+  bytesPerTick: fc.constantFrom(undefined, undefined, 40, 150),
   scanEvery: maybe({ learn: 2, forget: 3 }),
-  slowClients: maybe(true),
 });
 
 const lossyLink = fc.record({

@@ -13,7 +13,6 @@ import { assertSameState, CONE, FORGET_RADIUS, isClose, isSeen, RADIUS, reachabl
 const FAR_AWAY = [5000, 5000, 0];
 
 export function optionsFor(game, { wire, rules, delays = {}, link }) {
-  const { slowClients: _, ...timing } = delays;
   const precision = Object.fromEntries([
     ...game.paths.map((path) => [path, STEP]),
     ["heading", { angleBits: ANGLE_BITS }],
@@ -26,7 +25,7 @@ export function optionsFor(game, { wire, rules, delays = {}, link }) {
     priority: (entity) => 1 + entity.floor,
   };
   return {
-    ...timing,
+    ...delays,
     wire,
     radius: RADIUS,
     forgetRadius: FORGET_RADIUS,
@@ -84,8 +83,8 @@ export class Run {
     else if (roll < 166) this.players.splice(this.players.indexOf(player), 1)[0].test.leave();
     else if (roll < 170) this.reconnect(random, player);
     else if (roll < 186) this.grant(random, player);
-    else if (roll < 196) this.steer(random, player);
-    else if (roll < 198) player.test.bufferedAmount = this.plan.delays?.slowClients && random.chance(0.6) ? 1e6 : 0;
+    else if (roll < 193) this.steer(random, player);
+    else if (roll < 198) player.test.bufferedAmount = this.plan.delays && random.chance(0.6) ? 1e6 : 0;
     else if (roll < 199) this.settle();
     else if (random.chance(0.3)) this.replaceState(random);
   }
@@ -151,7 +150,9 @@ export class Run {
 
   grant(random, { test }) {
     const { view } = test.client;
-    const holder = random.pick([this.game.state, ...this.game.entities]);
+    // A grant on the root walks hidden entities too, and where the host gives up on a cycle depends on them.
+    const holder = random.pick([...(this.settings.isWatched ? [] : [this.game.state]), ...this.game.entities]);
+    if (!holder) return;
     const below = [...reachable(holder)].filter((value) => value instanceof this.game.Item);
     const instance = random.chance(0.5) ? holder : random.pick(below);
     const tag = random.pick([undefined, undefined, 1, 2]);
