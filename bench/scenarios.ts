@@ -55,6 +55,12 @@ export const SCENARIOS: Record<string, Scenario> = {
     systems: ["interest", "stateview"],
   },
   teleports: { ...openWorld, teleports: true, systems: ["interest", "interest-no-expansion", "stateview", "stream"] },
-  budget: { ...crowd, entities: 1000, movers: 1000, clients: 100, systems: ["interest-budget", "interest"] },
+  budget: {
+    ...crowd,
+    entities: 1000,
+    movers: 1000,
+    clients: 100,
+    systems: ["interest-budget", "interest-tight-budget", "interest"],
+  },
   coder: { entities: 1000, movers: 1000, clients: 4, side: 500, usesTrace: true, seesAll: true, systems: ["interest"] },
 };

@@ -27,7 +27,8 @@ export interface Findings {
 class Observer {
   readonly decoder: Host;
   jumpedAt = 0;
-  awaitsNearest = false;
+  /** The patch of a teleport whose nearest entities have yet to arrive. */
+  teleportedAt: number | undefined = undefined;
 
   constructor(
     readonly index: number,
@@ -84,7 +85,7 @@ export function verify(simulation: Simulation, recording: Recording, decoding: D
       const own = observer.index;
       const held = observer.held();
       if (Math.hypot(x[own] - before.x[own], y[own] - before.y[own]) > RADIUS) observer.jumpedAt = patch;
-      observer.awaitsNearest ||= simulation.teleported.includes(own);
+      if (simulation.teleported.includes(own)) observer.teleportedAt = patch;
       const inRange: number[] = [];
       for (let i = 0; i < simulation.count; i++) if (simulation.distance(own, i) <= RADIUS) inRange.push(i);
       if (patch - observer.jumpedAt >= accuracy.fillPatches) {
@@ -105,11 +106,11 @@ export function verify(simulation: Simulation, recording: Recording, decoding: D
         );
       }
       if (patch > warmUp) seen.push(held.size);
-      if (!observer.awaitsNearest) continue;
+      if (observer.teleportedAt === undefined) continue;
       inRange.sort((a, b) => simulation.distance(own, a) - simulation.distance(own, b));
       if (!inRange.slice(0, NEAREST + 1).every((i) => held.has(i))) continue;
-      observer.awaitsNearest = false;
-      nearestPatches.push(Math.max(1, patch - observer.jumpedAt + 1));
+      nearestPatches.push(patch - observer.teleportedAt + 1);
+      observer.teleportedAt = undefined;
     }
   }
   return {

@@ -13,6 +13,7 @@ export const SYSTEMS: Record<string, (simulation: Simulation) => () => System> =
   "interest-tiers": (simulation) => interestSystem(simulation, { tiers: TIERS }),
   "interest-no-expansion": (simulation) => interestSystem(simulation, { teleport: false }),
   "interest-budget": (simulation) => interestSystem(simulation, { bytesPerTick: BUDGET }),
+  "interest-tight-budget": (simulation) => interestSystem(simulation, { bytesPerTick: BUDGET / 2 }),
   stateview: (simulation) => stockSystem(simulation, { isFiltered: true }),
   "stateview-quantized": (simulation) => stockSystem(simulation, { isFiltered: true, isQuantized: true }),
   stream: (simulation) => stockSystem(simulation, { isFiltered: true, isStreamed: true }),

@@ -30,7 +30,7 @@ export function interestSystem(simulation: Simulation, changes: Partial<Interest
         accuracy: {
           position: isLossless ? 0 : STEP / 2,
           heading: isLossless ? 0 : Math.PI / 2 ** ANGLE_BITS,
-          fillPatches: changes.bytesPerTick ? 120 : changes.teleport === false ? 0 : 7,
+          fillPatches: changes.bytesPerTick ? 150 : changes.teleport === false ? 0 : 7,
           lagPatches: changes.bytesPerTick ? 60 : changes.tiers ? 3 : 0,
           sendsEverything: simulation.scenario.seesAll,
         },

@@ -12,7 +12,7 @@
  *   Updates  (skipped, count, more)+, deltas, reorder [by key]: ends the frame
  *   End      ends a frame without updates
  */
-import { BitWriter } from "../wire/bits.js";
+import { BitWriter, golombBits } from "../wire/bits.js";
 import { writeAbsolute, writeBytes } from "../wire/codes.js";
 import { Command, hashOf, ID_ORDER, MARKER, WIRE_VERSION } from "../wire/protocol.js";
 import type { ScalarValue } from "../wire/scalar.js";
@@ -131,6 +131,10 @@ export class CompactEncoder extends Encoder {
     }
     if (out.length > start) this.writeOrder(indexes === undefined);
     else if (this.hasBody) writeCommand(out, Command.End);
+  }
+
+  override runBits(skipped: number, length: number): number {
+    return golombBits(skipped, 0) + golombBits(length, 0) + 1;
   }
 
   /** Exp-Golomb lengths are concave, so runs cost most when the updates are spread evenly. */

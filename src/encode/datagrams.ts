@@ -143,6 +143,10 @@ export class DatagramChannel implements UpdateChannel {
     return this.encoder.deltas.words[at + Delta.Bits] + DETOUR_BITS;
   }
 
+  runBits(): number {
+    return 0;
+  }
+
   /** Two packets in a row always hold more than one could. */
   overheadBits(_count: number, bits: number): number {
     const packets = bits === 0 ? 0 : 2 * Math.ceil(bits / this.capacity) - 1;

@@ -36,6 +36,8 @@ export interface Connection {
 /** A way for lane updates to reach a client. The budget asks it what they cost. */
 export interface UpdateChannel {
   updateBits(index: number): number;
+  /** An upper bound on the bits that say how many entities are skipped, and how long a run of updates is. */
+  runBits(skipped: number, length: number): number;
   /** An upper bound on the further bits that this many updates of this size need. */
   overheadBits(count: number, bits: number): number;
 }
@@ -85,6 +87,10 @@ export abstract class Encoder implements UpdateChannel {
   /** Takes back what was written after this point. */
   rewind(bits: number): void {
     this.out.length = bits;
+  }
+
+  runBits(_skipped: number, _length: number): number {
+    return 0;
   }
 
   updateBits(index: number): number {

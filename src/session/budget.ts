@@ -57,7 +57,8 @@ export class Budget {
     this.isChosen = grown(this.isChosen, known.length);
 
     claims.length = 0;
-    for (let i = 0; i < due.length; i++) {
+    const takesAll = this.takeAll(due, entering.length > 0 ? this.limit / 2 : this.limit);
+    for (let i = 0; i < due.length && !takesAll; i++) {
       const index = due.items[i];
       const slot = known.slot(index);
       const waited = known.entries[known.entry(index) + Entry.Overdue]++;
@@ -82,9 +83,37 @@ export class Budget {
       waiting.length > 0 ? new Map(waiting.map(({ entity, since }) => [entity, since])) : undefined;
     session.stats.deferred = waiting.length + claims.length;
     session.blockedFor = this.isFull && this.granted === 0 ? session.blockedFor + 1 : 0;
+    if (takesAll) return;
     let kept = 0;
     for (let i = 0; i < due.length; i++) if (this.isChosen[due.items[i]]) due.items[kept++] = due.items[i];
     due.length = kept;
+  }
+
+  /** Most patches fit whole and need no ranking. Here the runs can be measured too, instead of estimated. */
+  private takeAll(due: IntList, room: number): boolean {
+    const { channel, session } = this;
+    const { known } = session;
+    if (session.holdings.waitingEntities.length > 0) return false;
+    let bits = 0;
+    let runBits = 0;
+    let start = 0;
+    let end = 0;
+    for (let i = 0; i < due.length && bits <= room; i++) {
+      const index = due.items[i];
+      const cost = channel.updateBits(index);
+      if (cost === 0) continue;
+      if (index !== end || bits === 0) {
+        runBits += channel.runBits(index - end, end - start);
+        start = index;
+      }
+      end = index + 1;
+      bits += cost;
+    }
+    bits += runBits + channel.runBits(0, end - start);
+    if (this.total(0) + bits + channel.overheadBits(0, bits) > room) return false;
+    this.updateBits = bits;
+    for (let i = 0; i < due.length; i++) known.entries[known.entry(due.items[i]) + Entry.Overdue] = 0;
+    return true;
   }
 
   private rankEntries(entering: IntList): EntryClaim[] {
