@@ -3,6 +3,7 @@ import { InterestSerializer } from "colyseus-interest";
 import { registerInterest } from "colyseus-interest/client";
 import { TestRoom } from "colyseus-interest/testing";
 import { seeded } from "../bench/random.js";
+import { clientSchema } from "./support/arena.js";
 import { silently } from "./support/console.js";
 import { define, LINE, make, schema, sdk } from "./support/schemas.js";
 import { bytesOf, contains, Item, keysOf, Skirmish, seen, Unit } from "./support/skirmish.js";
@@ -66,9 +67,18 @@ describe('wire: "schema"', () => {
   });
 
   it("decodes into the client's own classes", () => {
-    room.spawn("own", 0);
-    const client = room.spectator("own", { rootClass: room.state.constructor });
-    assert.ok(seen(client, "me") instanceof Unit);
+    const classesOf = ({ Schema, type }) => {
+      class Dot extends Schema {}
+      class Board extends Schema {}
+      for (const axis of ["x", "y"]) type("int8")(Dot.prototype, axis);
+      type({ map: Dot })(Board.prototype, "units");
+      return { Dot, Board };
+    };
+    const [server, own] = [schema, clientSchema].map(classesOf);
+    const state = make(server.Board, { units: new schema.MapSchema({ me: make(server.Dot, { x: 1, y: 2 }) }) });
+    const board = new TestRoom({ sdk, state, wire: "schema", radius: 50, collections: { units: {} } });
+    const dot = seen(board.join("me", { rootClass: own.Board }), "me");
+    assert.deepEqual([dot.constructor, dot.x, dot.y], [own.Dot, 1, 2]);
   });
 
   it("grants and revokes @view fields", () => {

@@ -18,6 +18,12 @@ export function viewGrants(view: View | undefined, tree: Tree, tag: number): boo
   return tag === DEFAULT_TAG ? viewSees(view, tree) : !!view && view.hasTag(tree.ref, tag);
 }
 
+/** On schema 3 a tagged grant puts the instance in the view, but not what its plain `@view()` fields hold. */
+export function tagWithholds(view: View, holder: Tree, child: Tree): boolean {
+  const tags: unknown = view.tags?.get(holder);
+  return tags instanceof Set && tags.size > Number(tags.has(DEFAULT_TAG)) && !view.has(child.ref);
+}
+
 /** As in stock Colyseus, a stream goes to everyone until the room uses views. */
 export function streamsArePublic(root: HostObject): boolean {
   return root.activeViews.size === 0;

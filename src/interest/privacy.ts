@@ -1,10 +1,13 @@
-import { streamsArePublic, type View, viewGrants, viewSees } from "../host/views.js";
+import { DEFAULT_TAG, streamsArePublic, tagWithholds, type View, viewGrants, viewSees } from "../host/views.js";
 import { type Field, Kind } from "../wire/shapes.js";
-import { Gate, type Mirrored } from "../world/node.js";
+import { Gate, Mirrored } from "../world/node.js";
 import type { World } from "../world/world.js";
 
 export function isFieldGranted(view: View | undefined, holder: Mirrored, field: Field): boolean {
-  return field.info.tag === undefined || viewGrants(view, holder.tree, field.info.tag);
+  if (field.info.tag === undefined) return true;
+  if (!viewGrants(view, holder.tree, field.info.tag)) return false;
+  const child = holder.values[field.rank];
+  return !(field.info.tag === DEFAULT_TAG && child instanceof Mirrored && tagWithholds(view, holder.tree, child.tree));
 }
 
 export function isItemGranted(world: World, view: View | undefined, collection: Mirrored, item: Mirrored): boolean {

@@ -201,7 +201,7 @@ export class Patcher {
   private deliver(session: Session): boolean {
     const { client, packets, events } = session;
     const frame = this.takeFrame(session);
-    if (frame) client.raw(frame);
+    if (frame?.length) client.raw(frame);
     if (packets.length > 0) for (const packet of packets.splice(0)) client.rawUnreliable?.(packet);
     if (session.isHeldBack && session.eventBytes > MAX_WAITING_EVENT_BYTES) {
       this.expel(session, `over ${MAX_WAITING_EVENT_BYTES} bytes of events are waiting for its backed-up socket`);

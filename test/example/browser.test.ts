@@ -1,23 +1,13 @@
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
 import { CloseCode } from "@colyseus/sdk";
 import { type Browser, chromium, type Page } from "playwright-core";
 import { distance, PORTAL, SPAWN, WORLD_SIZE, ZoneMap } from "../../example-server/shared/map.js";
 import { BYTES_PER_TICK, CONE, FORGET_RADIUS, PATCH_MS, RADIUS } from "../../example-server/shared/rules.js";
+import { findChromium } from "../package/browser.js";
 import { type Running, startExample, until } from "./servers.js";
 
 const HTML_NAME = "<b id=bold>Bob</b>";
 const map = new ZoneMap("meadow");
-
-function findChromium() {
-  const candidates = (process.env.PATH ?? "")
-    .split(delimiter)
-    .flatMap((folder) => ["chromium", "chromium-browser", "google-chrome"].map((name) => join(folder, name)));
-  const path = process.env.CHROMIUM || candidates.find((candidate) => existsSync(candidate));
-  if (!path) throw new Error("Chromium is not on PATH. Install it, or set CHROMIUM to its path.");
-  return path;
-}
 
 /** What the page's client holds, once it is in a room with its player and a full radius. */
 function viewOf(page) {

@@ -1,6 +1,6 @@
 /** What a client should hold, worked out by brute force from the server's state. */
 import assert from "node:assert/strict";
-import { fieldsOf, kindOf, schema, stockValue } from "../support/schemas.js";
+import { fieldsOf, kindOf, LINE, schema, stockValue } from "../support/schemas.js";
 import { ANGLE_BITS, STEP } from "./game.js";
 
 export const RADIUS = 20;
@@ -104,7 +104,9 @@ export function assertSameState(game, held, { known, view, exact }) {
     for (const field of fieldsOf(expected)) {
       const { name, type, tag } = field;
       const isGranted = tag === undefined || (tag === -1 ? inView(expected) : view?.hasTag(expected, tag));
-      const value = isGranted ? expected[name] : undefined;
+      const isTagged = LINE === "0.16" && [1, 2].some((custom) => view?.hasTag(expected, custom));
+      const isWithheld = isTagged && tag === -1 && expected[name]?.[schema.$changes] && !view.has(expected[name]);
+      const value = isGranted && !isWithheld ? expected[name] : undefined;
       const tolerance = isExact ? undefined : toleranceOf(game, name);
       if (value && typeof type === "object") compareCollection(field, value, actual[name], `${path}.${name}`);
       else if (tolerance)

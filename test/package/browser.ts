@@ -4,7 +4,7 @@ import { delimiter, join } from "node:path";
 import express from "express";
 import { chromium } from "playwright-core";
 
-function findChromium() {
+export function findChromium() {
   const candidates = (process.env.PATH ?? "")
     .split(delimiter)
     .flatMap((folder) => ["chromium", "chromium-browser", "google-chrome"].map((name) => join(folder, name)));
