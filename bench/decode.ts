@@ -1,11 +1,16 @@
 import * as sdk from "@colyseus/sdk";
 import { registerInterest } from "colyseus-interest/client";
-import type { Entity, Host } from "./state.js";
+import { SCENARIOS } from "./scenarios.js";
+import { Simulation } from "./simulation.js";
+import { type Entity, type Host, keyOf } from "./state.js";
 import { quantile } from "./statistics.js";
+import { SYSTEMS } from "./systems/index.js";
 import type { Decoding } from "./systems/system.js";
+import { readTrace } from "./trace.js";
 
-/** Enough for the JIT to settle, as it has in a client that has played for a few minutes. */
-const WARM_UP_MS = 1500;
+const PATCHES = 200;
+/** The first half lets the JIT settle, as it has in a client that has played for a few minutes. */
+const DURATION_MS = 3000;
 
 /** A client that keeps a sprite for each entity. With `like`, it shares that one's classes. */
 export function newClient({ handshake, wire }: Decoding, like?: Host): Host {
@@ -31,20 +36,61 @@ export function decodePatch(client: Host, patch: number, frames: readonly Uint8A
   for (const frame of frames) client[patch === 0 ? "setState" : "patch"](frame, { offset: 1 });
 }
 
-/** The median time that one client takes for a patch, callbacks included. */
-export function decodeMicros(decoding: Decoding, patches: readonly Uint8Array[][]): number {
+export interface DecodeJob {
+  scenario: string;
+  trace: string | undefined;
+}
+
+export interface DecodeResult extends DecodeJob {
+  /** The median for one client's patch, callbacks included. */
+  micros: number;
+  stockMicros: number;
+}
+
+/** Returns a function that decodes one client's patches anew, and gives their median time. */
+function record(system: string, { scenario, trace }: DecodeJob): () => number {
+  const settings = SCENARIOS[scenario];
+  const simulation = new Simulation(settings, settings.usesTrace ? readTrace(trace as string) : []);
+  const server = SYSTEMS[system](simulation)();
+  const patches: Uint8Array[][] = [[]];
+  const client = {
+    sessionId: keyOf(0),
+    state: 1,
+    raw: (frame: Uint8Array) => patches.at(-1)?.push(Uint8Array.from(frame)),
+  };
+  server.patch([]);
+  server.join(client, 0, true);
+  while (patches.length <= PATCHES) {
+    patches.push([]);
+    simulation.step();
+    server.write();
+    server.patch([client]);
+  }
+  const decoding = server.decoding as Decoding;
   const first = newClient(decoding);
-  const replay = (): number[] => {
-    const client = newClient(decoding, first);
-    return patches.map((frames, patch) => {
+  return () => {
+    const decoder = newClient(decoding, first);
+    const times = patches.map((frames, patch) => {
       const start = performance.now();
-      decodePatch(client, patch, frames);
+      decodePatch(decoder, patch, frames);
       return (performance.now() - start) * 1000;
     });
+    return quantile(times, 0.5);
   };
-  const end = performance.now() + WARM_UP_MS;
-  const medians: number[] = [];
-  do medians.push(quantile(replay(), 0.5));
-  while (performance.now() < end);
-  return quantile(medians.slice(medians.length >> 1), 0.5);
+}
+
+/** The two decoders take turns in one process, because a machine's speed can swing by more than they differ. */
+export function measureDecoding(job: DecodeJob): DecodeResult {
+  const replays = ["interest", "stateview"].map((system) => record(system, job));
+  const rounds: number[][] = [];
+  const end = performance.now() + DURATION_MS;
+  while (performance.now() < end) rounds.push(replays.map((replay) => replay()));
+  const warm = rounds.slice(rounds.length >> 1);
+  const [micros, stockMicros] = [0, 1].map((side) =>
+    quantile(
+      warm.map((round) => round[side]),
+      0.5,
+    ),
+  );
+  return { ...job, micros, stockMicros };
 }

@@ -5,7 +5,7 @@ import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { CHART_CLIENTS, CHART_SYSTEMS, drawChart } from "./chart.js";
 import type { Measurement } from "./measure.js";
-import { printLoss, printMeasurements, printSoak } from "./report.js";
+import { printDecoding, printLoss, printMeasurements, printSoak } from "./report.js";
 import { SCENARIOS } from "./scenarios.js";
 import { SOAK_PARTS } from "./soak.js";
 import { readTrace } from "./trace.js";
@@ -13,7 +13,7 @@ import type { TASKS } from "./worker.js";
 
 const LINES = ["0.16", "0.17", "0.18"];
 const NEEDS_SCHEMA_5 = ["stateview-quantized", "stream"];
-const ALL = [...Object.keys(SCENARIOS), "loss", "soak"];
+const ALL = [...Object.keys(SCENARIOS), "decode", "loss", "soak"];
 const USAGE = `Usage: npm run bench -- [options]
   --trace FILE      recorded movement (tick,id,x,y,heading; CSV or .csv.gz) for traces, coder and loss
   --scenario A,B    any of ${ALL.join(", ")} (default: all)
@@ -107,6 +107,10 @@ async function main(): Promise<void> {
     }
     for (const list of results.values()) measurements.push(list.sort((a, b) => a.medianMs - b.medianMs)[rounds >> 1]);
   }
+  const decoding = [];
+  for (const scenario of scenarios.includes("decode") ? ["open-world", "crowd", ...(trace ? ["traces"] : [])] : []) {
+    decoding.push(await runJob(line, "measureDecoding", { scenario, trace }));
+  }
   const loss = [];
   for (const share of scenarios.includes("loss") ? [0, 0.02, 0.1] : []) {
     for (const datagrams of [false, true]) {
@@ -133,10 +137,11 @@ async function main(): Promise<void> {
   const machine = `Colyseus ${line}, Node ${process.versions.node}, ${cpus().length} cores of ${cpus()[0]?.model}`;
   console.log(`\n${machine}`);
   printMeasurements(measurements);
+  printDecoding(decoding);
   printLoss(loss);
   printSoak(soak);
   if (values.json)
-    writeFileSync(pathOf(values.json), JSON.stringify({ machine, measurements, loss, soak, sweep }, null, 2));
+    writeFileSync(pathOf(values.json), JSON.stringify({ machine, measurements, decoding, loss, soak, sweep }, null, 2));
   if (values.svg) writeFileSync(pathOf(values.svg), drawChart(sweep));
 }
 

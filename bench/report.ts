@@ -1,3 +1,4 @@
+import type { DecodeResult } from "./decode.js";
 import type { LossResult } from "./loss.js";
 import type { Measurement } from "./measure.js";
 import type { SoakResult } from "./soak.js";
@@ -43,7 +44,6 @@ export function printMeasurements(all: readonly Measurement[]): void {
     ["Time gain", (row) => gain(row, "medianMs")],
     ["Bytes per client", (row) => row.bytes],
     ["Byte gain", (row) => gain(row, "bytes")],
-    ["Decode µs", (row) => row.decodeMicros],
   ]);
   printTable(
     "Memory beyond the game's own state",
@@ -73,6 +73,15 @@ export function printMeasurements(all: readonly Measurement[]): void {
     ["Longest wait in patches", (row) => row.longestWait],
   ]);
   printTable("The coder alone", of("coder"), [["Bits per moving entity and patch", (row) => row.bitsPerMover]]);
+}
+
+export function printDecoding(rows: readonly DecodeResult[]): void {
+  printTable("Decoding one patch on the client, with callbacks", rows, [
+    ["Scenario", (row) => row.scenario],
+    ["Plugin µs", (row) => row.micros],
+    ["Stock µs", (row) => row.stockMicros],
+    ["Ratio", (row) => row.micros / row.stockMicros],
+  ]);
 }
 
 export function printLoss(rows: readonly LossResult[]): void {

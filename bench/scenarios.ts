@@ -19,7 +19,7 @@ export interface Scenario {
   teleports?: boolean;
   /** Clients see everything, so that the bytes are those of movement alone. */
   seesAll?: boolean;
-  /** Scales the number of patches: down where the peers are slow, up where a patch does too little to warm the JIT. */
+  /** Scales the number of patches: down where they are long, up where a patch does too little to warm the JIT. */
   length?: number;
   systems: string[];
 }
@@ -51,8 +51,9 @@ export const SCENARIOS: Record<string, Scenario> = {
     movers: 50_000,
     clients: 5000,
     side: sideFor(100_000, 100),
-    length: 0.15,
-    systems: ["interest", "stateview"],
+    length: 0.5,
+    // StateView's time grows with clients times movers, which here makes a run take over ten minutes.
+    systems: ["interest"],
   },
   teleports: { ...openWorld, teleports: true, systems: ["interest", "interest-no-expansion", "stateview", "stream"] },
   budget: {

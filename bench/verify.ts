@@ -1,6 +1,6 @@
 /** Decodes the frames that sampled clients got, and checks them against a second run of the simulation. */
 import assert from "node:assert/strict";
-import { decodeMicros, decodePatch, newClient } from "./decode.js";
+import { decodePatch, newClient } from "./decode.js";
 import { FORGET_RADIUS, RADIUS, TIERS } from "./scenarios.js";
 import type { Simulation } from "./simulation.js";
 import type { Entity, Host } from "./state.js";
@@ -16,7 +16,6 @@ export type Recording = Map<number, Uint8Array[][]>;
 
 export interface Findings {
   seen: number;
-  decodeMicros: number;
   /** Mean distance between shown and true positions of movers, by tier. */
   tierErrors: number[];
   longestWait: number;
@@ -63,7 +62,6 @@ function lagOf(past: Past, index: number, entity: Entity, accuracy: Accuracy): n
 
 export function verify(simulation: Simulation, recording: Recording, decoding: Decoding, warmUp: number): Findings {
   const { accuracy } = decoding;
-  const micros = decodeMicros(decoding, recording.get(0) as Uint8Array[][]);
   const observers = [...recording.keys()].map((index) => new Observer(index, decoding));
   const past: Past = [];
   const seen: number[] = [];
@@ -115,7 +113,6 @@ export function verify(simulation: Simulation, recording: Recording, decoding: D
   }
   return {
     seen: mean(seen),
-    decodeMicros: micros,
     tierErrors: errors.filter((list) => list.length > 0).map(mean),
     longestWait,
     nearestPatches: nearestPatches.length > 0 ? mean(nearestPatches) : undefined,
