@@ -181,9 +181,9 @@ export class Holdings extends Replica {
     this.flush(withAncestors(holders));
   }
 
-  /** Clears the references to entities that are about to leave. */
+  /** Clears the references to entities that are about to leave. Only links and filtered arrays hold any. */
   unlink(entities: readonly Held[]): void {
-    this.forget(entities);
+    if (this.world.links.inUse || entities.some(({ node }) => !node.container?.items)) this.forget(entities);
   }
 
   dismiss(entity: Held): void {

@@ -49,12 +49,12 @@ export class Focus {
   soleSlot = -1;
   /** Set by a teleport, and cleared by whoever reacts to it. */
   hasJumped = false;
-  /** The same object as `eyes[0]`, whenever there is one. */
+  /** These two repeat what `eyes` holds, without its cache misses. */
   readonly firstEye = new Eye();
+  eyeCount = 0;
   private readonly formerEyes: Eye[] = [];
   private revision = -1;
   private own: Mirrored | undefined = undefined;
-  private eyeCount = 0;
   private followedCount = 0;
 
   constructor(

@@ -1,13 +1,14 @@
 import { grown } from "../world/arrays.js";
 
-/** A set of slots that is emptied in constant time. */
+/** A set of slots that is cheap to empty. */
 export class Marks {
-  private stamps: Int32Array = new Int32Array(0);
+  /** One byte each, so that they stay in the cache. */
+  private stamps: Uint8Array = new Uint8Array(0);
   private stamp = 0;
 
   clear(slots: number): void {
     this.stamps = grown(this.stamps, slots);
-    if (++this.stamp < 0x3fffffff) return;
+    if (++this.stamp <= 0xff) return;
     this.stamps.fill(0);
     this.stamp = 1;
   }

@@ -1,6 +1,6 @@
 import type { Entities } from "../world/entities.js";
 import { PLACE, SIZE } from "../world/layout.js";
-import { copyEyes, type Eye } from "./focus.js";
+import { copyEyes, Eye, type Focus } from "./focus.js";
 import { type Grid, hashLayer } from "./grid.js";
 import { FILED, FILED_SLOT, FORMER, LINK, MOVE_BUCKETS, NONE } from "./grid-layout.js";
 import type { KnownList } from "./known.js";
@@ -22,10 +22,13 @@ export class Nearby {
   readonly unknown: number[] = [];
   /** Every known entity that could be out of range, if distance alone decides. It may list others, and some twice. */
   readonly border: number[] = [];
+  /** The same object as `anchors[0]`, without two cache misses. */
+  private readonly firstAnchor = new Eye();
   private readonly anchors: Eye[] = [];
   private readonly buckets: number[] = [];
   private coversWorld = false;
   private seesAll = false;
+  private hasOneAnchor = false;
   /** Between anchors: the distance beyond which nothing is in range, and the one within which nothing is out of it. */
   private outer = -0.5;
   private inner = -0.5;
@@ -40,7 +43,7 @@ export class Nearby {
   ) {}
 
   /** `forgetRadius` is undefined when rules decide, which check all known entities anyway. */
-  update(eyes: readonly Eye[], radius: number, forgetRadius: number | undefined, seesAll: boolean): void {
+  update(focus: Focus, radius: number, forgetRadius: number | undefined, seesAll: boolean): void {
     const { slack, generation } = this.grid;
     const outer = (radius + 2 * slack) * MARGIN;
     const inner = forgetRadius === undefined ? -1 : Math.max(0, Math.min(forgetRadius - 2 * slack, radius) / MARGIN);
@@ -50,12 +53,12 @@ export class Nearby {
       seesAll === this.seesAll &&
       generation === this.generation &&
       this.unknown.length + this.border.length <= this.lengthLimit &&
-      (seesAll || this.isAnchoredNear(eyes));
+      (seesAll || this.isAnchoredNear(focus));
     if (isCurrent && this.takeMoves()) return;
     this.outer = outer;
     this.inner = inner;
     this.seesAll = seesAll;
-    this.rebuild(eyes);
+    this.rebuild(focus.eyes);
   }
 
   /** Call in place of `update` in a patch that skips this client, which then misses that patch's moves. */
@@ -75,23 +78,23 @@ export class Nearby {
     if (this.inner >= 0) this.border.push(slot);
   }
 
-  private isAnchoredNear(eyes: readonly Eye[]): boolean {
-    if (eyes.length !== this.anchors.length) return false;
+  private isAnchoredNear({ eyes, firstEye, eyeCount }: Focus): boolean {
+    if (eyeCount === 1) return this.hasOneAnchor && this.isNear(firstEye, this.firstAnchor);
+    return eyes.length === this.anchors.length && eyes.every((eye, i) => this.isNear(eye, this.anchors[i]));
+  }
+
+  private isNear({ x, y, z, layer }: Eye, anchor: Eye): boolean {
     const { slack } = this.grid;
-    for (let i = 0; i < eyes.length; i++) {
-      const { x, y, z, layer } = eyes[i];
-      if (layer !== this.anchors[i].layer || !(this.anchors[i].distanceSquared(x, y, z) <= slack * slack)) return false;
-    }
-    return true;
+    return layer === anchor.layer && anchor.distanceSquared(x, y, z) <= slack * slack;
   }
 
   /** Returns false if so many came that a rebuild is quicker. */
   private takeMoves(): boolean {
-    const { buckets, coversWorld, anchors, unknown } = this;
+    const { buckets, coversWorld, unknown } = this;
     const { firstLinks, links, moves } = this.grid;
     const { items } = links;
     const limit = unknown.length + 32;
-    if (coversWorld || anchors.length !== 1) {
+    if (coversWorld || !this.hasOneAnchor) {
       for (let link = 0; link < links.length && coversWorld; link += LINK)
         this.takeMove(items[link], items[link + 1], limit);
       for (let i = 0; i < buckets.length && !coversWorld; i++) {
@@ -102,7 +105,7 @@ export class Nearby {
       return unknown.length <= limit;
     }
 
-    const { x, y, z } = anchors[0];
+    const { x, y, z } = this.firstAnchor;
     const { outer } = this;
     const inner = this.inner * this.inner;
     for (let i = 0; i < buckets.length; i++) {
@@ -144,7 +147,9 @@ export class Nearby {
   private rebuild(eyes: readonly Eye[]): void {
     const { grid, known, marks, unknown, border } = this;
     const slotCount = this.entities.nodes.length;
+    this.anchors[0] = this.firstAnchor;
     copyEyes(eyes, this.anchors);
+    this.hasOneAnchor = eyes.length === 1;
     this.generation = grid.generation;
     this.coversWorld = this.seesAll || !this.findBuckets();
     marks.clear(slotCount);

@@ -36,8 +36,8 @@ export class Scanner {
     outlook.learnRadius = viewer.seeAll ? Infinity : expansion.radius(viewer.radius);
     outlook.forgetRadius =
       viewer.radius === settings.radius ? settings.forgetRadius : viewer.radius * settings.forgetFactor;
-    const isPlain = !this.sight.hasRules && focus.eyes.length === 1 && !viewer.seeAll;
-    outlook.nearby.update(focus.eyes, viewer.radius, isPlain ? outlook.forgetRadius : undefined, viewer.seeAll);
+    const isPlain = !this.sight.hasRules && focus.eyeCount === 1 && !viewer.seeAll;
+    outlook.nearby.update(focus, viewer.radius, isPlain ? outlook.forgetRadius : undefined, viewer.seeAll);
 
     this.leaving.length = 0;
     this.urgent.length = 0;
