@@ -1,7 +1,7 @@
 import { Meter } from "./encode/meter.js";
 import type { HostObject } from "./host/instances.js";
 import { failure, Reporter, show } from "./host/report.js";
-import { HostRoom, type InterestClient } from "./host/room.js";
+import { HostRoom, type InterestClient, isRoomClient } from "./host/room.js";
 import type { Viewer } from "./interest/viewer.js";
 import { readOptions, type Settings } from "./options/settings.js";
 import type { InterestOptions } from "./options/types.js";
@@ -36,6 +36,7 @@ export class InterestSerializer<State = HostObject> {
   private room: HostRoom | undefined;
   private current: Patcher | undefined;
   private cachedHandshake: Uint8Array | undefined;
+  private refusal: unknown;
 
   constructor(options: InterestOptions<State>) {
     this.settings = readOptions(options);
@@ -69,12 +70,14 @@ export class InterestSerializer<State = HostObject> {
     if (typeof client?.sessionId !== "string") {
       throw failure(`viewer() got ${show(client)}. Pass the client that onJoin or a message handler gives you.`);
     }
+    if (isRoomClient(client)) this.warnIfUnused();
     return this.roster.seatOf(client).viewer;
   }
 
   /** Sends a message to the clients in `scope`, after the next patch. It arrives at `room.onMessage(type)`. */
   emit(type: string | number, payload: unknown, scope: EventScope): void {
     this.events.add(this.current?.stage.world, type, payload, scope);
+    this.warnIfUnused();
   }
 
   /** `{ fields: true }` starts counting bytes by class and field, which slows patches, and `false` stops it. */
@@ -98,8 +101,7 @@ export class InterestSerializer<State = HostObject> {
     if (isOtherClass && previous.sessions.list.length > 0) {
       throw failure("the new state is of another class, which connected clients cannot decode. Keep the root class.");
     }
-    const patchMs = this.room?.patchMs ?? DEFAULT_PATCH_MS;
-    const stage = new Stage(state, this.settings, patchMs, this.reporter, previous?.stage);
+    const stage = this.newStage(state, previous?.stage);
     this.current = new Patcher(stage, this.roster, this.events);
     this.cachedHandshake = undefined;
     for (const session of previous?.sessions.list ?? []) previous?.sessions.close(session);
@@ -116,8 +118,29 @@ export class InterestSerializer<State = HostObject> {
   }
 
   applyPatches(clients: readonly InterestClient[], _state?: State, timing?: HostTiming): boolean {
+    // Colyseus starts a room's patch timer before it sets the state, and leaves it running if that throws.
+    if (this.refusal && !this.current && clients.length === 0) {
+      this.reporter.once("a room did not start, because its state was refused.", this.refusal);
+      return false;
+    }
     this.roster.prune(clients, (sessionId) => this.room?.holdsSeat(sessionId) ?? false);
     return this.patcher.patch(clients, timing);
+  }
+
+  private newStage(state: State, previous: Stage | undefined): Stage {
+    try {
+      return new Stage(state, this.settings, this.room?.patchMs ?? DEFAULT_PATCH_MS, this.reporter, previous);
+    } catch (error) {
+      this.refusal = error;
+      throw error;
+    }
+  }
+
+  private warnIfUnused(): void {
+    if (this.room || this.current) return;
+    this.reporter.once(
+      "this serializer has no room and no state, so it filters nothing. Call attach(this) in the room.",
+    );
   }
 
   private get patcher(): Patcher {

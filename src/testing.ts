@@ -1,5 +1,6 @@
 import { registerInterest, type Sdk } from "./client.js";
 import type { HostObject } from "./host/instances.js";
+import { failure, show } from "./host/report.js";
 import { type InterestClient, JOINED, joinFrame } from "./host/room.js";
 import { type InterestOptions, InterestSerializer } from "./index.js";
 import { Code } from "./wire/protocol.js";
@@ -181,6 +182,9 @@ class Connection<State> implements TestClient<State> {
   }
 
   reconnect(kind: "automatic" | "manual" = "automatic"): void {
+    if (kind !== "automatic" && kind !== "manual") {
+      throw failure(`reconnect() got ${show(kind)}. Pass "automatic" or "manual".`);
+    }
     this.drop();
     this.connect(kind === "manual");
   }

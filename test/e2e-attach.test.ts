@@ -65,6 +65,27 @@ describeWires("a serializer attached", (host, wire) => {
   }
 });
 
+describe("a room whose state does not fit the options", () => {
+  const host = useHost();
+
+  it("refuses the join with the cause, and survives the patch timer that Colyseus leaves running", async () => {
+    let orphan = null;
+    class Typo extends Lobby {
+      state = newWorld();
+      interest = newInterest({ collections: { player: {} } }).attach(this);
+      constructor() {
+        super();
+        orphan = this;
+      }
+    }
+    host.server.define("typo", Typo);
+    await assert.rejects(host.client.joinOrCreate("typo"), /colyseus-interest: .*"player"/);
+    assert.equal(orphan.broadcastPatch(), false);
+    assert.match(host.logs.join(), /did not start.*"player"/s);
+    orphan.patchRate = null;
+  });
+});
+
 describeWires("a replaced state", (host) => {
   it("reaches the callbacks, keeps updating, and serves later joins", async () => {
     const game = await host.open();

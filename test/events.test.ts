@@ -212,6 +212,7 @@ onBothWires("events", (open) => {
       ...[[attacker], [attacker, undefined], [attacker, point], "ab"].map((between) => ({ between })),
       { between: [attacker, target], at: target },
       { between: [attacker, target], radius: 5 },
+      { at: target, raduis: 5 },
     ];
     for (const scope of scopes) {
       assert.throws(() => room.interest.emit("hit", {}, scope), /emit\("hit"\) got the scope .* Pass \{ between/s);

@@ -54,6 +54,13 @@ onBothWires("sight", (open) => {
       assert.deepEqual([...asked], [50]);
     });
 
+    it("hides everything if it is async, and says why", () => {
+      start({ visible: async () => false });
+      room.spawn("secret", 1);
+      assert.match(room.logsOfPatch(3).join(), /returned a promise/);
+      assertSees();
+    });
+
     it("hides the entity that it throws for, and reports that once", () => {
       start({ visible: (_, unit) => unit.name.length > 0 });
       room.spawn("nameless", 1);

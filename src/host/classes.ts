@@ -12,6 +12,12 @@ export function fieldsOf(schemaClass: HostObject): HostObject[] {
   return Array.from({ length: last + 1 }, (_, index) => metadata[index]);
 }
 
+/** Whether the compiler has put plain properties over all of the accessors that track an instance's changes. */
+export function hasShadowedFields(instance: HostObject): boolean {
+  const fields = fieldsOf(instance.constructor);
+  return fields.length > 0 && fields.every(({ name }) => Object.getOwnPropertyDescriptor(instance, name)?.writable);
+}
+
 /** The user's schema classes, by the ids that Colyseus gave them. */
 export class Classes {
   readonly list: ClassInfo[] = [];

@@ -11,6 +11,8 @@ export interface InterestClient {
   raw(bytes: Uint8Array): void;
   rawUnreliable?(bytes: Uint8Array): void;
   view?: object;
+  userData?: HostObject;
+  auth?: HostObject;
 }
 
 export const JOINED = 1;
@@ -29,6 +31,10 @@ export function joinFrame(serializerId: string, handshake: Uint8Array | undefine
 export function bufferedBytes(client: HostObject): number {
   const socket = client.ref;
   return socket?.bufferedAmount ?? (socket?.readyState === 1 ? socket.ws?.getBufferedAmount?.() : 0) ?? 0;
+}
+
+export function isRoomClient(client: HostObject): boolean {
+  return typeof client.enqueueRaw === "function";
 }
 
 export function lastInputOf(client: HostObject): number {

@@ -15,6 +15,7 @@ export class Tracker {
 
   constructor(state: HostObject) {
     const tree = treeOf(state);
+    if (typeof state === "function") throw failure(`the state is a class. Pass an instance: new ${state.name}().`);
     if (!tree) {
       throw failure(
         "the room's state is not a Schema instance. If it extends Schema, two copies of @colyseus/schema are loaded: " +

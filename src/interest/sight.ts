@@ -117,8 +117,13 @@ export class Sight {
 
   private isVisible(outlook: Outlook, slot: number): boolean {
     const { visible } = this.settings;
+    if (!visible) return true;
     try {
-      return !visible || !!visible(outlook.viewer, this.world.entities.node(slot).instance);
+      const answer: unknown = visible(outlook.viewer, this.world.entities.node(slot).instance);
+      // A promise is truthy, and would reveal everything.
+      if (answer instanceof Promise)
+        throw new TypeError("It returned a promise. It must answer at once, without async.");
+      return !!answer;
     } catch (cause) {
       this.world.reporter.once("the visible function threw, so the entity is hidden from that viewer.", cause);
       return false;

@@ -32,9 +32,9 @@ function object(name: string, value: unknown, keys: readonly string[] | undefine
   return value;
 }
 
-function atLeast(name: string, value: unknown, min: number): number {
+function atLeast(name: string, value: unknown, min: number, alternative = ""): number {
   if (typeof value === "number" && value >= min) return value;
-  throw badOption(name, value, `Use a number from ${min} up.`);
+  throw badOption(name, value, `Use a number from ${min} up${alternative}.`);
 }
 
 function positive(name: string, value: unknown, mayBeEndless = false): number {
@@ -185,7 +185,7 @@ function readCollections(input: unknown): Settings["collections"] {
       position: paths,
       locate: isPathList ? (entity: unknown) => readers.map((read) => read(entity)) : position,
       precision: readPrecision(`${name}.precision`, precision),
-      size: typeof size === "function" ? size : atLeast(`${name}.size`, size, 0),
+      size: typeof size === "function" ? size : atLeast(`${name}.size`, size, 0, ", or a function"),
       layer: isPath(layer) ? pathReader(layer) : layer,
       layerPath: isPath(layer) ? layer : undefined,
       priority: typeof priority === "function" ? priority : positive(`${name}.priority`, priority),

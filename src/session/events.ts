@@ -75,11 +75,11 @@ export class Events {
     if (typeof type !== "string" && typeof type !== "number") {
       throw failure(`emit() got the type ${show(type)}. Pass a string or a number.`);
     }
-    const { between, at, radius } = (scope ?? {}) as { between?: object[]; at?: object; radius?: number };
+    const { between, at, radius, ...others } = (scope ?? {}) as { between?: object[]; at?: object; radius?: number };
     const isPair = Array.isArray(between) && between.length === 2 && between.every(treeOf);
     const isSound = typeof radius === "number" && radius >= 0 && (treeOf(at) || isPoint(at));
     const isValid = between ? isPair && !at && radius === undefined : radius === undefined ? treeOf(at) : isSound;
-    if (!isValid) {
+    if (!isValid || Object.keys(others).length > 0) {
       throw failure(
         `emit("${type}") got the scope ${show(scope)}. ` +
           "Pass { between: [entity, entity] }, { at: entity } or { at: entityOrPoint, radius }.",

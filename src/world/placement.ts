@@ -1,4 +1,4 @@
-import type { Reporter } from "../host/report.js";
+import { type Reporter, show } from "../host/report.js";
 import { hashOf } from "../wire/protocol.js";
 import type { Entities } from "./entities.js";
 import { PLACE, SIZE } from "./layout.js";
@@ -65,6 +65,8 @@ export class Placement {
     const { path, locate, size: sizeOf, layer } = this.collections[shape.collection];
     try {
       const position = locate(instance) as ArrayLike<number>;
+      if (typeof position?.length !== "number")
+        throw new TypeError(`The position is ${show(position)}. Return [x, y].`);
       const size = typeof sizeOf === "number" ? sizeOf : sizeOf(instance);
       const x = position[0];
       const y = position[1];

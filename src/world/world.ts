@@ -1,4 +1,4 @@
-import { Classes } from "../host/classes.js";
+import { Classes, hasShadowedFields } from "../host/classes.js";
 import { type HostObject, streamState, type Tree, treeOf } from "../host/instances.js";
 import type { Reporter } from "../host/report.js";
 import { Tracker } from "../host/tracker.js";
@@ -47,6 +47,9 @@ export class World {
     readonly reporter: Reporter,
   ) {
     this.tracker = new Tracker(state);
+    if (hasShadowedFields(state)) {
+      reporter.once('Colyseus cannot see changes to the state. Set "useDefineForClassFields": false in tsconfig.json.');
+    }
     this.classes = new Classes(this.tracker.context, reporter);
     const { table, isGuarded } = settings.describe(this.classes.list);
     this.shapes = new Shapes(table);
