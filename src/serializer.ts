@@ -36,6 +36,7 @@ export class InterestSerializer<State = HostObject> {
   private room: HostRoom | undefined;
   private current: Patcher | undefined;
   private cachedHandshake: Uint8Array | undefined;
+  private hasClientsToResync = false;
   private refusal: unknown;
 
   constructor(options: InterestOptions<State>) {
@@ -98,14 +99,14 @@ export class InterestSerializer<State = HostObject> {
     const previous = this.current;
     if (previous && state === this.state) return;
     const isOtherClass = previous && (state as object)?.constructor !== (this.state as object).constructor;
-    if (isOtherClass && previous.sessions.list.length > 0) {
+    this.hasClientsToResync ||= !!previous?.sessions.list.length;
+    if (isOtherClass && this.hasClientsToResync) {
       throw failure("the new state is of another class, which connected clients cannot decode. Keep the root class.");
     }
     const stage = this.newStage(state, previous?.stage);
     this.current = new Patcher(stage, this.roster, this.events);
     this.cachedHandshake = undefined;
-    for (const session of previous?.sessions.list ?? []) previous?.sessions.close(session);
-    previous?.stage.world.dispose();
+    previous?.retire();
   }
 
   handshake(): Uint8Array {
@@ -114,6 +115,7 @@ export class InterestSerializer<State = HostObject> {
   }
 
   getFullState(client?: InterestClient, timing?: HostTiming): Uint8Array {
+    this.notePatchRate();
     return client ? this.patcher.fullState(client, timing) : this.patcher.inspect();
   }
 
@@ -124,16 +126,23 @@ export class InterestSerializer<State = HostObject> {
       return false;
     }
     this.roster.prune(clients, (sessionId) => this.room?.holdsSeat(sessionId) ?? false);
+    this.notePatchRate();
+    this.hasClientsToResync = false;
     return this.patcher.patch(clients, timing);
   }
 
   private newStage(state: State, previous: Stage | undefined): Stage {
     try {
-      return new Stage(state, this.settings, this.room?.patchMs ?? DEFAULT_PATCH_MS, this.reporter, previous);
+      return new Stage(state, this.settings, this.reporter, previous);
     } catch (error) {
       this.refusal = error;
       throw error;
     }
+  }
+
+  /** A room often sets its rate after its state. */
+  private notePatchRate(): void {
+    this.patcher.stage.world.shapes.table.patchMs = this.room?.patchMs ?? DEFAULT_PATCH_MS;
   }
 
   private warnIfUnused(): void {

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { interestOf } from "colyseus-interest/client";
 import { arena, Lobby, newInterest, newWorld, Player, RADIUS, spawn } from "./e2e/arena.js";
 import { assertHolds, keysOf, watchers } from "./e2e/checks.js";
 import { clientClasses } from "./e2e/client-classes.js";
@@ -63,6 +64,21 @@ describeWires("a serializer attached", (host, wire) => {
       game.assertInSync();
     });
   }
+});
+
+describe("a patch rate that is set after the state", () => {
+  const host = useHost();
+
+  it("is the one that velocities are derived from", async () => {
+    const game = await host.open();
+    // Long enough that the room's own timer never fires.
+    game.room.patchRate = 100_000;
+    const room = await game.join();
+    const interest = interestOf(room);
+    game.state.monsters.get("near").y += 10;
+    await game.patch();
+    assert.equal(interest.velocity(room.state.monsters.get("near")).y, 0.1);
+  });
 });
 
 describe("a room whose state does not fit the options", () => {

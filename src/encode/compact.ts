@@ -36,8 +36,7 @@ export class CompactEncoder extends Encoder {
   private readonly deltaBits = new BitWriter();
   private readonly section = new BitWriter();
   private readonly shared = new SharedUpdates();
-  private readonly table: string = asciiJson(this.world.shapes.table);
-  private readonly tableHash: number = hashOf(this.table);
+  private table = { patchMs: Number.NaN, text: "", hash: 0 };
 
   handshake(): Uint8Array {
     const reflection = this.world.tracker.reflection();
@@ -50,10 +49,15 @@ export class CompactEncoder extends Encoder {
     super.begin(connection, isFullState, timing);
     if (!isFullState) return;
     const { out } = this;
+    const { table } = this.world.shapes;
+    if (table.patchMs !== this.table.patchMs) {
+      const text = asciiJson(table);
+      this.table = { patchMs: table.patchMs, text, hash: hashOf(text) };
+    }
     out.write(MARKER, 8);
     out.write(WIRE_VERSION, 8);
-    out.write(this.tableHash, 32);
-    writeBytes(out, this.table);
+    out.write(this.table.hash, 32);
+    writeBytes(out, this.table.text);
     out.golomb(connection.frames + 1);
     out.golomb(connection.formerFullState ?? 0);
   }

@@ -60,6 +60,8 @@ export class Holdings extends Replica {
   formerOrdinals: Map<number, number> | undefined = undefined;
   isWritingFullState = false;
   view: View | undefined = undefined;
+  /** Changes when a view is disposed and used again. */
+  viewId: number | undefined = undefined;
   announced = 0;
 
   private listsEntities = false;

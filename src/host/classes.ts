@@ -21,6 +21,7 @@ export function hasShadowedFields(instance: HostObject): boolean {
 /** The user's schema classes, by the ids that Colyseus gave them. */
 export class Classes {
   readonly list: ClassInfo[] = [];
+  private readonly byId: HostObject[] = [];
   private readonly ids: Map<unknown, number>;
 
   constructor(
@@ -31,8 +32,13 @@ export class Classes {
     for (const [schemaClass, id] of this.ids as Map<HostObject, number>) {
       const name: string = schemaClass.name || `class ${id}`;
       const fields = fieldsOf(schemaClass).map((field) => this.describe(name, field));
+      this.byId[id] = schemaClass;
       this.list[id] = { name, base: this.ids.get(Object.getPrototypeOf(schemaClass)), fields };
     }
+  }
+
+  isA(instance: object, classId: number): boolean {
+    return instance instanceof this.byId[classId];
   }
 
   /** An unregistered subclass travels as its nearest registered ancestor, which is all that a client can build. */

@@ -89,6 +89,10 @@ export function toBytes(text: string): string {
   return Buffer.byteLength(text) === text.length ? text : Buffer.from(text).toString("latin1");
 }
 
+export function fromBytes(bytes: string): string {
+  return Buffer.from(bytes, "latin1").toString();
+}
+
 let customScratch = Buffer.alloc(256);
 
 /** The bytes that a user's own type encodes a value to. */

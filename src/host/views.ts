@@ -8,6 +8,18 @@ const DELETE = 64;
 /** Schema 5 sets this on a tree whose visibility flags wait for the stock encoder to refresh them. */
 const STALE_FLAGS = 256;
 
+/** A disposed view on schema 5 keeps its bit, which the next new view gets too. */
+export function liveView(view: View | undefined): View | undefined {
+  return view?.id === -1 ? undefined : view;
+}
+
+/** Schema 5 numbers views for each state. One that outlives its state would share its grants with a new one. */
+export function inheritViews(root: HostObject, formerRoot: HostObject): void {
+  if (!root.activeViews) return;
+  root._nextViewId = Math.max(root._nextViewId, formerRoot._nextViewId);
+  for (const [id, reference] of formerRoot.activeViews) if (reference.deref()) root.activeViews.set(id, reference);
+}
+
 export function viewSees(view: View | undefined, tree: Tree): boolean {
   if (!view) return false;
   const mayInherit = tree.parent !== undefined && !(tree.flags & STALE_FLAGS);

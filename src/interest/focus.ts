@@ -1,7 +1,7 @@
 import { treeOf } from "../host/instances.js";
 import { Kind } from "../wire/shapes.js";
 import { PLACE } from "../world/layout.js";
-import type { Mirrored } from "../world/node.js";
+import { type Mirrored, wasEverMirrored } from "../world/node.js";
 import type { World } from "../world/world.js";
 import { isPoint, type Point, type ViewerState } from "./viewer.js";
 
@@ -64,6 +64,11 @@ export class Focus {
   ) {}
 
   update(): void {
+    const { newKeys } = this.world;
+    if (newKeys.size > 0 && newKeys.has(this.viewer.sessionId)) {
+      this.own = undefined;
+      this.soleSlot = -1;
+    }
     const { firstEye: eye, soleSlot } = this;
     const { places } = this.world.entities;
     if (soleSlot < 0 || this.revision !== this.viewer.revision || Number.isNaN(places[soleSlot * PLACE])) {
@@ -86,7 +91,7 @@ export class Focus {
     this.followedCount = 0;
     if (viewer.targets) {
       for (const target of viewer.targets) this.addEntity(this.entityOf(target));
-      for (const target of viewer.targets) if (!treeOf(target) && isPoint(target)) this.addPoint(target);
+      for (const target of viewer.targets) if (isPoint(target) && !this.isEntityClass(target)) this.addPoint(target);
     } else {
       if (!this.own?.alive) this.own = this.findOwn();
       this.addEntity(this.own);
@@ -110,9 +115,9 @@ export class Focus {
     if (viewer.pins.size === 0) return;
     for (const instance of viewer.pins) {
       const entity = this.entityOf(instance);
-      // A pin ends with its entity.
+      // A pin ends with its entity, but may come before it.
       if (entity) pinned.push(entity);
-      else viewer.pins.delete(instance);
+      else if (wasEverMirrored(treeOf(instance))) viewer.pins.delete(instance);
     }
   }
 
@@ -128,6 +133,10 @@ export class Focus {
     const entity = this.world.entityOf(instance);
     if (entity && !lives.has(instance)) lives.set(instance, entity.hostId);
     return entity && lives.get(instance) === entity.hostId ? entity : undefined;
+  }
+
+  private isEntityClass(target: object): boolean {
+    return !!treeOf(target) && (!!this.world.entityOf(target) || this.world.collectionFor(target) >= 0);
   }
 
   private findOwn(): Mirrored | undefined {

@@ -18,7 +18,7 @@ export interface Outlook {
   readonly view: View | undefined;
   learnRadius: number;
   forgetRadius: number;
-  /** What the client knew before it reconnected, until its full state is written. */
+  /** What the client knew before it reconnected or the state was replaced, until its full state is written. */
   survivors: readonly Mirrored[] | undefined;
   /** The patch since which each entity has waited for the budget to let it enter. */
   waitingSince: Map<Mirrored, number> | undefined;

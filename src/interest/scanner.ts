@@ -30,6 +30,7 @@ export class Scanner {
   scan(outlook: Outlook): void {
     const { viewer, focus, expansion } = outlook;
     const { settings, world } = this;
+    const { learnRadius, forgetRadius } = outlook;
     focus.update();
     expansion.update(focus, viewer.seeAll, viewer.wantsExpansion);
     viewer.wantsExpansion = false;
@@ -45,9 +46,11 @@ export class Scanner {
     this.findHeld(outlook);
 
     const turn = world.tick + outlook.phase;
-    const forgets = settings.forgetEvery === 1 || expansion.isRunning || turn % settings.forgetEvery === 0;
+    const cannotWait =
+      expansion.isRunning || learnRadius !== outlook.learnRadius || forgetRadius !== outlook.forgetRadius;
+    const forgets = settings.forgetEvery === 1 || cannotWait || turn % settings.forgetEvery === 0;
     const learns =
-      settings.learnEvery === 1 || expansion.isRunning || !!outlook.waitingSince || turn % settings.learnEvery === 0;
+      settings.learnEvery === 1 || cannotWait || !!outlook.waitingSince || turn % settings.learnEvery === 0;
     if (isPlain) this.checkKnownByDistance(outlook, focus.firstEye, forgets ? outlook.forgetRadius : Infinity);
     else this.checkKnownByRules(outlook, forgets);
     if (learns && isPlain) this.findNewByDistance(outlook, focus.firstEye);

@@ -3,7 +3,7 @@ import { treeOf } from "../host/instances.js";
 import { failure, show } from "../host/report.js";
 import { messageFrame } from "../host/room.js";
 import { isPoint, type Point } from "../interest/viewer.js";
-import { firstTwin, type Mirrored } from "../world/node.js";
+import { firstTwin, type Mirrored, wasEverMirrored } from "../world/node.js";
 import type { World } from "../world/world.js";
 import type { Session } from "./session.js";
 
@@ -23,7 +23,10 @@ class Subject {
     readonly instance: object,
     private readonly world: World | undefined,
   ) {
-    this.earlier = this.entities();
+    const living = this.entities();
+    // A join reads a deletion before the patch does.
+    this.earlier =
+      living.length > 0 || !world || !wasEverMirrored(treeOf(instance)) ? living : world.entities.deletedAs(instance);
   }
 
   noteDeletion(sessionOf: SessionOf): void {
@@ -90,7 +93,7 @@ export class Events {
       bytes: messageFrame(type, payload),
       subjects: isSound ? [] : (between ?? [source]).map((instance) => new Subject(instance, world)),
       sound: isSound
-        ? { at: treeOf(source) ? source : { ...source }, radius, entity: world?.entityOf(source) }
+        ? { at: treeOf(source) ? source : copyOf(source as Point), radius, entity: world?.entityOf(source) }
         : undefined,
     });
   }
@@ -143,6 +146,13 @@ function withinEarshot(place: Point | undefined, radius: number): (session: Sess
 }
 
 function placeOf(world: World, source: object, entity: Mirrored | undefined): Point | undefined {
-  if (entity) return world.placement.measure(entity);
-  return isPoint(source) ? source : undefined;
+  const collection = entity ? entity.shape.collection : world.collectionFor(source);
+  if (collection >= 0) return world.placement.measure(source, collection);
+  if (isPoint(source)) return source;
+  world.reporter.once("an event reached nobody, because its `at` is neither an entity nor a point with x and y.");
+  return undefined;
+}
+
+function copyOf({ x, y, z, layer }: Point): Point {
+  return { x, y, z, layer };
 }

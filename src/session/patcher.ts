@@ -96,8 +96,7 @@ export class Patcher {
     events.distribute(sessions.list, sessions.holding);
     encoder.deltas.endPatch();
     grid.endPatch();
-    world.entities.endPatch(world.tick);
-    world.tick++;
+    world.endPatch();
     const written = performance.now();
 
     const sentAny = this.send();
@@ -109,6 +108,17 @@ export class Patcher {
     times.send = end - written;
     times.total = end - start;
     return sentAny;
+  }
+
+  /** Ends this stage. Its events go to those who knew their subjects here, with the next stage's first frames. */
+  retire(): void {
+    const { sessions, events } = this;
+    if (sessions.list.length > 0) {
+      events.noteDeletions(this.stage.world, sessions.list, sessions.holding);
+      events.distribute(sessions.list, sessions.holding);
+    }
+    for (const session of sessions.list) sessions.close(session);
+    this.stage.world.dispose();
   }
 
   private collect(forFullState: boolean, timing: HostTiming | undefined): void {
@@ -145,6 +155,7 @@ export class Patcher {
     holdings.isWritingFullState = true;
     // The shared deltas are those of a patch, and a full state may come between two.
     session.known.mayLag = true;
+    session.findNamesakes();
     this.composer.scan(session);
     this.composer.assemble(session, true, frameTiming(session, timing));
     holdings.isWritingFullState = false;
@@ -226,6 +237,7 @@ export class Patcher {
 
   private expel(session: Session, reason: string): void {
     this.stage.world.reporter.once(`a client was disconnected, because ${reason}.`);
+    session.events.length = 0;
     this.sessions.close(session);
     expelled.add(session.client);
     disconnect(session.client, reason);

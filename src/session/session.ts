@@ -1,6 +1,7 @@
 import type { DatagramChannel } from "../encode/datagrams.js";
 import type { Connection } from "../encode/encoder.js";
 import { type Held, Holdings } from "../encode/holdings.js";
+import { fromBytes } from "../host/instances.js";
 import type { InterestClient } from "../host/room.js";
 import type { View } from "../host/views.js";
 import { Expansion } from "../interest/expansion.js";
@@ -38,6 +39,10 @@ export interface Legacy {
   /** By node serial. */
   ordinals: Map<number, number>;
   slots: number[];
+  /** The map keys of the known entities, as bytes. */
+  keys: string[];
+  /** Those that were waiting to be sent. */
+  events: Uint8Array[];
 }
 
 /** One connection to one state. */
@@ -81,8 +86,9 @@ export class Session implements Outlook, Connection {
   /** What the current patch has for the client. */
   frame: Uint8Array | undefined = undefined;
   readonly packets: Uint8Array[] = [];
-  readonly events: Uint8Array[] = [];
-  eventBytes = 0;
+  readonly events: Uint8Array[];
+  eventBytes: number;
+  private formerKeys: string[] | undefined;
 
   constructor(
     private readonly stage: Stage,
@@ -100,6 +106,9 @@ export class Session implements Outlook, Connection {
     this.holdings = new Holdings(world, stage.encoder.sink, stage.isScheduled);
     this.frames = legacy?.frames ?? 0;
     this.fullState = this.frames + 1;
+    this.events = legacy?.events ?? [];
+    this.eventBytes = this.events.reduce((sum, event) => sum + event.length, 0);
+    this.formerKeys = isResumed ? undefined : legacy?.keys;
     if (!legacy || !isResumed) return;
     this.formerFullState = legacy.fullState;
     this.holdings.formerOrdinals = legacy.ordinals;
@@ -110,6 +119,16 @@ export class Session implements Outlook, Connection {
 
   get view(): View | undefined {
     return this.holdings.view;
+  }
+
+  /** After a replaced state, an entity survives if a map has its key. Call this once that state has been read. */
+  findNamesakes(): void {
+    const keys = this.formerKeys?.map(fromBytes);
+    this.formerKeys = undefined;
+    if (!keys) return;
+    this.survivors = [...this.stage.world.containers].flatMap(({ members }) =>
+      keys.flatMap((key) => members?.get(key) ?? []),
+    );
   }
 
   holds(node: Mirrored): boolean {
@@ -125,11 +144,13 @@ export class Session implements Outlook, Connection {
   }
 
   close(): Legacy {
-    const { known, holdings } = this;
+    const { known, holdings, frames, fullState, events } = this;
+    const { world, stateNumber } = this.stage;
     const ordinals = new Map<number, number>();
     for (const held of holdings.all()) ordinals.set(held.node.serial, held.ordinal);
     holdings.dispose();
     const slots = Array.from({ length: known.length }, (_, index) => known.slot(index));
-    return { frames: this.frames, fullState: this.fullState, stateNumber: this.stage.stateNumber, ordinals, slots };
+    const keys = slots.map((slot) => world.entities.node(slot).key).filter((key) => typeof key === "string");
+    return { frames, fullState, stateNumber, ordinals, slots, keys, events };
   }
 }

@@ -2,7 +2,7 @@ import { DatagramChannel } from "../encode/datagrams.js";
 import type { Holdings } from "../encode/holdings.js";
 import { treeOf } from "../host/instances.js";
 import type { InterestClient } from "../host/room.js";
-import { drainView, type View } from "../host/views.js";
+import { drainView, liveView, type View } from "../host/views.js";
 import { explain } from "../interest/explain.js";
 import { findTwin } from "../world/node.js";
 import type { Roster } from "./roster.js";
@@ -38,10 +38,6 @@ export class Sessions {
     if (earlier) this.close(earlier);
     const seat = roster.seatOf(client);
     const session = new Session(stage, client, seat.viewer, this.opened++, seat.legacy);
-    if (earlier) {
-      session.events.push(...earlier.events);
-      session.eventBytes = earlier.eventBytes;
-    }
     if (settings.packetBytes && client.rawUnreliable) {
       session.datagrams = new DatagramChannel(world, encoder, session, settings.packetBytes, session.fullState);
     }
@@ -89,8 +85,10 @@ export class Sessions {
       changed.add(client.view);
     }
     for (const { client, holdings } of this.list) {
-      if (client.view === holdings.view && !changed?.has(client.view)) continue;
-      holdings.view = client.view;
+      const view = liveView(client.view);
+      if (view === holdings.view && view?.id === holdings.viewId && !changed?.has(view)) continue;
+      holdings.view = view;
+      holdings.viewId = view?.id;
       holdings.grantsChanged();
     }
   }

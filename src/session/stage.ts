@@ -33,7 +33,6 @@ export class Stage {
   constructor(
     state: HostObject,
     readonly settings: Settings,
-    patchMs: number,
     reporter: Reporter,
     previous: Stage | undefined,
   ) {
@@ -46,7 +45,7 @@ export class Stage {
         classes,
         collections: collections.map(({ position, precision }) => ({ position, precision })),
         jump: jump < Infinity ? jump : null,
-        patchMs,
+        patchMs: 0,
         slowest,
         datagrams: packetBytes !== undefined,
       },
@@ -58,7 +57,7 @@ export class Stage {
     this.stateNumber = previous ? previous.stateNumber + 1 : 0;
     this.isScheduled = hasBudget || tiers.length > 0;
     this.world = new World(state, { collections, historyDepth, describe }, reporter);
-    this.world.primitives.ignoresPrecision = previous?.world.primitives.ignoresPrecision ?? false;
+    if (previous) this.world.succeed(previous.world);
     this.grid = new Grid(
       this.world.entities,
       settings.radius,

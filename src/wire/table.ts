@@ -32,6 +32,7 @@ export interface Table {
   collections: CollectionInfo[];
   /** A longer move between two updates is a teleport. Null when nothing is. */
   jump: number | null;
+  /** The room's rate when the full state was made. */
   patchMs: number;
   /** Patches between updates in the slowest tier. */
   slowest: number;

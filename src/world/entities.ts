@@ -92,6 +92,11 @@ export class Entities {
     this.count--;
   }
 
+  /** The deleted entities of this instance whose deletion some client has yet to hear of. */
+  deletedAs(instance: object): Mirrored[] {
+    return this.deleted.filter((node) => node.instance === instance);
+  }
+
   endPatch(tick: number): void {
     const { versions, patchVersions, changedAt } = this;
     const { items, length } = this.changed;

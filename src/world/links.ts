@@ -22,10 +22,16 @@ export const IN_COLLECTION = -1;
 export class Links {
   /** False until the state first refers to an entity, which spares most games all lookups. */
   inUse = false;
-  private readonly byTree = new WeakMap<Tree, Link>();
+  private byTree = new WeakMap<Tree, Link>();
   private readonly unsettled: { holder: Mirrored; link: Link; place: number }[] = [];
 
   constructor(private readonly world: object) {}
+
+  /** An instance that is carried into a new state must not reveal the deleted entities that it refers to. */
+  inherit(former: Links): void {
+    this.byTree = former.byTree;
+    this.inUse = former.inUse;
+  }
 
   to(tree: Tree): Link | undefined {
     return this.inUse ? this.byTree.get(tree) : undefined;
@@ -70,6 +76,7 @@ export class Links {
 
   settle(): void {
     for (const { holder, link, place } of this.unsettled) {
+      if (!link.holders.has(holder)) continue;
       link.settled.set(holder.tree, (link.settled.get(holder.tree) ?? new Set<number>()).add(place));
     }
     this.unsettled.length = 0;

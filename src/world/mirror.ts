@@ -254,6 +254,7 @@ export class Mirror {
     entity.key = key;
     container.members?.set(identity, entity);
     entities.add(entity);
+    if (this.world.collections.length > 1) this.world.newKeys.add(identity);
     if (firstTwin(tree) === entity && !this.world.collections[entity.shape.collection].isComputed) {
       tree.interestSlot = entity.slot;
       entities.plainTrees[entity.slot] = tree;
@@ -282,6 +283,7 @@ export class Mirror {
     if (type.shape) return isSame ? previous : this.createCollection(holder, field as Field, tree, route);
 
     const link = world.links.resolve(tree, holder, field ? field.index : IN_COLLECTION);
+    if (link && field?.isPart) world.placement.tether(world.entities.node(holder.slot));
     if (link || isSame) return link ?? previous;
     const classId = world.classes.idOf(raw, type.classId);
     if (field?.isPart) {

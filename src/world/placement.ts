@@ -17,6 +17,7 @@ export interface Place {
 export class Placement {
   readonly hasComputed: boolean;
   private readonly pending = new Set<Mirrored>();
+  private readonly tethered = new Set<Mirrored>();
 
   constructor(
     private readonly entities: Entities,
@@ -41,6 +42,11 @@ export class Placement {
     this.pending.add(entity);
   }
 
+  /** For an entity whose position may lie in another entity, as a rider's in its mount. It is placed in each collect. */
+  tether(entity: Mirrored): void {
+    this.tethered.add(entity);
+  }
+
   /** A function may read anything inside its entity, so any change there places the entity again. */
   invalidateAround(node: Mirrored): void {
     if (node.container) {
@@ -55,14 +61,18 @@ export class Placement {
   }
 
   update(): void {
+    for (const entity of this.tethered) {
+      if (entity.alive) this.pending.add(entity);
+      else this.tethered.delete(entity);
+    }
     if (this.pending.size === 0) return;
     for (const entity of this.pending) if (entity.alive) this.place(entity);
     this.pending.clear();
   }
 
   /** Where the instance is right now, or undefined if it has no valid place. */
-  measure({ shape, instance }: Mirrored): Place | undefined {
-    const { path, locate, size: sizeOf, layer } = this.collections[shape.collection];
+  measure(instance: object, collection: number): Place | undefined {
+    const { path, locate, size: sizeOf, layer } = this.collections[collection];
     try {
       const position = locate(instance) as ArrayLike<number>;
       if (typeof position?.length !== "number")
@@ -76,7 +86,7 @@ export class Placement {
       }
       this.reporter.once(
         `an entity in "${path}" is hidden, because its position is not finite or its size is not a number from 0 up.`,
-        `It is a ${shape.name} at (${Array.from(position).map(String).join(", ")}) with size ${size}.`,
+        `It is a ${instance.constructor.name} at (${Array.from(position).map(String).join(", ")}) with size ${size}.`,
       );
     } catch (cause) {
       this.reporter.once(
@@ -90,7 +100,7 @@ export class Placement {
   private place(entity: Mirrored): void {
     const { places, layers, phases, moved } = this.entities;
     const { slot, key } = entity;
-    const place = this.measure(entity);
+    const place = this.measure(entity.instance, entity.shape.collection);
     moved.push(slot);
     places[slot * PLACE] = place ? place.x : Number.NaN;
     if (!place) return;

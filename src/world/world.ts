@@ -2,8 +2,9 @@ import { Classes, hasShadowedFields } from "../host/classes.js";
 import { type HostObject, streamState, type Tree, treeOf } from "../host/instances.js";
 import type { Reporter } from "../host/report.js";
 import { Tracker } from "../host/tracker.js";
+import { inheritViews } from "../host/views.js";
 import type { Value } from "../wire/graph.js";
-import { Kind, Shapes } from "../wire/shapes.js";
+import { Kind, Shapes, type ValueType } from "../wire/shapes.js";
 import type { ClassInfo, Table } from "../wire/table.js";
 import { Entities } from "./entities.js";
 import { Links } from "./links.js";
@@ -37,6 +38,8 @@ export class World {
   readonly isGuarded: boolean;
   /** The filtered collections that a configured path leads to right now. */
   containers = new Set<Mirrored>();
+  /** The keys of the entities that this patch added, if there are several collections. */
+  readonly newKeys = new Set<unknown>();
   /** The patch that is being prepared. */
   tick = 0;
   private readonly mirror: Mirror;
@@ -62,9 +65,24 @@ export class World {
     this.root = this.mirror.createRoot(treeOf(state), Route.of(settings.collections));
   }
 
+  /** Takes over what outlives a replaced state. Call it before the first collect. */
+  succeed(former: World): void {
+    inheritViews(this.tracker.root, former.tracker.root);
+    this.links.inherit(former.links);
+    this.primitives.ignoresPrecision = former.primitives.ignoresPrecision;
+  }
+
   /** The entity that stands for this instance, if it is in a filtered collection. */
   entityOf(instance: unknown): Mirrored | undefined {
     return entityIn(this, treeOf(instance));
+  }
+
+  /** The first configured collection that could hold this instance, or -1. */
+  collectionFor(instance: object): number {
+    for (const { shape, route } of this.containers) {
+      if (this.classes.isA(instance, (shape.item as ValueType).classId)) return (route as Route).collection;
+    }
+    return -1;
   }
 
   /** Reads what changed. A full state also needs the fields whose writes the host never queues. */
@@ -81,9 +99,15 @@ export class World {
     for (const tree of tracker.detached) this.recover(tree);
     mirror.settle();
     while (mirror.routesChanged) this.followRoutes();
-    this.links.settle();
     this.placement.update();
     tracker.discard();
+  }
+
+  endPatch(): void {
+    // Not in each collect: a join between the two halves of a pickup would make a reference of it.
+    this.links.settle();
+    if (this.newKeys.size > 0) this.newKeys.clear();
+    this.entities.endPatch(this.tick++);
   }
 
   visit(tree: Tree): void {

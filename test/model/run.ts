@@ -213,6 +213,7 @@ export class Run {
   patch() {
     if (this.settings.noise) this.makeNoise(this.settings.noise);
     this.room.patch();
+    this.game.justLinked.clear();
     this.afterFrames(this.players);
   }
 
@@ -236,7 +237,6 @@ export class Run {
 
   afterFrames(players) {
     const { game } = this;
-    game.justLinked.clear();
     for (const entity of game.entities) {
       this.#trails.set(entity.tag, [...(this.#trails.get(entity.tag) ?? []).slice(-400), game.positionOf(entity)]);
     }
