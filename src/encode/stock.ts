@@ -87,11 +87,12 @@ class StockDeltaWriter implements DeltaWriter {
     const { entities } = this.world;
     const { lanes } = entities.shapes[slot];
     const now = entities.row(slot, 0);
-    const base = entities.row(slot, key & GAP_MASK);
+    const gap = key & GAP_MASK;
+    const base = entities.row(slot, gap);
     let selected = -1;
     for (let lane = 0; lane < lanes.length; lane++) {
       const code = entities.history[now + lane];
-      if (key !== ABSOLUTE && code === entities.history[base + lane]) continue;
+      if (key !== ABSOLUTE && code === entities.history[base + lane] && !this.mayHaveStrayed(slot, lane, gap)) continue;
       const { scalar, index, parts } = lanes[lane];
       let refId = this.refIds.bySlot[slot];
       if (parts.length > 0) {
@@ -106,6 +107,15 @@ class StockDeltaWriter implements DeltaWriter {
       writeScalarField(out, index, scalar, forStock(scalar, value));
       if (sizes) sizes[lane] += out.length - start;
     }
+  }
+
+  /** A replaced child can be sent ahead of its entity's turn, with the values of any version in the gap. */
+  private mayHaveStrayed(slot: number, lane: number, gap: number): boolean {
+    const { entities } = this.world;
+    if (gap < 2 || entities.shapes[slot].lanes[lane].parts.length === 0) return false;
+    const code = entities.history[entities.row(slot, 0) + lane];
+    for (let back = 1; back < gap; back++) if (entities.history[entities.row(slot, back) + lane] !== code) return true;
+    return false;
   }
 }
 
