@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { TestRoom } from "colyseus-interest/testing";
-import { define, LINE, make, schema, sdk } from "./support/schemas.js";
+import { addFields, define, LINE, make, schema, sdk } from "./support/schemas.js";
 
 const Lamp = define("Lamp", { x: "float32", y: "float32" });
 const House = define("House", { lamps: { map: Lamp }, switches: { map: "boolean" } });
@@ -23,6 +23,23 @@ describe("differences between Colyseus lines", () => {
     room.patch();
     assert.equal(held.guests.get("a").team, 2);
     assert.equal(held.guests.get("a").safe?.code, LINE === "0.16" ? undefined : 7);
+  });
+
+  it("deletes an entity that lists itself, although the host has miscounted its references", () => {
+    const Member = define("Member", { x: "int8", y: "int8" });
+    addFields(Member, { party: { array: Member } });
+    const state = make(define("Club", { members: { array: Member } }), { members: new schema.ArraySchema() });
+    const room = new TestRoom({ sdk, state, radius: Infinity, teleport: false, collections: { members: {} } });
+    const client = room.join("a", { onJoin: (test) => room.interest.viewer(test.client).follow({ x: 0, y: 0 }) });
+    const member = make(Member, { x: 0, y: 0 });
+    state.members.unshift(member);
+    member.party = new schema.ArraySchema();
+    member.party.push(member);
+    room.patch();
+    assert.equal(client.state.members.length, 1);
+    state.members.splice(0, 1);
+    room.patch();
+    assert.equal(client.state.members.length, 0);
   });
 
   it("deletes a key whose falsy value was once deleted and set again in one patch", () => {

@@ -96,10 +96,17 @@ export class Tracker {
   private watchRoot(): void {
     const { root, detached } = this;
     const remove = Object.getPrototypeOf(root).remove;
+    // With a count that is too low, schema 3 and 4 would go round a cycle of references for ever.
+    const underWay: Tree[] = [];
     root.remove = (tree: Tree): number => {
-      const count = remove.call(root, tree);
-      if (tree.root !== root) detached.push(tree);
-      return count;
+      if (underWay.includes(tree)) return 0;
+      underWay.push(tree);
+      try {
+        return remove.call(root, tree);
+      } finally {
+        underWay.pop();
+        if (tree.root !== root) detached.push(tree);
+      }
     };
     // Queue order means nothing here. Keeping it costs a pass over the queue for each deletion,
     // and overflows the stack when entities refer to each other.
