@@ -9,7 +9,9 @@ function runModel(env, args, stdio) {
 }
 
 const { MODEL_SEED = String(Date.now() % 1e9), MODEL_RUNS = "330" } = process.env;
-if (!process.argv.includes("--faults") && !runModel({ MODEL_SEED, MODEL_RUNS }, [], "inherit")) process.exit(1);
+const isSound =
+  process.argv.includes("--faults") || runModel({ MODEL_SEED, MODEL_RUNS }, ["test/wide-world.test.ts"], "inherit");
+if (!isSound) process.exit(1);
 
 const server = readFileSync("dist/esm/index.js", "utf8");
 for (const [name, [pattern]] of Object.entries(FAULTS)) {

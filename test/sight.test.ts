@@ -200,6 +200,14 @@ onBothWires("sight", (open) => {
       room.patch();
       assertSees("above");
     });
+
+    it("finds an entity that comes to one eye from beside an eye on another layer", () => {
+      const { walker } = start({ units: { layer: "floor" } }, { walker: [900] });
+      me.viewer.follow(me.unit, { x: 900, y: 0, layer: 1 });
+      room.patch();
+      change(walker, { x: 10 });
+      assertSees("walker");
+    });
   });
 
   describe("size", () => {

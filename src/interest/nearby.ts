@@ -29,6 +29,8 @@ export class Nearby {
   private coversWorld = false;
   private seesAll = false;
   private hasOneAnchor = false;
+  /** An entity within reach of an anchor on another layer may then be in a bucket that is not listed. */
+  private mixesLayers = false;
   /** Between anchors: the distance beyond which nothing is in range, and the one within which nothing is out of it. */
   private outer = -0.5;
   private inner = -0.5;
@@ -125,7 +127,8 @@ export class Nearby {
     const { moves } = this.grid;
     const { unknown } = this;
     if (this.isInner(moves, move + FORMER) && !this.isInner(moves, move)) this.border.push(slot);
-    if (unknown.length > limit || !this.reaches(moves, move) || this.reaches(moves, move + FORMER)) return;
+    if (unknown.length > limit || !this.reaches(moves, move)) return;
+    if (!this.mixesLayers && this.reaches(moves, move + FORMER)) return;
     if (!unknown.includes(slot) && this.known.indexOf(slot) < 0) unknown.push(slot);
   }
 
@@ -152,6 +155,7 @@ export class Nearby {
     this.hasOneAnchor = eyes.length === 1;
     this.generation = grid.generation;
     this.coversWorld = this.seesAll || !this.findBuckets();
+    this.mixesLayers = eyes.length > 1 && !this.coversWorld && eyes.some(({ layer }) => layer !== eyes[0].layer);
     marks.clear(slotCount);
     for (let index = 0; index < known.length; index++) marks.add(known.slot(index));
 
