@@ -64,6 +64,14 @@ function countOf(option: string, value: string): number {
   throw new Error(`--${option} is ${value}. Use a whole number from 1 up.`);
 }
 
+function medianRound(rounds: readonly Measurement[]): Measurement {
+  const sorted = [...rounds].sort((a, b) => a.medianMs - b.medianMs);
+  return {
+    ...sorted[rounds.length >> 1],
+    roundsMs: rounds.length > 1 ? sorted.map((round) => round.medianMs) : undefined,
+  };
+}
+
 async function main(): Promise<void> {
   const text = { type: "string" } as const;
   const options = {
@@ -105,7 +113,7 @@ async function main(): Promise<void> {
       for (const [system, list] of results)
         list.push(await runJob(line, "measure", { scenario, system, patches, trace }));
     }
-    for (const list of results.values()) measurements.push(list.sort((a, b) => a.medianMs - b.medianMs)[rounds >> 1]);
+    for (const list of results.values()) measurements.push(medianRound(list));
   }
   const decoding = [];
   for (const scenario of scenarios.includes("decode") ? ["open-world", "crowd", ...(trace ? ["traces"] : [])] : []) {

@@ -20,6 +20,8 @@ export interface Measurement extends MeasureJob, Partial<Findings> {
   clients: number;
   medianMs: number;
   p99Ms: number;
+  /** The median of each round, fastest first, if there were several. */
+  roundsMs?: number[];
   /** Per client and patch. */
   bytes: number;
   bitsPerMover: number;

@@ -28,9 +28,9 @@ export function printTable<Row>(title: string, rows: readonly Row[], columns: Co
 
 export function printMeasurements(all: readonly Measurement[]): void {
   const of = (scenario: string): Measurement[] => all.filter((row) => row.scenario === scenario);
-  const gain = (row: Measurement, key: "medianMs" | "bytes"): string | undefined => {
+  const gain = (row: Measurement, cost: (row: Measurement) => number): string | undefined => {
     const baseline = of(row.scenario).find(({ system }) => system === "stateview");
-    return baseline && `${format(baseline[key] / row[key])}x`;
+    return baseline && `${format(cost(baseline) / cost(row))}x`;
   };
   const names: Column<Measurement>[] = [
     ["Scenario", (row) => row.scenario],
@@ -41,10 +41,20 @@ export function printMeasurements(all: readonly Measurement[]): void {
     ["Seen", (row) => row.seen && Math.round(row.seen)],
     ["Median ms", (row) => row.medianMs],
     ["p99 ms", (row) => row.p99Ms],
-    ["Time gain", (row) => gain(row, "medianMs")],
+    ["Time gain", (row) => gain(row, ({ medianMs }) => medianMs)],
     ["Bytes per client", (row) => row.bytes],
-    ["Byte gain", (row) => gain(row, "bytes")],
+    ["Byte gain", (row) => gain(row, ({ bytes }) => bytes)],
   ]);
+  printTable(
+    "The spread of the rounds",
+    all.filter(({ roundsMs }) => roundsMs),
+    [
+      ...names,
+      ["Fastest ms", (row) => row.roundsMs?.[0]],
+      ["Slowest ms", (row) => row.roundsMs?.at(-1)],
+      ["Gain, fastest against fastest", (row) => gain(row, ({ roundsMs }) => roundsMs?.[0] ?? Number.NaN)],
+    ],
+  );
   printTable(
     "Memory beyond the game's own state",
     all.filter(({ system }) => system === "interest"),
