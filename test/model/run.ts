@@ -163,7 +163,7 @@ export class Run {
     // Schema 5 can take a referenced entity's map slot for the referring field, and then tags that field's holder.
     const isReferenced = (each) =>
       each instanceof this.game.Entity && each[schema.$changes].parent instanceof schema.Schema;
-    if (this.settings.isWatched && tag && [...ancestors].some(isReferenced)) return;
+    if (LINE === "0.18" && this.settings.isWatched && tag && [...ancestors].some(isReferenced)) return;
     try {
       if (instance && random.chance(0.65)) view?.add(instance, tag);
       else if (instance) view?.remove(instance, tag);
