@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { TestRoom } from "colyseus-interest/testing";
+import { joinAt, stateWith } from "./support/arena.js";
 import { addFields, define, LINE, make, schema, sdk } from "./support/schemas.js";
 
 const Lamp = define("Lamp", { x: "float32", y: "float32" });
@@ -28,9 +29,9 @@ describe("differences between Colyseus lines", () => {
   it("deletes an entity that lists itself, although the host has miscounted its references", () => {
     const Member = define("Member", { x: "int8", y: "int8" });
     addFields(Member, { party: { array: Member } });
-    const state = make(define("Club", { members: { array: Member } }), { members: new schema.ArraySchema() });
+    const state = stateWith({ members: { array: Member } });
     const room = new TestRoom({ sdk, state, radius: Infinity, teleport: false, collections: { members: {} } });
-    const client = room.join("a", { onJoin: (test) => room.interest.viewer(test.client).follow({ x: 0, y: 0 }) });
+    const client = joinAt(room, "a");
     const member = make(Member, { x: 0, y: 0 });
     state.members.unshift(member);
     member.party = new schema.ArraySchema();

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { build, joinAt, keysOf, onBothWires, put, quietly, stateWith, XY } from "./support/arena.js";
-import { define } from "./support/schemas.js";
+import { addFields, define } from "./support/schemas.js";
 
 const Unit = define("Unit", XY);
 const Vector = define("Vector", XY);
@@ -49,5 +49,34 @@ onBothWires("a place", (open) => {
       return keysOf(me.state.riders);
     });
     assert.deepEqual(views, [[], ["rider"]]);
+  });
+});
+
+onBothWires("a position child that is replaced between two turns", (open) => {
+  const Place = define("Place", { x: "float32", y: "float32" });
+  const Walker = define("Walker", { at: Place });
+  addFields(Walker, { target: Walker });
+  const placeAt = (x) => build(Place, { x, y: 0 });
+  const walkerAt = (x) => build(Walker, { at: placeAt(x) });
+
+  quietly("does not keep a value that was undone", () => {
+    const state = stateWith({ walkers: { map: Walker } });
+    const tiers = [{ within: 15, every: 1 }, { within: 30, every: 2 }, { every: 4 }];
+    const room = open(state, { tiers, radius: 50, collections: { walkers: { position: ["at.x", "at.y"] } } });
+    const [walker, target] = [walkerAt(40), walkerAt(900)];
+    walker.target = target;
+    state.walkers.set("me", walkerAt(0)).set("walker", walker).set("target", target);
+    const me = room.join("me");
+    // Nine patches a round, so that each phase of the tier comes up.
+    for (let round = 0; round < 4; round++) {
+      walker.at = placeAt(41);
+      // Its target's entry sends the walker's tree ahead of its turn.
+      target.at.x = 10;
+      room.patch();
+      walker.at.x = 40;
+      target.at.x = 900;
+      room.patch(8);
+      assert.equal(me.state.walkers.get("walker").at.x, 40);
+    }
   });
 });

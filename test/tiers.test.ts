@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
-import { TestRoom } from "colyseus-interest/testing";
-import { addFields, define, make, schema, sdk } from "./support/schemas.js";
+import { make } from "./support/schemas.js";
 import { bytesOf, Item, keysOf, onBothWires, seen, sum } from "./support/skirmish.js";
 
 const tiers = [{ within: 15, every: 1 }, { within: 30, every: 2 }, { every: 4 }];
@@ -199,34 +198,5 @@ onBothWires("tiers", (open) => {
         assert.deepEqual(keysOf(me), ["me", `u${step}`]);
       },
     );
-  });
-});
-
-onBothWires("a position child that is replaced between two turns", (_open, wire) => {
-  const Place = define("Place", { x: "float32", y: "float32" });
-  const Walker = define("Walker", { at: Place });
-  addFields(Walker, { target: Walker });
-  const Park = define("Park", { walkers: { map: Walker } });
-  const walkerAt = (x) => make(Walker, { at: make(Place, { x, y: 0 }) });
-
-  it("does not keep a value that was undone", () => {
-    const state = make(Park, { walkers: new schema.MapSchema() });
-    const collections = { walkers: { position: ["at.x", "at.y"] } };
-    const room = new TestRoom({ sdk, state, wire, tiers, radius: 50, teleport: false, collections });
-    const [walker, target] = [walkerAt(40), walkerAt(900)];
-    walker.target = target;
-    state.walkers.set("me", walkerAt(0)).set("walker", walker).set("target", target);
-    const me = room.join("me");
-    // Nine patches a round, so that each phase of the tier comes up.
-    for (let round = 0; round < 4; round++) {
-      walker.at = make(Place, { x: 41, y: 0 });
-      // Its target's entry sends the walker's tree ahead of its turn.
-      target.at.x = 10;
-      room.patch();
-      walker.at.x = 40;
-      target.at.x = 900;
-      room.patch(8);
-      assert.equal(me.state.walkers.get("walker").at.x, 40);
-    }
   });
 });
