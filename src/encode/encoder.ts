@@ -8,6 +8,7 @@ import type { World } from "../world/world.js";
 import { Delta, LENGTH_BITS, MAX_DELTA_BITS, NOT_READY } from "./delta-layout.js";
 import type { DeltaCache } from "./deltas.js";
 import type { Held, WireSink } from "./holdings.js";
+import type { Leftover } from "./leftovers.js";
 import type { Meter } from "./meter.js";
 
 /** Moving updated entities to the front makes their runs long. It costs a pass over the list, so it is paced. */
@@ -27,6 +28,12 @@ export interface Connection {
   readonly frames: number;
   /** The number of the full state that the client may still hold, if `formerOrdinals` is set. */
   readonly formerFullState: number | undefined;
+  /** Outlives the connection. */
+  readonly viewer: object;
+  /** Whether an earlier connection or state may have left something on the client. */
+  readonly isReturning: boolean;
+  /** Until the full state that follows a replaced one is written: all that the client holds under a lasting id. */
+  readonly leftovers: Map<number, Leftover> | undefined;
   lastContainer: Held | undefined;
   framesSinceRegroup: number;
   /** The exact value of a lane, if the entity is one that the client gets exactly. */
@@ -48,7 +55,7 @@ export abstract class Encoder implements UpdateChannel {
   meter: Meter | undefined = undefined;
   abstract readonly sink: WireSink;
   abstract readonly deltas: DeltaCache;
-  protected connection!: Connection;
+  connection!: Connection;
   /** The start and end of each run of known-list indexes that `writeDeltas` wrote a delta for. */
   protected readonly runs = new IntList();
   /** Set when a delta came from what this client alone has, rather than from being in step. */

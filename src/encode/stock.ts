@@ -4,7 +4,7 @@ import { IS_SCHEMA_5 } from "../host/instances.js";
 import type { BitWriter } from "../wire/bits.js";
 import { holderOf, type Value } from "../wire/graph.js";
 import { delivered } from "../wire/quantize.js";
-import { LAST_SPECIAL, type Scalar, type ScalarValue, Storage } from "../wire/scalar.js";
+import { LAST_SPECIAL, type Scalar, type ScalarValue, Storage, UNSET } from "../wire/scalar.js";
 import { type Field, Kind } from "../wire/shapes.js";
 import { Op, StockSink, writeScalarField, writeSelect } from "../wire/stock.js";
 import { grown, type IntList } from "../world/arrays.js";
@@ -14,6 +14,7 @@ import { ABSOLUTE, GAP_MASK, NOT_READY } from "./delta-layout.js";
 import { DeltaCache, type DeltaWriter } from "./deltas.js";
 import { type Connection, Encoder, REGROUP_FRAMES, type Timing } from "./encoder.js";
 import type { Held, WireSink } from "./holdings.js";
+import { type Leftover, noteSent, noteSentToAll, wasSent } from "./leftovers.js";
 
 /** Reference ids for the stock wire. All clients share them, so that they can share deltas too. */
 export class RefIds {
@@ -50,6 +51,7 @@ export class RefIds {
 
   /** Keeps the ids along the root's own fields, and with them the callbacks that clients put there. */
   private inherit(previous: RefIds, before: Mirrored, after: Mirrored): void {
+    after.sentTo = before.sentTo;
     for (const { rank } of after.shape.treeFields) {
       const [from, to] = [before.values[rank], after.values[rank]];
       if (!(from instanceof Mirrored && to instanceof Mirrored) || from.parents.length > 1 || to.parents.length > 1)
@@ -100,6 +102,9 @@ class StockDeltaWriter implements DeltaWriter {
         if (!part) continue;
         refId = this.refIds.of(part);
       }
+      if (code !== UNSET && (key === ABSOLUTE || entities.history[base + lane] === UNSET)) {
+        noteSentToAll(holderOf(entities.node(slot), lanes[lane]) as Mirrored, index);
+      }
       if (refId !== selected) writeSelect(out, refId);
       selected = refId;
       const value = code > LAST_SPECIAL ? scalar.value(code) : entities.value(slot, lane, scalar);
@@ -121,7 +126,8 @@ class StockDeltaWriter implements DeltaWriter {
 
 /**
  * A full state may land on a client that reconnected with its old state, and nothing tells the server so.
- * It therefore overwrites: it deletes empty fields, clears collections and releases what fields held.
+ * It therefore overwrites: it deletes the empty fields that were once sent, clears collections and releases what
+ * fields held. After a replaced state the client's holdings are known, and only those are removed.
  */
 class ServerStockSink extends StockSink implements WireSink {
   private start = 0;
@@ -145,6 +151,13 @@ class ServerStockSink extends StockSink implements WireSink {
     super.open(held);
     if (held.filled || !held.replica.isWritingFullState) return;
     const { kind } = held.node.shape;
+    const { leftovers } = this.encoder.connection;
+    if (leftovers) {
+      const leftover = leftovers.get(held.id);
+      if (leftover) this.empty(held.id, kind, leftover.slots);
+      held.nextSlot = leftover?.nextSlot ?? 0;
+      return;
+    }
     // Schema 5 prunes maps by itself, which spares their survivors an onRemove and an onAdd. It skips streams.
     const isPruned = kind === Kind.Map && IS_SCHEMA_5 && !isInStream(held);
     const isNewSet = kind === Kind.Set && !IS_SCHEMA_5;
@@ -154,17 +167,23 @@ class ServerStockSink extends StockSink implements WireSink {
   override close(held: Held): void {
     const { shape } = held.node;
     if (shape.kind !== Kind.Schema) this.encoder.meter?.add(shape.name, this.out.length - this.start);
-    if (held.filled || !held.replica.isWritingFullState) return;
+    const { isReturning, leftovers, viewer } = this.encoder.connection;
+    if (held.filled || !held.replica.isWritingFullState || !isReturning) return;
     for (const field of shape.fields) {
       if (!field || (field.lane < 0 ? held.values[field.rank] : this.laneValue(held, field)) !== undefined) continue;
-      if (field.info.delivery !== "patchOnly") this.operation(held, Op.Delete | field.index);
+      const former = leftovers?.get(held.id)?.fields[field.index];
+      if (field.info.delivery === "patchOnly" || !(leftovers ? former : wasSent(held.node, field.index, viewer)))
+        continue;
+      this.release(former);
+      this.operation(held, Op.Delete | field.index);
     }
   }
 
   override field(held: Held, field: Field, value: Value, previous: Value): void {
     const start = this.out.length;
+    if (value !== undefined) noteSent(held.node, field, value, this.encoder.connection.viewer);
     if (field.kind >= Kind.Schema && value !== undefined && !held.filled && held.replica.isWritingFullState) {
-      this.setField(held, field, value, true);
+      this.overwriteChild(held, field, value as Mirrored);
     } else {
       super.field(held, field, field.scalar ? forStock(field.scalar, value as number) : value, previous);
     }
@@ -178,7 +197,29 @@ class ServerStockSink extends StockSink implements WireSink {
   protected laneValue({ node }: Held, field: Field): ScalarValue | undefined {
     const scalar = field.scalar as Scalar;
     const exact = this.encoder.exactValues(node.slot);
-    return exact ? exact[field.lane] : forStock(scalar, this.world.entities.value(node.slot, field.lane, scalar));
+    const value = exact
+      ? exact[field.lane]
+      : forStock(scalar, this.world.entities.value(node.slot, field.lane, scalar));
+    if (value !== undefined) noteSentToAll(node, field.index);
+    return value;
+  }
+
+  /** A child that the client is known to hold is not named again, or Unity would attach its callbacks again. */
+  private overwriteChild(held: Held, field: Field, child: Mirrored): void {
+    const { leftovers } = this.encoder.connection;
+    const former = leftovers?.get(held.id)?.fields[field.index];
+    if (typeof former === "object" && !child.container) {
+      const copy = held.replica.copyOf(child);
+      // The set's count is known here, so it needs no new id.
+      if (field.kind === Kind.Set && !IS_SCHEMA_5 && copy.parents.length === 1) copy.id = former.id;
+      if (copy.id === former.id) return;
+    }
+    this.release(former);
+    this.setField(held, field, child, !leftovers || former !== undefined);
+  }
+
+  private release(former: Leftover | true | undefined): void {
+    if (typeof former === "object") this.empty(former.id, former.kind, former.slots);
   }
 }
 
@@ -234,6 +275,7 @@ export class StockEncoder extends Encoder {
     entity.node.shape.lanes.forEach((lane, index) => {
       const holder = changed & (1 << index) ? holderOf(entity.node, lane) : undefined;
       if (!holder) return;
+      if (values[index] !== undefined) noteSentToAll(holder, lane.index);
       this.sink.select(this.refIds.of(holder));
       writeScalarField(this.out, lane.index, lane.scalar, values[index]);
     });

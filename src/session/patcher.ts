@@ -162,6 +162,7 @@ export class Patcher {
     holdings.formerOrdinals = undefined;
     session.survivors = undefined;
     session.formerFullState = undefined;
+    session.leftovers = undefined;
     // Patch-only fields were left out, and pending writes to them belong in the next patch.
     for (const held of holdings.all()) if (held.node.shape.hasDelivery) held.replica.markDirty(held);
   }

@@ -1,6 +1,7 @@
 import type { DatagramChannel } from "../encode/datagrams.js";
 import type { Connection } from "../encode/encoder.js";
 import { type Held, Holdings } from "../encode/holdings.js";
+import { type Leftover, leftoversOf } from "../encode/leftovers.js";
 import { fromBytes } from "../host/instances.js";
 import type { InterestClient } from "../host/room.js";
 import type { View } from "../host/views.js";
@@ -43,6 +44,8 @@ export interface Legacy {
   keys: string[];
   /** Those that were waiting to be sent. */
   events: Uint8Array[];
+  /** On the stock wire. They are exact only for this very connection, which has lost no frames. */
+  leftovers: WeakMap<InterestClient, Map<number, Leftover>>;
 }
 
 /** One connection to one state. */
@@ -74,6 +77,8 @@ export class Session implements Outlook, Connection {
   frames: number;
   readonly fullState: number;
   formerFullState: number | undefined = undefined;
+  readonly isReturning: boolean;
+  leftovers: Map<number, Leftover> | undefined;
   lastContainer: Held | undefined = undefined;
   framesSinceRegroup = 0;
   /** In input rooms: the followed entities' values, as they are now and as last sent. */
@@ -109,6 +114,8 @@ export class Session implements Outlook, Connection {
     this.events = legacy?.events ?? [];
     this.eventBytes = this.events.reduce((sum, event) => sum + event.length, 0);
     this.formerKeys = isResumed ? undefined : legacy?.keys;
+    this.isReturning = legacy !== undefined;
+    this.leftovers = isResumed ? undefined : legacy?.leftovers.get(client);
     if (!legacy || !isResumed) return;
     this.formerFullState = legacy.fullState;
     this.holdings.formerOrdinals = legacy.ordinals;
@@ -145,12 +152,14 @@ export class Session implements Outlook, Connection {
 
   close(): Legacy {
     const { known, holdings, frames, fullState, events } = this;
-    const { world, stateNumber } = this.stage;
+    const { world, stateNumber, settings } = this.stage;
     const ordinals = new Map<number, number>();
     for (const held of holdings.all()) ordinals.set(held.node.serial, held.ordinal);
+    const leftovers: Legacy["leftovers"] = new WeakMap();
+    if (settings.wire === "schema") leftovers.set(this.client, leftoversOf(holdings, world.root));
     holdings.dispose();
     const slots = Array.from({ length: known.length }, (_, index) => known.slot(index));
     const keys = slots.map((slot) => world.entities.node(slot).key).filter((key) => typeof key === "string");
-    return { frames, fullState, stateNumber, ordinals, slots, keys, events };
+    return { frames, fullState, stateNumber, ordinals, slots, keys, events, leftovers };
   }
 }

@@ -116,7 +116,11 @@ export abstract class StockSink implements Sink {
   field(copy: Copy, field: Field, value: Value, previous: Value): void {
     const { index } = field;
     // Emptying a collection first fires its onRemove callbacks, and keeps schema 3 from releasing its items twice.
-    if (previous !== undefined && field.shape) this.clear(copy.replica.copyOf(previous as Node));
+    if (previous !== undefined && field.shape) {
+      const { id, items, values } = copy.replica.copyOf(previous as Node);
+      const slots = items ? Array.from(items.values(), ({ slot }) => slot) : values.map((_, slot) => slot);
+      this.empty(id, field.kind, slots);
+    }
     if (value === undefined) this.operation(copy, Op.Delete | index);
     else this.setField(copy, field, value, previous !== undefined && field.kind >= Kind.Schema);
   }
@@ -199,8 +203,18 @@ export abstract class StockSink implements Sink {
     this.value(copy, field, value, true);
   }
 
-  private clear(copy: Copy): void {
-    if (copy.values.length > 0 || copy.items?.size) this.operation(copy, Op.Clear);
+  /** A map loses its items one by one: Defold's keeps its keys through a clear, and then crashes on them. */
+  protected empty(refId: number, kind: Kind, slots: readonly number[]): void {
+    if (slots.length === 0) return;
+    this.select(refId);
+    if (kind !== Kind.Map) {
+      this.out.write(Op.Clear, 8);
+      return;
+    }
+    for (const slot of slots) {
+      this.out.write(Op.Delete, 8);
+      writeNumber(this.out, slot);
+    }
   }
 
   private putItem(copy: Copy, op: Op, slot: number, value: Value, key?: Key): void {

@@ -31,6 +31,8 @@ export class Mirrored extends Node {
   route: Route | undefined = undefined;
   /** The id on the stock wire, or -1 until one is needed. */
   refId = -1;
+  /** On the stock wire, by field index: who was ever sent a value. */
+  sentTo: (WeakSet<object> | true | undefined)[] | undefined = undefined;
   /** The patch at which each patch-only field was last written, by rank. */
   writtenAt: number[] | undefined = undefined;
 
