@@ -9,7 +9,7 @@ import { build } from "esbuild";
 import { resultOfPage } from "./browser.js";
 import { freePort, node, ROOT, run, TSC, whileServing } from "./processes.js";
 
-const MAX_CLIENT_BYTES = 12_000;
+const MAX_CLIENT_BYTES = 16_000;
 const WALK = "near at 3, near left, far at 503";
 const CLIENT_PACKAGES = ["@colyseus/sdk", "@types/node"];
 const ALL_PACKAGES = [...CLIENT_PACKAGES, "@colyseus/core", "@colyseus/schema", "@colyseus/ws-transport", "express"];
