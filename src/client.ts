@@ -49,31 +49,45 @@ function isCompact(bytes: Uint8Array, it: Cursor): boolean {
 }
 
 function createDecoderClass(StockSerializer: SdkObject): InterestDecoderClass {
-  class Decoder extends StockSerializer {
+  const stock: InterestDecoder = StockSerializer.prototype;
+
+  class Decoder {
     declare decoder: SdkObject;
-    readonly transcoder = new Transcoder(this);
+    private readonly transcoder = new Transcoder(this);
     private isCompact = false;
+    private interest: Interest | undefined = undefined;
+    /** Bound, because `interestOf` may reach it through a reactive proxy of the room. */
+    readonly interestOf = (room: object): Interest => {
+      this.interest ??= createInterest(room, this.transcoder);
+      return this.interest;
+    };
+
+    constructor() {
+      Object.assign(this, new StockSerializer());
+    }
 
     handshake(bytes: Uint8Array, it: Cursor = { offset: 0 }): void {
       this.isCompact = isCompact(bytes, it);
       if (this.isCompact) it.offset = checkHandshake(bytes, it.offset);
-      super.handshake(bytes, it);
+      stock.handshake.call(this, bytes, it);
     }
 
     setState(bytes: Uint8Array, it: Cursor = { offset: 0 }): void {
       this.isCompact ||= isCompact(bytes, it);
       if (this.isCompact) this.transcoder.fullState(bytes, it.offset);
-      else super.setState(bytes, it);
+      else stock.setState.call(this, bytes, it);
       it.offset = bytes.length;
     }
 
     patch(bytes: Uint8Array, it: Cursor = { offset: 0 }): unknown {
-      if (!this.isCompact) return super.patch(bytes, it);
+      if (!this.isCompact) return stock.patch.call(this, bytes, it);
       const { offset } = it;
       it.offset = bytes.length;
       return this.transcoder.patch(bytes, offset);
     }
   }
+  // The SDK checks for its own class. `extends` would not do: an ES5 build cannot call a native constructor.
+  Object.setPrototypeOf(Decoder.prototype, stock);
   return Decoder as unknown as InterestDecoderClass;
 }
 
@@ -93,20 +107,17 @@ export function registerInterest(sdk: Sdk): InterestDecoderClass {
 /** Adds what stock Colyseus cannot tell about a room. Calling it also lets the client acknowledge datagrams. */
 export function interestOf(room: object): Interest {
   const { serializer, serializerId } = (room ?? {}) as SdkObject;
-  const transcoder: Transcoder | undefined = serializer?.transcoder;
-  if (!transcoder || (serializerId && serializerId !== NAME)) {
+  if (!serializer?.interestOf || (serializerId && serializerId !== NAME)) {
     throw new DecodeError(
       'interestOf() needs a joined room with wire: "compact". Call registerInterest() before joining.',
     );
   }
-  serializer.interest ??= createInterest(room, transcoder);
-  return serializer.interest;
+  return serializer.interestOf(room);
 }
 
 function createInterest(room: SdkObject, transcoder: Transcoder): Interest {
   const motion = new Motion();
-  transcoder.motion = motion;
-  transcoder.updateMotion();
+  transcoder.startMotion(motion);
   transcoder.sendAck = (ack) => {
     if (room.connection?.isOpen !== false) room.sendBytes?.(ACK_TYPE, ack);
   };
@@ -115,7 +126,7 @@ function createInterest(room: SdkObject, transcoder: Transcoder): Interest {
     get radius(): number {
       return transcoder.radius;
     },
-    removalReason: (entity) => (transcoder.left.has(entity) ? "left" : "deleted"),
+    removalReason: (entity) => (transcoder.left.get(entity) ? "left" : "deleted"),
     onSettled(callback) {
       transcoder.settledCallbacks.add(callback);
       return () => void transcoder.settledCallbacks.delete(callback);

@@ -170,7 +170,7 @@ describe("a root class passed to join", () => {
   const mismatches = {
     "another type": [{ x: "number", y: "int8" }, /field 1 of Animal is "y: number" there and "y: int8" here/],
     "another order": [{ y: "number", x: "number" }, /field 0 of Animal is "x: number" there and "y: number" here/],
-    "a missing field": [{ x: "number" }, /field 1 of Animal is "y: number" there and "missing" here/],
+    "a missing first field": [{ y: "number" }, /field 0 of Animal is "x: number" there and "y: number" here/],
   };
   for (const [title, [fields, message]] of Object.entries(mismatches)) {
     it(`refuses classes with ${title}`, () => {

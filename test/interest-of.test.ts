@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { interestOf } from "colyseus-interest/client";
-import { sdk } from "./support/schemas.js";
+import { schema, sdk } from "./support/schemas.js";
 import { keysOf, Skirmish, seen } from "./support/skirmish.js";
 
 const PATCH_MS = 50;
@@ -230,6 +230,15 @@ describe("interestOf", () => {
       const unit = room.spawn("other", 5);
       render(2, rest, sampler("other", "hp"));
       const drawn = render(1, () => Object.assign(unit, { hp: 100 }), sampler("other", "hp"));
+      assert.ok(stepsOf(drawn).every((step) => step > 0) && drawn.at(-1) < 100, `${drawn}`);
+    });
+
+    it("glide a private number of an entity that stands still", () => {
+      const unit = room.spawn("other", 5, 0, { gold: 0 });
+      me.client.view = new schema.StateView();
+      me.client.view.add(unit);
+      render(2, rest, sampler("other", "gold"));
+      const drawn = render(1, () => Object.assign(unit, { gold: 100 }), sampler("other", "gold"));
       assert.ok(stepsOf(drawn).every((step) => step > 0) && drawn.at(-1) < 100, `${drawn}`);
     });
 

@@ -17,6 +17,8 @@ export class FrameReader {
   known: Entity[] = [];
   /** The entities with unwritten lanes. */
   readonly updated: Entity[] = [];
+  /** The entities that came in the current frame. */
+  readonly entered: Entity[] = [];
   /** The entities that went out of view, rather than being deleted, in the current frame. */
   readonly left: Entity[] = [];
   radius = 0;
@@ -90,8 +92,9 @@ export class FrameReader {
     const container = expect(this.container, "collection");
     const { kind, item } = container.shape;
     expect(item?.kind === Kind.Schema && records.shapes.table.collections[this.collection], "collection");
-    const classId = records.readClass(input, (item as ValueType).classId);
+    const classId = records.readClass(input, (item as ValueType).classId, container.isSkipped);
     const node = records.create(input, records.shapes.entity(this.collection, classId));
+    node.isSkipped = container.isSkipped;
     const key = kind === Kind.Map ? readBytes(input) : -node.ordinal;
     const entity = new Entity(node, this.freeHandles.pop() ?? records.entities.length, container, key);
     entity.lanes.readAll(input);
@@ -99,6 +102,7 @@ export class FrameReader {
     entity.anchorFrame = this.frame;
     records.entities[entity.handle] = entity;
     this.known.push(entity);
+    this.entered.push(entity);
     // An array's order comes in a record of its own.
     if (container.items) {
       container.items.set(key, node);

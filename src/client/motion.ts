@@ -1,11 +1,13 @@
-import type { Table } from "../wire/table.js";
 import type { SdkObject } from "./classes.js";
-import type { Entity } from "./nodes.js";
+import { BUNCH_MS, JITTER, now, Pace } from "./pace.js";
+import { Tag } from "./tag.js";
 
 /** A glide lasts a little longer than the time between updates, so that a late one causes no pause. */
 const STRETCH = 1.25;
 /** A longer pause is rest, and says nothing about the update rate. */
 const REST_MS = 1000;
+/** How closely a step's length must fit the time that it took, to show that the speed is the same. */
+const SAME_SPEED = 0.1;
 const AXES = ["x", "y", "z"];
 
 export interface Velocity {
@@ -14,20 +16,45 @@ export interface Velocity {
   z?: number;
 }
 
-function read(instance: SdkObject, path: string): number {
-  return path.split(".").reduce((value, name) => value?.[name], instance);
+/** What a full state says about the room. */
+export interface MotionSettings {
+  readonly patchMs: number;
+  /** Patches between updates in the slowest tier. */
+  readonly slowest: number;
+  /** A longer move between two updates is a teleport. */
+  readonly jump: number | null;
+}
+
+/** A field that wraps round, and the length of its full turn. */
+export interface Angle {
+  readonly path: string;
+  readonly period: number;
+}
+
+function read(instance: SdkObject, names: readonly string[]): number {
+  let value = instance[names[0]];
+  for (let i = 1; i < names.length; i++) value = value?.[names[i]];
+  return value;
 }
 
 /** One field, gliding from where it was drawn to its newest value. */
 class Track {
+  readonly names: readonly string[];
+  /** The instance's value at the last look. */
+  latest: number;
+  target: number;
   step = 0;
   private from: number;
 
   constructor(
-    public target: number,
+    instance: object,
+    readonly path: string,
     private readonly period: number,
   ) {
-    this.from = target;
+    this.names = path.split(".");
+    this.latest = read(instance, this.names);
+    this.target = this.latest;
+    this.from = this.latest;
   }
 
   at(progress: number): number {
@@ -36,10 +63,10 @@ class Track {
       : this.from + this.difference(this.target, this.from) * progress;
   }
 
-  aim(value: number, progress: number): void {
+  aim(progress: number): void {
     this.from = this.at(progress);
-    this.step = this.difference(value, this.target);
-    this.target = value;
+    this.step = this.difference(this.latest, this.target);
+    this.target = this.latest;
     if (!Number.isFinite(this.step + this.from)) this.snap();
   }
 
@@ -53,84 +80,143 @@ class Track {
   }
 }
 
-class Glide {
-  readonly tracks = new Map<string, Track>();
-  readonly position: Track[];
-  updatedAt = -Infinity;
+/** One entity's tracks, which share its update rate. */
+export class Glide {
+  /** The position's come first. */
+  private readonly tracks: Track[] = [];
+  private readonly axes: number;
+  private checkedIn: number;
+  private updatedAt = -Infinity;
   /** The usual time between this entity's updates, which depends on its tier and on the budget. */
-  interval: number;
+  private interval: number;
+  /** The room's pace at the last update, and that update's length. */
+  private patchMs: number;
+  private distance = 0;
 
   constructor(
+    private readonly motion: Motion,
     private readonly instance: SdkObject,
-    private readonly entity: Entity,
-    private readonly table: Table,
+    position: readonly string[],
+    angles: readonly Angle[],
   ) {
-    const { lanes, collection } = entity.node.shape;
-    const { position } = table.collections[collection];
-    const axes = position.length > 0 ? position : AXES.filter((axis) => typeof instance[axis] === "number");
-    this.interval = table.patchMs * table.slowest;
-    this.position = axes.map((path) => this.track(path));
-    for (const { path, scalar } of lanes) if (scalar.period) this.track(path);
+    const paths = position.length > 0 ? position : AXES.filter((axis) => typeof instance[axis] === "number");
+    for (const path of paths) this.track(path, angles.find((angle) => angle.path === path)?.period);
+    this.axes = this.tracks.length;
+    for (const { path, period } of angles) this.track(path, period);
+    this.checkedIn = motion.frame;
+    this.patchMs = motion.pace.patchMs;
+    this.interval = motion.pace.slowestMs(motion.settings.slowest);
   }
 
-  track(path: string): Track {
-    let track = this.tracks.get(path);
-    if (!track) {
-      const period = this.entity.node.shape.lanes.find((lane) => lane.path === path)?.scalar.period ?? 0;
-      track = new Track(read(this.instance, path), period);
-      this.tracks.set(path, track);
+  /** Takes in the current frame's values. It allocates nothing, and a second call in one frame does nothing. */
+  update(): void {
+    const { tracks, motion } = this;
+    if (this.checkedIn === motion.frame) return;
+    this.checkedIn = motion.frame;
+    let hasChanged = false;
+    for (let i = 0; i < tracks.length; i++) {
+      const track = tracks[i];
+      track.latest = read(this.instance, track.names);
+      hasChanged ||= !Object.is(track.latest, track.target);
     }
-    return track;
-  }
+    if (!hasChanged) return;
 
-  progress(now: number): number {
-    return (now - this.updatedAt) / (this.interval * STRETCH);
-  }
-
-  update(now: number): void {
-    const { tracks, instance, table } = this;
-    if ([...tracks].every(([path, track]) => Object.is(track.target, read(instance, path)))) return;
-    const progress = this.progress(now);
-    for (const [path, track] of tracks) track.aim(read(instance, path), progress);
-    if (Math.hypot(...this.position.map((track) => track.step)) > (table.jump ?? Infinity)) {
-      for (const track of tracks.values()) track.snap();
+    const progress = this.progress(motion.pace.frameAt);
+    let squared = 0;
+    for (let i = 0; i < tracks.length; i++) {
+      tracks[i].aim(progress);
+      if (i < this.axes) squared += tracks[i].step * tracks[i].step;
     }
+    const distance = Math.sqrt(squared);
+    if (distance > (motion.settings.jump ?? Infinity)) for (let i = 0; i < tracks.length; i++) tracks[i].snap();
+    this.measure(distance);
+  }
 
-    const slowest = table.patchMs * table.slowest;
-    const gap = now - this.updatedAt;
-    this.updatedAt = now;
-    if (gap > REST_MS + slowest) return;
-    const measured = Math.max(table.patchMs / 2, Math.min(gap, Math.max(slowest, 2 * this.interval)));
-    // A small difference is network jitter. A large one is a change of tier.
-    const isJitter = Math.abs(measured - this.interval) < this.interval * 0.4;
-    this.interval = isJitter ? this.interval + (measured - this.interval) / 4 : measured;
+  sample(path: string): number {
+    this.update();
+    return this.track(path).at(this.progress(now()));
+  }
+
+  velocity(): Velocity {
+    this.update();
+    const perSecond = this.progress(now()) < 1.5 ? 1000 / this.interval : 0;
+    const along = (axis: number): number => (axis < this.axes && this.tracks[axis].step * perSecond) || 0;
+    return this.axes > 2 ? { x: along(0), y: along(1), z: along(2) } : { x: along(0), y: along(1) };
+  }
+
+  private track(path: string, period = 0): Track {
+    const { tracks } = this;
+    for (let i = 0; i < tracks.length; i++) if (tracks[i].path === path) return tracks[i];
+    return tracks[tracks.push(new Track(this.instance, path, period)) - 1];
+  }
+
+  private progress(time: number): number {
+    return time < this.updatedAt ? Infinity : (time - this.updatedAt) / (this.interval * STRETCH);
+  }
+
+  private measure(distance: number): void {
+    const { pace, settings } = this.motion;
+    const { interval } = this;
+    pace.noteMovement();
+    const gap = pace.frameAt - this.updatedAt;
+    const slowest = pace.slowestMs(settings.slowest);
+    const fastest = Math.min(pace.patchMs, pace.declaredMs) / 2;
+    const timeAtSameSpeed = (interval * distance) / this.distance;
+
+    if (gap >= BUNCH_MS && Math.abs(timeAtSameSpeed - gap) < Math.min(gap, Math.abs(gap - interval) * 3) * SAME_SPEED) {
+      // The step grew or shrank with the gap, so the server's timing changed, and not the network's.
+      this.interval = gap;
+    } else if (gap <= REST_MS + pace.patchMs * settings.slowest) {
+      const measured = Math.max(fastest, Math.min(gap, Math.max(slowest, 2 * interval)));
+      // A small difference is network jitter. A large one is a change of tier or of rate.
+      const isJitter = Math.abs(measured - interval) < interval * JITTER;
+      this.interval = isJitter ? interval + (measured - interval) / 4 : measured;
+    } else if (this.patchMs !== pace.patchMs) {
+      this.interval = Math.max(pace.patchMs, Math.min(interval, slowest));
+    }
+    this.updatedAt = pace.frameAt;
+    this.patchMs = pace.patchMs;
+    this.distance = distance;
   }
 }
 
-/** Smooths entities between their updates, each at its own rate. */
+/**
+ * Smooths entities between their updates, each at its own rate. It knows nothing of the wire: the reader calls
+ * `startFrame` before it decodes, and afterwards `follow` for new entities and `Glide.update` for those that moved.
+ * A change that the reader does not report is noticed when the entity is next sampled.
+ */
 export class Motion {
-  private readonly glides = new WeakMap<object, Glide>();
+  readonly pace = new Pace();
+  settings: MotionSettings = { patchMs: 0, slowest: 1, jump: null };
+  frame = 0;
+  private readonly glides = new Tag<Glide>();
 
-  /** Call after each frame has been decoded, with the entities that it may have changed. */
-  update(entities: readonly Entity[], instanceOf: (entity: Entity) => object | undefined, table: Table): void {
-    const now = performance.now();
-    for (const entity of entities) {
-      const instance = instanceOf(entity);
-      if (!instance) continue;
-      if (!this.glides.has(instance)) this.glides.set(instance, new Glide(instance, entity, table));
-      this.glides.get(instance)?.update(now);
+  configure(settings: MotionSettings): void {
+    this.settings = settings;
+    this.pace.declare(settings.patchMs);
+  }
+
+  startFrame(): void {
+    this.frame++;
+    this.pace.noteFrame();
+  }
+
+  /** An instance that survived a reconnection keeps its glide. With no `position`, its `x`, `y` and `z` serve. */
+  follow(instance: object, position: readonly string[], angles: readonly Angle[]): Glide {
+    let glide = this.glides.get(instance);
+    if (!glide) {
+      glide = new Glide(this, instance, position, angles);
+      this.glides.set(instance, glide);
     }
+    return glide;
   }
 
   sample(instance: object, path: string): number {
     const glide = this.glides.get(instance);
-    return glide ? glide.track(path).at(glide.progress(performance.now())) : read(instance, path);
+    return glide ? glide.sample(path) : instance && read(instance, path.split("."));
   }
 
   velocity(instance: object): Velocity {
-    const glide = this.glides.get(instance);
-    const perSecond = glide && glide.progress(performance.now()) < 1.5 ? 1000 / glide.interval : 0;
-    const [x = 0, y = 0, z] = glide?.position.map((track) => track.step * perSecond || 0) ?? [];
-    return z === undefined ? { x, y } : { x, y, z };
+    return this.glides.get(instance)?.velocity() ?? { x: 0, y: 0 };
   }
 }

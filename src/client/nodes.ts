@@ -2,7 +2,9 @@ import { lowestBit } from "../wire/bits.js";
 import { type Key, Node } from "../wire/graph.js";
 import type { ScalarValue } from "../wire/scalar.js";
 import type { Shape } from "../wire/shapes.js";
+import type { SdkObject } from "./classes.js";
 import { LaneReader } from "./lanes.js";
+import type { Glide } from "./motion.js";
 
 /** A node as the frames describe it. The stock decoder sees it only once a whole frame has been read. */
 export class Received extends Node {
@@ -11,9 +13,8 @@ export class Received extends Node {
   /** For a map or a set. */
   readonly keysBySlot: Map<number, Key> | undefined = this.items && new Map();
   nextSlot = 0;
-  /** Both are set by `instanceOf`. */
-  instance: object | undefined = undefined;
-  refId = 0;
+  /** It came in a field that the client's class lacks. */
+  isSkipped = false;
   /** After a reconnection: the ordinal that this node had on the previous connection, or 0. */
   formerOrdinal = 0;
 
@@ -24,6 +25,11 @@ export class Received extends Node {
   ) {
     super(shape);
   }
+}
+
+/** The Schema instance of a node, once the stock decoder has made one. */
+export function instanceOf(decoder: SdkObject, { copies }: Received): object | undefined {
+  return copies.length > 0 ? decoder.root.refs.get(copies[0].id) : undefined;
 }
 
 export class Entity {
@@ -40,6 +46,7 @@ export class Entity {
   updatedIn = 0;
   /** The codes that recent datagrams carried, oldest first. */
   baselines: { tick: number; lanes: LaneReader }[] | undefined = undefined;
+  glide: Glide | undefined = undefined;
 
   constructor(
     readonly node: Received,

@@ -1,26 +1,49 @@
-import { PlainWriter } from "../wire/bits.js";
-import { Copy, type Key, Node, type Value } from "../wire/graph.js";
+import { lowestBit, PlainWriter } from "../wire/bits.js";
+import { Copy, holderOf, type Key, Node, type Value } from "../wire/graph.js";
 import { Replica } from "../wire/replica.js";
 import type { ScalarValue } from "../wire/scalar.js";
 import { type Field, Kind } from "../wire/shapes.js";
-import { StockSink } from "../wire/stock.js";
+import { StockSink, writeScalarField } from "../wire/stock.js";
+import type { ClassMatch } from "./classes.js";
 import type { FrameReader } from "./frames.js";
-import type { Received } from "./nodes.js";
+import type { Entity, Received } from "./nodes.js";
 
 class ClientSink extends StockSink {
-  /** The client's own id for each of the server's classes. */
-  typeIds: readonly number[] = [];
+  classes!: ClassMatch;
 
-  protected laneValue(copy: Copy, field: Field): ScalarValue | undefined {
-    return (copy.node as Received).entity?.values[field.lane];
+  /** Nothing for a field that the client's class lacks. */
+  ownIndex({ shape }: Node, index: number): number | undefined {
+    return this.classes.of(shape.classId)?.indexes[index];
+  }
+
+  /** A holder without a copy is new, and gets its lanes with its other fields. */
+  lanes(entity: Entity): void {
+    const { node, values } = entity;
+    for (let left = entity.unwritten; left !== 0; left &= left - 1) {
+      const lane = node.shape.lanes[lowestBit(left)];
+      const holder = holderOf(node, lane);
+      const index = holder?.copies.length ? this.ownIndex(holder, lane.index) : undefined;
+      if (!holder || index === undefined) continue;
+      this.select(holder.copies[0].id);
+      writeScalarField(this.out, index, lane.scalar, values[lowestBit(left)]);
+    }
+    entity.unwritten = 0;
+  }
+
+  protected laneValue({ node }: Copy, field: Field): ScalarValue | undefined {
+    return this.ownIndex(node, field.index) === undefined ? undefined : (node as Received).entity?.values[field.lane];
   }
 
   protected override typeId(classId: number): number {
-    return this.typeIds[classId];
+    return this.classes.of(classId)?.typeId as number;
+  }
+
+  protected override fieldIndex({ node }: Copy, field: Field): number {
+    return this.ownIndex(node, field.index) as number;
   }
 }
 
-/** What the stock decoder holds. Turns a frame's changes, other than new lane values, into the stock bytes that apply them. */
+/** What the stock decoder holds. Turns a frame's changes into the stock bytes that apply them. */
 export class Output extends Replica {
   private readonly dirty: Copy[] = [];
   private root: Copy | undefined = undefined;
@@ -37,11 +60,12 @@ export class Output extends Replica {
   }
 
   /** The result is valid until the next call. */
-  transcode(frames: FrameReader): Uint8Array | undefined {
+  transcode(frames: FrameReader): Uint8Array {
     const { sink, dirty } = this;
     const { changed } = frames.records;
     sink.out.length = 0;
     sink.selected = 0;
+    for (const entity of frames.updated) sink.lanes(entity);
     if (changed.size > 0) {
       for (const [node, keys] of changed) node.changed(keys);
       changed.clear();
@@ -51,14 +75,14 @@ export class Output extends Replica {
       dirty.length = 0;
     }
     this.sweep();
-    return sink.out.length > 0 ? sink.out.bytes() : undefined;
+    return sink.out.bytes();
   }
 
   /**
    * Takes over a full state. Nodes that the stock decoder already holds keep their instances and callbacks.
    * `resumed` lists the new nodes if the server says which old ones they are; otherwise names and keys decide.
    */
-  restart(frames: FrameReader, typeIds: readonly number[], resumed: readonly Received[] | undefined): void {
+  restart(frames: FrameReader, classes: ClassMatch, resumed: readonly Received[] | undefined): void {
     const { root } = frames.records;
     const successors = new Map<Node, Node>();
     const pairs = new Map<Node, Copy>();
@@ -68,7 +92,7 @@ export class Output extends Replica {
       const fields = ({ treeFields }: typeof from): string => treeFields.map((field) => field.index).join();
       if (
         from.kind !== to.kind ||
-        this.sink.typeIds[from.classId] !== typeIds[to.classId] ||
+        this.sink.classes.of(from.classId)?.typeId !== classes.of(to.classId)?.typeId ||
         fields(from) !== fields(to)
       )
         return;
@@ -84,7 +108,7 @@ export class Output extends Replica {
     successors.set(this.root.node, root);
     pairs.set(root, this.root);
     if (resumed) {
-      const byOrdinal = new Map([...this.copies.keys()].map((node) => [(node as Received).ordinal, node]));
+      const byOrdinal = new Map(Array.from(this.copies.keys(), (node) => [(node as Received).ordinal, node]));
       for (const node of resumed) if (node.shape.kind === Kind.Schema) pair(byOrdinal.get(node.formerOrdinal), node);
     }
     for (const [node, copy] of pairs) {
@@ -94,7 +118,7 @@ export class Output extends Replica {
       for (const [key, item] of copy.items ?? []) pair(item.value, node.items?.get(key));
     }
 
-    this.sink.typeIds = typeIds;
+    this.sink.classes = classes;
     for (const { entity } of this.copies.keys() as Iterable<Received>) {
       if (entity && !successors.has(entity.node) && !pairs.has(entity.node)) frames.left.push(entity);
     }
@@ -102,6 +126,10 @@ export class Output extends Replica {
     for (const node of pairs.keys() as Iterable<Received>) {
       if (node.entity) frames.markUpdated(node.entity, node.entity.allLanes);
     }
+  }
+
+  protected override wantedField({ node }: Copy, field: Field): Value {
+    return this.sink.ownIndex(node, field.index) === undefined ? undefined : node.values[field.rank];
   }
 
   protected newCopy(node: Node): Copy {
@@ -130,7 +158,7 @@ export class Output extends Replica {
       // A set's keys mean nothing on a new connection, so its items are found again by value.
       const newKeys = isPaired && copy.node.shape.kind === Kind.Set ? new Map<Value, Key>() : undefined;
       for (const [key, value] of copy.node.items ?? []) newKeys?.set(value, key);
-      const items = [...copy.items];
+      const items = Array.from(copy.items);
       copy.items.clear();
       for (const [key, { slot, value: before }] of items) {
         const value = successorOf(before);

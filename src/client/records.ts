@@ -5,6 +5,7 @@ import { ID_ORDER, ItemOp } from "../wire/protocol.js";
 import { Storage } from "../wire/scalar.js";
 import { type Field, Kind, type Shape, type Shapes, type ValueType } from "../wire/shapes.js";
 import { inheritsFrom } from "../wire/table.js";
+import type { ClassMatch } from "./classes.js";
 import { readScalar } from "./lanes.js";
 import { type Entity, Received } from "./nodes.js";
 
@@ -28,8 +29,7 @@ export class RecordReader {
 
   constructor(
     readonly shapes: Shapes,
-    /** Throws if the client has no class for this id. */
-    private readonly requireClass: (classId: number) => void,
+    private readonly classes: ClassMatch,
   ) {
     this.root = new Received(shapes.plain(0), 0);
     this.nodes.set(0, this.root);
@@ -44,10 +44,10 @@ export class RecordReader {
     );
   }
 
-  readClass(input: BitReader, declared: number): number {
+  readClass(input: BitReader, declared: number, isSkipped: boolean): number {
     const classId = input.flag() ? input.golomb(2) : declared;
     expect(inheritsFrom(this.shapes.table.classes, classId, declared), "class");
-    this.requireClass(classId);
+    if (!isSkipped) this.classes.require(classId);
     return classId;
   }
 
@@ -140,10 +140,13 @@ export class RecordReader {
     }
 
     const handle = input.golomb(ID_ORDER);
-    const classId = type.shape ? -1 : this.readClass(input, type.classId);
+    const isSkipped =
+      holder.isSkipped || (!!field && this.classes.of(holder.shape.classId)?.indexes[field.index] === undefined);
+    const classId = type.shape ? -1 : this.readClass(input, type.classId, isSkipped);
     const shape =
       type.shape ?? (field?.isPart ? this.shapes.part(holder.shape, field, classId) : this.shapes.plain(classId));
     const node = this.create(input, shape);
+    node.isSkipped = isSkipped;
     if (field?.isPart) node.entity = holder.entity;
     this.nodes.set(handle, node);
     this.unfilled.push(node);

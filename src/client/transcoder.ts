@@ -2,14 +2,14 @@ import { BitReader } from "../wire/bits.js";
 import { readBytes } from "../wire/codes.js";
 import { Code, hashOf, MARKER, NAME, WIRE_VERSION } from "../wire/protocol.js";
 import { Shapes } from "../wire/shapes.js";
-import { applyFrame, instanceOf } from "./apply.js";
 import { ClassMatch, DecodeError, type SdkObject } from "./classes.js";
 import { FrameReader } from "./frames.js";
 import type { Motion } from "./motion.js";
-import type { Entity } from "./nodes.js";
+import { type Entity, instanceOf } from "./nodes.js";
 import { Output } from "./output.js";
 import { PacketReader } from "./packets.js";
 import { RecordReader } from "./records.js";
+import { Tag } from "./tag.js";
 
 function checkVersion(bytes: Uint8Array, offset: number): void {
   if (bytes[offset] !== MARKER || offset + 1 >= bytes.length)
@@ -49,13 +49,13 @@ export function guarded(callback: (...values: unknown[]) => void): (a?: unknown,
 /** Reads a whole frame before the stock decoder sees any of it, so that a bad one changes nothing. */
 export class Transcoder {
   /** The instances that went out of view. */
-  readonly left = new WeakSet<object>();
+  readonly left = new Tag<true>();
   readonly settledCallbacks = new Set<() => void>();
   radius = 0;
-  /** These two are set by `interestOf`. */
-  motion: Motion | undefined = undefined;
+  /** Set by `interestOf`, like `motion`. */
   sendAck: ((ack: Uint8Array) => void) | undefined = undefined;
 
+  private motion: Motion | undefined = undefined;
   private readonly output = new Output();
   /** Undefined before the first full state, and after a bad frame. */
   private frames: FrameReader | undefined = undefined;
@@ -70,6 +70,7 @@ export class Transcoder {
     const frames = this.attempt(() => this.readFullState(new BitReader(bytes, offset + 2)));
     this.frames = frames;
     this.packets = frames.records.shapes.table.datagrams ? new PacketReader(frames) : undefined;
+    this.motion?.configure(frames.records.shapes.table);
     const changes = this.apply(frames);
     this.greet();
     return changes;
@@ -81,9 +82,9 @@ export class Transcoder {
     if (offset >= 3 && bytes[0] & Code.Unreliable) {
       this.attempt(() => packets?.read(new BitReader(bytes, offset), bytes[offset - 2] | (bytes[offset - 1] << 8)));
       if (packets?.wantsAck) this.sendAck?.(packets.takeAck());
-      return this.apply(frames, frames.updated.slice());
+    } else if (offset < bytes.length) {
+      this.attempt(() => frames.read(new BitReader(bytes, offset)));
     }
-    if (offset < bytes.length) this.attempt(() => frames.read(new BitReader(bytes, offset)));
     return this.apply(frames);
   }
 
@@ -92,14 +93,22 @@ export class Transcoder {
     if (this.frames && this.packets) this.sendAck?.(this.packets.takeAck());
   }
 
-  updateMotion(entities?: readonly Entity[]): void {
+  startMotion(motion: Motion): void {
     const { frames } = this;
-    if (frames)
-      this.motion?.update(
-        entities ?? frames.known,
-        (entity) => instanceOf(this.host.decoder, entity.node),
-        frames.records.shapes.table,
-      );
+    this.motion = motion;
+    if (!frames) return;
+    motion.configure(frames.records.shapes.table);
+    for (const entity of frames.known) this.follow(motion, frames, entity);
+  }
+
+  private follow(motion: Motion, { records }: FrameReader, entity: Entity): void {
+    const instance = instanceOf(this.host.decoder, entity.node);
+    if (!instance) return;
+    const { lanes, collection } = entity.node.shape;
+    const angles = lanes
+      .filter(({ scalar }) => scalar.period)
+      .map(({ path, scalar }) => ({ path, period: scalar.period }));
+    entity.glide = motion.follow(instance, records.shapes.table.collections[collection].position, angles);
   }
 
   private attempt<T>(read: () => T): T {
@@ -120,7 +129,7 @@ export class Transcoder {
     if (hashOf(json) !== hash) throw new Error("its type table is damaged");
     const shapes = new Shapes(JSON.parse(json));
     const classes = new ClassMatch(shapes.table.classes, this.host.decoder);
-    const records = new RecordReader(shapes, (classId) => classes.require(classId));
+    const records = new RecordReader(shapes, classes);
     const frames = new FrameReader(records, input.golomb() - 1);
     const formerFullState = input.golomb();
     const resumed = formerFullState > 0 ? [] : undefined;
@@ -131,23 +140,33 @@ export class Transcoder {
 
     const { decoder } = this.host;
     if (this.fullStateFrame === 0) guardCallbacks(decoder.root);
-    this.output.restart(frames, classes.typeIds, formerFullState === this.fullStateFrame ? resumed : undefined);
+    this.output.restart(frames, classes, formerFullState === this.fullStateFrame ? resumed : undefined);
     this.fullStateFrame = frames.frame;
     return frames;
   }
 
-  private apply(frames: FrameReader, changed?: readonly Entity[]): unknown {
-    for (const entity of frames.left) {
-      const instance = instanceOf(this.host.decoder, entity.node);
-      if (instance) this.left.add(instance);
+  /** Everything goes through one `decode`, since Colyseus' React hooks learn of changes only from its result. */
+  private apply(frames: FrameReader): unknown {
+    const { entered, left, updated } = frames;
+    const { decoder } = this.host;
+    for (const entity of left) {
+      const instance = instanceOf(decoder, entity.node);
+      if (instance) this.left.set(instance, true);
     }
-    frames.left.length = 0;
+    left.length = 0;
     this.radius = frames.radius;
-    const changes = applyFrame(this.host.decoder, frames.updated, this.output.transcode(frames));
-    this.updateMotion(changed);
+    this.motion?.startFrame();
+    const changes = decoder.decode(this.output.transcode(frames));
+    const { motion } = this;
+    if (motion) {
+      for (const entity of entered) this.follow(motion, frames, entity);
+      for (const entity of updated) entity.glide?.update();
+    }
+    entered.length = 0;
+    updated.length = 0;
     if (frames.hasSettled) {
       frames.hasSettled = false;
-      for (const callback of [...this.settledCallbacks]) guarded(callback)();
+      for (const callback of Array.from(this.settledCallbacks)) guarded(callback)();
     }
     return changes;
   }
@@ -162,7 +181,7 @@ function guardCallbacks(root: SdkObject): void {
     return guards.get(callback);
   };
   for (const byField of Object.values<Record<string, SdkObject[]>>(root.callbacks)) {
-    for (const list of Object.values(byField)) list.splice(0, list.length, ...list.map(guardOf));
+    for (const list of Object.values(byField)) for (let i = 0; i < list.length; i++) list[i] = guardOf(list[i]);
   }
   root.addCallback = (refId: number, field: unknown, callback: () => void): unknown =>
     addCallback.call(root, refId, field, guarded(callback));

@@ -260,7 +260,7 @@ export abstract class Replica {
       copy.values.forEach(visit);
       if (copy.items) for (const item of copy.items.values()) visit(item.value);
     }
-    for (const copy of [...subtree].reverse()) if (copy.dirty) this.overdue.push(copy);
+    for (const copy of Array.from(subtree).reverse()) if (copy.dirty) this.overdue.push(copy);
   }
 
   private release(parent: Copy, value: Value): void {

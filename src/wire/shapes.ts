@@ -124,7 +124,7 @@ export class Shapes {
       const path = prefix + info.name;
       if (info.tag !== undefined || info.delivery || info.deprecated) return [];
       if (isPart(options, info, path)) {
-        return this.findLanes(options, info.child as number, `${path}.`, [...parts, index]);
+        return this.findLanes(options, info.child as number, `${path}.`, parts.concat(index));
       }
       const { scalar } = valueType(info, path, precisionAt(options, path));
       return scalar ? [{ path, scalar, parts, index, name: info.name }] : [];
@@ -165,7 +165,7 @@ export class Shapes {
 }
 
 function namedPaths(options: CollectionInfo): string[] {
-  return [...options.position, ...Object.keys(options.precision)];
+  return options.position.concat(Object.keys(options.precision));
 }
 
 function precisionAt(options: CollectionInfo, path: string): Precision | undefined {

@@ -96,6 +96,10 @@ export abstract class StockSink implements Sink {
     return classId;
   }
 
+  protected fieldIndex(_copy: Copy, field: Field): number {
+    return field.index;
+  }
+
   select(refId: number): void {
     if (refId !== this.selected) writeSelect(this.out, refId);
     this.selected = refId;
@@ -107,21 +111,20 @@ export abstract class StockSink implements Sink {
       const value = this.laneValue(copy, field);
       if (value === undefined) continue;
       this.select(copy.id);
-      writeScalarField(this.out, field.index, field.scalar as Scalar, value);
+      writeScalarField(this.out, this.fieldIndex(copy, field), field.scalar as Scalar, value);
     }
   }
 
   close(_copy: Copy): void {}
 
   field(copy: Copy, field: Field, value: Value, previous: Value): void {
-    const { index } = field;
     // Emptying a collection first fires its onRemove callbacks, and keeps schema 3 from releasing its items twice.
     if (previous !== undefined && field.shape) {
       const { id, items, values } = copy.replica.copyOf(previous as Node);
       const slots = items ? Array.from(items.values(), ({ slot }) => slot) : values.map((_, slot) => slot);
       this.empty(id, field.kind, slots);
     }
-    if (value === undefined) this.operation(copy, Op.Delete | index);
+    if (value === undefined) this.operation(copy, Op.Delete | this.fieldIndex(copy, field));
     else this.setField(copy, field, value, previous !== undefined && field.kind >= Kind.Schema);
   }
 
@@ -194,10 +197,11 @@ export abstract class StockSink implements Sink {
   }
 
   protected setField(copy: Copy, field: Field, value: Value, releasesPrevious: boolean): void {
-    let op = (releasesPrevious ? Op.DeleteAndAdd : Op.Add) | field.index;
+    const index = this.fieldIndex(copy, field);
+    let op = (releasesPrevious ? Op.DeleteAndAdd : Op.Add) | index;
     if (op === Op.Select) {
-      this.operation(copy, Op.Delete | field.index);
-      op = Op.Add | field.index;
+      this.operation(copy, Op.Delete | index);
+      op = Op.Add | index;
     }
     this.operation(copy, op);
     this.value(copy, field, value, true);
