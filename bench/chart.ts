@@ -1,4 +1,4 @@
-import type { Measurement } from "./measure.js";
+import { type Measurement, medianMs } from "./turns.js";
 
 const COLOURS: Record<string, string> = {
   interest: "#0b7a5b",
@@ -59,7 +59,7 @@ export function drawChart(rows: readonly Measurement[]): string {
     '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 860 350" font-family="sans-serif" font-size="12" fill="#1e293b">',
     "<title>Server time and bytes per patch against the number of clients, with 10,000 entities</title>",
     '<rect width="860" height="350" fill="#fff"/>',
-    ...panel(rows, 70, "Server time per patch (ms)", (row) => row.medianMs),
+    ...panel(rows, 70, "Server time per patch (ms)", (row) => medianMs(row)),
     ...panel(rows, 500, "Sent per patch, all clients (kB)", (row) => (row.bytes * row.clients) / 1e3),
     ...legend,
     "</svg>\n",

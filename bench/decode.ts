@@ -1,96 +1,103 @@
+/** The client's time for one patch, against the stock decoder's on StateView's frames. */
 import * as sdk from "@colyseus/sdk";
-import { registerInterest } from "colyseus-interest/client";
-import { SCENARIOS } from "./scenarios.js";
-import { Simulation } from "./simulation.js";
-import { type Entity, type Host, keyOf } from "./state.js";
-import { quantile } from "./statistics.js";
+import { interestOf } from "colyseus-interest/client";
+import type { Host } from "./classes.js";
+import { newRoom } from "./client.js";
+import { Connection } from "./connection.js";
+import { Recording } from "./recording.js";
+import { simulationsOf } from "./simulation.js";
+import { medianRatio, quantile } from "./statistics.js";
 import { SYSTEMS } from "./systems/index.js";
 import type { Decoding } from "./systems/system.js";
-import { readTrace } from "./trace.js";
 
-const PATCHES = 200;
+const PATCHES = 120;
 /** The first half lets the JIT settle, as it has in a client that has played for a few minutes. */
 const DURATION_MS = 3000;
-
-/** A client that keeps a sprite for each entity. With `like`, it shares that one's classes. */
-export function newClient({ handshake, wire }: Decoding, like?: Host): Host {
-  const client: Host = wire === "compact" ? new (registerInterest(sdk))() : new sdk.SchemaSerializer();
-  if (like) {
-    client.state = new like.state.constructor();
-    client.decoder = new like.decoder.constructor(client.state, like.decoder.context);
-  } else {
-    client.handshake(handshake, { offset: 0 });
-  }
-  const $: Host = sdk.getStateCallbacks({ serializer: client } as Host);
-  $(client.state).entities.onAdd((entity: Entity) => {
-    const sprite = { x: 0, y: 0 };
-    $(entity).onChange(() => {
-      sprite.x = entity.x;
-      sprite.y = entity.y;
-    });
-  });
-  return client;
-}
-
-export function decodePatch(client: Host, patch: number, frames: readonly Uint8Array[]): void {
-  for (const frame of frames) client[patch === 0 ? "setState" : "patch"](frame, { offset: 1 });
-}
+const MIN_TURNS = 8;
 
 export interface DecodeJob {
   scenario: string;
   trace: string | undefined;
 }
 
-export interface DecodeResult extends DecodeJob {
-  /** The median for one client's patch, callbacks included. */
-  micros: number;
-  stockMicros: number;
+/** Microseconds are the median for one client's patch, callbacks included. Ratios are to the stock decoder. */
+export type DecodeResult = Record<"micros" | "stockMicros" | "ratio" | "ratioWithInterestOf", number>;
+
+interface Tape {
+  decoding: Decoding;
+  patches: Uint8Array[][];
 }
 
-/** Returns a function that decodes one client's patches anew, and gives their median time. */
-function record(system: string, { scenario, trace }: DecodeJob): () => number {
-  const settings = SCENARIOS[scenario];
-  const simulation = new Simulation(settings, settings.usesTrace ? readTrace(trace as string) : []);
-  const server = SYSTEMS[system](simulation)();
-  const patches: Uint8Array[][] = [[]];
-  const client = {
-    sessionId: keyOf(0),
-    state: 1,
-    raw: (frame: Uint8Array) => patches.at(-1)?.push(Uint8Array.from(frame)),
-  };
+function record(system: string, { scenario, trace }: DecodeJob): Tape {
+  const { game, start } = SYSTEMS[system].setUp(simulationsOf(scenario, trace)());
+  const server = start();
+  const recording = new Recording();
+  const client = new Connection("decoded", 0, recording);
   server.patch([]);
   server.join(client, 0, true);
-  while (patches.length <= PATCHES) {
-    patches.push([]);
-    simulation.step();
-    server.write();
+  recording.endPatch();
+  while (recording.patches <= PATCHES) {
+    game.plan();
+    game.write();
     server.patch([client]);
+    recording.endPatch();
   }
+  // The tape must not keep the server's state alive, which would slow the collector down.
   const decoding = server.decoding as Decoding;
-  const first = newClient(decoding);
+  const handshake = decoding.handshake();
+  return {
+    decoding: { ...decoding, handshake: () => handshake },
+    patches: Array.from({ length: recording.patches }, (_, patch) =>
+      Array.from(recording.framesOf(patch), ({ bytes }) => Uint8Array.from(bytes)),
+    ),
+  };
+}
+
+/** The client keeps a sprite for each entity. */
+function addSprites(room: Host): void {
+  const $: Host = sdk.getStateCallbacks(room);
+  $(room.state).entities.onAdd((entity: Host) => {
+    const place = entity.pos ?? entity;
+    const sprite = { x: 0, y: 0 };
+    $(place).onChange(() => {
+      sprite.x = place.x;
+      sprite.y = place.y;
+    });
+  });
+}
+
+/** Returns a function that decodes the tape anew, and gives the median time of its patches. */
+function player({ decoding, patches }: Tape, usesInterestOf: boolean): () => number {
+  const first = newRoom(decoding, () => {});
   return () => {
-    const decoder = newClient(decoding, first);
+    const room = newRoom(decoding, () => {}, first);
+    const interest = usesInterestOf ? interestOf(room) : undefined;
+    addSprites(room);
     const times = patches.map((frames, patch) => {
       const start = performance.now();
-      decodePatch(decoder, patch, frames);
-      return (performance.now() - start) * 1000;
+      for (const frame of frames) room.serializer[patch === 0 ? "setState" : "patch"](frame, { offset: 1 });
+      const micros = (performance.now() - start) * 1000;
+      // Drawing is not decoding, but a decoder may track only what has been drawn.
+      if (interest)
+        for (const entity of room.state.entities.values()) interest.sample(entity, entity.pos ? "pos.x" : "x");
+      return micros;
     });
     return quantile(times, 0.5);
   };
 }
 
-/** The two decoders take turns in one process, because a machine's speed can swing by more than they differ. */
+/** The decoders take turns in one process, because a machine's speed can swing by more than they differ. */
 export function measureDecoding(job: DecodeJob): DecodeResult {
-  const replays = ["interest", "stateview"].map((system) => record(system, job));
-  const rounds: number[][] = [];
+  const ours = record("interest", job);
+  const players = [player(ours, false), player(ours, true), player(record("stateview", job), false)];
+  const turns: number[][] = [];
   const end = performance.now() + DURATION_MS;
-  while (performance.now() < end) rounds.push(replays.map((replay) => replay()));
-  const warm = rounds.slice(rounds.length >> 1);
-  const [micros, stockMicros] = [0, 1].map((side) =>
-    quantile(
-      warm.map((round) => round[side]),
-      0.5,
-    ),
-  );
-  return { ...job, micros, stockMicros };
+  while (performance.now() < end || turns.length < MIN_TURNS) turns.push(players.map((play) => play()));
+  const [plain, withInterestOf, stock] = players.map((_, i) => turns.slice(turns.length >> 1).map((turn) => turn[i]));
+  return {
+    micros: quantile(plain, 0.5),
+    stockMicros: quantile(stock, 0.5),
+    ratio: medianRatio(plain, stock),
+    ratioWithInterestOf: medianRatio(withInterestOf, stock),
+  };
 }

@@ -1,11 +1,12 @@
-import type { DecodeResult } from "./decode.js";
 import type { LossResult } from "./loss.js";
-import type { Measurement } from "./measure.js";
+import type { ProbeFigures } from "./probes.js";
 import type { SoakResult } from "./soak.js";
+import { median } from "./statistics.js";
+import { type Measurement, medianMs, timeRatio } from "./turns.js";
 
 type Column<Row> = [title: string, cell: (row: Row) => string | number | undefined];
 
-function format(value: string | number | undefined | null): string {
+export function format(value: string | number | undefined | null): string {
   if (typeof value === "string") return value;
   if (value === undefined || value === null || !Number.isFinite(value)) return "-";
   const isWhole = Number.isInteger(value) || Math.abs(value) >= 100;
@@ -26,40 +27,37 @@ export function printTable<Row>(title: string, rows: readonly Row[], columns: Co
   for (const line of cells) console.log(`| ${line.map((cell, i) => cell.padEnd(widths[i])).join(" | ")} |`);
 }
 
+const NAMES: Column<Measurement>[] = [
+  ["Scenario", (row) => row.scenario],
+  ["System", (row) => row.system],
+];
+
 export function printMeasurements(all: readonly Measurement[]): void {
-  const of = (scenario: string): Measurement[] => all.filter((row) => row.scenario === scenario);
-  const gain = (row: Measurement, cost: (row: Measurement) => number): string | undefined => {
-    const baseline = of(row.scenario).find(({ system }) => system === "stateview");
-    return baseline && `${format(cost(baseline) / cost(row))}x`;
+  const gain = (row: Measurement, ratio: (baseline: Measurement) => number): string | undefined => {
+    const baseline = all.find(({ scenario, system }) => scenario === row.scenario && system === "stateview");
+    return baseline && `${format(ratio(baseline))}x`;
   };
-  const names: Column<Measurement>[] = [
-    ["Scenario", (row) => row.scenario],
-    ["System", (row) => row.system],
-  ];
   printTable("Per patch. Gains are against stateview.", all, [
-    ...names,
+    ...NAMES,
     ["Seen", (row) => row.seen && Math.round(row.seen)],
-    ["Median ms", (row) => row.medianMs],
+    ["ms", (row) => medianMs(row)],
     ["p99 ms", (row) => row.p99Ms],
-    ["Time gain", (row) => gain(row, ({ medianMs }) => medianMs)],
+    ["Gain", (row) => gain(row, (baseline) => timeRatio(baseline, row))],
+    ["ms with writes", (row) => medianMs(row, "withWrites")],
+    ["Gain", (row) => gain(row, (baseline) => timeRatio(baseline, row, "withWrites"))],
     ["Bytes per client", (row) => row.bytes],
-    ["Byte gain", (row) => gain(row, ({ bytes }) => bytes)],
+    ["Gain", (row) => gain(row, ({ bytes }) => bytes / row.bytes)],
+    ["MB", (row) => row.memory / 1e6],
   ]);
-  printTable(
-    "The spread of the rounds",
-    all.filter(({ roundsMs }) => roundsMs),
-    [
-      ...names,
-      ["Fastest ms", (row) => row.roundsMs?.[0]],
-      ["Slowest ms", (row) => row.roundsMs?.at(-1)],
-      ["Gain, fastest against fastest", (row) => gain(row, ({ roundsMs }) => roundsMs?.[0] ?? Number.NaN)],
-    ],
-  );
+}
+
+export function printDetails(all: readonly Measurement[]): void {
+  const of = (scenario: string): Measurement[] => all.filter((row) => row.scenario === scenario);
   printTable(
     "Memory beyond the game's own state",
     all.filter(({ system }) => system === "interest"),
     [
-      names[0],
+      NAMES[0],
       ["kB allocated per patch", (row) => row.allocatedPerPatch / 1e3],
       ["Bytes per entity", (row) => row.memoryPerEntity],
       ["kB per client", (row) => row.memoryPerClient / 1e3],
@@ -72,12 +70,12 @@ export function printMeasurements(all: readonly Measurement[]): void {
     ["Within 15", "Within 30", "Beyond"].map((title, tier) => [title, (row) => row.tierErrors?.[tier]]),
   );
   printTable("Teleports", of("teleports"), [
-    names[1],
+    NAMES[1],
     ["Largest frame", (row) => row.largestFrame],
     ["Patches until the nearest ten", (row) => row.nearestPatches],
   ]);
   printTable("A crowd of 1,000", of("budget"), [
-    names[1],
+    NAMES[1],
     ["Largest frame", (row) => row.largestFrame],
     ["Frames over 1,200 bytes", (row) => row.framesOverBudget],
     ["Longest wait in patches", (row) => row.longestWait],
@@ -85,13 +83,28 @@ export function printMeasurements(all: readonly Measurement[]): void {
   printTable("The coder alone", of("coder"), [["Bits per moving entity and patch", (row) => row.bitsPerMover]]);
 }
 
-export function printDecoding(rows: readonly DecodeResult[]): void {
-  printTable("Decoding one patch on the client, with callbacks", rows, [
-    ["Scenario", (row) => row.scenario],
-    ["Plugin µs", (row) => row.micros],
-    ["Stock µs", (row) => row.stockMicros],
-    ["Ratio", (row) => row.micros / row.stockMicros],
+export function describeFigures(figures: ProbeFigures): string {
+  return Object.entries(figures)
+    .map(([name, value]) => `${name} ${format(value)}`)
+    .join(", ");
+}
+
+export function printProbes(rows: readonly [string, ProbeFigures][]): void {
+  printTable("Decoding and stalls", rows, [
+    ["Probe", ([name]) => name],
+    ["Figures", ([, figures]) => describeFigures(figures)],
   ]);
+}
+
+export function printPhases(title: string, turns: readonly Record<string, number>[]): void {
+  printTable(
+    `${title}: the median of ${turns.length} turns. Phases are of each turn's last patch.`,
+    Object.keys(turns[0]),
+    [
+      ["Time", (name) => name],
+      ["ms", (name) => median(turns.map((turn) => turn[name]))],
+    ],
+  );
 }
 
 export function printLoss(rows: readonly LossResult[]): void {
@@ -108,7 +121,6 @@ export function printLoss(rows: readonly LossResult[]): void {
 }
 
 export function printSoak(results: readonly SoakResult[]): void {
-  if (results.length === 0) return;
   const [host, server, client, stockClient] = results.map(
     ({ memory }) => (memory[memory.length - 1] - memory[0]) / 1e6,
   );

@@ -1,9 +1,12 @@
 import { type Random, seeded } from "./random.js";
-import type { Scenario } from "./scenarios.js";
-import type { Track } from "./trace.js";
+import { MAX_SIZE, SCENARIOS, type Scenario } from "./scenarios.js";
+import { mean } from "./statistics.js";
+import { readTrace, type Track } from "./trace.js";
 
 const SPEED = 0.25;
-const PATCHES_PER_SECOND = 20;
+/** The armies' squares overlap, in a ring round the middle of the world. */
+const ARMY_COLUMNS = [0, 0.5, 1, 1, 1, 0.5, 0, 0];
+const ARMY_ROWS = [0, 0, 0, 0.5, 1, 1, 1, 0.5];
 
 interface Replay {
   track: Track;
@@ -12,73 +15,160 @@ interface Replay {
   originY: number;
 }
 
-/** The game's own movement, apart from any way of sending it. Two with the same arguments move alike. */
-export class Simulation {
+interface Square {
+  left: number;
+  top: number;
+  side: number;
+}
+
+/** What changes from step to step, by slot. */
+export interface Moment {
+  x: Float64Array;
+  y: Float64Array;
+  heading: Float64Array;
+  hp: Uint8Array;
+}
+
+/**
+ * The game's own movement, apart from any way of sending it. Two with the same arguments move alike.
+ * It is stationary from the first step, because a fast system gets much further through it than a slow one.
+ */
+export class Simulation implements Moment {
+  /** The slots: entities, then dormant ones, then bullets. */
   readonly count: number;
+  readonly firstBullet: number;
   readonly x: Float64Array;
   readonly y: Float64Array;
   readonly heading: Float64Array;
   readonly hp: Uint8Array;
+  readonly size: Float32Array;
+  readonly layer: Uint16Array;
+  /** Equal to the slot, until a new bullet takes the slot over. */
+  readonly id: Uint32Array;
+  /** The slots that got a new bullet in the last step. */
+  readonly born: number[] = [];
   /** The clients whose entities jumped in the last step. */
   readonly teleported: number[] = [];
+  readonly stepsPerPatch: number;
   tick = 0;
   private readonly random: Random = seeded(2024);
   private readonly replays: Replay[] = [];
+  private readonly world: Square;
+  private readonly armies: Square[] = [];
 
   constructor(
     readonly scenario: Scenario,
     tracks: readonly Track[] = [],
   ) {
     const { random } = this;
-    const { entities, movers, side, dormant = 0, usesTrace } = scenario;
-    this.count = entities + dormant;
-    this.x = Float64Array.from(
-      { length: this.count },
-      (_, i) => (i < entities ? random.next() : 2 + 3 * random.next()) * side,
-    );
-    this.y = Float64Array.from({ length: this.count }, (_, i) => (i < entities ? 1 : 3) * random.next() * side);
-    this.heading = Float64Array.from({ length: this.count }, () => random.between(-Math.PI, Math.PI));
-    this.hp = new Uint8Array(this.count).fill(100);
-    for (let i = 0; usesTrace && i < movers; i++) {
-      const track = random.pick(tracks);
-      const start = random.int(track.length);
-      this.replays.push({ track, start, originX: this.x[i] - track[start][0], originY: this.y[i] - track[start][1] });
+    const { entities, movers, clients, side, dormant = 0, layers = 1, bullets, army } = scenario;
+    this.stepsPerPatch = scenario.stepsWithJoin ?? 1;
+    this.world = { left: 0, top: 0, side };
+    for (let i = 0; army && i < clients; i++) {
+      const room = side - army.side;
+      this.armies.push({ left: ARMY_COLUMNS[i % 8] * room, top: ARMY_ROWS[i % 8] * room, side: army.side });
     }
+    this.firstBullet = entities + dormant;
+    const length = this.firstBullet + (bullets ? bullets.perPatch * bullets.life : 0);
+    this.count = length;
+    this.x = new Float64Array(length);
+    this.y = new Float64Array(length);
+    this.heading = Float64Array.from({ length }, () => random.between(-Math.PI, Math.PI));
+    this.hp = Uint8Array.from({ length }, () => 1 + random.int(100));
+    this.size = Float32Array.from({ length }, () => (scenario.hasSizes ? random.between(0, MAX_SIZE) : 0));
+    this.layer = Uint16Array.from({ length }, (_, i) => i % layers);
+    this.id = Uint32Array.from({ length }, (_, i) => i);
+    const faraway = { left: 2 * side, top: 0, side: 3 * side };
+    for (let i = 0; i < length; i++) this.scatter(i, i >= entities && i < this.firstBullet ? faraway : this.homeOf(i));
+    if (scenario.usesTrace) this.startReplays(tracks, movers);
   }
 
   step(): void {
     const { random, scenario } = this;
+    const hitShare = 0.005 / this.stepsPerPatch;
     this.tick++;
     for (let i = 0; i < scenario.movers; i++) {
       if (scenario.usesTrace) this.replay(i);
       else this.wander(i);
-      if (random.chance(0.005)) this.hp[i] = 1 + random.int(100);
+      if (random.chance(hitShare)) this.hp[i] = 1 + random.int(100);
     }
     this.teleported.length = 0;
-    if (!scenario.teleports) return;
-    // Each client jumps once in ten seconds, on its own patch.
-    const period = 10 * PATCHES_PER_SECOND;
-    for (let client = (this.tick * 7) % period; client < scenario.clients; client += period) {
-      this.x[client] = random.next() * scenario.side;
-      this.y[client] = random.next() * scenario.side;
+    for (let client = 0; scenario.teleports && client < scenario.clients; client++) {
+      if (!random.chance(scenario.teleports)) continue;
+      this.scatter(client, this.world);
       this.teleported.push(client);
     }
+    if (scenario.bullets) this.shoot(scenario.bullets);
+  }
+
+  /** The slots that a client follows. */
+  targetsOf(client: number): number[] {
+    const { army, clients } = this.scenario;
+    return Array.from({ length: army?.units ?? 1 }, (_, unit) => client + unit * clients);
+  }
+
+  slotOf(id: number): number {
+    const { firstBullet, count } = this;
+    return id < firstBullet ? id : firstBullet + ((id - firstBullet) % (count - firstBullet));
   }
 
   distance(a: number, b: number): number {
     return Math.sqrt((this.x[a] - this.x[b]) ** 2 + (this.y[a] - this.y[b]) ** 2);
   }
 
-  /** Wanderers turn back at the border, which keeps the density as it started. */
+  private homeOf(i: number): Square {
+    const { army, clients } = this.scenario;
+    return army && i < army.units * clients ? this.armies[i % clients] : this.world;
+  }
+
+  private scatter(i: number, { left, top, side }: Square): void {
+    this.x[i] = left + this.random.next() * side;
+    this.y[i] = top + this.random.next() * side;
+  }
+
+  /** Wanderers bounce off the border, which keeps the density even. */
   private wander(i: number): void {
-    const { x, y, heading, random } = this;
-    const { side } = this.scenario;
-    if (random.chance(0.1)) heading[i] += random.between(-1, 1);
-    if (Math.max(Math.abs(x[i] - side / 2), Math.abs(y[i] - side / 2)) > side / 2) {
-      heading[i] = Math.atan2(side / 2 - y[i], side / 2 - x[i]);
+    const { x, y, heading, random, stepsPerPatch } = this;
+    const { left, top, side } = this.homeOf(i);
+    if (random.chance(0.1 / stepsPerPatch)) heading[i] += random.between(-1, 1);
+    let dx = (SPEED / stepsPerPatch) * Math.cos(heading[i]);
+    let dy = (SPEED / stepsPerPatch) * Math.sin(heading[i]);
+    const leavesSideways = x[i] + dx < left || x[i] + dx > left + side;
+    const leavesLengthways = y[i] + dy < top || y[i] + dy > top + side;
+    if (leavesSideways) dx = -dx;
+    if (leavesLengthways) dy = -dy;
+    if (leavesSideways || leavesLengthways) heading[i] = Math.atan2(dy, dx);
+    x[i] += dx;
+    y[i] += dy;
+  }
+
+  private shoot({ perPatch, speed, life }: NonNullable<Scenario["bullets"]>): void {
+    const { x, y, heading, firstBullet, count } = this;
+    for (let i = firstBullet; i < count; i++) {
+      x[i] += speed * Math.cos(heading[i]);
+      y[i] += speed * Math.sin(heading[i]);
     }
-    x[i] += SPEED * Math.cos(heading[i]);
-    y[i] += SPEED * Math.sin(heading[i]);
+    const oldest = firstBullet + (this.tick % life) * perPatch;
+    this.born.length = 0;
+    for (let i = oldest; i < oldest + perPatch; i++) {
+      this.id[i] += count - firstBullet;
+      this.scatter(i, this.world);
+      heading[i] = this.random.between(-Math.PI, Math.PI);
+      this.born.push(i);
+    }
+  }
+
+  /** A copy is placed by its track's middle. Placed by its start, the crowd would thin out as it played. */
+  private startReplays(tracks: readonly Track[], movers: number): void {
+    const middles = tracks.map((track) => [0, 1].map((axis) => mean(track.map((pose) => pose[axis]))));
+    for (let i = 0; i < movers; i++) {
+      const choice = this.random.int(tracks.length);
+      const track = tracks[choice];
+      const [middleX, middleY] = middles[choice];
+      const start = this.random.int(track.length);
+      this.replays.push({ track, start, originX: this.x[i] - middleX, originY: this.y[i] - middleY });
+      this.replay(i);
+    }
   }
 
   /** A track that has run out plays backwards, which adds no jump of our own. */
@@ -90,4 +180,11 @@ export class Simulation {
     this.y[i] = originY + y;
     this.heading[i] = heading;
   }
+}
+
+/** Returns a function that starts the same simulation as often as it is called. */
+export function simulationsOf(name: string, trace: string | undefined, clients?: number): () => Simulation {
+  const scenario = { ...SCENARIOS[name], ...(clients && { clients }) };
+  const tracks = scenario.usesTrace ? readTrace(trace as string) : [];
+  return () => new Simulation(scenario, tracks);
 }

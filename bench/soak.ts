@@ -2,9 +2,10 @@
 import * as sdk from "@colyseus/sdk";
 import { InterestSerializer } from "colyseus-interest";
 import { registerInterest } from "colyseus-interest/client";
+import { type Host, schema } from "./classes.js";
 import { seeded } from "./random.js";
 import { Simulation } from "./simulation.js";
-import { type Host, schema, World } from "./state.js";
+import { World } from "./state.js";
 import { retainedBytes } from "./statistics.js";
 import { OPTIONS } from "./systems/interest.js";
 import type { BenchClient } from "./systems/system.js";

@@ -1,11 +1,9 @@
-import * as schemaModule from "@colyseus/schema";
+import { type Fields, type Host, type Kit, OWNER, SCHEMA_KIT, schema } from "./classes.js";
+import type { Content, Edit } from "./content/content.js";
+import { CONTENTS } from "./content/index.js";
+import { seeded } from "./random.js";
+import type { Scenario } from "./scenarios.js";
 import type { Simulation } from "./simulation.js";
-
-/** Colyseus' types differ between the lines that the benchmark runs on. */
-// biome-ignore lint/suspicious/noExplicitAny: this is the host boundary
-export type Host = any;
-
-export const schema: Host = schemaModule;
 
 export interface Entity {
   x: number;
@@ -13,80 +11,141 @@ export interface Entity {
   heading: number;
   hp: number;
   name: string;
+  size?: number;
+  layer?: number;
 }
 
 export interface Layout {
+  kit?: Kit;
   /** Puts `@view()` on the collection, as StateView needs. */
   isFiltered?: boolean;
   isQuantized?: boolean;
   isStreamed?: boolean;
+  holdsIds?: boolean;
 }
 
-export function keyOf(index: number): string {
-  return `e${index}`;
+interface Classes {
+  Entity: Host;
+  State: Host;
+}
+
+export function keyOf(id: number): string {
+  return `e${id}`;
 }
 
 export function indexOf(key: string): number {
   return Number(key.slice(1));
 }
 
-function defineClasses({ isFiltered, isQuantized, isStreamed }: Layout, side: number): { Entity: Host; State: Host } {
-  if (isQuantized || isStreamed) {
-    const { t } = schema;
-    // 16 bits are as close as its widths come to a step of 0.01.
-    const coordinate = (): Host => (isQuantized ? t.quantized({ min: -100, max: side + 100, bits: 16 }) : t.float32());
-    const heading = isQuantized ? t.angle({ bits: 8 }) : t.float32();
-    const Entity = schema.schema(
-      { x: coordinate(), y: coordinate(), heading, hp: t.uint8(), name: t.string() },
-      "Entity",
-    );
-    return {
-      Entity,
-      State: schema.schema({ entities: isStreamed ? t.stream(Entity) : t.map(Entity).view() }, "State"),
-    };
-  }
-  class Entity extends schemaModule.Schema {}
-  class State extends schemaModule.Schema {}
-  const fields = { x: "float32", y: "float32", heading: "float32", hp: "uint8", name: "string" };
-  for (const [name, type] of Object.entries(fields)) schema.type(type)(Entity.prototype, name);
-  schema.type({ map: Entity })(State.prototype, "entities");
-  if (isFiltered) schema.view()(State.prototype, "entities");
-  return { Entity, State };
+/** A stream has keys of its own, so the name is what tells which entity a client holds. */
+export function idOf(entity: Entity): number {
+  return Number(entity.name.slice("unit ".length));
 }
 
-/** A Colyseus state that follows a simulation. */
+/** The flat entity in the forms that only schema 5 has. */
+function buildClasses({ isQuantized, isStreamed }: Layout, side: number): Classes {
+  const { t } = schema;
+  // 16 bits are as close as its widths come to a step of 0.01.
+  const coordinate = (): Host => (isQuantized ? t.quantized({ min: -100, max: side + 100, bits: 16 }) : t.float32());
+  const heading = isQuantized ? t.angle({ bits: 8 }) : t.float32();
+  const Entity = schema.schema(
+    { x: coordinate(), y: coordinate(), heading, hp: t.uint8(), name: t.string() },
+    "Entity",
+  );
+  return { Entity, State: schema.schema({ entities: isStreamed ? t.stream(Entity) : t.map(Entity).view() }, "State") };
+}
+
+function defineClasses(kit: Kit, { isFiltered }: Layout, scenario: Scenario, content: Content | undefined): Classes {
+  const fields = (self: Host): Fields => ({
+    ...(!content?.placeField && { x: "float32", y: "float32" }),
+    heading: "float32",
+    hp: "uint8",
+    name: "string",
+    ...(scenario.hasSizes && { size: "float32" }),
+    ...(scenario.layers && { layer: "uint16" }),
+    ...content?.entityFields?.(self),
+  });
+  const Entity = kit.define(fields, Object.fromEntries((content?.ownerFields ?? []).map((name) => [name, OWNER])));
+  const rootFields = { entities: { map: Entity }, ...content?.rootFields };
+  return { Entity, State: kit.define(() => rootFields, isFiltered ? { entities: undefined } : {}) };
+}
+
+/** A game's state that follows a simulation. */
 export class World {
   readonly state: Host;
+  /** By slot. */
   readonly entities: Entity[] = [];
   readonly Entity: new () => Entity;
+  readonly content: Content | undefined;
+  private readonly placeField: string | undefined;
+  private readonly edits: Edit[] = [];
 
   constructor(
     private readonly simulation: Simulation,
-    layout: Layout = {},
+    private readonly layout: Layout = {},
   ) {
-    const { Entity, State } = defineClasses(layout, simulation.scenario.side);
+    const { scenario } = simulation;
+    const { kit = SCHEMA_KIT, holdsIds = false, isQuantized, isStreamed } = layout;
+    this.content = scenario.content && CONTENTS[scenario.content]({ kit, simulation, random: seeded(7), holdsIds });
+    this.placeField = this.content?.placeField;
+    const { Entity, State } =
+      isQuantized || isStreamed
+        ? buildClasses(layout, scenario.side)
+        : defineClasses(kit, layout, scenario, this.content);
     this.Entity = Entity;
     this.state = new State();
-    this.state.entities ??= new schema.MapSchema();
-    for (let i = 0; i < simulation.count; i++) {
-      const entity: Entity = Object.assign(new Entity(), { name: `unit ${i}` });
-      this.entities.push(entity);
-      this.writeEntity(i);
-      if (layout.isStreamed) this.state.entities.add(entity);
-      else this.state.entities.set(keyOf(i), entity);
-    }
+    this.state.entities ??= kit.map();
+    this.content?.fillRoot?.(this.state);
+    for (let slot = 0; slot < simulation.count; slot++) this.create(slot);
   }
 
+  /** Takes a game step as far as it can go without touching the state. */
+  plan(): void {
+    this.simulation.step();
+    this.content?.plan(this.state, this.entities, (edit) => this.edits.push(edit));
+  }
+
+  /** The game's own writes for that step. */
   write(): void {
-    for (let i = 0; i < this.simulation.scenario.movers; i++) this.writeEntity(i);
+    const { scenario, born, id, firstBullet, count } = this.simulation;
+    for (let slot = 0; slot < scenario.movers; slot++) this.update(slot);
+    for (const slot of born) {
+      this.state.entities.delete(keyOf(id[slot] - (count - firstBullet)));
+      this.create(slot);
+    }
+    for (let slot = firstBullet; slot < count; slot++) this.move(this.entities[slot], slot);
+    for (const edit of this.edits) edit();
+    this.edits.length = 0;
   }
 
-  private writeEntity(i: number): void {
-    const { x, y, heading, hp } = this.simulation;
-    const entity = this.entities[i];
-    entity.x = x[i];
-    entity.y = y[i];
-    entity.heading = heading[i];
-    entity.hp = hp[i];
+  /** The object that holds an entity's `x` and `y`, on the server or on a client. */
+  placeOf(entity: Host): { x: number; y: number } {
+    return this.placeField === undefined ? entity : entity[this.placeField];
+  }
+
+  private create(slot: number): void {
+    const { scenario, id, size, layer } = this.simulation;
+    const entity = new this.Entity();
+    entity.name = `unit ${id[slot]}`;
+    if (scenario.hasSizes) entity.size = size[slot];
+    if (scenario.layers) entity.layer = layer[slot];
+    this.content?.fillEntity?.(entity, slot);
+    this.entities[slot] = entity;
+    this.update(slot);
+    if (this.layout.isStreamed) this.state.entities.add(entity);
+    else this.state.entities.set(keyOf(id[slot]), entity);
+  }
+
+  private update(slot: number): void {
+    const entity = this.entities[slot];
+    this.move(entity, slot);
+    entity.heading = this.simulation.heading[slot];
+    entity.hp = this.simulation.hp[slot];
+  }
+
+  private move(entity: Entity, slot: number): void {
+    const place = this.placeOf(entity);
+    place.x = this.simulation.x[slot];
+    place.y = this.simulation.y[slot];
   }
 }

@@ -13,3 +13,19 @@ export function retainedBytes(): number {
   const { heapUsed, arrayBuffers } = process.memoryUsage();
   return heapUsed + arrayBuffers;
 }
+
+export function median(values: readonly number[]): number {
+  const sorted = [...values].sort((a, b) => a - b);
+  return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
+}
+
+/** Each turn is compared with its neighbour in time, which cancels the swings of the machine's speed. */
+export function medianRatio(dividends: readonly number[], divisors: readonly number[]): number {
+  return median(dividends.map((value, turn) => value / divisors[turn]));
+}
+
+export function timeOf(action: () => void): number {
+  const start = performance.now();
+  action();
+  return performance.now() - start;
+}

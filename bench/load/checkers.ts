@@ -2,9 +2,10 @@
 import assert from "node:assert/strict";
 import * as sdk from "@colyseus/sdk";
 import { registerInterest } from "colyseus-interest/client";
+import type { Host } from "../classes.js";
 import { ANGLE_BITS, FORGET_RADIUS, RADIUS, STEP } from "../scenarios.js";
 import { Simulation } from "../simulation.js";
-import { type Entity, type Host, keyOf } from "../state.js";
+import { type Entity, keyOf } from "../state.js";
 import { mean } from "../statistics.js";
 import { type BotJob, END, HOST, ROOM, SCENARIO, SDK_CLIENTS } from "./plan.js";
 import { report, takeJob } from "./processes.js";

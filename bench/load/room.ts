@@ -1,10 +1,10 @@
 import { type Client, Room } from "@colyseus/core";
 import { InterestSerializer } from "colyseus-interest";
 import { Simulation } from "../simulation.js";
-import { schema, World } from "../state.js";
+import { World } from "../state.js";
 import { OPTIONS } from "../systems/interest.js";
 import { reserveStockBuffer } from "../systems/stock.js";
-import { ViewGrid, type Watcher } from "../systems/view-grid.js";
+import { ViewGrid } from "../systems/view-grid.js";
 import { SCENARIO, type SystemName } from "./plan.js";
 
 export interface Tick {
@@ -67,7 +67,6 @@ class InterestRoom extends LoadRoom {
 class StateViewRoom extends LoadRoom {
   protected readonly world = new World(this.simulation, { isFiltered: true });
   private readonly grid = new ViewGrid(this.simulation, this.world.entities);
-  private readonly watchers: Watcher[] = [];
 
   override onCreate(): void {
     reserveStockBuffer();
@@ -75,13 +74,11 @@ class StateViewRoom extends LoadRoom {
   }
 
   protected follow(client: Client, index: number): void {
-    client.view = new schema.StateView();
-    this.watchers.push({ index, view: client.view, known: [] });
+    client.view = this.grid.watch(index);
   }
 
   protected override updateViews(): void {
-    this.grid.index(SCENARIO.movers);
-    for (const watcher of this.watchers) this.grid.update(watcher);
+    this.grid.update();
   }
 }
 

@@ -1,22 +1,59 @@
 import { BUDGET, TIERS } from "../scenarios.js";
 import type { Simulation } from "../simulation.js";
-import { interestSystem } from "./interest.js";
+import { interestSystem, type Variant } from "./interest.js";
 import { nengiSystem } from "./nengi.js";
 import { stockSystem } from "./stock.js";
-import type { System } from "./system.js";
+import type { Setup } from "./system.js";
 
-/** Each builds the game's state, and returns a function that starts the system on it. */
-export const SYSTEMS: Record<string, (simulation: Simulation) => () => System> = {
-  interest: (simulation) => interestSystem(simulation),
-  "interest-schema": (simulation) => interestSystem(simulation, { wire: "schema" }),
-  "interest-lossless": (simulation) => interestSystem(simulation, { collections: { entities: {} } }),
-  "interest-tiers": (simulation) => interestSystem(simulation, { tiers: TIERS }),
-  "interest-no-expansion": (simulation) => interestSystem(simulation, { teleport: false }),
-  "interest-budget": (simulation) => interestSystem(simulation, { bytesPerTick: BUDGET }),
-  "interest-tight-budget": (simulation) => interestSystem(simulation, { bytesPerTick: BUDGET / 2 }),
-  stateview: (simulation) => stockSystem(simulation, { isFiltered: true }),
-  "stateview-quantized": (simulation) => stockSystem(simulation, { isFiltered: true, isQuantized: true }),
-  stream: (simulation) => stockSystem(simulation, { isFiltered: true, isStreamed: true }),
-  broadcast: (simulation) => stockSystem(simulation, {}),
-  nengi: nengiSystem,
+export interface SystemKind {
+  setUp(simulation: Simulation): Setup;
+  needsNewestLine?: boolean;
+  /** It runs only the scenarios that list it, because it knows nothing but flat entities. */
+  isFlatOnly?: boolean;
+}
+
+function interest(variant: Variant): SystemKind {
+  return { setUp: (simulation) => interestSystem(simulation, variant), needsNewestLine: !!variant.options?.datagrams };
+}
+
+function shortBudget(bytesPerTick: number): SystemKind {
+  return interest({ options: { bytesPerTick }, accuracy: { fillPatches: 150, lagPatches: 60, entryPatches: 60 } });
+}
+
+export const SYSTEMS: Record<string, SystemKind> = {
+  interest: interest({}),
+  "interest-schema": interest({ options: { wire: "schema" } }),
+  "interest-lossless": interest({ collection: () => ({ precision: {} }), accuracy: { position: 0, heading: 0 } }),
+  "interest-tiers": interest({ options: { tiers: TIERS }, accuracy: { lagPatches: 3 } }),
+  "interest-no-expansion": interest({ options: { teleport: false }, accuracy: { fillPatches: 0 } }),
+  "interest-position": interest({
+    collection: (world) => ({
+      position: (entity) => {
+        const { x, y } = world.placeOf(entity);
+        return [x, y];
+      },
+    }),
+  }),
+  "interest-datagrams": interest({ options: { datagrams: {} } }),
+  "interest-loose-budget": interest({ options: { bytesPerTick: 65_536 } }),
+  "interest-budget-1200": shortBudget(BUDGET),
+  "interest-budget-600": shortBudget(600),
+  "interest-budget-250": shortBudget(250),
+  "interest-everything": interest({
+    options: { tiers: TIERS, bytesPerTick: BUDGET, datagrams: {} },
+    accuracy: { fillPatches: 10, lagPatches: 5, entryPatches: 1 },
+  }),
+  stateview: { setUp: (simulation) => stockSystem(simulation, { isFiltered: true }) },
+  "stateview-quantized": {
+    setUp: (simulation) => stockSystem(simulation, { isFiltered: true, isQuantized: true }),
+    needsNewestLine: true,
+    isFlatOnly: true,
+  },
+  stream: {
+    setUp: (simulation) => stockSystem(simulation, { isFiltered: true, isStreamed: true }),
+    needsNewestLine: true,
+    isFlatOnly: true,
+  },
+  broadcast: { setUp: (simulation) => stockSystem(simulation, {}), isFlatOnly: true },
+  nengi: { setUp: nengiSystem, isFlatOnly: true },
 };

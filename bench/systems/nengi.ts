@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { createRequire } from "node:module";
 import { buildSync } from "esbuild";
+import type { Host } from "../classes.js";
 import { RADIUS } from "../scenarios.js";
 import type { Simulation } from "../simulation.js";
-import type { Host } from "../state.js";
-import type { System } from "./system.js";
+import type { Setup, System } from "./system.js";
 
 /** nengi imports a native socket module that does not load on current Node, and that its mock mode never uses. */
 function loadNengi(): Host {
@@ -24,7 +24,7 @@ function loadNengi(): Host {
   return module.exports.default;
 }
 
-export function nengiSystem(simulation: Simulation): () => System {
+export function nengiSystem(simulation: Simulation): Setup {
   const nengi = loadNengi();
   class Entity {
     nid = -1;
@@ -51,7 +51,7 @@ export function nengiSystem(simulation: Simulation): () => System {
   };
   write(simulation.count);
 
-  return () => {
+  const start = (): System => {
     const entityTypes = [["Entity", Object.assign(Entity, { protocol })]];
     const protocols = { entities: entityTypes, localMessages: [], messages: [], commands: [], basics: [] };
     const config = { UPDATE_RATE: 20, USE_HISTORIAN: false, HIDE_LOGO: true, PING_PONG_TICK_INTERVAL: 1000, protocols };
@@ -60,7 +60,6 @@ export function nengiSystem(simulation: Simulation): () => System {
     for (const entity of entities) instance.addEntity(entity);
     instance.update();
     return {
-      write: () => write(simulation.scenario.movers),
       join(client) {
         const viewer = instance.connect({ readyState: 1, send: (bytes: Uint8Array) => client.raw(bytes) });
         instance.acceptConnection(viewer, "");
@@ -81,4 +80,5 @@ export function nengiSystem(simulation: Simulation): () => System {
       },
     };
   };
+  return { game: { plan: () => simulation.step(), write: () => write(simulation.scenario.movers) }, start };
 }

@@ -1,8 +1,10 @@
 import * as core from "@colyseus/core";
+import { type Host, OWNER, schema } from "../classes.js";
+import { PATCH_MS } from "../scenarios.js";
 import type { Simulation } from "../simulation.js";
-import { type Host, type Layout, schema, World } from "../state.js";
-import type { System } from "./system.js";
-import { ViewGrid, type Watcher } from "./view-grid.js";
+import { type Layout, World } from "../state.js";
+import type { Setup, System } from "./system.js";
+import { ViewGrid } from "./view-grid.js";
 
 /** The stock serializer writes all clients' views into one buffer, and is slow whenever that must grow. */
 export function reserveStockBuffer(): void {
@@ -10,35 +12,37 @@ export function reserveStockBuffer(): void {
 }
 
 /** The stock serializer: with `isFiltered`, StateView and a grid, and without it, a broadcast. */
-export function stockSystem(simulation: Simulation, layout: Layout): () => System {
-  const world = new World(simulation, layout);
-  return () => {
+export function stockSystem(simulation: Simulation, layout: Layout): Setup {
+  const { side, isTimed } = simulation.scenario;
+  const world = new World(simulation, { ...layout, holdsIds: true });
+  const timing = (): Host => (isTimed ? { sNow: simulation.tick * PATCH_MS } : undefined);
+  const start = (): System => {
     reserveStockBuffer();
     const serializer = new (core as Host).SchemaSerializer();
     serializer.reset(world.state);
-    const grid = new ViewGrid(simulation, world.entities);
-    const watchers: Watcher[] = [];
-    const { side, movers } = simulation.scenario;
+    const grid = layout.isFiltered ? new ViewGrid(simulation, world.entities) : undefined;
+    if (layout.isStreamed) {
+      world.state.entities.priority = ({ anchor }: Host, { x, y }: Host): number =>
+        -((x - anchor.x) ** 2 + (y - anchor.y) ** 2);
+    }
     return {
-      write: () => world.write(),
-      join(client, index, isDecoded) {
-        if (layout.isFiltered) {
-          client.view = new schema.StateView();
-          watchers.push({ index, view: client.view, known: [] });
-          if (layout.isStreamed) client.view.anchor = world.entities[index];
+      join(client, index, needsFullState) {
+        client.view = grid?.watch(index);
+        if (layout.isStreamed) client.view.anchor = world.entities[index];
+        if (world.content?.ownerFields) {
+          client.view.add(world.entities[index]);
+          client.view.add(world.entities[index], OWNER);
         }
-        if (isDecoded) client.raw(Buffer.from(serializer.getFullState(client)));
-        if (!layout.isStreamed) return;
-        world.state.entities.priority = ({ anchor }: Host, { x, y }: Host): number =>
-          -((x - anchor.x) ** 2 + (y - anchor.y) ** 2);
+        if (needsFullState) client.raw(Buffer.from(serializer.getFullState(client, timing())));
       },
+      leave: (client) => client.view?.dispose?.(),
       patch(clients) {
-        if (layout.isFiltered) grid.index(movers);
-        for (const watcher of watchers) grid.update(watcher);
-        serializer.applyPatches(clients);
+        grid?.update();
+        serializer.applyPatches(clients, world.state, timing());
       },
+      reservedBytes: serializer.fullEncodeBuffer.length + serializer.encoder.sharedBuffer.length,
       decoding: {
-        handshake: Buffer.from(serializer.handshake()),
+        handshake: () => Buffer.from(serializer.handshake()),
         wire: "schema",
         accuracy: {
           position: layout.isQuantized ? (side + 200) / 65_535 / 2 : 0,
@@ -46,8 +50,10 @@ export function stockSystem(simulation: Simulation, layout: Layout): () => Syste
           fillPatches: layout.isStreamed ? 7 : 0,
           lagPatches: 0,
           sendsEverything: !layout.isFiltered,
+          holdsIds: true,
         },
       },
     };
   };
+  return { game: world, start };
 }

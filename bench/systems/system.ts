@@ -1,10 +1,12 @@
-import type { Host } from "../state.js";
+import type { Host } from "../classes.js";
+import type { World } from "../state.js";
 
 export interface BenchClient {
   sessionId: string;
   state: number;
   view?: Host;
   raw(bytes: Uint8Array): void;
+  rawUnreliable?(bytes: Uint8Array): void;
 }
 
 /** How far what a client holds may be from the truth. */
@@ -15,23 +17,38 @@ export interface Accuracy {
   fillPatches: number;
   /** Patches by which a value may lag. */
   lagPatches: number;
+  /** Patches by which an entity may enter late. */
+  entryPatches?: number;
   sendsEverything?: boolean;
+  holdsIds?: boolean;
 }
 
 export interface Decoding {
-  handshake: Uint8Array;
+  handshake(): Uint8Array;
   wire: "compact" | "schema";
   accuracy: Accuracy;
 }
 
 /** One way of getting a simulation to its clients. */
 export interface System {
-  /** The game's own writes, which are not timed. */
-  write(): void;
-  /** `isDecoded` clients must be sent their full state. */
-  join(client: BenchClient, index: number, isDecoded: boolean): void;
+  /** A system may leave out the full state of a client that joins before the measuring and is not decoded. */
+  join(client: BenchClient, index: number, needsFullState: boolean): void;
+  leave?(client: BenchClient): void;
   patch(clients: BenchClient[]): void;
+  /** Takes a client's acknowledgement. Only a system that has this gets a channel for datagrams. */
+  receive?(client: BenchClient, message: Uint8Array): void;
+  bytesPerTick?: number;
+  /** Buffers that are far larger than needed, to spare the system time. They do not count as its memory. */
+  reservedBytes?: number;
+  /** The last patch's milliseconds. */
+  phases?(): Record<string, number>;
   /** Undefined if the benchmark has no decoder for the system. Then `verify` must be given. */
   decoding?: Decoding;
   verify?(): void;
+}
+
+/** The game's state comes first, so that memory can be measured between it and the system. */
+export interface Setup {
+  game: Pick<World, "plan" | "write">;
+  start(): System;
 }

@@ -1,73 +1,151 @@
-import { FORGET_RADIUS, RADIUS } from "../scenarios.js";
+import { type Host, schema } from "../classes.js";
+import { MAX_SIZE, radiiOf } from "../scenarios.js";
+import { Gaze, isVisible, LINGER } from "../sight.js";
 import type { Simulation } from "../simulation.js";
-import type { Entity, Host } from "../state.js";
+import type { Entity } from "../state.js";
 
-export interface Watcher {
-  index: number;
+interface Watcher {
+  targets: number[];
   view: Host;
   known: number[];
+  /** With sight rules: the patch in which each known entity was last in sight. */
+  sightedAt: number[];
 }
+
+const SPAN = 2048;
+const NEIGHBOURS = [-SPAN, 0, SPAN].flatMap((column) => [column - 1, column, column + 1]);
 
 /** The spatial work that StateView leaves to its user, done well: an incremental grid, typed arrays, no allocation. */
 export class ViewGrid {
+  private readonly watchers = new Map<number, Watcher>();
   private readonly cells = new Map<number, number[]>();
   private readonly cellOf: Int32Array;
+  /** Marks the entities that the client at hand knows. */
   private readonly stamps: Int32Array;
+  private readonly bornAt: Int32Array;
+  private readonly radius: number;
+  private readonly forgetRadius: number;
+  private readonly cellSize: number;
+  private readonly gaze: Gaze | undefined;
   private stamp = 0;
+  private patch = 0;
 
   constructor(
     private readonly simulation: Simulation,
     private readonly entities: readonly Entity[],
   ) {
-    this.cellOf = new Int32Array(simulation.count).fill(-1);
-    this.stamps = new Int32Array(simulation.count);
-    this.index(simulation.count);
+    const { scenario, count } = simulation;
+    ({ radius: this.radius, forgetRadius: this.forgetRadius } = radiiOf(scenario));
+    this.cellSize = (scenario.army ? this.forgetRadius : this.radius) + (scenario.hasSizes ? MAX_SIZE : 0);
+    this.gaze = scenario.hasSightRules ? new Gaze() : undefined;
+    this.cellOf = new Int32Array(count).fill(-1);
+    this.stamps = new Int32Array(count);
+    this.bornAt = new Int32Array(count);
+    this.file(0, count);
   }
 
-  /** Files the first `count` entities. */
-  index(count: number): void {
-    const { x, y } = this.simulation;
-    for (let i = 0; i < count; i++) {
-      const key = cellKey(Math.floor(x[i] / RADIUS), Math.floor(y[i] / RADIUS));
+  /** Returns a new view for that client, in place of any earlier one. */
+  watch(client: number): Host {
+    const view = new schema.StateView();
+    this.watchers.set(client, { targets: this.simulation.targetsOf(client), view, known: [], sightedAt: [] });
+    return view;
+  }
+
+  update(): void {
+    const { scenario, firstBullet, count, born } = this.simulation;
+    this.patch++;
+    for (const slot of born) this.bornAt[slot] = this.patch;
+    this.file(0, scenario.movers);
+    this.file(firstBullet, count);
+    for (const watcher of this.watchers.values()) {
+      if (scenario.army) this.updateArmy(watcher);
+      else this.updateSingle(watcher);
+    }
+  }
+
+  private file(from: number, to: number): void {
+    const { x, y, layer } = this.simulation;
+    for (let i = from; i < to; i++) {
+      const column = Math.floor(x[i] / this.cellSize) + SPAN / 2;
+      const key = (layer[i] * SPAN + column) * SPAN + Math.floor(y[i] / this.cellSize) + SPAN / 2;
       if (key === this.cellOf[i]) continue;
       const old = this.cells.get(this.cellOf[i]);
-      old?.splice(old.indexOf(i), 1);
+      if (old) {
+        old[old.indexOf(i)] = old[old.length - 1];
+        old.pop();
+      }
       if (!this.cells.has(key)) this.cells.set(key, []);
       this.cells.get(key)?.push(i);
       this.cellOf[i] = key;
     }
   }
 
-  update({ index, view, known }: Watcher): void {
-    const { x, y } = this.simulation;
-    const { stamps, entities } = this;
+  private updateSingle({ targets, view, known, sightedAt }: Watcher): void {
+    const { x, y, size, hp } = this.simulation;
+    const { stamps, bornAt, entities, patch, radius, forgetRadius } = this;
     const stamp = ++this.stamp;
-    const ownX = x[index];
-    const ownY = y[index];
+    const own = targets[0];
+    const ownX = x[own];
+    const ownY = y[own];
+    const gaze = this.gaze?.from(this.simulation, own);
     let kept = 0;
-    for (const i of known) {
-      if ((x[i] - ownX) ** 2 + (y[i] - ownY) ** 2 > FORGET_RADIUS ** 2) {
-        view.remove(entities[i]);
-      } else {
+    for (let at = 0; at < known.length; at++) {
+      const i = known[at];
+      // The slot's former entity was deleted, which took it out of every view.
+      if (bornAt[i] === patch) continue;
+      let stays = (x[i] - ownX) ** 2 + (y[i] - ownY) ** 2 <= (forgetRadius + size[i]) ** 2;
+      if (stays && gaze && i !== own) {
+        sightedAt[kept] = gaze.reaches(x[i], y[i], size[i]) ? patch : sightedAt[at];
+        stays = isVisible(hp[i]) && patch - sightedAt[kept] <= LINGER;
+      }
+      if (stays) {
         stamps[i] = stamp;
         known[kept++] = i;
+      } else {
+        view.remove(entities[i]);
       }
     }
     known.length = kept;
-    const column = Math.floor(ownX / RADIUS);
-    const row = Math.floor(ownY / RADIUS);
-    for (let neighbour = 0; neighbour < 9; neighbour++) {
-      const cell = this.cells.get(cellKey(column - 1 + (neighbour % 3), row - 1 + Math.floor(neighbour / 3)));
+    for (const offset of NEIGHBOURS) {
+      const cell = this.cells.get(this.cellOf[own] + offset);
       if (!cell) continue;
       for (const i of cell) {
-        if (stamps[i] === stamp || (x[i] - ownX) ** 2 + (y[i] - ownY) ** 2 > RADIUS ** 2) continue;
+        if (stamps[i] === stamp || (x[i] - ownX) ** 2 + (y[i] - ownY) ** 2 > (radius + size[i]) ** 2) continue;
+        if (gaze && i !== own && !(isVisible(hp[i]) && gaze.reaches(x[i], y[i], size[i]))) continue;
+        if (gaze) sightedAt[known.length] = patch;
         known.push(i);
         view.add(entities[i]);
       }
     }
   }
-}
 
-function cellKey(column: number, row: number): number {
-  return (column + 8192) * 16384 + row + 8192;
+  /** One pass over each unit's cells both keeps and learns, and an entity that is settled is not measured again. */
+  private updateArmy({ targets, view, known }: Watcher): void {
+    const { x, y } = this.simulation;
+    const { stamps, entities, radius, forgetRadius } = this;
+    const doubtful = ++this.stamp;
+    const settled = ++this.stamp;
+    for (const i of known) stamps[i] = doubtful;
+    for (const own of targets) {
+      for (const offset of NEIGHBOURS) {
+        const cell = this.cells.get(this.cellOf[own] + offset);
+        if (!cell) continue;
+        for (const i of cell) {
+          if (stamps[i] === settled) continue;
+          const isKnown = stamps[i] === doubtful;
+          if ((x[i] - x[own]) ** 2 + (y[i] - y[own]) ** 2 > (isKnown ? forgetRadius : radius) ** 2) continue;
+          stamps[i] = settled;
+          if (isKnown) continue;
+          known.push(i);
+          view.add(entities[i]);
+        }
+      }
+    }
+    let kept = 0;
+    for (const i of known) {
+      if (stamps[i] === settled) known[kept++] = i;
+      else view.remove(entities[i]);
+    }
+    known.length = kept;
+  }
 }

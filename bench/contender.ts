@@ -1,0 +1,196 @@
+/** One system on one scenario, in the process that runs it. */
+import assert from "node:assert/strict";
+import { getHeapStatistics } from "node:v8";
+import { ACK_DELAY_PATCHES, type Ack } from "./acks.js";
+import { Connection } from "./connection.js";
+import { Recording } from "./recording.js";
+import { BUDGET } from "./scenarios.js";
+import { type Simulation, simulationsOf } from "./simulation.js";
+import { quantile, retainedBytes } from "./statistics.js";
+import { SYSTEMS } from "./systems/index.js";
+import type { Setup, System } from "./systems/system.js";
+import { type Findings, verify } from "./verify/index.js";
+
+const TURN_MS = 150;
+const SAMPLED_CLIENTS = 4;
+/** The JIT needs time, and the expansion needs patches. */
+const WARM_UP_MS = 1500;
+const SETTLING_PATCHES = 10;
+/** Bytes are counted over the same patches for every system, so that they do not depend on its speed. */
+const COUNTED_PATCHES = 20;
+const ALLOCATION_PATCHES = 5;
+
+export interface Run {
+  scenario: string;
+  system: string;
+  /** Replaces the scenario's own number. */
+  clients?: number;
+  /** Replaces the usual limit on the process's heap. */
+  heapMb?: number;
+}
+
+/** Mean milliseconds for a patch. */
+export interface Turn {
+  alone: number;
+  withWrites: number;
+}
+
+export interface Figures extends Partial<Findings> {
+  clients: number;
+  p99Ms: number;
+  /** Per client and patch. */
+  bytes: number;
+  bitsPerMover: number;
+  /** One client's bytes in one patch, once the first joins have settled. */
+  largestFrame: number;
+  /** Over the whole run. */
+  framesOverBudget: number;
+  allocatedPerPatch: number;
+  memoryPerEntity: number;
+  memoryPerClient: number;
+  /** Beyond the game's own state. */
+  memory: number;
+  /** Everything that the process holds, buffers outside the heap included. */
+  processMemory: number;
+}
+
+export class Contender {
+  readonly system: System;
+  private readonly newSimulation: () => Simulation;
+  private readonly simulation: Simulation;
+  private readonly game: Setup["game"];
+  private readonly recording = new Recording();
+  private readonly clients: Connection[] = [];
+  /** Oldest first, by patch. */
+  private readonly acksInFlight: Ack[][] = Array.from({ length: ACK_DELAY_PATCHES - 1 }, () => []);
+  private readonly settledAt: number;
+  private readonly stateOnly: number;
+  private readonly withoutClients: number;
+  private readonly times: number[] = [];
+  private patches = 0;
+  private connections = 0;
+  private countedBytes = 0;
+  private largestFrame = 0;
+  private framesOverBudget = 0;
+
+  constructor(run: Run, trace: string | undefined) {
+    this.newSimulation = simulationsOf(run.scenario, trace, run.clients);
+    this.simulation = this.newSimulation();
+    const { game, start } = SYSTEMS[run.system].setUp(this.simulation);
+    this.game = game;
+    this.stateOnly = retainedBytes() - this.recording.heldBytes;
+    this.system = start();
+    this.system.patch([]);
+    this.withoutClients = this.memoryNow();
+    this.settledAt = Math.max(SETTLING_PATCHES, this.system.decoding?.accuracy.fillPatches ?? 0);
+    for (let index = 0; index < this.simulation.scenario.clients; index++) this.join(index, index < SAMPLED_CLIENTS);
+    this.account();
+  }
+
+  warmUp(): void {
+    while (this.patches < this.settledAt) this.patch();
+    const end = performance.now() + WARM_UP_MS;
+    while (this.patches < this.settledAt + COUNTED_PATCHES || performance.now() < end) this.patch();
+  }
+
+  /** The mean, and not the median, so that collections and work done now and then are paid for. */
+  turn(): Turn {
+    const end = performance.now() + TURN_MS;
+    const total: Turn = { alone: 0, withWrites: 0 };
+    let count = 0;
+    for (; performance.now() < end; count++) {
+      const { alone, withWrites } = this.patch();
+      total.alone += alone;
+      total.withWrites += withWrites;
+      this.times.push(alone);
+    }
+    return { alone: total.alone / count, withWrites: total.withWrites / count };
+  }
+
+  /** Throws if the system's clients got anything wrong. */
+  finish(): Figures {
+    const { system, simulation, stateOnly, withoutClients } = this;
+    const { clients, movers } = simulation.scenario;
+    const allocations: number[] = [];
+    for (let i = 0; i < ALLOCATION_PATCHES; i++) this.patch(allocations);
+    const withClients = this.memoryNow();
+    const bytes = this.countedBytes / COUNTED_PATCHES / clients;
+    system.verify?.();
+    const limit = system.bytesPerTick ?? Infinity;
+    assert.ok(this.largestFrame <= limit, `a client got ${this.largestFrame} bytes on a budget of ${limit}`);
+    return {
+      ...(system.decoding &&
+        verify(this.newSimulation(), this.recording, system.decoding, this.settledAt, !!system.receive)),
+      clients,
+      p99Ms: quantile(this.times, 0.99),
+      bytes,
+      bitsPerMover: (bytes * 8) / movers,
+      largestFrame: this.largestFrame,
+      framesOverBudget: this.framesOverBudget,
+      // A patch with a collection in it says nothing about how much it allocated.
+      allocatedPerPatch: quantile(allocations, 0.5) > 0 ? quantile(allocations, 0.5) : Number.NaN,
+      memoryPerEntity: (withoutClients - stateOnly) / simulation.count,
+      memoryPerClient: (withClients - withoutClients) / clients,
+      memory: withClients - stateOnly,
+      processMemory: withClients,
+    };
+  }
+
+  private memoryNow(): number {
+    return retainedBytes() - this.recording.heldBytes - (this.system.reservedBytes ?? 0);
+  }
+
+  private join(index: number, needsFullState: boolean): void {
+    const recording = index < SAMPLED_CLIENTS ? this.recording : undefined;
+    this.clients[index] = new Connection(`c${this.connections++}`, index, recording, !!this.system.receive);
+    this.system.join(this.clients[index], index, needsFullState);
+  }
+
+  private patch(allocations?: number[]): Turn {
+    const { system, game, clients, simulation } = this;
+    let writing = 0;
+    let serving = 0;
+    this.patches++;
+    for (let step = 0; step < simulation.stepsPerPatch; step++) {
+      if (step === 1) serving += this.replaceClient(this.patches % clients.length);
+      game.plan();
+      const start = performance.now();
+      game.write();
+      writing += performance.now() - start;
+    }
+    const acks = this.acksInFlight.shift() ?? [];
+    const heapBefore = allocations ? getHeapStatistics().used_heap_size : 0;
+    const start = performance.now();
+    for (const [client, message] of acks) system.receive?.(client, message);
+    system.patch(clients);
+    serving += performance.now() - start;
+    allocations?.push(getHeapStatistics().used_heap_size - heapBefore);
+    this.account();
+    return { alone: serving, withWrites: serving + writing };
+  }
+
+  private replaceClient(index: number): number {
+    const leaver = this.clients[index];
+    // A room hears nothing from a client that has left.
+    for (const [i, acks] of this.acksInFlight.entries()) this.acksInFlight[i] = acks.filter(([c]) => c !== leaver);
+    const start = performance.now();
+    this.system.leave?.(leaver);
+    this.join(index, true);
+    return performance.now() - start;
+  }
+
+  private account(): void {
+    const sinceSettled = this.patches - this.settledAt;
+    const acks: Ack[] = [];
+    for (const client of this.clients) {
+      if (client.bytes > BUDGET) this.framesOverBudget++;
+      if (sinceSettled > 0) this.largestFrame = Math.max(this.largestFrame, client.bytes);
+      if (sinceSettled > 0 && sinceSettled <= COUNTED_PATCHES) this.countedBytes += client.bytes;
+      client.bytes = 0;
+      const message = client.acknowledger?.take();
+      if (message) acks.push([client, message]);
+    }
+    this.acksInFlight.push(acks);
+    this.recording.endPatch();
+  }
+}

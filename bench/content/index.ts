@@ -1,0 +1,7 @@
+import { anim } from "./anim.js";
+import { mmo } from "./mmo.js";
+import { log, roster, tiles } from "./unfiltered.js";
+
+export const CONTENTS = { anim, roster, log, tiles, mmo };
+
+export type ContentName = "anim" | "roster" | "log" | "tiles" | "mmo";

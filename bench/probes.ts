@@ -1,0 +1,38 @@
+/** Measurements that one process makes by itself, with no turns against another. */
+import { measureDecoding } from "./decode.js";
+import { bigArray, filteredArray, referrers } from "./stalls/changes.js";
+import { firstJoin, joinStorm, oversizedFrame, patchOnlyJoins, spectator } from "./stalls/joins.js";
+
+export type ProbeFigures = Record<string, number>;
+
+export interface Probe {
+  /** What `--scenario` can call it, besides its own name. */
+  group: "decode" | "stalls";
+  measure(trace: string | undefined): ProbeFigures;
+  usesTrace?: boolean;
+  needsNewestLine?: boolean;
+}
+
+function decoding(scenario: string): Probe {
+  return { group: "decode", measure: (trace) => measureDecoding({ scenario, trace }) };
+}
+
+function stall(measure: () => ProbeFigures): Probe {
+  return { group: "stalls", measure };
+}
+
+export const PROBES: Record<string, Probe> = {
+  "decode-open-world": decoding("open-world"),
+  "decode-traces": { ...decoding("traces"), usesTrace: true },
+  "decode-crowd": decoding("crowd"),
+  "decode-mmo": decoding("mmo"),
+  "join-storm": stall(joinStorm),
+  "first-join": stall(firstJoin),
+  spectator: stall(spectator),
+  "patch-only": { ...stall(patchOnlyJoins), needsNewestLine: true },
+  "oversized-frame": stall(oversizedFrame),
+  "big-array": stall(() => bigArray("compact")),
+  "big-array-schema": stall(() => bigArray("schema")),
+  "filtered-array": stall(filteredArray),
+  referrers: stall(referrers),
+};

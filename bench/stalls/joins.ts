@@ -1,0 +1,160 @@
+/** Moments at which a room could stand still because of who joins it. */
+import assert from "node:assert/strict";
+import { type InterestOptions, InterestSerializer } from "colyseus-interest";
+import { type Host, make, schema } from "../classes.js";
+import { Connection } from "../connection.js";
+import { seeded } from "../random.js";
+import { BUDGET, SCENARIOS } from "../scenarios.js";
+import { Simulation } from "../simulation.js";
+import { keyOf, World } from "../state.js";
+import { median, retainedBytes, timeOf } from "../statistics.js";
+import { OPTIONS } from "../systems/interest.js";
+
+const HUGE = 100_000;
+const LATER_JOINS = 21;
+
+/** A serializer with clients that follow the entity under their session id. */
+class Server {
+  readonly interest: InterestSerializer;
+  readonly clients: Connection[] = [];
+
+  constructor(
+    readonly state: Host,
+    options: Partial<InterestOptions> = {},
+  ) {
+    this.interest = new InterestSerializer({ ...OPTIONS, ...options });
+    this.interest.reset(state);
+  }
+
+  /** Returns the milliseconds, as `patch` does. */
+  join(seeAll = false): number {
+    const client = new Connection(keyOf(this.clients.length));
+    this.clients.push(client);
+    return timeOf(() => {
+      this.interest.viewer(client).seeAll = seeAll;
+      client.raw(this.interest.getFullState(client));
+    });
+  }
+
+  patch(): number {
+    return timeOf(() => this.interest.applyPatches(this.clients, this.state));
+  }
+
+  knownBy(client: number): number {
+    return this.interest.stats().clients[keyOf(client)].known;
+  }
+}
+
+function emptyWorld(): World {
+  return new World(new Simulation({ entities: 0, movers: 0, clients: 0, side: 0, systems: [] }));
+}
+
+/** At open-world's density. */
+function fill(state: Host, Entity: Host, count: number): void {
+  const random = seeded(11);
+  const side = SCENARIOS.large.side * Math.sqrt(count / HUGE);
+  for (let i = 0; i < count; i++) {
+    const values = { x: random.next() * side, y: random.next() * side, heading: 0, hp: 100, name: `unit ${i}` };
+    state.entities.set(keyOf(i), make(Entity, values));
+  }
+}
+
+/** 2,000 clients join between two patches, each with a new entity, so close together that no expansion spreads it. */
+export function joinStorm(): Record<"worstPatchMs" | "joinsMs", number> {
+  const clients = 2000;
+  const simulation = new Simulation({ entities: clients, movers: clients, clients, side: 4, systems: [] });
+  const world = new World(simulation);
+  const { entities } = world.state;
+  entities.clear();
+  const server = new Server(world.state);
+  let joinsMs = 0;
+  for (let i = 0; i < clients; i++) {
+    entities.set(keyOf(i), world.entities[i]);
+    joinsMs += server.join();
+  }
+  const times = Array.from({ length: 12 }, () => {
+    world.plan();
+    world.write();
+    return server.patch();
+  });
+  for (const client of [0, clients - 1]) assert.equal(server.knownBy(client), clients, "a client lacks entities");
+  return { worstPatchMs: Math.max(...times), joinsMs };
+}
+
+/** The room fills its state once it is set, and its timer has made one patch for nobody before the first join. */
+export function firstJoin(): Record<"firstMs" | "laterMs" | "extraMs", number> {
+  const { state, Entity } = emptyWorld();
+  const joinsInto = (count: number): number[] => {
+    const server = new Server(make(state.constructor, { entities: new schema.MapSchema() }));
+    fill(server.state, Entity, count);
+    server.patch();
+    retainedBytes();
+    return Array.from({ length: 1 + LATER_JOINS }, () => server.join());
+  };
+  // A small room first, so that compiling the code does not pass for a cost of the large one.
+  joinsInto(1000);
+  const [firstMs, ...later] = joinsInto(HUGE);
+  return { firstMs, laterMs: median(later), extraMs: firstMs - median(later) };
+}
+
+/** What one spectator on a budget adds to a patch of the dormant scenario's 100,000 entities. */
+export function spectator(): Record<"withoutMs" | "withMs" | "extraMs", number> {
+  const world = new World(new Simulation(SCENARIOS.dormant));
+  const server = new Server(world.state, { bytesPerTick: BUDGET });
+  const typicalPatch = (): number => {
+    const times = Array.from({ length: 40 }, () => {
+      world.plan();
+      world.write();
+      return server.patch();
+    });
+    return median(times.slice(times.length / 2));
+  };
+  server.join();
+  const withoutMs = typicalPatch();
+  server.join(true);
+  const withMs = typicalPatch();
+  assert.ok(server.knownBy(1) > server.knownBy(0), "the spectator sees no more than a player");
+  return { withoutMs, withMs, extraMs: withMs - withoutMs };
+}
+
+/** Joins into two rooms of 100,000 entities, which differ only in whether one field is `patchOnly`. */
+export function patchOnlyJoins(): Record<"plainMs" | "patchOnlyMs" | "ratio", number> {
+  const { t } = schema;
+  const servers = [t.uint8(), t.uint8().patchOnly()].map((hit, i) => {
+    const fields = { x: t.float32(), y: t.float32(), heading: t.float32(), hp: t.uint8(), name: t.string(), hit };
+    const Entity = schema.schema(fields, `Entity${i}`);
+    const state = new (schema.schema({ entities: t.map(Entity) }, `State${i}`))();
+    fill(state, Entity, HUGE);
+    return new Server(state);
+  });
+  const rounds = Array.from({ length: 2 * LATER_JOINS }, (_, round) =>
+    servers.map((server) => {
+      server.patch();
+      server.state.entities.get(keyOf(round)).hit = 1;
+      return server.join();
+    }),
+  );
+  const [plainMs, patchOnlyMs] = servers.map((_, i) => median(rounds.slice(LATER_JOINS).map((round) => round[i])));
+  return { plainMs, patchOnlyMs, ratio: patchOnlyMs / plainMs };
+}
+
+/** A spectator's full state is over the limit for a frame. Then the entities that made it so are deleted. */
+export function oversizedFrame(): Record<"retainedMb", number> {
+  const { state, Entity } = emptyWorld();
+  const server = new Server(state);
+  fill(state, Entity, 100);
+  server.join();
+  server.patch();
+  const before = retainedBytes();
+  const keys = Array.from({ length: 72 }, (_, i) => `giant${i}`);
+  for (const key of keys) state.entities.set(key, make(Entity, { x: 1e4, y: 0, name: key.padEnd(1 << 20, "~") }));
+  server.join(true);
+  server.patch();
+  server.clients.pop();
+  for (const key of keys) state.entities.delete(key);
+  // Ten seconds of patches, because a buffer may well shrink by degrees.
+  for (let i = 0; i < 200; i++) server.patch();
+  const retainedMb = (retainedBytes() - before) / 1e6;
+  assert.ok(server.knownBy(0) > 0, "the other client lost its entities");
+  return { retainedMb };
+}

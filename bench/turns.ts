@@ -1,0 +1,66 @@
+/** Systems take short turns, each in its own process, because a machine's speed can halve within a minute. */
+import { availableParallelism } from "node:os";
+import { announce, Child, Failure, type Launch } from "./child.js";
+import type { Figures, Run, Turn } from "./contender.js";
+import { median, medianRatio } from "./statistics.js";
+
+export interface Measurement extends Omit<Run, "clients">, Figures {
+  turns: Turn[];
+}
+
+export interface Method extends Launch {
+  turns: number;
+  trace: string | undefined;
+}
+
+export function labelOf({ scenario, system, clients, heapMb }: Run): string {
+  return `${scenario}/${system}${clients ? ` with ${clients} clients` : ""}${heapMb ? ` in ${heapMb} MB` : ""}`;
+}
+
+function timesOf({ turns }: Measurement, cost: keyof Turn): number[] {
+  return turns.map((turn) => turn[cost]);
+}
+
+export function medianMs(measurement: Measurement, cost: keyof Turn = "alone"): number {
+  return median(timesOf(measurement, cost));
+}
+
+/** Both must come from one call of `takeTurns`. */
+export function timeRatio(dividend: Measurement, divisor: Measurement, cost: keyof Turn = "alone"): number {
+  return medianRatio(timesOf(dividend, cost), timesOf(divisor, cost));
+}
+
+/** For the work that is not timed. */
+async function onAllCores(count: number, work: (index: number) => Promise<void>): Promise<void> {
+  let next = 0;
+  const core = async (): Promise<void> => {
+    while (next < count) await work(next++);
+  };
+  await Promise.all(Array.from({ length: availableParallelism() }, core));
+}
+
+/** Gives a result for each run, in their order. */
+export function takeTurns(runs: readonly Run[], method: Method): Promise<(Measurement | Failure)[]> {
+  return announce(runs.map(labelOf).join(", "), async () => {
+    const children: Child[] = [];
+    await onAllCores(runs.length, async (i) => {
+      children[i] = new Child(labelOf(runs[i]), method, runs[i].heapMb);
+      await children[i].ask("start", runs[i], method.trace);
+    });
+    const turns: Turn[][] = runs.map(() => []);
+    // Round 0 is dropped: it wakes the processes that have waited for the others to warm up.
+    for (let round = 0; round <= method.turns; round++) {
+      for (const [i, child] of children.entries()) {
+        const turn = await child.ask("turn");
+        if (round > 0 && !(turn instanceof Failure)) turns[i].push(turn);
+      }
+    }
+    const results: (Measurement | Failure)[] = [];
+    await onAllCores(runs.length, async (i) => {
+      const figures = await children[i].ask("finish");
+      await children[i].stop();
+      results[i] = figures instanceof Failure ? figures : { ...runs[i], ...figures, turns: turns[i] };
+    });
+    return results;
+  });
+}

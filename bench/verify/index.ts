@@ -1,0 +1,169 @@
+/** Decodes the frames that sampled clients got, and checks them against a second run of the game on plain objects. */
+import assert from "node:assert/strict";
+import { PLAIN_KIT } from "../classes.js";
+import type { Recording } from "../recording.js";
+import { RADIUS, TIERS } from "../scenarios.js";
+import type { Moment, Simulation } from "../simulation.js";
+import { type Entity, World } from "../state.js";
+import { mean } from "../statistics.js";
+import type { Accuracy, Decoding } from "../systems/system.js";
+import { Observer } from "./observer.js";
+import { Range, SIGHT_MEMORY } from "./range.js";
+import { checkEntity, checkRoot, lagOf } from "./values.js";
+
+const NEAREST = 10;
+/** Every patch is decoded. The first ones are all checked, and about as many again over the rest of the run. */
+const CHECKS = 20;
+/** After this long, one client alone goes on to the end. */
+const PATIENCE_MS = 2000;
+/** Rounding can move a line of sight across the corner of a wall, and no tolerance in metres covers that. */
+const MAX_SIGHT_MISSES = 0.001;
+
+export interface Findings {
+  seen: number;
+  /** Mean distance between shown and true positions of movers, by tier. */
+  tierErrors: number[];
+  longestWait: number;
+  /** After a jump: the mean patches until the nearest ten are known. 1 is the jump's own patch. */
+  nearestPatches: number | undefined;
+}
+
+class Verifier {
+  private readonly truth: World;
+  /** Newest first. */
+  private readonly past: Moment[] = [];
+  private readonly memory: number;
+  private readonly seen: number[] = [];
+  private readonly nearestPatches: number[] = [];
+  private readonly errors: number[][] = TIERS.map(() => []);
+  private longestWait = 0;
+  private pairs = 0;
+  private sightMisses = 0;
+
+  constructor(
+    private readonly simulation: Simulation,
+    private readonly accuracy: Accuracy,
+    private readonly settledAt: number,
+  ) {
+    this.truth = new World(simulation, { kit: PLAIN_KIT, holdsIds: true });
+    const { lagPatches, entryPatches = 0 } = accuracy;
+    this.memory = Math.max(lagPatches, entryPatches, simulation.scenario.hasSightRules ? SIGHT_MEMORY : 0);
+    this.past.push(simulation);
+  }
+
+  advance(patch: number, observers: readonly Observer[]): void {
+    const { simulation, truth, past } = this;
+    const { x, y, heading, hp } = simulation;
+    if (this.memory > 0) {
+      past.splice(1, 0, { x: x.slice(), y: y.slice(), heading: heading.slice(), hp: hp.slice() });
+      past.length = Math.min(past.length, this.memory + 1);
+    }
+    const before = observers.map(({ index }) => [x[index], y[index]]);
+    for (let step = 0; step < simulation.stepsPerPatch; step++) {
+      truth.plan();
+      truth.write();
+    }
+    observers.forEach((observer, i) => {
+      const own = observer.index;
+      if (Math.hypot(x[own] - before[i][0], y[own] - before[i][1]) > RADIUS) observer.jumpedAt = patch;
+      if (simulation.teleported.includes(own)) observer.teleportedAt = patch;
+    });
+  }
+
+  check(patch: number, observer: Observer): void {
+    const { simulation, accuracy, truth } = this;
+    const { entryPatches = 0, fillPatches, lagPatches, sendsEverything, holdsIds } = accuracy;
+    const range = new Range(simulation, this.past, observer.index);
+    const held = observer.held();
+    for (let slot = 0; patch - observer.jumpedAt >= fillPatches && slot < simulation.count; slot++) {
+      if (!(sendsEverything || range.isDue(slot, entryPatches)) || held.has(simulation.id[slot])) continue;
+      assert.ok(simulation.scenario.hasSightRules, `it lacks entity ${simulation.id[slot]}`);
+      if (range.wasAlwaysInSight(slot, entryPatches)) this.sightMisses++;
+    }
+    for (const [id, entity] of held) {
+      const slot = simulation.slotOf(id);
+      assert.ok(simulation.id[slot] === id, `it holds the deleted entity ${id}`);
+      assert.ok(sendsEverything || range.isAllowed(slot), `it holds entity ${id}, which it cannot see`);
+      if (!range.wasLatelyInSight(slot)) this.sightMisses++;
+      const lag = lagOf(this.past, slot, entity, truth, accuracy);
+      assert.ok(lag >= 0, `it has wrong numbers for entity ${id}`);
+      // Only the numbers have a past to look a delayed value up in.
+      if (lagPatches === 0) checkEntity(entity, slot, slot === observer.index, truth, holdsIds ? undefined : held);
+      else if (patch > this.settledAt && slot < simulation.scenario.movers) this.noteDelay(range, slot, entity, lag);
+    }
+    if (lagPatches === 0) checkRoot(observer.state, truth);
+    this.pairs += held.size;
+    if (patch > this.settledAt) this.seen.push(held.size);
+  }
+
+  noteArrival(patch: number, observer: Observer): void {
+    if (observer.teleportedAt === undefined) return;
+    const { simulation } = this;
+    const distance = (slot: number): number => simulation.distance(observer.index, slot);
+    const inRange = simulation.id.filter((_, slot) => distance(slot) <= RADIUS);
+    inRange.sort((a, b) => distance(simulation.slotOf(a)) - distance(simulation.slotOf(b)));
+    const held = observer.held();
+    if (!inRange.slice(0, NEAREST + 1).every((id) => held.has(id))) return;
+    this.nearestPatches.push(patch - observer.teleportedAt + 1);
+    observer.teleportedAt = undefined;
+  }
+
+  conclude(): Findings {
+    const { sightMisses, pairs, nearestPatches } = this;
+    assert.ok(pairs > 0, "the sampled clients hold nothing");
+    assert.ok(
+      sightMisses <= pairs * MAX_SIGHT_MISSES,
+      `clients differ from the cone and the walls in ${sightMisses} of ${pairs} cases`,
+    );
+    return {
+      seen: mean(this.seen),
+      tierErrors: this.errors.filter((list) => list.length > 0).map(mean),
+      longestWait: this.longestWait,
+      nearestPatches: nearestPatches.length > 0 ? mean(nearestPatches) : undefined,
+    };
+  }
+
+  private noteDelay(range: Range, slot: number, entity: Entity, lag: number): void {
+    const { x, y } = this.truth.placeOf(entity);
+    const tier = TIERS.findIndex(({ within = Infinity }) => range.distance(slot) <= within);
+    this.errors[tier].push(Math.hypot(x - this.simulation.x[slot], y - this.simulation.y[slot]));
+    this.longestWait = Math.max(this.longestWait, lag);
+  }
+}
+
+export function verify(
+  simulation: Simulation,
+  recording: Recording,
+  decoding: Decoding,
+  settledAt: number,
+  hasDatagrams: boolean,
+): Findings {
+  const verifier = new Verifier(simulation, decoding.accuracy, settledAt);
+  const observers: Observer[] = [];
+  const last = recording.patches - 1;
+  // An odd stride meets every phase of the tiers.
+  const stride = Math.floor(last / CHECKS) | 1;
+  const impatientAt = performance.now() + PATIENCE_MS;
+  let sampled = Infinity;
+  for (let patch = 0; patch <= last; patch++) {
+    if (patch > CHECKS && performance.now() > impatientAt) sampled = 1;
+    observers.length = Math.min(observers.length, sampled);
+    if (patch > 0) verifier.advance(patch, observers);
+    let client = 0;
+    try {
+      for (const frame of recording.framesOf(patch)) {
+        client = frame.client;
+        if (client >= sampled) continue;
+        if (frame.kind === "join") observers[client] = new Observer(client, patch, decoding, hasDatagrams);
+        observers[client].receive(frame);
+      }
+      for (client = 0; patch > 0 && client < observers.length; client++) {
+        if (patch <= CHECKS || (last - patch) % stride === 0) verifier.check(patch, observers[client]);
+        verifier.noteArrival(patch, observers[client]);
+      }
+    } catch (cause) {
+      throw new Error(`wrong result in patch ${patch}, client ${client}: ${(cause as Error).message}`, { cause });
+    }
+  }
+  return verifier.conclude();
+}

@@ -1,0 +1,68 @@
+/** Brute force: which entities a client must hold, and which it may. */
+import { radiiOf } from "../scenarios.js";
+import { Gaze, isVisible, LINGER } from "../sight.js";
+import type { Moment, Simulation } from "../simulation.js";
+
+/** A system may measure distances between rounded positions. */
+const SLACK = 0.02;
+
+/** Patches of the past that `wasLatelyInSight` looks at. */
+export const SIGHT_MEMORY = LINGER + 2;
+
+export class Range {
+  private readonly targets: number[];
+  private readonly radius: number;
+  private readonly forgetRadius: number;
+  private readonly gaze = new Gaze();
+
+  /** `past` is newest first. */
+  constructor(
+    private readonly simulation: Simulation,
+    private readonly past: readonly Moment[],
+    client: number,
+  ) {
+    this.targets = simulation.targetsOf(client);
+    ({ radius: this.radius, forgetRadius: this.forgetRadius } = radiiOf(simulation.scenario));
+  }
+
+  /** From the nearest followed entity to this one's edge. */
+  distance(slot: number, { x, y }: Moment = this.past[0]): number {
+    const { layer, size } = this.simulation;
+    let nearest = Infinity;
+    for (const own of this.targets) {
+      if (layer[own] === layer[slot]) nearest = Math.min(nearest, (x[own] - x[slot]) ** 2 + (y[own] - y[slot]) ** 2);
+    }
+    return Math.sqrt(nearest) - size[slot];
+  }
+
+  /** Whether it has been in range and visible for `patches` before this one too. The cone and walls are left out. */
+  isDue(slot: number, patches: number): boolean {
+    for (let age = 0; age <= patches && age < this.past.length; age++) {
+      const moment = this.past[age];
+      if (!(this.distance(slot, moment) < this.radius - SLACK) || this.hides(slot, moment)) return false;
+    }
+    return true;
+  }
+
+  isAllowed(slot: number): boolean {
+    return this.distance(slot) < this.forgetRadius + SLACK && !this.hides(slot, this.past[0]);
+  }
+
+  wasAlwaysInSight(slot: number, patches: number): boolean {
+    return this.past.slice(0, patches + 1).every((moment) => this.isInSight(slot, moment));
+  }
+
+  wasLatelyInSight(slot: number): boolean {
+    return this.past.slice(0, SIGHT_MEMORY + 1).some((moment) => this.isInSight(slot, moment));
+  }
+
+  private hides(slot: number, { hp }: Moment): boolean {
+    return !!this.simulation.scenario.hasSightRules && slot !== this.targets[0] && !isVisible(hp[slot]);
+  }
+
+  private isInSight(slot: number, moment: Moment): boolean {
+    const { scenario, size } = this.simulation;
+    if (!scenario.hasSightRules) return true;
+    return this.gaze.from(moment, this.targets[0]).reaches(moment.x[slot], moment.y[slot], size[slot]);
+  }
+}
