@@ -90,7 +90,7 @@ export class Contender {
   warmUp(): void {
     while (this.patches < this.settledAt) this.patch();
     const end = performance.now() + WARM_UP_MS;
-    while (this.patches < this.settledAt + COUNTED_PATCHES || performance.now() < end) this.patch();
+    while (performance.now() < end) this.patch();
   }
 
   /** The mean, and not the median, so that collections and work done now and then are paid for. */
@@ -113,6 +113,7 @@ export class Contender {
     const { clients, movers } = simulation.scenario;
     const allocations: number[] = [];
     for (let i = 0; i < ALLOCATION_PATCHES; i++) this.patch(allocations);
+    while (this.patches < this.settledAt + COUNTED_PATCHES) this.patch();
     const withClients = this.memoryNow();
     const bytes = this.countedBytes / COUNTED_PATCHES / clients;
     system.verify?.();
