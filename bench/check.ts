@@ -96,8 +96,11 @@ export async function check(args: Arguments): Promise<{ results: object; hasPass
   }
   const possible = rows.filter((row) => !obstacleOf(row, args));
   const results: Results = { runs: new Map(), probes: new Map() };
+  const counted = groupRuns(possible.filter(([, { needsBytes }]) => needsBytes))
+    .flat()
+    .map(labelOf);
   for (const runs of groupRuns(possible)) {
-    const measured = await takeTurns(runs, args);
+    const measured = await takeTurns(runs, args, (run) => counted.includes(labelOf(run)));
     for (const [i, run] of runs.entries()) results.runs.set(labelOf(run), measured[i]);
   }
   for (const [, { source }] of possible) {

@@ -17,7 +17,9 @@ const SAMPLED_CLIENTS = 4;
 const WARM_UP_MS = 1500;
 const SETTLING_PATCHES = 10;
 /** Bytes are counted over the same patches for every system, so that they do not depend on its speed. */
-const COUNTED_PATCHES = 20;
+const COUNTED_PATCHES = 40;
+/** Until the ring between the two radii has filled, more entities enter than in the long run. */
+const UNCOUNTED_PATCHES = 50;
 const ALLOCATION_PATCHES = 5;
 
 export interface Run {
@@ -38,7 +40,7 @@ export interface Turn {
 export interface Figures extends Partial<Findings> {
   clients: number;
   p99Ms: number;
-  /** Per client and patch. */
+  /** Per client and patch. NaN if the run ended before they were counted. */
   bytes: number;
   bitsPerMover: number;
   /** One client's bytes in one patch, once the first joins have settled. */
@@ -107,15 +109,16 @@ export class Contender {
     return { alone: total.alone / count, withWrites: total.withWrites / count };
   }
 
-  /** Throws if the system's clients got anything wrong. */
-  finish(): Figures {
+  /** Throws if the clients got anything wrong. `needsBytes` keeps a slow system going until they are counted. */
+  finish(needsBytes: boolean): Figures {
     const { system, simulation, stateOnly, withoutClients } = this;
     const { clients, movers } = simulation.scenario;
     const allocations: number[] = [];
     for (let i = 0; i < ALLOCATION_PATCHES; i++) this.patch(allocations);
-    while (this.patches < this.settledAt + COUNTED_PATCHES) this.patch();
+    const countedAt = this.settledAt + UNCOUNTED_PATCHES + COUNTED_PATCHES;
+    while (needsBytes && this.patches < countedAt) this.patch();
     const withClients = this.memoryNow();
-    const bytes = this.countedBytes / COUNTED_PATCHES / clients;
+    const bytes = this.patches < countedAt ? Number.NaN : this.countedBytes / COUNTED_PATCHES / clients;
     system.verify?.();
     const limit = system.bytesPerTick ?? Infinity;
     assert.ok(this.largestFrame <= limit, `a client got ${this.largestFrame} bytes on a budget of ${limit}`);
@@ -182,11 +185,12 @@ export class Contender {
 
   private account(): void {
     const sinceSettled = this.patches - this.settledAt;
+    const isCounted = sinceSettled > UNCOUNTED_PATCHES && sinceSettled <= UNCOUNTED_PATCHES + COUNTED_PATCHES;
     const acks: Ack[] = [];
     for (const client of this.clients) {
       if (client.bytes > BUDGET) this.framesOverBudget++;
       if (sinceSettled > 0) this.largestFrame = Math.max(this.largestFrame, client.bytes);
-      if (sinceSettled > 0 && sinceSettled <= COUNTED_PATCHES) this.countedBytes += client.bytes;
+      if (isCounted) this.countedBytes += client.bytes;
       client.bytes = 0;
       const message = client.acknowledger?.take();
       if (message) acks.push([client, message]);

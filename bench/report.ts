@@ -35,7 +35,7 @@ const NAMES: Column<Measurement>[] = [
 export function printMeasurements(all: readonly Measurement[]): void {
   const gain = (row: Measurement, ratio: (baseline: Measurement) => number): string | undefined => {
     const baseline = all.find(({ scenario, system }) => scenario === row.scenario && system === "stateview");
-    return baseline && `${format(ratio(baseline))}x`;
+    return baseline && !Number.isNaN(ratio(baseline)) ? `${format(ratio(baseline))}x` : undefined;
   };
   printTable("Per patch. Gains are against stateview.", all, [
     ...NAMES,

@@ -22,6 +22,8 @@ export interface ProbeSource {
 export interface Quantity {
   unit: string;
   source: RunsSource | ProbeSource;
+  /** Counting bytes takes a slow system longer than its turns, so it is done only where a row asks. */
+  needsBytes?: boolean;
 }
 
 export type Row = [name: string, quantity: Quantity, bound: Bound];
@@ -67,7 +69,8 @@ export function timeAgainst(subject: string, reference = "open-world"): Quantity
 
 export function fewerBytes(subject: string): Quantity {
   const read: RunsSource["read"] = (ours, baseline) => baseline.bytes / ours.bytes;
-  return compare("x fewer bytes than StateView", againstStateView(subject), read, "B", (m) => m.bytes);
+  const quantity = compare("x fewer bytes than StateView", againstStateView(subject), read, "B", (m) => m.bytes);
+  return { ...quantity, needsBytes: true };
 }
 
 export function memory(subject: string): Quantity {

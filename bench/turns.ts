@@ -40,7 +40,11 @@ async function onAllCores(count: number, work: (index: number) => Promise<void>)
 }
 
 /** Gives a result for each run, in their order. */
-export function takeTurns(runs: readonly Run[], method: Method): Promise<(Measurement | Failure)[]> {
+export function takeTurns(
+  runs: readonly Run[],
+  method: Method,
+  needsBytes: (run: Run) => boolean = () => true,
+): Promise<(Measurement | Failure)[]> {
   return announce(runs.map(labelOf).join(", "), async () => {
     const children: Child[] = [];
     await onAllCores(runs.length, async (i) => {
@@ -57,7 +61,7 @@ export function takeTurns(runs: readonly Run[], method: Method): Promise<(Measur
     }
     const results: (Measurement | Failure)[] = [];
     await onAllCores(runs.length, async (i) => {
-      const figures = await children[i].ask("finish");
+      const figures = await children[i].ask("finish", needsBytes(runs[i]));
       await children[i].stop();
       results[i] = figures instanceof Failure ? figures : { ...runs[i], ...figures, turns: turns[i] };
     });

@@ -13,7 +13,7 @@ const REQUESTS = {
     contender.warmUp();
   },
   turn: () => contender.turn(),
-  finish: () => contender.finish(),
+  finish: (needsBytes: boolean) => contender.finish(needsBytes),
   probe: (name: string, trace: string | undefined) => PROBES[name].measure(trace),
   loss: measureLoss,
   soak,

@@ -3,7 +3,7 @@ import { InterestSerializer } from "colyseus-interest";
 import { Simulation } from "../simulation.js";
 import { World } from "../state.js";
 import { OPTIONS } from "../systems/interest.js";
-import { reserveStockBuffer } from "../systems/stock.js";
+import { withLargeBuffers } from "../systems/stock.js";
 import { ViewGrid } from "../systems/view-grid.js";
 import { SCENARIO, type SystemName } from "./plan.js";
 
@@ -69,8 +69,7 @@ class StateViewRoom extends LoadRoom {
   private readonly grid = new ViewGrid(this.simulation, this.world.entities);
 
   override onCreate(): void {
-    reserveStockBuffer();
-    super.onCreate();
+    withLargeBuffers(() => super.onCreate());
   }
 
   protected follow(client: Client, index: number): void {

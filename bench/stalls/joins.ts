@@ -81,20 +81,26 @@ export function joinStorm(): Record<"worstPatchMs" | "joinsMs", number> {
   return { worstPatchMs: Math.max(...times), joinsMs };
 }
 
-/** The room fills its state once it is set, and its timer has made one patch for nobody before the first join. */
+/** The worse of two rooms: one whose state is full when it is set, and one that fills it and patches once for nobody. */
 export function firstJoin(): Record<"firstMs" | "laterMs" | "extraMs", number> {
   const { state, Entity } = emptyWorld();
-  const joinsInto = (count: number): number[] => {
-    const server = new Server(make(state.constructor, { entities: new schema.MapSchema() }));
-    fill(server.state, Entity, count);
-    server.patch();
+  const joinsInto = (count: number, isFilledFirst: boolean): number[] => {
+    const root = make(state.constructor, { entities: new schema.MapSchema() });
+    if (isFilledFirst) fill(root, Entity, count);
+    const server = new Server(root);
+    if (!isFilledFirst) {
+      fill(root, Entity, count);
+      server.patch();
+    }
     retainedBytes();
     return Array.from({ length: 1 + LATER_JOINS }, () => server.join());
   };
-  // A small room first, so that compiling the code does not pass for a cost of the large one.
-  joinsInto(1000);
-  const [firstMs, ...later] = joinsInto(HUGE);
-  return { firstMs, laterMs: median(later), extraMs: firstMs - median(later) };
+  // A small room first, so that compiling the code does not pass for a cost of the large ones.
+  joinsInto(1000, true);
+  const rooms = [joinsInto(HUGE, true), joinsInto(HUGE, false)];
+  const firstMs = Math.max(...rooms.map(([first]) => first));
+  const laterMs = median(rooms.flatMap((joins) => joins.slice(1)));
+  return { firstMs, laterMs, extraMs: firstMs - laterMs };
 }
 
 /** What one spectator on a budget adds to a patch of the dormant scenario's 100,000 entities. */
@@ -102,12 +108,13 @@ export function spectator(): Record<"withoutMs" | "withMs" | "extraMs", number> 
   const world = new World(new Simulation(SCENARIOS.dormant));
   const server = new Server(world.state, { bytesPerTick: BUDGET });
   const typicalPatch = (): number => {
-    const times = Array.from({ length: 40 }, () => {
+    const times: number[] = [];
+    for (const end = performance.now() + 3000; times.length < 100 && (times.length < 4 || performance.now() < end); ) {
       world.plan();
       world.write();
-      return server.patch();
-    });
-    return median(times.slice(times.length / 2));
+      times.push(server.patch());
+    }
+    return median(times.slice(times.length >> 1));
   };
   server.join();
   const withoutMs = typicalPatch();

@@ -7,8 +7,13 @@ import type { Setup, System } from "./system.js";
 import { ViewGrid } from "./view-grid.js";
 
 /** The stock serializer writes all clients' views into one buffer, and is slow whenever that must grow. */
-export function reserveStockBuffer(): void {
+export function withLargeBuffers<Result>(createSerializer: () => Result): Result {
+  const usual = schema.Encoder.BUFFER_SIZE;
   schema.Encoder.BUFFER_SIZE = 48 << 20;
+  const result = createSerializer();
+  // Schema 5 also keeps this many bytes free, so a large value left in place would make the buffer grow after all.
+  schema.Encoder.BUFFER_SIZE = usual;
+  return result;
 }
 
 /** The stock serializer: with `isFiltered`, StateView and a grid, and without it, a broadcast. */
@@ -17,9 +22,8 @@ export function stockSystem(simulation: Simulation, layout: Layout): Setup {
   const world = new World(simulation, { ...layout, holdsIds: true });
   const timing = (): Host => (isTimed ? { sNow: simulation.tick * PATCH_MS } : undefined);
   const start = (): System => {
-    reserveStockBuffer();
-    const serializer = new (core as Host).SchemaSerializer();
-    serializer.reset(world.state);
+    const serializer = withLargeBuffers(() => new (core as Host).SchemaSerializer());
+    withLargeBuffers(() => serializer.reset(world.state));
     const grid = layout.isFiltered ? new ViewGrid(simulation, world.entities) : undefined;
     if (layout.isStreamed) {
       world.state.entities.priority = ({ anchor }: Host, { x, y }: Host): number =>
