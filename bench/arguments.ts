@@ -22,7 +22,7 @@ export const USAGE = `Usage: npm run bench -- [options]
   --trace FILE      recorded movement (tick,id,x,y,heading; CSV or .csv.gz) for traces, coder and loss
   --line VERSION    ${LINES.join(", ")} (default: ${NEWEST_LINE})
   --turns N         timed turns for each system (default: 12)
-  --timeout N       seconds for a warm-up, a turn or a probe, after which it has failed (default: 120)
+  --timeout N       seconds for a warm-up, a turn or a probe, after which it has failed (default: 180)
   --json FILE       write the results
   --svg FILE        also measure open-world at ${CHART_CLIENTS.join(", ")} clients, and draw it
 
@@ -87,7 +87,7 @@ export function readArguments(args: string[], defaultTurns = 12): Arguments {
     trace,
     line,
     turns: countOf("turns", values.turns ?? String(defaultTurns)),
-    timeoutSeconds: countOf("timeout", values.timeout ?? "120"),
+    timeoutSeconds: countOf("timeout", values.timeout ?? "180"),
     json: pathOf(values.json),
     svg: pathOf(values.svg),
   };

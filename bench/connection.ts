@@ -15,7 +15,7 @@ export class Connection implements BenchClient {
 
   constructor(
     readonly sessionId: string,
-    private readonly index = 0,
+    readonly index = 0,
     private readonly recording: Recording | undefined = undefined,
     hasDatagrams = false,
   ) {

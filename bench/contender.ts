@@ -6,7 +6,7 @@ import { Connection } from "./connection.js";
 import { Recording } from "./recording.js";
 import { BUDGET } from "./scenarios.js";
 import { type Simulation, simulationsOf } from "./simulation.js";
-import { quantile, retainedBytes } from "./statistics.js";
+import { quantile, retainedBytes, timeOf } from "./statistics.js";
 import { SYSTEMS } from "./systems/index.js";
 import type { Setup, System } from "./systems/system.js";
 import { type Findings, verify } from "./verify/index.js";
@@ -20,6 +20,8 @@ const SETTLING_PATCHES = 10;
 const COUNTED_PATCHES = 40;
 /** Until the ring between the two radii has filled, more entities enter than in the long run. */
 const UNCOUNTED_PATCHES = 50;
+/** About this many clients are counted, so that a slow system can finish the count without the rest. */
+const COUNTED_CLIENTS = 125;
 const ALLOCATION_PATCHES = 5;
 
 export interface Run {
@@ -62,10 +64,11 @@ export class Contender {
   private readonly simulation: Simulation;
   private readonly game: Setup["game"];
   private readonly recording = new Recording();
-  private readonly clients: Connection[] = [];
+  private clients: Connection[] = [];
   /** Oldest first, by patch. */
   private readonly acksInFlight: Ack[][] = Array.from({ length: ACK_DELAY_PATCHES - 1 }, () => []);
   private readonly settledAt: number;
+  private readonly countedStride: number;
   private readonly stateOnly: number;
   private readonly withoutClients: number;
   private readonly times: number[] = [];
@@ -85,7 +88,9 @@ export class Contender {
     this.system.patch([]);
     this.withoutClients = this.memoryNow();
     this.settledAt = Math.max(SETTLING_PATCHES, this.system.decoding?.accuracy.fillPatches ?? 0);
-    for (let index = 0; index < this.simulation.scenario.clients; index++) this.join(index, index < SAMPLED_CLIENTS);
+    const { clients } = this.simulation.scenario;
+    this.countedStride = Math.ceil(clients / COUNTED_CLIENTS);
+    for (let index = 0; index < clients; index++) this.clients.push(this.join(index, index < SAMPLED_CLIENTS));
     this.account();
   }
 
@@ -116,9 +121,15 @@ export class Contender {
     const allocations: number[] = [];
     for (let i = 0; i < ALLOCATION_PATCHES; i++) this.patch(allocations);
     const countedAt = this.settledAt + UNCOUNTED_PATCHES + COUNTED_PATCHES;
-    while (needsBytes && this.patches < countedAt) this.patch();
+    const stays = ({ index }: Connection): boolean => index < SAMPLED_CLIENTS || index % this.countedStride === 0;
+    if (needsBytes && this.patches < countedAt) {
+      for (const client of this.clients) if (!stays(client)) this.leave(client);
+      this.clients = this.clients.filter(stays);
+      while (this.patches < countedAt) this.patch();
+    }
+    const counted = COUNTED_PATCHES * Math.ceil(clients / this.countedStride);
     const withClients = this.memoryNow();
-    const bytes = this.patches < countedAt ? Number.NaN : this.countedBytes / COUNTED_PATCHES / clients;
+    const bytes = this.patches < countedAt ? Number.NaN : this.countedBytes / counted;
     system.verify?.();
     const limit = system.bytesPerTick ?? Infinity;
     assert.ok(this.largestFrame <= limit, `a client got ${this.largestFrame} bytes on a budget of ${limit}`);
@@ -144,10 +155,17 @@ export class Contender {
     return retainedBytes() - this.recording.heldBytes - (this.system.reservedBytes ?? 0);
   }
 
-  private join(index: number, needsFullState: boolean): void {
+  private join(index: number, needsFullState: boolean): Connection {
     const recording = index < SAMPLED_CLIENTS ? this.recording : undefined;
-    this.clients[index] = new Connection(`c${this.connections++}`, index, recording, !!this.system.receive);
-    this.system.join(this.clients[index], index, needsFullState);
+    const client = new Connection(`c${this.connections++}`, index, recording, !!this.system.receive);
+    this.system.join(client, index, needsFullState);
+    return client;
+  }
+
+  private leave(leaver: Connection): void {
+    // A room hears nothing from a client that has left.
+    for (const [i, acks] of this.acksInFlight.entries()) this.acksInFlight[i] = acks.filter(([c]) => c !== leaver);
+    this.system.leave?.(leaver);
   }
 
   private patch(allocations?: number[]): Turn {
@@ -156,7 +174,7 @@ export class Contender {
     let serving = 0;
     this.patches++;
     for (let step = 0; step < simulation.stepsPerPatch; step++) {
-      if (step === 1) serving += this.replaceClient(this.patches % clients.length);
+      if (step === 1) serving += this.replaceClient(this.patches % simulation.scenario.clients);
       game.plan();
       const start = performance.now();
       game.write();
@@ -174,13 +192,12 @@ export class Contender {
   }
 
   private replaceClient(index: number): number {
-    const leaver = this.clients[index];
-    // A room hears nothing from a client that has left.
-    for (const [i, acks] of this.acksInFlight.entries()) this.acksInFlight[i] = acks.filter(([c]) => c !== leaver);
-    const start = performance.now();
-    this.system.leave?.(leaver);
-    this.join(index, true);
-    return performance.now() - start;
+    const at = this.clients.findIndex((client) => client.index === index);
+    if (at < 0) return 0;
+    return timeOf(() => {
+      this.leave(this.clients[at]);
+      this.clients[at] = this.join(index, true);
+    });
   }
 
   private account(): void {
@@ -190,7 +207,7 @@ export class Contender {
     for (const client of this.clients) {
       if (client.bytes > BUDGET) this.framesOverBudget++;
       if (sinceSettled > 0) this.largestFrame = Math.max(this.largestFrame, client.bytes);
-      if (isCounted) this.countedBytes += client.bytes;
+      if (isCounted && client.index % this.countedStride === 0) this.countedBytes += client.bytes;
       client.bytes = 0;
       const message = client.acknowledger?.take();
       if (message) acks.push([client, message]);

@@ -39,7 +39,7 @@ export function stockSystem(simulation: Simulation, layout: Layout): Setup {
         }
         if (needsFullState) client.raw(Buffer.from(serializer.getFullState(client, timing())));
       },
-      leave: (client) => client.view?.dispose?.(),
+      leave: (client) => grid?.unwatch(client.view),
       patch(clients) {
         grid?.update();
         serializer.applyPatches(clients, world.state, timing());

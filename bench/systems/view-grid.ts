@@ -17,7 +17,7 @@ const NEIGHBOURS = [-SPAN, 0, SPAN].flatMap((column) => [column - 1, column, col
 
 /** The spatial work that StateView leaves to its user, done well: an incremental grid, typed arrays, no allocation. */
 export class ViewGrid {
-  private readonly watchers = new Map<number, Watcher>();
+  private readonly watchers = new Map<Host, Watcher>();
   private readonly cells = new Map<number, number[]>();
   private readonly cellOf: Int32Array;
   /** Marks the entities that the client at hand knows. */
@@ -44,11 +44,16 @@ export class ViewGrid {
     this.file(0, count);
   }
 
-  /** Returns a new view for that client, in place of any earlier one. */
+  /** Returns a new view for that client. */
   watch(client: number): Host {
     const view = new schema.StateView();
-    this.watchers.set(client, { targets: this.simulation.targetsOf(client), view, known: [], sightedAt: [] });
+    this.watchers.set(view, { targets: this.simulation.targetsOf(client), view, known: [], sightedAt: [] });
     return view;
+  }
+
+  unwatch(view: Host): void {
+    this.watchers.delete(view);
+    view.dispose?.();
   }
 
   update(): void {
