@@ -120,6 +120,7 @@ export class Contender {
     const { clients, movers } = simulation.scenario;
     const allocations: number[] = [];
     for (let i = 0; i < ALLOCATION_PATCHES; i++) this.patch(allocations);
+    const withClients = this.memoryNow();
     const countedAt = this.settledAt + UNCOUNTED_PATCHES + COUNTED_PATCHES;
     const stays = ({ index }: Connection): boolean => index < SAMPLED_CLIENTS || index % this.countedStride === 0;
     if (needsBytes && this.patches < countedAt) {
@@ -128,7 +129,6 @@ export class Contender {
       while (this.patches < countedAt) this.patch();
     }
     const counted = COUNTED_PATCHES * Math.ceil(clients / this.countedStride);
-    const withClients = this.memoryNow();
     const bytes = this.patches < countedAt ? Number.NaN : this.countedBytes / counted;
     system.verify?.();
     const limit = system.bytesPerTick ?? Infinity;

@@ -13,7 +13,7 @@ import type { Decoding } from "./systems/system.js";
 const PATCHES = 120;
 /** The first half lets the JIT settle, as it has in a client that has played for a few minutes. */
 const DURATION_MS = 3000;
-const MIN_TURNS = 8;
+const MIN_TURNS = 24;
 
 export interface DecodeJob {
   scenario: string;
@@ -25,6 +25,8 @@ export type DecodeResult = Record<"micros" | "stockMicros" | "ratio" | "ratioWit
 
 interface Tape {
   decoding: Decoding;
+  /** Later rooms share its classes, as new ones would leave the decoder with many shapes to tell apart. */
+  first: Host;
   patches: Uint8Array[][];
 }
 
@@ -47,6 +49,7 @@ function record(system: string, { scenario, trace }: DecodeJob): Tape {
   const handshake = decoding.handshake();
   return {
     decoding: { ...decoding, handshake: () => handshake },
+    first: newRoom(decoding, () => {}),
     patches: Array.from({ length: recording.patches }, (_, patch) =>
       Array.from(recording.framesOf(patch), ({ bytes }) => Uint8Array.from(bytes)),
     ),
@@ -67,8 +70,7 @@ function addSprites(room: Host): void {
 }
 
 /** Returns a function that decodes the tape anew, and gives the median time of its patches. */
-function player({ decoding, patches }: Tape, usesInterestOf: boolean): () => number {
-  const first = newRoom(decoding, () => {});
+function player({ decoding, first, patches }: Tape, usesInterestOf: boolean): () => number {
   return () => {
     const room = newRoom(decoding, () => {}, first);
     const interest = usesInterestOf ? interestOf(room) : undefined;
