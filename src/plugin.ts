@@ -1,6 +1,6 @@
 import * as core from "@colyseus/core";
 import type { HostObject } from "./host/instances.js";
-import type { InterestClient } from "./host/room.js";
+import { type InterestClient, onRoomAssigned } from "./host/room.js";
 import { type EventScope, type InterestOptions, InterestSerializer, type InterestStats, type Viewer } from "./index.js";
 
 if (!("RoomPlugin" in core)) {
@@ -17,6 +17,7 @@ export class InterestPlugin<State = HostObject> extends core.RoomPlugin {
   constructor(options: InterestOptions<State>) {
     super();
     this.serializer = new InterestSerializer<State>(options);
+    onRoomAssigned(this, (room) => this.serializer.attach(room));
   }
 
   viewer(client: InterestClient): Viewer {
@@ -29,9 +30,5 @@ export class InterestPlugin<State = HostObject> extends core.RoomPlugin {
 
   stats(options?: { fields?: boolean }): InterestStats {
     return this.serializer.stats(options);
-  }
-
-  protected override onCreate(): void {
-    this.serializer.attach(this.room);
   }
 }

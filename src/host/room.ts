@@ -1,7 +1,7 @@
 /** Everything that touches a Colyseus room or client beyond its documented surface. */
 import { getMessageBytes } from "@colyseus/core";
 import { ACK_BYTES, ACK_TYPE, Code } from "../wire/protocol.js";
-import type { HostObject } from "./instances.js";
+import { type HostObject, IS_SCHEMA_5 } from "./instances.js";
 import { failure, show } from "./report.js";
 
 /** What the serializer needs of a client. Every Colyseus `Client` fits. */
@@ -16,6 +16,7 @@ export interface InterestClient {
 }
 
 export const JOINED = 1;
+const OPEN = 1;
 const CLOSE_WITH_ERROR = 4002;
 const ACK_PREFIX = Buffer.from([Code.MessageBytes, 0xa0 | ACK_TYPE.length, ...Buffer.from(ACK_TYPE)]);
 
@@ -29,8 +30,21 @@ export function joinFrame(serializerId: string, handshake: Uint8Array | undefine
 
 /** Bytes that the client's socket has accepted but not yet written, where the transport tells. */
 export function bufferedBytes(client: HostObject): number {
-  const socket = client.ref;
-  return socket?.bufferedAmount ?? (socket?.readyState === 1 ? socket.ws?.getBufferedAmount?.() : 0) ?? 0;
+  const { ref } = client;
+  if (typeof ref?.bufferedAmount === "number") return ref.bufferedAmount;
+  // Bun and uWebSockets wrap their socket, and keep `readyState` on the client.
+  if (client.readyState !== OPEN) return 0;
+  try {
+    return ref?.ws?.getBufferedAmount?.() ?? 0;
+  } catch {
+    // uWebSockets throws once the socket has closed, which the client may not have heard yet.
+    return 0;
+  }
+}
+
+/** The SDKs before 0.18 cannot read a datagram, whatever the transport offers. */
+export function takesDatagrams(client: InterestClient): boolean {
+  return IS_SCHEMA_5 && client.rawUnreliable !== undefined;
 }
 
 export function isRoomClient(client: HostObject): boolean {
@@ -45,6 +59,27 @@ export function disconnect(client: HostObject, reason: string): void {
   client.leave?.(CLOSE_WITH_ERROR, reason);
 }
 
+/**
+ * Calls back when Colyseus hands a plugin its room, which it does once for every room. A plugin's `onCreate` is skipped
+ * in the first room of a class with `onUncaughtException`, and runs twice in a subclass of an earlier room's class.
+ */
+export function onRoomAssigned(plugin: object, callback: (room: object) => void): void {
+  let assigned: object | undefined;
+  const set = (room: HostObject): void => {
+    if (room === assigned) return;
+    assigned = room;
+    try {
+      callback(room);
+    } catch (error) {
+      // Colyseus disposes of a room that fails in `onCreate`, but leaves the timers running of one that fails here.
+      room.onCreate = (): never => {
+        throw error;
+      };
+    }
+  };
+  Object.defineProperty(plugin, "room", { get: () => assigned, set, configurable: true });
+}
+
 const attachedRooms = new WeakSet<object>();
 
 export class HostRoom {
@@ -56,6 +91,10 @@ export class HostRoom {
 
   get patchMs(): number | undefined {
     return this.room.patchRate || undefined;
+  }
+
+  get isPatchedByHand(): boolean {
+    return this.room.patchRate === null || this.room.patchRate === 0;
   }
 
   /** Each assignment to `room.state` installs a new stock serializer, so ours takes its place every time. */
@@ -89,7 +128,8 @@ export class HostRoom {
   onAck(accept: (client: InterestClient, ack: DataView) => boolean): void {
     const { room } = this;
     const onMessage = room._onMessage;
-    room.onMessageBytes?.(ACK_TYPE, () => {});
+    // A message without a handler disconnects its sender. 0.16 has one kind of handler for all messages.
+    (room.onMessageBytes ?? room.onMessage)?.call(room, ACK_TYPE, () => {});
     room._onMessage = (client: InterestClient, bytes: Uint8Array): void => {
       const isAck = bytes?.length === ACK_PREFIX.length + ACK_BYTES && ACK_PREFIX.every((byte, i) => byte === bytes[i]);
       if (isAck && accept(client, new DataView(bytes.buffer, bytes.byteOffset + ACK_PREFIX.length, ACK_BYTES))) return;
