@@ -1,4 +1,6 @@
 import { Meter } from "./encode/meter.js";
+import { AngleWatch } from "./host/angles.js";
+import { confineGrants } from "./host/grants.js";
 import type { HostObject } from "./host/instances.js";
 import { failure, Reporter, show } from "./host/report.js";
 import { HostRoom, type InterestClient, isRoomClient } from "./host/room.js";
@@ -35,6 +37,7 @@ export class InterestSerializer<State = HostObject> {
   private readonly roster: Roster;
   private room: HostRoom | undefined;
   private current: Patcher | undefined;
+  private angles: AngleWatch | undefined;
   private cachedHandshake: Uint8Array | undefined;
   private hasClientsToResync = false;
   private refusal: unknown;
@@ -104,6 +107,11 @@ export class InterestSerializer<State = HostObject> {
       throw failure("the new state is of another class, which connected clients cannot decode. Keep the root class.");
     }
     const stage = this.newStage(state, previous?.stage);
+    confineGrants(
+      state,
+      this.settings.collections.map(({ path }) => path),
+    );
+    this.angles = new AngleWatch(state, this.settings.collections, this.reporter);
     this.current = new Patcher(stage, this.roster, this.events);
     this.cachedHandshake = undefined;
     previous?.retire();
@@ -127,6 +135,7 @@ export class InterestSerializer<State = HostObject> {
     }
     this.roster.prune(clients, (sessionId) => this.room?.holdsSeat(sessionId) ?? false);
     this.notePatchRate();
+    this.angles?.check();
     this.hasClientsToResync = false;
     return this.patcher.patch(clients, timing);
   }
@@ -142,6 +151,7 @@ export class InterestSerializer<State = HostObject> {
 
   /** A room often sets its rate after its state. */
   private notePatchRate(): void {
+    this.patcher.stage.isPatchedByHand = this.room?.isPatchedByHand ?? false;
     this.patcher.stage.world.shapes.table.patchMs = this.room?.patchMs ?? DEFAULT_PATCH_MS;
   }
 

@@ -268,7 +268,8 @@ export class Holdings extends Replica {
 
   protected override wantedItem(held: Held, value: Value): Value {
     const item = value instanceof Link ? this.knownEntity(value.tree) : value;
-    return item instanceof Mirrored && !isItemGranted(this.world, this.view, held.node, item) ? undefined : item;
+    if (!(item instanceof Mirrored)) return item;
+    return isItemGranted(this.world, this.view, held.node, item.tree, value instanceof Link) ? item : undefined;
   }
 
   protected override wantedList(held: Held): Value[] {

@@ -1,5 +1,7 @@
 import { fieldsOf, METADATA } from "./classes.js";
-import { type HostObject, IS_SCHEMA_5, schema, type Tree, treeOf } from "./instances.js";
+import { homesIn } from "./grants.js";
+import { holdersOf } from "./homes.js";
+import { type HostObject, IS_SCHEMA_5, refIdOf, schema, type Tree, treeOf } from "./instances.js";
 import { failure } from "./report.js";
 
 const QUEUES: readonly string[] = IS_SCHEMA_5 ? ["changes", "unreliableChanges"] : ["changes", "filteredChanges"];
@@ -11,7 +13,10 @@ export class Tracker {
   readonly root: HostObject;
   /** Trees that the host let go of since the last patch. Its reference counts are sometimes wrong about that. */
   readonly detached: Tree[] = [];
+  /** What held each of those. A schema 5 array forgets that it held an item which no patch has seen. */
+  private readonly detachedFrom: unknown[] = [];
   private readonly encoder: HostObject;
+  private firstNewId = 0;
 
   constructor(state: HostObject) {
     const tree = treeOf(state);
@@ -37,7 +42,7 @@ export class Tracker {
   }
 
   reflection(): Uint8Array {
-    // Schema 3 and 4 leave deprecated fields out, which would shift the indexes of the fields after them.
+    // Schema 3, 4 and early 5 leave deprecated fields out, which would shift the indexes of the fields after them.
     const hidden: [metadata: object, index: number][] = [];
     for (const schemaClass of this.context.schemas.keys()) {
       for (const { deprecated, index } of fieldsOf(schemaClass))
@@ -47,15 +52,29 @@ export class Tracker {
       for (const [metadata, index] of hidden)
         if (Object.hasOwn(metadata, index)) Object.defineProperty(metadata, index, { enumerable });
     };
-    if (!IS_SCHEMA_5) expose(true);
+    expose(true);
     const bytes = schema.Reflection.encode(this.encoder);
-    if (!IS_SCHEMA_5) expose(false);
+    expose(false);
     return bytes;
   }
 
   /** An id that no instance of this state has or will get. */
   nextRefId(): number {
     return this.root.nextUniqueId++;
+  }
+
+  /** The filtered collection that holds an instance, or has since the last patch. */
+  recentHomeOf(tree: Tree): Tree | undefined {
+    const homes = homesIn(this.root);
+    if (!homes) return undefined;
+    const at = this.detached.lastIndexOf(tree);
+    const isRecent = at >= 0 || refIdOf(tree) >= this.firstNewId;
+    const former = isRecent ? [treeOf(this.detachedFrom[at]), ...holdersOf(tree).map(({ holder }) => holder)] : [];
+    return homes.homeOf(tree)?.holder ?? former.find((holder) => homes.collections.has(holder));
+  }
+
+  endPatch(): void {
+    this.firstNewId = this.root.nextUniqueId;
   }
 
   forEachChanged(visitor: { visit(tree: Tree): void }): void {
@@ -75,6 +94,7 @@ export class Tracker {
   discard(): void {
     this.encoder.discardChanges();
     this.detached.length = 0;
+    this.detachedFrom.length = 0;
     if (!IS_SCHEMA_5) return;
     this.encoder.discardUnreliableChanges();
     if (this.root.pendingFilterRefresh) this.root.pendingFilterRefresh.length = 0;
@@ -94,7 +114,7 @@ export class Tracker {
   }
 
   private watchRoot(): void {
-    const { root, detached } = this;
+    const { root, detached, detachedFrom } = this;
     const remove = Object.getPrototypeOf(root).remove;
     // With a count that is too low, schema 3 and 4 would go round a cycle of references for ever.
     const underWay: Tree[] = [];
@@ -105,7 +125,10 @@ export class Tracker {
         return remove.call(root, tree);
       } finally {
         underWay.pop();
-        if (tree.root !== root) detached.push(tree);
+        if (tree.root !== root) {
+          detached.push(tree);
+          detachedFrom.push(tree.parent);
+        }
       }
     };
     // Queue order means nothing here. Keeping it costs a pass over the queue for each deletion,

@@ -1,9 +1,12 @@
 /** Reads the grants in a client's StateView without letting it encode anything. */
-import { type HostObject, type Tree, treeOf } from "./instances.js";
+import { coverViews, grantQueuedItem, grantReaches, inheritGrant, takeChange } from "./grants.js";
+import { childrenOf, holdersOf, isCollection } from "./homes.js";
+import { type HostObject, schema, type Tree, treeOf } from "./instances.js";
+import { DEFAULT_TAG, untag, type View } from "./marks.js";
+import type { Reporter } from "./report.js";
 
-export type View = HostObject;
+export { DEFAULT_TAG, type View };
 
-export const DEFAULT_TAG = -1;
 const DELETE = 64;
 /** Schema 5 sets this on a tree whose visibility flags wait for the stock encoder to refresh them. */
 const STALE_FLAGS = 256;
@@ -22,18 +25,45 @@ export function inheritViews(root: HostObject, formerRoot: HostObject): void {
 
 export function viewSees(view: View | undefined, tree: Tree): boolean {
   if (!view) return false;
-  const mayInherit = tree.parent !== undefined && !(tree.flags & STALE_FLAGS);
-  return mayInherit ? view.isChangeTreeVisible(tree) : view.has(tree.ref);
+  if (view.has(tree.ref)) return true;
+  if (!tree.isVisibilitySharedWithParent || tree.flags & STALE_FLAGS) return false;
+  return holdersOf(tree).some(({ holder }) => view.has(holder.ref)) && inheritGrant(view, tree);
 }
 
-export function viewGrants(view: View | undefined, tree: Tree, tag: number): boolean {
-  return tag === DEFAULT_TAG ? viewSees(view, tree) : !!view && view.hasTag(tree.ref, tag);
+/** Whether the view has a field with this tag. A child in that field must pass `viewGrantsChild` too. */
+export function viewGrants(view: View | undefined, holder: Tree, tag: number): boolean {
+  return tag === DEFAULT_TAG ? viewSees(view, holder) : !!view && view.hasTag(holder.ref, tag);
 }
 
-/** On schema 3 a tagged grant puts the instance in the view, but not what its plain `@view()` fields hold. */
-export function tagWithholds(view: View, holder: Tree, child: Tree): boolean {
-  const tags: unknown = view.tags?.get(holder);
-  return tags instanceof Set && tags.size > Number(tags.has(DEFAULT_TAG)) && !view.has(child.ref);
+/** For the value of a granted private field, unless it is an entity. One that came after the grant needs its own. */
+export function viewGrantsChild(view: View | undefined, child: Tree): boolean {
+  const isJudgedByItem = typeof child.ref[schema.$childType] === "function";
+  return isJudgedByItem || viewSees(view, child) || isPublic(child);
+}
+
+/** For an instance in a collection whose field has this tag. */
+export function viewGrantsItem(view: View | undefined, collection: Tree, item: Tree, tag: number): boolean {
+  return viewSees(view, item) || (!!(item.flags & STALE_FLAGS) && coversItems(view, collection, tag));
+}
+
+/** The same for a reference to an entity, which a grant can reach without granting the entity. */
+export function viewGrantsReference(view: View | undefined, collection: Tree, entity: Tree, tag: number): boolean {
+  if (!view) return false;
+  if (viewSees(view, entity) || coversItems(view, collection, tag)) return true;
+  return grantReaches(view, collection, entity) || !!view.isSubscribed?.(collection);
+}
+
+function coversItems(view: View | undefined, collection: Tree, tag: number): boolean {
+  return tag !== DEFAULT_TAG && viewSees(view, collection);
+}
+
+/** Whether the instance also lies where everybody gets it. */
+function isPublic(tree: Tree): boolean {
+  if (!(tree.flags & STALE_FLAGS)) return !tree.isFiltered;
+  return holdersOf(tree).some(({ holder }) => {
+    const index = holder.root === tree.root && !holder.isFiltered ? childrenOf(holder).get(tree) : undefined;
+    return index !== undefined && (isCollection(holder) || holder.metadata[index].tag === undefined);
+  });
 }
 
 /** As in stock Colyseus, a stream goes to everyone until the room uses views. */
@@ -42,39 +72,33 @@ export function streamsArePublic(root: HostObject): boolean {
 }
 
 /** Empties the view's queues, which only the stock encoder would, and tells whether its grants changed. */
-export function drainView(view: View, root: HostObject): boolean {
-  let changed = false;
-  if (root.streamTrees?.size) changed = admitStreamElements(view, root);
+export function drainView(view: View, root: HostObject, reporter: Reporter): boolean {
+  if (!coverViews(view)) {
+    reporter.once(
+      "a StateView comes from a second copy of @colyseus/schema, so its first grants ran through references. " +
+        "Check `npm ls @colyseus/schema`, and do not mix require and import.",
+    );
+  }
+  const admitted = root.streamTrees?.size > 0 && admitStreamElements(view, root);
+  const changed = takeChange(view) || admitted;
   if (view.changes.size === 0) return changed;
   for (const [refId, operations] of [...view.changes]) revokeLeftoverTags(view, root.changeTrees[refId], operations);
   view.changes.clear();
   return true;
 }
 
-/** `view.add` of a stream's element only queues it. */
 function admitStreamElements(view: View, root: HostObject): boolean {
   let admitted = false;
   for (const stream of root.streamTrees) {
     const pending: Set<number> | undefined = stream._stream.pendingByView.get(view.id);
     for (const index of pending ?? []) {
       const element = stream.$items.get(stream.getIndex(index));
-      if (typeof element === "object") markSubtree(view, treeOf(element));
+      if (typeof element === "object") grantQueuedItem(view, treeOf(stream), treeOf(element));
       admitted = true;
     }
     pending?.clear();
   }
   return admitted;
-}
-
-/** What `view.add` grants, without its recursion, which never ends on instances that refer to each other. */
-function markSubtree(view: View, top: Tree): void {
-  const trees = new Set([top]);
-  for (const tree of trees) {
-    view.markVisible(tree);
-    tree.forEachChild((child: Tree, index: number) => {
-      if ((tree.metadata?.[index]?.tag ?? DEFAULT_TAG) === DEFAULT_TAG) trees.add(child);
-    });
-  }
 }
 
 /** `view.remove(instance)` takes away all its private fields, yet some lines leave its tags set. */
@@ -83,10 +107,6 @@ function revokeLeftoverTags(view: View, tree: Tree | undefined, operations: Host
   const entries: [unknown, unknown][] = operations instanceof Map ? [...operations] : Object.entries(operations);
   for (const [index, operation] of entries) {
     const tag = tree.metadata[index as number]?.tag ?? DEFAULT_TAG;
-    if (operation !== DELETE || tag === DEFAULT_TAG) continue;
-    const tags: Set<number> | number | undefined = view.tags?.get(tree);
-    if (view.removeTag) view.removeTag(tree, tag);
-    else if (typeof tags === "number") view.tags.set(tree, tags & ~tag);
-    else tags?.delete(tag);
+    if (operation === DELETE && tag !== DEFAULT_TAG) untag(view, tree, tag);
   }
 }

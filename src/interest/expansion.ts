@@ -8,11 +8,13 @@ export class Expansion {
   /** Patches since the start. */
   age = 0;
   private hasStarted = false;
+  private wasRequested = false;
 
   /** A resync must not make entities blink, so its first frame has the full radius. */
   constructor(
     private readonly teleport: InterestSettings["teleport"],
     private skipsFirst: boolean,
+    private readonly room: { readonly isPatchedByHand: boolean },
   ) {}
 
   get isAtFullRadius(): boolean {
@@ -22,11 +24,15 @@ export class Expansion {
   update(focus: Focus, seesAll: boolean, requested: boolean): void {
     if (this.isRunning) this.age++;
     const isFirst = !this.hasStarted && (seesAll || focus.eyes.length > 0);
-    if (isFirst || requested || (this.teleport && !seesAll && focus.hasJumped)) {
+    // Without a patch timer, the rest of the radius might never come.
+    const isAutomatic = !!this.teleport && !(this.teleport.isDefault && this.room.isPatchedByHand);
+    if (isFirst || requested || (isAutomatic && !seesAll && focus.hasJumped)) {
+      this.wasRequested = requested;
       this.hasStarted = true;
       this.isRunning = true;
       this.age = seesAll || this.skipsFirst ? (this.teleport?.ticks ?? 0) : 0;
     }
+    if (!isAutomatic && !this.wasRequested) this.age = Math.max(this.age, this.teleport?.ticks ?? 0);
     this.skipsFirst = false;
     focus.hasJumped = false;
   }

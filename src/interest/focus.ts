@@ -91,7 +91,10 @@ export class Focus {
     this.followedCount = 0;
     if (viewer.targets) {
       for (const target of viewer.targets) this.addEntity(this.entityOf(target));
-      for (const target of viewer.targets) if (isPoint(target) && !this.isEntityClass(target)) this.addPoint(target);
+      for (const target of viewer.targets) {
+        if (isPoint(target) && !this.isEntityClass(target)) this.addPoint(target);
+        else if (!viewer.lives.has(target)) this.warnOfStranger(target);
+      }
     } else {
       if (!this.own?.alive) this.own = this.findOwn();
       this.addEntity(this.own);
@@ -139,6 +142,16 @@ export class Focus {
     return !!treeOf(target) && (!!this.world.entityOf(target) || this.world.collectionFor(target) >= 0);
   }
 
+  private warnOfStranger(target: object): void {
+    const tree = treeOf(target);
+    const isDeleted = tree && wasEverMirrored(tree) && (!tree.root || this.world.links.to(tree));
+    if (!tree || isDeleted) return;
+    this.world.reporter.once(
+      `a viewer follows a ${target.constructor.name} that is in no filtered collection, so it sees nothing from there. ` +
+        "Store the instance in one, add its collection to the option collections, or follow a point { x, y }.",
+    );
+  }
+
   private findOwn(): Mirrored | undefined {
     for (const { members, shape } of this.world.containers) {
       const own = shape.kind === Kind.Map ? members?.get(this.viewer.sessionId) : undefined;
@@ -157,6 +170,7 @@ export class Focus {
 
   private addPoint({ x, y, z, layer }: Point): void {
     const inherited = this.followedCount > 0 ? this.world.entities.layers[this.followed[0].slot] : null;
+    this.world.placement.checkDepth(z);
     this.addEye(x, y, z ?? 0, layer ?? inherited, undefined);
   }
 

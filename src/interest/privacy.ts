@@ -1,4 +1,12 @@
-import { DEFAULT_TAG, streamsArePublic, tagWithholds, type View, viewGrants, viewSees } from "../host/views.js";
+import type { Tree } from "../host/instances.js";
+import {
+  streamsArePublic,
+  type View,
+  viewGrants,
+  viewGrantsChild,
+  viewGrantsItem,
+  viewGrantsReference,
+} from "../host/views.js";
 import { type Field, Kind } from "../wire/shapes.js";
 import { Gate, Mirrored } from "../world/node.js";
 import type { World } from "../world/world.js";
@@ -7,18 +15,25 @@ export function isFieldGranted(view: View | undefined, holder: Mirrored, field: 
   if (field.info.tag === undefined) return true;
   if (!viewGrants(view, holder.tree, field.info.tag)) return false;
   const child = holder.values[field.rank];
-  return !(field.info.tag === DEFAULT_TAG && child instanceof Mirrored && tagWithholds(view, holder.tree, child.tree));
+  return !(child instanceof Mirrored) || viewGrantsChild(view, child.tree);
 }
 
-export function isItemGranted(world: World, view: View | undefined, collection: Mirrored, item: Mirrored): boolean {
+export function isItemGranted(
+  world: World,
+  view: View | undefined,
+  collection: Mirrored,
+  item: Tree,
+  isReference = false,
+): boolean {
   if (collection.gate === Gate.Open) return true;
-  return viewSees(view, item.tree) || (collection.gate === Gate.Stream && streamsArePublic(world.tracker.root));
+  if (collection.gate === Gate.Stream && streamsArePublic(world.tracker.root)) return true;
+  return (isReference ? viewGrantsReference : viewGrantsItem)(view, collection.tree, item, collection.tag);
 }
 
 /** Whether the view grants every step from the root down to this node, along a configured path. */
 export function isPathGranted(world: World, view: View | undefined, node: Mirrored): boolean {
   if (node.container) {
-    return isItemGranted(world, view, node.container, node) && isPathGranted(world, view, node.container);
+    return isItemGranted(world, view, node.container, node.tree) && isPathGranted(world, view, node.container);
   }
   if (node === world.root) return true;
   return node.parents.some((parent) => {
@@ -28,7 +43,7 @@ export function isPathGranted(world: World, view: View | undefined, node: Mirror
         ? parent.shape.treeFields.some(
             (field) => parent.values[field.rank] === node && isFieldGranted(view, parent, field),
           )
-        : isItemGranted(world, view, parent, node);
+        : isItemGranted(world, view, parent, node.tree);
     return isStepGranted && isPathGranted(world, view, parent);
   });
 }

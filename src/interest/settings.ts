@@ -23,7 +23,7 @@ export interface InterestSettings {
   /** The forget radius divided by the radius. */
   forgetFactor: number;
   forgetRadius: number;
-  teleport: { distance: number; ticks: number; minRadius: number | undefined } | undefined;
+  teleport: { distance: number; ticks: number; minRadius: number | undefined; isDefault: boolean } | undefined;
   /** Empty when every entity updates on every patch. The last tier reaches to infinity. */
   tiers: readonly Tier[];
   bytesPerTick: number;

@@ -1,8 +1,11 @@
+import { treeOf } from "../host/instances.js";
 import { PLACE, SIZE } from "../world/layout.js";
+import type { Mirrored } from "../world/node.js";
+import type { Place } from "../world/placement.js";
 import type { World } from "../world/world.js";
 import type { Eye } from "./focus.js";
 import type { Outlook } from "./outlook.js";
-import { isPathGranted } from "./privacy.js";
+import { isItemGranted, isPathGranted } from "./privacy.js";
 import type { InterestSettings } from "./settings.js";
 import type { Reason } from "./viewer.js";
 import { isLineClear } from "./walls.js";
@@ -56,7 +59,7 @@ export class Sight {
   readonly hasRules: boolean;
 
   constructor(
-    private readonly world: World,
+    readonly world: World,
     private readonly settings: InterestSettings,
   ) {
     const { visible, cone, walls } = settings;
@@ -75,7 +78,7 @@ export class Sight {
   /** `mayBeHeld` is false if the caller knows that the entity is neither followed nor pinned. */
   judge(outlook: Outlook, slot: number, radius: number, mayBeHeld: boolean): Verdict {
     const { places, layers, nodes } = this.world.entities;
-    const { eyes, followed, pinned } = outlook.focus;
+    const { followed, pinned } = outlook.focus;
     const at = slot * PLACE;
     const hasPosition = !Number.isNaN(places[at]);
     if (!hasPosition && !nodes[slot]?.alive) return Verdict.Deleted;
@@ -84,19 +87,41 @@ export class Sight {
     if (!hasPosition) return Verdict.NoPosition;
     if (mayBeHeld && pinned.includes(this.world.entities.node(slot))) return Verdict.Pinned;
     if (outlook.viewer.seeAll) return Verdict.SeeAll;
+    return this.judgePlace(outlook, this.world.entities.node(slot).instance, places, at, layers[slot], radius);
+  }
 
+  /** Whether an instance that is no entity any more would have become known at this place. */
+  wouldSee(outlook: Outlook, instance: object, container: Mirrored, { x, y, z, size, layer }: Place): boolean {
+    const { world } = this;
+    const { view, viewer, learnRadius } = outlook;
+    if (!isItemGranted(world, view, container, treeOf(instance)) || !isPathGranted(world, view, container))
+      return false;
+    if (viewer.seeAll || viewer.pins.has(instance) || viewer.targets?.includes(instance)) return true;
+    const places = Float64Array.of(x, y, z, size);
+    return isSeen(this.judgePlace(outlook, instance, places, 0, layer, learnRadius));
+  }
+
+  private judgePlace(
+    outlook: Outlook,
+    instance: object,
+    places: Float64Array,
+    at: number,
+    layer: unknown,
+    radius: number,
+  ): Verdict {
+    const { eyes } = outlook.focus;
     // The eye that gets furthest down the rules gives the verdict.
     const reach = radius + places[at + SIZE];
     let best = Verdict.NoFocus;
     for (let i = 0; i < eyes.length && best !== Verdict.InRange; i++) {
       const eye = eyes[i];
       let verdict: Verdict;
-      if (!eye.seesLayer(layers[slot])) verdict = Verdict.OtherLayer;
+      if (!eye.seesLayer(layer)) verdict = Verdict.OtherLayer;
       else if (eye.distanceSquared(places[at], places[at + 1], places[at + 2]) > reach * reach)
         verdict = Verdict.OutOfRange;
-      else if (best > Verdict.NotVisible && !this.isVisible(outlook, slot)) return Verdict.NotVisible;
-      else if (!this.isInCone(eye, at)) verdict = Verdict.OutsideCone;
-      else verdict = this.isUnblocked(eye, at) ? Verdict.InRange : Verdict.NoLineOfSight;
+      else if (best > Verdict.NotVisible && !this.isVisible(outlook, instance)) return Verdict.NotVisible;
+      else if (!this.isInCone(eye, places, at)) verdict = Verdict.OutsideCone;
+      else verdict = this.isUnblocked(eye, places, at) ? Verdict.InRange : Verdict.NoLineOfSight;
       if (verdict < best) best = verdict;
     }
     return best;
@@ -115,11 +140,11 @@ export class Sight {
     return nearest === Infinity ? nearest : Math.max(0, Math.sqrt(nearest) - places[at + SIZE]);
   }
 
-  private isVisible(outlook: Outlook, slot: number): boolean {
+  private isVisible(outlook: Outlook, instance: object): boolean {
     const { visible } = this.settings;
     if (!visible) return true;
     try {
-      const answer: unknown = visible(outlook.viewer, this.world.entities.node(slot).instance);
+      const answer: unknown = visible(outlook.viewer, instance);
       // A promise is truthy, and would reveal everything.
       if (answer instanceof Promise)
         throw new TypeError("It returned a promise. It must answer at once, without async.");
@@ -130,10 +155,9 @@ export class Sight {
     }
   }
 
-  private isInCone(eye: Eye, at: number): boolean {
+  private isInCone(eye: Eye, places: Float64Array, at: number): boolean {
     const { cone } = this.settings;
     if (!cone || !eye.entity) return true;
-    const { places } = this.world.entities;
     const size = places[at + SIZE];
     const near = cone.exceptWithin + size;
     if (eye.distanceSquared(places[at], places[at + 1], places[at + 2]) <= near * near) return true;
@@ -150,9 +174,8 @@ export class Sight {
     return dx * Math.cos(heading) + dy * Math.sin(heading) >= distance * Math.cos(halfAngle);
   }
 
-  private isUnblocked(eye: Eye, at: number): boolean {
+  private isUnblocked(eye: Eye, places: Float64Array, at: number): boolean {
     const { walls } = this.settings;
-    const { places } = this.world.entities;
     try {
       return !walls || isLineClear(walls, eye.x, eye.y, places[at], places[at + 1]);
     } catch (cause) {

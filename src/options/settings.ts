@@ -86,7 +86,7 @@ export function readOptions(input: unknown): Settings {
     forgetRadius,
     forgetFactor: radius < Infinity ? forgetRadius / radius : 1.1,
     collections: readCollections(options.collections),
-    teleport: options.teleport === false ? undefined : readTeleport(options.teleport ?? {}, radius),
+    teleport: options.teleport === false ? undefined : readTeleport(options.teleport, radius),
     tiers: options.tiers === undefined ? [] : readTiers(options.tiers),
     bytesPerTick: Math.floor(atLeast("bytesPerTick", bytesPerTick, MIN_BUDGET)),
     learnEvery: whole("scanEvery.learn", learn, 1, MAX_PATCH_INTERVAL),
@@ -102,13 +102,14 @@ export function readOptions(input: unknown): Settings {
 
 function readTeleport(input: unknown, radius: number): Settings["teleport"] {
   const keys = ["distance", "ticks", "minRadius"];
-  const { distance = radius, ticks = 8, minRadius } = object("teleport", input, keys, "{ ticks: 8 }, or false");
+  const { distance = radius, ticks = 8, minRadius } = object("teleport", input ?? {}, keys, "{ ticks: 8 }, or false");
   if (minRadius > radius)
     throw badOption("teleport.minRadius", minRadius, `Use at most the radius, which is ${radius}.`);
   return {
     distance: positive("teleport.distance", distance, true),
     ticks: whole("teleport.ticks", ticks, 1, MAX_PATCH_INTERVAL),
     minRadius: minRadius === undefined ? undefined : atLeast("teleport.minRadius", minRadius, 0),
+    isDefault: input === undefined || input === null,
   };
 }
 

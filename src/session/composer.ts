@@ -46,7 +46,7 @@ export class Composer {
     if (timing) this.sendExact(session, changed);
     if (changed && this.stage.isScheduled) this.findDue(session, changed);
     const probeBits = datagrams?.planProbe(!!changed?.length, session.knownOwn) ?? 0;
-    if (changed && this.budget) {
+    if (changed && this.budget && !session.ignoresBudget) {
       this.budget.spend(session, datagrams?.isActive ? datagrams : encoder, changed, entering, probeBits);
     } else {
       if (changed && holdings.waitingEntities.length > 0) this.sendWaiting(session, changed);

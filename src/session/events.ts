@@ -2,8 +2,10 @@ import type { Holdings } from "../encode/holdings.js";
 import { treeOf } from "../host/instances.js";
 import { failure, show } from "../host/report.js";
 import { messageFrame } from "../host/room.js";
+import type { Sight } from "../interest/sight.js";
 import { isPoint, type Point } from "../interest/viewer.js";
-import { firstTwin, type Mirrored, wasEverMirrored } from "../world/node.js";
+import { findTwin, firstTwin, type Mirrored, wasEverMirrored } from "../world/node.js";
+import type { Place } from "../world/placement.js";
 import type { World } from "../world/world.js";
 import type { Session } from "./session.js";
 
@@ -12,12 +14,28 @@ export type EventScope = { between: readonly [object, object] } | { at: object |
 
 type SessionOf = (holdings: Holdings) => Session | undefined;
 
+/** Where an entity that no patch has shown yet was when its event happened. */
+interface Newborn {
+  container: Mirrored;
+  place: Place;
+}
+
+function newbornOf(world: World, instance: object, entities: readonly Mirrored[]): Newborn | undefined {
+  if (entities.some(({ bornAt }) => bornAt < world.tick)) return undefined;
+  const container =
+    entities[0]?.container ??
+    findTwin(world.tracker.recentHomeOf(treeOf(instance)), (node) => world.containers.has(node));
+  const place = container?.route && world.placement.measure(instance, container.route.collection);
+  return container && place && { container, place };
+}
+
 /** One of the entities that an event is about. */
 class Subject {
   /** Those that knew or followed it when it was deleted: the blow that kills is still heard of. */
   readonly witnesses = new Set<Holdings>();
   readonly followers = new Set<Session>();
   private readonly earlier: Mirrored[];
+  private readonly newborn: Newborn | undefined;
 
   constructor(
     readonly instance: object,
@@ -27,6 +45,18 @@ class Subject {
     // A join reads a deletion before the patch does.
     this.earlier =
       living.length > 0 || !world || !wasEverMirrored(treeOf(instance)) ? living : world.entities.deletedAs(instance);
+    this.newborn = world && newbornOf(world, instance, this.earlier);
+  }
+
+  /** An entity that came and went between two patches was known to nobody, so ask who would have seen it. */
+  noteMissed(sessions: readonly Session[], sight: Sight): void {
+    if (!this.newborn || this.newborn.container.world !== sight.world || this.entities().length > 0) return;
+    const { container, place } = this.newborn;
+    for (const session of sessions) {
+      if (!sight.wouldSee(session, this.instance, container, place)) continue;
+      this.witnesses.add(session.holdings);
+      if (session.viewer.targets?.includes(this.instance)) this.followers.add(session);
+    }
   }
 
   noteDeletion(sessionOf: SessionOf): void {
@@ -111,8 +141,9 @@ export class Events {
   }
 
   /** Hands each event to the sessions that hear it. */
-  distribute(sessions: readonly Session[], sessionOf: SessionOf): void {
+  distribute(sessions: readonly Session[], sessionOf: SessionOf, sight: Sight): void {
     for (const { bytes, subjects, sound } of this.queue) {
+      for (const subject of subjects) subject.noteMissed(sessions, sight);
       const hearers = sound
         ? new Set([...sessions.filter(withinEarshot(sound.place, sound.radius)), ...(sound.victims ?? [])])
         : witnessesOf(subjects, sessionOf);
@@ -148,7 +179,10 @@ function withinEarshot(place: Point | undefined, radius: number): (session: Sess
 function placeOf(world: World, source: object, entity: Mirrored | undefined): Point | undefined {
   const collection = entity ? entity.shape.collection : world.collectionFor(source);
   if (collection >= 0) return world.placement.measure(source, collection);
-  if (isPoint(source)) return source;
+  if (isPoint(source)) {
+    world.placement.checkDepth(source.z);
+    return source;
+  }
   world.reporter.once("an event reached nobody, because its `at` is neither an entity nor a point with x and y.");
   return undefined;
 }

@@ -70,6 +70,7 @@ export class Patcher {
     const viewer = new ViewerState(client, stage.settings.radius);
     viewer.seeAll = true;
     const session = new Session(stage, client, viewer, 0, undefined);
+    session.ignoresBudget = true;
     stage.encoder.meter = undefined;
     this.writeFullState(session, undefined);
     stage.encoder.meter = meter;
@@ -93,7 +94,7 @@ export class Patcher {
     encoder.deltas.startPatch(!this.stage.isScheduled);
     for (const session of newcomers) this.writeFullState(session, timing);
     const scanShare = this.writePatches(timing);
-    events.distribute(sessions.list, sessions.holding);
+    events.distribute(sessions.list, sessions.holding, this.stage.sight);
     encoder.deltas.endPatch();
     grid.endPatch();
     world.endPatch();
@@ -115,7 +116,7 @@ export class Patcher {
     const { sessions, events } = this;
     if (sessions.list.length > 0) {
       events.noteDeletions(this.stage.world, sessions.list, sessions.holding);
-      events.distribute(sessions.list, sessions.holding);
+      events.distribute(sessions.list, sessions.holding, this.stage.sight);
     }
     for (const session of sessions.list) sessions.close(session);
     this.stage.world.dispose();

@@ -88,6 +88,7 @@ export class Session implements Outlook, Connection {
   /** The patch in which the room last listed this client as joined. */
   seenAt = -1;
   isHeldBack = false;
+  ignoresBudget = false;
   /** What the current patch has for the client. */
   frame: Uint8Array | undefined = undefined;
   readonly packets: Uint8Array[] = [];
@@ -106,7 +107,7 @@ export class Session implements Outlook, Connection {
     const isResumed = legacy?.stateNumber === stage.stateNumber;
     this.known = new KnownList(world.entities);
     this.focus = new Focus(world, viewer, settings.teleport?.distance ?? Infinity);
-    this.expansion = new Expansion(settings.teleport, !!legacy && !isResumed);
+    this.expansion = new Expansion(settings.teleport, !!legacy && !isResumed, stage);
     this.nearby = new Nearby(stage.grid, world.entities, this.known, stage.marks);
     this.holdings = new Holdings(world, stage.encoder.sink, stage.isScheduled);
     this.frames = legacy?.frames ?? 0;

@@ -1,7 +1,7 @@
 import { DatagramChannel } from "../encode/datagrams.js";
 import type { Holdings } from "../encode/holdings.js";
 import { treeOf } from "../host/instances.js";
-import type { InterestClient } from "../host/room.js";
+import { type InterestClient, takesDatagrams } from "../host/room.js";
 import { drainView, liveView, type View } from "../host/views.js";
 import { explain } from "../interest/explain.js";
 import { findTwin } from "../world/node.js";
@@ -38,7 +38,7 @@ export class Sessions {
     if (earlier) this.close(earlier);
     const seat = roster.seatOf(client);
     const session = new Session(stage, client, seat.viewer, this.opened++, seat.legacy);
-    if (settings.packetBytes && client.rawUnreliable) {
+    if (settings.packetBytes && takesDatagrams(client)) {
       session.datagrams = new DatagramChannel(world, encoder, session, settings.packetBytes, session.fullState);
     }
     seat.legacy = undefined;
@@ -77,10 +77,10 @@ export class Sessions {
 
   /** Notes whose grants changed. Clients may share a view, so each view is drained once. */
   refreshViews(): void {
-    const { root } = this.stage.world.tracker;
+    const { tracker, reporter } = this.stage.world;
     let changed: Set<View> | undefined;
     for (const { client } of this.list) {
-      if (!client.view || !drainView(client.view, root)) continue;
+      if (!client.view || !drainView(client.view, tracker.root, reporter)) continue;
       changed ??= new Set();
       changed.add(client.view);
     }

@@ -29,6 +29,8 @@ export class Stage {
   readonly stateNumber: number;
   /** Whether tiers or a budget may delay an update. */
   readonly isScheduled: boolean;
+  /** The room has no patch timer. */
+  isPatchedByHand = false;
 
   constructor(
     state: HostObject,

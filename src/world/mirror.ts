@@ -1,3 +1,4 @@
+import { endInheritedGrants } from "../host/grants.js";
 import {
   dirtyFields,
   dirtyKeys,
@@ -250,7 +251,9 @@ export class Mirror {
     }
     const classId = classes.idOf(instance, (container.shape.item as ValueType).classId);
     const entity = this.create(shapes.entity((container.route as Route).collection, classId), tree, container);
+    endInheritedGrants(tree);
     entity.container = container;
+    entity.bornAt = this.world.tick;
     entity.key = key;
     container.members?.set(identity, entity);
     entities.add(entity);
@@ -306,8 +309,10 @@ export class Mirror {
     if (route && route.collection >= 0) node.members = new Map();
     if (field.info.stream) this.streams.set(node, "");
     if (node.shape.item?.kind !== Kind.Schema) return node;
-    if (field.info.tag === DEFAULT_TAG) node.gate = Gate.View;
-    else if (field.info.stream && !node.members) node.gate = Gate.Stream;
+    const { tag, stream } = field.info;
+    if (tag === DEFAULT_TAG) node.gate = Gate.View;
+    else if (stream) node.gate = node.members ? Gate.Open : Gate.Stream;
+    else if (tag !== undefined) Object.assign(node, { gate: Gate.View, tag });
     return node;
   }
 

@@ -1,4 +1,5 @@
 import { type HostObject, refIdOf, type Tree } from "../host/instances.js";
+import { DEFAULT_TAG } from "../host/views.js";
 import { type Key, Node } from "../wire/graph.js";
 import type { Shape } from "../wire/shapes.js";
 import type { Route } from "./routes.js";
@@ -6,7 +7,7 @@ import type { Route } from "./routes.js";
 /** Which of a collection's instances a client gets. */
 export enum Gate {
   Open,
-  /** Those in its view: the collection's field has a plain `@view()`. */
+  /** Those in its view: the collection's field has a `@view`. */
   View,
   /** The same, once the room uses views. */
   Stream,
@@ -27,6 +28,8 @@ export class Mirrored extends Node {
   /** Lies under a full-state-only field, so its changes are not announced. */
   frozen = false;
   gate: Gate = Gate.Open;
+  /** The tag that the gate asks for. */
+  tag = DEFAULT_TAG;
   /** The rest of the configured paths that run through this node. */
   route: Route | undefined = undefined;
   /** The id on the stock wire, or -1 until one is needed. */
@@ -43,6 +46,8 @@ export class Mirrored extends Node {
   slot = -1;
   /** For an entity: the filtered collection. */
   container: Mirrored | undefined = undefined;
+  /** For an entity: the patch that added it. */
+  bornAt = -1;
   /** For an entity: its map key, or its position in an array or a set. */
   key: Key = 0;
   /** For an entity: its priority function's result, and the patch that it is from. */

@@ -16,6 +16,8 @@ export interface Place {
 /** Keeps each entity's position, size and layer in the store. */
 export class Placement {
   readonly hasComputed: boolean;
+  /** The most coordinates that any position has, as far as is known. */
+  private axes: number;
   private readonly pending = new Set<Mirrored>();
   private readonly tethered = new Set<Mirrored>();
 
@@ -25,6 +27,16 @@ export class Placement {
     private readonly reporter: Reporter,
   ) {
     this.hasComputed = collections.some((collection) => collection.isComputed);
+    this.axes = Math.max(...collections.map(({ position }) => position.length));
+  }
+
+  /** Call with the `z` of each point that the game passes. */
+  checkDepth(z: number | undefined): void {
+    if (!z || this.axes !== 2) return;
+    this.reporter.once(
+      "a point has a z, but positions have two coordinates, so it lies that far off the ground. " +
+        'Pass the two as x and y: with position: ["x", "z"], that is { x: point.x, y: point.z }.',
+    );
   }
 
   /** The quick way, for a position field that was just read. */
@@ -78,6 +90,7 @@ export class Placement {
       if (typeof position?.length !== "number")
         throw new TypeError(`The position is ${show(position)}. Return [x, y].`);
       const size = typeof sizeOf === "number" ? sizeOf : sizeOf(instance);
+      if (position.length > this.axes) this.axes = position.length;
       const x = position[0];
       const y = position[1];
       const z = position.length > 2 ? position[2] : 0;

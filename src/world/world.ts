@@ -106,6 +106,7 @@ export class World {
   endPatch(): void {
     // Not in each collect: a join between the two halves of a pickup would make a reference of it.
     this.links.settle();
+    this.tracker.endPatch();
     if (this.newKeys.size > 0) this.newKeys.clear();
     this.entities.endPatch(this.tick++);
   }

@@ -9,6 +9,7 @@ export const FAULTS = {
     "settings.forgetRadius",
   ],
   "tagged fields go to everyone": ["viewGrants(view, holder.tree, field.info.tag)", "true"],
+  "a private child needs no grant of its own": ["viewGrantsChild(view, child.tree)", "true"],
   "the predictor lacks a step": ["predictStep(last, middle, oldest) <<", "predictStep(last, middle, middle) <<"],
   "a jump goes unnoticed where it started": ["formerBucket >= 0 &&", "false &&"],
   "references are not completed on entry": ["let link = this.world.links.to(entity.tree);", "let link;"],

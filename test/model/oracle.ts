@@ -1,7 +1,8 @@
 /** What a client should hold, worked out by brute force from the server's state. */
 import assert from "node:assert/strict";
-import { fieldsOf, kindOf, LINE, schema, stockValue } from "../support/schemas.js";
+import { fieldsOf, kindOf, schema, stockValue } from "../support/schemas.js";
 import { ANGLE_BITS, STEP } from "./game.js";
+import { stockSendsChild, stockSendsField } from "./privacy.js";
 
 export const RADIUS = 20;
 export const FORGET_RADIUS = 24;
@@ -60,10 +61,6 @@ export function isClose(actual, expected, { error, period }) {
 /** Asserts that `held` is the server's state, less unknown entities and ungranted fields, with the same sharing. */
 export function assertSameState(game, held, { known, view, exact }) {
   const counterparts = new Map();
-  const inView = (instance) => {
-    const tree = instance[schema.$changes];
-    return !!view && (view.has(instance) || (!!tree.parent && !(tree.flags & 256) && view.isChangeTreeVisible(tree)));
-  };
   const isUnknown = (value) => value instanceof game.Entity && !known.has(value);
 
   const compareValue = (type, expected, actual, path, isExact) => {
@@ -74,8 +71,11 @@ export function assertSameState(game, held, { known, view, exact }) {
 
   const compareCollection = ({ type, tag }, expected, actual, path) => {
     const kind = kindOf(type);
-    const isShown = ([, value]) => typeof value !== "object" || (!isUnknown(value) && (tag !== -1 || inView(value)));
     assert.ok(actual, `${path} is missing`);
+    const holds = (value) => [...(actual.toArray?.() ?? actual.values())].some((item) => item.tag === value.tag);
+    const isShown = ([, value]) =>
+      typeof value !== "object" ||
+      (!isUnknown(value) && (tag === undefined || (stockSendsChild(view, value, true) ?? holds(value))));
     const wanted = (kind === "map" ? [...expected] : [...expected.toArray().entries()]).filter(isShown);
     const got = kind === "map" ? [...actual.values()] : actual.toArray();
     assert.equal(got.length, wanted.length, `${path} has ${got.length} items, not ${wanted.length}`);
@@ -103,10 +103,12 @@ export function assertSameState(game, held, { known, view, exact }) {
     assert.equal(fieldsOf(actual).length, fieldsOf(expected).length, `${path} has another class`);
     for (const field of fieldsOf(expected)) {
       const { name, type, tag } = field;
-      const isGranted = tag === undefined || (tag === -1 ? inView(expected) : view?.hasTag(expected, tag));
-      const isTagged = LINE === "0.16" && [1, 2].some((custom) => view?.hasTag(expected, custom));
-      const isWithheld = isTagged && tag === -1 && expected[name]?.[schema.$changes] && !view.has(expected[name]);
-      const value = isGranted && !isWithheld ? expected[name] : undefined;
+      const child = expected[name];
+      const needsGrant = tag !== undefined && child?.[schema.$changes] && typeof type[kindOf(type)] !== "function";
+      const isSent =
+        stockSendsField(view, expected, field) &&
+        (!needsGrant || (stockSendsChild(view, child, false) ?? actual[name] !== undefined));
+      const value = isSent ? child : undefined;
       const tolerance = isExact ? undefined : toleranceOf(game, name);
       if (value && typeof type === "object") compareCollection(field, value, actual[name], `${path}.${name}`);
       else if (tolerance)

@@ -9,6 +9,7 @@ import { LINE, schema, sdk } from "../support/schemas.js";
 import { CallbackMirror } from "./callbacks.js";
 import { ANGLE_BITS, Game, STEP } from "./game.js";
 import { assertSameState, CONE, FORGET_RADIUS, isClose, isSeen, RADIUS, reachable, WALLS } from "./oracle.js";
+import { assertStopsAtReferences, itemsOf, ownedBy } from "./privacy.js";
 
 const FAR_AWAY = [5000, 5000, 0];
 
@@ -150,26 +151,21 @@ export class Run {
 
   grant(random, { test }) {
     const { view } = test.client;
-    // A grant on the root walks hidden entities too, and where the host gives up on a cycle depends on them.
-    const holder = random.pick([...(this.settings.isWatched ? [] : [this.game.state]), ...this.game.entities]);
-    if (!holder) return;
-    const below = [...reachable(holder)].filter((value) => value instanceof this.game.Item);
+    const holder = random.pick([this.game.state, ...this.game.entities]);
+    const below = [...ownedBy(this.game, holder)].filter((value) => value instanceof this.game.Item);
     const instance = random.chance(0.5) ? holder : random.pick(below);
     const tag = random.pick([undefined, undefined, 1, 2]);
-    // The host's views loop for ever when instances are each other's parents.
-    const ancestors = new Set([instance]);
-    for (const ancestor of ancestors) ancestors.add(ancestor?.[schema.$changes].parent);
-    if (!ancestors.has(undefined)) return;
-    // Schema 5 can take a referenced entity's map slot for the referring field, and then tags that field's holder.
-    const isReferenced = (each) =>
-      each instanceof this.game.Entity && each[schema.$changes].parent instanceof schema.Schema;
-    if (LINE === "0.18" && this.settings.isWatched && tag && [...ancestors].some(isReferenced)) return;
-    try {
-      if (instance && random.chance(0.65)) view?.add(instance, tag);
-      else if (instance) view?.remove(instance, tag);
-    } catch {
-      // The host's own views throw on cycles and on tags that a class lacks. What they did until then still counts.
-    }
+    const isGrant = random.chance(0.65);
+    if (!view || !instance) return;
+    assertStopsAtReferences(this.game, view, instance, () => {
+      try {
+        if (isGrant) view.add(instance, tag);
+        else view.remove(instance, tag);
+      } catch (error) {
+        // The host throws on an instance that it has not attached, and on a tag that the class lacks.
+        if (error instanceof RangeError) throw error;
+      }
+    });
   }
 
   steer(random, player) {
@@ -259,9 +255,11 @@ export class Run {
   assertCurrent(player, mayLinger) {
     const { game, plan } = this;
     const { test, viewer, scale } = player;
-    const known = new Set(game.entities.filter((entity) => viewer.sees(entity)));
+    const heldTags = new Set(game.containers.flatMap(({ name }) => itemsOf(test.state[name]).map(({ tag }) => tag)));
+    const known = new Set(game.entities.filter(({ tag }) => heldTags.has(tag)));
     const keepsKnown = this.isImmediate && !this.lingers && player.known;
     for (const entity of game.entities) {
+      assert.equal(viewer.sees(entity), known.has(entity), `sees() is wrong about entity ${entity.tag}`);
       const mustKnow = isSeen(game, plan.rules, player, entity, RADIUS * scale);
       const mayKnow = isSeen(game, plan.rules, player, entity, FORGET_RADIUS * scale, mayLinger);
       assert.ok(known.has(entity) ? mayKnow : !mustKnow, `entity ${entity.tag} is ${viewer.explain(entity).reason}`);

@@ -1,0 +1,79 @@
+/** Notices degrees in fields with `angleBits`. It looks at a few entities in each patch, and so costs the rest nothing. */
+import { Homes } from "./homes.js";
+import { type HostObject, pathReader } from "./instances.js";
+import type { Reporter } from "./report.js";
+
+const ENTITIES_PER_PATCH = 16;
+/** Sums and differences of angles in radians stay below this. */
+const TWO_TURNS = 4 * Math.PI;
+const MAX_DEGREES = 360;
+
+interface AngleField {
+  collection: string;
+  path: string;
+  read(entity: HostObject): unknown;
+  last: WeakMap<object, { value: number; patch: number }>;
+  /** The rest of the current round. */
+  entities: Iterator<object>;
+}
+
+export class AngleWatch {
+  private fields: AngleField[];
+  private patch = 0;
+
+  constructor(
+    private readonly state: HostObject,
+    collections: readonly { path: string; precision: Record<string, unknown> }[],
+    private readonly reporter: Reporter,
+  ) {
+    this.fields = collections.flatMap(({ path: collection, precision }) =>
+      Object.keys(precision)
+        .filter((path) => typeof precision[path] === "object")
+        .map((path) => ({
+          collection,
+          path,
+          read: pathReader(path),
+          last: new WeakMap(),
+          entities: this.round(collection),
+        })),
+    );
+  }
+
+  check(): void {
+    this.patch++;
+    for (const field of this.fields) {
+      const degrees = this.findDegrees(field);
+      if (degrees === undefined) continue;
+      this.fields = this.fields.filter((other) => other !== field);
+      this.reporter.once(
+        `"${field.path}" of an entity in "${field.collection}" is ${degrees}, which looks like degrees, and angleBits ` +
+          "wraps it at 2 * Math.PI. Store radians, or give the field a step such as 1 instead of angleBits.",
+      );
+    }
+  }
+
+  private findDegrees(field: AngleField): number | undefined {
+    for (let i = 0; i < ENTITIES_PER_PATCH; i++) {
+      const { done, value: entity } = field.entities.next();
+      if (done) {
+        field.entities = this.round(field.collection);
+        break;
+      }
+      const value = field.read(entity) as number;
+      const last = field.last.get(entity);
+      field.last.set(entity, { value, patch: this.patch });
+      const step = value - (last?.value || 0);
+      // Radians get large too: by whole turns, or by less than half a turn in a patch.
+      const isGradual = !!last && Math.abs(step) <= Math.PI * (this.patch - last.patch);
+      const isWholeTurns = Math.abs(Math.sin(step / 2)) < 1e-4;
+      if (!isGradual && !isWholeTurns && Math.abs(value) > TWO_TURNS && Math.abs(value) <= MAX_DEGREES) return value;
+    }
+    return undefined;
+  }
+
+  private *round(path: string): Generator<object> {
+    for (const { ref } of new Homes(this.state, [path]).collections) {
+      for (const entity of ref.$items?.values() ?? ref.items) if (entity) yield entity;
+    }
+  }
+}

@@ -1,0 +1,312 @@
+/**
+ * Makes a StateView's grants stop at references to entities.
+ *
+ * The host's `add` and `remove` walk down through every child and up through the newest holder, and a reference is
+ * both. A view is often filled before any client has it, so the methods are wrapped on the class. For the length of
+ * one call on a filtered state, the host is shown that state without its references. Other states pass through.
+ */
+import { childrenOf, type Edge, Homes, holdersOf, isCollection } from "./homes.js";
+import { type HostObject, IS_SCHEMA_5, refIdOf, schema, type Tree, treeOf } from "./instances.js";
+import { DEFAULT_TAG, mark, unmark, untagAll, type View } from "./marks.js";
+
+type Visit = (child: Tree, index: number) => void;
+
+/** One filtered state. */
+class Scope {
+  /** Instances that some view got through a holder. */
+  readonly inherited = new WeakSet<Tree>();
+  /** Weak, because schema 5 never frees a state that can reach a view. */
+  private views: WeakRef<View>[] = [];
+
+  constructor(
+    private readonly state: HostObject,
+    private readonly paths: readonly string[],
+  ) {}
+
+  homes(): Homes {
+    return new Homes(this.state, this.paths);
+  }
+
+  enrol(view: View): void {
+    this.views = this.views.filter((other) => (other.deref() ?? view) !== view);
+    this.views.push(new WeakRef(view));
+  }
+
+  liveViews(): View[] {
+    return this.views.flatMap((view) => view.deref() ?? []);
+  }
+}
+
+/** What a view holds beyond the host's own marks. */
+class Ledger {
+  hasChanged = false;
+  /** By collection, the references in it that a grant reached. */
+  readonly references = new WeakMap<Tree, WeakSet<Tree>>();
+  /** Instances that were granted only through a holder. */
+  readonly inherited = new WeakSet<Tree>();
+
+  constructor(
+    public scope: Scope,
+    /** Schema 5 gives a disposed view a new id when it is used again. */
+    public viewId: number | undefined,
+  ) {}
+}
+
+const scopes = new WeakMap<object, Scope>();
+const ledgers = new WeakMap<View, Ledger>();
+const wrapped = new WeakSet<object>();
+let current: Call | undefined;
+
+/** One call of a view's method, on `top`. */
+class Call {
+  readonly homes: Homes;
+  private readonly ledger: Ledger;
+  private readonly trail: Tree[];
+
+  constructor(
+    private readonly view: View,
+    private readonly scope: Scope,
+    private readonly top: Tree,
+    private readonly isGrant: boolean,
+  ) {
+    this.homes = scope.homes();
+    this.ledger = ledgerOf(view, scope);
+    this.trail = [top];
+  }
+
+  run<Result>(action: () => Result): Result {
+    const outer = current;
+    current = this;
+    try {
+      return action();
+    } finally {
+      current = outer;
+      this.ledger.hasChanged = true;
+      this.ledger.viewId = this.view.id;
+    }
+  }
+
+  /** Leaves out references, and children that lead back to where the walk has been. */
+  forEachChild(holder: Tree, visit: Visit): void {
+    const { trail, homes } = this;
+    // `remove` starts at the values of private fields by itself.
+    if (trail.length === 1 && holder !== this.top && homes.homeOf(holder)) return;
+    trail.push(holder);
+    const isHome = homes.collections.has(holder) && trail.every((tree) => homes.isOnPath(tree));
+    for (const [child, index] of childrenOf(holder)) {
+      if (!isHome && homes.homeOf(child)) this.noteReference(holder, child);
+      else if (!trail.includes(child)) this.enter(child, isHome, () => visit(child, index));
+    }
+    trail.pop();
+  }
+
+  /** Runs `visit`, which may or may not grant the child. */
+  enter(child: Tree, isHome: boolean, visit: () => void): void {
+    const wasGranted = this.view.has(child.ref);
+    visit();
+    if (isHome || wasGranted || !this.view.has(child.ref)) return;
+    this.ledger.inherited.add(child);
+    this.scope.inherited.add(child);
+  }
+
+  noteReference(holder: Tree, entity: Tree): void {
+    const { references } = this.ledger;
+    if (!this.isGrant) references.get(holder)?.delete(entity);
+    else if (isCollection(holder)) references.set(holder, (references.get(holder) ?? new WeakSet()).add(entity));
+  }
+
+  /** Runs `action` while each tree above `top` has its owner for a parent, and none is its own ancestor. */
+  withOwners<Result>(action: () => Result): Result {
+    const above = new Set<Tree>([this.top]);
+    const undo: (() => void)[] = [];
+    for (const tree of above) {
+      const isRoot = refIdOf(tree) === 0 && this.homes.isOnPath(tree);
+      const edge = isRoot
+        ? undefined
+        : (this.homes.ownerOf(tree) ?? holdersOf(tree).find(({ holder }) => !above.has(holder)));
+      if (edge?.holder !== treeOf(tree.parent) || edge?.index !== tree.parentIndex) undo.push(reparent(tree, edge));
+      if (edge) above.add(edge.holder);
+      if (this.isGrant) this.ledger.inherited.delete(tree);
+    }
+    try {
+      return action();
+    } finally {
+      for (const restore of undo) restore();
+    }
+  }
+
+  /** `remove` unmarks the values of private fields directly. Returns what puts the entities among them back. */
+  spareReferences(): () => void {
+    const { view, top } = this;
+    const entities = isCollection(top) ? [] : [...childrenOf(top).keys()].filter((child) => this.homes.homeOf(child));
+    const before = entities
+      .filter((entity) => entity !== top)
+      .map((entity) => ({ entity, wasGranted: view.has(entity.ref), queued: view.changes.get(refIdOf(entity)) }));
+    return () => {
+      for (const { entity, wasGranted, queued } of before) {
+        if (wasGranted) mark(view, entity);
+        if (queued) view.changes.set(refIdOf(entity), queued);
+      }
+    };
+  }
+}
+
+/** Returns what undoes it. */
+function reparent(tree: Tree, edge: Edge | undefined): () => void {
+  const next = IS_SCHEMA_5
+    ? { parentRef: edge?.holder.ref, _parentIndex: edge?.index }
+    : { parentChain: edge && { ref: edge.holder.ref, index: edge.index, next: tree.parentChain } };
+  const former = Object.fromEntries(Object.keys(next).map((key) => [key, tree[key]]));
+  Object.assign(tree, next);
+  return () => void Object.assign(tree, former);
+}
+
+function liveLedger(view: View): Ledger | undefined {
+  const ledger = ledgers.get(view);
+  return current || ledger?.viewId === view.id ? ledger : undefined;
+}
+
+function ledgerOf(view: View, scope: Scope): Ledger {
+  const known = liveLedger(view);
+  const ledger = known ?? new Ledger(scope, view.id);
+  if (known?.scope !== scope) scope.enrol(view);
+  ledger.scope = scope;
+  ledgers.set(view, ledger);
+  return ledger;
+}
+
+/** A deleted instance has no root, yet may still refer to entities. */
+function scopeOf(view: View, tree: Tree | undefined): Scope | undefined {
+  return tree?.root ? scopes.get(tree.root) : tree && ledgers.get(view)?.scope;
+}
+
+function walk(tree: Tree, visit: (tree: Tree) => void): void {
+  visit(tree);
+  tree.forEachChild((child: Tree) => walk(child, visit));
+}
+
+function wrapMethod(prototype: HostObject, name: string, isGrant: boolean): void {
+  const original = prototype[name];
+  if (!original) return;
+  prototype[name] = function (this: View, ...args: unknown[]): unknown {
+    const top = treeOf(args[0]);
+    const scope = current ? undefined : scopeOf(this, top);
+    if (!scope) return original.apply(this, args);
+    const call = new Call(this, scope, top, isGrant);
+    // The host takes back the elements that it has sent, and it has sent none.
+    const emptiesStream = !isGrant && top.isStreamCollection && (name === "remove" || this.isSubscribed(top));
+    return call.run(() => {
+      const restore = isGrant ? undefined : call.spareReferences();
+      try {
+        if (emptiesStream) walk(top, (tree) => unmark(this, tree));
+        return call.withOwners(() => original.apply(this, args));
+      } finally {
+        restore?.();
+      }
+    });
+  };
+}
+
+/** Schema 5 marks each new item of a collection for its subscribers, outside any call of theirs. */
+function wrapSubscriptions(prototype: HostObject): void {
+  const original = prototype.markVisible;
+  if (!original) return;
+  prototype.markVisible = function (this: View, tree: Tree): void {
+    const scope = current ? undefined : scopes.get(tree.root);
+    if (!scope) {
+      original.call(this, tree);
+      return;
+    }
+    const call = new Call(this, scope, tree, true);
+    const { homes } = call;
+    const isHome = holdersOf(tree).some(({ holder }) => homes.collections.has(holder) && this.isSubscribed(holder));
+    if (isHome || !homes.homeOf(tree)) call.enter(tree, isHome, () => original.call(this, tree));
+  };
+}
+
+/** Returns false if the views of this class were not covered until now. */
+export function coverViews(view: View): boolean {
+  let prototype = view;
+  while (!Object.hasOwn(prototype, "isChangeTreeVisible")) prototype = Object.getPrototypeOf(prototype);
+  if (wrapped.has(prototype)) return true;
+  wrapped.add(prototype);
+  for (const name of ["add", "subscribe"]) wrapMethod(prototype, name, true);
+  for (const name of ["remove", "unsubscribe"]) wrapMethod(prototype, name, false);
+  wrapSubscriptions(prototype);
+  return false;
+}
+
+function coverTrees(prototype: HostObject): void {
+  if (wrapped.has(prototype)) return;
+  wrapped.add(prototype);
+  const original = prototype.forEachChild;
+  prototype.interestForEachChild ??= original;
+  prototype.forEachChild = function (this: Tree, visit: Visit): void {
+    if (current) current.forEachChild(this, visit);
+    else original.call(this, visit);
+  };
+}
+
+/** From now on, grants in this state stop at references to the items of these collections. It needs its Encoder. */
+export function confineGrants(state: HostObject, paths: readonly string[]): void {
+  const tree = treeOf(state);
+  coverViews(schema.StateView.prototype);
+  coverTrees(Object.getPrototypeOf(tree));
+  scopes.set(tree.root, new Scope(state, paths));
+}
+
+/** The filtered collections, as they are now, of the state with this root. */
+export function homesIn(root: object | undefined): Homes | undefined {
+  return root && scopes.get(root)?.homes();
+}
+
+/** Call for each new entity. What views got of it through a holder, such as a dead target's, ends here. */
+export function endInheritedGrants(entity: Tree): void {
+  const scope = scopes.get(entity.root);
+  if (!scope?.inherited.delete(entity)) return;
+  for (const view of scope.liveViews()) {
+    if (!liveLedger(view)?.inherited.delete(entity)) continue;
+    new Call(view, scope, entity, false).run(() =>
+      walk(entity, (tree) => {
+        unmark(view, tree);
+        untagAll(view, tree);
+      }),
+    );
+  }
+}
+
+/** `view.add` only queues a stream's item. This is what the stock encoder does with it next. */
+export function grantQueuedItem(view: View, stream: Tree, item: Tree): void {
+  const call = new Call(view, scopes.get(stream.root) as Scope, item, true);
+  if (!call.homes.collections.has(stream) && call.homes.homeOf(item)) call.noteReference(stream, item);
+  else call.run(() => call.withOwners(() => view._addImmediate(item.ref)));
+}
+
+/** Grants an instance what its holder has, as the host does when it first asks. */
+export function inheritGrant(view: View, tree: Tree): boolean {
+  const scope = scopes.get(tree.root);
+  if (!scope) return false;
+  const call = new Call(view, scope, tree, true);
+  const home = call.homes.homeOf(tree)?.holder;
+  if (!home) call.enter(tree, false, () => view.isChangeTreeVisible(tree));
+  else if (view.has(home.ref) && sharesGrants(home)) call.run(() => mark(view, tree));
+  return view.has(tree.ref);
+}
+
+function sharesGrants(collection: Tree): boolean {
+  const tag: number | undefined = treeOf(collection.parent)?.metadata?.[collection.parentIndex]?.tag;
+  return collection.isFiltered && !collection.isStreamCollection && tag !== DEFAULT_TAG;
+}
+
+/** Whether a grant reached this reference in this collection. It tells nothing of the entity's private fields. */
+export function grantReaches(view: View, collection: Tree, entity: Tree): boolean {
+  return liveLedger(view)?.references.get(collection)?.has(entity) ?? false;
+}
+
+/** Whether the view was used since the last call. The host's own queue misses some of its changes. */
+export function takeChange(view: View): boolean {
+  const ledger = ledgers.get(view);
+  if (!ledger?.hasChanged) return false;
+  ledger.hasChanged = false;
+  return true;
+}

@@ -1,0 +1,55 @@
+/** What a view grants, by the tests that the stock encoder itself applies. `stock-privacy.test.ts` runs that encoder. */
+import assert from "node:assert/strict";
+import { fieldsOf, schema } from "../support/schemas.js";
+
+const TAGS = [1, 2];
+const AWAITS_REFRESH = 256;
+
+export function itemsOf(collection) {
+  return [...(collection?.toArray?.() ?? collection?.values() ?? [])];
+}
+
+/** The stock encoder's verdict depends on which holder came first, and on schema 5 on bookkeeping that it does itself. */
+function isShared(instance) {
+  const tree = instance[schema.$changes];
+  return !!(tree.flags & AWAITS_REFRESH) || tree.getAllParents().length !== 1;
+}
+
+export function stockSendsField(view, instance, { index, tag }) {
+  if (tag === undefined || !view) return tag === undefined;
+  if (tag === -1 && isShared(instance) && !view.has(instance)) return false;
+  return !!instance.constructor[schema.$filter](instance, index, view);
+}
+
+/** For the value of a private field, or an item of one. Undefined where either answer is right. */
+export function stockSendsChild(view, child, isItem) {
+  const tree = child[schema.$changes];
+  if (view?.has(child)) return true;
+  if (isShared(child)) return undefined;
+  return (!isItem && !tree.isFiltered) || !!view?.isChangeTreeVisible(tree);
+}
+
+/** An instance and everything below it, up to the references to entities. */
+export function ownedBy(game, top) {
+  const found = new Set([top]);
+  for (const holder of found) {
+    const isInstance = holder instanceof schema.Schema;
+    for (const value of isInstance ? fieldsOf(holder).map(({ name }) => holder[name]) : itemsOf(holder)) {
+      if (value?.[schema.$changes] && !(value instanceof game.Entity)) found.add(value);
+    }
+  }
+  return found;
+}
+
+/** A call for one instance may change what the view has of no entity but those that hold or held that instance. */
+export function assertStopsAtReferences(game, view, instance, call) {
+  const owners = new Set([instance]);
+  for (const owner of owners) {
+    if (!(owner instanceof game.Entity)) for (const { ref } of owner[schema.$changes].getAllParents()) owners.add(ref);
+  }
+  const others = instance === game.state ? [] : game.entities.filter((entity) => !owners.has(entity));
+  const grants = () => others.map((entity) => [view.has(entity), ...TAGS.map((tag) => view.hasTag(entity, tag))]);
+  const before = grants();
+  call();
+  assert.deepEqual(grants(), before, "a grant ran through a reference");
+}
