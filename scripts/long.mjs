@@ -1,4 +1,4 @@
-// Runs the property test for over a million operations on a new seed, then checks that it finds planted faults.
+// Runs the property tests for over a million operations on a new seed, then checks that it finds planted faults.
 import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { FAULTS } from "../test/model/faults.mjs";
@@ -9,8 +9,8 @@ function runModel(env, args, stdio) {
 }
 
 const { MODEL_SEED = String(Date.now() % 1e9), MODEL_RUNS = "330" } = process.env;
-const isSound =
-  process.argv.includes("--faults") || runModel({ MODEL_SEED, MODEL_RUNS }, ["test/wide-world.test.ts"], "inherit");
+const others = ["test/callback-traces.test.ts", "test/wide-world.test.ts"];
+const isSound = process.argv.includes("--faults") || runModel({ MODEL_SEED, MODEL_RUNS }, others, "inherit");
 if (!isSound) process.exit(1);
 
 const server = readFileSync("dist/esm/index.js", "utf8");

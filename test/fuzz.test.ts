@@ -1,9 +1,13 @@
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { InterestSerializer } from "colyseus-interest";
+import { seeded } from "../bench/random.js";
+import { DAMAGES } from "./fuzz/damages.js";
 import { feed, record, replay } from "./fuzz/recording.js";
 import { stateWith, XY } from "./support/arena.js";
-import { define } from "./support/schemas.js";
+import { silently } from "./support/console.js";
+import { advance, assertCurrent, assertOnPackets, openWithDatagrams } from "./support/packets.js";
+import { define, LINE } from "./support/schemas.js";
 
 const SCALE = Number(process.env.FUZZ_SCALE ?? 1);
 
@@ -30,6 +34,43 @@ describe("a decoder with 128 MB of heap", () => {
     });
   }
 });
+
+if (LINE === "0.18") {
+  describe("a damaged datagram", () => {
+    /** The SDK reads the code and the sequence number. */
+    const HEADER_BYTES = 3;
+    const parity = (bytes) => bytes.reduce((sum, byte) => sum ^ byte, 0);
+
+    /** Returns whether the packet changed the state. */
+    function trial(random) {
+      const { room, me, units } = openWithDatagrams(8);
+      assertOnPackets(room, me);
+      const before = JSON.stringify(me.state);
+      const { link } = me;
+      me.link = (deliver, channel) => channel !== "datagram" && deliver();
+      room.play(1, () => advance(units));
+      me.link = link;
+      const [packet] = me.frames;
+      const at = HEADER_BYTES + random.int(packet.length - HEADER_BYTES);
+      const data = random.pick(Object.values(DAMAGES))(Uint8Array.from(packet), at, random);
+      silently(() => me.room.onMessageCallback({ data }));
+      if (JSON.stringify(me.state) !== before) {
+        assert.equal(parity(data), parity(packet), "a packet with a wrong check byte was applied");
+        return true;
+      }
+      room.play(1, () => advance(units));
+      assertCurrent(room, me);
+      assertOnPackets(room, me);
+      return false;
+    }
+
+    it("is dropped like a lost one, and the next brings the values", () => {
+      const trials = 300 * SCALE;
+      const applied = Array.from({ length: trials }, (_, seed) => trial(seeded(seed))).filter(Boolean).length;
+      assert.ok(applied < trials / 20, `${applied} of ${trials} were applied`);
+    });
+  });
+}
 
 describe("a client that does not fit its server", () => {
   const frames = record();

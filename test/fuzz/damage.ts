@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { seeded } from "../../bench/random.js";
 import { logsOf } from "../support/console.js";
+import { DAMAGES } from "./damages.js";
 import { feed, record, replay } from "./recording.js";
 
 const MAX_BUFFER_BYTES = 64 << 20;
@@ -9,17 +10,7 @@ const [target, trials] = process.argv.slice(2);
 const frames = record();
 const finalState = replay(frames).getState().toJSON();
 
-const DAMAGES = {
-  cut: (bytes, at) => bytes.subarray(0, at),
-  flip: (bytes, at, random) => bytes.with(at, bytes[at] ^ (1 << random.int(8))),
-  zeros: (bytes, at, random) => bytes.slice().fill(0, at, at + 1 + random.int(8)),
-  ones: (bytes, at, random) => bytes.slice().fill(255, at, at + 1 + random.int(8)),
-  noise: (bytes, at, random) => bytes.map((byte, i) => (i < at ? byte : random.int(256))),
-  gap: (bytes, at) => bytes.filter((_, i) => i !== at),
-  echo: (bytes, at) => Uint8Array.from([...bytes, ...bytes.subarray(at)]),
-};
-
-/** Returns whether the damage was noticed. Frames have no checksum, so some damage reads as other values. */
+/** Returns whether the damage was noticed. One check byte lets about 1 in 256 damaged frames pass. */
 function trial(index, kind, random) {
   const bytes = frames[index];
   // Most of a full state is its type table, so half of the trials aim at the end.

@@ -2,9 +2,14 @@ import assert from "node:assert/strict";
 import { fieldsOf, kindOf, sdk } from "../support/schemas.js";
 import { reachable } from "./oracle.js";
 
-/** A copy of a client's state that is built from callbacks alone. */
+/**
+ * A copy of a client's state that is built from callbacks alone. Stock's array callbacks do not tell the order,
+ * so of an array it keeps the values that they have brought.
+ */
 export class CallbackMirror {
   #copies = new WeakMap();
+  /** By array: what has left it since the last check. */
+  #removed = new WeakMap();
   #$;
 
   constructor(private room) {
@@ -17,8 +22,20 @@ export class CallbackMirror {
       const copy = this.#copies.get(holder);
       const same = (a, b) => a.length === b.length && a.every((value, index) => Object.is(value, b[index]));
       assert.ok(copy, "no callback announced an instance");
-      if (Array.isArray(copy)) assert.ok(same(copy, holder.toArray()), "callbacks describe another array");
-      else if (copy instanceof Map) {
+      if (copy instanceof Set) {
+        const items = holder.toArray();
+        assert.ok(
+          items.every((item) => copy.has(item)),
+          "callbacks missed an item of an array",
+        );
+        const lost = [...copy].filter((item) => typeof item === "object" && !items.includes(item));
+        assert.ok(
+          lost.every((item) => this.#removed.get(holder).has(item)),
+          "callbacks missed a removal from an array",
+        );
+        this.#removed.get(holder).clear();
+        for (const item of copy) if (!items.includes(item)) copy.delete(item);
+      } else if (copy instanceof Map) {
         const entries = [...holder.entries()];
         assert.ok(
           same(
@@ -52,19 +69,17 @@ export class CallbackMirror {
   }
 
   #watchItems(instance, name, kind) {
-    const copy = kind === "array" ? [] : new Map();
+    const copy = kind === "array" ? new Set() : new Map();
+    const removed = new Set();
     const callbacks = this.#$(instance)[name];
     this.#copies.set(instance[name], copy);
+    this.#removed.set(instance[name], removed);
+    const store = (value, key) => (kind === "array" ? copy.add(value) : copy.set(key, value));
     callbacks.onAdd((value, key) => {
-      if (kind === "array") copy.splice(key, 0, value);
-      else copy.set(key, value);
+      store(value, key);
       this.#watch(value);
     }, false);
-    callbacks.onRemove((_, key) => (kind === "array" ? copy.splice(key, 1) : copy.delete(key)));
-    callbacks.onChange((value, key) => {
-      if (value === undefined) return;
-      if (kind === "array") copy[key] = value;
-      else copy.set(key, value);
-    });
+    callbacks.onRemove((value, key) => (kind === "array" ? removed.add(value) : copy.delete(key)));
+    callbacks.onChange((value, key) => value !== undefined && store(value, key));
   }
 }

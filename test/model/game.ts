@@ -19,6 +19,7 @@ const FIXED_FIELDS = [
   "friends",
   "leader",
   "secret",
+  "clock",
 ];
 
 const NUMBERS = [0, 1, -1, 7, 127, 128, 255, -129, 65536, 0.1, -2.5, 4097.123456, 2 ** 31, -(2 ** 31), 2 ** 40, 1e-30];
@@ -80,6 +81,7 @@ export class Game {
     this.Root = define("Root", {
       ...Object.fromEntries(this.containers.map(({ name, kind }) => [name, { [kind]: this.Entity }])),
       leader: this.Entity,
+      clock: "uint32",
       ...declare(strip(plan.root), "r", this.Item),
     });
     this.paths = (hasDepth ? ["x", "y", "z"] : ["x", "y"]).map((axis) => (position === "flat" ? axis : `at.${axis}`));

@@ -8,10 +8,9 @@ import { FaultyLink } from "../support/link.js";
 import { LINE, schema, sdk } from "../support/schemas.js";
 import { CallbackMirror } from "./callbacks.js";
 import { ANGLE_BITS, Game, STEP } from "./game.js";
+import { Noise } from "./noise.js";
 import { assertSameState, CONE, FORGET_RADIUS, isClose, isSeen, RADIUS, reachable, WALLS } from "./oracle.js";
 import { assertStopsAtReferences, itemsOf, ownedBy } from "./privacy.js";
-
-const FAR_AWAY = [5000, 5000, 0];
 
 export function optionsFor(game, { wire, rules, delays = {}, link }) {
   const precision = Object.fromEntries([
@@ -44,7 +43,7 @@ export class Run {
   /** Everything that was sent, for comparing two runs. */
   transcript = [];
   #joined = 0;
-  #hidden = [];
+  #clock = 0;
   /** By entity tag, the x that it had at each patch. */
   #trails = new Map();
 
@@ -55,6 +54,7 @@ export class Run {
   ) {
     this.game = new Game(plan.schema);
     this.room = new TestRoom({ sdk, state: this.game.state, timed: plan.timed, ...optionsFor(this.game, plan) });
+    this.noise = settings.noise && new Noise(this.game, this.room, settings.noise);
     this.isImmediate = !plan.delays && !plan.link;
     this.lingers = plan.rules?.fieldOfView || plan.rules?.lineOfSight;
   }
@@ -75,6 +75,7 @@ export class Run {
     const { game } = this;
     const player = random.pick(this.players);
     const roll = random.int(200);
+    this.noise?.betweenSteps();
     if (roll < 40) {
       game.walkAll(random);
       this.patch();
@@ -83,6 +84,7 @@ export class Run {
     else if (roll < 165 || !player) this.join(random);
     else if (roll < 166) this.players.splice(this.players.indexOf(player), 1)[0].test.leave();
     else if (roll < 170) this.reconnect(random, player);
+    else if (roll < 171 && this.plan.wire === "compact") this.loseFrame(player);
     else if (roll < 186) this.grant(random, player);
     else if (roll < 193) this.steer(random, player);
     else if (roll < 198) player.test.bufferedAmount = this.plan.delays && random.chance(0.6) ? 1e6 : 0;
@@ -138,7 +140,7 @@ export class Run {
   replaceState(random) {
     const { game } = this;
     game.newState();
-    this.#hidden = [];
+    this.noise?.forgetEntities();
     this.room.state = game.state;
     for (const player of this.players) {
       Object.assign(player, { targets: [game.spawn(random)], known: undefined, hasResynced: true });
@@ -196,22 +198,25 @@ export class Run {
     }
   }
 
-  makeNoise(random) {
-    const { game } = this;
-    for (const entity of game.entities) if (random.chance(0.3)) entity.secret = random.int(1000);
-    const entity = random.pick(this.#hidden);
-    if (!entity || random.chance(0.4)) {
-      this.#hidden.push(game.newEntity(random, FAR_AWAY));
-      game.insert(random, this.#hidden.at(-1), `hidden${random.int(1e9)}`);
-    } else if (random.chance(0.3)) {
-      game.extract(this.#hidden.splice(this.#hidden.indexOf(entity), 1)[0]);
-    } else {
-      game.moveTo(entity, [5000 + random.int(99), 5000, 0]);
-    }
+  /** The client notices at its next frame, so the clock ticks until it has caught up. */
+  loseFrame(player) {
+    const { test } = player;
+    const { link } = test;
+    test.link = (deliver, channel) => {
+      if (channel === "reliable") player.lostAt = this.#clock;
+      else link(deliver, channel);
+    };
+    this.patch();
+    test.link = link;
+  }
+
+  get isHealing() {
+    return this.players.some(({ lostAt }) => lostAt !== undefined);
   }
 
   patch() {
-    if (this.settings.noise) this.makeNoise(this.settings.noise);
+    this.noise?.beforePatch();
+    if (this.isHealing) this.game.state.clock = ++this.#clock;
     this.room.patch();
     this.game.justLinked.clear();
     this.afterFrames(this.players);
@@ -223,7 +228,8 @@ export class Run {
       player.test.bufferedAmount = 0;
       if (player.link) player.link.loss = this.plan.link.loss / 2;
     }
-    const isBusy = () => Object.values(this.room.interest.stats().clients).some((client) => client.deferred > 0);
+    const isDeferred = ({ test }) => this.room.interest.stats().clients[test.sessionId]?.deferred > 0;
+    const isBusy = () => this.isHealing || this.players.some(isDeferred);
     const quiet = this.isImmediate && !this.lingers ? 1 : this.plan.link ? 60 : 26;
     for (let calm = 0, total = 0; calm < quiet; calm = isBusy() ? 0 : calm + 1) {
       assert.ok(total++ < 3000, "the clients never caught up");
@@ -246,7 +252,8 @@ export class Run {
         if (!game.entities.includes(pin)) player.pins.delete(pin) && player.viewer.unpin(pin);
       if (player.isOffline) continue;
       this.transcript.push(player.test.frames.map((frame) => Buffer.from(frame).toString("hex")).join(" "));
-      if (this.isImmediate) this.assertCurrent(player, this.lingers);
+      if (player.test.state.clock > player.lostAt) Object.assign(player, { lostAt: undefined, known: undefined });
+      if (this.isImmediate && player.lostAt === undefined) this.assertCurrent(player, this.lingers);
       else this.assertPlausible(player);
       player.mirror?.assertComplete();
     }

@@ -12,9 +12,10 @@ export function newDecoder() {
 }
 
 /** Connects a decoder straight to a serializer, ours or the stock one. */
-export function connect(serializer, sessionId, { view, decoder = newDecoder() } = {}) {
+export function connect(serializer, sessionId, { view, decoder = newDecoder(), onJoin } = {}) {
   const client = { sessionId, state: 1, view, raw: (bytes) => decoder.patch(Buffer.from(bytes), { offset: 1 }) };
   decoder.handshake(Buffer.from(serializer.handshake()), { offset: 0 });
+  onJoin?.({ client, room: { serializer: decoder }, state: decoder.getState() });
   decoder.setState(Buffer.from(serializer.getFullState(client)), { offset: 1 });
   return { client, state: decoder.getState() };
 }

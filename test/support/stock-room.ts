@@ -11,8 +11,8 @@ export class StockRoom {
     this.#serializer.reset(state);
   }
 
-  join(sessionId, view) {
-    const joined = connect(this.#serializer, sessionId, { view, decoder: new sdk.SchemaSerializer() });
+  join(sessionId, view, onJoin) {
+    const joined = connect(this.#serializer, sessionId, { view, onJoin, decoder: new sdk.SchemaSerializer() });
     this.#clients.push(joined.client);
     return joined;
   }

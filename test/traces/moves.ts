@@ -1,0 +1,150 @@
+/** Random edits of a state. It says what it did, so that a failure reads as a script. */
+import { build } from "../support/arena.js";
+import { kindOf, newCollection } from "../support/schemas.js";
+import { newItem, newUnit, Stats } from "./state.js";
+
+const KEYS = ["p", "q", "r", "s"];
+
+export class Moves {
+  script = [];
+  /** The entities whose numbers were written in this patch. */
+  updated = new Set();
+  #tags = 0;
+
+  constructor(
+    private state,
+    private maxUnits,
+  ) {}
+
+  get units() {
+    return [...this.state.units.values(), ...this.state.props.values()];
+  }
+
+  play(random) {
+    const unit = random.pick(this.units);
+    const roll = random.int(20);
+    if (roll < 2 || (roll < 12 && !unit)) this.#spawn(random);
+    else if (roll < 3) this.#despawn(random, unit);
+    else if (roll < 4) for (const walker of this.units) this.#writeNumber(random, walker);
+    else if (roll < 6) this.#writeNumber(random, unit);
+    else if (roll < 7) this.#link(random, unit);
+    else if (roll < 12) this.#editUnit(random, unit);
+    else this.#editRoot(random);
+  }
+
+  #spawn(random) {
+    if (this.units.length >= this.maxUnits) return;
+    const unit = newUnit(`unit${this.#tags++}`);
+    const field = random.pick(["units", "units", "props"]);
+    const key = `k${random.int(2 * this.maxUnits)}`;
+    if (this.state[field].has(key)) this.#unlink(this.state[field].get(key));
+    this.#call(`state.${field}`, this.state[field], "set", key, unit);
+  }
+
+  #despawn(random, unit) {
+    const field = [...this.state.units.values()].includes(unit) ? "units" : "props";
+    const [key] = [...this.state[field]].find(([, value]) => value === unit);
+    const isMove = random.chance(0.3);
+    if (!isMove) this.#unlink(unit);
+    this.#call(`state.${field}`, this.state[field], "delete", key);
+    const home = random.pick(["units", "props"]);
+    if (isMove) this.#call(`state.${home}`, this.state[home], "set", `moved${this.#tags++}`, unit);
+  }
+
+  /** Stock keeps a deleted entity alive for those that refer to it. */
+  #unlink(unit) {
+    if (this.state.leader === unit) this.#set(this.state, "leader", undefined);
+    for (const other of this.units) if (other.target === unit) this.#set(other, "target", undefined);
+  }
+
+  #link(random, unit) {
+    const target = random.pick([undefined, ...this.units.filter((other) => other !== unit)]);
+    if (random.chance(0.3)) this.#set(this.state, "leader", target);
+    else this.#set(unit, "target", target);
+  }
+
+  #writeNumber(random, unit) {
+    this.updated.add(unit);
+    if (unit.stats && random.chance(0.2)) this.#set(unit.stats, "mana", random.int(4));
+    else this.#set(unit, random.pick(["x", "y", "hp"]), random.int(4));
+  }
+
+  #editUnit(random, unit) {
+    this.updated.add(unit);
+    const field = random.pick(["name", "stats", "bag", "path", "belt", "buffs"]);
+    if (field === "name") this.#set(unit, field, random.pick([undefined, "Ann", "Bo"]));
+    else if (field !== "stats") this.#editCollection(random, unit, field);
+    else if (unit.stats && random.chance(0.6)) this.#set(unit.stats, "title", this.#word(random));
+    else
+      this.#set(unit, field, random.chance(0.2) ? undefined : build(Stats, { tag: `stats${this.#tags++}`, mana: 0 }));
+  }
+
+  #editRoot(random) {
+    const { state } = this;
+    const field = random.pick(["round", "news", "prize", "numbers", "words", "list", "scores", "chest", "names"]);
+    if (field === "round") this.#set(state, field, random.int(4));
+    else if (field === "news") this.#set(state, field, random.pick([undefined, "war", "peace"]));
+    else if (field !== "prize") this.#editCollection(random, state, field);
+    else if (state.prize && random.chance(0.6)) this.#editItem(random, state.prize);
+    else this.#set(state, field, random.chance(0.2) ? undefined : this.#item());
+  }
+
+  #editItem(random, item) {
+    if (random.chance(0.5)) this.#set(item, "count", random.int(4));
+    else this.#set(item, "name", this.#word(random));
+  }
+
+  #editCollection(random, holder, field) {
+    const metadata = holder.constructor[Symbol.metadata];
+    const { type } = metadata[metadata[field]];
+    const kind = kindOf(type);
+    const itemType = type[kind];
+    if (random.chance(0.03)) this.#set(holder, field, newCollection(kind));
+    const collection = holder[field];
+    const fresh = () =>
+      typeof itemType !== "string" ? this.#item() : itemType === "string" ? this.#word(random) : random.int(6);
+    const call = (...rest) => this.#call(`${holder.tag ?? "state"}.${field}`, collection, ...rest);
+    for (let count = random.pick([1, 1, 1, 2, 3]); count > 0; count--) {
+      const values = [...collection.values()];
+      const index = random.int(values.length);
+      const roll = values.length === 0 ? 0 : random.int(20);
+      if (roll < 7) {
+        if (kind === "map") call("set", random.pick(KEYS), fresh());
+        else call(kind === "array" ? "push" : "add", fresh());
+      } else if (roll < 8) call("clear");
+      else if (roll < 12 && typeof itemType !== "string") this.#editItem(random, values[index]);
+      else if (kind === "map") call("delete", [...collection.keys()][index]);
+      else if (kind === "set") call("delete", values[index]);
+      else if (roll < 14) this.#set(collection, index, fresh(), `${holder.tag ?? "state"}.${field}`);
+      else if (roll < 15) call("pop");
+      else if (roll < 16) call("shift");
+      else if (roll < 17) call("unshift", fresh());
+      else if (roll < 18) call("splice", index, 1 + random.int(2));
+      else if (roll < 19) call("splice", index, 1, fresh());
+      else if (random.chance(0.5)) call("reverse");
+      else call("sort", (a, b) => `${b.tag ?? b}`.localeCompare(`${a.tag ?? a}`));
+    }
+  }
+
+  #item() {
+    return newItem(`item${this.#tags++}`);
+  }
+
+  #word(random) {
+    return random.pick(["a", "b", "c", "d", "e"]);
+  }
+
+  #set(holder, field, value, name = holder.tag ?? "state") {
+    this.script.push(`${name}.${field} = ${show(value)}`);
+    holder[field] = value;
+  }
+
+  #call(name, collection, method, ...values) {
+    this.script.push(`${name}.${method}(${values.map(show).join(", ")})`);
+    collection[method](...values);
+  }
+}
+
+function show(value) {
+  return typeof value === "function" ? "descending" : (value?.tag ?? JSON.stringify(value));
+}

@@ -1,0 +1,76 @@
+import assert from "node:assert/strict";
+import { isDeepStrictEqual } from "node:util";
+import { TestRoom } from "colyseus-interest/testing";
+import { logsOf, silently } from "../support/console.js";
+import { fieldsOf, schema, sdk } from "../support/schemas.js";
+import { StockRoom } from "../support/stock-room.js";
+import { Recorder } from "./recorder.js";
+
+/** A state as plain data, with the order of its maps. */
+export function plain(value, isReference = false) {
+  if (value === null || typeof value !== "object") return value ?? undefined;
+  if (isReference) return value.tag;
+  if (value.toArray) return Array.from(value.toArray(), (item) => plain(item));
+  if (value.entries) return [...value.entries()].map(([key, item]) => [key, plain(item)]);
+  const entries = fieldsOf(value).map(({ name }) => [name, plain(value[name], /^(target|leader)$/.test(name))]);
+  return Object.fromEntries(entries);
+}
+
+/** One game played twice: on our serializer with everything in view, and on the stock one. */
+export class Twins {
+  /** Why the stock client no longer holds the server's state. */
+  stockFault = undefined;
+
+  constructor(newState, { collections = { units: {} }, ...options }) {
+    this.ours = new TestRoom({ sdk, state: newState(), radius: Infinity, teleport: false, collections, ...options });
+    this.stock = new StockRoom(newState());
+    // Stock would send a joiner the building of the state once more.
+    this.stock.patch();
+    this.ours.patch();
+    this.pairs = [];
+  }
+
+  /** Joins a client on each side. `grant` fills its view. */
+  join(grant) {
+    const sessionId = `c${this.pairs.length}`;
+    const pair = {};
+    const onJoin = (side) => (joined) => {
+      pair[side] = { state: joined.state, recorder: new Recorder(joined) };
+      if (side === "ours") this.ours.interest.viewer(joined.client).follow({ x: 0, y: 0 });
+      if (!grant) return;
+      joined.client.view = pair[side].view = new schema.StateView();
+      grant(joined.client.view, this[side].state);
+    };
+    silently(() => this.ours.join(sessionId, { onJoin: onJoin("ours") }));
+    this.#onStock(() => this.stock.join(sessionId, undefined, onJoin("stock")));
+    this.pairs.push(pair);
+    return pair;
+  }
+
+  edit(change) {
+    for (const side of ["ours", "stock"]) change(this[side].state, side);
+  }
+
+  /** Sends a patch, after which our clients must be right, whatever stock does. */
+  patch() {
+    silently(() => this.ours.patch());
+    this.#onStock(() => this.stock.patch());
+    const expected = plain(this.ours.state);
+    for (const { ours, stock } of this.pairs) {
+      assert.deepEqual(plain(ours.state), expected);
+      if (!this.stockFault && !isDeepStrictEqual(plain(stock.state), expected)) this.stockFault = "a wrong state";
+    }
+  }
+
+  #onStock(action) {
+    try {
+      this.stockFault ??= logsOf(action)[0];
+    } catch (error) {
+      this.stockFault = error.message;
+    }
+  }
+}
+
+export function take({ ours, stock }) {
+  return { ours: ours.recorder.take(), stock: stock.recorder.take() };
+}
