@@ -4,7 +4,7 @@ import { textsOf } from "./recorder.js";
 /** Up to this many updated entities in a frame, their numbers keep their places. */
 const FEW_ENTITIES = 4;
 const NUMBERS = /^unit[^.]*(\.(x|y|hp)| changed)|^stats[^.]*(\.mana| changed)/;
-const PERSONAL = /\.(target|leader|gold):/;
+const PERSONAL = /\.(target|leader):/;
 const FILTERED_ARRAY = /^state\.line'*$/;
 
 const byIndex = (a, b) => (a.index ?? -1) - (b.index ?? -1);

@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import { isDeepStrictEqual } from "node:util";
 import { TestRoom } from "colyseus-interest/testing";
 import { logsOf, silently } from "../support/console.js";
 import { fieldsOf, schema, sdk } from "../support/schemas.js";
@@ -18,7 +17,7 @@ export function plain(value, isReference = false) {
 
 /** One game played twice: on our serializer with everything in view, and on the stock one. */
 export class Twins {
-  /** Why the stock client no longer holds the server's state. */
+  /** Why the stock client no longer holds the server's state. From then on, that side sends nothing. */
   stockFault = undefined;
 
   constructor(newState, { collections = { units: {} }, ...options }) {
@@ -30,16 +29,13 @@ export class Twins {
     this.pairs = [];
   }
 
-  /** Joins a client on each side. `grant` fills its view. */
-  join(grant) {
+  /** Joins a client on each side. */
+  join() {
     const sessionId = `c${this.pairs.length}`;
     const pair = {};
     const onJoin = (side) => (joined) => {
       pair[side] = { state: joined.state, recorder: new Recorder(joined) };
       if (side === "ours") this.ours.interest.viewer(joined.client).follow({ x: 0, y: 0 });
-      if (!grant) return;
-      joined.client.view = pair[side].view = new schema.StateView();
-      grant(joined.client.view, this[side].state);
     };
     silently(() => this.ours.join(sessionId, { onJoin: onJoin("ours") }));
     this.#onStock(() => this.stock.join(sessionId, undefined, onJoin("stock")));
@@ -58,7 +54,7 @@ export class Twins {
     const expected = plain(this.ours.state);
     for (const { ours, stock } of this.pairs) {
       assert.deepEqual(plain(ours.state), expected);
-      if (!this.stockFault && !isDeepStrictEqual(plain(stock.state), expected)) this.stockFault = "a wrong state";
+      this.#onStock(() => assert.deepEqual(plain(stock.state), expected));
     }
   }
 
@@ -72,5 +68,5 @@ export class Twins {
 }
 
 export function take({ ours, stock }) {
-  return { ours: ours.recorder.take(), stock: stock.recorder.take() };
+  return { ours: ours.recorder.take(), stock: stock?.recorder.take() };
 }
