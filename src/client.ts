@@ -1,7 +1,8 @@
 import { DecodeError, type SdkObject } from "./client/classes.js";
+import { Healer, superviseRooms } from "./client/healing.js";
 import { Motion, type Velocity } from "./client/motion.js";
 import { checkHandshake, Transcoder } from "./client/transcoder.js";
-import { ACK_TYPE, NAME } from "./wire/protocol.js";
+import { ACK_TYPE, NAME } from "./protocol/constants.js";
 
 interface Cursor {
   offset: number;
@@ -54,6 +55,7 @@ function createDecoderClass(StockSerializer: SdkObject): InterestDecoderClass {
   class Decoder {
     declare decoder: SdkObject;
     private readonly transcoder = new Transcoder(this);
+    readonly healer = new Healer(this.transcoder);
     private isCompact = false;
     private interest: Interest | undefined = undefined;
     /** Bound, because `interestOf` may reach it through a reactive proxy of the room. */
@@ -96,6 +98,7 @@ export function registerInterest(sdk: Sdk): InterestDecoderClass {
   if (typeof sdk?.registerSerializer !== "function" || typeof sdk.SchemaSerializer !== "function") {
     throw new DecodeError('registerInterest() needs the whole SDK module: import * as Colyseus from "@colyseus/sdk".');
   }
+  if (!decoderClasses.has(sdk.SchemaSerializer)) superviseRooms((sdk as SdkObject).Room?.prototype);
   const decoderClass = decoderClasses.get(sdk.SchemaSerializer) ?? createDecoderClass(sdk.SchemaSerializer);
   decoderClasses.set(sdk.SchemaSerializer, decoderClass);
   sdk.registerSerializer(NAME, decoderClass);

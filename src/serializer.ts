@@ -1,18 +1,18 @@
-import { Meter } from "./encode/meter.js";
+import type { ClientStats } from "./connection/client-connection.js";
+import { type EventScope, Events } from "./connection/events.js";
+import { type HostTiming, Patcher, type PhaseTimes } from "./connection/patcher.js";
+import { Stage } from "./connection/stage.js";
+import { ViewerRegistry } from "./connection/viewer-registry.js";
+import { Meter } from "./frame/meter.js";
 import { AngleWatch } from "./host/angles.js";
 import { confineGrants } from "./host/grants.js";
 import type { HostObject } from "./host/instances.js";
 import { failure, Reporter, show } from "./host/report.js";
 import { HostRoom, type InterestClient, isRoomClient } from "./host/room.js";
-import type { Viewer } from "./interest/viewer.js";
 import { readOptions, type Settings } from "./options/settings.js";
 import type { InterestOptions } from "./options/types.js";
-import { type EventScope, Events } from "./session/events.js";
-import { type HostTiming, Patcher, type PhaseTimes } from "./session/patcher.js";
-import { Roster } from "./session/roster.js";
-import type { ClientStats } from "./session/session.js";
-import { Stage } from "./session/stage.js";
-import { NAME } from "./wire/protocol.js";
+import { NAME } from "./protocol/constants.js";
+import type { Viewer } from "./visibility/viewer.js";
 
 const DEFAULT_PATCH_MS = 50;
 
@@ -34,7 +34,7 @@ export class InterestSerializer<State = HostObject> {
   private readonly settings: Settings;
   private readonly reporter = new Reporter();
   private readonly events = new Events();
-  private readonly roster: Roster;
+  private readonly registry: ViewerRegistry;
   private room: HostRoom | undefined;
   private current: Patcher | undefined;
   private angles: AngleWatch | undefined;
@@ -45,7 +45,7 @@ export class InterestSerializer<State = HostObject> {
   constructor(options: InterestOptions<State>) {
     this.settings = readOptions(options);
     this.id = this.settings.wire === "schema" ? "schema" : NAME;
-    this.roster = new Roster(this.settings.radius);
+    this.registry = new ViewerRegistry(this.settings.radius);
   }
 
   /** Colyseus' monitor shows a room's state size only if its serializer has this. */
@@ -61,12 +61,17 @@ export class InterestSerializer<State = HostObject> {
     host.install(this);
     host.onLeave((sessionId) => {
       // A room may be disposed before its next patch, and schema 5 never frees a state that can reach a view.
-      this.current?.sessions.closeById(sessionId);
-      this.roster.forget(sessionId);
+      this.current?.connections.closeById(sessionId);
+      this.registry.forget(sessionId);
     });
     if (this.settings.packetBytes) {
-      host.onAck((client, ack) => this.current?.sessions.of(client)?.datagrams?.acknowledge(ack) ?? false);
+      host.onAck((client, ack) => {
+        const connection = this.current?.connections.of(client);
+        return connection?.channel?.acknowledge(ack, connection.frames) ?? false;
+      });
     }
+    if (this.settings.wire === "compact")
+      host.onResync((client) => this.current?.connections.requestResync(client) ?? false);
     return this;
   }
 
@@ -75,7 +80,7 @@ export class InterestSerializer<State = HostObject> {
       throw failure(`viewer() got ${show(client)}. Pass the client that onJoin or a message handler gives you.`);
     }
     if (isRoomClient(client)) this.warnIfUnused();
-    return this.roster.seatOf(client).viewer;
+    return this.registry.seatOf(client).viewer;
   }
 
   /** Sends a message to the clients in `scope`, after the next patch. It arrives at `room.onMessage(type)`. */
@@ -86,15 +91,15 @@ export class InterestSerializer<State = HostObject> {
 
   /** `{ fields: true }` starts counting bytes by class and field, which slows patches, and `false` stops it. */
   stats({ fields }: { fields?: boolean } = {}): InterestStats {
-    const { stage, sessions, times } = this.patcher;
-    const { encoder, world } = stage;
-    if (fields !== undefined) encoder.meter = fields ? (encoder.meter ?? new Meter()) : undefined;
+    const { stage, connections, times } = this.patcher;
+    const { format, world } = stage;
+    if (fields !== undefined) format.meter = fields ? (format.meter ?? new Meter()) : undefined;
     return {
       patches: world.tick,
-      entities: world.entities.count,
+      entities: world.table.count,
       phases: { ...times },
-      clients: Object.fromEntries(sessions.list.map(({ client, stats }) => [client.sessionId, { ...stats }])),
-      ...(fields && { fields: encoder.meter?.bytesByClass() }),
+      clients: Object.fromEntries(connections.list.map(({ client, stats }) => [client.sessionId, { ...stats }])),
+      ...(fields && { fields: format.meter?.bytesByClass() }),
     };
   }
 
@@ -102,7 +107,7 @@ export class InterestSerializer<State = HostObject> {
     const previous = this.current;
     if (previous && state === this.state) return;
     const isOtherClass = previous && (state as object)?.constructor !== (this.state as object).constructor;
-    this.hasClientsToResync ||= !!previous?.sessions.list.length;
+    this.hasClientsToResync ||= !!previous?.connections.list.length;
     if (isOtherClass && this.hasClientsToResync) {
       throw failure("the new state is of another class, which connected clients cannot decode. Keep the root class.");
     }
@@ -112,13 +117,13 @@ export class InterestSerializer<State = HostObject> {
       this.settings.collections.map(({ path }) => path),
     );
     this.angles = new AngleWatch(state, this.settings.collections, this.reporter);
-    this.current = new Patcher(stage, this.roster, this.events);
+    this.current = new Patcher(stage, this.registry, this.events);
     this.cachedHandshake = undefined;
     previous?.retire();
   }
 
   handshake(): Uint8Array {
-    this.cachedHandshake ??= this.patcher.stage.encoder.handshake();
+    this.cachedHandshake ??= this.patcher.stage.format.handshake();
     return this.cachedHandshake;
   }
 
@@ -133,7 +138,7 @@ export class InterestSerializer<State = HostObject> {
       this.reporter.once("a room did not start, because its state was refused.", this.refusal);
       return false;
     }
-    this.roster.prune(clients, (sessionId) => this.room?.holdsSeat(sessionId) ?? false);
+    this.registry.prune(clients, (sessionId) => this.room?.holdsSeat(sessionId) ?? false);
     this.notePatchRate();
     this.angles?.check();
     this.hasClientsToResync = false;
@@ -152,7 +157,7 @@ export class InterestSerializer<State = HostObject> {
   /** A room often sets its rate after its state. */
   private notePatchRate(): void {
     this.patcher.stage.isPatchedByHand = this.room?.isPatchedByHand ?? false;
-    this.patcher.stage.world.shapes.table.patchMs = this.room?.patchMs ?? DEFAULT_PATCH_MS;
+    this.patcher.stage.typeTable.patchMs = this.room?.patchMs ?? DEFAULT_PATCH_MS;
   }
 
   private warnIfUnused(): void {

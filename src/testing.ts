@@ -3,7 +3,7 @@ import type { HostObject } from "./host/instances.js";
 import { failure, show } from "./host/report.js";
 import { type InterestClient, JOINED, joinFrame } from "./host/room.js";
 import { type InterestOptions, InterestSerializer } from "./index.js";
-import { Code } from "./wire/protocol.js";
+import { Code } from "./protocol/constants.js";
 
 const PATCH_MS = 50;
 
@@ -122,6 +122,20 @@ interface Server {
   leave(): void;
 }
 
+/** A test must not pass over an error that only the SDK's default listener would print. */
+function throwUnheardErrors(room: HostObject): void {
+  const { onError } = room;
+  let listeners = 0;
+  onError.clear();
+  room.onError = Object.assign((listener: unknown): unknown => {
+    listeners++;
+    return onError(listener);
+  }, onError);
+  onError((_code: number, message: string) => {
+    if (listeners === 0) throw new Error(message);
+  });
+}
+
 class Connection<State> implements TestClient<State> {
   client!: InterestClient;
   room: HostObject;
@@ -144,6 +158,7 @@ class Connection<State> implements TestClient<State> {
   connect(isNewRoom: boolean, onJoin?: (client: TestClient<State>) => void): void {
     const { server, sessionId } = this;
     const room = isNewRoom ? server.newRoom() : this.room;
+    if (isNewRoom) throwUnheardErrors(room);
     const isOpen = (): boolean => server.host.clients.includes(client);
     const receive = (data: Uint8Array, channel: string): void => {
       this.frames.push(data);

@@ -1,5 +1,5 @@
-import { NAME } from "../wire/protocol.js";
-import type { ClassInfo, FieldInfo } from "../wire/table.js";
+import { NAME } from "../protocol/constants.js";
+import type { ClassInfo, FieldInfo } from "../protocol/table.js";
 
 /** An object of the SDK's or of its copy of @colyseus/schema. */
 // biome-ignore lint/suspicious/noExplicitAny: this is the host boundary
@@ -7,7 +7,11 @@ export type SdkObject = any;
 
 /** A failure whose message is complete, unlike those of the bit reader. */
 export class DecodeError extends Error {
-  constructor(message: string) {
+  /** `mayHeal` says that a new full state could mend it. */
+  constructor(
+    message: string,
+    readonly mayHeal = false,
+  ) {
     super(`${NAME}: ${message}`);
     // An ES5 build may have made a plain Error.
     Object.setPrototypeOf(this, DecodeError.prototype);

@@ -1,52 +1,68 @@
-import type { BitReader } from "../wire/bits.js";
-import { readBytes } from "../wire/codes.js";
-import { byKey } from "../wire/graph.js";
-import { COMMAND_COUNT, Command, ID_ORDER } from "../wire/protocol.js";
-import { Kind, type ValueType } from "../wire/shapes.js";
+import type { BitReader } from "../protocol/bits.js";
+import { readBytes } from "../protocol/codes.js";
+import { COMMAND_COUNT, Command, INDEX_ORDER, Op, SMALL_ORDER } from "../protocol/constants.js";
+import { Kind } from "../protocol/shapes.js";
+import { Entity } from "./entities.js";
 import { readScalar } from "./lanes.js";
-import { Entity, type Received } from "./nodes.js";
-import { expect, type RecordReader } from "./records.js";
+import { Layout } from "./layouts.js";
+import { expect, Node, valueOf } from "./nodes.js";
+import type { Output } from "./output.js";
+import { RecordReader } from "./records.js";
+import { Undo } from "./undo.js";
+import type { ValueReader } from "./values.js";
 
 export function expectEnd(input: BitReader): void {
   if (input.remaining >= 8 || input.read(input.remaining) !== 0) throw new Error("it goes on after its end");
 }
 
-/** Reads the commands of one connection's reliable frames. */
+/** Reads the updates and commands of one connection's reliable frames. */
 export class FrameReader {
-  /** In the server's order. */
-  known: Entity[] = [];
+  readonly undo = new Undo();
   /** The entities with unwritten lanes. */
   readonly updated: Entity[] = [];
-  /** The entities that came in the current frame. */
+  /** The entities that came in the current frame, and those that went out of view rather than being deleted. */
   readonly entered: Entity[] = [];
-  /** The entities that went out of view, rather than being deleted, in the current frame. */
   readonly left: Entity[] = [];
+  /** One that left stays until its handle is reused, for packets that are still on their way. */
+  readonly byHandle: Entity[] = [];
   radius = 0;
   /** Set by the frame that ends an expansion. */
   hasSettled = false;
+  private readonly records: RecordReader;
+  private readonly layouts: Layout[];
   private readonly freeHandles: number[] = [];
-  private container: Received | undefined = undefined;
-  private collection = 0;
+  /** What the last entry named. */
+  private container: Node | undefined = undefined;
+  private layout: Layout | undefined = undefined;
+  private hasLeaves = false;
 
   constructor(
-    readonly records: RecordReader,
+    readonly values: ValueReader,
+    private readonly output: Output,
     /** The number of the last frame read. */
     public frame: number,
-  ) {}
+  ) {
+    this.records = new RecordReader(values, output, this.undo);
+    this.layouts = values.table.layouts.map((info) => new Layout(info));
+  }
 
-  read(input: BitReader): void {
+  read(input: BitReader, isFullState: boolean): void {
+    const { values } = this;
+    const count = values.known.length;
     this.frame++;
-    for (;;) {
-      const command = input.zeros(COMMAND_COUNT);
-      if (command === Command.Updates) this.readUpdates(input);
-      if (command === Command.Updates || command === Command.End) break;
-      if (command === Command.Enter) this.readEntry(input);
-      else if (command === Command.Record) this.records.read(input, this.records.select(input), false);
-      else if (command === Command.Leave) this.readLeaves(input);
+    if (isFullState) values.readSnapshots(input, values.root);
+    const regroups = !isFullState && input.flag() && this.readUpdates(input);
+    for (let command = input.zeros(COMMAND_COUNT); command !== Command.End; command = input.zeros(COMMAND_COUNT)) {
+      if (command === Command.Record) this.records.read(input);
+      else if (command === Command.Enter) this.readEntry(input, isFullState);
+      else if (command === Command.Leave) this.readLeave(input);
       else if (command === Command.Exact) this.readExact(input);
+      else if (command === Command.Share) this.readShare(input);
       else if (expect(command === Command.Status, "command")) this.readStatus(input);
     }
     expectEnd(input);
+    if (values.table.datagrams) this.passHandles(count);
+    if (regroups || this.hasLeaves) this.rearrange(regroups);
   }
 
   markUpdated(entity: Entity, lanes: number): void {
@@ -54,89 +70,128 @@ export class FrameReader {
     entity.unwritten |= lanes;
   }
 
-  private readUpdates(input: BitReader): void {
-    const { known } = this;
+  /** Returns whether the updated entities are to move to the front of the list. */
+  private readUpdates(input: BitReader): boolean {
+    const { known } = this.values;
     const bounds: number[] = [];
-    for (let first = 0, hasMore = true; hasMore; hasMore = input.flag()) {
-      const start = first + input.golomb();
-      const end = start + input.golomb() + 1;
-      expect(end <= known.length, "entity");
-      bounds.push(start, end);
-      first = end + 1;
+    if (input.flag()) {
+      const last = input.golomb(INDEX_ORDER);
+      for (let index = 0; index <= last; index++) if (index === last || input.flag()) bounds.push(index, index + 1);
+    } else {
+      for (let first = 0, hasMore = true; hasMore; hasMore = input.flag()) {
+        const start = first + input.golomb();
+        const end = start + input.golomb(bounds.length === 0 ? INDEX_ORDER : 0) + 1;
+        bounds.push(start, end);
+        first = end + 1;
+      }
     }
+    expect(bounds[bounds.length - 1] <= known.length, "entity");
     for (let run = 0; run < bounds.length; run += 2) {
       for (let index = bounds[run]; index < bounds[run + 1]; index++) {
         const entity = known[index];
-        const lanes = entity.lanes.readDelta(input);
-        entity.show(entity.lanes, lanes);
+        const lanes = entity.codes.readDelta(input);
+        entity.show(lanes);
         entity.anchorFrame = this.frame;
         entity.updatedIn = this.frame;
         this.markUpdated(entity, lanes);
       }
     }
-    if (!input.flag()) return;
-    if (input.flag()) {
-      known.sort(byKey);
-      return;
-    }
-    const isUpdated = (entity: Entity): boolean => entity.updatedIn === this.frame;
-    this.known = known.filter(isUpdated).concat(known.filter((entity) => !isUpdated(entity)));
+    return input.flag();
   }
 
-  private readEntry(input: BitReader): void {
-    const { records } = this;
+  private readEntry(input: BitReader, isFullState: boolean): void {
+    const { values, output } = this;
+    let former: Entity | undefined;
     if (input.flag()) {
-      this.container = records.nodes.get(input.golomb());
-      this.collection = input.golomb();
+      if (input.flag()) this.container = values.readAddress(input);
+      this.layout = this.layouts[input.golomb(SMALL_ORDER)];
+      if (input.flag()) former = values.readEntity(input);
     }
     const container = expect(this.container, "collection");
-    const { kind, item } = container.shape;
-    expect(item?.kind === Kind.Schema && records.shapes.table.collections[this.collection], "collection");
-    const classId = records.readClass(input, (item as ValueType).classId, container.isSkipped);
-    const node = records.create(input, records.shapes.entity(this.collection, classId));
-    node.isSkipped = container.isSkipped;
-    const key = kind === Kind.Map ? readBytes(input) : -node.ordinal;
-    const entity = new Entity(node, this.freeHandles.pop() ?? records.entities.length, container, key);
-    entity.lanes.readAll(input);
-    entity.show(entity.lanes, entity.allLanes);
+    const layout = expect(this.layout, "layout");
+    const classId = layout.info.class;
+    expect(values.isA(classId, expect(container.shape.item, "collection").classId), "class");
+    expect(!former || former.node.shape.classId === classId, "entity");
+    const entity = new Entity(former?.node ?? new Node(values.shapes[classId]), layout, container);
+    entity.isSurvivor = isFullState && input.flag();
+    const key = container.shape.kind === Kind.Map ? readBytes(input) : undefined;
+    if (!former) values.readSnapshots(input, entity.node);
+    entity.codes.readAll(input);
+    entity.show(entity.allLanes);
     entity.anchorFrame = this.frame;
-    records.entities[entity.handle] = entity;
-    this.known.push(entity);
+    if (former) this.markUpdated(entity, entity.allLanes);
+    values.known.push(entity);
     this.entered.push(entity);
-    // An array's order comes in a record of its own.
-    if (container.items) {
-      container.items.set(key, node);
-      records.keysChangedIn(container).push(key);
-    }
-    records.read(input, node, true);
+
+    // An array or a set gets its entities in records of its own.
+    if (key === undefined || !container.items) return;
+    const previous = container.items.get(key);
+    entity.item = { slot: key, key, value: entity.node, stockSlot: 0 };
+    this.undo.put(container.items, key, entity.item);
+    if (output.has(container)) output.writeItem(container, previous ? Op.Swap : Op.Add, entity.item, previous);
   }
 
-  private readLeaves(input: BitReader): void {
-    let index = -1;
-    do {
-      index += input.golomb(index < 0 ? ID_ORDER : 0) + 1;
-      const entity = expect(this.known[index], "entity");
-      const { container, key } = entity;
-      if (!input.flag()) this.left.push(entity);
-      entity.isKnown = false;
-      this.freeHandles.push(entity.handle);
-      if (container.items?.delete(key)) this.records.keysChangedIn(container).push(key);
-    } while (input.flag());
-    this.known = this.known.filter((entity) => entity.isKnown);
+  private readLeave(input: BitReader): void {
+    const entity = this.values.readEntity(input);
+    const { container, item } = entity;
+    const isDeleted = input.flag();
+    const isReplaced = isDeleted && input.flag();
+    if (!isDeleted) this.left.push(entity);
+    entity.isKnown = false;
+    this.hasLeaves = true;
+    if (isReplaced || !item || container.items?.get(item.slot) !== item) return;
+    this.undo.put(container.items, item.slot, undefined);
+    if (this.output.has(container)) this.output.writeItem(container, Op.Remove, item);
   }
 
   private readExact(input: BitReader): void {
-    const entity = expect(this.records.entities[input.golomb()], "entity");
+    const entity = this.values.readEntity(input);
     entity.anchorFrame = this.frame;
-    entity.node.shape.lanes.forEach(({ scalar }, lane) => {
+    entity.layout.lanes.forEach(({ scalar }, lane) => {
       if (!input.flag()) return;
       entity.values[lane] = readScalar(input, scalar.exact);
       this.markUpdated(entity, 1 << lane);
     });
   }
 
+  /** A child becomes a branch of its own, and so stops being a part. */
+  private readShare(input: BitReader): void {
+    const { values } = this;
+    const child = values.readChild(input, values.readAddress(input));
+    const former = child.top;
+    values.branches[input.golomb()] = child;
+    for (const stack = [child]; stack.length > 0; ) {
+      const node = stack.pop() as Node;
+      node.top = child;
+      this.undo.assign(node, "binding", undefined);
+      for (const value of node.items ? node.contents() : node.values.map(valueOf)) {
+        if (value instanceof Node && value !== former && value.top === former) stack.push(value);
+      }
+    }
+  }
+
   private readStatus(input: BitReader): void {
     if (input.flag()) this.hasSettled = true;
     if (input.flag()) this.radius = input.float64();
+  }
+
+  /** Both ends free the handles of what left, and then give handles to what entered. */
+  private passHandles(count: number): void {
+    const { known } = this.values;
+    for (let i = 0; this.hasLeaves && i < count; i++) if (!known[i].isKnown) this.freeHandles.push(known[i].handle);
+    for (let i = count; i < known.length; i++) {
+      known[i].handle = this.freeHandles.pop() ?? this.byHandle.length;
+      this.byHandle[known[i].handle] = known[i];
+    }
+  }
+
+  private rearrange(regroups: boolean): void {
+    const front: Entity[] = [];
+    const back: Entity[] = [];
+    for (const entity of this.values.known) {
+      if (entity.isKnown) (!regroups || entity.updatedIn === this.frame ? front : back).push(entity);
+    }
+    this.values.known = regroups ? front.concat(back) : front;
+    this.hasLeaves = false;
   }
 }

@@ -1,7 +1,16 @@
-import { type BitReader, lowestBit, unzigzag } from "../wire/bits.js";
-import { missOrder, predictStep, RESTART_ORDER_BITS, readAbsolute, readMiss, WAKE_ORDER } from "../wire/codes.js";
-import { LAST_SPECIAL, ODD, type Scalar, type ScalarValue, UNSET } from "../wire/scalar.js";
-import type { Lane } from "../wire/shapes.js";
+import { type BitReader, lowestBit, unzigzag } from "../protocol/bits.js";
+import {
+  LANE_GROUP,
+  MAX_UNGROUPED_LANES,
+  missOrder,
+  predictStep,
+  RESTART_ORDER_BITS,
+  readAbsolute,
+  readMiss,
+  WAKE_ORDER,
+} from "../protocol/codes.js";
+import { LAST_SPECIAL, ODD, type Scalar, type ScalarValue, UNSET } from "../protocol/scalar.js";
+import type { Lane } from "./layouts.js";
 
 /** Numbers per lane: its code and its last three steps. */
 const STRIDE = 4;
@@ -13,7 +22,7 @@ export function readScalar(input: BitReader, scalar: Scalar): ScalarValue | unde
 
 /** An entity's lane codes, with the steps that predict the next ones. */
 export class LaneReader {
-  private readonly state: Int32Array;
+  private state: number[] = [];
   private odd: number[] | undefined = undefined;
   /** The lanes whose last step was not zero. */
   private moving = 0;
@@ -21,13 +30,13 @@ export class LaneReader {
   private recent = 0;
 
   constructor(private readonly lanes: readonly Lane[]) {
-    this.state = new Int32Array(lanes.length * STRIDE);
+    for (let i = lanes.length * STRIDE; i > 0; i--) this.state.push(0);
   }
 
   /** The same codes with no steps, as the baseline of a datagram. */
   fork(): LaneReader {
     const fork = new LaneReader(this.lanes);
-    fork.state.set(this.state);
+    fork.state = this.state.slice();
     fork.odd = this.odd?.slice();
     return fork;
   }
@@ -51,10 +60,15 @@ export class LaneReader {
       return this.moving;
     }
 
-    const restart = input.flag();
-    const absolute = input.flag() ? input.read(this.lanes.length) : 0;
+    const { length } = this.lanes;
+    const isPlain = !input.flag();
+    const hasAbsolutes = !isPlain && input.flag();
+    const restart = hasAbsolutes ? input.flag() : !isPlain;
+    const absolute = hasAbsolutes ? input.read(length) : 0;
     const order = restart ? input.read(RESTART_ORDER_BITS) : WAKE_ORDER;
-    for (let lane = 0; lane < this.lanes.length; lane++) {
+    let hasFlags = true;
+    for (let lane = 0; lane < length; lane++) {
+      if (length > MAX_UNGROUPED_LANES && lane % LANE_GROUP === 0) hasFlags = input.flag();
       const at = lane * STRIDE;
       if (absolute & (1 << lane)) {
         this.advance(lane, 0);
@@ -62,9 +76,9 @@ export class LaneReader {
       } else if (!restart && wasMoving & (1 << lane)) {
         this.readMoving(input, lane);
       } else {
-        this.advance(lane, input.flag() ? unzigzag(readMiss(input, order) + 1) : 0);
+        this.advance(lane, hasFlags && input.flag() ? unzigzag(readMiss(input, order) + 1) : 0);
       }
-      if (restart) this.state.fill(this.state[at + 1], at + 2, at + STRIDE);
+      if (restart) this.state[at + 2] = this.state[at + 3] = this.state[at + 1];
     }
     return this.moving | absolute;
   }

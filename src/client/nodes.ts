@@ -1,68 +1,59 @@
-import { lowestBit } from "../wire/bits.js";
-import { type Key, Node } from "../wire/graph.js";
-import type { ScalarValue } from "../wire/scalar.js";
-import type { Shape } from "../wire/shapes.js";
-import type { SdkObject } from "./classes.js";
-import { LaneReader } from "./lanes.js";
-import type { Glide } from "./motion.js";
+/** The client's copy of the state's structure. Frames name places in it, and the stock decoder holds the instances. */
+import { Kind, type Shape } from "../protocol/shapes.js";
+import type { Primitive } from "../protocol/stock.js";
+import type { ClientClass, SdkObject } from "./classes.js";
+import type { Entity } from "./entities.js";
+import type { Binding } from "./layouts.js";
 
-/** A node as the frames describe it. The stock decoder sees it only once a whole frame has been read. */
-export class Received extends Node {
-  /** For an entity or a part. */
+export type Value = Primitive | Node | undefined;
+
+/** One item of a map or a set, or one instance in an array. */
+export interface Item {
+  /** The server's number for it. An entity of a map goes by its key. */
+  readonly slot: number | string;
+  readonly key: string | undefined;
+  readonly value: Value;
+  /** The stock decoder's number for it. */
+  stockSlot: number;
+}
+
+export class Node {
+  /** Fields by index, apart from lanes. For an array, its primitives or its items. */
+  values: (Value | Item)[] = [];
+  readonly items: Map<number | string, Item> | undefined;
+  /** The root of its branch. */
+  top: Node = this;
+  /** For the root of an entity's branch. */
   entity: Entity | undefined = undefined;
-  /** For a map or a set. */
-  readonly keysBySlot: Map<number, Key> | undefined = this.items && new Map();
-  nextSlot = 0;
-  /** It came in a field that the client's class lacks. */
-  isSkipped = false;
-  /** After a reconnection: the ordinal that this node had on the previous connection, or 0. */
-  formerOrdinal = 0;
+  /** For an entity or a part: which of its fields are lanes. */
+  binding: Binding | undefined = undefined;
 
-  /** `ordinal` counts the nodes that this connection introduced before it. */
-  constructor(
-    shape: Shape,
-    readonly ordinal: number,
-  ) {
-    super(shape);
+  /** The rest describe the stock decoder's copy. The id is -1 while it has none. */
+  id = -1;
+  isFilled = false;
+  nextStockSlot = 0;
+  own: ClientClass | undefined = undefined;
+  instance: SdkObject = undefined;
+
+  constructor(readonly shape: Shape) {
+    this.items = shape.item && new Map();
+  }
+
+  /** A collection's values, in order. */
+  contents(): Value[] {
+    return this.shape.kind === Kind.Array ? this.values.map(valueOf) : this.itemList().map(valueOf);
+  }
+
+  itemList(): Item[] {
+    return Array.from((this.items as Map<unknown, Item>).values());
   }
 }
 
-/** The Schema instance of a node, once the stock decoder has made one. */
-export function instanceOf(decoder: SdkObject, { copies }: Received): object | undefined {
-  return copies.length > 0 ? decoder.root.refs.get(copies[0].id) : undefined;
+export function valueOf(stored: Value | Item): Value {
+  return typeof stored === "object" && !(stored instanceof Node) ? stored.value : stored;
 }
 
-export class Entity {
-  /** The codes that came on the reliable channel. */
-  readonly lanes: LaneReader;
-  /** What the state should show, which may come from a datagram or be exact. */
-  readonly values: (ScalarValue | undefined)[] = [];
-  /** The mask of the lanes that the stock decoder has yet to get. */
-  unwritten = 0;
-  isKnown = true;
-  /** The last reliable frame that set its lanes. Packets sent before that frame are out of date. */
-  anchorFrame = 0;
-  /** The last frame whose update runs included it. */
-  updatedIn = 0;
-  /** The codes that recent datagrams carried, oldest first. */
-  baselines: { tick: number; lanes: LaneReader }[] | undefined = undefined;
-  glide: Glide | undefined = undefined;
-
-  constructor(
-    readonly node: Received,
-    readonly handle: number,
-    readonly container: Received,
-    readonly key: Key,
-  ) {
-    this.lanes = new LaneReader(node.shape.lanes);
-    node.entity = this;
-  }
-
-  get allLanes(): number {
-    return ~(-1 << this.node.shape.lanes.length);
-  }
-
-  show(lanes: LaneReader, mask: number): void {
-    for (let left = mask; left !== 0; left &= left - 1) this.values[lowestBit(left)] = lanes.value(lowestBit(left));
-  }
+export function expect<T>(value: T | undefined | false, what: string): T {
+  if (value === undefined || value === false) throw new Error(`it names an unknown ${what}`);
+  return value;
 }

@@ -1,170 +1,136 @@
-import { lowestBit, PlainWriter } from "../wire/bits.js";
-import { Copy, holderOf, type Key, Node, type Value } from "../wire/graph.js";
-import { Replica } from "../wire/replica.js";
-import type { ScalarValue } from "../wire/scalar.js";
-import { type Field, Kind } from "../wire/shapes.js";
-import { StockSink, writeScalarField } from "../wire/stock.js";
-import type { ClassMatch } from "./classes.js";
-import type { FrameReader } from "./frames.js";
-import type { Entity, Received } from "./nodes.js";
+import { lowestBit, PlainWriter } from "../protocol/bits.js";
+import { Op } from "../protocol/constants.js";
+import { Kind } from "../protocol/shapes.js";
+import { StockOp, StockWriter } from "../protocol/stock.js";
+import type { ClassMatch, SdkObject } from "./classes.js";
+import type { Entity } from "./entities.js";
+import { type Item, Node, type Value } from "./nodes.js";
 
-class ClientSink extends StockSink {
+/** Turns a frame's operations into the stock bytes that apply them. */
+export class Output extends StockWriter<Node> {
   classes!: ClassMatch;
+  countsSetItems = false;
+  /** The stock decoder's instances, by id. */
+  private refs!: Map<number, SdkObject>;
+  /** Nodes that have been put in a place, and whose contents have yet to follow. */
+  private unfilled: Node[] = [];
+  /** Ids are never reused: the stock decoder and its callbacks would take a new instance for the old one. */
+  private nextId = 1;
+  private firstNewId = 1;
 
-  /** Nothing for a field that the client's class lacks. */
-  ownIndex({ shape }: Node, index: number): number | undefined {
-    return this.classes.of(shape.classId)?.indexes[index];
+  constructor() {
+    super(new PlainWriter());
   }
 
-  /** A holder without a copy is new, and gets its lanes with its other fields. */
-  lanes(entity: Entity): void {
-    const { node, values } = entity;
+  begin(decoder: SdkObject): void {
+    this.refs = decoder.root.refs;
+    this.out.length = 0;
+    this.selected = 0;
+    this.unfilled.length = 0;
+    this.firstNewId = this.nextId;
+  }
+
+  /** Whether the stock decoder has the node's contents. It never gets those under a field that its class lacks. */
+  has(node: Node): boolean {
+    return node.isFilled && (node.id >= this.firstNewId || this.refs.has(node.id));
+  }
+
+  instanceOf(node: Node): SdkObject {
+    node.instance ??= this.refs.get(node.id);
+    return node.instance;
+  }
+
+  /** A lane's value, or any other field's. */
+  fieldOf(node: Node, index: number): Value {
+    const lane = node.binding?.[index];
+    return (typeof lane === "number" ? node.top.entity?.values[lane] : node.values[index]) as Value;
+  }
+
+  writeField(node: Node, index: number, previous: Value): void {
+    const ownIndex = node.own?.indexes[index];
+    if (ownIndex === undefined) return;
+    const value = this.fieldOf(node, index);
+    if (previous instanceof Node && previous.items && value !== undefined && this.has(previous)) {
+      const slots =
+        previous.shape.kind === Kind.Map
+          ? previous.itemList().map((item) => item.stockSlot)
+          : previous.contents().map(() => 0);
+      this.empty(previous.id, previous.shape.kind, slots);
+    }
+    this.setField(node.id, ownIndex, node.shape.typeAt(index), value, previous instanceof Node);
+  }
+
+  /** For a map or a set. `previous` is the item that it takes the place of. */
+  writeItem(node: Node, op: Op, item: Item, previous?: Item): void {
+    if (op === Op.Add) {
+      // Where the decoder takes the server's numbers, its callbacks show them.
+      const wanted = this.countsSetItems || typeof item.slot === "string" ? 0 : item.slot;
+      item.stockSlot = Math.max(node.nextStockSlot, wanted);
+      node.nextStockSlot = item.stockSlot + 1;
+    } else if (previous) {
+      item.stockSlot = previous.stockSlot;
+    }
+    this.editItem(node.id, node.shape, op, item.stockSlot, item.value, item.key);
+  }
+
+  /** Writes the contents of the new nodes, depth first as the stock encoder would. */
+  fill(): void {
+    const stack: Node[] = [];
+    for (;;) {
+      while (this.unfilled.length > 0) stack.push(this.unfilled.pop() as Node);
+      const node = stack.pop();
+      if (!node) return;
+      const { shape } = node;
+      node.isFilled = true;
+      if (shape.kind === Kind.Array)
+        node.contents().forEach((value, at) => this.editItem(node.id, shape, Op.Add, at, value));
+      else if (node.items) for (const item of node.itemList()) this.writeItem(node, Op.Add, item);
+      else {
+        for (let index = 0; index < shape.fields.length; index++) {
+          if (this.fieldOf(node, index) !== undefined) this.writeField(node, index, undefined);
+        }
+      }
+    }
+  }
+
+  /** Sets the lanes that no record has placed, as the stock decoder would, and adds them to its `changes`. */
+  writeLanes(entity: Entity, changes: SdkObject[]): void {
+    const { lanes } = entity.layout;
     for (let left = entity.unwritten; left !== 0; left &= left - 1) {
-      const lane = node.shape.lanes[lowestBit(left)];
-      const holder = holderOf(node, lane);
-      const index = holder?.copies.length ? this.ownIndex(holder, lane.index) : undefined;
-      if (!holder || index === undefined) continue;
-      this.select(holder.copies[0].id);
-      writeScalarField(this.out, index, lane.scalar, values[lowestBit(left)]);
+      const lane = lowestBit(left);
+      const { above, index, name } = lanes[lane];
+      let holder: Node | undefined = entity.node;
+      for (let i = 0; i < above.length; i++) holder = holder?.values[above[i]] as Node | undefined;
+      if (!holder?.binding || holder.top !== entity.node || holder.own?.indexes[index] === undefined) continue;
+      const ref = this.instanceOf(holder);
+      const value = entity.values[lane];
+      const previousValue = ref?.[name];
+      if (!ref || Object.is(previousValue, value)) continue;
+      ref[name] = value;
+      const op = value === undefined ? StockOp.Delete : StockOp.Add;
+      if (previousValue !== value) changes.push({ ref, refId: holder.id, op, field: name, value, previousValue });
     }
     entity.unwritten = 0;
   }
 
-  protected laneValue({ node }: Copy, field: Field): ScalarValue | undefined {
-    return this.ownIndex(node, field.index) === undefined ? undefined : (node as Received).entity?.values[field.lane];
+  classOf({ shape }: Node): Node["own"] {
+    if (shape.item) return undefined;
+    this.classes.require(shape.classId);
+    return this.classes.of(shape.classId);
   }
 
-  protected override typeId(classId: number): number {
-    return this.classes.of(classId)?.typeId as number;
+  protected mention(node: Node): number {
+    if (node.id >= this.firstNewId || this.has(node)) return node.id;
+    node.own = this.classOf(node);
+    node.id = this.nextId++;
+    node.isFilled = false;
+    node.instance = undefined;
+    node.nextStockSlot = 0;
+    this.unfilled.push(node);
+    return node.id;
   }
 
-  protected override fieldIndex({ node }: Copy, field: Field): number {
-    return this.ownIndex(node, field.index) as number;
-  }
-}
-
-/** What the stock decoder holds. Turns a frame's changes into the stock bytes that apply them. */
-export class Output extends Replica {
-  private readonly dirty: Copy[] = [];
-  private root: Copy | undefined = undefined;
-  /** Ids are never reused: the stock decoder and its callbacks would take a new instance for the old one. */
-  private nextRefId = 0;
-
-  constructor(protected override readonly sink: ClientSink = new ClientSink(new PlainWriter())) {
-    super(sink);
-  }
-
-  markDirty(copy: Copy): void {
-    if (!copy.dirty) this.dirty.push(copy);
-    copy.dirty = true;
-  }
-
-  /** The result is valid until the next call. */
-  transcode(frames: FrameReader): Uint8Array {
-    const { sink, dirty } = this;
-    const { changed } = frames.records;
-    sink.out.length = 0;
-    sink.selected = 0;
-    for (const entity of frames.updated) sink.lanes(entity);
-    if (changed.size > 0) {
-      for (const [node, keys] of changed) node.changed(keys);
-      changed.clear();
-    }
-    if (dirty.length > 0) {
-      this.flush(dirty);
-      dirty.length = 0;
-    }
-    this.sweep();
-    return sink.out.bytes();
-  }
-
-  /**
-   * Takes over a full state. Nodes that the stock decoder already holds keep their instances and callbacks.
-   * `resumed` lists the new nodes if the server says which old ones they are; otherwise names and keys decide.
-   */
-  restart(frames: FrameReader, classes: ClassMatch, resumed: readonly Received[] | undefined): void {
-    const { root } = frames.records;
-    const successors = new Map<Node, Node>();
-    const pairs = new Map<Node, Copy>();
-    const pair = (before: Value, after: Value): void => {
-      if (!(before instanceof Node && after instanceof Node) || successors.has(before) || pairs.has(after)) return;
-      const [from, to] = [before.shape, after.shape];
-      const fields = ({ treeFields }: typeof from): string => treeFields.map((field) => field.index).join();
-      if (
-        from.kind !== to.kind ||
-        this.sink.classes.of(from.classId)?.typeId !== classes.of(to.classId)?.typeId ||
-        fields(from) !== fields(to)
-      )
-        return;
-      successors.set(before, after);
-      pairs.set(after, this.copyOf(before));
-    };
-
-    if (!this.root) {
-      this.root = this.create(root);
-      this.root.anchored = true;
-      this.root.announced = true;
-    }
-    successors.set(this.root.node, root);
-    pairs.set(root, this.root);
-    if (resumed) {
-      const byOrdinal = new Map(Array.from(this.copies.keys(), (node) => [(node as Received).ordinal, node]));
-      for (const node of resumed) if (node.shape.kind === Kind.Schema) pair(byOrdinal.get(node.formerOrdinal), node);
-    }
-    for (const [node, copy] of pairs) {
-      for (const { rank, shape } of node.shape.treeFields)
-        if (!resumed || shape) pair(copy.values[rank], node.values[rank]);
-      if (resumed || node.shape.kind !== Kind.Map) continue;
-      for (const [key, item] of copy.items ?? []) pair(item.value, node.items?.get(key));
-    }
-
-    this.sink.classes = classes;
-    for (const { entity } of this.copies.keys() as Iterable<Received>) {
-      if (entity && !successors.has(entity.node) && !pairs.has(entity.node)) frames.left.push(entity);
-    }
-    this.rebind(pairs, successors);
-    for (const node of pairs.keys() as Iterable<Received>) {
-      if (node.entity) frames.markUpdated(node.entity, node.entity.allLanes);
-    }
-  }
-
-  protected override wantedField({ node }: Copy, field: Field): Value {
-    return this.sink.ownIndex(node, field.index) === undefined ? undefined : node.values[field.rank];
-  }
-
-  protected newCopy(node: Node): Copy {
-    const copy = new Copy(node, this);
-    copy.id = this.nextRefId++;
-    return copy;
-  }
-
-  private rebind(pairs: Map<Node, Copy>, successors: Map<Node, Node>): void {
-    const successorOf = (value: Value): Value => successors.get(value as Node) ?? value;
-    this.dirty.length = 0;
-    for (const [node, copy] of pairs) {
-      this.copies.delete(copy.node);
-      this.copies.set(node, copy);
-      copy.node = node;
-      copy.revision = -2;
-      copy.dirty = false;
-      node.copies[0] = copy;
-      this.markDirty(copy);
-    }
-    for (const copy of this.copies.values()) {
-      const isPaired = pairs.has(copy.node);
-      copy.dirty = isPaired;
-      copy.values = copy.values.map(successorOf);
-      if (!copy.items) continue;
-      // A set's keys mean nothing on a new connection, so its items are found again by value.
-      const newKeys = isPaired && copy.node.shape.kind === Kind.Set ? new Map<Value, Key>() : undefined;
-      for (const [key, value] of copy.node.items ?? []) newKeys?.set(value, key);
-      const items = Array.from(copy.items);
-      copy.items.clear();
-      for (const [key, { slot, value: before }] of items) {
-        const value = successorOf(before);
-        copy.items.set(newKeys ? (newKeys.get(value) ?? `${slot}`) : key, { slot, value });
-        newKeys?.delete(value);
-      }
-    }
+  protected override typeIdOf(classId: number, declared: number): number {
+    return classId === declared ? -1 : (this.classes.of(classId)?.typeId as number);
   }
 }

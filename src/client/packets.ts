@@ -1,8 +1,8 @@
-import type { BitReader } from "../wire/bits.js";
-import { ACK_BYTES, BASELINE_PATCHES } from "../wire/protocol.js";
+import type { BitReader } from "../protocol/bits.js";
+import { ACK_BYTES, BASELINE_PATCHES } from "../protocol/constants.js";
+import type { Entity } from "./entities.js";
 import { expectEnd, type FrameReader } from "./frames.js";
 import type { LaneReader } from "./lanes.js";
-import type { Entity } from "./nodes.js";
 
 /** An acknowledgement covers 32 packets, so this many leave room for losses between them. */
 const PACKETS_PER_ACK = 16;
@@ -60,9 +60,9 @@ export class PacketReader {
     for (let count = input.golomb(2), handle = -1, age = 0; count > 0; count--) {
       handle += input.golomb() + 1;
       if (input.flag()) age = input.golomb(1);
-      const entity = this.frames.records.entities[handle];
+      const entity = this.frames.byHandle[handle];
       if (!entity || entity.anchorFrame > frame) return false;
-      const base = age === 0 ? entity.lanes : entity.baselines?.find((baseline) => baseline.tick === tick - age)?.lanes;
+      const base = age === 0 ? entity.codes : entity.baselines?.find((baseline) => baseline.tick === tick - age)?.codes;
       if (!base) return false;
       const lanes = base.fork();
       lanes.readDelta(input);
@@ -73,12 +73,12 @@ export class PacketReader {
 
   private apply(entity: Entity, lanes: LaneReader, tick: number): void {
     entity.baselines ??= [];
-    entity.baselines.push({ tick, lanes });
+    entity.baselines.push({ tick, codes: lanes });
     while (entity.baselines[0].tick < tick - BASELINE_PATCHES || entity.baselines.length > 2 * BASELINE_PATCHES) {
       entity.baselines.shift();
     }
     if (!entity.isKnown) return;
-    for (let lane = 0; lane < entity.values.length; lane++) {
+    for (let lane = 0; lane < entity.layout.lanes.length; lane++) {
       const value = lanes.value(lane);
       if (Object.is(value, entity.values[lane])) continue;
       entity.values[lane] = value;

@@ -1,155 +1,159 @@
-import { type BitReader, unzigzag } from "../wire/bits.js";
-import { readBytes } from "../wire/codes.js";
-import type { Key, Value } from "../wire/graph.js";
-import { ID_ORDER, ItemOp } from "../wire/protocol.js";
-import { Storage } from "../wire/scalar.js";
-import { type Field, Kind, type Shape, type Shapes, type ValueType } from "../wire/shapes.js";
-import { inheritsFrom } from "../wire/table.js";
-import type { ClassMatch } from "./classes.js";
-import { readScalar } from "./lanes.js";
-import { type Entity, Received } from "./nodes.js";
+import { type BitReader, unzigzag } from "../protocol/bits.js";
+import { readBytes } from "../protocol/codes.js";
+import { Op, SLOT_ORDER, SMALL_ORDER } from "../protocol/constants.js";
+import { Kind } from "../protocol/shapes.js";
+import type { Primitive } from "../protocol/stock.js";
+import { expect, type Item, type Node, type Value, valueOf } from "./nodes.js";
+import type { Output } from "./output.js";
+import type { Undo } from "./undo.js";
+import type { ValueReader } from "./values.js";
 
-export function expect<T>(value: T | undefined | false, what: string): T {
-  if (value === undefined || value === false) throw new Error(`it names an unknown ${what}`);
-  return value;
-}
+type Items = Map<number | string, Item>;
 
-/** Reads records into nodes, and keeps the tables that their handles refer to. */
+/** Applies records to their nodes, and passes each operation on to the stock decoder's bytes. */
 export class RecordReader {
-  readonly root: Received;
-  readonly nodes = new Map<number, Received>();
-  /** By handle. One that left stays until its handle is reused, for packets that are still on their way. */
-  readonly entities: Entity[] = [];
-  /** The nodes that the current frame changed, each with its changed keys. */
-  readonly changed = new Map<Received, Key[]>();
-  /** While a full state says which old node each new one is: the nodes so far. */
-  resumed: Received[] | undefined = undefined;
-  private readonly unfilled: Received[] = [];
-  private announced = 1;
+  /** Undefined while the stock decoder lacks the record's node. It then gets the result with the node's contents. */
+  private target: Output | undefined = undefined;
 
   constructor(
-    readonly shapes: Shapes,
-    private readonly classes: ClassMatch,
-  ) {
-    this.root = new Received(shapes.plain(0), 0);
-    this.nodes.set(0, this.root);
-  }
+    private readonly values: ValueReader,
+    private readonly output: Output,
+    private readonly undo: Undo,
+  ) {}
 
-  select(input: BitReader): Received {
-    const isEntity = input.flag();
-    const handle = input.golomb(ID_ORDER);
-    return expect(
-      isEntity ? this.entities[handle]?.isKnown && this.entities[handle].node : this.nodes.get(handle),
-      "node",
-    );
-  }
-
-  readClass(input: BitReader, declared: number, isSkipped: boolean): number {
-    const classId = input.flag() ? input.golomb(2) : declared;
-    expect(inheritsFrom(this.shapes.table.classes, classId, declared), "class");
-    if (!isSkipped) this.classes.require(classId);
-    return classId;
-  }
-
-  create(input: BitReader, shape: Shape): Received {
-    const node = new Received(shape, this.announced++);
-    if (this.resumed) {
-      node.formerOrdinal = input.golomb(ID_ORDER);
-      this.resumed.push(node);
-    }
-    return node;
-  }
-
-  keysChangedIn(node: Received): Key[] {
-    const keys = this.changed.get(node) ?? [];
-    this.changed.set(node, keys);
-    return keys;
-  }
-
-  /** Reads one record, then the first record of each node that it introduced. */
-  read(input: BitReader, node: Received, isFirst: boolean): void {
-    this.readBody(input, node, isFirst ? undefined : this.keysChangedIn(node));
-    if (this.unfilled.length === 0) return;
-    for (const child of this.unfilled) this.readBody(input, child, undefined);
-    this.unfilled.length = 0;
-  }
-
-  private readBody(input: BitReader, node: Received, changedKeys: Key[] | undefined): void {
-    if (node.shape.kind === Kind.Schema) this.readFields(input, node, !changedKeys);
-    else if (node.shape.kind === Kind.Array) this.readList(input, node);
-    else this.readItems(input, node, changedKeys);
-  }
-
-  private readFields(input: BitReader, node: Received, isFirst: boolean): void {
-    const { treeFields } = node.shape;
-    if (treeFields.length === 0) return;
-    for (let rank = -1, gap = input.golomb(); gap > 0; gap = input.golomb()) {
-      rank += gap;
-      const field = expect(treeFields[rank], "field");
-      node.values[rank] = isFirst || input.flag() ? this.readValue(input, node, field, field) : undefined;
-    }
-  }
-
-  private readItems(input: BitReader, node: Received, changedKeys: Key[] | undefined): void {
-    const items = node.items as Map<Key, Value>;
-    const keysBySlot = node.keysBySlot as Map<number, Key>;
-    for (let op = input.read(2); op !== ItemOp.End; op = input.read(2)) {
-      const slot = op === ItemOp.Add ? node.nextSlot++ : node.nextSlot - 1 - input.golomb(3);
-      if (op === ItemOp.Add) keysBySlot.set(slot, node.shape.kind === Kind.Map ? readBytes(input) : slot);
-      const key = expect(keysBySlot.get(slot), "item");
-      changedKeys?.push(key);
-      if (op === ItemOp.Remove) {
-        items.delete(key);
-        keysBySlot.delete(slot);
-      } else {
-        items.set(key, this.readValue(input, node, node.shape.item as ValueType));
+  read(input: BitReader): void {
+    const { values, output } = this;
+    const node = values.readAddress(input);
+    this.target = output.has(node) ? output : undefined;
+    // What came before this record must fire before it.
+    this.target?.fill();
+    if (node.shape.kind === Kind.Array) this.readList(input, node);
+    else {
+      for (let op = input.golomb(1); op !== Op.End; op = input.golomb(1)) {
+        if (node.items) this.readItem(input, node, op);
+        else this.readField(input, node, op);
       }
     }
+    if (values.released.size > 0) values.released.clear();
+    values.readSnapshots(input);
   }
 
-  private readList(input: BitReader, node: Received): void {
+  private readField(input: BitReader, node: Node, op: Op): void {
+    const index = this.values.readStep(input, node);
+    const previous = node.values[index] as Value;
+    expect(node.shape.fields[index], "field");
+    if (op === Op.Lane) {
+      const lane = node.binding?.[index];
+      const { entity } = node.top;
+      if (typeof lane !== "number" || !entity) return;
+      entity.unwritten &= ~(1 << lane);
+    } else {
+      expect(op === Op.Add || op === Op.Remove, "operation");
+      this.undo.assign(node.values, index, op === Op.Add ? this.values.readValue(input, node, index) : undefined);
+    }
+    this.target?.writeField(node, index, previous);
+  }
+
+  private readItem(input: BitReader, node: Node, op: Op): void {
+    const { target } = this;
+    const items = node.items as Items;
+    if (op === Op.Clear) {
+      for (const item of node.itemList()) this.release(node, item);
+      target?.editItem(node.id, node.shape, op, 0);
+      return;
+    }
+    const slot = this.values.readStep(input, node);
+    const previous = items.get(slot);
+    expect(op <= Op.Swap && (op === Op.Add) === !previous, "item");
+    if (op === Op.Remove) {
+      this.release(node, previous);
+      target?.writeItem(node, op, previous as Item);
+      return;
+    }
+    const key = op === Op.Add && node.shape.kind === Kind.Map ? readBytes(input) : previous?.key;
+    const item = { slot, key, value: this.values.readValue(input, node, slot), stockSlot: 0 };
+    this.undo.put(items, slot, item);
+    target?.writeItem(node, op, item, previous);
+  }
+
+  /** Removed items leave holes until the record ends, as in the stock decoder. */
+  private readList(input: BitReader, node: Node): void {
+    const { undo, target } = this;
+    let isCopy = false;
+    undo.assign(node.values, "length", node.values.length);
+    for (let op = input.golomb(1); op !== Op.End; op = input.golomb(1)) {
+      if (op === Op.Rewrite) {
+        this.readRewrite(input, node);
+        continue;
+      }
+      const hasPlace = op !== Op.Clear && op !== Op.Reverse;
+      const at = hasPlace ? this.values.readStep(input, node) : 0;
+      expect(op < Op.Rewrite && op !== Op.Lane && at <= node.values.length + input.remaining, "operation");
+      if (!isCopy && (op === Op.Remove || op > Op.Swap || at > node.values.length)) {
+        undo.assign(node, "values", node.values.slice());
+        isCopy = true;
+      }
+      const list = node.values;
+      const next = hasPlace && op !== Op.Remove ? this.readElement(input, node) : undefined;
+      if (op === Op.Clear) for (const stored of list.splice(0)) this.release(node, stored);
+      else if (op === Op.Reverse) list.reverse();
+      else if (op === Op.Insert) list.splice(at, 0, next);
+      else {
+        if (op !== Op.Replace) this.release(node, list[at]);
+        undo.assign(list, at, next);
+      }
+      target?.editItem(node.id, node.shape, op, at, valueOf(next));
+    }
+    if (isCopy) node.values = node.values.filter((stored) => stored !== undefined);
+    // Selecting again makes the decoder close its holes.
+    if (target) target.selected = -1;
+  }
+
+  private readRewrite(input: BitReader, node: Node): void {
     const before = node.values;
-    const after: Value[] = [];
+    const after: (Value | Item)[] = [];
+    const sources: number[] = [];
+    const isKept = new Uint8Array(before.length);
     let expected = 0;
-    // No old item is kept twice, so a short frame cannot make a huge array.
-    let spare = before.length;
     while (input.flag()) {
       if (!input.flag()) {
-        after.push(this.readValue(input, node, node.shape.item as ValueType));
+        after.push(this.readElement(input, node));
+        sources.push(-1);
         continue;
       }
       const first = expected + unzigzag(input.golomb());
-      expected = first + input.golomb(2) + 1;
-      spare -= expected - first;
-      expect(first >= 0 && expected <= before.length && spare >= 0, "item");
-      for (let i = first; i < expected; i++) after.push(before[i]);
+      expected = first + input.golomb(SMALL_ORDER) + 1;
+      for (let i = first; i < expected; i++) {
+        // No old item is kept twice, so a short frame cannot make a huge array.
+        expect(isKept[i]++ === 0, "item");
+        after.push(before[i]);
+        sources.push(i);
+      }
     }
-    node.values = after;
+    before.forEach((stored, i) => isKept[i] || this.release(node, stored));
+    this.undo.assign(node, "values", after);
+    this.target?.rewrite(
+      node.id,
+      node.shape,
+      before.map(valueOf) as Primitive[],
+      node.contents() as Primitive[],
+      sources,
+    );
   }
 
-  private readValue(input: BitReader, holder: Received, type: ValueType, field?: Field): Value {
-    if (type.scalar?.storage === Storage.Boolean) return input.flag();
-    if (type.scalar) return readScalar(input, type.scalar) ?? expect(undefined, "value");
-    if (type.kind === Kind.BigInt) return input.bigint();
-    if (type.kind < Kind.Schema) return readBytes(input);
-    if (!type.shape && input.flag()) {
-      const node = this.select(input);
-      const isPart = node.entity && node.entity.node !== node;
-      expect(!isPart && inheritsFrom(this.shapes.table.classes, node.shape.classId, type.classId), "instance");
-      return node;
-    }
+  private readElement(input: BitReader, node: Node): Value | Item {
+    if (node.shape.item?.kind !== Kind.Schema) return this.values.readValue(input, node, 0);
+    const slot = input.golomb(SLOT_ORDER);
+    const item = { slot, key: undefined, value: this.values.readValue(input, node, slot), stockSlot: 0 };
+    this.undo.put(node.items as Items, slot, item);
+    return item;
+  }
 
-    const handle = input.golomb(ID_ORDER);
-    const isSkipped =
-      holder.isSkipped || (!!field && this.classes.of(holder.shape.classId)?.indexes[field.index] === undefined);
-    const classId = type.shape ? -1 : this.readClass(input, type.classId, isSkipped);
-    const shape =
-      type.shape ?? (field?.isPart ? this.shapes.part(holder.shape, field, classId) : this.shapes.plain(classId));
-    const node = this.create(input, shape);
-    node.isSkipped = isSkipped;
-    if (field?.isPart) node.entity = holder.entity;
-    this.nodes.set(handle, node);
-    this.unfilled.push(node);
-    return node;
+  /** An instance may have its new place in the array before it loses the old one. */
+  private release(node: Node, stored: Value | Item): void {
+    const item = stored as Item;
+    if (typeof stored !== "object" || node.items?.get(item.slot) !== item) return;
+    this.undo.put(node.items, item.slot, undefined);
+    this.values.released.set(item.slot, item);
   }
 }

@@ -1,19 +1,22 @@
-import { BitReader } from "../wire/bits.js";
-import { readBytes } from "../wire/codes.js";
-import { Code, hashOf, MARKER, NAME, WIRE_VERSION } from "../wire/protocol.js";
-import { Shapes } from "../wire/shapes.js";
+import { BitReader } from "../protocol/bits.js";
+import { readBytes } from "../protocol/codes.js";
+import { Code, checkByte, hashOf, MARKER, NAME, WIRE_VERSION } from "../protocol/constants.js";
+import { Kind, Shape } from "../protocol/shapes.js";
+import { guardCallbacks, guarded } from "./callbacks.js";
 import { ClassMatch, DecodeError, type SdkObject } from "./classes.js";
+import type { Entity } from "./entities.js";
 import { FrameReader } from "./frames.js";
 import type { Motion } from "./motion.js";
-import { type Entity, instanceOf } from "./nodes.js";
+import { Node } from "./nodes.js";
 import { Output } from "./output.js";
 import { PacketReader } from "./packets.js";
-import { RecordReader } from "./records.js";
+import { Reconciler } from "./reconcile.js";
 import { Tag } from "./tag.js";
+import { ValueReader } from "./values.js";
 
 function checkVersion(bytes: Uint8Array, offset: number): void {
   if (bytes[offset] !== MARKER || offset + 1 >= bytes.length)
-    throw new DecodeError("the server sent a damaged header.");
+    throw new DecodeError("the server sent a damaged header.", true);
   if (bytes[offset + 1] === WIRE_VERSION) return;
   throw new DecodeError(
     `the server sends wire version ${bytes[offset + 1]} and this client reads version ${WIRE_VERSION}. ` +
@@ -30,20 +33,14 @@ export function checkHandshake(bytes: Uint8Array, offset: number): number {
   throw new DecodeError("the server sent a damaged handshake.");
 }
 
-const reported = new Set<string>();
+function xorFrom(bytes: Uint8Array, offset: number): number {
+  let sum = 0;
+  for (let i = offset; i < bytes.length; i++) sum ^= bytes[i];
+  return sum;
+}
 
-/** The stock decoder would abandon the frame's other callbacks, and its clean-up, after one that throws. */
-export function guarded(callback: (...values: unknown[]) => void): (a?: unknown, b?: unknown) => void {
-  return (a, b) => {
-    try {
-      callback(a, b);
-    } catch (cause) {
-      if (reported.has(String(cause))) return;
-      if (reported.size > 100) reported.clear();
-      reported.add(String(cause));
-      console.error(`${NAME}: a state callback threw.`, cause);
-    }
-  };
+function verify(bytes: Uint8Array, offset: number, frame: number): void {
+  if (xorFrom(bytes, offset) !== checkByte(frame)) throw new Error("it is damaged, or one before it was lost");
 }
 
 /** Reads a whole frame before the stock decoder sees any of it, so that a bad one changes nothing. */
@@ -52,38 +49,51 @@ export class Transcoder {
   readonly left = new Tag<true>();
   readonly settledCallbacks = new Set<() => void>();
   radius = 0;
+  /** Reliable frames that had nothing to build on, since the last good full state. */
+  skipped = 0;
   /** Set by `interestOf`, like `motion`. */
   sendAck: ((ack: Uint8Array) => void) | undefined = undefined;
+  /** Undefined before the first full state, and after a bad frame. */
+  frames: FrameReader | undefined = undefined;
 
   private motion: Motion | undefined = undefined;
   private readonly output = new Output();
-  /** Undefined before the first full state, and after a bad frame. */
-  private frames: FrameReader | undefined = undefined;
   private packets: PacketReader | undefined = undefined;
-  private fullStateFrame = 0;
+  /** What the stock decoder holds. */
+  private root: Node | undefined = undefined;
 
   constructor(private readonly host: { decoder: SdkObject }) {}
 
   fullState(bytes: Uint8Array, offset: number): unknown {
     this.frames = undefined;
     checkVersion(bytes, offset);
-    const frames = this.attempt(() => this.readFullState(new BitReader(bytes, offset + 2)));
+    const frames = this.attempt(() => this.readFullState(bytes, offset));
+    const { table } = frames.values;
     this.frames = frames;
-    this.packets = frames.records.shapes.table.datagrams ? new PacketReader(frames) : undefined;
-    this.motion?.configure(frames.records.shapes.table);
+    this.skipped = 0;
+    this.packets = table.datagrams ? new PacketReader(frames) : undefined;
+    this.motion?.configure(table);
     const changes = this.apply(frames);
     this.greet();
     return changes;
   }
 
   patch(bytes: Uint8Array, offset: number): unknown {
-    const { frames, packets } = this;
-    if (!frames) return [];
-    if (offset >= 3 && bytes[0] & Code.Unreliable) {
-      this.attempt(() => packets?.read(new BitReader(bytes, offset), bytes[offset - 2] | (bytes[offset - 1] << 8)));
-      if (packets?.wantsAck) this.sendAck?.(packets.takeAck());
+    const { frames, output } = this;
+    const isPacket = offset >= 3 && (bytes[0] & Code.Unreliable) !== 0;
+    if (!frames) {
+      if (!isPacket) this.skipped++;
+      return [];
+    }
+    output.begin(this.host.decoder);
+    if (isPacket) {
+      this.readPacket(bytes, offset);
     } else if (offset < bytes.length) {
-      this.attempt(() => frames.read(new BitReader(bytes, offset)));
+      this.attempt(() => {
+        verify(bytes, offset, frames.frame + 1);
+        frames.read(new BitReader(bytes, offset + 1), false);
+        output.fill();
+      });
     }
     return this.apply(frames);
   }
@@ -97,69 +107,86 @@ export class Transcoder {
     const { frames } = this;
     this.motion = motion;
     if (!frames) return;
-    motion.configure(frames.records.shapes.table);
-    for (const entity of frames.known) this.follow(motion, frames, entity);
+    motion.configure(frames.values.table);
+    for (const entity of frames.values.known) this.follow(motion, entity);
   }
 
-  private follow(motion: Motion, { records }: FrameReader, entity: Entity): void {
-    const instance = instanceOf(this.host.decoder, entity.node);
-    if (!instance) return;
-    const { lanes, collection } = entity.node.shape;
-    const angles = lanes
-      .filter(({ scalar }) => scalar.period)
-      .map(({ path, scalar }) => ({ path, period: scalar.period }));
-    entity.glide = motion.follow(instance, records.shapes.table.collections[collection].position, angles);
+  private follow(motion: Motion, entity: Entity): void {
+    const instance = this.output.instanceOf(entity.node);
+    if (instance) entity.glide = motion.follow(instance, entity.layout.info.position, entity.layout.angles);
   }
 
   private attempt<T>(read: () => T): T {
     try {
       return read();
     } catch (error) {
+      this.frames?.undo.rollBack();
       this.frames = undefined;
       if (error instanceof DecodeError) throw error;
       throw new DecodeError(
-        `the server sent a bad frame: ${(error as Error).message}. The state stays as it was until the client reconnects.`,
+        `the server sent a bad frame: ${(error as Error).message}. The state stays as it was until the next full state.`,
+        true,
       );
     }
   }
 
-  private readFullState(input: BitReader): FrameReader {
+  /** A damaged packet counts as a lost one. */
+  private readPacket(bytes: Uint8Array, offset: number): void {
+    const { packets } = this;
+    if (!packets || xorFrom(bytes, 0) !== 0) return;
+    this.attempt(() => packets.read(new BitReader(bytes, offset + 1), bytes[offset - 2] | (bytes[offset - 1] << 8)));
+    if (packets.wantsAck) this.sendAck?.(packets.takeAck());
+  }
+
+  private readFullState(bytes: Uint8Array, offset: number): FrameReader {
+    const { output } = this;
+    const { decoder } = this.host;
+    const input = new BitReader(bytes, offset + 3);
     const hash = input.read(32);
     const json = readBytes(input);
     if (hashOf(json) !== hash) throw new Error("its type table is damaged");
-    const shapes = new Shapes(JSON.parse(json));
-    const classes = new ClassMatch(shapes.table.classes, this.host.decoder);
-    const records = new RecordReader(shapes, classes);
-    const frames = new FrameReader(records, input.golomb() - 1);
-    const formerFullState = input.golomb();
-    const resumed = formerFullState > 0 ? [] : undefined;
-    records.resumed = resumed;
-    records.read(input, records.root, true);
-    frames.read(input);
-    records.resumed = undefined;
+    const frame = input.golomb();
+    verify(bytes, offset, frame);
+    const isSameState = input.flag();
+    const values = new ValueReader(JSON.parse(json));
+    const frames = new FrameReader(values, output, frame - 1);
+    output.begin(decoder);
+    output.classes = new ClassMatch(values.table.classes, decoder);
+    output.countsSetItems = values.table.countsSetItems;
+    frames.read(input, true);
 
-    const { decoder } = this.host;
-    if (this.fullStateFrame === 0) guardCallbacks(decoder.root);
-    this.output.restart(frames, classes, formerFullState === this.fullStateFrame ? resumed : undefined);
-    this.fullStateFrame = frames.frame;
+    const blank = Object.assign(new Node(new Shape(Kind.Schema, 0, [], undefined)), { id: 0 });
+    for (const entity of new Reconciler(output, isSameState).run(this.root ?? blank, values.root))
+      frames.left.push(entity);
+    if (!this.root) guardCallbacks(decoder.root);
+    this.root = values.root;
     return frames;
   }
 
   /** Everything goes through one `decode`, since Colyseus' React hooks learn of changes only from its result. */
   private apply(frames: FrameReader): unknown {
     const { entered, left, updated } = frames;
+    const { output } = this;
     const { decoder } = this.host;
+    frames.undo.commit();
     for (const entity of left) {
-      const instance = instanceOf(decoder, entity.node);
+      const instance = output.instanceOf(entity.node);
       if (instance) this.left.set(instance, true);
     }
     left.length = 0;
     this.radius = frames.radius;
     this.motion?.startFrame();
-    const changes = decoder.decode(this.output.transcode(frames));
+    // The decoder calls this once it has read its bytes, which is the moment to add the numbers.
+    const { triggerChanges } = decoder;
+    decoder.triggerChanges = (changes: SdkObject[]): void => {
+      decoder.triggerChanges = triggerChanges;
+      for (let i = 0; i < updated.length; i++) output.writeLanes(updated[i], changes);
+      triggerChanges?.call(decoder, changes);
+    };
+    const changes = decoder.decode(output.out.bytes());
     const { motion } = this;
     if (motion) {
-      for (const entity of entered) this.follow(motion, frames, entity);
+      for (const entity of entered) this.follow(motion, entity);
       for (const entity of updated) entity.glide?.update();
     }
     entered.length = 0;
@@ -170,21 +197,4 @@ export class Transcoder {
     }
     return changes;
   }
-}
-
-/** Guards the callbacks that are there already, and those to come. Their detach functions keep working. */
-function guardCallbacks(root: SdkObject): void {
-  const { addCallback, removeCallback } = root;
-  const guards = new WeakMap<object, unknown>();
-  const guardOf = (callback: () => void): unknown => {
-    if (!guards.has(callback)) guards.set(callback, guarded(callback));
-    return guards.get(callback);
-  };
-  for (const byField of Object.values<Record<string, SdkObject[]>>(root.callbacks)) {
-    for (const list of Object.values(byField)) for (let i = 0; i < list.length; i++) list[i] = guardOf(list[i]);
-  }
-  root.addCallback = (refId: number, field: unknown, callback: () => void): unknown =>
-    addCallback.call(root, refId, field, guarded(callback));
-  root.removeCallback = (refId: number, field: unknown, callback: () => void): unknown =>
-    removeCallback.call(root, refId, field, guards.get(callback) ?? callback);
 }

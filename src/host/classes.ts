@@ -1,5 +1,5 @@
-import { storageOf } from "../wire/scalar.js";
-import { type ClassInfo, COLLECTION_TYPES, type FieldInfo } from "../wire/table.js";
+import { storageOf } from "../protocol/scalar.js";
+import { type ClassInfo, COLLECTION_TYPES, type FieldInfo } from "../protocol/table.js";
 import { type HostObject, schema } from "./instances.js";
 import { failure, type Reporter } from "./report.js";
 

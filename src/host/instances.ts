@@ -1,12 +1,15 @@
 /** Reads schema instances, collections and their change trees on schema 3, 4 and 5. */
 import * as schemaModule from "@colyseus/schema";
-import type { Key } from "../wire/graph.js";
 
 /** An object of the host's, whose internals differ between lines. */
 // biome-ignore lint/suspicious/noExplicitAny: this is the host boundary
 export type HostObject = any;
 /** The host's change record for one instance or collection. */
 export type Tree = HostObject;
+/** One of the game's schema instances or collections. */
+export type Instance = HostObject;
+/** Where an instance keeps its fields' values. */
+export type FieldSource = HostObject;
 
 /** A namespace, because each line lacks some of the others' exports. */
 export const schema: HostObject = { ...schemaModule };
@@ -35,32 +38,17 @@ export function pathReader(path: string): (instance: HostObject) => unknown {
   };
 }
 
-/** Bit `index & 31` is set for each field that may have changed. */
-export function dirtyFields(tree: Tree): number {
-  if (IS_SCHEMA_5) return tree.unreliableRecorder === undefined ? tree.dirtyLow | tree.dirtyHigh : -1;
-  return maskOf(tree.changes.operations) | (tree.filteredChanges ? maskOf(tree.filteredChanges.operations) : 0);
+export function fieldSourceOf(instance: Instance): FieldSource {
+  return IS_SCHEMA_5 ? instance[$values] : instance;
 }
 
-function maskOf(indexes: (number | undefined)[]): number {
-  let mask = 0;
-  for (const index of indexes) if (index !== undefined) mask |= 1 << index;
-  return mask;
+/** Quicker than `readField`, and undefined for a field whose accessor the game has replaced. */
+export function readSource(source: FieldSource, index: number, name: string): unknown {
+  return IS_SCHEMA_5 ? source[index] : source[name];
 }
 
-/** The keys of a map or a set that may have changed, or undefined if any may have. */
-export function dirtyKeys(tree: Tree, isMap: boolean): Key[] | undefined {
-  if (tree.collPureOps?.length || tree.isStreamCollection) return undefined;
-  const indexes: (number | undefined)[] = IS_SCHEMA_5
-    ? [...tree.collDirty.keys()]
-    : [...tree.changes.operations, ...(tree.filteredChanges?.operations ?? [])];
-  const keys: Key[] = [];
-  for (const index of indexes) {
-    if (index === undefined) continue;
-    const key = isMap ? tree.ref.$indexes.get(index) : index;
-    if (index < 0 || key === undefined) return undefined;
-    keys.push(key);
-  }
-  return keys;
+export function isAttached(tree: Tree): boolean {
+  return !!tree.root;
 }
 
 /** Schema 3 and 4 lose a key whose falsy value is deleted and set again in one patch, and never report its deletion. */
@@ -71,7 +59,7 @@ export function keepRestoredKeys(map: HostObject): void {
 }
 
 /** The contents of a map, by key, or of a set, collection or stream, by position. */
-export function itemsOf(collection: HostObject): ReadonlyMap<Key, unknown> {
+export function itemsOf(collection: HostObject): ReadonlyMap<string | number, unknown> {
   return collection.$items;
 }
 

@@ -1,5 +1,5 @@
 import { inspect } from "node:util";
-import { NAME } from "../wire/protocol.js";
+import { NAME } from "../protocol/constants.js";
 
 export function failure(message: string): Error {
   return new Error(`${NAME}: ${message}`);

@@ -1,6 +1,6 @@
 /** Everything that touches a Colyseus room or client beyond its documented surface. */
 import { getMessageBytes } from "@colyseus/core";
-import { ACK_BYTES, ACK_TYPE, Code } from "../wire/protocol.js";
+import { ACK_BYTES, ACK_TYPE, Code, RESYNC_BYTES, RESYNC_TYPE } from "../protocol/constants.js";
 import { type HostObject, IS_SCHEMA_5 } from "./instances.js";
 import { failure, show } from "./report.js";
 
@@ -18,7 +18,6 @@ export interface InterestClient {
 export const JOINED = 1;
 const OPEN = 1;
 const CLOSE_WITH_ERROR = 4002;
-const ACK_PREFIX = Buffer.from([Code.MessageBytes, 0xa0 | ACK_TYPE.length, ...Buffer.from(ACK_TYPE)]);
 
 export function messageFrame(type: string | number, payload: unknown): Uint8Array {
   return Buffer.from((getMessageBytes as HostObject).raw(Code.Message, type, payload));
@@ -121,18 +120,25 @@ export class HostRoom {
     this.room._events?.on("leave", (client: InterestClient) => callback(client.sessionId));
   }
 
-  /**
-   * Takes acknowledgements ahead of the room's rate limit, which is sized for the game's own messages.
-   * One that `accept` refuses goes the ordinary way and counts against that limit.
-   */
+  /** One that `accept` refuses goes the ordinary way, and counts against the room's rate limit. */
   onAck(accept: (client: InterestClient, ack: DataView) => boolean): void {
+    this.intercept(ACK_TYPE, ACK_BYTES, accept);
+  }
+
+  onResync(accept: (client: InterestClient) => boolean): void {
+    this.intercept(RESYNC_TYPE, RESYNC_BYTES, accept);
+  }
+
+  /** Takes the plugin's own messages ahead of the room's rate limit, which is sized for the game's. */
+  private intercept(type: string, length: number, accept: (client: InterestClient, body: DataView) => boolean): void {
     const { room } = this;
     const onMessage = room._onMessage;
+    const prefix = Buffer.from([Code.MessageBytes, 0xa0 | type.length, ...Buffer.from(type)]);
     // A message without a handler disconnects its sender. 0.16 has one kind of handler for all messages.
-    (room.onMessageBytes ?? room.onMessage)?.call(room, ACK_TYPE, () => {});
+    (room.onMessageBytes ?? room.onMessage)?.call(room, type, () => {});
     room._onMessage = (client: InterestClient, bytes: Uint8Array): void => {
-      const isAck = bytes?.length === ACK_PREFIX.length + ACK_BYTES && ACK_PREFIX.every((byte, i) => byte === bytes[i]);
-      if (isAck && accept(client, new DataView(bytes.buffer, bytes.byteOffset + ACK_PREFIX.length, ACK_BYTES))) return;
+      const isOurs = bytes?.length === prefix.length + length && prefix.every((byte, i) => byte === bytes[i]);
+      if (isOurs && accept(client, new DataView(bytes.buffer, bytes.byteOffset + prefix.length, length))) return;
       onMessage.call(room, client, bytes);
     };
   }

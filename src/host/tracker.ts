@@ -1,21 +1,54 @@
+import { annotate, firstNodeOf } from "./annotations.js";
 import { fieldsOf, METADATA } from "./classes.js";
 import { homesIn } from "./grants.js";
 import { holdersOf } from "./homes.js";
 import { type HostObject, IS_SCHEMA_5, refIdOf, schema, type Tree, treeOf } from "./instances.js";
 import { failure } from "./report.js";
+import { LaneWrites, trackLanesOf } from "./writes.js";
 
 const QUEUES: readonly string[] = IS_SCHEMA_5 ? ["changes", "unreliableChanges"] : ["changes", "filteredChanges"];
 
 function nothing(): void {}
 
-/** The state's one stock Encoder, used only for its change queues and its reflection. */
+/** A field that the game marked with `setDirty`. */
+export interface Forced {
+  tree: Tree;
+  index: number;
+}
+
+/** By the root of a filtered state. */
+const forcedIn = new WeakMap<object, Forced[]>();
+let isWatchingSetDirty = false;
+let queues = 0;
+
+/** The host logs such a call as it logs a write, and a write of the same value is sent to nobody. */
+function watchSetDirty(): void {
+  if (isWatchingSetDirty) return;
+  isWatchingSetDirty = true;
+  const { prototype } = schema.Schema;
+  const { setDirty } = prototype;
+  prototype.setDirty = function (this: HostObject, property: string | number, operation?: number): void {
+    setDirty.call(this, property, operation);
+    const tree = treeOf(this);
+    const index = typeof property === "number" ? property : this.constructor[METADATA][property];
+    forcedIn.get(tree.root)?.push({ tree, index });
+  };
+}
+
+/** The state's one stock Encoder, used only for its logs and its reflection. */
 export class Tracker {
   readonly root: HostObject;
+  readonly writes = new LaneWrites();
   /** Trees that the host let go of since the last patch. Its reference counts are sometimes wrong about that. */
-  readonly detached: Tree[] = [];
+  private readonly detached: Tree[] = [];
   /** What held each of those. A schema 5 array forgets that it held an item which no patch has seen. */
   private readonly detachedFrom: unknown[] = [];
   private readonly encoder: HostObject;
+  private readonly forced: Forced[] = [];
+  /** The mirrored trees that were written to since the last capture. */
+  private queue: Tree[] = [];
+  private queueNumber = ++queues;
+  private detachedSeen = 0;
   private firstNewId = 0;
 
   constructor(state: HostObject) {
@@ -34,11 +67,20 @@ export class Tracker {
         : new schema.Encoder(state);
     this.root = this.encoder.root;
     this.checkInternals(tree);
-    this.watchRoot();
+    this.watchQueues();
+    this.watchRemovals();
+    forcedIn.set(this.root, this.forced);
+    watchSetDirty();
+    for (const schemaClass of this.context.schemas.keys()) trackLanesOf(schemaClass);
   }
 
   get context(): HostObject {
     return this.encoder.context;
+  }
+
+  /** As in stock Colyseus, a stream goes to everyone until the room uses views. */
+  get streamsArePublic(): boolean {
+    return this.root.activeViews.size === 0;
   }
 
   reflection(): Uint8Array {
@@ -77,10 +119,26 @@ export class Tracker {
     this.firstNewId = this.root.nextUniqueId;
   }
 
-  forEachChanged(visitor: { visit(tree: Tree): void }): void {
-    for (const queue of QUEUES) {
-      for (let entry = this.root[queue].next; entry; entry = entry.next) visitor.visit(entry.changeTree);
-    }
+  takeQueue(): Tree[] {
+    const { queue } = this;
+    this.queue = [];
+    this.queueNumber = ++queues;
+    return queue;
+  }
+
+  takeDetached(): Tree[] {
+    const fresh = this.detached.slice(this.detachedSeen);
+    this.detachedSeen = this.detached.length;
+    return fresh;
+  }
+
+  takeForced(): Forced[] {
+    return this.forced.splice(0);
+  }
+
+  /** When the game last took the instance out of a place, on the clock of `writes`. */
+  removalTimeOf(tree: Tree): number {
+    return tree.interestRemovedAt;
   }
 
   /** Makes the host report an instance's writes. Schema 3 and 4 forget to after `unshift`, for one. */
@@ -95,6 +153,7 @@ export class Tracker {
     this.encoder.discardChanges();
     this.detached.length = 0;
     this.detachedFrom.length = 0;
+    this.detachedSeen = 0;
     if (!IS_SCHEMA_5) return;
     this.encoder.discardUnreliableChanges();
     if (this.root.pendingFilterRefresh) this.root.pendingFilterRefresh.length = 0;
@@ -113,19 +172,39 @@ export class Tracker {
     );
   }
 
-  private watchRoot(): void {
-    const { root, detached, detachedFrom } = this;
+  /** The host's queues cannot tell what is new since a join's capture, and they lose trees that it detaches. */
+  private watchQueues(): void {
+    const { root, writes } = this;
+    for (const method of IS_SCHEMA_5 ? ["enqueueChangeTree", "enqueueUnreliable"] : ["enqueueChangeTree"]) {
+      const enqueue = Object.getPrototypeOf(root)[method];
+      root[method] = (tree: Tree, second: unknown, third: unknown): void => {
+        annotate(tree);
+        writes.stamp(tree);
+        if (tree.interestQueue !== this.queueNumber && firstNodeOf(tree)) {
+          tree.interestQueue = this.queueNumber;
+          this.queue.push(tree);
+        }
+        enqueue.call(root, tree, second, third);
+      };
+    }
+  }
+
+  private watchRemovals(): void {
+    const { root, writes, detached, detachedFrom } = this;
     const remove = Object.getPrototypeOf(root).remove;
     // With a count that is too low, schema 3 and 4 would go round a cycle of references for ever.
     const underWay: Tree[] = [];
     root.remove = (tree: Tree): number => {
       if (underWay.includes(tree)) return 0;
       underWay.push(tree);
+      annotate(tree);
+      tree.interestRemovedAt = writes.now();
       try {
         return remove.call(root, tree);
       } finally {
         underWay.pop();
         if (tree.root !== root) {
+          tree.interestPatch = 0;
           detached.push(tree);
           detachedFrom.push(tree.parent);
         }

@@ -16,6 +16,11 @@ export function liveView(view: View | undefined): View | undefined {
   return view?.id === -1 ? undefined : view;
 }
 
+/** Changes when a disposed view is used again. */
+export function viewIdOf(view: View | undefined): number | undefined {
+  return view?.id;
+}
+
 /** Schema 5 numbers views for each state. One that outlives its state would share its grants with a new one. */
 export function inheritViews(root: HostObject, formerRoot: HostObject): void {
   if (!root.activeViews) return;
@@ -64,11 +69,6 @@ function isPublic(tree: Tree): boolean {
     const index = holder.root === tree.root && !holder.isFiltered ? childrenOf(holder).get(tree) : undefined;
     return index !== undefined && (isCollection(holder) || holder.metadata[index].tag === undefined);
   });
-}
-
-/** As in stock Colyseus, a stream goes to everyone until the room uses views. */
-export function streamsArePublic(root: HostObject): boolean {
-  return root.activeViews.size === 0;
 }
 
 /** Empties the view's queues, which only the stock encoder would, and tells whether its grants changed. */

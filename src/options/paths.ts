@@ -1,8 +1,8 @@
 /** Checks the paths in the options against the user's classes, for those whom no compiler checks. */
 import { failure } from "../host/report.js";
-import { type Precision, Storage, storageOf } from "../wire/scalar.js";
-import { type ClassInfo, COLLECTION_TYPES, type FieldInfo, inheritsFrom } from "../wire/table.js";
-import { WILDCARD } from "../world/routes.js";
+import { WILDCARD } from "../layout/routes.js";
+import { type Precision, Storage, storageOf } from "../protocol/scalar.js";
+import { type ClassInfo, COLLECTION_TYPES, type FieldInfo, inheritsFrom } from "../protocol/table.js";
 import { badOption, type Settings } from "./settings.js";
 
 /** Some classes, each with its subclasses. */
@@ -11,7 +11,7 @@ class Family {
 
   constructor(
     private readonly classes: readonly ClassInfo[],
-    bases: readonly unknown[],
+    readonly bases: readonly unknown[],
   ) {
     this.members = classes.filter((_, id) => bases.some((base) => inheritsFrom(classes, id, base as number)));
   }
@@ -65,7 +65,10 @@ function holdsInstances({ child }: FieldInfo): boolean {
   return typeof child === "number";
 }
 
-export function checkPaths(classes: readonly ClassInfo[], settings: Settings): { isGuarded: boolean } {
+export function checkPaths(
+  classes: readonly ClassInfo[],
+  settings: Settings,
+): { isGuarded: boolean; declared: number[][] } {
   let isGuarded = false;
   const families = settings.collections.map(({ path, position, precision, layerPath }) => {
     const name = `collections["${path}"]`;
@@ -96,7 +99,7 @@ export function checkPaths(classes: readonly ClassInfo[], settings: Settings): {
   if (headingPath && !families.some((family) => family.follow(headingPath).some(isNumeric))) {
     numericFields(families[0], "fieldOfView.heading", headingPath);
   }
-  return { isGuarded };
+  return { isGuarded, declared: families.map(({ bases }) => bases as number[]) };
 }
 
 function followCollection(root: Family, path: string): { entities: Family; steps: FieldInfo[] } {

@@ -1,12 +1,12 @@
 /** Checks the options as far as that is possible without the state, and fills in the defaults. */
 import { type HostObject, pathReader } from "../host/instances.js";
 import { failure, show } from "../host/report.js";
-import type { InterestSettings, Tier } from "../interest/settings.js";
-import type { Precision } from "../wire/scalar.js";
-import type { CollectionSettings } from "../world/routes.js";
+import type { CollectionSettings } from "../layout/routes.js";
+import type { Precision } from "../protocol/scalar.js";
+import type { InterestSettings, Tier } from "../visibility/settings.js";
 
 export interface Settings extends InterestSettings {
-  collections: (CollectionSettings & { layerPath: string | undefined })[];
+  collections: CollectionSettings[];
   headingPath: string | undefined;
   wire: "compact" | "schema";
   packetBytes: number | undefined;
@@ -190,7 +190,7 @@ function readCollections(input: unknown): Settings["collections"] {
       layer: isPath(layer) ? pathReader(layer) : layer,
       layerPath: isPath(layer) ? layer : undefined,
       priority: typeof priority === "function" ? priority : positive(`${name}.priority`, priority),
-      isComputed: !isPathList || typeof size === "function" || layer !== undefined,
+      isComputed: !isPathList || typeof size === "function" || typeof layer === "function",
     };
   });
 }

@@ -1,5 +1,5 @@
 import type { HostObject } from "../host/instances.js";
-import type { Viewer } from "../interest/viewer.js";
+import type { Viewer } from "../visibility/viewer.js";
 
 type IsAny<T> = 0 extends 1 & T ? true : false;
 /** Counts down the levels that the path types explore. Deeper paths need a cast. */

@@ -1,0 +1,143 @@
+import { elementsOf, treeOf } from "../host/instances.js";
+import { arrayLog, INSERTS_ANYWHERE, type LoggedOp } from "../host/logs.js";
+import { Kind, type ValueType } from "../protocol/shapes.js";
+import { isInPlace, replay } from "./array-replay.js";
+import { isUnchanged, matchInstances, matchPrimitives } from "./match.js";
+import { holds, type MirrorParts } from "./mirror.js";
+import type { ArrayOp, Contents, Edge, Image, Node, Stored } from "./nodes.js";
+
+/** Reads the host's arrays into their nodes: by its log where that is right, and otherwise by a comparison. */
+export class ArrayMirror {
+  /** Set for a capture that a patch's further changes may follow. They are replayed on the patch's first list. */
+  isEarly = false;
+
+  constructor(private readonly world: MirrorParts) {}
+
+  read(node: Node, isWhole: boolean): void {
+    const { journals, placement } = this.world;
+    const contents = node.contents as Contents;
+    const live = elementsOf(node.instance);
+    const before = contents.raw;
+    if (!before) {
+      contents.raw = [];
+      this.rebuild(node, live, new Int32Array(live.length).fill(-1));
+      return;
+    }
+    placement.invalidateAround(node);
+    const log = arrayLog(node.tree);
+    const earlier = journals.patchImage(node);
+    const trustsLog = !earlier && !contents.hasGaps && !journals.isSilent && node.bornAt <= journals.sealed;
+    if (trustsLog && !isWhole && !this.isEarly && isInPlace(log, before.length, live)) {
+      this.editInPlace(node, log);
+      return;
+    }
+
+    const replayed = trustsLog ? replay(log, before, live, INSERTS_ANYWHERE) : undefined;
+    const holdsInstances = node.shape.item?.kind === Kind.Schema;
+    const sources = replayed?.sources ?? (holdsInstances ? matchInstances : matchPrimitives)(before, live);
+    // A pool may have handed an instance out again, which the log shows as an addition.
+    if (holdsInstances && (isWhole || !replayed)) {
+      sources.forEach((source, i) => {
+        if (source >= 0 && !holds(node.values[source], treeOf(live[i]))) sources[i] = -1;
+      });
+    }
+    if (isUnchanged(before, sources) && !replayed?.ops.length) return;
+    journals.noteList(node);
+    this.rebuild(node, live, sources);
+    const image = journals.patchImage(node);
+    if (!image) return;
+    if (!earlier) image.raw = before;
+    image.ops = contents.hasGaps ? undefined : earlier ? replayAgain(node, image, log) : replayed?.ops;
+  }
+
+  /** Puts a new edge in the place of one that has changed its meaning. */
+  replace(edge: Edge, next: Edge): void {
+    const { holder } = edge;
+    const { journals, graph } = this.world;
+    journals.noteList(holder);
+    if (holder.contents?.isPersonal) journals.notePersonal(holder);
+    const image = journals.patchImage(holder);
+    if (image) image.ops = undefined;
+    next.order = edge.order;
+    holder.values = holder.values.map((stored) => (stored === edge ? next : stored));
+    graph.cut(edge);
+  }
+
+  private editInPlace(node: Node, log: readonly LoggedOp[]): void {
+    const { journals } = this.world;
+    const contents = node.contents as Contents;
+    const { values } = node;
+    const ops: ArrayOp[] = [];
+    for (const { op, at, value } of log) {
+      const previous = values[at];
+      (contents.raw as unknown[])[at] = value;
+      if (typeof previous === "object" && holds(previous, treeOf(value))) continue;
+      const next = this.store(node, value);
+      if (Object.is(previous, next) && at < values.length) continue;
+      journals.notePrevious(node, at, previous);
+      if (typeof next === "object") next.order = ((previous ?? values[at - 1]) as Edge | undefined)?.order ?? 0;
+      if (typeof next === "object" && !previous) next.order++;
+      values[at] = next;
+      this.release(node, previous);
+      ops.push({ op, at, position: at });
+    }
+    if (ops.length === 0) return;
+    if (contents.isPersonal) journals.notePersonal(node);
+    (journals.patchImage(node) as Image).ops = contents.hasGaps ? undefined : ops;
+  }
+
+  private rebuild(node: Node, live: readonly unknown[], sources: Int32Array): void {
+    const contents = node.contents as Contents;
+    const before = node.values;
+    const isKept = new Uint8Array(before.length);
+    const after: Stored[] = [];
+    /** Whether the survivors keep their order, and come before everything new. */
+    let isAppended = true;
+    let survivors = 0;
+    contents.hasGaps = false;
+    for (let i = 0; i < live.length; i++) {
+      const source = sources[i];
+      after.push(source < 0 ? this.store(node, live[i]) : before[source]);
+      if (after[i] === undefined) contents.hasGaps = true;
+      if (source < 0) continue;
+      isKept[source] = 1;
+      isAppended &&= i === survivors && (i === 0 || source > sources[i - 1]);
+      survivors++;
+    }
+    for (let i = 0; i < before.length; i++) if (!isKept[i]) this.release(node, before[i]);
+    contents.raw = live.slice();
+    node.values = after;
+    if (node.shape.item?.kind !== Kind.Schema) return;
+    const first = isAppended && !contents.hasGaps ? survivors : 0;
+    const base = first > 0 ? (after[first - 1] as Edge).order + 1 - first : 0;
+    for (let i = first; i < after.length; i++) if (after[i]) (after[i] as Edge).order = base + i;
+    if (contents.isPersonal) this.world.journals.notePersonal(node);
+  }
+
+  private store(node: Node, raw: unknown): Stored {
+    const { graph, members, primitives } = this.world;
+    const contents = node.contents as Contents;
+    const type = node.shape.item as ValueType;
+    const tree = type.kind === Kind.Schema ? treeOf(raw) : undefined;
+    const stored =
+      type.kind === Kind.Schema
+        ? tree && graph.connect(node, -1, contents.nextSlot++, tree)
+        : primitives.read(type, raw);
+    if (stored === undefined) contents.hasGaps = true;
+    else if (contents.members) members.count(stored as Edge, 1);
+    return stored;
+  }
+
+  private release(node: Node, stored: Stored): void {
+    if (typeof stored !== "object") return;
+    this.world.graph.cut(stored);
+    if (node.contents?.members) this.world.members.count(stored, -1);
+  }
+}
+
+/** For an array that a join has read in part. The log must also agree with the edges that it has got since. */
+function replayAgain(node: Node, { raw, list }: Image, log: readonly LoggedOp[]): ArrayOp[] | undefined {
+  const replayed = raw && list && replay(log, raw, elementsOf(node.instance), INSERTS_ANYWHERE);
+  const agrees = replayed?.sources.every((source, i) => source < 0 || Object.is(list?.[source], node.values[i]));
+  return agrees ? replayed?.ops : undefined;
+}

@@ -1,0 +1,125 @@
+/** Turns what a journal has of a node into the operations that bring its clients up to date. */
+import { Op } from "../protocol/constants.js";
+import { Kind } from "../protocol/shapes.js";
+import type { Primitive } from "../protocol/stock.js";
+import { matchInstances, matchPrimitives } from "./match.js";
+import { childOf, type Edge, type Image, type Item, type Journal, type Node, storedIn } from "./nodes.js";
+
+export type Content = Primitive | Item | undefined;
+
+export interface Change {
+  op: Op;
+  /** A field's index, an item's slot, or an index in an array. */
+  at: number;
+  next: Content;
+  previous: Content;
+}
+
+/** The changes to one node, whatever the wire. */
+export interface Edit {
+  holder: Node;
+  changes: Change[];
+  /** For an array, in place of changes. `sources` gives each item's index in `before`, or -1. */
+  rewrite?: { before: readonly Content[]; after: readonly Content[]; sources: Int32Array };
+  /** For a public edit: its children from before this journal are on the client already. */
+  journal?: Journal;
+}
+
+export function valueOf(content: Content): Primitive | Node | undefined {
+  return typeof content === "object" ? content.value : content;
+}
+
+export function isEmpty({ changes, rewrite }: Edit): boolean {
+  return changes.length === 0 && !rewrite;
+}
+
+export function hasPublicChanges({ images }: Journal): boolean {
+  for (const [node, image] of images) {
+    if (!node.isAlive || node.contents?.isPersonal) continue;
+    if (image.list || image.wasCleared) return true;
+    for (const [key, previous] of image.previous) {
+      if (!node.isPersonalAt(key) && !Object.is(previous, node.storedAt(key))) return true;
+    }
+  }
+  return false;
+}
+
+/** `lanes` are the indexes of further fields, which changed as lanes. `order` is that of the game's writes. */
+export function fieldEdit(
+  holder: Node,
+  journal: Journal | undefined,
+  lanes: readonly number[],
+  order: readonly number[] | undefined,
+): Edit {
+  const changes: Change[] = lanes.map((at) => ({ op: Op.Lane, at, next: undefined, previous: undefined }));
+  for (const [key, previous] of journal?.images.get(holder)?.previous ?? []) {
+    const next = holder.values[key as number];
+    if (Object.is(valueOf(next), valueOf(previous)) || holder.isPersonalAt(key)) continue;
+    changes.push({ op: next === undefined ? Op.Remove : Op.Add, at: key as number, next, previous });
+  }
+  if (changes.length > 1)
+    changes.sort((a, b) => (order ? order.indexOf(a.at) - order.indexOf(b.at) : 0) || a.at - b.at);
+  return { holder, changes, journal };
+}
+
+/** With `replays`, the journal holds one patch, and the edit repeats the game's own operations. */
+export function collectionEdit(holder: Node, journal: Journal, replays: boolean): Edit {
+  const image = journal.images.get(holder) as Image;
+  const edit: Edit = { holder, changes: [], journal };
+  if (holder.shape.kind === Kind.Array) editArray(edit, image, replays);
+  else if (replays && image.wasCleared) refill(edit, image);
+  else editKeyed(edit, image, replays);
+  return edit;
+}
+
+function refill({ holder, changes }: Edit, image: Image): void {
+  if (storedIn(holder, image).length > 0) changes.push({ op: Op.Clear, at: 0, next: undefined, previous: undefined });
+  for (const next of storedIn(holder) as Edge[]) changes.push({ op: Op.Add, at: next.slot, next, previous: undefined });
+}
+
+function editKeyed({ holder, changes }: Edit, image: Image, replays: boolean): void {
+  for (const [key, stored] of image.previous) {
+    const previous = stored as Edge | undefined;
+    const next = holder.storedAt(key) as Edge | undefined;
+    if (previous && next && previous.slot === next.slot) {
+      if (Object.is(previous.value, next.value)) continue;
+      const isSwap = !!childOf(next) || (replays && !!image.swapped?.has(key));
+      changes.push({ op: isSwap ? Op.Swap : Op.Replace, at: next.slot, next, previous });
+      continue;
+    }
+    if (previous) changes.push({ op: Op.Remove, at: previous.slot, next: undefined, previous });
+    if (next) changes.push({ op: Op.Add, at: next.slot, next, previous: undefined });
+  }
+  // A stock set ignores a value that it still holds, and a map keeps the order of its additions.
+  if (!replays) changes.sort((a, b) => +(a.op === Op.Add) - +(b.op === Op.Add) || a.at - b.at);
+}
+
+function editArray(edit: Edit, image: Image, replays: boolean): void {
+  const { holder, changes } = edit;
+  const { values } = holder;
+  if (replays && image.ops) {
+    for (const { op, at, position } of image.ops) changes.push({ op, at, next: values[position], previous: undefined });
+    return;
+  }
+  if (!image.list && !holder.contents?.hasGaps) {
+    for (const [at, previous] of [...image.previous].sort(([a], [b]) => (a as number) - (b as number))) {
+      const next = values[at as number];
+      if (Object.is(next, previous)) continue;
+      const op = previous === undefined ? Op.Add : typeof next === "object" ? Op.Swap : Op.Replace;
+      changes.push({ op, at: at as number, next, previous });
+    }
+    // An instance that has moved would overwrite itself.
+    if (changes.every(({ next }) => (childOf(next)?.bornAt ?? Infinity) >= (edit.journal as Journal).opensAt)) return;
+    changes.length = 0;
+  }
+  const before = storedIn(holder, image).filter(isDefined);
+  const after = values.filter(isDefined);
+  const sources = (holder.shape.item?.kind === Kind.Schema ? matchInstances : matchPrimitives)(before, after);
+  if (before.length !== after.length || sources.some((source, i) => source !== i)) {
+    edit.rewrite = { before, after, sources };
+  }
+}
+
+function isDefined(content: Content): boolean {
+  return content !== undefined;
+}

@@ -1,0 +1,253 @@
+import { type Layout, MAX_LANES } from "../layout/layouts.js";
+import { LAST_SPECIAL, ODD, type ScalarValue, UNSET } from "../protocol/scalar.js";
+import { grown, IntList } from "../tables/arrays.js";
+import type { Entity, Node } from "./nodes.js";
+
+export const MAX_ENTITIES = 1 << 22;
+
+/** The columns of `EntityTable.hot`: all that a client's loop reads of an entity that it knows. */
+export enum Hot {
+  /** Goes up by one in each patch that changes a lane's code. */
+  Version,
+  /** Written by `Deltas`: this patch's delta for clients in step, or 0 until it is encoded. */
+  Delta,
+  News,
+  /** Fixes the patches on which a tier updates it, so that all clients in that tier share its bits. */
+  Phase,
+  Stride,
+}
+
+/** The bits of `Hot.News`: what changed in the entity's branch in this patch, apart from lanes. */
+export enum News {
+  Public = 1,
+  Personal = 2,
+}
+
+/** The columns of `EntityTable.rows`. */
+export enum Row {
+  /** Where its lanes' rings start in `history`. */
+  History,
+  /** The lanes whose rings hold more than one code. Nothing looks at the others. */
+  Active,
+  /** Whether the next version has been started. */
+  IsOpen,
+  /** The last capture that changed a lane. */
+  AmendedAt,
+  /** The lanes that the newest version changed, and the patch that sealed it. */
+  Changed,
+  ChangedIn,
+  /** How many clients know it. */
+  Watchers,
+  /** The patch that added it. */
+  AddedIn,
+  Stride,
+}
+
+/** The columns of `EntityTable.places`. X is NaN for an entity that is deleted or has no finite position. */
+export enum Place {
+  X,
+  Y,
+  Z,
+  Size,
+  Stride,
+}
+
+/** The hot data of all entities, in typed arrays indexed by slot. */
+export class EntityTable {
+  readonly entities: (Entity | undefined)[] = [];
+  /** The same as each entity's, without the cache miss. */
+  readonly layouts: Layout[] = [];
+  readonly instances: unknown[] = [];
+  readonly containers: Node[] = [];
+  /** Undefined for an entity that is on every layer. */
+  readonly layers: unknown[] = [];
+  hot: Int32Array = new Int32Array(0);
+  rows: Int32Array = new Int32Array(0);
+  places: Float64Array = new Float64Array(0);
+  /** Count up. Only their order is ever used: a value would reveal how much else was created. */
+  serials: Float64Array = new Float64Array(0);
+  /** For each lane, a ring of its last `depth` codes. */
+  history: Int32Array = new Int32Array(0);
+  /** For each ring, the version that last changed it. */
+  laneVersions: Int32Array = new Int32Array(0);
+  /** The slots that got a new version in this patch. */
+  readonly changed = new IntList();
+  count = 0;
+
+  private readonly opened = new IntList();
+  private readonly forced = new Map<number, number>();
+  private readonly oddValues = new Map<number, number[]>();
+  private readonly freeSlots: number[] = [];
+  private readonly freeRings: number[][] = Array.from({ length: MAX_LANES + 1 }, () => []);
+  private historyEnd = 0;
+  private serial = 0;
+  private deleted: Entity[] = [];
+
+  /** `depth` is a power of two. */
+  constructor(readonly depth: number) {}
+
+  entity(slot: number): Entity {
+    return this.entities[slot] as Entity;
+  }
+
+  add(entity: Entity, tick: number): void {
+    const slot = this.freeSlots.pop() ?? this.entities.length;
+    const laneCount = entity.layout.lanes.length;
+    const start = this.freeRings[laneCount].pop() ?? this.newRings(laneCount);
+    if (slot >= this.serials.length) {
+      this.serials = grown(this.serials, slot + 64);
+      this.hot = grown(this.hot, this.serials.length * Hot.Stride);
+      this.rows = grown(this.rows, this.serials.length * Row.Stride);
+      this.places = grown(this.places, this.serials.length * Place.Stride);
+    }
+    const { hot, rows, depth } = this;
+    entity.slot = slot;
+    this.entities[slot] = entity;
+    this.layouts[slot] = entity.layout;
+    this.instances[slot] = entity.instance;
+    this.containers[slot] = entity.container;
+    this.layers[slot] = undefined;
+    this.serials[slot] = this.serial++;
+    this.places[slot * Place.Stride] = Number.NaN;
+    for (let i = 0; i < Hot.Stride; i++) hot[slot * Hot.Stride + i] = i === Hot.Phase ? -1 : 0;
+    for (let i = 0; i < Row.Stride; i++) rows[slot * Row.Stride + i] = 0;
+    rows[slot * Row.Stride + Row.History] = start;
+    rows[slot * Row.Stride + Row.AddedIn] = tick;
+    rows[slot * Row.Stride + Row.ChangedIn] = -1;
+    // Its first read fills the rings.
+    rows[slot * Row.Stride + Row.AmendedAt] = -1;
+    for (let lane = 0; lane < laneCount; lane++) this.laneVersions[start / depth + lane] = 0;
+    this.count++;
+  }
+
+  remove(entity: Entity): void {
+    this.places[entity.slot * Place.Stride] = Number.NaN;
+    this.deleted.push(entity);
+    this.count--;
+  }
+
+  /** The deleted entities of this instance whose deletion some client has yet to hear of. */
+  deletedAs(instance: object): Entity[] {
+    return this.deleted.filter((entity) => entity.instance === instance);
+  }
+
+  /** Between patches, this is the version that the next patch will seal. */
+  newestVersion(slot: number): number {
+    return (this.hot[slot * Hot.Stride] + this.rows[slot * Row.Stride + Row.IsOpen]) | 0;
+  }
+
+  code(slot: number, lane: number): number {
+    const { depth } = this;
+    return this.history[this.rows[slot * Row.Stride] + lane * depth + (this.newestVersion(slot) & (depth - 1))];
+  }
+
+  /** A lane's newest value, as a client will hold it. */
+  value(slot: number, lane: number): ScalarValue | undefined {
+    const code = this.code(slot, lane);
+    if (code > LAST_SPECIAL) return this.layouts[slot].lanes[lane].scalar.value(code);
+    return code === UNSET ? undefined : this.oddValue(slot, lane);
+  }
+
+  oddValue(slot: number, lane: number): number {
+    return this.oddValues.size === 0 ? 0 : (this.oddValues.get(slot)?.[lane] ?? 0);
+  }
+
+  /** 0 if the lane never changed. */
+  laneVersion(slot: number, lane: number): number {
+    return this.laneVersions[this.rows[slot * Row.Stride] / this.depth + lane];
+  }
+
+  changedLanes(slot: number, tick: number): number {
+    const row = slot * Row.Stride;
+    return this.rows[row + Row.ChangedIn] === tick ? this.rows[row + Row.Changed] : 0;
+  }
+
+  /** Starts the next version as a copy of the sealed one. */
+  open(slot: number): void {
+    const { history, rows, depth } = this;
+    const row = slot * Row.Stride;
+    const version = this.hot[slot * Hot.Stride];
+    for (let left = rows[row + Row.Active]; left !== 0; left &= left - 1) {
+      const ring = rows[row] + (31 - Math.clz32(left & -left)) * depth;
+      history[ring + ((version + 1) & (depth - 1))] = history[ring + (version & (depth - 1))];
+    }
+    rows[row + Row.IsOpen] = 1;
+    this.opened.push(slot);
+  }
+
+  /** The code for a value that has none. It differs from the ring's other odd codes unless the value is the same. */
+  oddCode(slot: number, lane: number, value: number, isFirst: boolean): number {
+    const values = this.oddValues.get(slot) ?? [];
+    const code = this.code(slot, lane);
+    if (!isFirst && code !== UNSET && code <= LAST_SPECIAL && Object.is(values[lane], value)) return code;
+    values[lane] = value;
+    this.oddValues.set(slot, values);
+    const next = ODD + ((this.hot[slot * Hot.Stride] + (isFirst ? 0 : 1)) & (LAST_SPECIAL - ODD));
+    // Rewriting an open version keeps the code, yet a client that joined in between must hear of it.
+    return next === code && !isFirst ? ODD + ((next - ODD + 64) & (LAST_SPECIAL - ODD)) : next;
+  }
+
+  /** Makes clients get these lanes in the next patch, whatever they hold. */
+  force(slot: number, lanes: number, capture: number): void {
+    if (this.rows[slot * Row.Stride + Row.IsOpen] === 0) this.open(slot);
+    this.rows[slot * Row.Stride + Row.AmendedAt] = capture;
+    this.forced.set(slot, lanes | (this.forced.get(slot) ?? 0));
+  }
+
+  /** Gives each changed entity its one new version of this patch. */
+  seal(tick: number): void {
+    const { history, laneVersions, hot, rows, depth, changed, forced } = this;
+    const { items, length } = this.opened;
+    const wrap = depth - 1;
+    const shift = 31 - Math.clz32(depth);
+    changed.length = 0;
+    for (let i = 0; i < length; i++) {
+      const slot = items[i];
+      const row = slot * Row.Stride;
+      const start = rows[row];
+      const before = hot[slot * Hot.Stride];
+      let lanes = forced.size === 0 ? 0 : (forced.get(slot) ?? 0);
+      // A jump past the ring's length leaves no client with a baseline.
+      const version = (before + (lanes === 0 ? 1 : 1 + depth)) | 0;
+      for (let left = rows[row + Row.Active] | lanes; left !== 0; left &= left - 1) {
+        const lane = 31 - Math.clz32(left & -left);
+        const ring = start + (lane << shift);
+        if (history[ring + (version & wrap)] !== history[ring + (before & wrap)]) lanes |= 1 << lane;
+        if (lanes & (1 << lane)) laneVersions[ring >> shift] = version;
+        else if (version !== ((before + 1) | 0)) laneVersions[ring >> shift] += depth;
+        else if (((version - laneVersions[ring >> shift]) | 0) > depth) rows[row + Row.Active] &= ~(1 << lane);
+      }
+      rows[row + Row.IsOpen] = 0;
+      if (lanes === 0) continue;
+      hot[slot * Hot.Stride] = version;
+      rows[row + Row.Changed] = lanes;
+      rows[row + Row.ChangedIn] = tick;
+      changed.push(slot);
+    }
+    this.opened.length = 0;
+    if (forced.size > 0) forced.clear();
+  }
+
+  /** A slot is free once every client has been told of the deletion, so a known slot never changes meaning. */
+  recycle(): void {
+    if (this.deleted.length === 0) return;
+    this.deleted = this.deleted.filter(({ slot, layout }) => {
+      if (this.rows[slot * Row.Stride + Row.Watchers] > 0) return true;
+      this.freeRings[layout.lanes.length].push(this.rows[slot * Row.Stride]);
+      this.freeSlots.push(slot);
+      this.entities[slot] = undefined;
+      this.instances[slot] = undefined;
+      this.layers[slot] = undefined;
+      if (this.oddValues.size > 0) this.oddValues.delete(slot);
+      return false;
+    });
+  }
+
+  private newRings(laneCount: number): number {
+    const start = this.historyEnd;
+    this.historyEnd += laneCount * this.depth;
+    this.history = grown(this.history, this.historyEnd);
+    this.laneVersions = grown(this.laneVersions, this.historyEnd / this.depth);
+    return start;
+  }
+}

@@ -1,0 +1,280 @@
+import { wasEverMirrored } from "../host/annotations.js";
+import type { Classes } from "../host/classes.js";
+import type { Tree } from "../host/instances.js";
+import type { Tracker } from "../host/tracker.js";
+import { DEFAULT_TAG } from "../host/views.js";
+import { type Route, WILDCARD } from "../layout/routes.js";
+import { Kind, type Shape, type ValueType } from "../protocol/shapes.js";
+import type { Journals } from "./journals.js";
+import {
+  Branch,
+  branchOf,
+  type Contents,
+  childOf,
+  Edge,
+  Gate,
+  type Key,
+  type Link,
+  Node,
+  type Stored,
+  storedIn,
+} from "./nodes.js";
+import { type Parts, rewatch } from "./parts.js";
+import type { Placement } from "./placement.js";
+import { References } from "./references.js";
+import { chain, entitiesOf, firstTwin, unchain } from "./twins.js";
+
+export interface GraphParts {
+  tracker: Tracker;
+  classes: Classes;
+  shapes: readonly Shape[];
+  journals: Journals;
+  parts: Parts;
+  placement: Placement;
+  /** Whether sets must be kept for each client, because the wire cannot name their items. */
+  hasPersonalSets: boolean;
+}
+
+/** Makes, connects and destroys nodes. It works through queues, so that no depth of nesting can overflow the stack. */
+export class Graph {
+  readonly references = new References();
+  /** Nodes that have yet to be read whole. */
+  readonly unread: Node[] = [];
+  /** New edges to instances. Those on the configured paths go first, since they decide what is an entity. */
+  readonly routedEdges: Edge[] = [];
+  readonly otherEdges: Edge[] = [];
+  readonly orphans: Node[] = [];
+  /** Streams bypass the host's queue. Each is listed with its `streamState` at the last read. */
+  readonly streams = new Map<Node, string>();
+  routesChanged = false;
+  /** False for a game with no private data, references or shared instances, which spares clients all lookups. */
+  hasPersonalPlaces = false;
+  /** The patch that is being prepared. */
+  tick = 0;
+  private readonly cutLinks = new Map<Link, Edge[]>();
+
+  constructor(private readonly world: GraphParts) {}
+
+  create(shape: Shape, tree: Tree, holder: Node | undefined): Node {
+    const { tracker, journals } = this.world;
+    if (holder) tracker.ensureAttached(tree, holder.instance);
+    const node = new Node(shape, tree, tracker.writes, journals.capture);
+    if (!wasEverMirrored(tree)) node.refId = node.hostId;
+    const hasTwin = firstTwin(tree) !== undefined;
+    chain(node);
+    if (hasTwin) rewatch(tree);
+    this.unread.push(node);
+    return node;
+  }
+
+  /** An edge to an instance or a collection. It gets its value in `resolve`, once all entities are known. */
+  connect(holder: Node, key: Key, slot: number, tree: Tree): Edge {
+    const edge = new Edge(holder, key, slot, tree, this.tick);
+    if (holder.contents?.members) this.link(edge, this.references.linkTo(tree, entitiesOf(holder.owner, tree.ref)));
+    else (routeOf(edge) ? this.routedEdges : this.otherEdges).push(edge);
+    return edge;
+  }
+
+  cut(stored: Stored): void {
+    if (typeof stored !== "object" || stored.isCut) return;
+    stored.isCut = true;
+    const { link } = stored;
+    const child = childOf(stored);
+    if (link) {
+      link.edges.delete(stored);
+      const isSettled = stored.tick < this.tick && stored.holder.contents && !stored.holder.contents.members;
+      if (isSettled) this.cutLinks.set(link, [...(this.cutLinks.get(link) ?? []), stored]);
+    }
+    if (!child) return;
+    if (child.branch) child.branch.edges = child.branch.edges.filter((edge) => edge !== stored);
+    if (child.route) this.routesChanged = true;
+    this.world.parts.detach(child);
+    this.orphans.push(child);
+  }
+
+  resolve(edge: Edge): void {
+    const { holder, key, tree } = edge;
+    if (edge.isCut) return;
+    const { classes, shapes, parts, placement } = this.world;
+    const type = holder.shape.typeAt(key as number);
+    const route = routeOf(edge);
+    if (route) this.routesChanged = true;
+    if (type.shape) {
+      this.hold(edge, this.createCollection(holder, type, tree, route));
+      return;
+    }
+    const known = this.references.linkOf(tree);
+    const link = this.references.resolve(
+      edge,
+      entitiesOf(holder.owner, tree.ref),
+      holder.bornAt === this.world.journals.capture,
+      known && this.cutLinks.get(known),
+    );
+    const isNamedPart = parts.isNamed(edge);
+    if (link) {
+      if (isNamedPart && holder.entity) placement.tether(holder.entity);
+      this.makePersonal(holder, key);
+      this.link(edge, link);
+      return;
+    }
+    const shared = isNamedPart || this.world.journals.isSilent ? undefined : findShareable(holder, tree, route);
+    const child = shared ?? this.create(shapes[classes.idOf(tree.ref, type.classId)], tree, holder);
+    child.isShareable = !isNamedPart;
+    if (route && !child.route) {
+      child.route = route;
+      if (shared) this.unread.push(shared);
+    }
+    if (shared) this.share(edge, shared);
+    else this.hold(edge, child);
+    if (!shared) parts.bindChild(edge, child);
+  }
+
+  /** From now on each client gets this field, or this whole collection, for itself. Instances there become branches. */
+  makePersonal(holder: Node, key: Key): void {
+    if (holder.isPersonalAt(key)) return;
+    const { journals } = this.world;
+    const edgesIn = (stored: readonly Stored[]): Edge[] =>
+      (holder.contents ? stored : [stored[key as number]]).filter((edge): edge is Edge => !!childOf(edge));
+    const sharings = journals
+      .open(holder)
+      .filter(({ opensAt }) => holder.bornAt < opensAt)
+      .map((journal) => ({ journal, edges: edgesIn(storedIn(holder, journal.images.get(holder))) }));
+    if (holder.contents) holder.contents.isPersonal = true;
+    else holder.personalFields = [...(holder.personalFields ?? []), key as number];
+    this.enlist(holder);
+
+    const edges = [...edgesIn(storedIn(holder)), ...sharings.flatMap((sharing) => sharing.edges)];
+    this.promote(edges.map((edge) => childOf(edge) as Node));
+    for (const { journal, edges } of sharings) {
+      if (edges.length === 0) continue;
+      journal.sharings = [...(journal.sharings ?? []), { holder, edges, at: journals.capture }];
+      journals.split(journal, edges);
+    }
+  }
+
+  /** Destruction comes last in a capture, so that a moved instance keeps its node. */
+  destroyOrphans(): void {
+    const { orphans } = this;
+    for (let node = orphans.pop(); node; node = orphans.pop()) {
+      const { branch, edge } = node;
+      if (branch ? branch.edges.length === 0 && !branch.entity?.isAlive && edge !== ROOT_EDGE : edge?.isCut)
+        this.destroy(node);
+    }
+    if (this.cutLinks.size > 0) this.cutLinks.clear();
+  }
+
+  createRoot(tree: Tree, route: Route): Node {
+    const root = this.create(this.world.shapes[0], tree, undefined);
+    Object.assign(root, { route, isShareable: true, refId: 0, edge: ROOT_EDGE, branch: new Branch(root) });
+    return root;
+  }
+
+  destroy(node: Node): void {
+    if (!node.isAlive) return;
+    node.isAlive = false;
+    unchain(node);
+    rewatch(node.tree, node.owner);
+    if (node.contents) this.streams.delete(node);
+    if (node.personalFields || node.contents?.isPersonal) {
+      this.world.journals.notePersonal(node);
+      branchOf(node).personalNodes?.delete(node);
+    }
+    for (const stored of storedIn(node)) {
+      if (typeof stored !== "object") continue;
+      if (stored.link && !node.contents?.members) this.references.noteDeparture(stored);
+      this.cut(stored);
+    }
+  }
+
+  private link(edge: Edge, link: Link): void {
+    if (edge.holder.contents) edge.holder.contents.hasHeldLinks = true;
+    edge.link = link;
+    link.edges.add(edge);
+  }
+
+  private hold(edge: Edge, child: Node): void {
+    const { holder, key } = edge;
+    edge.value = child;
+    child.edge = edge;
+    child.isFrozen = holder.isFrozen || holder.shape.typeAt(key as number).info.delivery === "fullStateOnly";
+    if (holder.isPersonalAt(key)) {
+      child.branch = new Branch(child);
+      child.branch.edges = [edge];
+    }
+    if (child.contents?.isPersonal) this.enlist(child);
+  }
+
+  /** Gives an existing node a further place. */
+  private share(edge: Edge, child: Node): void {
+    const first = child.edge as Edge;
+    if (!child.branch && first.isCut && first.holder === edge.holder && edge.holder.shape.kind === Kind.Array) {
+      edge.slot = first.slot;
+      edge.value = child;
+      child.edge = edge;
+      return;
+    }
+    if (!child.branch) this.makePersonal(first.holder, first.key);
+    this.promote([child]);
+    this.makePersonal(edge.holder, edge.key);
+    edge.value = child;
+    (child.branch as Branch).edges = [...(child.branch as Branch).edges, edge];
+  }
+
+  private promote(nodes: readonly Node[]): void {
+    const fresh = nodes.filter((node) => !node.branch);
+    if (fresh.length === 0) return;
+    const former = branchOf(fresh[0]);
+    for (const node of fresh) this.world.parts.unbind(node);
+    for (const node of fresh) {
+      node.branch ??= new Branch(node);
+      node.branch.edges = node.edge?.isCut === false ? [node.edge] : [];
+    }
+    for (const node of former.personalNodes ?? []) {
+      if (branchOf(node) !== former && former.personalNodes?.delete(node)) addPersonalNode(node);
+    }
+  }
+
+  private enlist(node: Node): void {
+    this.hasPersonalPlaces = true;
+    addPersonalNode(node);
+    this.world.journals.notePersonal(node);
+  }
+
+  private createCollection(holder: Node, { shape, info }: ValueType, tree: Tree, route: Route | undefined): Node {
+    const node = this.create(shape as Shape, tree, holder);
+    const contents = node.contents as Contents;
+    node.route = route;
+    if (route && route.collection >= 0) contents.members = new Map();
+    if (info.stream) this.streams.set(node, "");
+    if (node.shape.item?.kind === Kind.Schema) {
+      if (info.tag === DEFAULT_TAG) contents.gate = Gate.View;
+      else if (info.stream) contents.gate = contents.members ? Gate.Open : Gate.Stream;
+      else if (info.tag !== undefined) Object.assign(contents, { gate: Gate.View, tag: info.tag });
+    }
+    // A filtered map needs no record for each client: its known list is one.
+    contents.isPersonal = contents.members
+      ? node.shape.kind !== Kind.Map
+      : contents.gate !== Gate.Open || (node.shape.kind === Kind.Set && this.world.hasPersonalSets);
+    return node;
+  }
+}
+
+/** Marks the root, which nothing needs to hold. */
+const ROOT_EDGE = { isCut: false } as Edge;
+
+export function routeOf({ holder, key }: Pick<Edge, "holder" | "key">): Route | undefined {
+  return holder.route?.next.get(holder.contents ? WILDCARD : holder.shape.typeAt(key as number).info.name);
+}
+
+function addPersonalNode(node: Node): void {
+  const branch = branchOf(node);
+  branch.personalNodes = (branch.personalNodes ?? new Set<Node>()).add(node);
+}
+
+function findShareable({ owner }: Node, tree: Tree, route: Route | undefined): Node | undefined {
+  let node = firstTwin(tree);
+  const fits = ({ isShareable, owner: room, route: own }: Node): boolean =>
+    isShareable && room === owner && (!route || !own || own === route);
+  while (node && !(node.mirrors(tree) && fits(node))) node = node.twin;
+  return node;
+}

@@ -1,0 +1,139 @@
+import {
+  type Branch,
+  branchOf,
+  childOf,
+  type Edge,
+  Image,
+  Journal,
+  type Key,
+  type Node,
+  type Stored,
+} from "./nodes.js";
+
+/** Keeps what changed nodes held before, for as long as some client still holds that. */
+export class Journals {
+  /** Counts captures. A join runs one between patches. */
+  capture = 0;
+  /** The last capture whose changes have all been sent on. */
+  sealed = 0;
+  /** The branches that changed since then. */
+  readonly changed: Branch[] = [];
+  /** While set, changes reach only the clients that get the node from now on. */
+  isSilent = false;
+  private kept: Branch[] = [];
+
+  /** The journal of a client that got the branch's changes up to this capture, if there have been any since. */
+  since(branch: Branch, capture: number): Journal | undefined {
+    const { journals } = branch;
+    for (let i = 0; i < journals.length; i++) if (journals[i].opensAt > capture) return journals[i];
+    return undefined;
+  }
+
+  /** Call before a change to a field, a keyed item or one index of an array. */
+  notePrevious(node: Node, key: Key, previous: Stored): void {
+    for (const journal of this.open(node)) {
+      const image = imageIn(journal, node);
+      if (image && !image.list && !image.previous.has(key)) image.previous.set(key, previous);
+    }
+  }
+
+  /** Makes every client get the field again, by giving it a previous value that no other equals. */
+  noteUnknown(node: Node, index: number, unknown: Stored): void {
+    for (const journal of this.open(node)) imageIn(journal, node)?.previous.set(index, unknown);
+  }
+
+  /** Call before an array gets a new list. The old one must not be edited afterwards. */
+  noteList(node: Node): void {
+    for (const journal of this.open(node)) {
+      const image = imageIn(journal, node);
+      if (image) image.list ??= node.values;
+    }
+  }
+
+  notePersonal(node: Node): void {
+    for (const journal of this.open(node)) {
+      if (journal.opensAt <= this.sealed) continue;
+      journal.personal ??= new Set();
+      journal.personal.add(node);
+    }
+  }
+
+  /** The node's image as of the last patch, if it existed then and has changed since. */
+  patchImage(node: Node): Image | undefined {
+    return node.bornAt > this.sealed ? undefined : this.since(branchOf(node), this.sealed)?.images.get(node);
+  }
+
+  /** The journals of the node's branch, the last of which opens with this capture. None for a branch that is new. */
+  open(node: Node): readonly Journal[] {
+    const branch = branchOf(node);
+    branch.revision++;
+    if (this.isSilent) return [];
+    if (branch.root.bornAt < this.capture && branch.journals.at(-1)?.opensAt !== this.capture) {
+      this.add(branch, this.capture);
+    }
+    return branch.journals;
+  }
+
+  /** Hands over to new branches what `journal` has of their nodes. Call it once their roots have been promoted. */
+  split(journal: Journal, edges: readonly Edge[]): void {
+    const offshoots = new Map<Branch, Journal>();
+    for (const edge of edges) {
+      const branch = childOf(edge)?.branch;
+      if (!branch || offshoots.has(branch)) continue;
+      const offshoot = this.add(branch, journal.opensAt);
+      offshoot.users++;
+      offshoots.set(branch, offshoot);
+      journal.offshoots ??= [];
+      journal.offshoots.push(offshoot);
+    }
+    for (const [node, image] of journal.images) {
+      if (offshoots.get(branchOf(node))?.images.set(node, image)) journal.images.delete(node);
+    }
+    for (const node of journal.personal ?? []) {
+      const offshoot = offshoots.get(branchOf(node));
+      if (!offshoot) continue;
+      journal.personal?.delete(node);
+      offshoot.personal = (offshoot.personal ?? new Set<Node>()).add(node);
+    }
+  }
+
+  /** Drops the journals that no delayed client needs. */
+  seal(): void {
+    this.sealed = this.capture;
+    if (this.changed.length === 0 && this.kept.length === 0) return;
+    const branches = this.kept.length === 0 ? this.changed : new Set([...this.kept, ...this.changed]);
+    const kept: Branch[] = [];
+    for (const branch of branches) {
+      for (const { users, offshoots } of branch.journals) {
+        if (users === 0 && offshoots) for (const offshoot of offshoots) offshoot.users--;
+      }
+      branch.journals = branch.journals.filter(isUsed);
+      if (branch.journals.length > 0) kept.push(branch);
+    }
+    this.kept = kept;
+    this.changed.length = 0;
+  }
+
+  private add(branch: Branch, opensAt: number): Journal {
+    const journal = new Journal(branch, opensAt);
+    branch.journals = branch.journals.length === 0 ? [journal] : [...branch.journals, journal];
+    if (branch.changedIn !== this.sealed) this.changed.push(branch);
+    branch.changedIn = this.sealed;
+    return journal;
+  }
+}
+
+function isUsed(journal: Journal): boolean {
+  return journal.users > 0;
+}
+
+/** A node that is newer than the journal has none: its clients get it whole. */
+function imageIn(journal: Journal, node: Node): Image | undefined {
+  if (node.bornAt >= journal.opensAt) return undefined;
+  let image = journal.images.get(node);
+  if (!image) {
+    image = new Image();
+    journal.images.set(node, image);
+  }
+  return image;
+}

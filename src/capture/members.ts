@@ -1,0 +1,215 @@
+import type { Classes } from "../host/classes.js";
+import { endInheritedGrants } from "../host/grants.js";
+import { itemsOf, type Tree, toBytes, treeOf } from "../host/instances.js";
+import type { Reporter } from "../host/report.js";
+import type { Tracker } from "../host/tracker.js";
+import type { Layouts } from "../layout/layouts.js";
+import { type Route, WILDCARD } from "../layout/routes.js";
+import { Kind, type ValueType } from "../protocol/shapes.js";
+import { type EntityTable, MAX_ENTITIES } from "./entity-table.js";
+import type { Graph } from "./graph.js";
+import type { LaneReader } from "./lanes.js";
+import {
+  Branch,
+  type Contents,
+  childOf,
+  type Edge,
+  Entity,
+  type Key,
+  type Node,
+  type Stored,
+  storedIn,
+} from "./nodes.js";
+import type { Parts } from "./parts.js";
+import type { Placement } from "./placement.js";
+import { twinsOf } from "./twins.js";
+
+export interface MemberParts {
+  tracker: Tracker;
+  classes: Classes;
+  layouts: Layouts;
+  table: EntityTable;
+  lanes: LaneReader;
+  parts: Parts;
+  placement: Placement;
+  graph: Graph;
+  reporter: Reporter;
+}
+
+interface Arrival {
+  container: Node;
+  /** The map key, or else the instance. */
+  identity: unknown;
+  tree: Tree;
+  replaced: Entity | undefined;
+  rank: number;
+}
+
+/** Keeps the entities of the filtered collections. */
+export class Members {
+  /** The filtered collections that a configured path leads to right now, in the order of the options. */
+  containers = new Set<Node>();
+  /** The map keys of the entities that this patch added. */
+  readonly newKeys = new Set<unknown>();
+  /** Places whose instance has just become an entity, so that they refer to it now. */
+  readonly overtaken: Edge[] = [];
+  private readonly arrivals: Arrival[] = [];
+  /** Entities of arrays and sets that lost a place. */
+  private readonly doubtful: Entity[] = [];
+  private readonly refilled = new Set<Contents>();
+  private ranks = 0;
+
+  constructor(private readonly world: MemberParts) {}
+
+  get hasWork(): boolean {
+    return this.arrivals.length > 0 || this.doubtful.length > 0;
+  }
+
+  /** Reads the given keys of a filtered map, or all. */
+  readMap(container: Node, keys: readonly Key[] | undefined, wasCleared: boolean): void {
+    if (!this.containers.has(container)) return;
+    const members = membersOf(container);
+    const source = itemsOf(container.instance);
+    for (const key of keys ? [] : (members.keys() as Iterable<Key>)) {
+      if (wasCleared || !source.has(key)) this.remove(members.get(key) as Entity, key);
+    }
+    for (const key of keys ?? source.keys()) {
+      const member = members.get(key);
+      const tree = treeOf(source.get(key));
+      if (member?.branch.root.mirrors(tree)) continue;
+      if (member) this.remove(member, key);
+      if (tree) this.arrivals.push({ container, identity: key, tree, replaced: member, rank: this.ranks++ });
+    }
+  }
+
+  /** For a filtered array or set: call with each edge that it gains or loses. */
+  count(edge: Edge, change: 1 | -1): void {
+    const { holder, tree } = edge;
+    if (!this.containers.has(holder)) return;
+    const member = membersOf(holder).get(tree.ref);
+    if (member) member.places += change;
+    if (member && change > 0) {
+      const contents = holder.contents as Contents;
+      if (!this.refilled.has(contents)) contents.readded = [];
+      this.refilled.add(contents);
+      contents.readded.push(edge);
+    }
+    if (member && (change < 0 || !member.branch.root.mirrors(tree))) this.doubtful.push(member);
+    if (change > 0 && !member?.branch.root.mirrors(tree)) {
+      this.arrivals.push({ container: holder, identity: tree.ref, tree, replaced: undefined, rank: 0 });
+    }
+  }
+
+  /** Additions wait for all removals, so that an entity that moves keeps its branch. */
+  settle(): void {
+    for (const entity of this.doubtful.splice(0)) {
+      const { root } = entity.branch;
+      if (entity.isAlive && (entity.places === 0 || !root.mirrors(root.tree))) this.remove(entity, root.instance);
+    }
+    for (const arrival of this.arrivals.splice(0)) if (this.containers.has(arrival.container)) this.add(arrival);
+  }
+
+  /** A collection that is off its path but still held elsewhere stays empty, so that it reveals nothing. */
+  followRoutes(root: Node | undefined): void {
+    const before = this.containers;
+    const found: Node[] = [];
+    const follow = (node: Node | undefined, route: Route | undefined): void => {
+      if (!route || !node) return;
+      if (node.contents?.members) found.push(node);
+      else {
+        storedIn(node).forEach((stored: Stored, index) => {
+          const child = childOf(stored);
+          if (child) follow(child, route.next.get(node.contents ? WILDCARD : node.shape.typeAt(index).info.name));
+        });
+      }
+    };
+    follow(root, root?.route);
+    this.containers = new Set(found.sort((a, b) => collectionOf(a) - collectionOf(b)));
+    for (const container of before) {
+      if (!this.containers.has(container)) for (const [key, entity] of membersOf(container)) this.remove(entity, key);
+    }
+    for (const container of this.containers) {
+      if (before.has(container)) continue;
+      if (container.shape.kind === Kind.Map) this.readMap(container, undefined, false);
+      else for (const edge of storedIn(container)) if (edge) this.count(edge as Edge, 1);
+    }
+  }
+
+  endPatch(): void {
+    this.ranks = 0;
+    for (const contents of this.refilled) contents.readded = [];
+    this.refilled.clear();
+    if (this.newKeys.size > 0) this.newKeys.clear();
+  }
+
+  private add({ container, identity, tree, replaced, rank }: Arrival): void {
+    const { tracker, classes, layouts, table, parts, placement, graph, reporter } = this.world;
+    const contents = container.contents as Contents;
+    const present = membersOf(container).get(identity);
+    if (present) {
+      present.places++;
+      return;
+    }
+    if (table.count >= MAX_ENTITIES) {
+      reporter.once(`a room holds at most ${MAX_ENTITIES} entities, and further ones are hidden. Split the world.`);
+      return;
+    }
+    const layout = layouts.of(
+      collectionOf(container),
+      classes.idOf(tree.ref, (container.shape.item as ValueType).classId),
+    );
+    let branch: Branch | undefined;
+    for (const twin of twinsOf(container.owner, tree)) {
+      if (!twin.branch?.entity) this.overtaken.push(...(twin.branch?.edges ?? [twin.edge as Edge]));
+      else if (!twin.branch.entity.isAlive && twin.mirrors(tree) && twin.shape === layout.shape) branch = twin.branch;
+    }
+    const hasMoved = branch !== undefined;
+    branch ??= new Branch(graph.create(layout.shape, tree, container));
+    const isMap = container.shape.kind === Kind.Map;
+    const entity = new Entity(branch, container, layout, isMap ? toBytes(identity as string) : undefined);
+    entity.places = 1;
+    entity.replaced = replaced;
+    entity.itemSlot = replaced ? replaced.itemSlot : isMap ? contents.nextSlot++ : 0;
+    this.stamp(entity, tracker.writes.timeOf(tree), rank);
+    branch.root.branch = branch;
+    branch.entity = entity;
+    membersOf(container).set(identity, entity);
+    table.add(entity, graph.tick);
+    tracker.writes.reserve(entity.slot + 1);
+    graph.references.addEntity(entity);
+    endInheritedGrants(tree);
+    const bound = parts.bindEntity(entity);
+    // Its new collection may round other fields.
+    if (hasMoved) graph.unread.push(...bound);
+    if (isMap && this.containers.size > 1) this.newKeys.add(identity);
+    placement.invalidate(entity.slot);
+  }
+
+  private remove(entity: Entity, identity: unknown): void {
+    const { tracker, table, lanes, placement, graph } = this.world;
+    const { root } = entity.branch;
+    entity.isAlive = false;
+    entity.replaced = undefined;
+    this.stamp(entity, tracker.removalTimeOf(root.tree), this.ranks++);
+    membersOf(entity.container).delete(identity);
+    table.remove(entity);
+    lanes.release(entity.slot);
+    placement.invalidate(entity.slot);
+    graph.references.removeEntity(entity);
+    graph.orphans.push(root);
+  }
+
+  private stamp(entity: Entity, time: number, rank: number): void {
+    entity.changedIn = this.world.graph.tick;
+    entity.time = time || this.world.tracker.writes.timeOf(entity.container.tree);
+    entity.rank = rank;
+  }
+}
+
+function membersOf(container: Node): Map<unknown, Entity> {
+  return container.contents?.members as Map<unknown, Entity>;
+}
+
+export function collectionOf(container: Node): number {
+  return (container.route as Route).collection;
+}

@@ -1,0 +1,279 @@
+/** The server's copy of the state. It is a graph, cut into branches that all their holders get alike. */
+import { type Instance, refIdOf, type Tree } from "../host/instances.js";
+import { DEFAULT_TAG } from "../host/views.js";
+import type { LaneWrites } from "../host/writes.js";
+import type { Binding, Layout } from "../layout/layouts.js";
+import type { Route } from "../layout/routes.js";
+import type { Op } from "../protocol/constants.js";
+import { Kind, type Shape } from "../protocol/shapes.js";
+import type { Primitive } from "../protocol/stock.js";
+
+/** Spares most nodes their own empty arrays. Those are replaced, never edited. */
+const NONE: never[] = [];
+
+/** A field's index, a map's key as bytes, or the host's position in a set. */
+export type Key = string | number;
+
+/** What fills a place, as writers see it. */
+export interface Item {
+  readonly key: Key;
+  /** Names the item within its collection. For a field, its index. */
+  readonly slot: number;
+  readonly value: Primitive | Node | undefined;
+}
+
+/** Public primitives in fields and arrays stand for themselves. All else is an edge. */
+export type Stored = Primitive | Edge | undefined;
+
+/** One value in one place. A new value makes a new edge, so comparing edges tells what the game did. */
+export class Edge implements Item {
+  /** Undefined for a reference. */
+  value: Primitive | Node | undefined = undefined;
+  link: Link | undefined = undefined;
+  isCut = false;
+  /** In an array: ascends with the index. */
+  order = 0;
+
+  constructor(
+    readonly holder: Node,
+    readonly key: Key,
+    public slot: number,
+    /** The host's, if the value is an instance or a collection. */
+    readonly tree: Tree | undefined,
+    /** The patch in which it was made. */
+    readonly tick: number,
+  ) {}
+}
+
+/** Stands for an instance wherever the state refers to it as an entity. Each client sees the entity, or nothing. */
+export class Link {
+  /** The living ones. There are several if several filtered collections hold the instance. */
+  entities: Entity[] = [];
+  readonly edges = new Set<Edge>();
+}
+
+/** Which of a collection's instances a client gets. */
+export enum Gate {
+  Open,
+  /** Those in its view: the collection's field has a `@view`. */
+  View,
+  /** The same, once the room uses views. */
+  Stream,
+}
+
+/** What only collections have. */
+export class Contents {
+  /** For a map or a set. */
+  items: Map<Key, Edge> | undefined = undefined;
+  /** For an array: the host's items as of the last read. */
+  raw: unknown[] | undefined = undefined;
+  /** For an array: whether it has items that cannot be sent, so that a client's indexes differ. */
+  hasGaps = false;
+  nextSlot = 0;
+  gate: Gate = Gate.Open;
+  /** The tag that the gate asks for. */
+  tag = DEFAULT_TAG;
+  hasHeldLinks = false;
+  /** For a filtered array: the places that this patch gave to entities which it had already. */
+  readded: Edge[] = NONE;
+  /** Whether each client gets a selection of its own. All instances in it are then branches. */
+  isPersonal = false;
+  /** For a filtered collection: its entities, by key in a map and otherwise by instance. */
+  members: Map<unknown, Entity> | undefined = undefined;
+  /** The patch whose clearing has been read. */
+  clearedIn = -1;
+}
+
+/**
+ * The copy of one instance or collection. An instance has one node however many places hold it.
+ * Entities, named parts and collections have one for each place, and these twins form a chain.
+ */
+export class Node {
+  readonly instance: Instance;
+  readonly hostId: number;
+  twin: Node | undefined = undefined;
+  isAlive = true;
+  isShareable = false;
+  /** Lies under a full-state-only field, so its changes are not announced. */
+  isFrozen = false;
+  /** Fields by index, or an array's items. */
+  values: Stored[];
+  readonly contents: Contents | undefined;
+  /** The place that it was first put in. While it is no branch of its own, that is its only one. */
+  edge: Edge | undefined = undefined;
+  /** Set if it is the root of a branch. */
+  branch: Branch | undefined = undefined;
+  /** For an entity or a part. */
+  entity: Entity | undefined = undefined;
+  binding: Binding | undefined = undefined;
+  /** The binding's, unless a personal place lies between it and its entity. Its numbers then travel in records. */
+  laneBits: Int32Array | undefined = undefined;
+  /** The rest of the configured paths that run through this node. */
+  route: Route | undefined = undefined;
+  /** The indexes of the fields that have held a private value, a reference or a shared instance. */
+  personalFields: number[] | undefined = undefined;
+  /** The indexes of the public fields that have lost a value. */
+  unsetFields: number[] | undefined = undefined;
+  /** On lines that keep it: the order in which the game wrote the fields in their last patch. */
+  writeOrder: readonly number[] | undefined = undefined;
+  /** The id on the stock wire, or -1 until one is needed. */
+  refId = -1;
+
+  constructor(
+    readonly shape: Shape,
+    readonly tree: Tree,
+    /** Tells apart the nodes of rooms that share an instance. */
+    readonly owner: LaneWrites,
+    /** The capture that made it. */
+    readonly bornAt: number,
+  ) {
+    this.instance = tree.ref;
+    this.hostId = refIdOf(tree);
+    this.values = new Array(shape.fields.length).fill(undefined);
+    this.contents = shape.kind === Kind.Schema ? undefined : new Contents();
+    if (this.contents && shape.kind !== Kind.Array) this.contents.items = new Map();
+  }
+
+  mirrors(tree: Tree | undefined): boolean {
+    return this.isAlive && this.tree === tree && this.hostId === refIdOf(this.tree);
+  }
+
+  isPersonalAt(key: Key): boolean {
+    return this.contents ? this.contents.isPersonal : (this.personalFields?.includes(key as number) ?? false);
+  }
+
+  storedAt(key: Key): Stored {
+    return this.contents?.items ? this.contents.items.get(key) : this.values[key as number];
+  }
+}
+
+/** One operation from the host's log of an array. */
+export interface ArrayOp {
+  op: Op;
+  /** Removed items leave holes until the last operation, as in the stock decoder. */
+  at: number;
+  /** Where its value stands in the array afterwards, or -1. */
+  position: number;
+}
+
+/** What a node held when a journal opened, as far as that has changed. */
+export class Image {
+  /** In the order of the first writes. */
+  readonly previous = new Map<Key, Stored>();
+  /** For an array whose items have moved: its items, apart from `previous`. */
+  list: Stored[] | undefined = undefined;
+  /** The rest describe the game's own operations, and are set only in a patch's first journal. */
+  raw: unknown[] | undefined = undefined;
+  ops: ArrayOp[] | undefined = undefined;
+  wasCleared = false;
+  /** The keys that were deleted and set again. */
+  swapped: Set<Key> | undefined = undefined;
+}
+
+/** In an image: the client must be sent the field, whatever it holds. */
+export const UNKNOWN = Number.MIN_VALUE;
+
+/** A place that became personal, with the instances that a journal's clients hold there. */
+export interface Sharing {
+  holder: Node;
+  edges: Edge[];
+  /** The capture in which it happened. */
+  at: number;
+}
+
+/** What brings a client up to date that holds a branch as it was before the capture `opensAt`. */
+export class Journal {
+  readonly images = new Map<Node, Image>();
+  /** The nodes whose personal places changed, or that died with some. */
+  personal: Set<Node> | undefined = undefined;
+  sharings: Sharing[] | undefined = undefined;
+  /** The journals of the branches that were split off since it opened. */
+  offshoots: Journal[] | undefined = undefined;
+  /** Past its own patch, a journal is kept only while a delayed client needs it. */
+  users = 0;
+
+  constructor(
+    readonly branch: Branch,
+    readonly opensAt: number,
+  ) {}
+}
+
+/** Hears of changes to the branches, other than entities, that it holds. */
+export interface Subscriber {
+  readonly changedBranches: Branch[];
+}
+
+/** A node and all that it holds in public places: the global state, an entity, or a private or shared instance. */
+export class Branch {
+  /** Oldest first. */
+  journals: Journal[] = NONE;
+  /** The nodes that have personal places. */
+  personalNodes: Set<Node> | undefined = undefined;
+  /** For an entity's branch: its newest entity. */
+  entity: Entity | undefined = undefined;
+  /** For other branches: the places that hold it, and the clients that do. */
+  edges: Edge[] = NONE;
+  subscribers: Set<Subscriber> | undefined = undefined;
+  changedIn = -1;
+  /** Counts changes, so that a cached snapshot can tell that it is old. */
+  revision = 0;
+
+  constructor(readonly root: Node) {}
+}
+
+/** A branch's membership of a filtered collection. Moving to another key or collection makes a new one. */
+export class Entity {
+  isAlive = true;
+  /** Its row in the entity table. */
+  slot = -1;
+  /** Its slot in a map, on the stock wire. */
+  itemSlot = 0;
+  /** In an array or a set: how many places hold it. */
+  places = 0;
+  /** The entity that it took the key from, in the patch that added it. */
+  replaced: Entity | undefined = undefined;
+  /** When the game added it, or deleted it: the patch, the time within it, and the rank among the patch's such changes. */
+  changedIn = -1;
+  time = 0;
+  rank = 0;
+
+  constructor(
+    readonly branch: Branch,
+    readonly container: Node,
+    readonly layout: Layout,
+    /** Its map key as bytes, or undefined. */
+    readonly key: string | undefined,
+  ) {}
+
+  get instance(): Instance {
+    return this.branch.root.instance;
+  }
+}
+
+export function branchOf(node: Node): Branch {
+  let top = node;
+  while (!top.branch) top = (top.edge as Edge).holder;
+  return top.branch;
+}
+
+export function childOf(stored: Stored | Item): Node | undefined {
+  return typeof stored === "object" && typeof stored.value === "object" ? stored.value : undefined;
+}
+
+/** A node's fields or items, as they are now or as an image has them. */
+export function storedIn(node: Node, image?: Image): Stored[] {
+  const items = node.contents?.items;
+  if (items) {
+    if (!image) return [...items.values()];
+    const untouched = [...items.values()].filter(({ key }) => !image.previous.has(key));
+    const edges = [...untouched, ...image.previous.values()].filter((edge) => edge !== undefined) as Edge[];
+    return edges.sort((a, b) => a.slot - b.slot);
+  }
+  const list = image?.list ?? node.values;
+  if (!image?.previous.size) return list;
+  const values = list.slice();
+  for (const [index, value] of image.previous) values[index as number] = value;
+  // Items that were pushed since had no previous value.
+  while (node.contents && values.length > 0 && values.at(-1) === undefined) values.pop();
+  return values;
+}

@@ -1,0 +1,135 @@
+import type { Instance } from "../host/instances.js";
+import { type Reporter, show } from "../host/report.js";
+import type { CollectionSettings } from "../layout/routes.js";
+import { hashOf } from "../protocol/constants.js";
+import { grown, IntList } from "../tables/arrays.js";
+import { type EntityTable, Hot, Place } from "./entity-table.js";
+import { branchOf, type Entity, type Node } from "./nodes.js";
+
+export class Location {
+  x = 0.5;
+  y = 0.5;
+  z = 0.5;
+  size = 0.5;
+  layer: unknown = undefined;
+}
+
+/** Keeps each entity's position, size and layer in the entity table. */
+export class Placement {
+  /** The slots whose coordinates changed since the index last looked, and those of which anything may have. */
+  readonly moved = new IntList();
+  readonly placed = new IntList();
+  private readonly hasComputed: boolean;
+  /** The most coordinates that any position has, as far as is known. */
+  private axes: number;
+  private readonly pending = new IntList();
+  private isPending: Uint8Array = new Uint8Array(0);
+  private readonly tethered = new Set<Entity>();
+  private readonly location = new Location();
+
+  constructor(
+    private readonly table: EntityTable,
+    collections: readonly CollectionSettings[],
+    private readonly reporter: Reporter,
+  ) {
+    this.hasComputed = collections.some((collection) => collection.isComputed);
+    this.axes = Math.max(...collections.map(({ position }) => position.length));
+  }
+
+  /** Call with the `z` of each point that the game passes. */
+  checkDepth(z: number | undefined): void {
+    if (!z || this.axes !== 2) return;
+    this.reporter.once(
+      "a point has a z, but positions have two coordinates, so it lies that far off the ground. " +
+        'Pass the two as x and y: with position: ["x", "z"], that is { x: point.x, y: point.z }.',
+    );
+  }
+
+  invalidate(slot: number): void {
+    this.isPending = grown(this.isPending, slot + 1);
+    if (this.isPending[slot] === 0) this.pending.push(slot);
+    this.isPending[slot] = 1;
+  }
+
+  /** For an entity whose position may lie in another entity, as a rider's in its mount. It is placed in each capture. */
+  tether(entity: Entity): void {
+    this.tethered.add(entity);
+  }
+
+  /** A function may read anything inside its entity, so any change there places the entity again. */
+  invalidateAround(node: Node): void {
+    if (!this.hasComputed) return;
+    const branches = new Set([branchOf(node)]);
+    for (const { entity, edges } of branches) {
+      if (entity?.isAlive && entity.layout.settings.isComputed) this.invalidate(entity.slot);
+      for (const { holder } of edges) branches.add(branchOf(holder));
+    }
+  }
+
+  update(): void {
+    for (const entity of this.tethered) {
+      if (entity.isAlive) this.invalidate(entity.slot);
+      else this.tethered.delete(entity);
+    }
+    const { pending } = this;
+    for (let i = 0; i < pending.length; i++) this.place(pending.items[i]);
+    pending.length = 0;
+  }
+
+  /** Finds where the instance is right now. Returns false if it has no valid place. */
+  measure(instance: Instance, settings: CollectionSettings, location: Location): boolean {
+    const { path, locate, size: sizeOf, layer } = settings;
+    try {
+      const position = locate(instance) as ArrayLike<number>;
+      if (typeof position?.length !== "number") {
+        throw new TypeError(`The position is ${show(position)}. Return [x, y].`);
+      }
+      const size = typeof sizeOf === "number" ? sizeOf : sizeOf(instance);
+      if (position.length > this.axes) this.axes = position.length;
+      const x = position[0];
+      const y = position[1];
+      const z = position.length > 2 ? position[2] : 0;
+      if (Number.isFinite(x) && Number.isFinite(y) && Number.isFinite(z) && size >= 0) {
+        location.layer = layer ? (layer(instance) ?? null) : undefined;
+        location.x = x;
+        location.y = y;
+        location.z = z;
+        // The spatial index has room for no more.
+        location.size = Math.fround(size);
+        return true;
+      }
+      this.reporter.once(
+        `an entity in "${path}" is hidden, because its position is not finite or its size is not a number from 0 up.`,
+        `It is a ${instance.constructor.name} at (${Array.from(position).map(String).join(", ")}) with size ${size}.`,
+      );
+    } catch (cause) {
+      this.reporter.once(
+        `an entity in "${path}" is hidden, because its position, size or layer function threw.`,
+        cause,
+      );
+    }
+    return false;
+  }
+
+  private place(slot: number): void {
+    const { table, location } = this;
+    const { places, hot } = table;
+    const at = slot * Place.Stride;
+    this.isPending[slot] = 0;
+    this.placed.push(slot);
+    // Only an entity without a place can be a deleted one, which spares the others a visit.
+    if (Number.isNaN(places[at]) && !table.entity(slot).isAlive) return;
+    if (!this.measure(table.instances[slot] as Instance, table.layouts[slot].settings, location)) {
+      places[at] = Number.NaN;
+      return;
+    }
+    places[at] = location.x;
+    places[at + Place.Y] = location.y;
+    places[at + Place.Z] = location.z;
+    places[at + Place.Size] = location.size;
+    table.layers[slot] = location.layer;
+    if (hot[slot * Hot.Stride + Hot.Phase] >= 0) return;
+    // From the entity alone: a counter would tell clients how many hidden ones were created.
+    hot[slot * Hot.Stride + Hot.Phase] = hashOf(table.entity(slot).key ?? `${location.x} ${location.y}`) >>> 8;
+  }
+}

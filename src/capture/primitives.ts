@@ -1,0 +1,31 @@
+import { encodeCustom, toBytes } from "../host/instances.js";
+import type { Reporter } from "../host/report.js";
+import { rounded } from "../layout/quantize.js";
+import type { Scalar } from "../protocol/scalar.js";
+import { Kind, type ValueType } from "../protocol/shapes.js";
+import type { Primitive } from "../protocol/stock.js";
+
+export const MAX_STRING_BYTES = 1 << 24;
+
+/** Turns the host's primitive values into the form in which they are compared and sent. */
+export class Primitives {
+  /** Input rooms need a client's own entity exact, so there precision applies to lanes alone. */
+  ignoresPrecision = false;
+
+  constructor(private readonly reporter: Reporter) {}
+
+  /** `stepped` is the type's scalar with a precision, if the options give the field one. */
+  read(type: ValueType, raw: unknown, stepped?: Scalar): Primitive | undefined {
+    if (raw === undefined || raw === null) return undefined;
+    if (type.scalar) return rounded(stepped && !this.ignoresPrecision ? stepped : type.scalar, raw as number);
+    try {
+      if (type.kind === Kind.BigInt) return BigInt.asIntN(64, raw as bigint);
+      const bytes = type.kind === Kind.Text ? toBytes(String(raw)) : encodeCustom(type.name, raw);
+      if (bytes.length <= MAX_STRING_BYTES) return bytes;
+      throw new RangeError(`It has ${bytes.length} bytes and the limit is ${MAX_STRING_BYTES}. Split it up.`);
+    } catch (cause) {
+      this.reporter.once(`a "${type.name}" value in ${type.label} cannot be sent, so clients read undefined.`, cause);
+      return undefined;
+    }
+  }
+}

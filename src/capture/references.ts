@@ -1,0 +1,71 @@
+import type { Tree } from "../host/instances.js";
+import { type Edge, type Entity, Link } from "./nodes.js";
+
+/** Tells which places refer to entities, and which hold ordinary data. */
+export class References {
+  private links = new WeakMap<Tree, Link>();
+  /** By holder that has left the state: the entities that it referred to. It must not reveal them when it returns. */
+  private former = new WeakMap<Tree, Set<Tree>>();
+  private readonly bereft: Link[] = [];
+
+  get hasReceivers(): boolean {
+    return this.bereft.length > 0;
+  }
+
+  inherit(previous: References): void {
+    this.former = previous.former;
+  }
+
+  linkOf(tree: Tree): Link | undefined {
+    return this.links.get(tree);
+  }
+
+  /** Links are made on demand, because most entities are never referred to. */
+  linkTo(tree: Tree, entities: Entity[]): Link {
+    let link = this.links.get(tree);
+    if (!link) {
+      link = new Link();
+      link.entities = entities;
+      this.links.set(tree, link);
+    }
+    return link;
+  }
+
+  /** The link for a new edge, if its instance is an entity, or was one when this holder got it. */
+  resolve(
+    { holder, tree }: Edge,
+    entities: Entity[],
+    isNew: boolean,
+    cut: readonly Edge[] | undefined,
+  ): Link | undefined {
+    const isSettled =
+      (isNew && this.former.get(holder.tree)?.has(tree)) ||
+      (!!holder.contents && !!cut?.some((edge) => edge.holder === holder));
+    return entities.length > 0 || isSettled ? this.linkTo(tree, entities) : undefined;
+  }
+
+  noteDeparture(edge: Edge): void {
+    const { holder, tree } = edge;
+    this.former.set(holder.tree, (this.former.get(holder.tree) ?? new Set()).add(tree));
+  }
+
+  addEntity(entity: Entity): void {
+    const link = this.links.get(entity.branch.root.tree);
+    if (link) link.entities = [...link.entities, entity];
+  }
+
+  removeEntity(entity: Entity): void {
+    const link = this.links.get(entity.branch.root.tree);
+    if (!link) return;
+    link.entities = link.entities.filter((other) => other !== entity);
+    this.bereft.push(link);
+  }
+
+  /** The places that got an entity in the patch that took it out of the world. It was moved there, as a pickup is. */
+  takeReceivers(tick: number): Edge[] {
+    return this.bereft
+      .splice(0)
+      .flatMap(({ entities, edges }) => (entities.length > 0 ? [] : [...edges]))
+      .filter((edge) => edge.tick === tick && !edge.holder.contents?.members);
+  }
+}

@@ -1,0 +1,38 @@
+/** Finds the nodes of a host instance. */
+import { firstNodeOf, setFirstNode } from "../host/annotations.js";
+import { type Tree, treeOf } from "../host/instances.js";
+import type { Entity, Node } from "./nodes.js";
+
+export function firstTwin(tree: Tree | undefined): Node | undefined {
+  return tree && (firstNodeOf(tree) as Node | undefined);
+}
+
+export function chain(node: Node): void {
+  let last = firstTwin(node.tree);
+  while (last?.twin) last = last.twin;
+  if (last) last.twin = node;
+  else setFirstNode(node.tree, node);
+}
+
+/** Leaves `node.twin` alone, so that a walk along the chain can go on. */
+export function unchain(node: Node): void {
+  let previous = firstTwin(node.tree);
+  if (previous === node) setFirstNode(node.tree, node.twin);
+  while (previous && previous.twin !== node) previous = previous.twin;
+  if (previous) previous.twin = node.twin;
+}
+
+export function twinsOf(owner: object, tree: Tree | undefined): Node[] {
+  const twins: Node[] = [];
+  for (let node = firstTwin(tree); node; node = node.twin) if (node.owner === owner) twins.push(node);
+  return twins;
+}
+
+/** The living entities of an instance: one for each filtered collection or key that holds it. */
+export function entitiesOf(owner: object, instance: unknown): Entity[] {
+  const entities: Entity[] = [];
+  for (let node = firstTwin(treeOf(instance)); node; node = node.twin) {
+    if (node.owner === owner && node.branch?.entity?.isAlive) entities.push(node.branch.entity);
+  }
+  return entities;
+}

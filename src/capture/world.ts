@@ -1,0 +1,266 @@
+import { Classes, hasShadowedFields } from "../host/classes.js";
+import { type Instance, streamState, type Tree, treeOf } from "../host/instances.js";
+import { COUNTS_SET_ITEMS } from "../host/logs.js";
+import type { Reporter } from "../host/report.js";
+import { Tracker } from "../host/tracker.js";
+import { inheritViews } from "../host/views.js";
+import { Layouts } from "../layout/layouts.js";
+import { type CollectionSettings, Route } from "../layout/routes.js";
+import { Kind, type Shape, shapesOf, type ValueType } from "../protocol/shapes.js";
+import type { ClassInfo } from "../protocol/table.js";
+import { ArrayMirror } from "./array-mirror.js";
+import { hasPublicChanges } from "./edits.js";
+import { EntityTable, Hot, News } from "./entity-table.js";
+import { Graph } from "./graph.js";
+import { Journals } from "./journals.js";
+import { LaneReader } from "./lanes.js";
+import { collectionOf, Members } from "./members.js";
+import { Mirror } from "./mirror.js";
+import { type Branch, childOf, Edge, type Entity, type Journal, type Node, storedIn, UNKNOWN } from "./nodes.js";
+import { Parts } from "./parts.js";
+import { Placement } from "./placement.js";
+import { Primitives } from "./primitives.js";
+import { entitiesOf, firstTwin, twinsOf } from "./twins.js";
+
+export interface WorldSettings {
+  collections: readonly CollectionSettings[];
+  /** Versions kept of each lane: a power of two. */
+  historyDepth: number;
+  isStockWire: boolean;
+  /** Checks the options against the user's classes. */
+  checkPaths(classes: ClassInfo[]): { isGuarded: boolean; declared: number[][] };
+}
+
+/** The server's copy of one state, kept current from the host's changes. */
+export class World {
+  readonly tracker: Tracker;
+  readonly classes: Classes;
+  readonly shapes: Shape[];
+  readonly layouts: Layouts;
+  readonly collections: readonly CollectionSettings[];
+  readonly table: EntityTable;
+  readonly journals = new Journals();
+  readonly placement: Placement;
+  readonly primitives: Primitives;
+  readonly lanes: LaneReader;
+  readonly parts: Parts;
+  readonly graph: Graph;
+  readonly members: Members;
+  readonly root: Node;
+  readonly global: Branch;
+  /** Whether `@view` fields or streams lie on the path to any filtered collection. */
+  readonly isGuarded: boolean;
+  private readonly mirror: Mirror;
+  private readonly arrays: ArrayMirror;
+  private readonly refreshedAt = new WeakMap<Node, number>();
+
+  constructor(
+    readonly state: Instance,
+    { collections, historyDepth, isStockWire, checkPaths }: WorldSettings,
+    readonly reporter: Reporter,
+  ) {
+    this.tracker = new Tracker(state);
+    if (hasShadowedFields(state)) {
+      reporter.once('Colyseus cannot see changes to the state. Set "useDefineForClassFields": false in tsconfig.json.');
+    }
+    const { writes } = this.tracker;
+    this.classes = new Classes(this.tracker.context, reporter);
+    const { isGuarded, declared } = checkPaths(this.classes.list);
+    this.isGuarded = isGuarded;
+    this.collections = collections;
+    this.shapes = shapesOf(this.classes.list);
+    this.layouts = new Layouts(this.classes.list, this.shapes, collections, declared);
+    this.table = new EntityTable(historyDepth);
+    this.placement = new Placement(this.table, collections, reporter);
+    this.primitives = new Primitives(reporter);
+    this.lanes = new LaneReader(this.table, writes, this.placement);
+    this.parts = new Parts(this.lanes, writes, this.journals, this.primitives);
+    this.graph = new Graph({ ...this, hasPersonalSets: isStockWire && COUNTS_SET_ITEMS });
+    this.members = new Members(this);
+    this.mirror = new Mirror({ ...this, writes });
+    this.arrays = new ArrayMirror({ ...this, writes });
+    // The root counts as born in the first capture, which reads it.
+    this.journals.capture = 1;
+    this.root = this.graph.createRoot(treeOf(state), Route.of(collections));
+    this.journals.capture = 0;
+    this.global = this.root.branch as Branch;
+  }
+
+  /** The patch that is being prepared. */
+  get tick(): number {
+    return this.graph.tick;
+  }
+
+  /** Takes over what outlives a replaced state. Call it before the first capture. */
+  succeed(former: World): void {
+    inheritViews(this.tracker.root, former.tracker.root);
+    this.graph.references.inherit(former.graph.references);
+    this.primitives.ignoresPrecision = former.primitives.ignoresPrecision;
+  }
+
+  entitiesOf(instance: unknown): Entity[] {
+    return entitiesOf(this.tracker.writes, instance);
+  }
+
+  /** The first configured collection that could hold this instance, or -1. */
+  collectionFor(instance: object): number {
+    for (const container of this.members.containers) {
+      if (this.classes.isA(instance, (container.shape.item as ValueType).classId)) return collectionOf(container);
+    }
+    return -1;
+  }
+
+  /** Reads what changed. `isEarly` says that the patch is not over, so the host's logs must stay as they are. */
+  capture(isEarly: boolean): void {
+    const { tracker, graph } = this;
+    this.journals.capture++;
+    this.arrays.isEarly = isEarly;
+    for (const tree of tracker.takeQueue()) {
+      for (let node = firstTwin(tree); node; node = node.twin)
+        if (node.owner === tracker.writes) this.read(node, false);
+    }
+    for (const [stream, seen] of graph.streams) if (streamState(stream.instance) !== seen) this.read(stream, true);
+    this.settle();
+    for (const tree of tracker.takeDetached()) this.recover(tree);
+    this.settle();
+    this.lanes.read(this.journals.capture);
+    for (const { tree, index } of tracker.takeForced()) this.force(tree, index);
+    this.placement.update();
+    if (!isEarly) tracker.discard();
+  }
+
+  /** Gives each changed entity one version, and tells the holders of each changed branch. */
+  seal(): void {
+    const { table } = this;
+    table.seal(this.tick);
+    for (const branch of this.journals.changed) {
+      const journal = branch.entity?.isAlive && this.journals.since(branch, this.journals.sealed);
+      if (branch.entity && journal) table.hot[branch.entity.slot * Hot.Stride + Hot.News] = newsOf(branch, journal);
+      for (const subscriber of branch.subscribers ?? []) subscriber.changedBranches.push(branch);
+    }
+  }
+
+  /** Forgets the changes that every client has been given, or has a journal for. */
+  release(): void {
+    for (const { entity } of this.journals.changed) {
+      if (entity?.isAlive) this.table.hot[entity.slot * Hot.Stride + Hot.News] = 0;
+    }
+    this.journals.seal();
+    this.members.endPatch();
+    this.table.recycle();
+    this.tracker.writes.endPatch();
+  }
+
+  /** For a state that no client holds, so that nobody needs its changes. */
+  skipAhead(): void {
+    this.capture(false);
+    this.seal();
+    this.release();
+  }
+
+  endPatch(): void {
+    this.release();
+    this.tracker.endPatch();
+    this.graph.tick++;
+  }
+
+  /** Reads a node's full-state-only fields, whose writes the host does not report, for a client that is to get them. */
+  refresh(holder: Node): void {
+    const { journals } = this;
+    if (this.refreshedAt.get(holder) === journals.capture) return;
+    this.refreshedAt.set(holder, journals.capture);
+    journals.isSilent = true;
+    const types = holder.shape.fields.filter((type) => type?.info.delivery === "fullStateOnly") as ValueType[];
+    for (const type of types) this.mirror.readField(holder, type);
+    const nodes = new Set(types.map(({ index }) => childOf(holder.values[index])));
+    for (const node of nodes) {
+      if (!node?.isFrozen) continue;
+      // A stream's items come and go in patches all the same.
+      if (!this.graph.streams.has(node)) this.read(node, true);
+      for (const stored of storedIn(node)) nodes.add(childOf(stored));
+    }
+    this.settle();
+    journals.isSilent = false;
+  }
+
+  /** Lets go of the instances, some of which may live on in the next state. */
+  dispose(): void {
+    this.members.followRoutes(undefined);
+    this.graph.destroy(this.root);
+    this.graph.destroyOrphans();
+  }
+
+  private read(node: Node, isWhole: boolean): void {
+    if (!node.isAlive) return;
+    if (node.shape.kind === Kind.Schema) this.mirror.readFields(node, isWhole);
+    else if (node.shape.kind === Kind.Array) this.arrays.read(node, isWhole);
+    else this.mirror.readKeyed(node, isWhole);
+  }
+
+  /** Follows up what the reads found. Each step runs only when those above it have nothing left. */
+  private settle(): void {
+    const { graph, members } = this;
+    for (;;) {
+      if (graph.unread.length > 0) {
+        for (const node of graph.unread.splice(0)) this.read(node, true);
+      } else if (graph.routedEdges.length > 0) {
+        for (const edge of graph.routedEdges.splice(0)) graph.resolve(edge);
+      } else if (graph.routesChanged) {
+        graph.routesChanged = false;
+        members.followRoutes(this.root);
+      } else if (members.hasWork) {
+        members.settle();
+        for (const edge of [...members.overtaken.splice(0)]) this.reconnect(edge);
+      } else if (graph.references.hasReceivers) {
+        for (const edge of graph.references.takeReceivers(this.tick)) this.reconnect(edge);
+      } else if (graph.otherEdges.length > 0) {
+        for (const edge of graph.otherEdges.splice(0)) graph.resolve(edge);
+      } else if (graph.orphans.length > 0) {
+        graph.destroyOrphans();
+      } else {
+        return;
+      }
+    }
+  }
+
+  /** For a place whose instance has become an entity, or has stopped being one. */
+  private reconnect(edge: Edge): void {
+    const { holder, key } = edge;
+    if (edge.isCut) return;
+    const next = this.graph.connect(holder, key, edge.slot, edge.tree);
+    if (holder.shape.kind === Kind.Schema) this.mirror.setField(holder, key as number, next);
+    else if (holder.shape.kind === Kind.Array) this.arrays.replace(edge, next);
+    else this.mirror.setItem(holder, key, next);
+  }
+
+  /** A node that outlived its detachment was put back, or detached by mistake. Writes may have gone unreported. */
+  private recover(tree: Tree): void {
+    for (const node of twinsOf(this.tracker.writes, tree)) {
+      const holder = node.branch?.entity?.container ?? (node.branch?.edges[0] ?? node.edge)?.holder;
+      this.tracker.ensureAttached(tree, holder?.instance);
+      this.graph.unread.push(node);
+    }
+  }
+
+  /** The game called `setDirty`, so clients get the field although it has not changed. */
+  private force(tree: Tree, index: number): void {
+    for (const node of twinsOf(this.tracker.writes, tree)) {
+      const lane = node.laneBits?.[index] ?? 0;
+      const stored = node.values[index];
+      if (lane !== 0) this.table.force((node.entity as Entity).slot, lane, this.journals.capture);
+      else if (stored === undefined || (typeof stored === "object" && stored.tree)) continue;
+      else if (typeof stored !== "object") this.journals.noteUnknown(node, index, UNKNOWN);
+      else {
+        const copy = new Edge(node, index, index, undefined, this.tick);
+        copy.value = stored.value;
+        this.mirror.setField(node, index, copy);
+      }
+    }
+  }
+}
+
+/** A client that joined in this patch has a later journal, in which a write that was undone is a change. */
+function newsOf({ journals }: Branch, first: Journal): number {
+  const isPublic = first !== journals.at(-1) || hasPublicChanges(first);
+  return (isPublic ? News.Public : 0) | (first.personal ? News.Personal : 0);
+}

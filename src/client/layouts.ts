@@ -1,0 +1,37 @@
+import { Scalar } from "../protocol/scalar.js";
+import type { LayoutInfo } from "../protocol/table.js";
+import type { Angle } from "./motion.js";
+
+/** By field index: the field's lane, or the binding of the part in it. */
+export type Binding = (number | Binding | undefined)[];
+
+export interface Lane {
+  readonly scalar: Scalar;
+  /** Field indexes, from the entity down to the number's holder. */
+  readonly above: readonly number[];
+  readonly index: number;
+  readonly name: string;
+}
+
+/** A layout of the type table, in the form that the readers loop over. */
+export class Layout {
+  readonly lanes: Lane[];
+  readonly binding: Binding = [];
+  readonly angles: Angle[] = [];
+
+  constructor(readonly info: LayoutInfo) {
+    this.lanes = info.lanes.map(({ path, name, type, quantized, precision }, lane) => {
+      const scalar = new Scalar(type, quantized, precision);
+      const above = path.slice(0, -1);
+      const index = path[above.length];
+      let { binding } = this;
+      for (const step of above) {
+        binding[step] ??= [];
+        binding = binding[step] as Binding;
+      }
+      binding[index] = lane;
+      if (scalar.period) this.angles.push({ path: name, period: scalar.period });
+      return { scalar, above, index, name: name.slice(name.lastIndexOf(".") + 1) };
+    });
+  }
+}

@@ -1,0 +1,146 @@
+import { Op } from "../protocol/constants.js";
+import { Kind } from "../protocol/shapes.js";
+import type { Primitive } from "../protocol/stock.js";
+import type { Entity } from "./entities.js";
+import { type Item, Node, type Value, valueOf } from "./nodes.js";
+import type { Output } from "./output.js";
+
+/**
+ * Takes the stock decoder from the nodes that it has to those of a full state. Nodes that pair off keep their
+ * instances and callbacks. Any pairing leads to the right values.
+ */
+export class Reconciler {
+  private readonly successors = new Map<Value, Node>();
+  private readonly pairs: [before: Node, after: Node][] = [];
+
+  /** With `isSameState`, slots mean what they meant before. */
+  constructor(
+    private readonly output: Output,
+    private readonly isSameState: boolean,
+  ) {}
+
+  /** Returns the entities that are gone. */
+  run(formerRoot: Node, root: Node): Entity[] {
+    this.adopt(formerRoot, root);
+    for (let i = 0; i < this.pairs.length; i++) this.pairChildren(this.pairs[i][0], this.pairs[i][1]);
+    const gone = this.cutDropped(formerRoot);
+    for (const [before, after] of this.pairs) {
+      if (!after.items) this.mendFields(before, after);
+      else if (after.shape.kind === Kind.Array) this.mendList(before, after);
+      else this.mendItems(before, after);
+      this.output.fill();
+    }
+    return gone;
+  }
+
+  private adopt(before: Node, after: Node): void {
+    after.own = this.output.classOf(after);
+    after.id = before.id;
+    after.isFilled = true;
+    after.nextStockSlot = before.nextStockSlot;
+    this.successors.set(before, after);
+    this.pairs.push([before, after]);
+  }
+
+  private pairChildren(before: Node, after: Node): void {
+    const { output } = this;
+    const pair = (from: Value, to: Value): void => {
+      if (!(from instanceof Node && to instanceof Node) || to.id >= 0 || this.successors.has(from)) return;
+      const isSameEntity = from.entity?.container === before && to.entity?.container === after && to.entity.isSurvivor;
+      if ((from.entity || to.entity) && !isSameEntity) return;
+      if (output.has(from) && from.shape.kind === to.shape.kind && from.own?.typeId === output.classOf(to)?.typeId)
+        this.adopt(from, to);
+    };
+    if (!after.items) {
+      const former = fieldsOf(before);
+      after.own?.indexes.forEach((own, index) => own === undefined || pair(former[own], after.values[index] as Value));
+    } else if (this.isSameState || after.shape.kind === Kind.Map) {
+      const former = new Map(before.itemList().map((item) => [item.key ?? item.slot, item.value]));
+      for (const item of after.itemList()) pair(former.get(item.key ?? item.slot), item.value);
+    }
+  }
+
+  /** The stock decoder counts references, so it never frees a cycle that nobody has cut open. */
+  private cutDropped(formerRoot: Node): Entity[] {
+    const { output, successors } = this;
+    const gone: Entity[] = [];
+    const nodes = [formerRoot];
+    const seen = new Set(nodes);
+    for (let i = 0; i < nodes.length; i++) {
+      const node = nodes[i];
+      const isDropped = !successors.has(node);
+      const items = node.items && node.shape.kind !== Kind.Array ? node.itemList() : undefined;
+      if (isDropped && node.entity) gone.push(node.entity);
+      (items ?? node.values).forEach((stored: Value | Item, at: number) => {
+        const child = valueOf(stored);
+        const ownIndex = node.own?.indexes[at];
+        if (!(child instanceof Node) || !output.has(child) || (node.own && ownIndex === undefined)) return;
+        if (!seen.has(child)) {
+          seen.add(child);
+          nodes.push(child);
+        } else if (isDropped && !successors.has(child)) {
+          if (node.own) output.setField(node.id, ownIndex as number, node.shape.typeAt(at), undefined);
+          else output.editItem(node.id, node.shape, Op.Remove, items ? items[at].stockSlot : at);
+        }
+      });
+    }
+    return gone;
+  }
+
+  private successorOf(value: Value): Value {
+    return this.successors.get(value) ?? value;
+  }
+
+  private mendFields(before: Node, after: Node): void {
+    const former = fieldsOf(before);
+    after.own?.indexes.forEach((own, index) => {
+      if (own === undefined || !after.shape.fields[index]) return;
+      const previous = this.successorOf(former[own]);
+      const value = this.output.fieldOf(after, index);
+      // The copy does not follow numbers that are or were lanes, and the decoder ignores a value that it has.
+      const isNumber = !!after.shape.typeAt(index).scalar && before.shape.fields.length > 0;
+      if (isNumber || !Object.is(previous, value)) this.output.writeField(after, index, previous);
+    });
+  }
+
+  private mendList(before: Node, after: Node): void {
+    const from = before.contents().map((value) => this.successorOf(value));
+    const to = after.contents();
+    const places = placesOf(from);
+    const sources = to.map((value, at) =>
+      value instanceof Node ? (places.get(value)?.shift() ?? -1) : Object.is(from[at], value) ? at : -1,
+    );
+    this.output.rewrite(after.id, after.shape, from as Primitive[], to as Primitive[], sources);
+  }
+
+  private mendItems(before: Node, after: Node): void {
+    const { output } = this;
+    const former = before.itemList();
+    const places = placesOf(former.map((item) => item.key ?? this.successorOf(item.value)));
+    const items = after.itemList();
+    const matches = items.map((item): Item | undefined => former[places.get(item.key ?? item.value)?.shift() ?? -1]);
+    const kept = new Set(matches);
+    for (const item of former) if (!kept.has(item)) output.writeItem(after, Op.Remove, item);
+    items.forEach((item, i) => {
+      const previous = matches[i];
+      if (!previous) output.writeItem(after, Op.Add, item);
+      else if (Object.is(this.successorOf(previous.value), item.value)) item.stockSlot = previous.stockSlot;
+      else output.writeItem(after, item.value instanceof Node ? Op.Swap : Op.Replace, item, previous);
+    });
+  }
+}
+
+/** By the client's own indexes, which stay the same when a restarted server has other classes. */
+function fieldsOf({ own, values }: Node): Value[] {
+  const fields: Value[] = [];
+  own?.indexes.forEach((ownIndex, index) => {
+    if (ownIndex !== undefined) fields[ownIndex] = values[index] as Value;
+  });
+  return fields;
+}
+
+function placesOf(values: readonly Value[]): Map<Value, number[]> {
+  const places = new Map<Value, number[]>();
+  values.forEach((value, at) => places.get(value)?.push(at) ?? places.set(value, [at]));
+  return places;
+}

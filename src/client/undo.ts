@@ -1,0 +1,36 @@
+import type { SdkObject } from "./classes.js";
+
+/** Makes a frame's changes to the nodes, and takes them back if the frame turns out bad. */
+export class Undo {
+  /** A target, a key and a previous value for each change. */
+  private readonly log: SdkObject[] = [];
+
+  assign<Target, Key extends keyof Target>(target: Target, key: Key, value: Target[Key]): void {
+    this.log.push(target, key, target[key]);
+    target[key] = value;
+  }
+
+  /** Undefined deletes. */
+  put<Key, Value>(map: Map<Key, Value>, key: Key, value: Value | undefined): void {
+    this.log.push(map, key, map.get(key));
+    store(map, key, value);
+  }
+
+  commit(): void {
+    if (this.log.length > 0) this.log.length = 0;
+  }
+
+  rollBack(): void {
+    const { log } = this;
+    while (log.length > 0) {
+      const [target, key, previous] = log.splice(-3);
+      if (target instanceof Map) store(target, key, previous);
+      else target[key] = previous;
+    }
+  }
+}
+
+function store<Key, Value>(map: Map<Key, Value>, key: Key, value: Value | undefined): void {
+  if (value === undefined) map.delete(key);
+  else map.set(key, value);
+}

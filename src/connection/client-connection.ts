@@ -1,0 +1,142 @@
+import { Row } from "../capture/entity-table.js";
+import type { Entity, Node } from "../capture/nodes.js";
+import { DatagramChannel } from "../frame/datagram-channel.js";
+import type { ExactLanes, Resumption } from "../frame/format.js";
+import type { FrameState } from "../frame/parts.js";
+import { fromBytes } from "../host/instances.js";
+import { type InterestClient, takesDatagrams } from "../host/room.js";
+import { ClientReplica, type Holding } from "../replica/client-replica.js";
+import { ClientView } from "../visibility/client-view.js";
+import type { ViewerState } from "../visibility/viewer.js";
+import type { Stage } from "./stage.js";
+
+export interface ClientStats {
+  known: number;
+  /** These four are for the last patch. */
+  entered: number;
+  left: number;
+  /** Entries and updates that were due but did not fit in the budget. */
+  deferred: number;
+  bytes: number;
+  /** These three are totals since the client's last full state. */
+  totalBytes: number;
+  /** Patches that exceeded the budget for something that could not wait or be split. */
+  overBudget: number;
+  /** Patches skipped because the socket was backed up. */
+  heldBack: number;
+}
+
+/** What a connection leaves for the next one of the same session. */
+export interface ResumeState {
+  frames: number;
+  stateNumber: number;
+  known: Entity[];
+  holdings: ReadonlyMap<Node, Holding>;
+  /** Those that were waiting to be sent. */
+  events: Uint8Array[];
+  /** They are exact only for this very client object, which has lost no frames. */
+  leftovers: WeakMap<InterestClient, object>;
+  /** The patch from which the client may ask for a full state again. */
+  resyncsFrom: number;
+}
+
+/** One connection to one state. */
+export class ClientConnection implements FrameState {
+  readonly view: ClientView;
+  readonly replica: ClientReplica;
+  readonly channel: DatagramChannel | undefined;
+  readonly exact = new Map<Entity, ExactLanes>();
+  readonly stats: ClientStats = {
+    known: 0,
+    entered: 0,
+    left: 0,
+    deferred: 0,
+    bytes: 0,
+    totalBytes: 0,
+    overBudget: 0,
+    heldBack: 0,
+  };
+  budget: number;
+  frames: number;
+  resumption: Resumption | undefined;
+  lastContainer: Node | undefined = undefined;
+  lastLayout = -1;
+  setIds: Map<Node, number> | undefined = undefined;
+  blockedFor = 0;
+  sentRadius = Number.NaN;
+  regroupedIn = 0;
+  /** The id that the client's StateView had at the last look. */
+  grantsId: number | undefined = undefined;
+
+  /** The patch in which the room last listed this client as joined. */
+  seenAt = -1;
+  needsFullState = true;
+  wantsResync = false;
+  resyncsFrom: number;
+  isHeldBack = false;
+  /** Where this patch's frame lies in the builder's bytes, and which of the patch's packets are this client's. */
+  frameStart = 0;
+  frameEnd = 0;
+  firstPacket = 0;
+  packetsEnd = 0;
+  readonly events: Uint8Array[];
+  eventBytes: number;
+  private former: ResumeState | undefined;
+
+  constructor(
+    private readonly stage: Stage,
+    readonly client: InterestClient,
+    readonly viewer: ViewerState,
+    phase: number,
+    former: ResumeState | undefined,
+  ) {
+    const { world, settings } = stage;
+    const isSameState = former?.stateNumber === stage.stateNumber;
+    const isSameSocket = !!former?.leftovers.has(client);
+    this.view = new ClientView(world, viewer, phase, !!former && (!isSameState || isSameSocket));
+    this.replica = new ClientReplica(world.journals);
+    this.budget = settings.bytesPerTick;
+    this.frames = former?.frames ?? 0;
+    this.channel = settings.packetBytes && takesDatagrams(client) ? new DatagramChannel(this.frames + 1) : undefined;
+    this.events = former?.events ?? [];
+    this.eventBytes = this.events.reduce((sum, event) => sum + event.length, 0);
+    this.resyncsFrom = isSameState ? (former?.resyncsFrom ?? 0) : 0;
+    this.former = former;
+    const hasLeftovers = isSameSocket && !isSameState && settings.wire === "schema";
+    this.resumption = former && { isSameState, leftovers: hasLeftovers ? former.leftovers.get(client) : undefined };
+    if (isSameState && settings.wire === "compact") this.replica.former = former?.holdings;
+  }
+
+  /** Finds what the last connection knew. After a replaced state, an entity survives if a map has its key. */
+  beginFullState(): void {
+    const { former, view } = this;
+    if (!former) return;
+    if (this.resumption?.isSameState) {
+      view.survivors = former.known;
+      return;
+    }
+    const keys = former.known.flatMap(({ key }) => (key === undefined ? [] : fromBytes(key)));
+    view.survivors = [...this.stage.world.members.containers].flatMap(({ contents }) =>
+      keys.flatMap((key) => contents?.members?.get(key) ?? []),
+    );
+  }
+
+  endFullState(): void {
+    this.needsFullState = false;
+    this.former = undefined;
+    this.resumption = undefined;
+    this.view.survivors = undefined;
+    this.replica.former = undefined;
+  }
+
+  close(): ResumeState {
+    const { frames, events, replica, resyncsFrom } = this;
+    const { world, stateNumber, format } = this.stage;
+    const list = this.view.known;
+    const known = Array.from({ length: list.length }, (_, row) => world.table.entity(list.slot(row)));
+    const leftovers = new WeakMap([[this.client, format.leftoversOf(this) ?? {}]]);
+    for (const { slot } of known) world.table.rows[slot * Row.Stride + Row.Watchers]--;
+    replica.dispose();
+    return this.former ?? { frames, stateNumber, known, holdings: replica.holdings, events, leftovers, resyncsFrom };
+  }
+}

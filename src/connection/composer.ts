@@ -1,0 +1,88 @@
+import { commitBaselines, commitKnownList } from "../frame/commit.js";
+import type { Timing } from "../frame/format.js";
+import { IntList } from "../tables/arrays.js";
+import { Pair, State } from "../visibility/known-list.js";
+import { Verdict } from "../visibility/verdicts.js";
+import type { ClientConnection } from "./client-connection.js";
+import type { Stage } from "./stage.js";
+
+/** Runs one client's phases: see, plan, assemble, commit. */
+export class Composer {
+  /** For each packet of the patch, its first word and its end in bytes, in the builder's output. */
+  readonly packets = new IntList();
+
+  constructor(private readonly stage: Stage) {}
+
+  begin(): void {
+    this.stage.builder.out.length = 0;
+    this.packets.length = 0;
+  }
+
+  see(connection: ClientConnection): void {
+    const { settings, scanner, isPatchedByHand } = this.stage;
+    if (connection.needsFullState) connection.beginFullState();
+    connection.view.update(settings, isPatchedByHand);
+    scanner.scan(connection.view, settings.tiers.length > 0 || connection.budget < Infinity || !!connection.channel);
+  }
+
+  /** Turns what the client has just seen into its frame and its packets. */
+  write(connection: ClientConnection, timing: Timing | undefined): void {
+    const { stage, packets } = this;
+    const { planner, builder, datagrams, replicator, world } = stage;
+    const { needsFullState, channel, stats } = connection;
+    const { out } = builder;
+    planner.plan(connection, needsFullState, !!timing);
+
+    connection.frameStart = 4 * out.alignToWord();
+    const hasBody = builder.build(connection, needsFullState, timing) || needsFullState;
+    if (hasBody) connection.frames++;
+    else if (!timing) out.length = 8 * connection.frameStart;
+    connection.frameEnd = (out.length + 7) >>> 3;
+
+    commitBaselines(stage, connection);
+    connection.firstPacket = packets.length;
+    if (channel) {
+      datagrams?.write(out, connection.frames, packets);
+      datagrams?.commit(connection.frames);
+    }
+    connection.packetsEnd = packets.length;
+    commitKnownList(stage, connection, builder.regroups);
+    if (world.graph.hasPersonalPlaces) replicator.finish();
+    if (needsFullState) connection.endFullState();
+
+    stats.known = connection.view.known.length;
+    stats.entered = stage.plan.entering.length;
+    stats.left = stage.sighting.leaving.length;
+    stats.deferred = stage.plan.deferred;
+  }
+
+  /** For a client that gets no frame in this patch: keeps what it will need to catch up. */
+  holdBack(connection: ClientConnection): void {
+    const { world, settings } = this.stage;
+    const { view, replica, stats } = connection;
+    const { known } = view;
+    view.standBy(settings);
+    for (let row = 0; row < known.length; row++) {
+      const { branch } = world.table.entity(known.slot(row));
+      if (branch.changedIn !== world.journals.sealed) continue;
+      replica.postpone(branch);
+      known.pairs[row * Pair.Stride + Pair.State] |= State.Lags;
+    }
+    for (const branch of new Set(replica.changedBranches.splice(0))) {
+      replica.postpone(branch);
+      replica.changedBranches.push(branch);
+    }
+    replica.doubtsAllSince = Math.min(replica.doubtsAllSince, world.tick);
+    this.recall(connection);
+    connection.frameEnd = connection.frameStart;
+    connection.packetsEnd = connection.firstPacket;
+    stats.entered = 0;
+    stats.left = 0;
+    stats.heldBack++;
+  }
+
+  /** Makes the client the one at hand, with what it knew after its last frame. */
+  recall({ view }: ClientConnection): void {
+    this.stage.sighting.begin(view.known, Verdict.InRange);
+  }
+}

@@ -1,0 +1,131 @@
+import { type InterestClient, JOINED } from "../host/room.js";
+import { drainView, liveView, type View, viewIdOf } from "../host/views.js";
+import { RESYNC_PATCHES } from "../protocol/constants.js";
+import { ClientConnection } from "./client-connection.js";
+import { explain, sees } from "./explain.js";
+import type { Stage } from "./stage.js";
+import type { ViewerRegistry } from "./viewer-registry.js";
+
+const SORT_PATCHES = 32;
+
+/** A disconnected client stays in the room's list until its socket has closed. */
+const expelled = new WeakSet<InterestClient>();
+
+/** The connected clients of one stage. */
+export class Connections {
+  /** Neighbours in the world are neighbours here, so that they find each other's entities in the CPU's cache. */
+  list: ClientConnection[] = [];
+  private readonly byClient = new Map<InterestClient, ClientConnection>();
+  private readonly byId = new Map<string, ClientConnection>();
+  private opened = 0;
+
+  constructor(
+    private readonly stage: Stage,
+    private readonly registry: ViewerRegistry,
+  ) {}
+
+  of(client: InterestClient): ClientConnection | undefined {
+    return this.byClient.get(client);
+  }
+
+  open(client: InterestClient): ClientConnection {
+    const { stage, registry } = this;
+    this.closeById(client.sessionId);
+    const seat = registry.seatOf(client);
+    const connection = new ClientConnection(stage, client, seat.viewer, this.opened++, seat.former);
+    seat.former = undefined;
+    seat.viewer.client = client;
+    seat.viewer.connection = {
+      sees: (entity) => sees(stage, connection.view, entity),
+      explain: (entity) => explain(stage, connection.view, entity),
+    };
+    registry.arrive(client.sessionId);
+    this.list.push(connection);
+    this.byClient.set(client, connection);
+    this.byId.set(client.sessionId, connection);
+    return connection;
+  }
+
+  closeById(sessionId: string): void {
+    const connection = this.byId.get(sessionId);
+    if (connection) this.close(connection);
+  }
+
+  close(connection: ClientConnection): void {
+    if (this.byClient.get(connection.client) !== connection) return;
+    this.list = this.list.filter((other) => other !== connection);
+    this.byClient.delete(connection.client);
+    this.byId.delete(connection.client.sessionId);
+    this.registry.depart(connection.viewer, connection.close());
+  }
+
+  expel(connection: ClientConnection): void {
+    this.close(connection);
+    expelled.add(connection.client);
+  }
+
+  /** Returns false for a client that asks while its last request is still waiting. */
+  requestResync(client: InterestClient): boolean {
+    const connection = this.of(client);
+    if (!connection || connection.wantsResync) return false;
+    connection.wantsResync = true;
+    return true;
+  }
+
+  /** Closes the connections of absent clients, and opens one for each joined client that lacks one or has asked. */
+  takeAttendance(clients: readonly InterestClient[]): void {
+    const { tick } = this.stage.world;
+    let present = 0;
+    for (let i = 0; i < clients.length; i++) {
+      const client = clients[i];
+      if (client.state !== JOINED) continue;
+      let connection = this.of(client);
+      if (!connection) {
+        if (expelled.has(client) || this.isSuperseded(client, clients)) continue;
+        connection = this.open(client);
+      } else if (connection.wantsResync && tick >= connection.resyncsFrom && !connection.isHeldBack) {
+        connection = this.open(client);
+        connection.resyncsFrom = tick + RESYNC_PATCHES;
+      }
+      connection.seenAt = tick;
+      present++;
+    }
+    if (present === this.list.length) return;
+    for (const connection of this.list) if (connection.seenAt !== tick) this.close(connection);
+  }
+
+  /** Notes whose grants changed. Clients may share a StateView, so each is drained once. */
+  refreshGrants(): void {
+    const { tracker, reporter, tick } = this.stage.world;
+    const { list } = this;
+    let changed: Set<View> | undefined;
+    for (let i = 0; i < list.length; i++) {
+      const { view } = list[i].client;
+      if (view && drainView(view, tracker.root, reporter)) changed = (changed ?? new Set()).add(view);
+    }
+    for (let i = 0; i < list.length; i++) {
+      const connection = list[i];
+      const { view, replica } = connection;
+      const grants = liveView(connection.client.view);
+      if (grants === view.grants && viewIdOf(grants) === connection.grantsId && !changed?.has(grants)) continue;
+      view.grants = grants;
+      connection.grantsId = viewIdOf(grants);
+      replica.doubtsAllSince = Math.min(replica.doubtsAllSince, tick);
+    }
+  }
+
+  sortByPlace(): void {
+    const { world, index } = this.stage;
+    if (world.tick % SORT_PATCHES !== 1) return;
+    const band = ({ view }: ClientConnection): number =>
+      Math.floor((view.focus.viewpoints[0]?.y ?? 0) / (2 * index.cellSize));
+    const along = ({ view }: ClientConnection): number => view.focus.viewpoints[0]?.x ?? 0;
+    this.list.sort((a, b) => band(a) - band(b) || along(a) - along(b));
+  }
+
+  /** Whether a newer connection has taken this client's place. */
+  private isSuperseded(client: InterestClient, clients: readonly InterestClient[]): boolean {
+    const current = this.byId.get(client.sessionId);
+    return !!current && clients.includes(current.client);
+  }
+}

@@ -1,0 +1,174 @@
+import { performance } from "node:perf_hooks";
+import type { Timing } from "../frame/format.js";
+import { bufferedBytes, type InterestClient, JOINED, lastInputOf } from "../host/room.js";
+import { ViewerState } from "../visibility/viewer.js";
+import { ClientConnection } from "./client-connection.js";
+import { Composer } from "./composer.js";
+import { Connections } from "./connections.js";
+import type { Events } from "./events.js";
+import { Sender } from "./sender.js";
+import type { Stage } from "./stage.js";
+import type { ViewerRegistry } from "./viewer-registry.js";
+
+/** A client whose socket holds more than this gets nothing until it has drained. */
+export const MAX_BUFFERED_BYTES = 32 << 10;
+/** Reading the clock costs as much as a tenth of a scan, so only some clients are timed. */
+const TIMED_CLIENTS_MASK = 15;
+
+/** Milliseconds that the last patch took. */
+export interface PhaseTimes {
+  /** Reading, quantizing and comparing the changes. */
+  collect: number;
+  /** Updating the spatial hash. */
+  index: number;
+  /** Finding what enters and leaves. Its share of the per-client time is sampled. */
+  interest: number;
+  /** Scheduling and writing frames. */
+  encode: number;
+  /** Inside `client.raw`. */
+  send: number;
+  total: number;
+}
+
+export interface HostTiming {
+  sNow: number;
+}
+
+/** Runs the phases of a patch for one stage. */
+export class Patcher {
+  readonly connections: Connections;
+  readonly times: PhaseTimes = { collect: 0, index: 0, interest: 0, encode: 0, send: 0, total: 0 };
+  private readonly composer: Composer;
+  private readonly sender: Sender;
+
+  constructor(
+    readonly stage: Stage,
+    registry: ViewerRegistry,
+    private readonly events: Events,
+  ) {
+    this.connections = new Connections(stage, registry);
+    this.composer = new Composer(stage);
+    this.sender = new Sender(stage, this.connections, this.composer.packets);
+  }
+
+  patch(clients: readonly InterestClient[], timing: HostTiming | undefined): boolean {
+    const { connections, times, events, stage } = this;
+    const { world } = stage;
+    const start = performance.now();
+    connections.takeAttendance(clients);
+    if (timing) world.primitives.ignoresPrecision = true;
+    world.capture(false);
+    world.seal();
+    connections.refreshGrants();
+    const captured = performance.now();
+
+    stage.index.update();
+    connections.sortByPlace();
+    const indexed = performance.now();
+
+    stage.forgetEncoded();
+    if (stage.settings.tiers.length === 0 && !stage.datagrams) stage.deltas.encodeWatched();
+    events.begin(world, connections.list);
+    const encoded = performance.now();
+    const seeingShare = this.composeAll(timing);
+    world.endPatch();
+    const composed = performance.now();
+
+    const sentAny = this.sender.sendAll();
+    const end = performance.now();
+    times.collect = captured - start;
+    times.index = indexed - captured;
+    times.interest = (composed - encoded) * seeingShare;
+    times.encode = composed - indexed - times.interest;
+    times.send = end - composed;
+    times.total = end - start;
+    return sentAny;
+  }
+
+  /** For a client that joins between two patches. */
+  fullState(client: InterestClient, timing: HostTiming | undefined): Uint8Array {
+    const { connections, stage } = this;
+    const connection = connections.open(client);
+    if (timing) stage.world.primitives.ignoresPrecision = true;
+    this.captureEarly(connections.list.length === 1);
+    connections.refreshGrants();
+    this.composeAlone(connection, timing);
+    return this.sender.takeFrame(connection);
+  }
+
+  /** The whole public state, for tools that show its size. It is sent to nobody. */
+  inspect(): Uint8Array {
+    const { stage } = this;
+    const { meter } = stage.format;
+    const client: InterestClient = { sessionId: "", state: JOINED, raw() {} };
+    const viewer = new ViewerState(client, stage.settings.radius);
+    const connection = new ClientConnection(stage, client, viewer, 0, undefined);
+    viewer.seeAll = true;
+    connection.budget = Infinity;
+    // Any later capture would read what the game has not finished writing.
+    if (stage.world.journals.capture === 0) this.captureEarly(true);
+    stage.format.meter = undefined;
+    this.composeAlone(connection, undefined);
+    stage.format.meter = meter;
+    connection.close();
+    return this.sender.takeBytes();
+  }
+
+  /** Ends this stage. Its events go to those who knew their subjects here, with the next stage's first frames. */
+  retire(): void {
+    const { connections, events, stage } = this;
+    if (connections.list.length > 0) events.begin(stage.world, connections.list);
+    for (const connection of connections.list) {
+      this.composer.recall(connection);
+      events.distribute(stage, connection, connection.view.focus.followed);
+      connections.close(connection);
+    }
+    stage.world.dispose();
+  }
+
+  private captureEarly(isAlone: boolean): void {
+    const { stage } = this;
+    stage.world.capture(!isAlone);
+    if (isAlone) stage.world.seal();
+    stage.index.update();
+    stage.forgetEncoded();
+    // With nobody to tell of the changes, the newcomer can start from a finished patch.
+    if (isAlone) stage.world.release();
+  }
+
+  private composeAlone(connection: ClientConnection, timing: HostTiming | undefined): void {
+    this.composer.begin();
+    this.composer.see(connection);
+    this.composer.write(connection, frameTiming(connection, timing));
+  }
+
+  /** Returns the share of the time that seeing took. */
+  private composeAll(timing: HostTiming | undefined): number {
+    const { composer, events, stage } = this;
+    const { list } = this.connections;
+    let seeing = 0;
+    let sampled = 0;
+    composer.begin();
+    for (let i = 0; i < list.length; i++) {
+      const connection = list[i];
+      const { followed } = connection.view.focus;
+      connection.isHeldBack = !connection.needsFullState && bufferedBytes(connection.client) > MAX_BUFFERED_BYTES;
+      if (connection.isHeldBack) {
+        composer.holdBack(connection);
+      } else {
+        const isTimed = (i & TIMED_CLIENTS_MASK) === 0;
+        const start = isTimed ? performance.now() : 0;
+        composer.see(connection);
+        if (isTimed) seeing += performance.now() - start;
+        composer.write(connection, frameTiming(connection, timing));
+        if (isTimed) sampled += performance.now() - start;
+      }
+      if (events.hasCurrent) events.distribute(stage, connection, followed);
+    }
+    return sampled > 0 ? seeing / sampled : 0;
+  }
+}
+
+function frameTiming({ client }: ClientConnection, timing: HostTiming | undefined): Timing | undefined {
+  return timing && { now: timing.sNow, lastInput: lastInputOf(client) };
+}

@@ -1,0 +1,103 @@
+import { bufferedBytes, disconnect } from "../host/room.js";
+import { sendTogether } from "../host/socket.js";
+import type { IntList } from "../tables/arrays.js";
+import type { ClientConnection } from "./client-connection.js";
+import type { Connections } from "./connections.js";
+import type { Stage } from "./stage.js";
+
+export const MAX_WAITING_EVENT_BYTES = 1 << 20;
+export const MAX_FRAME_BYTES = 64 << 20;
+/** A builder that has grown past this starts small again after a patch that used little of it. */
+const MAX_IDLE_WORDS = 1 << 19;
+
+/** Hands the frames that have been written to the clients' sockets. */
+export class Sender {
+  constructor(
+    private readonly stage: Stage,
+    private readonly connections: Connections,
+    private readonly packets: IntList,
+  ) {}
+
+  /** One client's failure must not cost the others their frames, which the next ones build on. */
+  sendAll(): boolean {
+    const bytes = this.takeBytes();
+    const packets = this.packets.length > 0 ? this.packets.view().slice() : NO_PACKETS;
+    const { list } = this.connections;
+    const failures: unknown[] = [];
+    let sentAny = false;
+    for (let i = 0, { length } = list; i < length; i++) {
+      try {
+        if (this.send(list[i], bytes, packets)) sentAny = true;
+      } catch (error) {
+        failures.push(error);
+        this.connections.close(list[i]);
+      }
+    }
+    if (failures.length > 0) throw failures[0];
+    return sentAny;
+  }
+
+  /** For a full state between two patches, which the room sends itself. It is empty if it is too large. */
+  takeFrame(connection: ClientConnection): Uint8Array {
+    const bytes = this.takeBytes();
+    return this.account(connection, NO_PACKETS) ? bytes : bytes.subarray(0, 0);
+  }
+
+  /** One copy serves all frames of a patch. Sockets keep what they are given, so it is never reused. */
+  takeBytes(): Buffer {
+    const { out } = this.stage.builder;
+    const bytes = Buffer.from(out.bytes());
+    if (out.words.length > MAX_IDLE_WORDS && (bytes.length < out.words.length || bytes.length > MAX_IDLE_WORDS << 4)) {
+      out.words = new Int32Array(256);
+    }
+    out.length = 0;
+    return bytes;
+  }
+
+  private send(connection: ClientConnection, bytes: Buffer, packets: Int32Array): boolean {
+    const { client, events, frameStart, frameEnd } = connection;
+    if (!this.account(connection, packets)) return false;
+    if (connection.isHeldBack) {
+      if (connection.eventBytes <= MAX_WAITING_EVENT_BYTES) return false;
+      this.expel(connection, `over ${MAX_WAITING_EVENT_BYTES} bytes of events are waiting for its backed-up socket`);
+      return false;
+    }
+    let frame = frameEnd > frameStart ? bytes.subarray(frameStart, frameEnd) : undefined;
+    // A frame that has to wait would keep everybody's bytes alive.
+    if (frame && bufferedBytes(client) > 0) frame = Buffer.from(frame);
+    // Events follow the updates that they are about, also those in packets.
+    const joinsEvents = events.length > 0 && connection.packetsEnd === connection.firstPacket;
+    if (frame && joinsEvents) events.unshift(frame);
+    else if (frame) client.raw(frame);
+    for (let i = connection.firstPacket; i < connection.packetsEnd; i += 2) {
+      client.rawUnreliable?.(bytes.subarray(4 * packets[i], packets[i + 1]));
+    }
+    if (events.length > 0) {
+      connection.eventBytes = 0;
+      sendTogether(client, events.splice(0));
+    }
+    return connection.stats.bytes > 0;
+  }
+
+  /** Returns false if the client has been disconnected instead. */
+  private account(connection: ClientConnection, packets: Int32Array): boolean {
+    const { stats } = connection;
+    stats.bytes = connection.frameEnd - connection.frameStart;
+    for (let i = connection.firstPacket; i < connection.packetsEnd; i += 2)
+      stats.bytes += packets[i + 1] - 4 * packets[i];
+    stats.totalBytes += stats.bytes;
+    if (stats.bytes > connection.budget) stats.overBudget++;
+    if (stats.bytes <= MAX_FRAME_BYTES) return true;
+    this.expel(connection, `its frame is over ${MAX_FRAME_BYTES} bytes; set bytesPerTick or a smaller radius`);
+    return false;
+  }
+
+  private expel(connection: ClientConnection, reason: string): void {
+    this.stage.world.reporter.once(`a client was disconnected, because ${reason}.`);
+    connection.events.length = 0;
+    this.connections.expel(connection);
+    disconnect(connection.client, reason);
+  }
+}
+
+const NO_PACKETS = new Int32Array(0);

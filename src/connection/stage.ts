@@ -1,0 +1,114 @@
+import { World } from "../capture/world.js";
+import { CompactFormat } from "../frame/compact-format.js";
+import { Datagrams } from "../frame/datagrams.js";
+import { Deltas } from "../frame/deltas.js";
+import type { Format } from "../frame/format.js";
+import { FrameBuilder } from "../frame/frame-builder.js";
+import type { FrameParts } from "../frame/parts.js";
+import { Pieces } from "../frame/pieces.js";
+import { Planner } from "../frame/planner.js";
+import { Records } from "../frame/records.js";
+import { StockFormat } from "../frame/stock-format.js";
+import { StockIds } from "../frame/stock-ids.js";
+import type { Instance } from "../host/instances.js";
+import { COUNTS_SET_ITEMS } from "../host/logs.js";
+import type { Reporter } from "../host/report.js";
+import { checkPaths } from "../options/paths.js";
+import type { Settings } from "../options/settings.js";
+import { BASELINE_PATCHES } from "../protocol/constants.js";
+import type { Table } from "../protocol/table.js";
+import { Replicator } from "../replica/replicator.js";
+import { Plan } from "../schedule/plan.js";
+import { Priorities } from "../schedule/priorities.js";
+import { Rules } from "../visibility/rules.js";
+import { Scanner } from "../visibility/scanner.js";
+import { Sighting } from "../visibility/sighting.js";
+import { SpatialIndex } from "../visibility/spatial-index.js";
+
+/** Enough for the predictor, which looks four updates back, while every update goes out at once. */
+const SHORT_HISTORY = 8;
+
+/** Everything that belongs to one state and is shared by its clients. A replaced state gets a new stage. */
+export class Stage implements FrameParts {
+  readonly world: World;
+  readonly index: SpatialIndex;
+  readonly rules: Rules;
+  readonly sighting: Sighting;
+  readonly scanner: Scanner;
+  readonly plan = new Plan();
+  readonly priorities: Priorities;
+  readonly replicator: Replicator;
+  readonly pieces = new Pieces();
+  readonly format: Format;
+  readonly deltas: Deltas;
+  readonly records: Records;
+  readonly datagrams: Datagrams | undefined;
+  readonly planner: Planner;
+  readonly builder: FrameBuilder;
+  readonly typeTable: Table;
+  readonly stateNumber: number;
+  /** The room has no patch timer. */
+  isPatchedByHand = false;
+  private readonly stockIds: StockIds | undefined;
+
+  constructor(
+    state: Instance,
+    readonly settings: Settings,
+    reporter: Reporter,
+    previous: Stage | undefined,
+  ) {
+    const { collections, tiers, bytesPerTick, packetBytes } = settings;
+    const isStockWire = settings.wire === "schema";
+    const historyDepth = tiers.length > 0 || bytesPerTick < Infinity || packetBytes ? BASELINE_PATCHES : SHORT_HISTORY;
+    const world = new World(
+      state,
+      { collections, historyDepth, isStockWire, checkPaths: (classes) => checkPaths(classes, settings) },
+      reporter,
+    );
+    this.world = world;
+    if (previous) world.succeed(previous.world);
+    // Ids are handed down from node to node, so the nodes must exist.
+    if (previous?.stockIds) world.skipAhead();
+
+    this.stateNumber = previous ? previous.stateNumber + 1 : 0;
+    this.typeTable = describe(world, settings);
+    this.index = new SpatialIndex(world.table, world.placement, settings.radius);
+    this.rules = new Rules(world, settings);
+    this.sighting = new Sighting(world.table);
+    this.scanner = new Scanner(world, settings, this.index, this.rules, this.sighting);
+    this.priorities = new Priorities(world);
+    this.replicator = new Replicator(world, this.sighting);
+    this.stockIds = isStockWire ? new StockIds(world, previous?.stockIds) : undefined;
+    this.format = this.stockIds
+      ? new StockFormat(world, this.pieces, this.stockIds)
+      : new CompactFormat(world, this.pieces, this.typeTable);
+    this.format.meter = previous?.format.meter;
+    this.deltas = new Deltas(world.table, this.pieces, this.format.deltaWriter);
+    this.records = new Records(world, this.pieces, this.format);
+    this.datagrams = packetBytes ? new Datagrams(this, packetBytes) : undefined;
+    this.planner = new Planner(this);
+    this.builder = new FrameBuilder(this, this.planner);
+  }
+
+  /** Call after each capture: what was encoded from the last one is out of date. */
+  forgetEncoded(): void {
+    this.pieces.clear();
+    this.deltas.clear();
+    this.records.clear();
+    this.builder.clear();
+    this.format.refresh(this.world.journals.changed);
+  }
+}
+
+function describe(world: World, { teleport, radius, tiers, packetBytes }: Settings): Table {
+  const jump = teleport?.distance ?? radius;
+  return {
+    classes: world.classes.list,
+    layouts: world.layouts.list.map(({ info }) => info),
+    countsSetItems: COUNTS_SET_ITEMS,
+    jump: jump < Infinity ? jump : null,
+    patchMs: 0,
+    slowest: Math.max(1, ...tiers.map(({ every }) => every)),
+    datagrams: packetBytes !== undefined,
+  };
+}

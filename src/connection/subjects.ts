@@ -1,0 +1,85 @@
+import { Row } from "../capture/entity-table.js";
+import { collectionOf } from "../capture/members.js";
+import type { Entity, Node } from "../capture/nodes.js";
+import { Location } from "../capture/placement.js";
+import { twinsOf } from "../capture/twins.js";
+import type { World } from "../capture/world.js";
+import { wasEverMirrored } from "../host/annotations.js";
+import { treeOf } from "../host/instances.js";
+import type { ClientView } from "../visibility/client-view.js";
+import { Verdict } from "../visibility/verdicts.js";
+import type { Stage } from "./stage.js";
+
+/** Where an entity that no patch has shown yet was when its event happened. */
+interface Newborn {
+  container: Node;
+  location: Location;
+}
+
+function newbornOf(world: World, instance: object, entities: readonly Entity[]): Newborn | undefined {
+  const { table, tracker, members, placement, collections } = world;
+  if (entities.some(({ slot }) => table.rows[slot * Row.Stride + Row.AddedIn] < world.tick)) return undefined;
+  const container =
+    entities[0]?.container ??
+    twinsOf(tracker.writes, tracker.recentHomeOf(treeOf(instance))).find((node) => members.containers.has(node));
+  const location = new Location();
+  const hasPlace = container && placement.measure(instance, collections[collectionOf(container)], location);
+  return hasPlace ? { container, location } : undefined;
+}
+
+/** One of the entities that an event is about. */
+export class Subject {
+  /** Once `resolve` has run: its living entities, and its deleted ones. The blow that kills is still heard of. */
+  private entities: Entity[] = [];
+  private newborn: Newborn | undefined;
+
+  constructor(
+    readonly instance: object,
+    private readonly world: World | undefined,
+  ) {
+    if (!world) return;
+    this.entities = world.entitiesOf(instance);
+    // A join reads a deletion before the patch does.
+    if (this.entities.length === 0 && wasEverMirrored(treeOf(instance)))
+      this.entities = world.table.deletedAs(instance);
+    this.newborn = newbornOf(world, instance, this.entities);
+  }
+
+  /** Call after the capture. */
+  resolve(world: World): void {
+    const living = world.entitiesOf(this.instance);
+    const deleted = this.entities.filter((entity) => !entity.isAlive && world.table.entities[entity.slot] === entity);
+    this.entities = [...living, ...deleted];
+    if (living.length > 0 || world !== this.world) this.newborn = undefined;
+  }
+
+  /** For the client at hand, once its frame is planned. */
+  isWitnessed(stage: Stage, view: ClientView): boolean {
+    const { sighting } = stage;
+    const { entities } = this;
+    for (let i = 0; i < entities.length; i++) {
+      const row = sighting.rowOf(entities[i].slot);
+      if (row >= 0 && (sighting.knows(entities[i].slot) || !entities[i].isAlive)) return true;
+    }
+    return !!this.newborn && this.wouldHaveSeen(stage, view, this.newborn);
+  }
+
+  /** `formerly` are the entities that the client followed before this patch. */
+  isFollowed({ focus, viewer }: ClientView, formerly: readonly Entity[]): boolean {
+    if (this.newborn && viewer.targets?.includes(this.instance)) return true;
+    return this.entities.some((entity) => (entity.isAlive ? focus.followed : formerly).includes(entity));
+  }
+
+  /** An entity that came and went between two patches was known to nobody, so ask who would have seen it. */
+  private wouldHaveSeen({ rules }: Stage, view: ClientView, { container, location }: Newborn): boolean {
+    const { instance } = this;
+    const { seeAll, pins, targets } = view.viewer;
+    if (!rules.isGranted(view, container, instance)) return false;
+    return (
+      seeAll ||
+      pins.has(instance) ||
+      !!targets?.includes(instance) ||
+      rules.judgeAt(view, instance, location) === Verdict.InRange
+    );
+  }
+}

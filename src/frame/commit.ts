@@ -1,0 +1,75 @@
+import { Hot, Row } from "../capture/entity-table.js";
+import { DeltaKey, maxGapOf, trailAfter } from "../schedule/delta-keys.js";
+import { Pair, State } from "../visibility/known-list.js";
+import type { FrameParts, FrameState } from "./parts.js";
+
+const RESET = State.TrailMask | State.Lags | (State.CountMask << State.OverdueShift);
+
+/** Records that the client has what its frame brings. Leaves in `plan.due` only the rows that had a delta. */
+export function commitBaselines({ world, plan, format }: FrameParts, { view, replica, channel }: FrameState): void {
+  const { table, tick, journals } = world;
+  const { hot } = table;
+  const { pairs } = view.known;
+  const { due, keys, deltas, dueCount, recorded, postponed } = plan;
+  for (let i = 0; i < recorded.length; i++) {
+    const at = recorded.items[i] * Pair.Stride;
+    if (pairs[at + Pair.State] & State.Lags) replica.catchUp(table.entity(pairs[at]).branch);
+    pairs[at + Pair.SentAt] = tick;
+  }
+  for (let i = 0; i < postponed.length; i++) {
+    const at = postponed.items[i] * Pair.Stride;
+    if ((pairs[at + Pair.State] & State.Lags) === 0) replica.postpone(table.entity(pairs[at]).branch);
+    pairs[at + Pair.State] |= State.Lags;
+  }
+
+  const maxGap = maxGapOf(table.depth);
+  const isSentAnyway = !format.predicts || !!channel?.isActive;
+  let updated = 0;
+  for (let i = 0; i < dueCount; i++) {
+    const at = due[i] * Pair.Stride;
+    const key = keys[i];
+    const state = pairs[at + Pair.State];
+    let trail = key;
+    if (key === DeltaKey.None) trail = state & State.TrailMask;
+    else if (!format.predicts) trail = DeltaKey.InStep;
+    else if (deltas[i] === 0) trail = 0;
+    else if (key !== DeltaKey.InStep) trail = trailAfter(key, maxGap);
+    pairs[at + Pair.Version] = hot[pairs[at] * Hot.Stride];
+    pairs[at + Pair.State] = (state & ~RESET) | trail;
+    if (deltas[i] !== 0 || (isSentAnyway && key !== DeltaKey.None)) pairs[at + Pair.SentAt] = tick;
+    if (deltas[i] !== 0) due[updated++] = due[i];
+  }
+  plan.dueCount = updated;
+
+  if (replica.changedBranches.length > 0) {
+    if (replica.backlogs.size > 0) for (const branch of replica.changedBranches) replica.catchUp(branch);
+    replica.changedBranches.length = 0;
+  }
+  replica.baseline = journals.capture;
+}
+
+/** Changes the known list as the client does at the end of the frame. */
+export function commitKnownList(
+  { world, plan, sighting, format }: FrameParts,
+  client: FrameState,
+  regroups: boolean,
+): void {
+  const { table, tick } = world;
+  const { rows } = table;
+  const { known } = client.view;
+  const { leaving, slots } = sighting;
+  for (let i = 0; i < leaving.length; i++) {
+    const slot = known.slot(leaving.items[i]);
+    rows[slot * Row.Stride + Row.Watchers]--;
+    if (client.replica.backlogs.size > 0) client.replica.catchUp(table.entity(slot).branch);
+  }
+  known.rearrange(leaving, plan.due, regroups ? plan.dueCount : 0);
+  if (regroups) client.regroupedIn = tick;
+  const trail = format.predicts ? 0 : DeltaKey.InStep;
+  for (let i = 0; i < plan.entering.length; i++) {
+    const slot = slots[plan.entering.items[i]];
+    const isOpen = rows[slot * Row.Stride + Row.IsOpen] !== 0;
+    rows[slot * Row.Stride + Row.Watchers]++;
+    known.push(slot, table.newestVersion(slot), isOpen ? trail | State.IsProvisional : trail, tick);
+  }
+}

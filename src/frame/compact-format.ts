@@ -1,0 +1,304 @@
+/**
+ * A compact frame, after Colyseus' code byte and optional timing prefix. docs/wire-format.md specifies it.
+ *
+ *   full state  marker, version, check, type table, frame number, resumed, the global state's snapshot, commands
+ *   patch       check, updates, commands
+ *   updates     0, or 1, which entities (runs or a mask), their deltas, regroup
+ *
+ *   Record   branch, record
+ *   Enter    [container], [layout], [key], former index or snapshot, absolute lanes
+ *   Leave    index, departure
+ *   Exact    index, (changed [value]) for each lane
+ *   Share    branch, path, step, handle
+ *   Status   settled, changed [radius]
+ *   End
+ */
+import type { Edit } from "../capture/edits.js";
+import { type Branch, branchOf, type Edge, type Entity, type Node } from "../capture/nodes.js";
+import type { World } from "../capture/world.js";
+import { type BitWriter, golombBits } from "../protocol/bits.js";
+import { writeAbsolute, writeBytes } from "../protocol/codes.js";
+import {
+  Command,
+  checkByte,
+  type Departure,
+  hashOf,
+  INDEX_ORDER,
+  MARKER,
+  SMALL_ORDER,
+  WIRE_VERSION,
+} from "../protocol/constants.js";
+import type { Table } from "../protocol/table.js";
+import type { Share } from "../replica/replicator.js";
+import type { Plan } from "../schedule/plan.js";
+import { grown } from "../tables/arrays.js";
+import { CompactRecords, writeBranchNumber, writePath, writeScalar, writeStep } from "./compact-records.js";
+import { type ExactLanes, type Format, type Frame, payloadBits, type Recipient } from "./format.js";
+import { LaneWriter } from "./lane-writer.js";
+import type { Meter } from "./meter.js";
+import type { Pieces } from "./pieces.js";
+import { Runs } from "./runs.js";
+import { seal } from "./seal.js";
+import { Snapshots } from "./snapshots.js";
+
+/** An upper bound on an index, a slot or a handle. */
+const NUMBER_BITS = 2 * 22;
+
+export class CompactFormat implements Format {
+  readonly predicts = true;
+  readonly inlinesLanes = false;
+  readonly deltaWriter: LaneWriter;
+  /** The check, no updates, the status that ends an expansion, the end and the padding. */
+  readonly frameBits = 8 + 1 + Command.Status + 3 + 1 + 7;
+  readonly leaveBits = Command.Leave + 3 + golombBits(1 << 12, INDEX_ORDER);
+  readonly selectBits = Command.Record + 2 + golombBits(1 << 12, INDEX_ORDER);
+  private readonly records = new CompactRecords();
+  private readonly snapshots = new Snapshots();
+  private readonly runs = new Runs();
+  /** By slot: its lanes as absolute values, and the capture that this piece is from. */
+  private absolutes: Int32Array = new Int32Array(0);
+  private header = { patchMs: Number.NaN, text: "" };
+  private frame!: Frame;
+  private bodyAt = 0;
+  private checkAt = 0;
+
+  constructor(
+    private readonly world: World,
+    private readonly pieces: Pieces,
+    private readonly table: Table,
+  ) {
+    this.deltaWriter = new LaneWriter(world.table);
+  }
+
+  get meter(): Meter | undefined {
+    return this.records.meter;
+  }
+
+  set meter(meter: Meter | undefined) {
+    this.records.meter = meter;
+  }
+
+  handshake(): Uint8Array {
+    const reflection = this.world.tracker.reflection();
+    const header = Buffer.of(MARKER, WIRE_VERSION, 0, 0, 0, 0);
+    header.writeUInt32LE(hashOf(reflection), 2);
+    return Buffer.concat([header, reflection]);
+  }
+
+  refresh(changed: readonly Branch[]): void {
+    this.snapshots.refresh(changed, this.world.table.count);
+    this.absolutes = grown(this.absolutes, 2 * this.world.table.entities.length);
+  }
+
+  leftoversOf(): undefined {}
+
+  writeRecord(out: BitWriter, edit: Edit, isGlobal: boolean): void {
+    if (isGlobal) writeSelection(out, false, 0);
+    this.records.writeEdit(out, edit);
+    for (const node of this.records.introduced) this.records.writeSnapshot(out, node);
+  }
+
+  open(frame: Frame, plan: Plan, regroups: boolean): void {
+    const { out, recipient } = frame;
+    this.frame = frame;
+    this.bodyAt = out.length;
+    if (frame.isFullState) out.write(MARKER | (WIRE_VERSION << 8), 16);
+    this.checkAt = out.length;
+    out.write(0, 8);
+    if (frame.isFullState) {
+      const text = this.tableText();
+      out.write(hashOf(text), 32);
+      writeBytes(out, text);
+      out.golomb(recipient.frames + 1);
+      out.flag(!!recipient.resumption?.isSameState);
+      frame.introduce(this.world.global);
+      this.writeBranch(this.world.global);
+    } else if (out.flag(this.runs.find(plan) > 0)) {
+      this.runs.write(out);
+      this.pieces.copyAll(plan.deltas, plan.dueCount, out);
+      out.flag(regroups);
+    }
+  }
+
+  share({ edge: { holder, slot }, handle }: Share): void {
+    const { out } = this.frame;
+    out.unary(Command.Share);
+    this.writeAddress(holder);
+    writeStep(out, holder, slot);
+    out.golomb(handle);
+  }
+
+  selectBranch(isEntity: boolean, number: number): void {
+    writeSelection(this.frame.out, isEntity, number);
+  }
+
+  personal(edit: Edit): void {
+    const { frame, records } = this;
+    const branch = branchOf(edit.holder);
+    this.selectBranch(!!branch.entity, frame.numberOf(branch));
+    records.writeEdit(frame.out, edit, frame);
+    for (const node of records.introduced) this.writeBranch(node.branch as Branch);
+  }
+
+  leave(row: number, _slot: number, departure: Departure): void {
+    const { out } = this.frame;
+    out.unary(Command.Leave);
+    out.golomb(row, INDEX_ORDER);
+    out.write(departure === 0 ? 0 : 2 * departure - 1, departure === 0 ? 1 : 2);
+  }
+
+  enter(slot: number, formerRow: number, isSurvivor: boolean): void {
+    const { frame, meter } = this;
+    const { out, recipient } = frame;
+    const { table, graph } = this.world;
+    const container = table.containers[slot];
+    const layout = table.layouts[slot].id;
+    out.unary(Command.Enter);
+    const isUsual = container === recipient.lastContainer && layout === recipient.lastLayout && formerRow < 0;
+    if (out.flag(!isUsual)) {
+      if (out.flag(container !== recipient.lastContainer)) this.writeAddress(container);
+      out.golomb(layout, SMALL_ORDER);
+      if (out.flag(formerRow >= 0)) out.golomb(formerRow, INDEX_ORDER);
+      recipient.lastContainer = container;
+      recipient.lastLayout = layout;
+    }
+    if (frame.isFullState) out.flag(isSurvivor);
+    if (graph.hasPersonalPlaces) frame.introduce(table.entity(slot).branch);
+    if (formerRow >= 0) writeKey(out, table.entity(slot));
+    else if (meter) this.writeEntry(out, slot);
+    else this.snapshots.pieces.copy(this.entryPiece(slot), out);
+    if (meter) this.writeAbsolutes(out, slot);
+    else this.pieces.copy(this.absolutesPiece(slot), out);
+  }
+
+  exact({ layout }: Entity, index: number, { values, unsent }: ExactLanes): void {
+    const { out } = this.frame;
+    if (unsent === 0) return;
+    out.unary(Command.Exact);
+    out.golomb(index, INDEX_ORDER);
+    layout.lanes.forEach(({ scalar, label }, lane) => {
+      if (!out.flag((unsent & (1 << lane)) !== 0)) return;
+      const start = out.length;
+      writeScalar(out, scalar.exact, values[lane]);
+      this.meter?.add(label, out.length - start);
+    });
+  }
+
+  status(radius: number | undefined, settled: boolean): void {
+    const { out } = this.frame;
+    out.unary(Command.Status);
+    out.flag(settled);
+    if (out.flag(radius !== undefined)) out.float64(radius as number);
+  }
+
+  close(): boolean {
+    const { out, recipient } = this.frame;
+    if (out.length === this.checkAt + 9) {
+      out.length = this.checkAt;
+      return false;
+    }
+    out.unary(Command.End);
+    seal(out, this.bodyAt, this.checkAt, checkByte(recipient.frames + 1));
+    return true;
+  }
+
+  get fullStateBits(): number {
+    return 160 + 7 * this.tableText().length;
+  }
+
+  entryBits(slot: number, { lastContainer, lastLayout }: Recipient): number {
+    const { containers, layouts } = this.world.table;
+    const isUsual =
+      this.world.layouts.list.length === 1 && containers[slot] === lastContainer && layouts[slot].id === lastLayout;
+    const header = Command.Enter + 3 + (isUsual ? 0 : 16 + addressBits(containers[slot]));
+    return header + this.snapshots.pieces.bits(this.entryPiece(slot)) + this.pieces.bits(this.absolutesPiece(slot));
+  }
+
+  branchBits(branch: Branch): number {
+    return this.snapshots.pieces.bits(this.snapshots.branch(branch, this.writeContents));
+  }
+
+  changeBits(holder: Node, edge: Edge | undefined): number {
+    const places = holder.contents ? 2 * golombBits(holder.contents.nextSlot, 0) + 32 : 12;
+    return Command.Record + 7 + addressBits(holder) + places + (edge?.tree ? 32 : 0) + payloadBits(edge);
+  }
+
+  framingBits(known: number, plan: Plan, count?: number): number {
+    if (count === undefined) return this.runs.find(plan) > 0 ? this.runs.bits + 1 : 0;
+    return count === 0 ? 0 : Runs.bound(known, count) + 1;
+  }
+
+  private entryPiece(slot: number): number {
+    return this.snapshots.entry(slot, this.world.table.serials[slot], this.writeEntry);
+  }
+
+  private absolutesPiece(slot: number): number {
+    const { absolutes, pieces } = this;
+    const { capture } = this.world.journals;
+    if (absolutes[2 * slot + 1] === capture) return absolutes[2 * slot];
+    const start = pieces.begin();
+    this.writeAbsolutes(pieces.out, slot);
+    absolutes[2 * slot] = pieces.end(start);
+    absolutes[2 * slot + 1] = capture;
+    return absolutes[2 * slot];
+  }
+
+  private readonly writeEntry = (out: BitWriter, slot: number): void => {
+    const entity = this.world.table.entity(slot);
+    const start = out.length;
+    writeKey(out, entity);
+    this.meter?.add(entity.container.shape.typeAt(0).label, out.length - start);
+    this.records.writeSnapshot(out, entity.branch.root);
+  };
+
+  private readonly writeContents = (out: BitWriter, { root }: Branch): void => this.records.writeSnapshot(out, root);
+
+  private writeAbsolutes(out: BitWriter, slot: number): void {
+    const { table } = this.world;
+    const { lanes } = table.layouts[slot];
+    for (let lane = 0; lane < lanes.length; lane++) {
+      const start = out.length;
+      writeAbsolute(out, table.code(slot, lane), table.oddValue(slot, lane));
+      this.meter?.add(lanes[lane].label, out.length - start);
+    }
+  }
+
+  private writeBranch(branch: Branch): void {
+    const { out } = this.frame;
+    if (this.meter) this.writeContents(out, branch);
+    else this.snapshots.pieces.copy(this.snapshots.branch(branch, this.writeContents), out);
+  }
+
+  private writeAddress(node: Node): void {
+    const branch = branchOf(node);
+    writeBranchNumber(this.frame.out, !!branch.entity, this.frame.numberOf(branch));
+    writePath(this.frame.out, node);
+  }
+
+  /** A room often sets its rate after its state. */
+  private tableText(): string {
+    const { table } = this;
+    if (table.patchMs !== this.header.patchMs) this.header = { patchMs: table.patchMs, text: asciiJson(table) };
+    return this.header.text;
+  }
+}
+
+function writeSelection(out: BitWriter, isEntity: boolean, number: number): void {
+  out.unary(Command.Record);
+  writeBranchNumber(out, isEntity, number);
+}
+
+function writeKey(out: BitWriter, { key }: Entity): void {
+  if (key !== undefined) writeBytes(out, key);
+}
+
+function addressBits(node: Node): number {
+  let bits = 2 + (branchOf(node).root.edge?.holder || branchOf(node).entity ? NUMBER_BITS / 2 : 1);
+  for (let step = node; !step.branch; step = (step.edge as Edge).holder)
+    bits += 3 + golombBits((step.edge as Edge).slot, SMALL_ORDER);
+  return bits;
+}
+
+function asciiJson(value: unknown): string {
+  return JSON.stringify(value).replace(/[^ -~]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}

@@ -1,0 +1,32 @@
+/** In input rooms the reconciler replays inputs on a client's own entity, so that entity skips precision. */
+import { Hot } from "../capture/entity-table.js";
+import type { World } from "../capture/world.js";
+import { rounded } from "../layout/quantize.js";
+import { LONG_AGO } from "../visibility/known-list.js";
+import type { Sighting } from "../visibility/sighting.js";
+import type { Recipient } from "./format.js";
+
+/** Reads the followed entities' exact values, and takes those entities out of the ordinary updates. */
+export function readExactLanes({ table, lanes }: World, { view, exact }: Recipient, sighting: Sighting): void {
+  const { known, focus } = view;
+  for (const entity of exact.keys()) {
+    if (focus.followed.includes(entity) && sighting.knows(entity.slot)) continue;
+    exact.delete(entity);
+    const row = sighting.rowOf(entity.slot);
+    if (row >= 0 && row < known.length) known.setVersion(row, table.hot[entity.slot * Hot.Stride] - LONG_AGO);
+  }
+  for (const entity of focus.followed) {
+    const { slot, layout } = entity;
+    if (layout.lanes.length === 0 || !sighting.knows(slot)) continue;
+    const state = exact.get(entity) ?? { values: [], unsent: ~(-1 << layout.lanes.length) };
+    exact.set(entity, state);
+    layout.lanes.forEach(({ scalar }, lane) => {
+      const raw = lanes.liveValue(slot, lane);
+      const value = raw === undefined || raw === null ? undefined : rounded(scalar.exact, raw as number);
+      if (!Object.is(value, state.values[lane])) state.unsent |= 1 << lane;
+      state.values[lane] = value;
+    });
+    const row = sighting.rowOf(slot);
+    if (row < known.length) known.setVersion(row, table.hot[slot * Hot.Stride]);
+  }
+}

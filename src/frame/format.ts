@@ -1,0 +1,108 @@
+import type { Edit } from "../capture/edits.js";
+import type { Branch, Edge, Entity, Node } from "../capture/nodes.js";
+import type { BitWriter } from "../protocol/bits.js";
+import type { Departure } from "../protocol/constants.js";
+import type { ScalarValue } from "../protocol/scalar.js";
+import type { ClientReplica } from "../replica/client-replica.js";
+import type { Share } from "../replica/replicator.js";
+import type { Plan } from "../schedule/plan.js";
+import type { ClientView } from "../visibility/client-view.js";
+import type { DeltaWriter } from "./deltas.js";
+import type { Meter } from "./meter.js";
+
+/** The prefix of frames in rooms that called `defineInput()`. */
+export interface Timing {
+  now: number;
+  lastInput: number;
+}
+
+/** In input rooms: a followed entity's lanes without precision, and the mask of those that the client lacks. */
+export interface ExactLanes {
+  values: (ScalarValue | undefined)[];
+  unsent: number;
+}
+
+/** What a client may still hold when its full state arrives. */
+export interface Resumption {
+  /** False after a replaced state. */
+  isSameState: boolean;
+  /** What `Format.leftoversOf` gave for this very connection, which has lost no frames. */
+  leftovers: unknown;
+}
+
+/** What a frame is written for. */
+export interface Recipient {
+  readonly view: ClientView;
+  readonly replica: ClientReplica;
+  readonly exact: Map<Entity, ExactLanes>;
+  /** Reliable frames with a body sent to this session, over all its connections. */
+  readonly frames: number;
+  /** Set until the full state is written, if the session has had one before. */
+  readonly resumption: Resumption | undefined;
+  /** On the compact wire: what the last entry named. */
+  lastContainer: Node | undefined;
+  lastLayout: number;
+  /** On the stock wire: the sets that have an id of their own on this connection. */
+  setIds: Map<Node, number> | undefined;
+}
+
+/** The frame that is being written, as a format sees it. */
+export interface Frame {
+  readonly out: BitWriter;
+  readonly recipient: Recipient;
+  readonly isFullState: boolean;
+  /** An entity's index in the client's known list, or another branch's handle. */
+  numberOf(branch: Branch): number;
+  /** Returns true for the first mention of a branch that the client gets in this frame. Its contents must follow. */
+  introduce(branch: Branch): boolean;
+}
+
+/** One wire. What it writes to a given `out` is the same for all clients, and the rest goes into the frame. */
+export interface Format {
+  readonly deltaWriter: DeltaWriter;
+  /** Whether deltas build on earlier ones, and whether a record can hold lanes' values, so that none is needed. */
+  readonly predicts: boolean;
+  readonly inlinesLanes: boolean;
+  /** Set while bits are to be counted. Nothing then comes from a cache. */
+  meter: Meter | undefined;
+
+  handshake(): Uint8Array;
+  /** Call after each capture, with the branches that have changed since the last patch. */
+  refresh(changed: readonly Branch[]): void;
+  /** What a later full state needs to know of this connection. */
+  leftoversOf(recipient: Recipient): object | undefined;
+
+  /** A public edit. One for the global state names its branch, and any other follows `selectBranch`. */
+  writeRecord(out: BitWriter, edit: Edit, isGlobal: boolean): void;
+
+  /** After the prefix. `regroups` tells the client to move the updated entities to the front of its list. */
+  open(frame: Frame, plan: Plan, regroups: boolean): void;
+  share(share: Share): void;
+  selectBranch(isEntity: boolean, number: number): void;
+  personal(edit: Edit): void;
+  leave(row: number, slot: number, departure: Departure): void;
+  /** `formerRow` is -1 unless the client has the instance under another key. */
+  enter(slot: number, formerRow: number, isSurvivor: boolean, replaces: boolean): void;
+  /** `isNew` says that the entity has just been written whole. */
+  exact(entity: Entity, index: number, lanes: ExactLanes, isNew: boolean): void;
+  status(radius: number | undefined, settled: boolean): void;
+  /** Returns false if the frame has no body. */
+  close(plan: Plan): boolean;
+
+  /** The rest are upper bounds, in bits. */
+  readonly frameBits: number;
+  readonly leaveBits: number;
+  readonly selectBits: number;
+  readonly fullStateBits: number;
+  entryBits(slot: number, recipient: Recipient): number;
+  branchBits(branch: Branch): number;
+  changeBits(holder: Node, edge: Edge | undefined, length: number): number;
+  /** What it takes to say which of `known` entities are updated: those of the plan, or else any `count`. */
+  framingBits(known: number, plan: Plan, count?: number): number;
+}
+
+/** An upper bound on the bits of an edge's key and primitive value, on either wire. */
+export function payloadBits(edge: Edge | undefined): number {
+  const bitsOf = (value: unknown): number => (typeof value === "string" ? 8 * value.length + 56 : 0);
+  return edge ? bitsOf(edge.key) + bitsOf(edge.value) + (edge.tree ? 0 : 72) : 0;
+}

@@ -1,0 +1,40 @@
+import type { World } from "../capture/world.js";
+import type { Replicator } from "../replica/replicator.js";
+import type { Plan } from "../schedule/plan.js";
+import type { Priorities } from "../schedule/priorities.js";
+import type { InterestSettings } from "../visibility/settings.js";
+import type { Sighting } from "../visibility/sighting.js";
+import type { DatagramChannel } from "./datagram-channel.js";
+import type { Datagrams } from "./datagrams.js";
+import type { Deltas } from "./deltas.js";
+import type { Format, Recipient } from "./format.js";
+import type { Pieces } from "./pieces.js";
+import type { Records } from "./records.js";
+
+/** What the phases of a client's frame share. */
+export interface FrameParts {
+  readonly world: World;
+  readonly settings: InterestSettings;
+  readonly sighting: Sighting;
+  readonly plan: Plan;
+  readonly priorities: Priorities;
+  readonly replicator: Replicator;
+  readonly pieces: Pieces;
+  readonly deltas: Deltas;
+  readonly records: Records;
+  readonly format: Format;
+  readonly datagrams: Datagrams | undefined;
+}
+
+/** What those phases keep for one connection. */
+export interface FrameState extends Recipient {
+  frames: number;
+  readonly channel: DatagramChannel | undefined;
+  /** In bytes. */
+  readonly budget: number;
+  /** Patches in a row in which the budget let nothing through. */
+  blockedFor: number;
+  sentRadius: number;
+  /** The patch in which its known list was last regrouped. */
+  regroupedIn: number;
+}

@@ -1,0 +1,97 @@
+import { BitWriter } from "../protocol/bits.js";
+
+/**
+ * A piece is some encoded bits, as one integer. 0 is empty. A short one is its bits above its length.
+ * A long one is minus the offset of its length in the arena, where its bits follow.
+ */
+export enum Piece {
+  LengthBits = 5,
+  LengthMask = 31,
+  MaxShort = 26,
+}
+
+/** An arena that has grown past this is given up once it is empty. */
+const MAX_IDLE_WORDS = 1 << 19;
+
+/** Holds what is encoded once and copied into many frames. */
+export class Pieces {
+  readonly out = new BitWriter();
+
+  constructor() {
+    this.clear();
+  }
+
+  clear(): void {
+    const { out } = this;
+    if (out.words.length > MAX_IDLE_WORDS && out.length >>> 5 < out.words.length >> 2) out.words = new Int32Array(256);
+    out.length = 32;
+  }
+
+  /** Write to `out`, then pass the result to `end`. */
+  begin(): number {
+    const start = (this.out.length + 31) >>> 5;
+    this.out.length = (start + 1) * 32;
+    this.out.write(0, 0);
+    return start;
+  }
+
+  end(start: number): number {
+    const { out } = this;
+    const bits = out.length - (start + 1) * 32;
+    if (bits > Piece.MaxShort) {
+      out.words[start] = bits;
+      return -start;
+    }
+    out.length = start * 32;
+    return bits === 0 ? 0 : (out.words[start + 1] << Piece.LengthBits) | bits;
+  }
+
+  bits(piece: number): number {
+    return piece >= 0 ? piece & Piece.LengthMask : this.out.words[-piece];
+  }
+
+  copy(piece: number, to: BitWriter): void {
+    if (piece >= 0) to.write(piece >> Piece.LengthBits, piece & Piece.LengthMask);
+    else to.append(this.out.words, (1 - piece) * 32, this.out.words[-piece]);
+  }
+
+  /** The loop that copies deltas. Keeping the writer's state in locals halves the time that it takes. */
+  copyAll(pieces: Int32Array, count: number, to: BitWriter): void {
+    const arena = this.out.words;
+    to.reserve(32 * count + 64);
+    let { words } = to;
+    let at = to.length >>> 5;
+    let used = to.length & 31;
+    let pending = words[at] & ~(-1 << used);
+    for (let i = 0; i < count; i++) {
+      const piece = pieces[i];
+      if (piece >= 0) {
+        const code = piece >> Piece.LengthBits;
+        const end = (used + (piece & Piece.LengthMask)) | 0;
+        pending |= code << used;
+        words[at] = pending;
+        pending = (pending & ((end >> 5) - 1)) | ((code >> 1) >> ~used);
+        at = (at + (end >> 5)) | 0;
+        used = end & 31;
+        continue;
+      }
+      const bits = arena[-piece];
+      if (at + (bits >> 5) + count - i + 4 > words.length) {
+        to.length = at * 32;
+        to.reserve(bits + 32 * (count - i) + 128);
+        words = to.words;
+      }
+      let into = at;
+      for (let from = 1 - piece, end = from + ((bits + 31) >> 5); from < end; from++) {
+        words[into++] = pending | (arena[from] << used);
+        pending = (arena[from] >>> 1) >>> ~used;
+      }
+      words[into] = pending;
+      at += (used + bits) >> 5;
+      used = (used + bits) & 31;
+      pending = words[at];
+    }
+    words[at] = pending;
+    to.length = at * 32 + used;
+  }
+}

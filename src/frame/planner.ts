@@ -1,0 +1,197 @@
+import { Hot, Place, Row } from "../capture/entity-table.js";
+import type { Branch } from "../capture/nodes.js";
+import { Estimator } from "../replica/estimator.js";
+import { Budget, type Prices } from "../schedule/budget.js";
+import { DeltaKey } from "../schedule/delta-keys.js";
+import { findDue } from "../schedule/due.js";
+import { grown, IntList } from "../tables/arrays.js";
+import { LONG_AGO, Pair, State } from "../visibility/known-list.js";
+import { Verdict } from "../visibility/verdicts.js";
+import { readExactLanes } from "./exact-lanes.js";
+import type { FrameParts, FrameState } from "./parts.js";
+import type { EncodedRecord } from "./records.js";
+
+/** Upper bounds. */
+const PREFIX_BITS = 8;
+const TIMING_BITS = 64;
+const RADIUS_BITS = 80;
+const EXACT_LANE_BITS = 120;
+const SHARE_BITS = 160;
+
+/** Decides what goes into a client's frame. All lengths are known here, so nothing is written and taken back. */
+export class Planner implements Prices {
+  fixedBits = 0;
+  updateBits: Int32Array = new Int32Array(0);
+  private readonly budget: Budget;
+  private readonly estimator: Estimator;
+  private readonly personalRows = new IntList();
+  private client!: FrameState;
+
+  constructor(private readonly parts: FrameParts) {
+    this.budget = new Budget(parts.world, parts.sighting, parts.plan, parts.priorities);
+    this.estimator = new Estimator(parts.replicator, parts.format);
+  }
+
+  plan(client: FrameState, isFullState: boolean, isTimed: boolean): void {
+    const { world, settings, sighting, plan, replicator, datagrams, format } = this.parts;
+    const { view, replica, channel } = client;
+    const { hasPersonalPlaces } = world.graph;
+    this.client = client;
+    this.personalRows.length = 0;
+    plan.begin(view.known.length);
+    replicator.begin(replica, view, isFullState);
+    if (channel) datagrams?.begin(channel, view, client.frames);
+    if (replica.joinedAt > 0 && !isFullState) this.settleJoin();
+    if (isTimed) readExactLanes(world, client, sighting);
+
+    findDue(world, view.known, sighting, settings.tiers, plan, this.personalRows);
+    if (channel?.isActive) {
+      this.updateBits = grown(this.updateBits, plan.dueCount);
+      datagrams?.price(this.updateBits);
+    } else {
+      this.findDeltas();
+    }
+    if (hasPersonalPlaces) this.review();
+    if (sighting.leaving.length > 0) this.findTransfers();
+    for (let i = 0; i < sighting.urgent.length; i++) this.admit(sighting.urgent.items[i]);
+    const probeBits = channel
+      ? (datagrams?.planProbe((row) => client.exact.has(world.table.entity(view.known.slot(row)))) ?? 0)
+      : 0;
+    if (client.budget < Infinity) {
+      this.price(isFullState, isTimed, probeBits);
+      this.budget.spend(client, this, client.budget * 8);
+    } else {
+      view.waiting = undefined;
+      for (let i = 0; i < sighting.candidates.length; i++) this.admit(sighting.candidates.items[i]);
+    }
+    if (channel?.isActive) datagrams?.route(format.meter);
+    if (!hasPersonalPlaces) return;
+    replicator.delayed.clear();
+    for (let i = 0; i < plan.postponed.length; i++) replicator.delayed.add(this.branchAt(plan.postponed.items[i]));
+    replicator.decide();
+  }
+
+  /** The records that the client lacks of a known entity. */
+  recordsAt(row: number): readonly EncodedRecord[] {
+    const { records, world } = this.parts;
+    const { view, replica } = this.client;
+    const isInStep = (view.known.get(row, Pair.State) & State.Lags) === 0 && replica.baseline <= world.journals.sealed;
+    return isInStep ? records.ofEntity(view.known.slot(row)) : records.of(replica.journalOf(this.branchAt(row)));
+  }
+
+  admit(row: number): void {
+    const { sighting, plan, replicator, world } = this.parts;
+    if (sighting.verdicts[row] === Verdict.Waiting) sighting.verdicts[row] = Verdict.InRange;
+    plan.entering.push(row);
+    if (world.graph.hasPersonalPlaces)
+      replicator.noteEntering(world.table.entity(sighting.slots[row]), plan.transfers.has(row));
+  }
+
+  entryBits(row: number): number {
+    const { sighting, format, world } = this.parts;
+    const slot = sighting.slots[row];
+    const personal = world.graph.hasPersonalPlaces
+      ? this.estimator.entryBits(this.client.replica, world.table.entity(slot))
+      : 0;
+    return format.entryBits(slot, this.client) + personal;
+  }
+
+  framingBits(bits: number, count?: number): number {
+    const { format, plan, datagrams } = this.parts;
+    if (this.client.channel?.isActive) return datagrams?.framingBits(bits) ?? 0;
+    return format.framingBits(this.client.view.known.length, plan, count);
+  }
+
+  private branchAt(row: number): Branch {
+    return this.parts.world.table.entity(this.client.view.known.slot(row)).branch;
+  }
+
+  /** A client that joined between two patches got versions that were still open, and may have been written to since. */
+  private settleJoin(): void {
+    const { rows, hot } = this.parts.world.table;
+    const { view, replica } = this.client;
+    const { known } = view;
+    for (let row = 0; row < known.length; row++) {
+      const slot = known.slot(row);
+      if ((known.get(row, Pair.State) & State.IsProvisional) === 0) continue;
+      known.pairs[row * Pair.Stride + Pair.State] &= ~State.IsProvisional;
+      const isAmended = rows[slot * Row.Stride + Row.AmendedAt] > replica.joinedAt;
+      known.setVersion(row, hot[slot * Hot.Stride] - (isAmended ? LONG_AGO : 0));
+      this.parts.datagrams?.noteVersion(this.client.channel, row, known.get(row, Pair.Version));
+    }
+    replica.joinedAt = 0;
+  }
+
+  private findDeltas(): void {
+    const { plan, deltas } = this.parts;
+    const { pairs } = this.client.view.known;
+    const { due, keys, dueCount, deltas: found } = plan;
+    for (let i = 0; i < dueCount; i++) {
+      if (found[i] === 0 && keys[i] !== DeltaKey.None) found[i] = deltas.find(pairs[due[i] * Pair.Stride], keys[i]);
+    }
+  }
+
+  private review(): void {
+    const { replicator, sighting, world } = this.parts;
+    const { personalRows } = this;
+    const { view, replica } = this.client;
+    for (let i = 0; i < personalRows.length; i++) replicator.review(this.branchAt(personalRows.items[i]));
+    // A client that was held back has missed the news.
+    if (replica.baseline < world.journals.sealed)
+      for (const branch of [...replica.backlogs.keys()]) replicator.review(branch);
+    for (let i = 0; i < sighting.leaving.length; i++) {
+      replicator.noteLeaving(world.table.entity(view.known.slot(sighting.leaving.items[i])));
+    }
+  }
+
+  /** An entity that has moved to another key, and that enters there, stays the same instance. */
+  private findTransfers(): void {
+    const { sighting, plan, world } = this.parts;
+    const { leaving, verdicts, candidates } = sighting;
+    for (let i = 0; i < leaving.length; i++) {
+      const slot = this.client.view.known.slot(leaving.items[i]);
+      if (!Number.isNaN(world.table.places[slot * Place.Stride])) continue;
+      const { entity } = world.table.entity(slot).branch;
+      const row = entity?.isAlive ? sighting.rowOf(entity.slot) : -1;
+      if (row < sighting.knownCount || verdicts[row] > Verdict.Waiting) continue;
+      plan.transfers.set(row, leaving.items[i]);
+      if (verdicts[row] !== Verdict.Waiting) continue;
+      candidates.remove(row);
+      sighting.urgent.push(row);
+    }
+  }
+
+  private price(isFullState: boolean, isTimed: boolean, probeBits: number): void {
+    const { world, sighting, plan, pieces, records, format, replicator } = this.parts;
+    const { client } = this;
+    const { replica, view } = client;
+    const bitsOf = (list: readonly EncodedRecord[]): number =>
+      list.reduce((bits, { piece }) => bits + format.selectBits + pieces.bits(piece), 0);
+    this.updateBits = grown(this.updateBits, plan.dueCount);
+    const { updateBits } = this;
+    for (let i = 0; i < plan.dueCount && !client.channel?.isActive; i++) updateBits[i] = pieces.bits(plan.deltas[i]);
+    for (let i = 0, at = 0; i < plan.recorded.length; i++) {
+      while (plan.due[at] < plan.recorded.items[i]) at++;
+      updateBits[at] += bitsOf(this.recordsAt(plan.due[at]));
+    }
+
+    let bits =
+      PREFIX_BITS +
+      (isTimed ? TIMING_BITS : 0) +
+      format.frameBits +
+      probeBits +
+      sighting.leaving.length * format.leaveBits;
+    if (view.learnRadius !== client.sentRadius) bits += RADIUS_BITS;
+    if (isFullState) bits += format.fullStateBits + format.branchBits(world.global);
+    for (let i = 0; i < plan.entering.length; i++)
+      bits += format.entryBits(sighting.slots[plan.entering.items[i]], client);
+    if (isTimed)
+      for (const { values, unsent } of client.exact.values())
+        bits += unsent === 0 ? 0 : values.length * EXACT_LANE_BITS;
+    for (let i = 0; i < replica.changedBranches.length; i++)
+      bits += bitsOf(records.of(replica.journalOf(replica.changedBranches[i])));
+    if (world.graph.hasPersonalPlaces)
+      bits += replicator.shares.length * SHARE_BITS + this.estimator.doubtBits(replica);
+    this.fixedBits = bits;
+  }
+}

@@ -1,0 +1,70 @@
+import { type BitWriter, golombBits } from "../protocol/bits.js";
+import { INDEX_ORDER } from "../protocol/constants.js";
+import type { Plan } from "../schedule/plan.js";
+import { IntList } from "../tables/arrays.js";
+
+/** Says which entities of the known list have a delta: as runs, or as a mask if that is shorter. */
+export class Runs {
+  /** The length of what `write` will write. */
+  bits = 0;
+  /** The start and the end of each run. */
+  private readonly bounds = new IntList();
+  private isMask = false;
+
+  /** Exp-Golomb lengths are concave, so runs cost most when the updates are spread evenly. */
+  static bound(known: number, count: number): number {
+    const runs = Math.ceil(count * (3 + 2 * Math.log2(known / count + 1))) + INDEX_ORDER;
+    return 1 + Math.min(runs, golombBits(known, INDEX_ORDER) + known);
+  }
+
+  /** Returns the number of runs. */
+  find({ due, deltas, dueCount }: Plan): number {
+    this.bounds.reserve(2 * dueCount + 2);
+    const { items } = this.bounds;
+    let length = 0;
+    let end = -1;
+    for (let i = 0; i < dueCount; i++) {
+      if (deltas[i] === 0) continue;
+      if (due[i] !== end) {
+        items[length] = due[i];
+        length += 2;
+      }
+      end = due[i] + 1;
+      items[length - 1] = end;
+    }
+    this.bounds.length = length;
+    if (length === 0) return 0;
+    let bits = 0;
+    for (let i = 0, first = 0; i < length; first = items[i + 1] + 1, i += 2) {
+      bits += golombBits(items[i] - first, 0) + golombBits(items[i + 1] - items[i] - 1, i === 0 ? INDEX_ORDER : 0) + 1;
+    }
+    const maskBits = golombBits(end - 1, INDEX_ORDER) + end - 1;
+    this.isMask = maskBits < bits;
+    this.bits = 1 + Math.min(bits, maskBits);
+    return length >> 1;
+  }
+
+  write(out: BitWriter): void {
+    const { items, length } = this.bounds;
+    if (out.flag(this.isMask)) {
+      // The last one is implied.
+      const last = items[length - 1] - 1;
+      out.golomb(last, INDEX_ORDER);
+      for (let i = 0, at = 0; i < length; at = items[i + 1], i += 2) {
+        repeat(out, 0, items[i] - at);
+        repeat(out, -1, Math.min(items[i + 1], last) - items[i]);
+      }
+      return;
+    }
+    // At least one entity lies between two runs.
+    for (let i = 0, first = 0; i < length; first = items[i + 1] + 1, i += 2) {
+      out.golomb(items[i] - first);
+      out.golomb(items[i + 1] - items[i] - 1, i === 0 ? INDEX_ORDER : 0);
+      out.flag(i + 2 < length);
+    }
+  }
+}
+
+function repeat(out: BitWriter, bits: 0 | -1, count: number): void {
+  for (let left = count; left > 0; left -= 30) out.write(bits & ~(-1 << Math.min(left, 30)), Math.min(left, 30));
+}

@@ -1,0 +1,62 @@
+import { childOf, type Node } from "../capture/nodes.js";
+import type { World } from "../capture/world.js";
+
+/** Reference ids for the stock wire. All clients share them, so that they can share records and deltas too. */
+export class StockIds {
+  /** A replaced state numbers its instances from zero again, while clients still hold the old ones. */
+  private readonly offset: number = 0;
+  private readonly inherited = new Map<Node, number>();
+  /** By field: the viewers that were ever sent a personal value in it. Its deletion would tell others of it. */
+  private readonly sentTo = new WeakMap<Node, (WeakSet<object> | undefined)[]>();
+
+  constructor(
+    private readonly world: World,
+    previous: StockIds | undefined,
+  ) {
+    if (!previous) return;
+    this.inherit(previous, previous.world.root, world.root);
+    this.offset = previous.fresh();
+  }
+
+  of(node: Node): number {
+    if (node.refId === 0) return 0;
+    if (node.refId < 0) node.refId = this.world.tracker.nextRefId();
+    return (this.inherited.size > 0 ? this.inherited.get(node) : undefined) ?? node.refId + this.offset;
+  }
+
+  fresh(): number {
+    return this.world.tracker.nextRefId() + this.offset;
+  }
+
+  noteSent(node: Node, index: number, viewer: object): void {
+    const fields = this.sentTo.get(node) ?? [];
+    this.sentTo.set(node, fields);
+    fields[index] = (fields[index] ?? new WeakSet()).add(viewer);
+  }
+
+  /** A dropped connection loses an unknown number of frames, so the client may hold whatever it was once sent. */
+  wasSent(node: Node, index: number, viewer: object): boolean {
+    if (this.sentTo.get(node)?.[index]?.has(viewer)) return true;
+    return !!node.unsetFields?.includes(index) && node.shape.typeAt(index).info.tag === undefined;
+  }
+
+  /** Keeps the ids along the root's own fields, and with them the callbacks that clients put there. */
+  private inherit(previous: StockIds, before: Node, after: Node): void {
+    const hadValue = before.values.flatMap((stored, index) =>
+      stored === undefined || before.isPersonalAt(index) ? [] : index,
+    );
+    after.unsetFields = [...new Set([...(before.unsetFields ?? []), ...hadValue])];
+    this.sentTo.set(after, previous.sentTo.get(before) ?? []);
+    after.values.forEach((stored, index) => {
+      const [from, to] = [childOf(before.values[index]), childOf(stored)];
+      if (!from || !to || isShared(from) || isShared(to) || from.shape.classId !== to.shape.classId || to.refId === 0)
+        return;
+      this.inherited.set(to, previous.of(from));
+      if (!to.contents) this.inherit(previous, from, to);
+    });
+  }
+}
+
+function isShared({ branch }: Node): boolean {
+  return (branch?.edges.length ?? 1) > 1;
+}

@@ -1,0 +1,234 @@
+/** Records and snapshots in Colyseus' own format. */
+import { type Change, type Content, type Edit, valueOf } from "../capture/edits.js";
+import { branchOf, childOf, type Edge, type Entity, type Item, type Node, storedIn } from "../capture/nodes.js";
+import type { World } from "../capture/world.js";
+import { COUNTS_SET_ITEMS, PRUNES_MAPS } from "../host/logs.js";
+import { delivered } from "../layout/quantize.js";
+import { type BitWriter, lowestBit } from "../protocol/bits.js";
+import { Op } from "../protocol/constants.js";
+import { type ScalarValue, Storage } from "../protocol/scalar.js";
+import { Kind, type ValueType } from "../protocol/shapes.js";
+import { type Primitive, StockWriter } from "../protocol/stock.js";
+import type { Frame } from "./format.js";
+import type { Meter } from "./meter.js";
+import type { StockIds } from "./stock-ids.js";
+import { type Leftover, slotsOf } from "./stock-leftovers.js";
+
+/** A "number" that precision has rounded would take nine bytes. The stock encoder's own rounding makes it five. */
+export function forStock<T>({ scalar }: ValueType, value: T): T {
+  return scalar?.storage === Storage.Number && value !== undefined ? (delivered(scalar, value as number) as T) : value;
+}
+
+/**
+ * A full state may land on a client that reconnected with its old state, and nothing tells the server so.
+ * It therefore overwrites: it deletes the empty fields that were once sent, clears collections and releases what
+ * fields held. After a replaced state the client's holdings are known, and only those are removed.
+ */
+export class StockRecords extends StockWriter<Node> {
+  meter: Meter | undefined = undefined;
+  /** Set while what is written is for one client. */
+  frame: Frame | undefined = undefined;
+  /** The nodes that have been mentioned, and whose contents have yet to follow. */
+  readonly introduced: Node[] = [];
+  private opensAt = 0;
+
+  constructor(
+    out: BitWriter,
+    private readonly world: World,
+    private readonly ids: StockIds,
+  ) {
+    super(out);
+  }
+
+  /** Starts something that may be copied to any place in a frame. */
+  begin(out: BitWriter, frame: Frame | undefined): void {
+    this.out = out;
+    this.frame = frame;
+    this.selected = -1;
+    this.opensAt = 0;
+  }
+
+  idOf(node: Node): number {
+    return this.frame?.recipient.setIds?.get(node) ?? this.ids.of(node);
+  }
+
+  writeEdit(edit: Edit): void {
+    const { holder, changes, rewrite, journal } = edit;
+    const { shape } = holder;
+    const refId = this.idOf(holder);
+    this.opensAt = journal?.opensAt ?? 0;
+    for (const change of changes) {
+      const start = this.out.length;
+      const { op, at, next } = change;
+      const type = shape.typeAt(at);
+      if (holder.contents) this.editItem(refId, shape, op, at, contentOf(type, next), (next as Item)?.key as string);
+      else if (op === Op.Lane) this.setField(refId, at, type, this.laneValue(holder, at));
+      else this.changeField(edit, type, change);
+      this.meter?.add(type.label, this.out.length - start);
+    }
+    if (rewrite) {
+      const start = this.out.length;
+      const type = shape.item as ValueType;
+      const [before, after] = [rewrite.before, rewrite.after].map((list) => list.map((item) => contentOf(type, item)));
+      this.rewrite(refId, shape, before as Node[], after as Node[], rewrite.sources);
+      this.meter?.add(type.label, this.out.length - start);
+    }
+    this.opensAt = 0;
+  }
+
+  /** The contents of the node and of its children, in the order in which the host would attach them. */
+  writeSnapshot(top: Node): void {
+    const outer = this.introduced.splice(0);
+    for (let stack = [top], node = stack.pop(); node; node = stack.pop()) {
+      if (node.contents) this.writeItems(node);
+      else this.writeFields(node);
+      while (this.introduced.length > 0) stack.push(this.introduced.pop() as Node);
+    }
+    for (const node of outer) this.introduced.push(node);
+  }
+
+  writeLanes(slot: number, lanes: number, exact?: readonly (ScalarValue | undefined)[], sizes?: Int32Array): void {
+    const { table } = this.world;
+    const layout = table.layouts[slot];
+    for (let left = lanes; left !== 0; left &= left - 1) {
+      const lane = lowestBit(left);
+      const { part, type, index } = layout.lanes[lane];
+      const holder = this.world.lanes.holder(slot, part);
+      if (!holder) continue;
+      const refId = this.ids.of(holder);
+      this.select(refId);
+      const start = this.out.length;
+      this.setField(refId, index, type, exact ? exact[lane] : forStock(type, table.value(slot, lane)));
+      if (sizes) sizes[lane] += this.out.length - start;
+    }
+  }
+
+  protected mention(node: Node): number {
+    const { frame } = this;
+    const isNew = node.branch ? frame?.introduce(node.branch) : node.bornAt >= this.opensAt;
+    if (!isNew) return this.idOf(node);
+    this.introduced.push(node);
+    if (frame?.isFullState && COUNTS_SET_ITEMS && node.shape.kind === Kind.Set && !frame.recipient.setIds?.has(node)) {
+      // An old client's count is unknown.
+      this.useId(node, this.ids.fresh());
+    }
+    return this.idOf(node);
+  }
+
+  private get leftovers(): Map<number, Leftover> | undefined {
+    return this.frame?.recipient.resumption?.leftovers as Map<number, Leftover> | undefined;
+  }
+
+  private useId(set: Node, id: number): void {
+    const { recipient } = this.frame as Frame;
+    recipient.setIds = (recipient.setIds ?? new Map<Node, number>()).set(set, id);
+  }
+
+  private changeField({ holder, journal }: Edit, type: ValueType, { at, next, previous }: Change): void {
+    const { frame } = this;
+    const replaced = childOf(previous);
+    if (frame && next !== undefined) this.ids.noteSent(holder, at, frame.recipient.view.viewer);
+    if (replaced?.contents && next !== undefined) {
+      const missed = frame ? this.world.journals.since(branchOf(replaced), frame.recipient.replica.baseline) : journal;
+      this.empty(this.idOf(replaced), type.kind, slotsOf(replaced, missed));
+    }
+    if (frame?.isFullState && childOf(next)) this.overwriteChild(holder, type, childOf(next) as Node);
+    else this.setField(this.idOf(holder), at, type, contentOf(type, next), !!replaced);
+  }
+
+  private writeFields(node: Node): void {
+    const refId = this.idOf(node);
+    const overwrites = !!this.frame?.isFullState;
+    for (const type of node.shape.fields) {
+      if (!type) continue;
+      const { index } = type;
+      const start = this.out.length;
+      const isPersonal = node.isPersonalAt(index);
+      const stored = isPersonal ? undefined : node.values[index];
+      const value = node.laneBits?.[index] ? this.laneValue(node, index) : contentOf(type, stored);
+      if (overwrites && typeof value === "object") this.overwriteChild(node, type, value);
+      else if (value !== undefined) this.setField(refId, index, type, value);
+      else if (overwrites && !this.frame?.recipient.replica.holdings.get(node)?.items.has(index))
+        this.clearField(node, type);
+      this.meter?.add(type.label, this.out.length - start);
+    }
+  }
+
+  private writeItems(node: Node): void {
+    const { shape } = node;
+    const type = shape.item as ValueType;
+    const refId = this.idOf(node);
+    const start = this.out.length;
+    if (this.frame?.isFullState) this.clearItems(node, refId);
+    const items = node.contents?.isPersonal ? [] : storedIn(node).filter((stored) => stored !== undefined);
+    items.forEach((item, index) => {
+      const at = shape.kind === Kind.Array ? index : (item as Edge).slot;
+      this.editItem(refId, shape, Op.Add, at, contentOf(type, item), (item as Edge).key as string);
+    });
+    this.meter?.add(type.label, this.out.length - start);
+  }
+
+  private laneValue({ entity, laneBits, shape }: Node, index: number): ScalarValue | undefined {
+    const lane = lowestBit((laneBits as Int32Array)[index]);
+    const exact = this.frame?.recipient.exact.get(entity as Entity);
+    return exact
+      ? exact.values[lane]
+      : forStock(shape.typeAt(index), this.world.table.value((entity as Entity).slot, lane));
+  }
+
+  /** A child that the client is known to hold is not named again, or Unity would attach its callbacks again. */
+  private overwriteChild(holder: Node, type: ValueType, child: Node): void {
+    const { leftovers } = this;
+    const former = leftovers?.get(this.idOf(holder))?.fields[type.index];
+    if (typeof former === "object" && !child.branch?.entity) {
+      // The set's count is known here, so it needs no new id.
+      if (type.kind === Kind.Set && COUNTS_SET_ITEMS) this.useId(child, former.id);
+      if (this.idOf(child) === former.id) {
+        this.mention(child);
+        return;
+      }
+      this.empty(former.id, former.kind, former.slots);
+    }
+    this.setField(this.idOf(holder), type.index, type, child, !leftovers || former !== undefined);
+  }
+
+  private clearField(node: Node, { index, info }: ValueType): void {
+    const { recipient } = this.frame as Frame;
+    const { leftovers } = this;
+    if (!recipient.resumption || info.delivery === "patchOnly") return;
+    const former = leftovers?.get(this.idOf(node))?.fields[index];
+    const lane = node.laneBits?.[index] ?? 0;
+    const wasSent = lane
+      ? this.world.table.laneVersion((node.entity as Entity).slot, lowestBit(lane)) !== 0
+      : this.ids.wasSent(node, index, recipient.view.viewer);
+    if (!(leftovers ? former : wasSent)) return;
+    if (typeof former === "object") this.empty(former.id, former.kind, former.slots);
+    this.setField(this.idOf(node), index, node.shape.typeAt(index), undefined);
+  }
+
+  private clearItems(node: Node, refId: number): void {
+    const { kind } = node.shape;
+    const { leftovers } = this;
+    if (leftovers) {
+      const leftover = leftovers.get(refId);
+      if (leftover) this.empty(refId, kind, leftover.slots);
+      if (leftover && kind === Kind.Set) this.frame?.recipient.replica.renumber(node, leftover.nextSlot);
+      return;
+    }
+    // Schema 5 prunes maps by itself, which spares their survivors an onRemove and an onAdd. It skips streams.
+    const isPruned = kind === Kind.Map && PRUNES_MAPS && !isInStream(node);
+    if (!isPruned && !(kind === Kind.Set && COUNTS_SET_ITEMS)) this.editItem(refId, node.shape, Op.Clear, 0);
+  }
+}
+
+function contentOf(type: ValueType, content: Content): Primitive | Node | undefined {
+  return forStock(type, valueOf(content));
+}
+
+function isInStream(node: Node): boolean {
+  for (let step: Node | undefined = node; step; step = step.branch?.entity?.container ?? step.edge?.holder) {
+    const { holder, key } = step.edge ?? {};
+    if (holder && !holder.contents && holder.shape.typeAt(key as number).name === "stream") return true;
+  }
+  return false;
+}

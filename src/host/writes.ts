@@ -1,0 +1,73 @@
+/** Notes writes to entities' numbers as bits, which spares them the host's change queue. */
+import { grown, IntList } from "../tables/arrays.js";
+import { type HostObject, IS_SCHEMA_5, schema, type Tree } from "./instances.js";
+
+let patches = 0;
+
+/** One room's writes since its last capture, and the clock that puts all of its changes in order. */
+export class LaneWrites {
+  /** By entity slot: the lanes that may have changed. */
+  dirty: Int32Array = new Int32Array(64);
+  readonly slots = new IntList();
+  private patch = ++patches;
+  private clock = 0;
+
+  reserve(slots: number): void {
+    this.dirty = grown(this.dirty, slots);
+  }
+
+  mark(slot: number, lanes: number): void {
+    const before = this.dirty[slot];
+    if (before === 0) this.slots.push(slot);
+    this.dirty[slot] = before | lanes;
+  }
+
+  /** The stock encoder sends instances in the order of their first writes. */
+  stamp(tree: Tree): void {
+    if (tree.interestPatch === this.patch) return;
+    tree.interestPatch = this.patch;
+    tree.interestTime = this.now();
+  }
+
+  now(): number {
+    return ++this.clock;
+  }
+
+  /** 0 if the game has not written to it in this patch. */
+  timeOf(tree: Tree): number {
+    return tree.interestPatch === this.patch ? tree.interestTime : 0;
+  }
+
+  endPatch(): void {
+    this.patch = ++patches;
+    this.clock = 0;
+  }
+
+  /** `lanes` has each field's lane as a bit. Without it, the instance's writes go to the host's queue again. */
+  watch(tree: Tree, slot: number, lanes: Int32Array | undefined): void {
+    tree.interestWrites = lanes && this;
+    tree.interestLanes = lanes;
+    tree.interestSlot = slot;
+  }
+}
+
+const stockTrack = schema.Schema[schema.$track];
+
+function track(this: HostObject, tree: Tree, index: number, operation: number): void {
+  const writes: LaneWrites | undefined = tree.interestWrites;
+  const lane = writes === undefined ? 0 : tree.interestLanes[index];
+  if (lane > 0 && !tree.paused) {
+    (writes as LaneWrites).stamp(tree);
+    (writes as LaneWrites).mark(tree.interestSlot, lane);
+  } else {
+    stockTrack.call(this, tree, index, operation);
+  }
+}
+
+/**
+ * `$track` is the host's own extension point, and a class that uses it keeps its own. Before schema 5 the stock
+ * encoder sends fields in the order of their writes, which only its queue has.
+ */
+export function trackLanesOf(schemaClass: HostObject): void {
+  if (IS_SCHEMA_5 && schemaClass[schema.$track] === stockTrack) schemaClass[schema.$track] = track;
+}

@@ -1,0 +1,45 @@
+import type { HostObject } from "../host/instances.js";
+import type { Precision } from "../protocol/scalar.js";
+
+/** A filtered collection's options, checked and with paths turned into functions. */
+export interface CollectionSettings {
+  path: string;
+  /** Empty when the position comes from a function. */
+  position: readonly string[];
+  precision: Record<string, Precision | undefined>;
+  locate(entity: HostObject): ArrayLike<unknown>;
+  size: number | ((entity: HostObject) => number);
+  layer: ((entity: HostObject) => unknown) | undefined;
+  layerPath: string | undefined;
+  priority: number | ((entity: HostObject) => number);
+  /** Its placement comes from functions, so any change inside an entity may alter it. */
+  isComputed: boolean;
+}
+
+export const WILDCARD = "*";
+
+/** A node in the tree that the configured collection paths form. */
+export class Route {
+  readonly next = new Map<string, Route>();
+  /** The index of the collection that ends here, or -1. */
+  collection = -1;
+
+  leadsTo(route: Route | undefined): boolean {
+    for (const next of this.next.values()) if (next === route) return true;
+    return false;
+  }
+
+  static of(collections: readonly CollectionSettings[]): Route {
+    const root = new Route();
+    collections.forEach(({ path }, index) => {
+      let route = root;
+      for (const name of path.split(".")) {
+        const next = route.next.get(name) ?? new Route();
+        route.next.set(name, next);
+        route = next;
+      }
+      route.collection = index;
+    });
+    return root;
+  }
+}

@@ -1,0 +1,122 @@
+import type { Edit } from "../capture/edits.js";
+import type { Journals } from "../capture/journals.js";
+import type { Branch, Edge, Item, Journal, Key, Node, Subscriber } from "../capture/nodes.js";
+
+/** What a client has in one personal place. For an entity, `value` is the root of its branch. */
+export interface HeldItem extends Item {
+  edge: Edge;
+  slot: number;
+}
+
+/** What a client has in the personal places of one node. */
+export class Holding {
+  /** For an instance, a map or a set. */
+  readonly items = new Map<Key, HeldItem>();
+  /** For an array. It is replaced, never edited. */
+  list: readonly HeldItem[] = [];
+  nextSlot = 0;
+  /** What the current frame does to it, and for an array, the list that this starts from. */
+  edit: Edit | undefined = undefined;
+  formerList: readonly HeldItem[] = this.list;
+
+  all(): HeldItem[] {
+    return [...this.items.values(), ...this.list];
+  }
+}
+
+/** A private or shared instance that a client has. */
+export interface HeldBranch {
+  /** A small number, reused. The global state has 0. */
+  handle: number;
+  /** The places that hold it. */
+  count: number;
+}
+
+/** Personal places that may differ from what the client has. */
+export interface Doubt {
+  /** The fields or items, or undefined for all. */
+  places: Set<Key | Edge> | undefined;
+  /** Whether the client is getting the node for the first time. */
+  isNew: boolean;
+  /** Patch-only values from before this patch are not replayed. */
+  since: number;
+}
+
+/**
+ * All that the server keeps for one client apart from its known list: private data, references, shared instances,
+ * and the journals of what it has yet to get. Public data needs nothing here.
+ */
+export class ClientReplica implements Subscriber {
+  readonly holdings = new Map<Node, Holding>();
+  readonly branches = new Map<Branch, HeldBranch>();
+  readonly doubts = new Map<Node, Doubt>();
+  readonly changedBranches: Branch[] = [];
+  readonly backlogs = new Map<Branch, Journal>();
+  /** The capture that the client's last frame was made from. */
+  baseline = 0;
+  /** The capture of its full state, until its first patch. */
+  joinedAt = 0;
+  /** Set when grants changed, or the client missed patches: the first patch that it did not get, or else Infinity. */
+  doubtsAllSince = Infinity;
+  /** After a reconnection: what the last connection had. Items that are still there keep their slots. */
+  former: ReadonlyMap<Node, Holding> | undefined = undefined;
+  private readonly freeHandles: number[] = [];
+  private handleCount = 0;
+
+  constructor(private readonly journals: Journals) {}
+
+  /** What the client has yet to get of a branch that it holds. */
+  journalOf(branch: Branch): Journal | undefined {
+    return (this.backlogs.size > 0 && this.backlogs.get(branch)) || this.journals.since(branch, this.baseline);
+  }
+
+  /** Keeps the branch's changes for a later frame. */
+  postpone(branch: Branch, journal = this.journalOf(branch)): void {
+    if (!journal || this.backlogs.has(branch)) return;
+    journal.users++;
+    this.backlogs.set(branch, journal);
+  }
+
+  catchUp(branch: Branch): void {
+    const journal = this.backlogs.get(branch);
+    if (journal) journal.users--;
+    this.backlogs.delete(branch);
+  }
+
+  holdingOf(holder: Node): Holding {
+    let holding = this.holdings.get(holder);
+    if (!holding) {
+      holding = new Holding();
+      holding.nextSlot = this.former?.get(holder)?.nextSlot ?? 0;
+      this.holdings.set(holder, holding);
+    }
+    return holding;
+  }
+
+  /** For a set that goes on counting from an earlier state's. Call it before the frame names any of its items. */
+  renumber(set: Node, first: number): void {
+    const holding = this.holdingOf(set);
+    holding.nextSlot += first;
+    for (const item of holding.items.values()) item.slot += first;
+    for (const change of holding.edit?.changes ?? []) change.at += first;
+  }
+
+  subscribe(branch: Branch): HeldBranch {
+    const held = { handle: this.freeHandles.pop() ?? this.handleCount++, count: 0 };
+    this.branches.set(branch, held);
+    branch.subscribers = (branch.subscribers ?? new Set<Subscriber>()).add(this);
+    return held;
+  }
+
+  unsubscribe(branch: Branch): void {
+    this.freeHandles.push((this.branches.get(branch) as HeldBranch).handle);
+    this.branches.delete(branch);
+    branch.subscribers?.delete(this);
+    this.catchUp(branch);
+  }
+
+  dispose(): void {
+    for (const branch of this.branches.keys()) this.unsubscribe(branch);
+    for (const branch of this.backlogs.keys()) this.catchUp(branch);
+  }
+}

@@ -1,0 +1,69 @@
+import type { Branch, Edge, Entity, Node } from "../capture/nodes.js";
+import type { ClientReplica, Doubt } from "./client-replica.js";
+import type { Replicator } from "./replicator.js";
+import { isArray } from "./selection.js";
+
+/** Upper bounds, in bits, from the wire's format. */
+export interface PersonalPrices {
+  /** One change to a place of this holder. `length` is that of the client's array, or 0. */
+  changeBits(holder: Node, edge: Edge | undefined, length: number): number;
+  branchBits(branch: Branch): number;
+}
+
+const FIRST_TIME: Doubt = { places: undefined, isNew: true, since: 0 };
+
+/** Tells the budget what personal data will cost, before any of it is decided. */
+export class Estimator {
+  constructor(
+    private readonly replicator: Replicator,
+    private readonly prices: PersonalPrices,
+  ) {}
+
+  doubtBits(replica: ClientReplica): number {
+    this.replicator.spreadDoubts();
+    const doubts = [...replica.doubts].filter(([holder]) => holder.isAlive);
+    return this.bitsOf(replica, doubts);
+  }
+
+  entryBits(replica: ClientReplica, { branch }: Entity): number {
+    let bits = this.bitsOf(replica, nodesOf(branch));
+    const referrers = this.replicator.heldReferrers(branch);
+    for (const edge of referrers ?? []) bits += this.changeBits(replica, edge.holder, edge);
+    return bits;
+  }
+
+  private bitsOf(replica: ClientReplica, doubts: [Node, Doubt][]): number {
+    const { selection } = this.replicator;
+    const arriving = new Set<Branch>();
+    let bits = 0;
+    for (const [holder, doubt] of doubts) {
+      const holding = replica.holdings.get(holder);
+      const items = isArray(holder)
+        ? selection.list(holder, holding, doubt)
+        : selection.differences(holder, holding, doubt);
+      const kept = items.filter((item) => "slot" in item);
+      const isRearranged =
+        kept.some((item, i) => item !== holding?.list[i]) || kept.length < (holding?.list.length ?? 0);
+      if (isRearranged)
+        bits += (1 + (holding?.list.length ?? 0) - kept.length) * this.changeBits(replica, holder, undefined);
+      for (const item of items) {
+        if ("slot" in item) continue;
+        bits += this.changeBits(replica, holder, item.value === undefined ? undefined : item.edge);
+        const branch = typeof item.value === "object" ? item.value.branch : undefined;
+        if (!branch || branch.entity || replica.branches.has(branch) || arriving.has(branch)) continue;
+        arriving.add(branch);
+        bits += this.prices.branchBits(branch);
+        doubts.push(...nodesOf(branch));
+      }
+    }
+    return bits;
+  }
+
+  private changeBits(replica: ClientReplica, holder: Node, edge: Edge | undefined): number {
+    return this.prices.changeBits(holder, edge, replica.holdings.get(holder)?.list.length ?? 0);
+  }
+}
+
+function nodesOf({ personalNodes }: Branch): [Node, Doubt][] {
+  return Array.from(personalNodes ?? [], (node) => [node, FIRST_TIME]);
+}

@@ -1,0 +1,324 @@
+import { type Change, type Edit, isEmpty } from "../capture/edits.js";
+import {
+  type Branch,
+  branchOf,
+  childOf,
+  type Edge,
+  type Entity,
+  type Image,
+  type Journal,
+  type Key,
+  type Node,
+} from "../capture/nodes.js";
+import type { World } from "../capture/world.js";
+import { Op } from "../protocol/constants.js";
+import { Kind } from "../protocol/shapes.js";
+import type { ClientView } from "../visibility/client-view.js";
+import type { Sighting } from "../visibility/sighting.js";
+import type { ClientReplica, Doubt, HeldBranch, HeldItem, Holding } from "./client-replica.js";
+import { type Difference, isArray, listEdit, Selection } from "./selection.js";
+import { Sweeper } from "./sweeper.js";
+
+/** Past this many referrers for each entity that a client knows, looking through what it holds is quicker. */
+const REFERRERS_PER_KNOWN = 4;
+
+/** Tells a client that a child which it has is a branch of its own from now on. */
+export interface Share {
+  edge: Edge;
+  handle: number;
+}
+
+/** Decides what the client at hand gets of personal data, and keeps its replica in step with that. */
+export class Replicator {
+  readonly selection: Selection;
+  /** The results, in the order in which a frame needs them. `cuts` go ahead of the public records. */
+  readonly shares: Share[] = [];
+  readonly cuts: Edit[] = [];
+  readonly edits: Edit[] = [];
+  /** The branches that the client gets whole in this frame. */
+  readonly arriving = new Set<Branch>();
+  /** The handles of the branches that this frame drops, which it may still have to name. */
+  readonly dropped = new Map<Branch, number>();
+  private replica!: ClientReplica;
+  private readonly sweeper: Sweeper;
+  private doubtsAll = false;
+
+  constructor(
+    private readonly world: World,
+    private readonly sighting: Sighting,
+  ) {
+    this.selection = new Selection(world, sighting);
+    this.sweeper = new Sweeper(world, this);
+  }
+
+  begin(replica: ClientReplica, view: ClientView, isFullState: boolean): void {
+    const { selection, world } = this;
+    this.replica = replica;
+    selection.view = view;
+    selection.isFullState = isFullState;
+    if (isFullState) {
+      replica.baseline = world.journals.capture;
+      replica.joinedAt = replica.baseline;
+      replica.subscribe(world.global).count = Infinity;
+    }
+    if (!world.graph.hasPersonalPlaces) return;
+    this.shares.length = 0;
+    this.cuts.length = 0;
+    this.edits.length = 0;
+    if (this.arriving.size > 0) this.arriving.clear();
+    if (this.dropped.size > 0) this.dropped.clear();
+    this.doubtsAll = replica.doubtsAllSince < Infinity;
+    if (isFullState) this.arrive(world.global);
+    for (let i = 0; i < replica.changedBranches.length; i++) this.review(replica.changedBranches[i]);
+  }
+
+  /** Whether the client has this branch after the current frame. */
+  holds(branch: Branch): boolean {
+    const { entity } = branch;
+    return entity ? entity.isAlive && this.sighting.knows(entity.slot) : this.replica.branches.has(branch);
+  }
+
+  /** Call for each changed branch that the client has had so far, even if its public changes are to wait. */
+  review(branch: Branch): void {
+    const { replica } = this;
+    const journal = replica.journalOf(branch);
+    if (journal?.sharings) this.share(journal);
+    const recent = this.world.journals.since(branch, replica.baseline);
+    for (const node of recent?.personal ?? []) {
+      if (!node.isAlive) this.sweeper.isNeeded = true;
+      else if (node.bornAt > replica.baseline) this.doubt(node, undefined).isNew = true;
+      else this.doubtChanged(node, recent?.images.get(node));
+    }
+  }
+
+  noteLeaving({ branch }: Entity): void {
+    this.review(branch);
+    this.sweeper.isNeeded = true;
+    this.doubtReferrers(branch);
+  }
+
+  /** `hasMoved` says that the client has the instance already, under another key. */
+  noteEntering({ branch }: Entity, hasMoved: boolean): void {
+    if (!hasMoved) this.arrive(branch);
+    this.doubtReferrers(branch);
+  }
+
+  /** The places that refer to this branch's entity, in what the client holds. Undefined if there are too many to check. */
+  heldReferrers(branch: Branch): Edge[] | undefined {
+    const edges = this.world.graph.references.linkOf(branch.root.tree)?.edges;
+    if (!edges) return [];
+    if (edges.size > REFERRERS_PER_KNOWN * (this.sighting.count + this.replica.branches.size)) return undefined;
+    return [...edges].filter(({ holder }) => branchOf(holder) === branch || this.holds(branchOf(holder)));
+  }
+
+  /** Turns `doubtsAll` into doubts. Call it before pricing them. */
+  spreadDoubts(): void {
+    if (!this.doubtsAll) return;
+    const { replica, sighting, world } = this;
+    const since = Math.min(replica.doubtsAllSince, world.tick);
+    const hasMissedPatches = since < world.tick;
+    this.doubtsAll = false;
+    replica.doubtsAllSince = Infinity;
+    this.sweeper.isNeeded = true;
+    const doubtAll = ({ personalNodes }: Branch): void => {
+      for (const node of personalNodes ?? []) {
+        const doubt = this.doubt(node, undefined);
+        doubt.since = Math.min(doubt.since, since);
+        doubt.isNew ||= hasMissedPatches && node.bornAt > replica.baseline;
+      }
+    };
+    for (const branch of replica.branches.keys()) doubtAll(branch);
+    for (let row = 0; row < sighting.count; row++) {
+      const slot = row < sighting.knownCount ? this.selection.view.known.slot(row) : sighting.slots[row];
+      if (sighting.knows(slot)) doubtAll(world.table.entity(slot).branch);
+    }
+  }
+
+  /** Settles all doubts. Call it once the frame's entries are decided, and the records that wait are postponed. */
+  decide(): void {
+    const { replica } = this;
+    this.spreadDoubts();
+    const unsettled: [Node, Doubt][] = [];
+    for (const [holder, doubt] of replica.doubts) {
+      replica.doubts.delete(holder);
+      const branch = branchOf(holder);
+      if (!holder.isAlive || !this.holds(branch)) continue;
+      // The client has yet to get this node.
+      if (this.isDelayed(branch) && holder.bornAt >= (replica.journalOf(branch) as Journal).opensAt) {
+        unsettled.push([holder, doubt]);
+        continue;
+      }
+      this.settle(holder, doubt);
+      // Patch-only fields were left out, and pending writes to them belong in the next patch.
+      if (this.selection.isFullState && hasDelivery(holder, "patchOnly")) {
+        unsettled.push([holder, { places: undefined, isNew: false, since: doubt.since }]);
+      }
+    }
+    for (const [holder, doubt] of unsettled) replica.doubts.set(holder, doubt);
+    this.sweeper.sweep(replica);
+  }
+
+  /** Call once the frame is written. */
+  finish(): void {
+    const { holdings } = this.replica;
+    for (const { holder } of this.edits) {
+      const holding = holdings.get(holder) as Holding;
+      holding.edit = undefined;
+      holding.formerList = holding.list;
+      if (holding.items.size === 0 && !holder.contents) holdings.delete(holder);
+    }
+  }
+
+  /** Whether the branch's public changes are to wait for a later frame. */
+  isDelayed(branch: Branch): boolean {
+    return this.delayed.size > 0 && this.delayed.has(branch);
+  }
+
+  readonly delayed = new Set<Branch>();
+
+  release({ value }: HeldItem): void {
+    const held = typeof value === "object" ? this.replica.branches.get(value.branch as Branch) : undefined;
+    if (!held) return;
+    held.count--;
+    this.sweeper.suspect((value as Node).branch as Branch);
+  }
+
+  private arrive(branch: Branch): void {
+    this.arriving.add(branch);
+    for (const node of branch.personalNodes ?? []) this.doubt(node, undefined).isNew = true;
+  }
+
+  private doubt(holder: Node, places: Iterable<Key | Edge> | undefined): Doubt {
+    let doubt = this.replica.doubts.get(holder);
+    if (!doubt) {
+      doubt = { places: new Set(), isNew: false, since: this.world.tick };
+      this.replica.doubts.set(holder, doubt);
+    }
+    if (!places) doubt.places = undefined;
+    else for (const place of places) doubt.places?.add(place);
+    return doubt;
+  }
+
+  private doubtChanged(holder: Node, image: Image | undefined): void {
+    const { contents } = holder;
+    if (contents?.members && isArray(holder)) this.doubt(holder, contents.readded);
+    else if (!image || isArray(holder)) this.doubt(holder, undefined);
+    else
+      this.doubt(
+        holder,
+        [...image.previous.keys()].filter((key) => holder.isPersonalAt(key)),
+      );
+  }
+
+  private doubtReferrers(branch: Branch): void {
+    const edges = this.heldReferrers(branch);
+    if (!edges) this.doubtsAll = true;
+    for (const edge of edges ?? []) this.doubt(edge.holder, [edge]);
+  }
+
+  /** The latest goes first, because a later one may have split off the branch that an earlier one lies in. */
+  private share(journal: Journal): void {
+    const { replica } = this;
+    for (const { holder, edges, at } of [...(journal.sharings ?? [])].reverse()) {
+      if (at <= replica.baseline) continue;
+      for (const edge of edges) {
+        const child = childOf(edge) as Node;
+        const branch = child.branch as Branch;
+        if (replica.branches.has(branch)) continue;
+        const held = replica.subscribe(branch);
+        const holding = replica.holdingOf(holder);
+        const item: HeldItem = { edge, key: edge.key, slot: edge.slot, value: child };
+        held.count = 1;
+        if (!isArray(holder)) holding.items.set(edge.key, item);
+        else (holding.list as HeldItem[]).push(item);
+        holding.nextSlot = Math.max(holding.nextSlot, edge.slot + 1);
+        this.shares.push({ edge, handle: held.handle });
+        const offshoot = branch.journals.find(({ opensAt }) => opensAt === journal.opensAt);
+        replica.postpone(branch, offshoot);
+        replica.changedBranches.push(branch);
+        this.review(branch);
+      }
+      if (holder.isAlive) this.doubt(holder, undefined);
+      else this.sweeper.isNeeded = true;
+    }
+  }
+
+  private settle(holder: Node, doubt: Doubt): void {
+    const { replica, world } = this;
+    if (hasDelivery(holder, "fullStateOnly") && !doubt.places) world.refresh(holder);
+    const isInStep = replica.baseline <= world.journals.sealed && !doubt.isNew;
+    const image = holder.contents && isInStep ? world.journals.patchImage(holder) : undefined;
+    const edit = isArray(holder) ? this.settleList(holder, doubt, image) : this.settleItems(holder, doubt, image);
+    if (!edit || isEmpty(edit)) return;
+    replica.holdingOf(holder).edit = edit;
+    this.edits.push(edit);
+  }
+
+  private settleList(holder: Node, doubt: Doubt, image: Image | undefined): Edit | undefined {
+    const before = this.replica.holdings.get(holder)?.list ?? [];
+    const wanted = this.selection.list(holder, this.replica.holdings.get(holder), doubt);
+    if (wanted.length === before.length && wanted.every((item, i) => item === before[i])) return undefined;
+    const holding = this.replica.holdingOf(holder);
+    const formerSlots = new Map(this.replica.former?.get(holder)?.list.map(({ edge, slot }) => [edge, slot]));
+    const after = wanted.map((item) =>
+      "slot" in item ? item : this.adopt(item, formerSlots.get(item.edge as Edge) ?? holding.nextSlot++),
+    );
+    const kept = new Set(after);
+    for (const item of before) if (!kept.has(item)) this.release(item);
+    holding.formerList = before;
+    holding.list = after;
+    return listEdit(holder, before, after, image);
+  }
+
+  private settleItems(holder: Node, doubt: Doubt, image: Image | undefined): Edit | undefined {
+    const { replica } = this;
+    const refills = !!image?.wasCleared && !!replica.holdings.get(holder)?.items.size && !holder.contents?.members;
+    const differences = this.selection.differences(holder, replica.holdings.get(holder), doubt, refills);
+    if (differences.length === 0 && !refills) return undefined;
+    const holding = replica.holdingOf(holder);
+    const changes: Change[] = [];
+    for (const held of refills ? holding.all() : []) changes.push(this.remove(holding, held));
+    for (const difference of differences) {
+      const { edge, value } = difference;
+      let { held } = difference;
+      if (held && (value === undefined || holder.shape.kind === Kind.Set)) {
+        changes.push(this.remove(holding, held));
+        held = undefined;
+      }
+      if (value === undefined) continue;
+      const { key } = edge as Edge;
+      const former = replica.former?.get(holder)?.items.get(key);
+      const slot = holder.contents
+        ? (held?.slot ?? (former?.edge === edge ? former?.slot : undefined))
+        : (key as number);
+      const next = this.adopt(difference, slot ?? holding.nextSlot++);
+      if (held) this.release(held);
+      holding.items.set(key, next);
+      changes.push({ op: held && holder.contents ? Op.Swap : Op.Add, at: next.slot, next, previous: held });
+    }
+    return { holder, changes };
+  }
+
+  private remove(holding: Holding, held: HeldItem): Change {
+    holding.items.delete(held.key);
+    this.release(held);
+    return { op: Op.Remove, at: held.slot, next: undefined, previous: held };
+  }
+
+  private adopt({ edge, value }: Difference, slot: number): HeldItem {
+    const branch = typeof value === "object" ? (value.branch as Branch) : undefined;
+    if (branch && !branch.entity) {
+      let held: HeldBranch | undefined = this.replica.branches.get(branch);
+      if (!held) {
+        held = this.replica.subscribe(branch);
+        this.arrive(branch);
+      }
+      held.count++;
+    }
+    return { edge: edge as Edge, key: (edge as Edge).key, slot, value };
+  }
+}
+
+function hasDelivery({ shape }: Node, delivery: string): boolean {
+  return shape.fields.some((type) => type?.info.delivery === delivery);
+}

@@ -1,0 +1,174 @@
+import type { Change, Edit } from "../capture/edits.js";
+import { matchInstances } from "../capture/match.js";
+import { type Edge, Gate, type Image, type Key, type Node, storedIn } from "../capture/nodes.js";
+import type { World } from "../capture/world.js";
+import { INSERTS_ANYWHERE } from "../host/logs.js";
+import { Op } from "../protocol/constants.js";
+import { Kind } from "../protocol/shapes.js";
+import type { Primitive } from "../protocol/stock.js";
+import type { ClientView } from "../visibility/client-view.js";
+import { isEdgeGranted } from "../visibility/privacy.js";
+import type { Sighting } from "../visibility/sighting.js";
+import type { Doubt, HeldItem, Holding } from "./client-replica.js";
+
+/** A place whose value the client must be sent, or be told to drop. */
+export interface Difference {
+  held: HeldItem | undefined;
+  edge: Edge | undefined;
+  value: Primitive | Node | undefined;
+}
+
+/** Works out what one client may have in a node's personal places. It changes nothing. */
+export class Selection {
+  view!: ClientView;
+  isFullState = false;
+
+  constructor(
+    private readonly world: World,
+    private readonly sighting: Sighting,
+  ) {}
+
+  /** For an instance, a map or a set. With `refills`, whatever the client has counts as gone. */
+  differences(holder: Node, holding: Holding | undefined, doubt: Doubt, refills = false): Difference[] {
+    const differences: Difference[] = [];
+    for (const key of this.keysOf(holder, holding, refills ? undefined : doubt.places, refills)) {
+      const held = refills ? undefined : holding?.items.get(key);
+      const stored = holder.storedAt(key) as Edge | undefined;
+      const edge = holder.contents ? stored : this.deliverable(holder, key as number, stored, held, doubt);
+      const value = edge && this.valueAt(edge);
+      if (value === undefined ? !held : value === held?.value && (edge === held.edge || typeof value === "object"))
+        continue;
+      differences.push({ held, edge, value });
+    }
+    return differences;
+  }
+
+  /** For an array: its items for this client, in order. Those that it has are the same objects. */
+  list(holder: Node, holding: Holding | undefined, doubt: Doubt): (HeldItem | Difference)[] {
+    const held = new Map(holding?.list.map((item) => [item.edge, item]));
+    const isFiltered = !!holder.contents?.members;
+    const edges = isFiltered
+      ? [...new Set([...held.keys(), ...this.memberEdges(holder, doubt.places)])].sort((a, b) => a.order - b.order)
+      : (holder.values as (Edge | undefined)[]);
+    return edges.flatMap((edge) => {
+      const value = edge && !edge.isCut ? this.valueAt(edge) : undefined;
+      const item = held.get(edge as Edge);
+      return value === undefined ? [] : item?.value === value ? item : { held: undefined, edge, value };
+    });
+  }
+
+  /** Undefined if the client may not have it. */
+  valueAt(edge: Edge): Primitive | Node | undefined {
+    const { link, holder } = edge;
+    let { value } = edge;
+    for (const { container, slot, branch } of link?.entities ?? NOTHING) {
+      if (!value && (!holder.contents?.members || container === holder) && this.sighting.knows(slot))
+        value = branch.root;
+    }
+    return value !== undefined && isEdgeGranted(this.world, this.view.grants, edge) ? value : undefined;
+  }
+
+  private keysOf(holder: Node, holding: Holding | undefined, places: Doubt["places"], refills: boolean): Iterable<Key> {
+    const { contents } = holder;
+    if (!contents) return places ? [...places].map(keyOf).sort(ascending) : (holder.personalFields ?? NOTHING);
+    if (places) return new Set([...places].map(keyOf));
+    const current = contents.members
+      ? this.memberEdges(holder, undefined).map(keyOf).sort(ascending)
+      : contents.items?.keys();
+    return new Set([...((!refills && holding?.items.keys()) || []), ...(current as Iterable<Key>)]);
+  }
+
+  /** A filtered collection may be huge, so its places are found from the entities that the client knows. */
+  private memberEdges(holder: Node, places: Doubt["places"]): Edge[] {
+    if (places) return [...places] as Edge[];
+    const { sighting, world } = this;
+    const edges: Edge[] = [];
+    for (let row = 0; row < sighting.count; row++) {
+      const slot = row < sighting.knownCount ? this.view.known.slot(row) : sighting.slots[row];
+      if (world.table.containers[slot] !== holder || !sighting.knows(slot)) continue;
+      const link = world.graph.references.linkOf(world.table.entity(slot).branch.root.tree);
+      for (const edge of link?.edges ?? NOTHING) if (edge.holder === holder) edges.push(edge);
+    }
+    return edges;
+  }
+
+  /** Schema 5's delivery flags. */
+  private deliverable(
+    holder: Node,
+    index: number,
+    edge: Edge | undefined,
+    held: HeldItem | undefined,
+    { isNew, since }: Doubt,
+  ): Edge | undefined {
+    const { delivery, tag } = holder.shape.typeAt(index).info;
+    if (delivery === "fullStateOnly") return isNew || edge?.link || (!held && tag !== undefined) ? edge : held?.edge;
+    if (delivery !== "patchOnly" || !edge) return edge;
+    if (this.isFullState) return undefined;
+    // A late child or collection is sent all the same, or its later changes would have nothing to apply to.
+    return edge.tree || edge.tick >= since ? edge : held?.edge;
+  }
+}
+
+const NOTHING: readonly never[] = [];
+
+function keyOf(place: Key | Edge): Key {
+  return typeof place === "object" ? place.key : place;
+}
+
+function ascending(a: Key, b: Key): number {
+  return (a as number) - (b as number);
+}
+
+/**
+ * The operations between two of a client's lists. They are the game's own if nothing in the array can be hidden.
+ * Otherwise they come from the two lists alone, since the game's would tell of what the client may not know.
+ */
+export function listEdit(
+  holder: Node,
+  before: readonly HeldItem[],
+  after: readonly HeldItem[],
+  image: Image | undefined,
+): Edit {
+  const hides = holder.contents?.gate !== Gate.Open || holder.contents.hasHeldLinks;
+  const former = !hides && image?.ops ? storedIn(holder, image) : undefined;
+  if (former?.length === before.length && before.every(({ edge }, i) => edge === former[i])) {
+    const changes = (image?.ops ?? []).map(({ op, at, position }) => changeOf(op, at, after[position]));
+    return { holder, changes };
+  }
+  const sources = matchInstances(before, after);
+  const changes = orderedChanges(before, after, sources);
+  return changes ? { holder, changes } : { holder, changes: [], rewrite: { before, after, sources } };
+}
+
+/** What the host would log for removals, then insertions and pushes. Undefined if that cannot express the change. */
+function orderedChanges(
+  before: readonly HeldItem[],
+  after: readonly HeldItem[],
+  sources: Int32Array,
+): Change[] | undefined {
+  const survivors = sources.filter((source) => source >= 0);
+  if (survivors.some((source, i) => source < survivors[i - 1])) return undefined;
+  const kept = new Set(survivors);
+  const changes = before.flatMap((_, at) => (kept.has(at) ? [] : changeOf(Op.Remove, at, undefined)));
+  let added = 0;
+  let passed = 0;
+  for (let i = 0; i < after.length; i++) {
+    if (sources[i] >= 0) passed++;
+    else if (passed === survivors.length) changes.push(changeOf(Op.Add, before.length + added++, after[i]));
+    else {
+      const at = survivors[passed] + added++;
+      const isSafe = INSERTS_ANYWHERE || (at === 0 && changes.length === 0);
+      if (!isSafe || before[survivors[passed]].value === after[i].value) return undefined;
+      changes.push(changeOf(Op.Insert, at, after[i]));
+    }
+  }
+  return changes;
+}
+
+function changeOf(op: Op, at: number, next: HeldItem | undefined): Change {
+  return { op, at, next, previous: undefined };
+}
+
+export function isArray(node: Node): boolean {
+  return node.shape.kind === Kind.Array;
+}

@@ -1,0 +1,37 @@
+import { grown, IntList } from "../tables/arrays.js";
+
+/** What goes into the frame of the client at hand. One object serves all clients in turn. */
+export class Plan {
+  /** The rows of the known entities whose changes are due, ascending. */
+  due: Int32Array = new Int32Array(0);
+  dueCount = 0;
+  /** For each of those, its delta as a piece, and the `DeltaKey` of that. */
+  deltas: Int32Array = new Int32Array(0);
+  keys: Int32Array = new Int32Array(0);
+  /** The rows of the due entities that have records, and of those whose records must wait. */
+  readonly recorded = new IntList();
+  readonly postponed = new IntList();
+  /** The rows that enter. */
+  readonly entering = new IntList();
+  /** For a row that enters: the row that the client knows its instance by, if it has moved. */
+  readonly transfers = new Map<number, number>();
+  /** Entries and updates that the budget turned away. */
+  deferred = 0;
+  /** What the budget has left. */
+  spareBits = Infinity;
+
+  begin(knownCount: number): void {
+    if (knownCount > this.due.length) {
+      this.due = grown(this.due, knownCount);
+      this.deltas = new Int32Array(this.due.length);
+      this.keys = new Int32Array(this.due.length);
+    }
+    this.dueCount = 0;
+    this.recorded.length = 0;
+    this.postponed.length = 0;
+    this.entering.length = 0;
+    if (this.transfers.size > 0) this.transfers.clear();
+    this.deferred = 0;
+    this.spareBits = Infinity;
+  }
+}

@@ -1,0 +1,42 @@
+import type { World } from "../capture/world.js";
+import { grown } from "../tables/arrays.js";
+
+/** Above zero, so that waiting always pays off in the end. */
+const MIN_PRIORITY = 0.001;
+/** How much more often the budget serves an entity at the viewer's feet than one at the edge of its radius. */
+const NEARNESS_FACTOR = 4;
+
+/** Tells how much an entity's changes matter to a client. */
+export class Priorities {
+  /** By slot: its priority function's result, and the capture that it is from. */
+  private results: Float64Array = new Float64Array(0);
+
+  constructor(private readonly world: World) {}
+
+  /** What one patch of waiting adds to an entity's claim. */
+  urgency(slot: number, distance: number, radius: number): number {
+    const { priority } = this.world.table.layouts[slot].settings;
+    const weight = typeof priority === "number" ? Math.max(priority, MIN_PRIORITY) : this.computed(slot);
+    const remoteness =
+      distance < radius ? 1 + ((NEARNESS_FACTOR - 1) * Math.max(0, distance)) / radius : NEARNESS_FACTOR;
+    return weight / remoteness;
+  }
+
+  private computed(slot: number): number {
+    const { table, journals, reporter } = this.world;
+    this.results = grown(this.results, 2 * slot + 2);
+    const { results } = this;
+    if (results[2 * slot + 1] === journals.capture) return results[2 * slot];
+    const { priority, path } = table.layouts[slot].settings;
+    results[2 * slot + 1] = journals.capture;
+    results[2 * slot] = 1;
+    try {
+      const value = (priority as (entity: unknown) => number)(table.instances[slot]);
+      if (!Number.isFinite(value)) throw new TypeError(`It returned ${value}, not a finite number.`);
+      results[2 * slot] = Math.max(value, MIN_PRIORITY);
+    } catch (cause) {
+      reporter.once(`the priority function of "${path}" failed, so the priority is 1.`, cause);
+    }
+    return results[2 * slot];
+  }
+}

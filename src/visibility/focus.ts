@@ -1,0 +1,190 @@
+import { Place } from "../capture/entity-table.js";
+import type { Entity } from "../capture/nodes.js";
+import type { World } from "../capture/world.js";
+import { wasEverMirrored } from "../host/annotations.js";
+import { isAttached, treeOf } from "../host/instances.js";
+import { Kind } from "../protocol/shapes.js";
+import { isPoint, type Point, type ViewerState } from "./viewer.js";
+
+/** A place that a client looks from. */
+export class Viewpoint {
+  x = Number.NaN;
+  y = Number.NaN;
+  z = Number.NaN;
+  layer: unknown = undefined;
+  /** Where it was in the last patch. */
+  formerX = Number.NaN;
+  formerY = Number.NaN;
+  formerZ = Number.NaN;
+  formerLayer: unknown = undefined;
+  /** Patches since it last jumped. Its radius grows with them. */
+  age = 0;
+  formerAge = 0;
+  learnRadius = 0.5;
+
+  constructor(
+    /** The followed entity or point. */
+    readonly target: object,
+    /** -1 for a point. */
+    readonly slot: number,
+  ) {}
+
+  distanceSquared(x: number, y: number, z: number): number {
+    const dx = x - this.x;
+    const dy = y - this.y;
+    const dz = z - this.z;
+    return dx * dx + dy * dy + dz * dz;
+  }
+
+  seesLayer(layer: unknown): boolean {
+    return layer === undefined || layer === this.layer;
+  }
+
+  remember(): void {
+    this.formerX = this.x;
+    this.formerY = this.y;
+    this.formerZ = this.z;
+    this.formerLayer = this.layer;
+    this.formerAge = this.age;
+  }
+
+  isNear(other: Viewpoint, distance: number): boolean {
+    const squared = this.distanceSquared(other.formerX, other.formerY, other.formerZ);
+    return squared <= distance * distance && this.layer === other.formerLayer;
+  }
+}
+
+/** What a viewer's targets and pins amount to in the current patch. */
+export class Focus {
+  viewpoints: Viewpoint[] = [];
+  followed: Entity[] = [];
+  pinned: readonly Entity[] = NOTHING;
+  /** Whether a viewpoint jumped in the last update. Its age is then 0. */
+  hasJumped = false;
+  /** The viewer's revision, while every target stands for a viewpoint. Otherwise they are looked up in each patch. */
+  private resolvedAt = -1;
+
+  constructor(
+    private readonly world: World,
+    private readonly viewer: ViewerState,
+  ) {}
+
+  /** `ageing` is 0 for a patch that sends the client nothing, and otherwise 1. */
+  update(jumpDistance: number, ageing: number): void {
+    const former = this.viewpoints;
+    const { places, layers } = this.world.table;
+    let isStale = this.resolvedAt !== this.viewer.revision;
+    for (let i = 0; i < former.length; i++) {
+      former[i].remember();
+      if (former[i].slot >= 0 && Number.isNaN(places[former[i].slot * Place.Stride])) isStale = true;
+    }
+    const { newKeys } = this.world.members;
+    if (isStale || (newKeys.size > 0 && newKeys.has(this.viewer.sessionId))) this.resolve();
+
+    const { viewpoints } = this;
+    this.hasJumped = false;
+    for (let i = 0; i < viewpoints.length; i++) {
+      const viewpoint = viewpoints[i];
+      const { slot } = viewpoint;
+      if (slot < 0) this.readPoint(viewpoint);
+      else {
+        viewpoint.x = places[slot * Place.Stride];
+        viewpoint.y = places[slot * Place.Stride + Place.Y];
+        viewpoint.z = places[slot * Place.Stride + Place.Z];
+        viewpoint.layer = layers[slot];
+      }
+      const origin = viewpoint.isNear(viewpoint, jumpDistance) ? viewpoint : originOf(viewpoint, former, jumpDistance);
+      viewpoint.age = origin ? Math.min(origin.formerAge + ageing, MAX_AGE) : 0;
+      if (!origin) this.hasJumped = true;
+    }
+  }
+
+  private readPoint(viewpoint: Viewpoint): void {
+    const { x, y, z, layer } = viewpoint.target as Point;
+    const { table, placement } = this.world;
+    placement.checkDepth(z);
+    viewpoint.x = x;
+    viewpoint.y = y;
+    viewpoint.z = z ?? 0;
+    viewpoint.layer = layer ?? (this.followed.length > 0 ? table.layers[this.followed[0].slot] : null);
+  }
+
+  private resolve(): void {
+    const { viewer } = this;
+    const { places } = this.world.table;
+    const { targets } = viewer;
+    const found = targets ? targets.map((target) => this.entityOf(target)) : [this.findOwn()];
+    const points = targets?.filter((target, i) => !found[i] && this.isPlainPoint(target)) ?? [];
+    const reusable = new Map(this.viewpoints.map((viewpoint) => [viewpoint.target, viewpoint]));
+    const viewpointOf = (target: object, slot: number): Viewpoint => {
+      const viewpoint = reusable.get(target);
+      reusable.delete(target);
+      return viewpoint?.slot === slot ? viewpoint : new Viewpoint(target, slot);
+    };
+    this.followed = found.filter((entity) => entity !== undefined);
+    this.viewpoints = [
+      ...this.followed
+        .filter(({ slot }) => !Number.isNaN(places[slot * Place.Stride]))
+        .map(({ instance, slot }) => viewpointOf(instance, slot)),
+      ...points.map((point) => viewpointOf(point, -1)),
+    ];
+    viewer.entity = this.followed[0]?.instance;
+    this.pinned = viewer.pins.size === 0 ? NOTHING : this.resolvePins();
+    const isComplete = this.viewpoints.length === found.length && viewer.pins.size === 0;
+    this.resolvedAt = isComplete && !points.some(treeOf) ? viewer.revision : -1;
+  }
+
+  private resolvePins(): Entity[] {
+    const { pins } = this.viewer;
+    const pinned: Entity[] = [];
+    for (const instance of pins) {
+      const entity = this.entityOf(instance);
+      // A pin ends with its entity, but may come before it.
+      if (entity) pinned.push(entity);
+      else if (wasEverMirrored(treeOf(instance))) pins.delete(instance);
+    }
+    return pinned;
+  }
+
+  private entityOf(instance: object): Entity | undefined {
+    const { lives } = this.viewer;
+    const [entity] = this.world.entitiesOf(instance);
+    if (entity && !lives.has(instance)) lives.set(instance, entity.branch.root.hostId);
+    return entity && lives.get(instance) === entity.branch.root.hostId ? entity : undefined;
+  }
+
+  private isPlainPoint(target: object): boolean {
+    const { world } = this;
+    const tree = treeOf(target);
+    const isEntityClass = tree && (world.entitiesOf(target).length > 0 || world.collectionFor(target) >= 0);
+    if (!tree || (!isEntityClass && isPoint(target))) return true;
+    const isDeleted = wasEverMirrored(tree) && (!isAttached(tree) || world.graph.references.linkOf(tree));
+    if (!isDeleted && !this.viewer.lives.has(target)) {
+      world.reporter.once(
+        `a viewer follows a ${target.constructor.name} that is in no filtered collection, so it sees nothing from there. ` +
+          "Store the instance in one, add its collection to the option collections, or follow a point { x, y }.",
+      );
+    }
+    return false;
+  }
+
+  private findOwn(): Entity | undefined {
+    for (const { contents, shape } of this.world.members.containers) {
+      const own = shape.kind === Kind.Map ? contents?.members?.get(this.viewer.sessionId) : undefined;
+      if (own) return own;
+    }
+    return undefined;
+  }
+}
+
+export const MAX_AGE = 1 << 20;
+const NOTHING: readonly Entity[] = [];
+
+/** A target that lands where another looked from has nothing to expand into. */
+function originOf(viewpoint: Viewpoint, former: readonly Viewpoint[], distance: number): Viewpoint | undefined {
+  let origin: Viewpoint | undefined;
+  for (const other of former) {
+    if (viewpoint.isNear(other, distance) && other.formerAge >= (origin?.formerAge ?? 0)) origin = other;
+  }
+  return origin;
+}

@@ -1,0 +1,78 @@
+import type { EntityTable } from "../capture/entity-table.js";
+import { grown, IntList } from "../tables/arrays.js";
+import { type KnownList, Pair } from "./known-list.js";
+import { Verdict } from "./verdicts.js";
+
+const MAX_MARK = 1 << 29;
+
+/**
+ * What the client at hand sees in this patch. It has a row for each entity in the known list, at the same index,
+ * and further rows for those that may enter. One object serves all clients in turn.
+ */
+export class Sighting {
+  /** By slot: `base` plus its row. Anything lower is left over from another client. */
+  marks: Int32Array = new Int32Array(0);
+  base = 1;
+  knownCount = 0;
+  /** The rows from `knownCount` up to this one are what the client knew before it reconnected. */
+  survivorsEnd = 0;
+  count = 0;
+  /** By row. `slots` is filled only past `knownCount`. */
+  slots: Int32Array = new Int32Array(0);
+  verdicts: Uint8Array = new Uint8Array(0);
+  /** From the nearest viewpoint to the entity's edge. It is negative inside the entity. */
+  distances: Float64Array = new Float64Array(0);
+  /** Rows of the known list, ascending. */
+  readonly leaving = new IntList();
+  /** Rows that enter whatever the budget, and those that may wait for it. */
+  readonly urgent = new IntList();
+  readonly candidates = new IntList();
+
+  constructor(private readonly table: EntityTable) {}
+
+  begin({ pairs, length }: KnownList, verdict: Verdict): void {
+    const slots = this.table.entities.length;
+    if (slots > this.marks.length) {
+      this.marks = grown(this.marks, slots);
+      this.slots = new Int32Array(this.marks.length);
+      this.verdicts = new Uint8Array(this.marks.length);
+      this.distances = new Float64Array(this.marks.length);
+    }
+    this.base += this.count;
+    if (this.base > MAX_MARK) {
+      this.marks.fill(0);
+      this.base = 1;
+    }
+    const { marks, verdicts, distances, base } = this;
+    for (let index = 0; index < length; index++) {
+      marks[pairs[index * Pair.Stride]] = base + index;
+      verdicts[index] = verdict;
+      distances[index] = Infinity;
+    }
+    this.knownCount = length;
+    this.count = length;
+    this.leaving.length = 0;
+    this.urgent.length = 0;
+    this.candidates.length = 0;
+  }
+
+  /** Negative if it has none. */
+  rowOf(slot: number): number {
+    return this.marks[slot] - this.base;
+  }
+
+  /** Whether the client knows the entity after this frame, as far as that has been decided. */
+  knows(slot: number): boolean {
+    const row = this.rowOf(slot);
+    return row >= 0 && this.verdicts[row] <= Verdict.Lingering;
+  }
+
+  add(slot: number, verdict: Verdict, distance: number): number {
+    const row = this.count++;
+    this.marks[slot] = this.base + row;
+    this.slots[row] = slot;
+    this.verdicts[row] = verdict;
+    this.distances[row] = distance;
+    return row;
+  }
+}

@@ -1,0 +1,232 @@
+import { type EntityTable, Place } from "../capture/entity-table.js";
+import type { Placement } from "../capture/placement.js";
+import { grown } from "../tables/arrays.js";
+import { Bucket, CellStore, Filed, Grid } from "./cells.js";
+
+/** For a room whose radius is endless. */
+const DEFAULT_CELL_SIZE = 100;
+const LEVEL_FACTOR = 4;
+const MAX_LEVEL = 12;
+const NO_GRIDS: readonly Grid[] = [];
+
+/** Files each entity with its position, so that a search reads contiguous memory and no object. */
+export class SpatialIndex {
+  readonly store = new CellStore();
+  readonly cellSize: number;
+  /** What `search` found, as offsets in `store.coordinates`. */
+  found: Int32Array = new Int32Array(256);
+  /** The grids of the entities that are on every layer. */
+  unlayered: readonly Grid[] = NO_GRIDS;
+  private readonly layers = new Map<unknown, readonly Grid[]>();
+  /** By slot: its grid, and its bucket and record. */
+  private readonly grids: (Grid | undefined)[] = [];
+  private filings: Int32Array = new Int32Array(0);
+
+  constructor(
+    private readonly table: EntityTable,
+    private readonly placement: Placement,
+    radius: number,
+  ) {
+    this.cellSize = Number.isFinite(radius) ? radius : DEFAULT_CELL_SIZE;
+  }
+
+  gridsOf(layer: unknown): readonly Grid[] {
+    return (layer !== undefined && this.layers.get(layer)) || NO_GRIDS;
+  }
+
+  /** Takes in what the last capture moved. */
+  update(): void {
+    const { moved, placed } = this.placement;
+    const { places, layers, entities } = this.table;
+    this.filings = grown(this.filings, 2 * entities.length);
+    while (this.grids.length < entities.length) this.grids.push(undefined);
+    for (let i = 0; i < placed.length; i++) {
+      const slot = placed.items[i];
+      const former = this.grids[slot];
+      const size = places[slot * Place.Stride + Place.Size];
+      const level = this.levelFor(size);
+      const hasPlace = !Number.isNaN(places[slot * Place.Stride]);
+      if (former && !(hasPlace && former.level === level && former.layer === layers[slot])) this.withdraw(slot, former);
+      if (!hasPlace) continue;
+      const grid = this.grids[slot] ?? this.gridFor(layers[slot], level);
+      if (size > grid.largestSize) grid.largestSize = size;
+      if (this.grids[slot]) this.move(slot, grid);
+      else this.file(slot, grid);
+      this.store.sizes[2 * this.filings[2 * slot + 1] + Filed.Size] = size;
+    }
+    for (let i = 0; i < moved.length; i++) {
+      const grid = this.grids[moved.items[i]];
+      if (grid) this.move(moved.items[i], grid);
+    }
+    placed.length = 0;
+    moved.length = 0;
+  }
+
+  /** Lists the entities whose edge is within `radius`, some perhaps twice. Returns their number. */
+  search(grid: Grid, x: number, y: number, z: number, radius: number): number {
+    const { bounds, cellsPerUnit, mask } = grid;
+    const reach = radius + grid.largestSize;
+    const firstColumn = Math.max(Math.floor((x - reach) * cellsPerUnit), bounds[0]);
+    const firstRow = Math.max(Math.floor((y - reach) * cellsPerUnit), bounds[2]);
+    const firstLevel = Math.max(Math.floor((z - reach) * cellsPerUnit), bounds[4]);
+    const columns = Math.min(Math.floor((x + reach) * cellsPerUnit), bounds[1]) - firstColumn + 1;
+    const rows = Math.min(Math.floor((y + reach) * cellsPerUnit), bounds[3]) - firstRow + 1;
+    const levels = Math.min(Math.floor((z + reach) * cellsPerUnit), bounds[5]) - firstLevel + 1;
+    if (!(columns > 0 && rows > 0 && levels > 0)) return 0;
+
+    let count = 0;
+    if (columns * rows * levels > mask) {
+      for (let bucket = 0; bucket <= mask; bucket++) count = this.sift(grid, bucket, x, y, z, radius, count);
+      return count;
+    }
+    for (let level = 0; level < levels; level++) {
+      for (let row = 0; row < rows; row++) {
+        const first =
+          (firstColumn | 0) + Math.imul(firstRow + row, grid.rowStep) + Math.imul(firstLevel + level, grid.levelStep);
+        for (let column = 0; column < columns; column++) {
+          count = this.sift(grid, (first + column) & mask, x, y, z, radius, count);
+        }
+      }
+    }
+    return count;
+  }
+
+  /** Has no branch on the distance, which the CPU could not predict. */
+  private sift(grid: Grid, bucket: number, x: number, y: number, z: number, radius: number, from: number): number {
+    const start = grid.buckets[bucket * Bucket.Stride];
+    const end = grid.buckets[bucket * Bucket.Stride + Bucket.End];
+    if (from + ((end - start) >> 2) >= this.found.length) this.found = grown(this.found, from + end - start + 1);
+    const { found } = this;
+    const { coordinates, sizes } = this.store;
+    let count = from;
+    for (let at = start; at < end; at += Filed.Stride) {
+      const dx = coordinates[at] - x;
+      const dy = coordinates[at + Filed.Y] - y;
+      const dz = coordinates[at + Filed.Z] - z;
+      const reach = radius + sizes[2 * at + Filed.Size];
+      found[count] = at;
+      count = (count + +(dx * dx + dy * dy + dz * dz <= reach * reach)) | 0;
+    }
+    return count;
+  }
+
+  private levelFor(size: number): number {
+    let level = 0;
+    for (let limit = this.cellSize / 2; size > limit && level < MAX_LEVEL; limit *= LEVEL_FACTOR) level++;
+    return level;
+  }
+
+  private gridFor(layer: unknown, level: number): Grid {
+    const grids = layer === undefined ? this.unlayered : this.gridsOf(layer);
+    for (const grid of grids) if (grid.level === level) return grid;
+    const grid = new Grid(this.cellSize * LEVEL_FACTOR ** level, level, layer);
+    this.setGrids(layer, [...grids, grid]);
+    return grid;
+  }
+
+  private setGrids(layer: unknown, grids: readonly Grid[]): void {
+    if (layer === undefined) this.unlayered = grids;
+    else if (grids.length > 0) this.layers.set(layer, grids);
+    else this.layers.delete(layer);
+  }
+
+  private move(slot: number, grid: Grid): void {
+    const { places } = this.table;
+    const { coordinates } = this.store;
+    const { cellsPerUnit } = grid;
+    const x = places[slot * Place.Stride];
+    const y = places[slot * Place.Stride + Place.Y];
+    const z = places[slot * Place.Stride + Place.Z];
+    const at = this.filings[2 * slot + 1];
+    const staysInCell =
+      Math.floor(x * cellsPerUnit) === Math.floor(coordinates[at] * cellsPerUnit) &&
+      Math.floor(y * cellsPerUnit) === Math.floor(coordinates[at + Filed.Y] * cellsPerUnit) &&
+      Math.floor(z * cellsPerUnit) === Math.floor(coordinates[at + Filed.Z] * cellsPerUnit);
+    if (staysInCell) {
+      coordinates[at] = x;
+      coordinates[at + Filed.Y] = y;
+      coordinates[at + Filed.Z] = z;
+    } else {
+      this.unfile(slot, grid);
+      this.file(slot, grid);
+    }
+  }
+
+  private file(slot: number, grid: Grid): void {
+    if (grid.count > 4 * grid.mask) this.widen(grid);
+    const { store, filings } = this;
+    const { places } = this.table;
+    const place = slot * Place.Stride;
+    const bucket = grid.bucketAt(places[place], places[place + Place.Y], places[place + Place.Z]);
+    const { buckets } = grid;
+    const length = buckets[bucket + Bucket.End] - buckets[bucket];
+    if (length === 0 || length === Filed.Stride << buckets[bucket + Bucket.Order])
+      this.enlarge(buckets, bucket, length);
+    const at = buckets[bucket + Bucket.End];
+    buckets[bucket + Bucket.End] += Filed.Stride;
+    for (let axis = 0; axis < 3; axis++) {
+      store.coordinates[at + axis] = places[place + axis];
+      grid.cover(axis, places[place + axis]);
+    }
+    store.sizes[2 * at + Filed.Size] = places[place + Place.Size];
+    store.slots[2 * at + Filed.Slot] = slot;
+    filings[2 * slot] = bucket;
+    filings[2 * slot + 1] = at;
+    this.grids[slot] = grid;
+    grid.count++;
+  }
+
+  private enlarge(buckets: Int32Array, bucket: number, length: number): void {
+    const { store, filings } = this;
+    const former = buckets[bucket];
+    const order = length === 0 ? 1 : buckets[bucket + Bucket.Order] + 1;
+    const start = store.take(order);
+    const { slots } = store;
+    slots.copyWithin(2 * start, 2 * former, 2 * (former + length));
+    for (let at = start; at < start + length; at += Filed.Stride) filings[2 * slots[2 * at + Filed.Slot] + 1] = at;
+    if (length > 0) store.give(former, order - 1);
+    buckets[bucket] = start;
+    buckets[bucket + Bucket.End] = start + length;
+    buckets[bucket + Bucket.Order] = order;
+  }
+
+  private unfile(slot: number, grid: Grid): void {
+    const { store, filings } = this;
+    const { slots } = store;
+    const { buckets } = grid;
+    const bucket = filings[2 * slot];
+    const at = filings[2 * slot + 1];
+    const last = buckets[bucket + Bucket.End] - Filed.Stride;
+    for (let i = 0; i < 2 * Filed.Stride; i++) slots[2 * at + i] = slots[2 * last + i];
+    filings[2 * slots[2 * at + Filed.Slot] + 1] = at;
+    buckets[bucket + Bucket.End] = last;
+    if (last === buckets[bucket]) store.give(last, buckets[bucket + Bucket.Order]);
+    this.grids[slot] = undefined;
+    grid.count--;
+  }
+
+  private withdraw(slot: number, grid: Grid): void {
+    this.unfile(slot, grid);
+    if (grid.count > 0) return;
+    const grids = grid.layer === undefined ? this.unlayered : this.gridsOf(grid.layer);
+    const others = grids.filter((other) => other !== grid);
+    this.setGrids(grid.layer, others);
+  }
+
+  private widen(grid: Grid): void {
+    const { store } = this;
+    const { places } = this.table;
+    const buckets = grid.widen();
+    const slots: number[] = [];
+    for (let bucket = 0; bucket < buckets.length; bucket += Bucket.Stride) {
+      const end = buckets[bucket + Bucket.End];
+      for (let at = buckets[bucket]; at < end; at += Filed.Stride) slots.push(store.slots[2 * at + Filed.Slot]);
+      if (end > buckets[bucket]) store.give(buckets[bucket], buckets[bucket + Bucket.Order]);
+    }
+    for (const slot of slots) {
+      // One that has lost its place in this capture has yet to be withdrawn.
+      if (Number.isNaN(places[slot * Place.Stride])) this.grids[slot] = undefined;
+      else this.file(slot, grid);
+    }
+  }
+}
