@@ -94,13 +94,15 @@ for (const wire of ["compact", "schema"]) {
 
     for (const home of ["units", "props"]) {
       it(`an entity that moves to a new key in ${home} keeps its instance and listeners`, () => {
-        const { state, likeStock } = open(({ units }) => units.set("a", newUnit("unitA")));
+        const { twins, state, ours, likeStock } = open(({ units }) => units.set("a", newUnit("unitA")));
         const before = state.units.get("a");
-        likeStock((server) => {
+        const moved = ours((server) => {
           const unit = server.units.get("a");
           server.units.delete("a");
           server[home].set("b", unit);
         });
+        // Stock also replaces the entity's collections, which lose their listeners.
+        assert.deepEqual(moved, only(/^state/, textsOf(twins.last.stock)));
         assert.equal(state[home].get("b"), before);
         const texts = likeStock((server) => void server[home].get("b").hp++);
         assert.deepEqual(texts, ["unitA changed", "unitA.hp: 0 to 1"]);

@@ -46,9 +46,10 @@ export class Moves {
     const [key] = [...this.state[field]].find(([, value]) => value === unit);
     const isMove = random.chance(0.3);
     if (!isMove) this.#unlink(unit);
-    this.#call(`state.${field}`, this.state[field], "delete", key);
     const home = random.pick(["units", "props"]);
+    // In the other order, stock replaces the entity's collections.
     if (isMove) this.#call(`state.${home}`, this.state[home], "set", `moved${this.#tags++}`, unit);
+    this.#call(`state.${field}`, this.state[field], "delete", key);
   }
 
   /** Stock keeps a deleted entity alive for those that refer to it. */
@@ -119,7 +120,7 @@ export class Moves {
       else if (roll < 15) call("pop");
       else if (roll < 16) call("shift");
       else if (roll < 17) call("unshift", fresh());
-      else if (roll < 18) call("splice", index, 1 + random.int(2));
+      else if (roll < 18) call("splice", index, Math.min(1 + random.int(2), values.length - index));
       else if (roll < 19) call("splice", index, 1, fresh());
       else if (random.chance(0.5)) call("reverse");
       else call("sort", (a, b) => `${b.tag ?? b}`.localeCompare(`${a.tag ?? a}`));
