@@ -25,7 +25,7 @@ export interface Edit {
   journal?: Journal;
 }
 
-export function valueOf(content: Content): Primitive | Node | undefined {
+export function valueIn(content: Content): Primitive | Node | undefined {
   return typeof content === "object" ? content.value : content;
 }
 
@@ -54,7 +54,7 @@ export function fieldEdit(
   const changes: Change[] = lanes.map((at) => ({ op: Op.Lane, at, next: undefined, previous: undefined }));
   for (const [key, previous] of journal?.images.get(holder)?.previous ?? []) {
     const next = holder.values[key as number];
-    if (Object.is(valueOf(next), valueOf(previous)) || holder.isPersonalAt(key)) continue;
+    if (Object.is(valueIn(next), valueIn(previous)) || holder.isPersonalAt(key)) continue;
     changes.push({ op: next === undefined ? Op.Remove : Op.Add, at: key as number, next, previous });
   }
   if (changes.length > 1)

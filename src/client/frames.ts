@@ -5,7 +5,7 @@ import { Kind } from "../protocol/shapes.js";
 import { Entity } from "./entities.js";
 import { readScalar } from "./lanes.js";
 import { Layout } from "./layouts.js";
-import { expect, Node, valueOf } from "./nodes.js";
+import { expect, Node, valueIn } from "./nodes.js";
 import type { Output } from "./output.js";
 import { RecordReader } from "./records.js";
 import { Undo } from "./undo.js";
@@ -164,7 +164,7 @@ export class FrameReader {
       const node = stack.pop() as Node;
       node.top = child;
       this.undo.assign(node, "binding", undefined);
-      for (const value of node.items ? node.contents() : node.values.map(valueOf)) {
+      for (const value of node.items ? node.contents() : node.values.map(valueIn)) {
         if (value instanceof Node && value !== former && value.top === former) stack.push(value);
       }
     }

@@ -41,7 +41,7 @@ export class Node {
 
   /** A collection's values, in order. */
   contents(): Value[] {
-    return this.shape.kind === Kind.Array ? this.values.map(valueOf) : this.itemList().map(valueOf);
+    return this.shape.kind === Kind.Array ? this.values.map(valueIn) : this.itemList().map(valueIn);
   }
 
   itemList(): Item[] {
@@ -49,7 +49,7 @@ export class Node {
   }
 }
 
-export function valueOf(stored: Value | Item): Value {
+export function valueIn(stored: Value | Item): Value {
   return typeof stored === "object" && !(stored instanceof Node) ? stored.value : stored;
 }
 

@@ -83,7 +83,9 @@ export class Output extends StockWriter<Node> {
       const { shape } = node;
       node.isFilled = true;
       if (shape.kind === Kind.Array)
-        node.contents().forEach((value, at) => this.editItem(node.id, shape, Op.Add, at, value));
+        node.contents().forEach((value, at) => {
+          this.editItem(node.id, shape, Op.Add, at, value);
+        });
       else if (node.items) for (const item of node.itemList()) this.writeItem(node, Op.Add, item);
       else {
         for (let index = 0; index < shape.fields.length; index++) {

@@ -2,7 +2,7 @@ import { Op } from "../protocol/constants.js";
 import { Kind } from "../protocol/shapes.js";
 import type { Primitive } from "../protocol/stock.js";
 import type { Entity } from "./entities.js";
-import { type Item, Node, type Value, valueOf } from "./nodes.js";
+import { type Item, Node, type Value, valueIn } from "./nodes.js";
 import type { Output } from "./output.js";
 
 /**
@@ -53,7 +53,9 @@ export class Reconciler {
     };
     if (!after.items) {
       const former = fieldsOf(before);
-      after.own?.indexes.forEach((own, index) => own === undefined || pair(former[own], after.values[index] as Value));
+      after.own?.indexes.forEach((own, index) => {
+        if (own !== undefined) pair(former[own], after.values[index] as Value);
+      });
     } else if (this.isSameState || after.shape.kind === Kind.Map) {
       const former = new Map(before.itemList().map((item) => [item.key ?? item.slot, item.value]));
       for (const item of after.itemList()) pair(former.get(item.key ?? item.slot), item.value);
@@ -72,7 +74,7 @@ export class Reconciler {
       const items = node.items && node.shape.kind !== Kind.Array ? node.itemList() : undefined;
       if (isDropped && node.entity) gone.push(node.entity);
       (items ?? node.values).forEach((stored: Value | Item, at: number) => {
-        const child = valueOf(stored);
+        const child = valueIn(stored);
         const ownIndex = node.own?.indexes[at];
         if (!(child instanceof Node) || !output.has(child) || (node.own && ownIndex === undefined)) return;
         if (!seen.has(child)) {
@@ -141,6 +143,8 @@ function fieldsOf({ own, values }: Node): Value[] {
 
 function placesOf(values: readonly Value[]): Map<Value, number[]> {
   const places = new Map<Value, number[]>();
-  values.forEach((value, at) => places.get(value)?.push(at) ?? places.set(value, [at]));
+  values.forEach((value, at) => {
+    if (!places.get(value)?.push(at)) places.set(value, [at]);
+  });
   return places;
 }

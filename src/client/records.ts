@@ -3,7 +3,7 @@ import { readBytes } from "../protocol/codes.js";
 import { Op, SLOT_ORDER, SMALL_ORDER } from "../protocol/constants.js";
 import { Kind } from "../protocol/shapes.js";
 import type { Primitive } from "../protocol/stock.js";
-import { expect, type Item, type Node, type Value, valueOf } from "./nodes.js";
+import { expect, type Item, type Node, type Value, valueIn } from "./nodes.js";
 import type { Output } from "./output.js";
 import type { Undo } from "./undo.js";
 import type { ValueReader } from "./values.js";
@@ -102,7 +102,7 @@ export class RecordReader {
         if (op !== Op.Replace) this.release(node, list[at]);
         undo.assign(list, at, next);
       }
-      target?.editItem(node.id, node.shape, op, at, valueOf(next));
+      target?.editItem(node.id, node.shape, op, at, valueIn(next));
     }
     if (isCopy) node.values = node.values.filter((stored) => stored !== undefined);
     // Selecting again makes the decoder close its holes.
@@ -130,12 +130,12 @@ export class RecordReader {
         sources.push(i);
       }
     }
-    before.forEach((stored, i) => isKept[i] || this.release(node, stored));
+    for (let i = 0; i < before.length; i++) if (!isKept[i]) this.release(node, before[i]);
     this.undo.assign(node, "values", after);
     this.target?.rewrite(
       node.id,
       node.shape,
-      before.map(valueOf) as Primitive[],
+      before.map(valueIn) as Primitive[],
       node.contents() as Primitive[],
       sources,
     );

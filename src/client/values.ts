@@ -6,7 +6,7 @@ import { Kind, type Shape, shapesOf, type ValueType } from "../protocol/shapes.j
 import { inheritsFrom, type Table } from "../protocol/table.js";
 import type { Entity } from "./entities.js";
 import { readScalar } from "./lanes.js";
-import { expect, type Item, Node, type Value, valueOf } from "./nodes.js";
+import { expect, type Item, Node, type Value, valueIn } from "./nodes.js";
 
 /** Reads values, snapshots and addresses, and keeps the lists that their numbers refer to. */
 export class ValueReader {
@@ -43,7 +43,7 @@ export class ValueReader {
 
   readChild(input: BitReader, holder: Node): Node {
     const at = this.readStep(input, holder);
-    const child = valueOf(holder.items ? holder.items.get(at) : holder.values[at]);
+    const child = valueIn(holder.items ? holder.items.get(at) : holder.values[at]);
     return expect(child instanceof Node && child, "node");
   }
 

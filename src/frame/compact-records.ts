@@ -4,7 +4,7 @@
  *   record     path, (op, place, [key], [slot], [value])*, End, a snapshot for each node that it introduced
  *   snapshot   the contents of a node, then those of its children, breadth first
  */
-import { type Content, type Edit, valueOf } from "../capture/edits.js";
+import { type Content, type Edit, valueIn } from "../capture/edits.js";
 import { type Branch, type Edge, type Item, type Node, storedIn } from "../capture/nodes.js";
 import { codeOf } from "../layout/quantize.js";
 import { type BitWriter, zigzag } from "../protocol/bits.js";
@@ -138,7 +138,7 @@ export class CompactRecords {
   }
 
   private writeValue(out: BitWriter, type: ValueType, content: Content, nodes: Node[]): void {
-    const value = valueOf(content);
+    const value = valueIn(content);
     if (type.scalar?.storage === Storage.Boolean) out.flag(value as boolean);
     else if (type.scalar) writeScalar(out, type.scalar, value as number);
     else if (type.kind === Kind.BigInt) out.bigint(value as bigint);

@@ -1,4 +1,4 @@
-import { type Edit, valueOf } from "../capture/edits.js";
+import { type Edit, valueIn } from "../capture/edits.js";
 import { Place, Row } from "../capture/entity-table.js";
 import { type Branch, branchOf, type Entity, type Journal, type Node } from "../capture/nodes.js";
 import { BitWriter } from "../protocol/bits.js";
@@ -340,7 +340,7 @@ export class FrameBuilder implements Frame {
   private tryEdit(edit: Edit, isLate: boolean): boolean {
     const contents = edit.rewrite?.after ?? edit.changes.map(({ next }) => next);
     const hasEntered = (content: (typeof contents)[number]): boolean => {
-      const value = valueOf(content);
+      const value = valueIn(content);
       return typeof value !== "object" || !value.branch?.entity || this.numberOf(value.branch) >= 0;
     };
     if (!this.isPresent(edit.holder, isLate) || !contents.every(hasEntered)) return false;

@@ -1,5 +1,5 @@
 /** Records and snapshots in Colyseus' own format. */
-import { type Change, type Content, type Edit, valueOf } from "../capture/edits.js";
+import { type Change, type Content, type Edit, valueIn } from "../capture/edits.js";
 import { branchOf, childOf, type Edge, type Entity, type Item, type Node, storedIn } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import { COUNTS_SET_ITEMS, PRUNES_MAPS } from "../host/logs.js";
@@ -222,7 +222,7 @@ export class StockRecords extends StockWriter<Node> {
 }
 
 function contentOf(type: ValueType, content: Content): Primitive | Node | undefined {
-  return forStock(type, valueOf(content));
+  return forStock(type, valueIn(content));
 }
 
 function isInStream(node: Node): boolean {

@@ -6,7 +6,7 @@ const floatBits = new Int32Array(float.buffer);
 
 /** A key that orders as the number does. Anything below zero counts as zero. */
 export function keyOfFloat(value: number): number {
-  float[0] = value > 0 ? value : 0;
+  float[0] = Math.max(value, 0) || 0;
   return floatBits[0];
 }
 
