@@ -26,7 +26,7 @@ for (const wire of ["compact", "schema"]) {
     const likeStock = (change) => {
       const texts = ours(change);
       assert.equal(twins.stockFault, undefined);
-      assert.deepEqual(comparable(twins.last.ours, 0), comparable(twins.last.stock, 0));
+      assert.deepEqual(comparable(twins.last.ours), comparable(twins.last.stock));
       return texts;
     };
     return { twins, state: pair.ours.state, stockState: pair.stock.state, ours, likeStock };
@@ -144,7 +144,7 @@ for (const wire of ["compact", "schema"]) {
         twins.patch();
         const { ours, stock } = take(pair);
         assert.deepEqual(plain(pair.ours.state.notes), [{ tag: "note" }]);
-        assert.deepEqual(comparable(ours, 0), comparable(stock, 0));
+        assert.deepEqual(comparable(ours), comparable(stock));
       });
     }
   });

@@ -179,6 +179,10 @@ export class StockFormat implements Format, DeltaWriter {
     const { records, frame } = this;
     for (const node of records.introduced.splice(0)) {
       const branch = node.branch as Branch;
+      // A branch that comes back names its sets by their shared ids.
+      for (const set of frame.isFullState ? [] : (branch.personalNodes ?? [])) {
+        if (set !== node) frame.recipient.setIds?.delete(set);
+      }
       const isOwn = frame.isFullState || !!this.meter || frame.recipient.exact.has(branch.entity as Entity);
       const piece = isOwn ? 0 : this.snapshotOf(branch);
       records.begin(frame.out, frame);

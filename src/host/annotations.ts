@@ -23,6 +23,10 @@ export function setFirstNode(tree: Tree, node: object | undefined): void {
   tree.interestNode = node ?? null;
 }
 
+export function wasEverRemoved(tree: Tree): boolean {
+  return tree.interestRemovedAt > 0;
+}
+
 export function wasEverMirrored(tree: Tree): boolean {
   return tree.interestNode !== undefined;
 }

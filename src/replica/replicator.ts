@@ -100,6 +100,8 @@ export class Replicator {
   /** `hasMoved` says that the client has the instance already, under another key. */
   noteEntering({ branch }: Entity, hasMoved: boolean): void {
     if (!hasMoved) this.arrive(branch);
+    // Between its two keys it did not count as held, so it has missed the news of its targets.
+    else for (const node of branch.personalNodes ?? []) this.doubt(node, undefined);
     this.doubtReferrers(branch);
   }
 

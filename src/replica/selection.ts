@@ -40,7 +40,8 @@ export class Selection {
         continue;
       differences.push({ held, edge, value });
     }
-    return differences;
+    // The order of the doubts depends on what happened to hidden items.
+    return canHide(holder) && !refills ? differences.sort(inCanonicalOrder) : differences;
   }
 
   /** For an array: its items for this client, in order. Those that it has are the same objects. */
@@ -73,7 +74,7 @@ export class Selection {
     if (!contents) return places ? [...places].map(keyOf).sort(ascending) : (holder.personalFields ?? NOTHING);
     if (places) return new Set([...places].map(keyOf));
     const current = contents.members
-      ? this.memberEdges(holder, undefined).map(keyOf).sort(ascending)
+      ? this.memberEdges(holder, undefined).map(keyOf)
       : contents.items?.keys();
     return new Set([...((!refills && holding?.items.keys()) || []), ...(current as Iterable<Key>)]);
   }
@@ -115,6 +116,17 @@ function keyOf(place: Key | Edge): Key {
   return typeof place === "object" ? place.key : place;
 }
 
+function canHide({ contents }: Node): boolean {
+  return !!contents && (contents.gate !== Gate.Open || contents.hasHeldLinks);
+}
+
+/** Removals first, and then the rest in the order of the collection. */
+function inCanonicalOrder(a: Difference, b: Difference): number {
+  const rankOf = ({ held, edge, value }: Difference): number =>
+    value === undefined ? (held as HeldItem).slot - 2 ** 32 : (edge as Edge).slot;
+  return rankOf(a) - rankOf(b);
+}
+
 function ascending(a: Key, b: Key): number {
   return (a as number) - (b as number);
 }
@@ -129,8 +141,7 @@ export function listEdit(
   after: readonly HeldItem[],
   image: Image | undefined,
 ): Edit {
-  const hides = holder.contents?.gate !== Gate.Open || holder.contents.hasHeldLinks;
-  const former = !hides && image?.ops ? storedIn(holder, image) : undefined;
+  const former = !canHide(holder) && image?.ops ? storedIn(holder, image) : undefined;
   if (former?.length === before.length && before.every(({ edge }, i) => edge === former[i])) {
     const changes = (image?.ops ?? []).map(({ op, at, position }) => changeOf(op, at, after[position]));
     return { holder, changes };

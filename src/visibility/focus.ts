@@ -1,7 +1,7 @@
 import { Place } from "../capture/entity-table.js";
 import type { Entity } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
-import { wasEverMirrored } from "../host/annotations.js";
+import { wasEverMirrored, wasEverRemoved } from "../host/annotations.js";
 import { isAttached, treeOf } from "../host/instances.js";
 import { Kind } from "../protocol/shapes.js";
 import { isPoint, type Point, type ViewerState } from "./viewer.js";
@@ -158,7 +158,8 @@ export class Focus {
     const tree = treeOf(target);
     const isEntityClass = tree && (world.entitiesOf(target).length > 0 || world.collectionFor(target) >= 0);
     if (!tree || (!isEntityClass && isPoint(target))) return true;
-    const isDeleted = wasEverMirrored(tree) && (!isAttached(tree) || world.graph.references.linkOf(tree));
+    const wasInState = wasEverMirrored(tree) || wasEverRemoved(tree);
+    const isDeleted = wasInState && (!isAttached(tree) || world.graph.references.linkOf(tree));
     if (!isDeleted && !this.viewer.lives.has(target)) {
       world.reporter.once(
         `a viewer follows a ${target.constructor.name} that is in no filtered collection, so it sees nothing from there. ` +

@@ -43,6 +43,7 @@ export class Game {
   deleted = [];
   homes = new Map();
   items = [];
+  sharedItems = new Set();
   /** Both ends of the references made in this patch. Deleting the target before a patch sees one counts as a move. */
   justLinked = new Set();
   #keys = 0;
@@ -264,7 +265,11 @@ export class Game {
 
   value(random, type) {
     if (type === this.Item) {
-      if (!this.isTame && this.items.length > 0 && random.chance(0.35)) return random.pick(this.items);
+      if (!this.isTame && this.items.length > 0 && random.chance(0.35)) {
+        const item = random.pick(this.items);
+        this.sharedItems.add(item);
+        return item;
+      }
       this.items = [
         ...this.items.slice(-5),
         make(random.chance(0.3) ? this.RareItem : type, { tag: random.int(2 ** 32), count: random.int(9) }),

@@ -21,10 +21,17 @@ export function stockSendsField(view, instance, { index, tag }) {
   return !!instance.constructor[schema.$filter](instance, index, view);
 }
 
+/** A shared instance inherits a holder's grant while a frame is made. Its other places follow with the next one. */
+const ungrantedBefore = new WeakMap();
+
+export function noteGrantsBeforeFrame(view, sharedItems) {
+  if (view) ungrantedBefore.set(view, new Set([...sharedItems].filter((item) => !view.has(item))));
+}
+
 /** For the value of a private field, or an item of one. Undefined where either answer is right. */
 export function stockSendsChild(view, child, isItem) {
   const tree = child[schema.$changes];
-  if (view?.has(child)) return true;
+  if (view?.has(child)) return ungrantedBefore.get(view)?.has(child) ? undefined : true;
   if (isShared(child)) return undefined;
   return (!isItem && !tree.isFiltered) || !!view?.isChangeTreeVisible(tree);
 }

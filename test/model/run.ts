@@ -10,7 +10,7 @@ import { CallbackMirror } from "./callbacks.js";
 import { ANGLE_BITS, Game, STEP } from "./game.js";
 import { Noise } from "./noise.js";
 import { assertSameState, CONE, FORGET_RADIUS, isClose, isSeen, RADIUS, reachable, WALLS } from "./oracle.js";
-import { assertStopsAtReferences, itemsOf, ownedBy } from "./privacy.js";
+import { assertStopsAtReferences, itemsOf, noteGrantsBeforeFrame, ownedBy } from "./privacy.js";
 
 export function optionsFor(game, { wire, rules, delays = {}, link }) {
   const precision = Object.fromEntries([
@@ -80,6 +80,7 @@ export class Run {
       game.walkAll(random);
       this.patch();
     } else if (roll < 55) this.patch();
+    else if (roll < 63) game.walkAll(random);
     else if (roll < 160) game.change(random);
     else if (roll < 165 || !player) this.join(random);
     else if (roll < 166) this.players.splice(this.players.indexOf(player), 1)[0].test.leave();
@@ -129,6 +130,7 @@ export class Run {
     }
     player.isOffline = false;
     const kind = LINE === "0.16" || random.chance(0.3) ? "manual" : "automatic";
+    noteGrantsBeforeFrame(test.client.view, this.game.sharedItems);
     test.reconnect(kind);
     player.hasResynced = kind === "automatic";
     if (kind === "manual" || this.plan.wire === "schema") player.mirror = undefined;
@@ -217,6 +219,7 @@ export class Run {
   patch() {
     this.noise?.beforePatch();
     if (this.isHealing) this.game.state.clock = ++this.#clock;
+    for (const { test } of this.players) noteGrantsBeforeFrame(test.client.view, this.game.sharedItems);
     this.room.patch();
     this.game.justLinked.clear();
     this.afterFrames(this.players);

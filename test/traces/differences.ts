@@ -1,13 +1,22 @@
 /** The ways in which our callbacks may differ from stock's. docs/guarantees.md lists the same ones. */
+import { LINE } from "../support/schemas.js";
 import { textsOf } from "./recorder.js";
 
 /** Up to this many updated entities in a frame, their numbers keep their places. */
 const FEW_ENTITIES = 4;
-const NUMBERS = /^unit[^.]*(\.(x|y|hp)| changed)|^stats[^.]*(\.mana| changed)/;
-const PERSONAL = /\.(target|leader):/;
-const FILTERED_ARRAY = /^state\.line'*$/;
+const NUMBERS = /^unit[^.]*(\.(x|y|hp):| changed)|^stats[^.]*(\.mana:| changed)/;
+const REFERENCES = /\.(target|leader):/;
+/** Before 0.18, stock's callbacks name the items of a set by other keys than the client's set does. */
+const WRONG_SET_KEYS = LINE === "0.18" ? /^$/ : /(?<=^state\.names'* \w+) \d+/;
 
+const withoutPrimes = (name) => name.replaceAll("'", "");
 const byIndex = (a, b) => (a.index ?? -1) - (b.index ?? -1);
+
+/** A collection's first items come in its own order, and stock's in the order of the edits that built it. */
+function firstValuesOf(calls) {
+  if (!calls[0].verb) return textsOf(calls.toSorted(byIndex));
+  return calls.flatMap(({ verb, item }) => (verb === "add" ? item : [])).sort();
+}
 
 function groupBy(calls, keyOf) {
   const groups = {};
@@ -15,26 +24,20 @@ function groupBy(calls, keyOf) {
   return groups;
 }
 
-function mapValues(groups, convert) {
-  return Object.fromEntries(Object.entries(groups).map(([key, calls]) => [key, convert(calls)]));
-}
-
 /** One frame's callbacks, with those set apart whose place may differ. All others stay in their order. */
-export function comparable(calls, updatedEntities) {
+export function comparable(calls, { updated = new Set(), undone = new Set(), hasMoved, isFirstPatch } = {}) {
   const partOf = ({ isFirst, holder, text }) => {
-    if (FILTERED_ARRAY.test(holder)) return "canonical";
+    if (undone.has(withoutPrimes(holder))) return "undone";
     if (isFirst) return "first";
-    if (PERSONAL.test(text)) return "personal";
-    return updatedEntities > FEW_ENTITIES && NUMBERS.test(text) ? "numbers" : "ordered";
+    const isLate = NUMBERS.test(text) && (updated.size > FEW_ENTITIES || isFirstPatch);
+    return isLate || hasMoved || undone.size > 0 || REFERENCES.test(text) ? "unordered" : "ordered";
   };
-  const { ordered = [], first = [], personal = [], numbers = [] } = groupBy(calls, partOf);
+  const keyless = calls.map((call) => ({ ...call, text: call.text.replace(WRONG_SET_KEYS, "") }));
+  const { ordered = [], first = [], unordered = [] } = groupBy(keyless, partOf);
+  const byHolder = Object.entries(groupBy(first, ({ holder }) => holder));
   return {
     ordered: textsOf(ordered),
-    firstValues: mapValues(
-      groupBy(first, ({ holder }) => holder),
-      (own) => textsOf(own.toSorted(byIndex)),
-    ),
-    personal: textsOf(personal).sort(),
-    numbers: textsOf(numbers).sort(),
+    unordered: textsOf(unordered).sort(),
+    firstValues: Object.fromEntries(byHolder.map(([holder, own]) => [holder, firstValuesOf(own)])),
   };
 }

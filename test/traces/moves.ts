@@ -1,6 +1,7 @@
 /** Random edits of a state. It says what it did, so that a failure reads as a script. */
 import { build } from "../support/arena.js";
 import { kindOf, newCollection } from "../support/schemas.js";
+import { Gains } from "./gains.js";
 import { newItem, newUnit, Stats } from "./state.js";
 
 const KEYS = ["p", "q", "r", "s"];
@@ -9,6 +10,13 @@ export class Moves {
   script = [];
   /** The entities whose numbers were written in this patch. */
   updated = new Set();
+  /** The collections that lost, in this patch, what they had gained in it. */
+  undone = new Set();
+  /** Whether an entity changed its key in this patch, and whether a collection with items was replaced. */
+  hasMoved = false;
+  hasReplaced = false;
+  /** By collection: for each of its places, whether this patch filled it. */
+  #gains = new Map();
   #tags = 0;
 
   constructor(
@@ -18,6 +26,12 @@ export class Moves {
 
   get units() {
     return [...this.state.units.values(), ...this.state.props.values()];
+  }
+
+  endPatch() {
+    for (const notes of [this.updated, this.undone, this.#gains]) notes.clear();
+    this.hasMoved = false;
+    this.hasReplaced = false;
   }
 
   play(random) {
@@ -45,7 +59,8 @@ export class Moves {
     const field = [...this.state.units.values()].includes(unit) ? "units" : "props";
     const [key] = [...this.state[field]].find(([, value]) => value === unit);
     const isMove = random.chance(0.3);
-    if (!isMove) this.#unlink(unit);
+    if (isMove) this.hasMoved = true;
+    else this.#unlink(unit);
     const home = random.pick(["units", "props"]);
     // In the other order, stock replaces the entity's collections.
     if (isMove) this.#call(`state.${home}`, this.state[home], "set", `moved${this.#tags++}`, unit);
@@ -100,7 +115,10 @@ export class Moves {
     const { type } = metadata[metadata[field]];
     const kind = kindOf(type);
     const itemType = type[kind];
-    if (random.chance(0.03)) this.#set(holder, field, newCollection(kind));
+    if (random.chance(0.03)) {
+      this.hasReplaced ||= [...holder[field].values()].length > 0 || this.#gains.has(holder[field]);
+      this.#set(holder, field, newCollection(kind));
+    }
     const collection = holder[field];
     const fresh = () =>
       typeof itemType !== "string" ? this.#item() : itemType === "string" ? this.#word(random) : random.int(6);
@@ -116,7 +134,7 @@ export class Moves {
       else if (roll < 12 && typeof itemType !== "string") this.#editItem(random, values[index]);
       else if (kind === "map") call("delete", [...collection.keys()][index]);
       else if (kind === "set") call("delete", values[index]);
-      else if (roll < 14) this.#set(collection, index, fresh(), `${holder.tag ?? "state"}.${field}`);
+      else if (roll < 14) call("write", index, fresh());
       else if (roll < 15) call("pop");
       else if (roll < 16) call("shift");
       else if (roll < 17) call("unshift", fresh());
@@ -135,14 +153,17 @@ export class Moves {
     return random.pick(["a", "b", "c", "d", "e"]);
   }
 
-  #set(holder, field, value, name = holder.tag ?? "state") {
-    this.script.push(`${name}.${field} = ${show(value)}`);
+  #set(holder, field, value) {
+    this.script.push(`${holder.tag ?? "state"}.${field} = ${show(value)}`);
     holder[field] = value;
   }
 
   #call(name, collection, method, ...values) {
     this.script.push(`${name}.${method}(${values.map(show).join(", ")})`);
-    collection[method](...values);
+    if (!this.#gains.has(collection)) this.#gains.set(collection, new Gains(collection));
+    if (this.#gains.get(collection).undoes(method, values)) this.undone.add(name);
+    if (method === "write") collection[values[0]] = values[1];
+    else collection[method](...values);
   }
 }
 

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { seeded } from "../../bench/random.js";
+import { LINE } from "../support/schemas.js";
 import { comparable } from "./differences.js";
 import { Moves } from "./moves.js";
 import { COLLECTIONS, newState } from "./state.js";
@@ -9,25 +10,29 @@ import { Twins, take } from "./twins.js";
 export function play(seeds, wire, maxUnits, counts) {
   const twins = new Twins(newState, { wire, collections: COLLECTIONS });
   const moves = { ours: new Moves(twins.ours.state, maxUnits), stock: new Moves(twins.stock.state, maxUnits) };
-  const { script, updated } = moves.ours;
+  const { script } = moves.ours;
+  const newcomers = [];
   const compare = () => {
     for (const pair of twins.pairs) {
       const { ours, stock } = take(pair);
       counts.all += ours.length;
-      if (twins.stockFault) continue;
+      const patch = { ...moves.ours, isFirstPatch: newcomers.includes(pair) };
+      if (twins.stockFault || (patch.hasReplaced && LINE === "0.18")) continue;
+      const expected = comparable(stock, patch);
+      assert.deepEqual(comparable(ours, patch), expected);
       counts.compared += ours.length;
-      assert.deepEqual(comparable(ours, updated.size), comparable(stock, updated.size));
     }
   };
   const patch = () => {
     script.push("patch");
     twins.patch();
     compare();
-    updated.clear();
+    newcomers.length = 0;
+    for (const side of Object.values(moves)) side.endPatch();
   };
   const join = () => {
     script.push("join");
-    twins.join();
+    newcomers.push(twins.join());
     compare();
   };
   try {
