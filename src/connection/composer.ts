@@ -22,7 +22,7 @@ export class Composer {
     const { settings, scanner, isPatchedByHand } = this.stage;
     if (connection.needsFullState) connection.beginFullState();
     connection.view.update(settings, isPatchedByHand);
-    scanner.scan(connection.view, settings.tiers.length > 0 || connection.budget < Infinity || !!connection.channel);
+    scanner.scan(connection.view);
   }
 
   /** Turns what the client has just seen into its frame and its packets. */

@@ -19,6 +19,7 @@ import { grown, IntList } from "../tables/arrays.js";
 import { keyOfFloat, Sorter } from "../tables/sort.js";
 import type { ClientView } from "../visibility/client-view.js";
 import { LONG_AGO, Pair } from "../visibility/known-list.js";
+import type { Rules } from "../visibility/rules.js";
 import type { Sighting } from "../visibility/sighting.js";
 import { Verdict } from "../visibility/verdicts.js";
 import { Baseline, type DatagramChannel, NEVER, STALL_PATCHES } from "./datagram-channel.js";
@@ -36,6 +37,7 @@ const DETOUR_BITS = 64;
 
 export interface DatagramParts {
   world: World;
+  rules: Rules;
   sighting: Sighting;
   plan: Plan;
   pieces: Pieces;
@@ -235,6 +237,7 @@ export class Datagrams {
     const { sighting, priorities, world } = this.parts;
     const { baselines } = this.channel;
     const { pending, sorter, view } = this;
+    this.parts.rules.measure(view, sighting);
     for (let i = 0; i < pending.length; i++) {
       const row = pending.items[i];
       const at = this.handles[row] * Baseline.Stride;

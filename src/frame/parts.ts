@@ -2,6 +2,7 @@ import type { World } from "../capture/world.js";
 import type { Replicator } from "../replica/replicator.js";
 import type { Plan } from "../schedule/plan.js";
 import type { Priorities } from "../schedule/priorities.js";
+import type { Rules } from "../visibility/rules.js";
 import type { InterestSettings } from "../visibility/settings.js";
 import type { Sighting } from "../visibility/sighting.js";
 import type { DatagramChannel } from "./datagram-channel.js";
@@ -15,6 +16,7 @@ import type { Records } from "./records.js";
 export interface FrameParts {
   readonly world: World;
   readonly settings: InterestSettings;
+  readonly rules: Rules;
   readonly sighting: Sighting;
   readonly plan: Plan;
   readonly priorities: Priorities;

@@ -44,6 +44,7 @@ export class Planner implements Prices {
     if (replica.joinedAt > 0 && !isFullState) this.settleJoin();
     if (isTimed) readExactLanes(world, client, sighting);
 
+    if (settings.tiers.length > 0) this.measure();
     findDue(world, view.known, sighting, settings.tiers, plan, this.personalRows);
     if (channel?.isActive) {
       this.updateBits = grown(this.updateBits, plan.dueCount);
@@ -77,6 +78,10 @@ export class Planner implements Prices {
     const { view, replica } = this.client;
     const isInStep = (view.known.get(row, Pair.State) & State.Lags) === 0 && replica.baseline <= world.journals.sealed;
     return isInStep ? records.ofEntity(view.known.slot(row)) : records.of(replica.journalOf(this.branchAt(row)));
+  }
+
+  measure(): void {
+    this.parts.rules.measure(this.client.view, this.parts.sighting);
   }
 
   admit(row: number): void {

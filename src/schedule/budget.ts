@@ -38,6 +38,8 @@ export interface Prices {
   framingBits(bits: number, count?: number): number;
   entryBits(row: number): number;
   admit(row: number): void;
+  /** Call before reading the distances of known entities. */
+  measure(): void;
 }
 
 export interface BudgetedClient {
@@ -118,6 +120,7 @@ export class Budget {
     const { tick } = this.world;
     this.claims = grown(this.claims, dueCount);
     const { claims } = this;
+    this.prices.measure();
     counts.fill(0);
     lengths.fill(0);
     let highest = -1;

@@ -5,6 +5,8 @@ import type { World } from "../capture/world.js";
 import { type Instance, treeOf } from "../host/instances.js";
 import type { ClientView } from "./client-view.js";
 import type { Viewpoint } from "./focus.js";
+import { Pair } from "./known-list.js";
+import type { Sighting } from "./sighting.js";
 import { isItemGranted, isPathGranted } from "./privacy.js";
 import type { Cone, InterestSettings } from "./settings.js";
 import { Verdict } from "./verdicts.js";
@@ -107,6 +109,31 @@ export class Rules {
       if (squared < nearest && viewpoints[i].seesLayer(layers[slot])) nearest = squared;
     }
     return nearest === Infinity ? nearest : Math.max(0, Math.sqrt(nearest) - places[at + Place.Size]);
+  }
+
+  /** Gives the known entities their distances, unless they have them. */
+  measure(view: ClientView, sighting: Sighting): void {
+    if (sighting.hasDistances) return;
+    const { pairs, length } = view.known;
+    const { distances, verdicts } = sighting;
+    const { places, layers } = this.world.table;
+    const { viewpoints } = view.focus;
+    sighting.hasDistances = true;
+    distances.fill(Infinity, 0, length);
+    for (let i = 0; i < viewpoints.length; i++) {
+      const { x, y, z, layer } = viewpoints[i];
+      for (let row = 0; row < length; row++) {
+        const slot = pairs[row * Pair.Stride];
+        const at = slot * Place.Stride;
+        const dx = places[at] - x;
+        const dy = places[at + Place.Y] - y;
+        const dz = places[at + Place.Z] - z;
+        const distance = Math.sqrt(dx * dx + dy * dy + dz * dz) - places[at + Place.Size];
+        if (verdicts[row] === Verdict.Followed) distances[row] = 0;
+        else if (distance < distances[row] && (layers[slot] === undefined || layers[slot] === layer))
+          distances[row] = distance;
+      }
+    }
   }
 
   private isVisible({ viewer }: ClientView, instance: Instance): boolean {

@@ -1,6 +1,8 @@
 import { Place } from "../capture/entity-table.js";
 import type { Entity } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
+import { grown } from "../tables/arrays.js";
+import { scatterValue } from "../tables/scatter.js";
 import { Filed, type Grid } from "./cells.js";
 import type { ClientView } from "./client-view.js";
 import type { Viewpoint } from "./focus.js";
@@ -18,6 +20,7 @@ const LINGER_PATCHES = 20;
 export class Scanner {
   private learns = true;
   private forgets = true;
+  private confirmed: Int32Array = new Int32Array(0);
 
   constructor(
     private readonly world: World,
@@ -27,11 +30,10 @@ export class Scanner {
     private readonly sighting: Sighting,
   ) {}
 
-  /** `needsDistances` says that tiers or a budget will ask how far each entity is. */
-  scan(view: ClientView, needsDistances: boolean): void {
+  scan(view: ClientView): void {
     const { sighting, index } = this;
     const { learnEvery, forgetEvery } = this.settings;
-    const { viewpoints, followed, pinned } = view.focus;
+    const { viewpoints } = view.focus;
     const turn = this.world.tick + view.phase;
     const cannotWait = view.isExpanding || view.hasNewRadius || !!view.survivors;
     this.learns = learnEvery === 1 || cannotWait || !!view.waiting || turn % learnEvery === 0;
@@ -43,9 +45,11 @@ export class Scanner {
       if (isAlive && sighting.rowOf(slot) < 0) sighting.add(slot, Verdict.OutOfRange, Infinity);
     }
     sighting.survivorsEnd = sighting.count;
+    // No rule is asked about these. Without rules, the loops below overwrite their verdicts.
+    if (this.rules.exist) this.holdAll(view);
     if (view.viewer.seeAll) {
-      this.seeAll(view, needsDistances);
-    } else if (this.learns || this.forgets || needsDistances) {
+      this.seeAll(view);
+    } else if (this.learns || this.forgets) {
       for (let i = 0; i < viewpoints.length; i++) {
         const viewpoint = viewpoints[i];
         const { unlayered } = index;
@@ -55,8 +59,7 @@ export class Scanner {
         for (let j = 0; j < layered.length; j++) this.look(view, viewpoint, layered[j]);
       }
     }
-    for (let i = 0; i < pinned.length; i++) this.hold(view, pinned[i].slot, Verdict.Pinned);
-    for (let i = 0; i < followed.length; i++) this.hold(view, followed[i].slot, Verdict.Followed);
+    this.holdAll(view);
     this.findLeaving(view);
     this.findEntering();
   }
@@ -65,11 +68,12 @@ export class Scanner {
   private look(view: ClientView, viewpoint: Viewpoint, grid: Grid): void {
     const { sighting, rules, learns, forgets } = this;
     const { x, y, z, learnRadius } = viewpoint;
-    const count = this.index.search(grid, x, y, z, view.forgetRadius);
+    const hasRules = rules.exist;
+    const inRange = this.index.search(grid, x, y, z, view.forgetRadius);
+    const count = hasRules ? inRange : this.confirm(inRange);
     const { found } = this.index;
     const { coordinates, sizes, slots } = this.index.store;
-    const { marks, base, verdicts, distances, survivorsEnd } = sighting;
-    const hasRules = rules.exist;
+    const { marks, base, verdicts, distances, knownCount, survivorsEnd } = sighting;
     for (let i = 0; i < count; i++) {
       const at = found[i];
       const dx = coordinates[at] - x;
@@ -80,10 +84,10 @@ export class Scanner {
       const slot = slots[2 * at + Filed.Slot];
       const row = marks[slot] - base;
       if (row >= 0) {
-        distances[row] = Math.min(distances[row], Math.sqrt(squared) - size);
+        if (row >= knownCount) distances[row] = Math.min(distances[row], Math.sqrt(squared) - size);
         if (row >= survivorsEnd) continue;
         if (!hasRules) verdicts[row] = Verdict.InRange;
-        else if (forgets && verdicts[row] !== Verdict.InRange) {
+        else if (forgets && verdicts[row] > Verdict.InRange) {
           verdicts[row] = Math.min(verdicts[row], this.judge(view, viewpoint, at));
         }
       } else if (squared <= (learnRadius + size) * (learnRadius + size) && learns) {
@@ -91,6 +95,24 @@ export class Scanner {
         sighting.add(slot, Verdict.InRange, Math.sqrt(squared) - size);
       }
     }
+  }
+
+  /** Where only distance decides: settles the known ones among those found, and returns how many others are left. */
+  private confirm(count: number): number {
+    const { found } = this.index;
+    const { slots } = this.index.store;
+    const { marks, base, verdicts, knownCount } = this.sighting;
+    if (count > this.confirmed.length) this.confirmed = grown(this.confirmed, count);
+    const { confirmed } = this;
+    let others = 0;
+    for (let i = 0; i < count; i++) {
+      const at = found[i];
+      const row = (marks[slots[((at << 1) + Filed.Slot) | 0]] - base) | 0;
+      if (row >>> 0 < knownCount) confirmed[i - others] = row;
+      else found[others++] = at;
+    }
+    scatterValue(verdicts, confirmed, count - others, Verdict.InRange);
+    return others;
   }
 
   private judge(view: ClientView, viewpoint: Viewpoint, at: number): Verdict {
@@ -107,14 +129,14 @@ export class Scanner {
     return rules.pass(view, viewpoint, table.instances[slot]);
   }
 
-  private seeAll(view: ClientView, needsDistances: boolean): void {
+  private seeAll(view: ClientView): void {
     const { sighting, rules } = this;
     const { table, isGuarded } = this.world;
     const { places, entities } = table;
     for (let slot = 0; slot < entities.length; slot++) {
       if (Number.isNaN(places[slot * Place.Stride]) || (isGuarded && rules.forbid(view, slot) !== undefined)) continue;
       const row = sighting.rowOf(slot);
-      const distance = row < 0 || needsDistances ? rules.distance(view, slot) : 0;
+      const distance = row < 0 || row >= sighting.knownCount ? rules.distance(view, slot) : 0;
       if (row >= 0) {
         sighting.verdicts[row] = Verdict.SeeAll;
         sighting.distances[row] = distance;
@@ -122,6 +144,12 @@ export class Scanner {
         sighting.add(slot, Verdict.SeeAll, distance);
       }
     }
+  }
+
+  private holdAll(view: ClientView): void {
+    const { followed, pinned } = view.focus;
+    for (let i = 0; i < pinned.length; i++) this.hold(view, pinned[i].slot, Verdict.Pinned);
+    for (let i = 0; i < followed.length; i++) this.hold(view, followed[i].slot, Verdict.Followed);
   }
 
   /** For a followed or a pinned entity. Only a followed one is known without a position. */
@@ -142,8 +170,9 @@ export class Scanner {
     const { cone, walls, forgetEvery } = this.settings;
     const lingers = this.forgets && !!(cone || walls);
     for (let row = 0; row < length; row++) {
+      if (!lingers) while (row < length && verdicts[row] <= Verdict.InRange) row++;
+      if (row === length) break;
       const verdict = verdicts[row];
-      if (verdict <= Verdict.InRange && !lingers) continue;
       let stays = verdict <= Verdict.InRange;
       if (lingers) {
         const at = row * Pair.Stride + Pair.State;

@@ -1,6 +1,7 @@
 import type { EntityTable } from "../capture/entity-table.js";
 import { grown, IntList } from "../tables/arrays.js";
-import { type KnownList, Pair } from "./known-list.js";
+import { scatterNumbers } from "../tables/scatter.js";
+import type { KnownList } from "./known-list.js";
 import { Verdict } from "./verdicts.js";
 
 const MAX_MARK = 1 << 29;
@@ -22,6 +23,8 @@ export class Sighting {
   verdicts: Uint8Array = new Uint8Array(0);
   /** From the nearest viewpoint to the entity's edge. It is negative inside the entity. */
   distances: Float64Array = new Float64Array(0);
+  /** Whether the known list's rows have theirs. Only tiers and a tight budget need them: see `Rules.measure`. */
+  hasDistances = false;
   /** Rows of the known list, ascending. */
   readonly leaving = new IntList();
   /** Rows that enter whatever the budget, and those that may wait for it. */
@@ -43,12 +46,9 @@ export class Sighting {
       this.marks.fill(0);
       this.base = 1;
     }
-    const { marks, verdicts, distances, base } = this;
-    for (let index = 0; index < length; index++) {
-      marks[pairs[index * Pair.Stride]] = base + index;
-      verdicts[index] = verdict;
-      distances[index] = Infinity;
-    }
+    scatterNumbers(this.marks, pairs, length, this.base);
+    this.verdicts.fill(verdict, 0, length);
+    this.hasDistances = false;
     this.knownCount = length;
     this.count = length;
     this.leaving.length = 0;

@@ -1,5 +1,6 @@
 import { type EntityTable, Place } from "../capture/entity-table.js";
 import type { Placement } from "../capture/placement.js";
+import { lowestBit } from "../protocol/bits.js";
 import { grown } from "../tables/arrays.js";
 import { Bucket, CellStore, Filed, Grid } from "./cells.js";
 
@@ -7,6 +8,7 @@ import { Bucket, CellStore, Filed, Grid } from "./cells.js";
 const DEFAULT_CELL_SIZE = 100;
 const LEVEL_FACTOR = 4;
 const MAX_LEVEL = 12;
+const MASK_BITS = 32;
 const NO_GRIDS: readonly Grid[] = [];
 
 /** Files each entity with its position, so that a search reads contiguous memory and no object. */
@@ -91,7 +93,7 @@ export class SpatialIndex {
     return count;
   }
 
-  /** Has no branch on the distance, which the CPU could not predict. */
+  /** Collects hits in a mask, so that neither a branch nor the address of a store depends on a distance. */
   private sift(grid: Grid, bucket: number, x: number, y: number, z: number, radius: number, from: number): number {
     const start = grid.buckets[bucket * Bucket.Stride];
     const end = grid.buckets[bucket * Bucket.Stride + Bucket.End];
@@ -99,13 +101,20 @@ export class SpatialIndex {
     const { found } = this;
     const { coordinates, sizes } = this.store;
     let count = from;
-    for (let at = start; at < end; at += Filed.Stride) {
-      const dx = coordinates[at] - x;
-      const dy = coordinates[at + Filed.Y] - y;
-      const dz = coordinates[at + Filed.Z] - z;
-      const reach = radius + sizes[2 * at + Filed.Size];
-      found[count] = at;
-      count = (count + +(dx * dx + dy * dy + dz * dz <= reach * reach)) | 0;
+    for (let first = start; first < end; first += MASK_BITS * Filed.Stride) {
+      let hits = 0;
+      for (
+        let at = (Math.min(end, first + MASK_BITS * Filed.Stride) - Filed.Stride) | 0;
+        at >= first;
+        at = (at - Filed.Stride) | 0
+      ) {
+        const dx = coordinates[at] - x;
+        const dy = coordinates[(at + Filed.Y) | 0] - y;
+        const dz = coordinates[(at + Filed.Z) | 0] - z;
+        const reach = radius + sizes[((at << 1) + Filed.Size) | 0];
+        hits = (hits << 1) | +(dx * dx + dy * dy + dz * dz <= reach * reach);
+      }
+      for (; hits !== 0; hits &= (hits - 1) | 0) found[count++] = (first + lowestBit(hits) * Filed.Stride) | 0;
     }
     return count;
   }
