@@ -101,7 +101,9 @@ export class Scanner {
   private confirm(count: number): number {
     const { found } = this.index;
     const { slots } = this.index.store;
-    const { marks, base, verdicts, knownCount } = this.sighting;
+    const { marks, verdicts } = this.sighting;
+    const base = this.sighting.base | 0;
+    const knownCount = this.sighting.knownCount >>> 0;
     if (count > this.confirmed.length) this.confirmed = grown(this.confirmed, count);
     const { confirmed } = this;
     let others = 0;

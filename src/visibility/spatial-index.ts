@@ -22,6 +22,8 @@ export class SpatialIndex {
   private readonly layers = new Map<unknown, readonly Grid[]>();
   /** By slot: its grid, and its bucket and record. */
   private readonly grids: (Grid | undefined)[] = [];
+  /** The centre of the current search, and its squared reach. */
+  private readonly query = new Float64Array(4);
   private filings: Int32Array = new Int32Array(0);
 
   constructor(
@@ -76,32 +78,42 @@ export class SpatialIndex {
     const levels = Math.min(Math.floor((z + reach) * cellsPerUnit), bounds[5]) - firstLevel + 1;
     if (!(columns > 0 && rows > 0 && levels > 0)) return 0;
 
+    const { query } = this;
+    query[0] = x;
+    query[1] = y;
+    query[2] = z;
+    query[3] = reach * reach;
     let count = 0;
     if (columns * rows * levels > mask) {
-      for (let bucket = 0; bucket <= mask; bucket++) count = this.sift(grid, bucket, x, y, z, radius, count);
-      return count;
-    }
-    for (let level = 0; level < levels; level++) {
-      for (let row = 0; row < rows; row++) {
-        const first =
-          (firstColumn | 0) + Math.imul(firstRow + row, grid.rowStep) + Math.imul(firstLevel + level, grid.levelStep);
-        for (let column = 0; column < columns; column++) {
-          count = this.sift(grid, (first + column) & mask, x, y, z, radius, count);
+      for (let bucket = 0; bucket <= mask; bucket++) count = this.sift(grid, bucket, count);
+    } else {
+      for (let level = 0; level < levels; level++) {
+        for (let row = 0; row < rows; row++) {
+          const first =
+            (firstColumn | 0) + Math.imul(firstRow + row, grid.rowStep) + Math.imul(firstLevel + level, grid.levelStep);
+          for (let column = 0; column < columns; column++) count = this.sift(grid, (first + column) & mask, count);
         }
       }
     }
-    return count;
+    return grid.largestSize > 0 ? this.narrow(count, radius) : count;
   }
 
-  /** Collects hits in a mask, so that neither a branch nor the address of a store depends on a distance. */
-  private sift(grid: Grid, bucket: number, x: number, y: number, z: number, radius: number, from: number): number {
+  /**
+   * Collects hits in a mask, so that neither a branch nor the address of a store depends on a distance. V8 checks
+   * each array and argument again in every round of a loop, so this one has one array and no arguments.
+   */
+  private sift(grid: Grid, bucket: number, from: number): number {
     const start = grid.buckets[bucket * Bucket.Stride];
     const end = grid.buckets[bucket * Bucket.Stride + Bucket.End];
     if (from + ((end - start) >> 2) >= this.found.length) this.found = grown(this.found, from + end - start + 1);
-    const { found } = this;
-    const { coordinates, sizes } = this.store;
-    let count = from;
-    for (let first = start; first < end; first += MASK_BITS * Filed.Stride) {
+    const { found, query } = this;
+    const { coordinates } = this.store;
+    const x = query[0];
+    const y = query[1];
+    const z = query[2];
+    const limit = query[3];
+    let count = from | 0;
+    for (let first = start; first < end; first = (first + MASK_BITS * Filed.Stride) | 0) {
       let hits = 0;
       for (
         let at = (Math.min(end, first + MASK_BITS * Filed.Stride) - Filed.Stride) | 0;
@@ -111,12 +123,30 @@ export class SpatialIndex {
         const dx = coordinates[at] - x;
         const dy = coordinates[(at + Filed.Y) | 0] - y;
         const dz = coordinates[(at + Filed.Z) | 0] - z;
-        const reach = radius + sizes[((at << 1) + Filed.Size) | 0];
-        hits = (hits << 1) | +(dx * dx + dy * dy + dz * dz <= reach * reach);
+        hits = (hits << 1) | +(dx * dx + dy * dy + dz * dz <= limit);
       }
-      for (; hits !== 0; hits &= (hits - 1) | 0) found[count++] = (first + lowestBit(hits) * Filed.Stride) | 0;
+      for (; hits !== 0; hits &= (hits - 1) | 0) {
+        found[count] = (first + (lowestBit(hits) << 2)) | 0;
+        count = (count + 1) | 0;
+      }
     }
     return count;
+  }
+
+  /** `sift` takes each entity for the largest. This drops those that are too small to reach. */
+  private narrow(count: number, radius: number): number {
+    const { found, query } = this;
+    const { coordinates, sizes } = this.store;
+    let kept = 0;
+    for (let i = 0; i < count; i++) {
+      const at = found[i];
+      const dx = coordinates[at] - query[0];
+      const dy = coordinates[at + Filed.Y] - query[1];
+      const dz = coordinates[at + Filed.Z] - query[2];
+      const reach = radius + sizes[2 * at + Filed.Size];
+      if (dx * dx + dy * dy + dz * dz <= reach * reach) found[kept++] = at;
+    }
+    return kept;
   }
 
   private levelFor(size: number): number {
