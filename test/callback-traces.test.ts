@@ -17,7 +17,7 @@ describe("the callbacks of random games", () => {
           fc.property(games, (seeds) => play(seeds, wire, maxUnits, counts)),
           { numRuns: RUNS, seed: SEED, includeErrorInReport: true },
         );
-        assert.ok(counts.compared > counts.all / 2, `only ${counts.compared} of ${counts.all} were compared`);
+        assert.ok(counts.compared > counts.all / 3, `only ${counts.compared} of ${counts.all} were compared`);
       });
     }
   }

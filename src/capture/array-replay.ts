@@ -33,7 +33,8 @@ export function replay(
   insertsAnywhere: boolean,
 ): Replay | undefined {
   // A cell is an index into `before`, a hole, or for the value of `ops[n]`, -2 - n.
-  const cells = new Int32Array(before.length + log.length).fill(HOLE);
+  // An operation may skip a place that another one has yet to fill or to shift.
+  const cells = new Int32Array(before.length + 2 * log.length).fill(HOLE);
   let length = before.length;
   for (let i = 0; i < length; i++) cells[i] = i;
   const ops: ArrayOp[] = [];
@@ -49,7 +50,7 @@ export function replay(
   for (const logged of log) {
     const { at, value } = logged;
     let { op } = logged;
-    if (at >= cells.length) return undefined;
+    if (at >= cells.length || length === cells.length) return undefined;
     const previous = valueIn(cells[at] ?? HOLE);
     if (op === Op.Clear) {
       cells.fill(HOLE);

@@ -12,7 +12,7 @@ import { JoinedRecords } from "./joined-records.js";
 import type { FrameParts, FrameState } from "./parts.js";
 import type { Planner } from "./planner.js";
 import type { EncodedRecord } from "./records.js";
-import { Step, Timeline } from "./timeline.js";
+import { Step, Timeline, timeOfEdit } from "./timeline.js";
 
 /** Saying where an entity's numbers fire costs more bits than the numbers do, so only a quiet frame says it. */
 export const MAX_ORDERED_UPDATES = 4;
@@ -81,8 +81,7 @@ export class FrameBuilder implements Frame {
     if (hasPersonalPlaces) {
       for (const share of replicator.shares) format.share(share);
       for (const edit of replicator.cuts) format.personal(edit);
-      for (const edit of replicator.edits)
-        timeline.add(Step.Edit, world.tracker.writes.timeOf(edit.holder.tree), 0, edit);
+      for (const edit of replicator.edits) timeline.add(Step.Edit, timeOfEdit(world, edit), 0, edit);
     }
     if (timing) for (const entity of client.exact.keys()) this.writeExact(entity);
     this.writeDepartures();

@@ -1,3 +1,7 @@
+import type { Content, Edit } from "../capture/edits.js";
+import type { World } from "../capture/world.js";
+import type { HeldItem } from "../replica/client-replica.js";
+import { canHide } from "../replica/selection.js";
 import { IntList } from "../tables/arrays.js";
 import { Sorter } from "../tables/sort.js";
 
@@ -6,6 +10,24 @@ export enum Step {
   Edit,
   Leave,
   Enter,
+}
+
+const END_OF_PATCH = 0x7fffffff;
+
+/** When the game made a personal edit, judged by nothing that its client may not see. 0 if the view caused it. */
+export function timeOfEdit({ tracker: { writes }, tick }: World, { holder, changes, rewrite }: Edit): number {
+  const written = canHide(holder) ? 0 : writes.timeOf(holder.tree);
+  if (written > 0) return written;
+  let first = 0;
+  const note = (content: Content): void => {
+    const edge = (content as HeldItem | undefined)?.edge;
+    if (edge?.tick !== tick) return;
+    const time = (holder.contents && edge.tree && writes.timeOf(edge.tree)) || END_OF_PATCH;
+    if (first === 0 || time < first) first = time;
+  };
+  for (const { next } of changes) note(next);
+  for (const content of rewrite?.after ?? []) note(content);
+  return first;
 }
 
 /** Puts the parts of one frame in the order in which the game made them, which is the order of stock's callbacks. */

@@ -49,13 +49,26 @@ function collect(indexes: number[], index: number): void {
   indexes.push(index);
 }
 
+/** False for an instance of which the game has written only `@view` fields. */
+export function hasPublicWrites(tree: Tree): boolean {
+  const { metadata } = tree;
+  if (!metadata?.["~__viewFieldIndexes"] || (!IS_SCHEMA_5 && tree.changes.operations.length > 0)) return true;
+  return loggedIndexes(tree).some((index) => metadata[index]?.tag === undefined);
+}
+
+/** The host's own lookup skips a staged item that is falsy. */
+function stagedItem(tree: Tree, index: number): unknown {
+  const staged = tree.ref.tmpItems[index];
+  return staged || staged === undefined || tree.ref.deletedIndexes[index] ? tree.getValue(index) : staged;
+}
+
 export function arrayLog(tree: Tree): LoggedOp[] {
   const log: LoggedOp[] = [];
   for (const index of loggedIndexes(tree)) {
     const code: number | undefined = index < 0 ? -index : tree.getChange(index);
     if (code === undefined) continue;
     const op = OPS.get(code) ?? Op.Rewrite;
-    log.push({ op, at: Math.max(index, 0), value: index < 0 || op === Op.Remove ? undefined : tree.getValue(index) });
+    log.push({ op, at: Math.max(index, 0), value: index < 0 || op === Op.Remove ? undefined : stagedItem(tree, index) });
   }
   return log;
 }

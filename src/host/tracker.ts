@@ -3,6 +3,7 @@ import { fieldsOf, METADATA } from "./classes.js";
 import { homesIn } from "./grants.js";
 import { holdersOf } from "./homes.js";
 import { type HostObject, IS_SCHEMA_5, refIdOf, schema, type Tree, treeOf } from "./instances.js";
+import { hasPublicWrites } from "./logs.js";
 import { failure } from "./report.js";
 import { LaneWrites, trackLanesOf } from "./writes.js";
 
@@ -179,7 +180,8 @@ export class Tracker {
       const enqueue = Object.getPrototypeOf(root)[method];
       root[method] = (tree: Tree, second: unknown, third: unknown): void => {
         annotate(tree);
-        writes.stamp(tree);
+        // When a private field was written must not show in the order of what others get.
+        if (writes.timeOf(tree) === 0 && hasPublicWrites(tree)) writes.stamp(tree);
         if (tree.interestQueue !== this.queueNumber && firstNodeOf(tree)) {
           tree.interestQueue = this.queueNumber;
           this.queue.push(tree);

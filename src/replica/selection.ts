@@ -116,7 +116,8 @@ function keyOf(place: Key | Edge): Key {
   return typeof place === "object" ? place.key : place;
 }
 
-function canHide({ contents }: Node): boolean {
+/** Whether a client may get only some of the items. */
+export function canHide({ contents }: Node): boolean {
   return !!contents && (contents.gate !== Gate.Open || contents.hasHeldLinks);
 }
 

@@ -25,12 +25,16 @@ function groupBy(calls, keyOf) {
 }
 
 /** One frame's callbacks, with those set apart whose place may differ. All others stay in their order. */
-export function comparable(calls, { updated = new Set(), undone = new Set(), hasMoved, isFirstPatch } = {}) {
+export function comparable(calls, { updated = new Set(), undone = new Set(), hasMoved, linked = [], isFirstPatch } = {}) {
+  const removed = hasMoved ? [] : calls.flatMap(({ verb, item }) => (verb === "remove" ? item : []));
+  // Stock moves an instance in its queue when it gains or loses a holder.
+  const isShuffled = hasMoved || undone.size > 0 || [...linked].some((unit) => updated.has(unit));
   const partOf = ({ isFirst, holder, text }) => {
     if (undone.has(withoutPrimes(holder))) return "undone";
     if (isFirst) return "first";
+    if (holder.startsWith("unit") && removed.includes(holder)) return "leaving";
     const isLate = NUMBERS.test(text) && (updated.size > FEW_ENTITIES || isFirstPatch);
-    return isLate || hasMoved || undone.size > 0 || REFERENCES.test(text) ? "unordered" : "ordered";
+    return isLate || isShuffled || REFERENCES.test(text) ? "unordered" : "ordered";
   };
   const keyless = calls.map((call) => ({ ...call, text: call.text.replace(WRONG_SET_KEYS, "") }));
   const { ordered = [], first = [], unordered = [] } = groupBy(keyless, partOf);

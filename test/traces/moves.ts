@@ -1,5 +1,6 @@
 /** Random edits of a state. It says what it did, so that a failure reads as a script. */
 import { build } from "../support/arena.js";
+import { logsOf } from "../support/console.js";
 import { kindOf, newCollection } from "../support/schemas.js";
 import { Gains } from "./gains.js";
 import { newItem, newUnit, Stats } from "./state.js";
@@ -8,8 +9,10 @@ const KEYS = ["p", "q", "r", "s"];
 
 export class Moves {
   script = [];
-  /** The entities whose numbers were written in this patch. */
+  /** The entities that were written to in this patch. */
   updated = new Set();
+  /** The entities that gained or lost a referrer in it. */
+  linked = new Set();
   /** The collections that lost, in this patch, what they had gained in it. */
   undone = new Set();
   /** Whether an entity changed its key in this patch, and whether a collection with items was replaced. */
@@ -29,7 +32,7 @@ export class Moves {
   }
 
   endPatch() {
-    for (const notes of [this.updated, this.undone, this.#gains]) notes.clear();
+    for (const notes of [this.updated, this.linked, this.undone, this.#gains]) notes.clear();
     this.hasMoved = false;
     this.hasReplaced = false;
   }
@@ -74,7 +77,8 @@ export class Moves {
   }
 
   #link(random, unit) {
-    const target = random.pick([undefined, ...this.units.filter((other) => other !== unit)]);
+    // A cycle overflows the stock encoder's stack.
+    const target = random.pick([undefined, ...this.units.filter((other) => other.tag < unit.tag)]);
     if (random.chance(0.3)) this.#set(this.state, "leader", target);
     else this.#set(unit, "target", target);
   }
@@ -155,6 +159,8 @@ export class Moves {
 
   #set(holder, field, value) {
     this.script.push(`${holder.tag ?? "state"}.${field} = ${show(value)}`);
+    if (/target|leader/.test(field)) this.linked.add(holder[field]).add(value);
+    if (field === "target") this.updated.add(holder);
     holder[field] = value;
   }
 
@@ -163,7 +169,8 @@ export class Moves {
     if (!this.#gains.has(collection)) this.#gains.set(collection, new Gains(collection));
     if (this.#gains.get(collection).undoes(method, values)) this.undone.add(name);
     if (method === "write") collection[values[0]] = values[1];
-    else collection[method](...values);
+    // Schema 3 and 4 complain of some splices, and get their logs wrong.
+    else logsOf(() => collection[method](...values));
   }
 }
 

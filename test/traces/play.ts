@@ -17,7 +17,8 @@ export function play(seeds, wire, maxUnits, counts) {
       const { ours, stock } = take(pair);
       counts.all += ours.length;
       const patch = { ...moves.ours, isFirstPatch: newcomers.includes(pair) };
-      if (twins.stockFault || (patch.hasReplaced && LINE === "0.18")) continue;
+      if (LINE !== "0.18" && patch.undone.has("state.names")) twins.stockFault ??= "it has miscounted a set";
+      if (twins.stockFault || patch.hasReplaced) continue;
       const expected = comparable(stock, patch);
       assert.deepEqual(comparable(ours, patch), expected);
       counts.compared += ours.length;

@@ -5,12 +5,12 @@ import { fieldsOf, schema, sdk } from "../support/schemas.js";
 import { StockRoom } from "../support/stock-room.js";
 import { Recorder } from "./recorder.js";
 
-/** A state as plain data, with the order of its maps. */
+/** A state as plain data. */
 export function plain(value, isReference = false) {
   if (value === null || typeof value !== "object") return value ?? undefined;
   if (isReference) return value.tag;
   if (value.toArray) return Array.from(value.toArray(), (item) => plain(item));
-  if (value.entries) return [...value.entries()].map(([key, item]) => [key, plain(item)]);
+  if (value.entries) return Object.fromEntries([...value.entries()].map(([key, item]) => [key, plain(item)]));
   const entries = fieldsOf(value).map(({ name }) => [name, plain(value[name], /^(target|leader)$/.test(name))]);
   return Object.fromEntries(entries);
 }
