@@ -17,6 +17,7 @@ import type { ClientView } from "../visibility/client-view.js";
 import type { Sighting } from "../visibility/sighting.js";
 import type { ClientReplica, Doubt, HeldBranch, HeldItem, Holding } from "./client-replica.js";
 import { type Difference, isArray, listEdit, Selection } from "./selection.js";
+import { takeDoubts } from "./settling-order.js";
 import { Sweeper } from "./sweeper.js";
 
 /** Past this many referrers for each entity that a client knows, looking through what it holds is quicker. */
@@ -141,19 +142,11 @@ export class Replicator {
     const { replica } = this;
     this.spreadDoubts();
     const unsettled: [Node, Doubt][] = [];
-    for (const [holder, doubt] of replica.doubts) {
-      replica.doubts.delete(holder);
-      const branch = branchOf(holder);
-      if (!holder.isAlive || !this.holds(branch)) continue;
-      // The client has yet to get this node.
-      if (this.isDelayed(branch) && holder.bornAt >= (replica.journalOf(branch) as Journal).opensAt) {
-        unsettled.push([holder, doubt]);
-        continue;
-      }
-      this.settle(holder, doubt);
-      // Patch-only fields were left out, and pending writes to them belong in the next patch.
-      if (this.selection.isFullState && hasDelivery(holder, "patchOnly")) {
-        unsettled.push([holder, { places: undefined, isNew: false, since: doubt.since }]);
+    // Settling brings new branches, and with them new doubts.
+    while (replica.doubts.size > 0) {
+      for (const [holder, doubt] of takeDoubts(this.world, replica)) {
+        const remainder = this.settleIfHeld(holder, doubt);
+        if (remainder) unsettled.push([holder, remainder]);
       }
     }
     for (const [holder, doubt] of unsettled) replica.doubts.set(holder, doubt);
@@ -243,6 +236,18 @@ export class Replicator {
       if (holder.isAlive) this.doubt(holder, undefined);
       else this.sweeper.isNeeded = true;
     }
+  }
+
+  /** Returns what is left in doubt for the next frame. */
+  private settleIfHeld(holder: Node, doubt: Doubt): Doubt | undefined {
+    const branch = branchOf(holder);
+    if (!holder.isAlive || !this.holds(branch)) return undefined;
+    // The client has yet to get this node.
+    if (this.isDelayed(branch) && holder.bornAt >= (this.replica.journalOf(branch) as Journal).opensAt) return doubt;
+    this.settle(holder, doubt);
+    // Patch-only fields were left out, and pending writes to them belong in the next patch.
+    const hasLeftOut = this.selection.isFullState && hasDelivery(holder, "patchOnly");
+    return hasLeftOut ? { places: undefined, isNew: false, since: doubt.since } : undefined;
   }
 
   private settle(holder: Node, doubt: Doubt): void {

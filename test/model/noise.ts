@@ -2,6 +2,11 @@ import { newCollection } from "../support/schemas.js";
 
 const FAR_AWAY = [5000, 5000, 0];
 
+export function joinFarAway(room, sessionId) {
+  const onJoin = ({ client }) => room.interest.viewer(client).follow({ x: FAR_AWAY[0], y: FAR_AWAY[1], layer: 0 });
+  return room.join(sessionId, { onJoin });
+}
+
 /** What happens where no player can see it. It must leave their bytes as they were. */
 export class Noise {
   #hidden = [];
@@ -19,12 +24,10 @@ export class Noise {
   }
 
   /** A join makes the server read the state in the middle of a patch. */
-  betweenSteps() {
-    const { random, room } = this;
-    if (!random.chance(0.1)) return;
+  visit() {
+    if (!this.random.chance(0.3)) return;
     if (this.#visitors.length > 1) this.#visitors.shift().leave();
-    const onJoin = ({ client }) => room.interest.viewer(client).follow({ x: FAR_AWAY[0], y: FAR_AWAY[1], layer: 0 });
-    this.#visitors.push(room.join(`visitor${this.#visits++}`, { onJoin }));
+    this.#visitors.push(joinFarAway(this.room, `visitor${this.#visits++}`));
   }
 
   beforePatch() {
@@ -37,7 +40,7 @@ export class Noise {
       game.insert(random, this.#hidden.at(-1), `hidden${random.int(1e9)}`);
     } else if (roll < 5) game.extract(this.#hidden.splice(this.#hidden.indexOf(entity), 1)[0]);
     else if (roll < 7) game.moveTo(entity, [5000 + random.int(99), 5000, 0]);
-    else if (roll < 9) entity.target = random.pick(random.chance(0.7) ? this.#hidden : game.entities);
+    else if (roll < 9) entity.target = random.pick(this.#hidden);
     else {
       entity.friends ??= newCollection("array");
       entity.friends.push(random.pick(this.#hidden));

@@ -8,7 +8,7 @@ import { FaultyLink } from "../support/link.js";
 import { LINE, schema, sdk } from "../support/schemas.js";
 import { CallbackMirror } from "./callbacks.js";
 import { ANGLE_BITS, Game, STEP } from "./game.js";
-import { Noise } from "./noise.js";
+import { joinFarAway, Noise } from "./noise.js";
 import { assertSameState, CONE, FORGET_RADIUS, isClose, isSeen, RADIUS, reachable, WALLS } from "./oracle.js";
 import { assertStopsAtReferences, itemsOf, noteGrantsBeforeFrame, ownedBy } from "./privacy.js";
 
@@ -44,6 +44,7 @@ export class Run {
   transcript = [];
   #joined = 0;
   #clock = 0;
+  #hasOnlyWalked = false;
   /** By entity tag, the x that it had at each patch. */
   #trails = new Map();
 
@@ -63,6 +64,8 @@ export class Run {
     silently(() => {
       const first = seeded(1);
       for (let i = 0; i < 8; i++) this.game.spawn(first);
+      // A client that joins an empty room starts from a finished patch, which visitors would change.
+      if (this.settings.isWatched) joinFarAway(this.room, "keeper");
       this.join(first);
       for (const seed of this.plan.operations) this.step(seeded(seed));
       this.settle();
@@ -75,7 +78,9 @@ export class Run {
     const { game } = this;
     const player = random.pick(this.players);
     const roll = random.int(200);
-    this.noise?.betweenSteps();
+    // Edits on both sides of a join may be encoded otherwise, as docs/guarantees.md says. Movement may not.
+    if (this.#hasOnlyWalked) this.noise?.visit();
+    if (roll >= 63) this.#hasOnlyWalked = false;
     if (roll < 40) {
       game.walkAll(random);
       this.patch();
@@ -218,9 +223,11 @@ export class Run {
 
   patch() {
     this.noise?.beforePatch();
+    this.noise?.visit();
     if (this.isHealing) this.game.state.clock = ++this.#clock;
     for (const { test } of this.players) noteGrantsBeforeFrame(test.client.view, this.game.sharedItems);
     this.room.patch();
+    this.#hasOnlyWalked = true;
     this.game.justLinked.clear();
     this.afterFrames(this.players);
   }

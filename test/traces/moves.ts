@@ -72,6 +72,7 @@ export class Moves {
 
   /** Stock keeps a deleted entity alive for those that refer to it. */
   #unlink(unit) {
+    this.linked.add(unit.target);
     if (this.state.leader === unit) this.#set(this.state, "leader", undefined);
     for (const other of this.units) if (other.target === unit) this.#set(other, "target", undefined);
   }
