@@ -120,6 +120,7 @@ export class InterestSerializer<State = HostObject> {
     this.current = new Patcher(stage, this.registry, this.events);
     this.cachedHandshake = undefined;
     previous?.retire();
+    if (previous) stage.succeed(previous.stage);
   }
 
   handshake(): Uint8Array {

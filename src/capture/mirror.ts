@@ -64,8 +64,9 @@ export class Mirror {
   setField(node: Node, index: number, next: Stored): void {
     const previous = node.values[index];
     this.noteChange(node, index, previous);
-    if (next === undefined && !node.unsetFields?.includes(index))
-      node.unsetFields = [...(node.unsetFields ?? []), index];
+    // A child may give way to a reference, which some clients see as nothing.
+    const mayBeEmpty = typeof previous === "object" ? !previous.link : previous !== undefined && next === undefined;
+    if (mayBeEmpty && !node.unsetFields?.includes(index)) node.unsetFields = [...(node.unsetFields ?? []), index];
     node.values[index] = next;
     this.world.graph.cut(previous);
   }

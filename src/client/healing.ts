@@ -32,9 +32,9 @@ export class Healer {
     }
     const advice = error?.mayHeal === false ? "" : " Asking for one did not help, so join again.";
     this.requests = MAX_REQUESTS + 1;
+    room.onError.invoke(ERROR_CODE, this.cause + advice);
     // Most games never listen, and the later SDKs then say nothing.
     console.error(this.cause + advice);
-    room.onError.invoke(ERROR_CODE, this.cause + advice);
   }
 }
 

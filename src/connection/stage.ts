@@ -67,8 +67,6 @@ export class Stage implements FrameParts {
     );
     this.world = world;
     if (previous) world.succeed(previous.world);
-    // Ids are handed down from node to node, so the nodes must exist.
-    if (previous?.stockIds) world.skipAhead();
 
     this.stateNumber = previous ? previous.stateNumber + 1 : 0;
     this.typeTable = describe(world, settings);
@@ -78,7 +76,7 @@ export class Stage implements FrameParts {
     this.scanner = new Scanner(world, settings, this.index, this.rules, this.sighting);
     this.priorities = new Priorities(world);
     this.replicator = new Replicator(world, this.sighting);
-    this.stockIds = isStockWire ? new StockIds(world, previous?.stockIds) : undefined;
+    this.stockIds = isStockWire ? new StockIds(world) : undefined;
     this.format = this.stockIds
       ? new StockFormat(world, this.pieces, this.stockIds)
       : new CompactFormat(world, this.pieces, this.typeTable);
@@ -88,6 +86,14 @@ export class Stage implements FrameParts {
     this.datagrams = packetBytes ? new Datagrams(this, packetBytes) : undefined;
     this.planner = new Planner(this);
     this.builder = new FrameBuilder(this, this.planner);
+  }
+
+  /** Call once the previous stage has been retired. */
+  succeed(previous: Stage): void {
+    if (!this.stockIds || !previous.stockIds) return;
+    // Ids are handed down from node to node, so the nodes must exist.
+    this.world.skipAhead();
+    this.stockIds.succeed(previous.stockIds);
   }
 
   /** Call after each capture: what was encoded from the last one is out of date. */

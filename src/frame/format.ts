@@ -37,6 +37,7 @@ export interface Recipient {
   readonly exact: Map<Entity, ExactLanes>;
   /** Reliable frames with a body sent to this session, over all its connections. */
   readonly frames: number;
+  readonly needsFullState: boolean;
   /** Set until the full state is written, if the session has had one before. */
   readonly resumption: Resumption | undefined;
   /** On the compact wire: what the last entry named. */

@@ -59,8 +59,12 @@ export class Planner implements Prices {
       ? (datagrams?.planProbe((row) => client.exact.has(world.table.entity(view.known.slot(row)))) ?? 0)
       : 0;
     if (client.budget < Infinity) {
+      // Pricing encodes what may never be sent.
+      const { meter } = format;
+      format.meter = undefined;
       this.price(isFullState, isTimed, probeBits);
       this.budget.spend(client, this, client.budget * 8);
+      format.meter = meter;
     } else {
       view.waiting = undefined;
       for (let i = 0; i < sighting.candidates.length; i++) this.admit(sighting.candidates.items[i]);

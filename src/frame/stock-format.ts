@@ -144,11 +144,16 @@ export class StockFormat implements Format, DeltaWriter {
     return frame.out.length > this.bodyAt;
   }
 
-  entryBits(slot: number): number {
-    const { branch, key } = this.world.table.entity(slot);
+  entryBits(slot: number, { needsFullState }: Recipient): number {
+    const { records, pieces } = this;
+    const { branch, key, container, itemSlot, layout } = this.world.table.entity(slot);
+    const start = pieces.begin();
+    records.begin(pieces.out, undefined);
+    records.editItem(this.ids.of(container), container.shape, Op.Add, itemSlot, branch.root, key ?? "");
+    const placing = pieces.bits(pieces.end(start));
     // A full state also clears each collection.
-    const factor = this.world.table.layouts[slot].shape.fields.some((type) => type?.shape) ? 1.25 : 1;
-    return 3 * OP_BITS + 8 * (key?.length ?? 0) + Math.ceil(factor * this.branchBits(branch));
+    const factor = needsFullState && layout.shape.fields.some((type) => type?.shape) ? 1.25 : 1;
+    return placing + Math.ceil(factor * this.branchBits(branch));
   }
 
   branchBits(branch: Branch): number {

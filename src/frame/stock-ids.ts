@@ -4,17 +4,16 @@ import type { World } from "../capture/world.js";
 /** Reference ids for the stock wire. All clients share them, so that they can share records and deltas too. */
 export class StockIds {
   /** A replaced state numbers its instances from zero again, while clients still hold the old ones. */
-  private readonly offset: number = 0;
+  private offset = 0;
   private readonly inherited = new Map<Node, number>();
   /** By field: the viewers that were ever sent a personal value in it. Its deletion would tell others of it. */
   private readonly sentTo = new WeakMap<Node, (WeakSet<object> | undefined)[]>();
 
-  constructor(
-    private readonly world: World,
-    previous: StockIds | undefined,
-  ) {
-    if (!previous) return;
-    this.inherit(previous, previous.world.root, world.root);
+  constructor(private readonly world: World) {}
+
+  /** Call once the new state has been read. */
+  succeed(previous: StockIds): void {
+    this.inherit(previous, previous.world.root, this.world.root, new Set());
     this.offset = previous.fresh();
   }
 
@@ -41,7 +40,7 @@ export class StockIds {
   }
 
   /** Keeps the ids along the root's own fields, and with them the callbacks that clients put there. */
-  private inherit(previous: StockIds, before: Node, after: Node): void {
+  private inherit(previous: StockIds, before: Node, after: Node, taken: Set<Node>): void {
     const hadValue = before.values.flatMap((stored, index) =>
       stored === undefined || before.isPersonalAt(index) ? [] : index,
     );
@@ -49,14 +48,11 @@ export class StockIds {
     this.sentTo.set(after, previous.sentTo.get(before) ?? []);
     after.values.forEach((stored, index) => {
       const [from, to] = [childOf(before.values[index]), childOf(stored)];
-      if (!from || !to || isShared(from) || isShared(to) || from.shape.classId !== to.shape.classId || to.refId === 0)
+      if (!from || !to || taken.has(from) || taken.has(to) || from.shape.classId !== to.shape.classId || to.refId === 0)
         return;
+      taken.add(from).add(to);
       this.inherited.set(to, previous.of(from));
-      if (!to.contents) this.inherit(previous, from, to);
+      if (!to.contents) this.inherit(previous, from, to, taken);
     });
   }
-}
-
-function isShared({ branch }: Node): boolean {
-  return (branch?.edges.length ?? 1) > 1;
 }

@@ -91,7 +91,7 @@ export class Budget {
     for (let i = 0; i < plan.dueCount; i++) all += prices.updateBits[i];
     const whole = prices.fixedBits + all + prices.framingBits(all);
     // Most patches fit whole and need no claims. Entries must be able to compete, so they keep half for themselves.
-    const takesAll = whole <= (sighting.candidates.length > 0 ? limit / 2 : limit);
+    const takesAll = sighting.candidates.length > 0 ? whole <= limit / 2 && client.blockedFor === 0 : whole <= limit;
     this.bits = takesAll ? whole - prices.fixedBits : 0;
     this.count = 0;
     let claim = takesAll ? -1 : this.fileClaims(view);
