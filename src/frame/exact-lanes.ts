@@ -1,19 +1,21 @@
 /** In input rooms the reconciler replays inputs on a client's own entity, so that entity skips precision. */
 import { Hot } from "../capture/entity-table.js";
-import type { World } from "../capture/world.js";
 import { rounded } from "../layout/quantize.js";
-import { LONG_AGO } from "../visibility/known-list.js";
-import type { Sighting } from "../visibility/sighting.js";
-import type { Recipient } from "./format.js";
+import { LONG_AGO, Pair } from "../visibility/known-list.js";
+import type { FrameParts, FrameState } from "./parts.js";
 
 /** Reads the followed entities' exact values, and takes those entities out of the ordinary updates. */
-export function readExactLanes({ table, lanes }: World, { view, exact }: Recipient, sighting: Sighting): void {
+export function readExactLanes({ world, sighting, datagrams }: FrameParts, { view, exact, channel }: FrameState): void {
+  const { table, lanes } = world;
   const { known, focus } = view;
   for (const entity of exact.keys()) {
     if (focus.followed.includes(entity) && sighting.knows(entity.slot)) continue;
     exact.delete(entity);
     const row = sighting.rowOf(entity.slot);
-    if (row >= 0 && row < known.length) known.setVersion(row, table.hot[entity.slot * Hot.Stride] - LONG_AGO);
+    if (row < 0 || row >= known.length) continue;
+    // Exact values leave the client's codes behind, so no delta can build on those.
+    known.setVersion(row, table.hot[entity.slot * Hot.Stride] - LONG_AGO);
+    datagrams?.noteVersion(channel, row, known.get(row, Pair.Version));
   }
   for (const entity of focus.followed) {
     const { slot, layout } = entity;

@@ -42,7 +42,7 @@ export class Planner implements Prices {
     replicator.begin(replica, view, isFullState);
     if (channel) datagrams?.begin(channel, view, client.frames);
     if (replica.joinedAt > 0 && !isFullState) this.settleJoin();
-    if (isTimed) readExactLanes(world, client, sighting);
+    if (isTimed) readExactLanes(this.parts, client);
 
     if (settings.tiers.length > 0) this.measure();
     findDue(world, view.known, sighting, settings.tiers, plan, this.personalRows);

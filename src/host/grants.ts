@@ -94,6 +94,8 @@ class Call {
     trail.push(holder);
     const isHome = homes.collections.has(holder) && trail.every((tree) => homes.isOnPath(tree));
     for (const [child, index] of childrenOf(holder)) {
+      // The host can forget that a shared instance still has a holder, and then refuses to grant it.
+      if (child.root && !child.parent) child.addParent(holder.ref, index);
       if (!isHome && homes.homeOf(child)) this.noteReference(holder, child);
       else if (!trail.includes(child)) this.enter(child, isHome, () => visit(child, index));
     }

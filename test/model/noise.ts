@@ -17,6 +17,7 @@ export class Noise {
     private game,
     private room,
     private random,
+    private hasVisitors,
   ) {}
 
   forgetEntities() {
@@ -25,7 +26,7 @@ export class Noise {
 
   /** A join makes the server read the state in the middle of a patch. */
   visit() {
-    if (!this.random.chance(0.3)) return;
+    if (!this.hasVisitors || !this.random.chance(0.3)) return;
     if (this.#visitors.length > 1) this.#visitors.shift().leave();
     this.#visitors.push(joinFarAway(this.room, `visitor${this.#visits++}`));
   }

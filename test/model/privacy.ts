@@ -52,7 +52,7 @@ export function ownedBy(game, top) {
 export function assertStopsAtReferences(game, view, instance, call) {
   const owners = new Set([instance]);
   for (const owner of owners) {
-    if (!(owner instanceof game.Entity)) for (const { ref } of owner[schema.$changes].getAllParents()) owners.add(ref);
+    if (!game.entities.includes(owner)) for (const { ref } of owner[schema.$changes].getAllParents()) owners.add(ref);
   }
   const others = instance === game.state ? [] : game.entities.filter((entity) => !owners.has(entity));
   const grants = () => others.map((entity) => [view.has(entity), ...TAGS.map((tag) => view.hasTag(entity, tag))]);

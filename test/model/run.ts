@@ -55,7 +55,8 @@ export class Run {
   ) {
     this.game = new Game(plan.schema);
     this.room = new TestRoom({ sdk, state: this.game.state, timed: plan.timed, ...optionsFor(this.game, plan) });
-    this.noise = settings.noise && new Noise(this.game, this.room, settings.noise);
+    // Clients take their turns to scan in the order of their joins, so there visitors count.
+    this.noise = settings.noise && new Noise(this.game, this.room, settings.noise, !plan.delays?.scanEvery);
     this.isImmediate = !plan.delays && !plan.link;
     this.lingers = plan.rules?.fieldOfView || plan.rules?.lineOfSight;
   }

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { TestRoom } from "colyseus-interest/testing";
 import { logsOf, silently } from "../support/console.js";
-import { fieldsOf, schema, sdk } from "../support/schemas.js";
+import { fieldsOf, sdk } from "../support/schemas.js";
 import { StockRoom } from "../support/stock-room.js";
 import { Recorder } from "./recorder.js";
 
