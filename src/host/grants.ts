@@ -292,6 +292,8 @@ export function inheritGrant(view: View, tree: Tree): boolean {
   const home = call.homes.homeOf(tree)?.holder;
   if (!home) call.enter(tree, false, () => view.isChangeTreeVisible(tree));
   else if (view.has(home.ref) && sharesGrants(home)) call.run(() => mark(view, tree));
+  // Its other places have been judged without this grant.
+  if (view.has(tree.ref) && holdersOf(tree).length > 1) ledgerOf(view, scope).hasChanged = true;
   return view.has(tree.ref);
 }
 

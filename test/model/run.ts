@@ -45,7 +45,7 @@ export class Run {
   #joined = 0;
   #clock = 0;
   #hasOnlyWalked = false;
-  /** By entity tag, the x that it had at each patch. */
+  /** By entity tag, the places that it has had in a frame. */
   #trails = new Map();
 
   /** With `noise`, a generator, it also changes what no client may see. Both sides of a leak test set `isWatched`. */
@@ -255,7 +255,10 @@ export class Run {
   afterFrames(players) {
     const { game } = this;
     for (const entity of game.entities) {
-      this.#trails.set(entity.tag, [...(this.#trails.get(entity.tag) ?? []).slice(-400), game.positionOf(entity)]);
+      const trail = this.#trails.get(entity.tag) ?? [];
+      const place = game.positionOf(entity);
+      if (!place.every((value, axis) => value === trail.at(-1)?.[axis])) trail.push(place);
+      this.#trails.set(entity.tag, trail);
     }
     for (const player of players) {
       player.link?.step();
@@ -302,7 +305,7 @@ export class Run {
       if (held.heading === undefined) continue;
       const position = game.positionOf(held);
       const isHere = (place) => place.every((value, axis) => isClose(position[axis], value, { error: STEP / 2 }));
-      assert.ok(this.#trails.get(held.tag).some(isHere), `entity ${held.tag} was never at ${position}`);
+      assert.ok(this.#trails.get(held.tag).findLast(isHere), `entity ${held.tag} was never at ${position}`);
     }
     if (!this.plan.link) return;
     const packets = player.test.frames.filter((frame) => frame[0] & 0x40);
