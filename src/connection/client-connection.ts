@@ -63,6 +63,7 @@ export class ClientConnection implements FrameState {
   lastLayout = -1;
   setIds: Map<Node, number> | undefined = undefined;
   blockedFor = 0;
+  isTight = false;
   sentRadius = Number.NaN;
   regroupedIn = 0;
   /** The id that the client's StateView had at the last look. */

@@ -5,7 +5,20 @@ import type { FrameParts, FrameState } from "./parts.js";
 
 const RESET = State.TrailMask | State.Lags | (State.CountMask << State.OverdueShift);
 
-/** Records that the client has what its frame brings. Leaves in `plan.due` only the rows that had a delta. */
+/** For the positions in `due` from `from` up to `to`, which are in step. */
+function advance(pairs: Int32Array, due: Int32Array, from: number, to: number, tick: number): void {
+  const sentAt = tick | 0;
+  let at = -1;
+  for (let i = from | 0, end = to | 0; i < end; i = (i + 1) | 0) {
+    // A predicted branch gives the stores their addresses earlier than the load would.
+    at = (at + Pair.Stride) | 0;
+    if (due[i] << 2 !== at) at = due[i] << 2;
+    pairs[at | Pair.Version] = (pairs[at | Pair.Version] + 1) | 0;
+    pairs[at | Pair.SentAt] = sentAt;
+  }
+}
+
+/** Records that the client has what its frame brings. */
 export function commitBaselines({ world, plan, format }: FrameParts, { view, replica, channel }: FrameState): void {
   const { table, tick, journals } = world;
   const { hot } = table;
@@ -24,8 +37,12 @@ export function commitBaselines({ world, plan, format }: FrameParts, { view, rep
 
   const maxGap = maxGapOf(table.depth);
   const isSentAnyway = !format.predicts || !!channel?.isActive;
-  let updated = 0;
-  for (let i = 0; i < dueCount; i++) {
+  const { items, length } = plan.irregular;
+  let steady = 0;
+  for (let next = 0; next < length; next++) {
+    const i = items[next];
+    if (i > steady) advance(pairs, due, steady, i, tick);
+    steady = i + 1;
     const at = due[i] * Pair.Stride;
     const key = keys[i];
     const state = pairs[at + Pair.State];
@@ -37,9 +54,8 @@ export function commitBaselines({ world, plan, format }: FrameParts, { view, rep
     pairs[at + Pair.Version] = hot[pairs[at] * Hot.Stride];
     pairs[at + Pair.State] = (state & ~RESET) | trail;
     if (deltas[i] !== 0 || (isSentAnyway && key !== DeltaKey.None)) pairs[at + Pair.SentAt] = tick;
-    if (deltas[i] !== 0) due[updated++] = due[i];
   }
-  plan.dueCount = updated;
+  advance(pairs, due, steady, dueCount, tick);
 
   if (replica.changedBranches.length > 0) {
     if (replica.backlogs.size > 0) for (const branch of replica.changedBranches) replica.catchUp(branch);
@@ -63,7 +79,8 @@ export function commitKnownList(
     rows[slot * Row.Stride + Row.Watchers]--;
     if (client.replica.backlogs.size > 0) client.replica.catchUp(table.entity(slot).branch);
   }
-  known.rearrange(leaving, plan.due, regroups ? plan.dueCount : 0);
+  if (regroups) plan.findUpdated();
+  known.rearrange(leaving, plan.updated, regroups ? plan.updatedCount : 0);
   if (regroups) client.regroupedIn = tick;
   const trail = format.predicts ? 0 : DeltaKey.InStep;
   for (let i = 0; i < plan.entering.length; i++) {

@@ -17,6 +17,7 @@ import {
   missOrder,
   predictStep,
   RESTART_ORDER_BITS,
+  UNARY_STEPS,
   WAKE_ORDER,
   writeAbsolute,
   writeMiss,
@@ -90,13 +91,26 @@ export class LaneWriter implements DeltaWriter {
       this.writeFlagged(out, slot, steps === 0, absolute, moving, changed, sizes);
       return;
     }
-    out.write(0, 1);
+    // Most deltas fit in one word, which then takes one write.
+    let word = 0;
+    let length = 1;
     for (let left = moving; left !== 0; left &= left - 1) {
       const lane = lowestBit(left);
-      const before = out.length;
-      writeMiss(out, symbols[lane], orders[lane]);
-      if (sizes) sizes[lane] += out.length - before;
+      const order = orders[lane];
+      const high = symbols[lane] >>> order;
+      const before = out.length + length;
+      if (high < UNARY_STEPS && length + order < 32 - UNARY_STEPS) {
+        word |= (((symbols[lane] & ~(-1 << order)) << 1) | 1) << (length + high);
+        length += high + 1 + order;
+      } else {
+        out.write(word, length);
+        writeMiss(out, symbols[lane], order);
+        word = 0;
+        length = 0;
+      }
+      if (sizes) sizes[lane] += out.length + length - before;
     }
+    out.write(word, length);
   }
 
   private writeFlagged(

@@ -36,6 +36,8 @@ export interface FrameState extends Recipient {
   readonly budget: number;
   /** Patches in a row in which the budget let nothing through. */
   blockedFor: number;
+  /** Whether the budget turned updates away in its last frame. */
+  isTight: boolean;
   sentRadius: number;
   /** The patch in which its known list was last regrouped. */
   regroupedIn: number;

@@ -50,6 +50,13 @@ export class Pieces {
     return piece >= 0 ? piece & Piece.LengthMask : this.out.words[-piece];
   }
 
+  totalBits(pieces: Int32Array, count: number): number {
+    const arena = this.out.words;
+    let total = 0;
+    for (let i = 0; i < count; i++) total += pieces[i] >= 0 ? pieces[i] & Piece.LengthMask : arena[-pieces[i]];
+    return total;
+  }
+
   copy(piece: number, to: BitWriter): void {
     if (piece >= 0) to.write(piece >> Piece.LengthBits, piece & Piece.LengthMask);
     else to.append(this.out.words, (1 - piece) * 32, this.out.words[-piece]);

@@ -21,7 +21,9 @@ const SHARE_BITS = 160;
 /** Decides what goes into a client's frame. All lengths are known here, so nothing is written and taken back. */
 export class Planner implements Prices {
   fixedBits = 0;
-  updateBits: Int32Array = new Int32Array(0);
+  /** By position in `Plan.due`: what its records take, while there are any, and its update in a packet. */
+  private recordBits: Int32Array = new Int32Array(0);
+  private packetBits: Int32Array = new Int32Array(0);
   private readonly budget: Budget;
   private readonly estimator: Estimator;
   private readonly personalRows = new IntList();
@@ -45,11 +47,19 @@ export class Planner implements Prices {
     if (isTimed) readExactLanes(this.parts, client);
 
     if (settings.tiers.length > 0) this.measure();
-    findDue(world, view.known, sighting, settings.tiers, plan, this.personalRows);
+    findDue(
+      world,
+      view.known,
+      sighting,
+      settings.tiers,
+      plan,
+      this.personalRows,
+      settings.tiers.length === 0 && !client.isTight && !channel?.isActive,
+    );
     if (channel?.isActive) {
-      this.updateBits = grown(this.updateBits, plan.dueCount);
-      datagrams?.price(this.updateBits);
-    } else {
+      this.packetBits = grown(this.packetBits, plan.dueCount);
+      datagrams?.price(this.packetBits);
+    } else if (!client.isTight || client.budget === Infinity) {
       this.findDeltas();
     }
     if (hasPersonalPlaces) this.review();
@@ -67,6 +77,7 @@ export class Planner implements Prices {
       format.meter = meter;
     } else {
       view.waiting = undefined;
+      client.isTight = false;
       for (let i = 0; i < sighting.candidates.length; i++) this.admit(sighting.candidates.items[i]);
     }
     if (channel?.isActive) datagrams?.route(format.meter);
@@ -105,6 +116,26 @@ export class Planner implements Prices {
     return format.entryBits(slot, this.client) + personal;
   }
 
+  updateBits(position: number): number {
+    const { plan, pieces, deltas } = this.parts;
+    const { channel, view } = this.client;
+    const bits = plan.recorded.length > 0 ? this.recordBits[position] : 0;
+    if (channel?.isActive) return bits + this.packetBits[position];
+    if (plan.deltas[position] === 0 && plan.keys[position] !== DeltaKey.None) {
+      plan.deltas[position] = deltas.find(view.known.slot(plan.due[position]), plan.keys[position]);
+    }
+    return bits + pieces.bits(plan.deltas[position]);
+  }
+
+  allBits(): number {
+    const { plan, pieces } = this.parts;
+    const isActive = !!this.client.channel?.isActive;
+    let bits = isActive ? 0 : pieces.totalBits(plan.deltas, plan.dueCount);
+    for (let i = 0; isActive && i < plan.dueCount; i++) bits += this.packetBits[i];
+    for (let i = 0; plan.recorded.length > 0 && i < plan.dueCount; i++) bits += this.recordBits[i];
+    return bits;
+  }
+
   framingBits(bits: number, count?: number): number {
     const { format, plan, datagrams } = this.parts;
     if (this.client.channel?.isActive) return datagrams?.framingBits(bits) ?? 0;
@@ -134,8 +165,10 @@ export class Planner implements Prices {
   private findDeltas(): void {
     const { plan, deltas } = this.parts;
     const { pairs } = this.client.view.known;
-    const { due, keys, dueCount, deltas: found } = plan;
-    for (let i = 0; i < dueCount; i++) {
+    const { due, keys, deltas: found } = plan;
+    const { items, length } = plan.irregular;
+    for (let next = 0; next < length; next++) {
+      const i = items[next];
       if (found[i] === 0 && keys[i] !== DeltaKey.None) found[i] = deltas.find(pairs[due[i] * Pair.Stride], keys[i]);
     }
   }
@@ -176,12 +209,10 @@ export class Planner implements Prices {
     const { replica, view } = client;
     const bitsOf = (list: readonly EncodedRecord[]): number =>
       list.reduce((bits, { piece }) => bits + format.selectBits + pieces.bits(piece), 0);
-    this.updateBits = grown(this.updateBits, plan.dueCount);
-    const { updateBits } = this;
-    for (let i = 0; i < plan.dueCount && !client.channel?.isActive; i++) updateBits[i] = pieces.bits(plan.deltas[i]);
+    if (plan.recorded.length > 0) this.recordBits = grown(this.recordBits, plan.dueCount).fill(0, 0, plan.dueCount);
     for (let i = 0, at = 0; i < plan.recorded.length; i++) {
       while (plan.due[at] < plan.recorded.items[i]) at++;
-      updateBits[at] += bitsOf(this.recordsAt(plan.due[at]));
+      this.recordBits[at] = bitsOf(this.recordsAt(plan.due[at]));
     }
 
     let bits =

@@ -18,19 +18,19 @@ export class Runs {
   }
 
   /** Returns the number of runs. */
-  find({ due, deltas, dueCount }: Plan): number {
-    this.bounds.reserve(2 * dueCount + 2);
+  find(plan: Plan): number {
+    plan.findUpdated();
+    const { updated, updatedCount } = plan;
+    this.bounds.reserve(2 * updatedCount + 2);
     const { items } = this.bounds;
     let length = 0;
     let end = -1;
-    for (let i = 0; i < dueCount; i++) {
-      if (deltas[i] === 0) continue;
-      if (due[i] !== end) {
-        items[length] = due[i];
-        length += 2;
-      }
-      end = due[i] + 1;
-      items[length - 1] = end;
+    for (let i = 0; i < updatedCount; ) {
+      const count = runLength(updated, i, updatedCount);
+      end = updated[i] + count;
+      items[length++] = updated[i];
+      items[length++] = end;
+      i += count;
     }
     this.bounds.length = length;
     if (length === 0) return 0;
@@ -63,6 +63,17 @@ export class Runs {
       out.flag(i + 2 < length);
     }
   }
+}
+
+/** How many of the ascending `rows` follow each other from `from` on. Regrouping makes runs long, so it gallops. */
+function runLength(rows: Int32Array, from: number, end: number): number {
+  const offset = rows[from] - from;
+  let last = from;
+  let step = 1;
+  for (; last + step < end && rows[last + step] - offset === last + step; step *= 2) last += step;
+  for (step >>= 1; step > 0; step >>= 1)
+    if (last + step < end && rows[last + step] - offset === last + step) last += step;
+  return last + 1 - from;
 }
 
 function repeat(out: BitWriter, bits: 0 | -1, count: number): void {

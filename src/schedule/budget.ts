@@ -5,6 +5,7 @@ import type { ClientView } from "../visibility/client-view.js";
 import { Pair, State } from "../visibility/known-list.js";
 import type { Sighting } from "../visibility/sighting.js";
 import { Verdict } from "../visibility/verdicts.js";
+import { DeltaKey } from "./delta-keys.js";
 import type { Plan } from "./plan.js";
 import type { Priorities } from "./priorities.js";
 
@@ -18,6 +19,7 @@ const BASIC_FRAME_BITS = 128;
 const MIN_ENTRY_BITS = 8;
 /** A claim is the logarithm of a score, in eighths of a doubling. */
 const CLAIMS = 384;
+const GRANTED = -1;
 const CLAIM_OFFSET = (127 - 13) * 8;
 
 const score = new Float32Array(1);
@@ -32,8 +34,10 @@ function claimOf(value: number): number {
 export interface Prices {
   /** Everything that goes into the frame whatever the budget. */
   readonly fixedBits: number;
-  /** By position in `Plan.due`. */
-  readonly updateBits: Int32Array;
+  /** For a position in `Plan.due`. It encodes the update if nobody has yet. */
+  updateBits(position: number): number;
+  /** For all of them. Not for a tight client, whose updates are encoded only as their turn comes. */
+  allBits(): number;
   /** What it takes to say which entities these updates are for. Without a count: exactly, for all that are due. */
   framingBits(bits: number, count?: number): number;
   entryBits(row: number): number;
@@ -46,17 +50,20 @@ export interface BudgetedClient {
   readonly view: ClientView;
   /** Patches in a row in which the budget let nothing through. */
   blockedFor: number;
+  /** Whether the budget turned updates away in its last frame. */
+  isTight: boolean;
 }
 
 /**
  * Fills a frame, best claim first. A claim grows with each patch that it waits, so none starves. Claims are small
- * integers, so a threshold over their counts takes the place of a sort.
+ * integers, so a list for each takes the place of a sort.
  */
 export class Budget {
-  private readonly counts = new Int32Array(CLAIMS);
-  private readonly lengths = new Int32Array(CLAIMS);
-  /** By position in `Plan.due`. Those above the threshold go, and so does -1. */
+  /** By claim: its first position in `Plan.due` plus 1, or 0. */
+  private readonly heads = new Int32Array(CLAIMS);
+  /** By position: its claim, or `GRANTED`, and the next position with that claim plus 1. */
   private claims: Int32Array = new Int32Array(0);
+  private links: Int32Array = new Int32Array(0);
   /** By row: the patch since which an entry has waited, and its rank. Higher goes first. */
   private since: Int32Array = new Int32Array(0);
   private ranks: Float64Array = new Float64Array(0);
@@ -87,9 +94,8 @@ export class Budget {
     this.isFull = false;
     this.isOverdue = client.blockedFor >= MAX_BLOCKED_PATCHES;
 
-    let all = 0;
-    for (let i = 0; i < plan.dueCount; i++) all += prices.updateBits[i];
-    const whole = prices.fixedBits + all + prices.framingBits(all);
+    const all = client.isTight ? 0 : prices.allBits();
+    const whole = client.isTight ? Infinity : prices.fixedBits + all + prices.framingBits(all);
     // Most patches fit whole and need no claims. Entries must be able to compete, so they keep half for themselves.
     const takesAll = sighting.candidates.length > 0 ? whole <= limit / 2 && client.blockedFor === 0 : whole <= limit;
     this.bits = takesAll ? whole - prices.fixedBits : 0;
@@ -101,66 +107,80 @@ export class Budget {
     while (!this.isFull && (claim >= 0 || next < entries.length)) {
       if (next < entries.length && (claim < 0 || this.entryClaim(view, entries[next]) >= claim)) {
         this.tryEntry(entries[next++], takesAll);
-      } else if (this.counts[claim] === 0 || this.tryUpdates(claim)) {
+      } else if (this.heads[claim] === 0 || this.tryUpdates(claim)) {
         claim--;
       }
     }
     plan.spareBits = limit - this.total(0, 0, takesAll);
-    if (!takesAll) this.cut(view, claim);
+    if (!takesAll) this.cut(view);
+    client.isTight = plan.deferred > 0;
     this.noteWaiting(view);
     client.blockedFor = this.isFull && this.granted === 0 ? client.blockedFor + 1 : 0;
   }
 
   /** Returns the highest claim. */
-  private fileClaims({ known: { pairs }, viewer: { radius } }: ClientView): number {
-    const { counts, lengths, priorities } = this;
-    const { due, dueCount } = this.plan;
-    const { verdicts, distances } = this.sighting;
-    const { updateBits } = this.prices;
-    const { tick } = this.world;
+  private fileClaims(view: ClientView): number {
+    const { dueCount, irregular, keys } = this.plan;
     this.claims = grown(this.claims, dueCount);
-    const { claims } = this;
+    this.links = grown(this.links, dueCount);
     this.prices.measure();
-    counts.fill(0);
-    lengths.fill(0);
+    this.findClaims(view);
+    const { heads, claims, links } = this;
+    // A change that comes to nothing must not make a later one more urgent.
+    for (let next = 0; next < irregular.length && this.plan.recorded.length > 0; next++) {
+      const i = irregular.items[next];
+      if (keys[i] === DeltaKey.None && this.prices.updateBits(i) === 0) claims[i] = GRANTED;
+    }
+    heads.fill(0);
     let highest = -1;
-    for (let i = 0; i < dueCount; i++) {
-      const row = due[i];
-      if (verdicts[row] === Verdict.Followed || updateBits[i] === 0) {
-        claims[i] = -1;
-        this.bits += updateBits[i];
-        this.count++;
+    for (let i = dueCount - 1; i >= 0; i--) {
+      const claim = claims[i];
+      if (claim === GRANTED) {
+        this.take(i, this.prices.updateBits(i));
         continue;
       }
-      const at = row * Pair.Stride;
-      const overdue = (pairs[at + Pair.State] >> State.OverdueShift) & State.CountMask;
-      const waited = overdue < State.CountMask ? overdue : tick - pairs[at + Pair.SentAt];
-      const claim = claimOf(priorities.urgency(pairs[at], distances[row], radius) * (waited + 1));
-      claims[i] = claim;
-      counts[claim]++;
-      lengths[claim] += updateBits[i];
-      highest = Math.max(highest, claim);
+      links[i] = heads[claim];
+      heads[claim] = i + 1;
+      if (claim > highest) highest = claim;
     }
     return highest;
   }
 
-  /** Returns false at the threshold, where as many go as still fit. */
-  private tryUpdates(claim: number): boolean {
-    const { claims, counts, lengths } = this;
-    if (this.total(lengths[claim], counts[claim], false) <= this.limit) {
-      this.bits += lengths[claim];
-      this.count += counts[claim];
-      this.granted += counts[claim];
-      return true;
+  private findClaims({ known: { pairs }, viewer: { radius } }: ClientView): void {
+    const { claims, priorities } = this;
+    const { due, dueCount } = this.plan;
+    const { verdicts, distances } = this.sighting;
+    for (let i = 0; i < dueCount; i++) {
+      const row = due[i];
+      const at = row << 2;
+      const overdue = (pairs[at | Pair.State] >> State.OverdueShift) & State.CountMask;
+      const waited = overdue < State.CountMask ? overdue : this.world.tick - pairs[at | Pair.SentAt];
+      claims[i] =
+        verdicts[row] === Verdict.Followed
+          ? GRANTED
+          : claimOf(priorities.urgency(pairs[at], distances[row], radius) * (waited + 1));
     }
-    const { updateBits } = this.prices;
-    for (let i = 0; i < this.plan.dueCount && !this.isFull; i++) {
-      if (claims[i] !== claim || !this.grant(updateBits[i], this.total(updateBits[i], 1, false))) continue;
-      claims[i] = -1;
-      this.bits += updateBits[i];
-      this.count++;
+  }
+
+  /** Returns false once the frame is full. */
+  private tryUpdates(claim: number): boolean {
+    const { links, prices } = this;
+    let bits = 0;
+    let count = 0;
+    for (let next = this.heads[claim]; next !== 0 && bits <= this.limit; next = links[next - 1], count++)
+      bits += prices.updateBits(next - 1);
+    const allFit = this.total(bits, count, false) <= this.limit;
+    for (let next = this.heads[claim]; next !== 0 && !this.isFull; next = links[next - 1]) {
+      const own = prices.updateBits(next - 1);
+      if (own === 0 || this.grant(own, allFit ? 0 : this.total(own, 1, false))) this.take(next - 1, own);
     }
     return !this.isFull;
+  }
+
+  private take(position: number, bits: number): void {
+    this.claims[position] = GRANTED;
+    this.bits += bits;
+    if (bits > 0) this.count++;
   }
 
   private tryEntry(row: number, takesAll: boolean): void {
@@ -187,12 +207,12 @@ export class Budget {
     return this.prices.fixedBits + this.entryBits + bits + framing;
   }
 
-  private cut({ known: { pairs } }: ClientView, threshold: number): void {
+  private cut({ known: { pairs } }: ClientView): void {
     const { plan, claims } = this;
     const { due, deltas, keys, dueCount } = plan;
     let kept = 0;
     for (let i = 0; i < dueCount; i++) {
-      if (claims[i] > threshold || claims[i] < 0) {
+      if (claims[i] === GRANTED) {
         due[kept] = due[i];
         deltas[kept] = deltas[i];
         keys[kept++] = keys[i];
@@ -203,6 +223,7 @@ export class Budget {
     }
     plan.deferred += dueCount - kept;
     plan.dueCount = kept;
+    plan.markAllIrregular();
 
     const { recorded, postponed } = plan;
     const count = recorded.length;

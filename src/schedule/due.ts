@@ -9,6 +9,42 @@ import { DeltaKey, keyFor, maxGapOf } from "./delta-keys.js";
 import type { Plan } from "./plan.js";
 import { tierAt } from "./tiers.js";
 
+const STEADY_MASK = State.TrailMask | (State.CountMask << State.OverdueShift);
+
+/**
+ * Passes over the rows that are unchanged or in step, which are most, and returns the first that is neither.
+ * V8 hoists no checks out of a loop and runs out of registers early, so this one stands alone and does little.
+ */
+function passSteady(
+  pairs: Int32Array,
+  hot: Int32Array,
+  verdicts: Uint8Array,
+  plan: Plan,
+  from: number,
+  length: number,
+): number {
+  const { due, deltas } = plan;
+  const end = length | 0;
+  let count = plan.dueCount | 0;
+  let row = from | 0;
+  for (; row < end; row = (row + 1) | 0) {
+    const at = row << 2;
+    const entity = pairs[at] << 2;
+    const state = pairs[at | Pair.State];
+    const gap = (hot[entity] - pairs[at | Pair.Version]) | 0;
+    if ((hot[entity | Hot.News] | (state & State.Lags)) !== 0) break;
+    if (gap === 0) continue;
+    const delta = hot[entity | Hot.Delta];
+    if (gap !== 1 || (state & STEADY_MASK) !== DeltaKey.InStep || delta === 0 || verdicts[row] > Verdict.Lingering)
+      break;
+    due[count] = row;
+    deltas[count] = delta;
+    count = (count + 1) | 0;
+  }
+  plan.dueCount = count;
+  return row;
+}
+
 /**
  * The one loop over a client's known list: finds the entities that have changed and whose tier has its turn.
  * It lists in `personal` the rows whose personal places changed, which never wait.
@@ -20,13 +56,17 @@ export function findDue(
   tiers: readonly Tier[],
   plan: Plan,
   personal: IntList,
+  /** False where hardly any row is in step. */
+  mayBeSteady: boolean,
 ): void {
   const { hot, depth } = world.table;
   const { tick } = world;
   const { due, keys, deltas } = plan;
   const maxGap = maxGapOf(depth);
-  let count = 0;
+  keys.fill(DeltaKey.InStep, 0, length);
   for (let row = 0; row < length; row++) {
+    if (mayBeSteady) row = passSteady(pairs, hot, verdicts, plan, row, length);
+    if (row === length) break;
     const at = row * Pair.Stride;
     const entity = pairs[at] * Hot.Stride;
     const gap = (hot[entity] - pairs[at + Pair.Version]) | 0;
@@ -51,9 +91,10 @@ export function findDue(
     }
     if (hasRecords) plan.recorded.push(row);
     const key = gap === 0 ? DeltaKey.None : keyFor(gap, state & State.TrailMask, maxGap);
-    due[count] = row;
-    keys[count] = key;
-    deltas[count++] = key === DeltaKey.InStep ? hot[entity + Hot.Delta] : 0;
+    const position = plan.dueCount++;
+    plan.irregular.push(position);
+    due[position] = row;
+    keys[position] = key;
+    deltas[position] = key === DeltaKey.InStep ? hot[entity + Hot.Delta] : 0;
   }
-  plan.dueCount = count;
 }

@@ -11,15 +11,28 @@ export class Priorities {
   /** By slot: its priority function's result, and the capture that it is from. */
   private results: Float64Array = new Float64Array(0);
 
-  constructor(private readonly world: World) {}
+  /** The weight of all entities, or NaN if they differ. */
+  private readonly commonWeight: number;
+
+  constructor(private readonly world: World) {
+    const [first, ...others] = world.collections.map(({ priority }) => priority);
+    this.commonWeight =
+      typeof first === "number" && others.every((other) => other === first)
+        ? Math.max(first, MIN_PRIORITY)
+        : Number.NaN;
+  }
 
   /** What one patch of waiting adds to an entity's claim. */
   urgency(slot: number, distance: number, radius: number): number {
-    const { priority } = this.world.table.layouts[slot].settings;
-    const weight = typeof priority === "number" ? Math.max(priority, MIN_PRIORITY) : this.computed(slot);
+    const weight = this.commonWeight > 0 ? this.commonWeight : this.weightOf(slot);
     const remoteness =
       distance < radius ? 1 + ((NEARNESS_FACTOR - 1) * Math.max(0, distance)) / radius : NEARNESS_FACTOR;
     return weight / remoteness;
+  }
+
+  private weightOf(slot: number): number {
+    const { priority } = this.world.table.layouts[slot].settings;
+    return typeof priority === "number" ? Math.max(priority, MIN_PRIORITY) : this.computed(slot);
   }
 
   private computed(slot: number): number {

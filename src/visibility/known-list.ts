@@ -72,33 +72,45 @@ export class KnownList {
 
   /** Drops `leaving`, and moves `first` to the front. Both hold ascending indexes, and all keep their order. */
   rearrange(leaving: IntList, first: Int32Array, firstCount: number): void {
-    const { pairs, length } = this;
-    if (leaving.length === 0 && firstCount === 0) return;
-    spare = grown(spare, pairs.length);
-    const others = spare;
+    const { pairs } = this;
     let start = 0;
-    if (firstCount === 0) start = leaving.items[0];
-    else while (start < firstCount && first[start] === start) start++;
-    let front = start * Pair.Stride;
-    let back = 0;
-    for (let index = start, next = start, gone = 0; index < length; index++) {
-      const at = index * Pair.Stride;
-      if (gone < leaving.length && leaving.items[gone] === index) {
-        gone++;
-      } else if (firstCount === 0 || (next < firstCount && first[next] === index)) {
-        next++;
-        pairs[front++] = pairs[at];
-        pairs[front++] = pairs[at + 1];
-        pairs[front++] = pairs[at + 2];
-        pairs[front++] = pairs[at + 3];
-      } else {
-        others[back++] = pairs[at];
-        others[back++] = pairs[at + 1];
-        others[back++] = pairs[at + 2];
-        others[back++] = pairs[at + 3];
+    while (start < firstCount && first[start] === start) start++;
+    if (start < firstCount) this.bringForward(first, start, firstCount);
+    let from = 0;
+    let passed = 0;
+    for (let gone = 0; gone <= leaving.length; gone++) {
+      let index = this.length;
+      if (gone < leaving.length) {
+        while (passed < firstCount && first[passed] < leaving.items[gone]) passed++;
+        index = leaving.items[gone] + firstCount - passed;
       }
+      if (gone > 0) moveRows(pairs, from, index, from - gone);
+      from = index + 1;
     }
-    for (let i = 0; i < back; i++) pairs[front + i] = others[i];
     this.length -= leaving.length;
   }
+
+  /** The first `start` of `first` are in their places already. */
+  private bringForward(first: Int32Array, start: number, count: number): void {
+    const { pairs } = this;
+    if (pairs.length > spare.length) spare = grown(spare, pairs.length);
+    const held = spare;
+    for (let i = start; i < count; i++) {
+      const from = first[i] << 2;
+      const to = i << 2;
+      held[to] = pairs[from];
+      held[to | 1] = pairs[from | 1];
+      held[to | 2] = pairs[from | 2];
+      held[to | 3] = pairs[from | 3];
+    }
+    for (let i = count - 1; i >= start; i--) {
+      const from = i === start ? start : first[i - 1] + 1;
+      if (from < first[i]) moveRows(pairs, from, first[i], from + count - i);
+    }
+    for (let at = start << 2, end = count << 2; at < end; at++) pairs[at] = held[at];
+  }
+}
+
+function moveRows(pairs: Int32Array, from: number, end: number, to: number): void {
+  pairs.copyWithin(to * Pair.Stride, from * Pair.Stride, end * Pair.Stride);
 }
