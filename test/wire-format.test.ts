@@ -1,210 +1,146 @@
-/** Each frame is checked twice: against fixed bytes, and against a naive writer that follows docs/wire-format.md. */
+/** Holds docs/wire-format.md and its vectors to the server, the client, and a reader that follows the page. */
 import assert from "node:assert/strict";
-import { interestOf } from "colyseus-interest/client";
-import { TestRoom } from "colyseus-interest/testing";
-import { define, LINE, make, schema, sdk } from "./support/schemas.js";
+import { readFileSync } from "node:fs";
+import { interestOf, registerInterest } from "colyseus-interest/client";
+import fc from "fast-check";
+import { plans } from "./model/plan.js";
+import { Run } from "./model/run.js";
+import { LINE, schema, sdk } from "./support/schemas.js";
+import { hash } from "./wire/bits.js";
+import { Reader } from "./wire/reader.js";
+import { hex, plainState, record, VECTORS_FILE } from "./wire/recording.js";
+import { SESSIONS } from "./wire/sessions.js";
 
-const ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+const VECTORS = JSON.parse(readFileSync(VECTORS_FILE, "utf8"));
+const RUNS = Number(process.env.MODEL_RUNS ?? 8);
+const bytesOf = (text) => Buffer.from(text, "hex");
+const vectorOf = (name) => VECTORS.find((vector) => vector.name === name);
 
-// Bits are strings here, in the order in which they are read.
-const uint = (value, width) => Array.from({ length: width }, (_, bit) => Math.floor(value / 2 ** bit) % 2).join("");
-const zeros = (count) => `${"0".repeat(count)}1`;
-const log2 = (value) => Math.floor(Math.log2(value));
-const zigzag = (value) => (value < 0 ? -2 * value - 1 : 2 * value);
-const float64 = (value) => [...new Uint8Array(Float64Array.of(value).buffer)].map((byte) => uint(byte, 8)).join("");
-const golomb = (value, order = 0) => {
-  const high = Math.floor(value / 2 ** order) + 1;
-  return zeros(log2(high)) + uint(high, log2(high)) + uint(value, order);
-};
-const miss = (value, order) => {
-  const high = value >> order;
-  return (high < 3 ? zeros(high) : `000${golomb(high - 3, 1)}`) + uint(value, order);
-};
-const absolute = (code) =>
-  code === 0 ? "01" : `1${uint(log2(zigzag(code)), 5)}${uint(zigzag(code), log2(zigzag(code)))}`;
-const key = (text) => `${golomb(text.length, 3)}1${[...text].map((char) => uint(ALPHABET.indexOf(char), 6)).join("")}`;
-const ascii = (text) => `${golomb(text.length, 3)}01${[...text].map((char) => uint(char.charCodeAt(0), 7)).join("")}`;
-const fnv = (bytes) => [...bytes].reduce((hash, byte) => Math.imul(hash ^ byte, 0x01000193), 0x811c9dc5) >>> 0;
-const [UPDATES, ENTER, END, RECORD, LEAVE, EXACT, STATUS] = [0, 1, 2, 3, 4, 5, 6].map(zeros);
-const PATCH = uint(15, 8);
-
-function hexOf(parts) {
-  const bytes = parts.join("").match(/.{1,8}/g);
-  return Buffer.from(bytes.map((bits) => Number.parseInt([...bits].reverse().join(""), 2))).toString("hex");
+function assertReaderFollows({ steps }) {
+  const reader = new Reader();
+  for (const { frames, ...expected } of steps) {
+    for (const frame of frames) reader.receive(bytesOf(frame));
+    const { state, radius, replies } = reader;
+    assert.deepEqual({ about: expected.about, state, radius, replies: replies.splice(0).map(hex) }, expected);
+  }
+  return reader;
 }
 
-const Dot = define("Dot", { x: "float32", y: "float32", name: "string" });
-const Board = define("Board", {
-  dots: { map: Dot },
-  round: "uint8",
-  log: { array: "uint8" },
-  scores: { map: "boolean" },
+/** An SDK room that has had the handshake, and whose messages go to `replies`. */
+function joinedRoom(handshake, replies = []) {
+  const room = new sdk.Room("test");
+  room.serializer = new (registerInterest(sdk))();
+  room.serializer.handshake(bytesOf(handshake), { offset: 0 });
+  room.connection = { isOpen: true, send: (data) => replies.push(hex(data)) };
+  return room;
+}
+
+describe("the compact wire's vectors", () => {
+  it("are those of the sessions", () => {
+    assert.deepEqual(
+      VECTORS.map(({ name }) => name),
+      SESSIONS.map(({ name }) => name),
+    );
+  });
+
+  for (const session of SESSIONS.filter(({ isNewestOnly }) => LINE === "0.18" || !isNewestOnly)) {
+    const vector = vectorOf(session.name);
+
+    it(`${session.name}: the server sends them`, () => {
+      const recorded = record(session);
+      if (LINE === "0.18") return assert.deepEqual(recorded, vector);
+      // The older lines log other operations in another order, so only the states are the same.
+      const statesOf = ({ steps }) => steps.map(({ about, state }) => ({ about, state }));
+      assert.deepEqual(statesOf(recorded), statesOf(vector));
+      assertReaderFollows(recorded);
+    });
+
+    it(`${session.name}: a reader of the page decodes them`, () => void assertReaderFollows(vector));
+
+    if (LINE !== "0.18") continue;
+
+    it(`${session.name}: the client decodes them`, () => {
+      const replies = [];
+      const room = joinedRoom(vector.handshake, replies);
+      const interest = interestOf(room);
+      for (const { frames, ...expected } of vector.steps) {
+        for (const frame of frames) room.onMessageCallback({ data: bytesOf(frame) });
+        const state = plainState(room.state);
+        assert.deepEqual(
+          { about: expected.about, state, radius: interest.radius, replies: replies.splice(0) },
+          expected,
+        );
+      }
+    });
+  }
+
+  it("use every command, source and operation", () => {
+    const met = new Set(VECTORS.flatMap((vector) => [...assertReaderFollows(vector).met]));
+    const all = {
+      command: [1, 2, 3, 4, 5, 6],
+      departure: [0, 1, 2],
+      source: [0, 1, 2, 3, 4],
+      "instance operation": [1, 3, 5],
+      "map operation": [1, 2, 3, 4, 6],
+      "set operation": [1, 3],
+      "array operation": [1, 2, 3, 4, 6, 7, 8, 9],
+      ...Object.fromEntries(
+        ["mask", "another run", "regroup", "takeover", "survivor", "age"].map((flag) => [flag, [true, false]]),
+      ),
+    };
+    const wanted = Object.entries(all).flatMap(([what, values]) => values.map((value) => `${what} ${value}`));
+    assert.deepEqual(
+      wanted.filter((form) => !met.has(form)),
+      [],
+    );
+  });
 });
 
 describe("the compact wire format", () => {
-  let room = null;
-  let client = null;
-  let dot = null;
-
-  function start(options = {}, onJoin = undefined) {
-    dot = make(Dot, { x: 3, y: 0, name: "Al" });
-    const state = make(Board, { dots: new schema.MapSchema({ a: dot }) });
-    const collections = { dots: { precision: { x: 1, y: 1 } } };
-    room = new TestRoom({ sdk, state, radius: 10, teleport: false, collections, ...options });
-    client = room.join("a", { onJoin });
-  }
-
-  function assertPatch(change, golden, ...parts) {
-    change();
-    room.patch();
-    assert.equal(Buffer.from(client.frames.at(-1)).toString("hex"), hexOf(parts));
-    assert.equal(hexOf(parts), golden);
-  }
-
-  const move = (step) => () => Object.assign(dot, { x: dot.x + step });
-
-  beforeEach(() => start());
-
   it("starts a handshake with the marker, the version and a hash of the stock reflection", () => {
-    const handshake = Buffer.from(room.interest.handshake());
-    assert.deepEqual([handshake[0], handshake[1], handshake.readUInt32LE(2)], [0x49, 1, fnv(handshake.subarray(6))]);
+    const handshake = bytesOf(record(SESSIONS[0]).handshake);
+    assert.deepEqual([handshake[0], handshake[1], handshake.readUInt32LE(2)], [0x49, 2, hash(handshake.subarray(6))]);
     assert.ok(schema.Reflection.decode(handshake, { offset: 6 }).state);
   });
 
-  it("makes a full state self-contained", () => {
-    const table =
-      '{"classes":[{"name":"Board","fields":[{"name":"dots","type":"map","child":1},{"name":"round","type":"uint8"},' +
-      '{"name":"log","type":"array","child":"uint8"},{"name":"scores","type":"map","child":"boolean"}]},' +
-      '{"name":"Dot","fields":[{"name":"x","type":"float32"},{"name":"y","type":"float32"},{"name":"name","type":"string"}]}],' +
-      '"collections":[{"position":["x","y"],"precision":{"x":1,"y":1}}],"jump":10,"patchMs":50,"slowest":1,"datagrams":false}';
-    const expected = hexOf([
-      ...[
-        uint(14, 8),
-        uint(0x49, 8),
-        uint(1, 8),
-        uint(fnv(Buffer.from(table)), 32),
-        ascii(table),
-        golomb(1),
-        golomb(0),
-      ],
-      ...[golomb(1), golomb(1, 4), golomb(0), uint(0, 2)],
-      ...[ENTER, "1", golomb(1), golomb(0), "0", key("a"), absolute(3), absolute(0), golomb(1), key("Al"), golomb(0)],
-      ...[STATUS, "0", "1", float64(10), STATUS, "1", "0", END],
-    ]);
-    assert.equal(Buffer.from(client.frames[0]).toString("hex"), expected);
-    assert.equal(expected.slice(-44), "f3725f356235b5425581325000000000000012206004");
+  it("refuses version 1 by name", () => {
+    const handshake = `4901${record(SESSIONS[0]).handshake.slice(4)}`;
+    assert.throws(() => joinedRoom(handshake), /server sends wire version 1 and this client reads version 2\. Install/);
   });
 
-  it("restarts a lane, then predicts it", () => {
-    const one = [PATCH, UPDATES, golomb(0), golomb(0), "0"];
-    assertPatch(move(2), "0fb76800", ...one, "1", "1", "0", uint(1, 4), "1", miss(zigzag(2) - 1, 1), "0", "0");
-    assertPatch(move(2), "0f27", ...one, "0", miss(0, 0), "0");
-    assertPatch(move(-3), "0f0704", ...one, "0", miss(zigzag(-5), 0), "0");
-    // The steps -3, 2, 2 predict -3, with order 1.
-    const turn = () => Object.assign(dot, { x: dot.x - 3, y: 1 });
-    assertPatch(turn, "0f970e", ...one, "1", "0", "0", miss(0, 1), "1", miss(zigzag(1) - 1, 2), "0");
+  it("has a reader that imports only its own files", () => {
+    const own = ["bits", "lanes", "reader"];
+    for (const name of own) {
+      const source = readFileSync(new URL(`./wire/${name}.ts`, import.meta.url), "utf8");
+      for (const [, path] of source.matchAll(/from "(.*)"/g))
+        assert.ok(
+          own.some((file) => path === `./${file}.js`),
+          path,
+        );
+    }
   });
 
-  it("enters and leaves", () => {
-    const { dots } = room.state;
-    const entry = [ENTER, "0", "0", key("b"), absolute(-1), absolute(2), golomb(0)];
-    assertPatch(() => dots.set("b", make(Dot, { x: -1, y: 2 })), "0f32b7a02001", PATCH, ...entry, END);
-    assertPatch(() => dots.delete("b"), "0f7044", PATCH, LEAVE, golomb(1, 4), "1", "0", END);
-  });
-
-  it("sends fields, arrays and maps as records", () => {
-    const { state } = room;
-    const node = (handle) => [RECORD, "0", golomb(handle, 4)];
-    assertPatch(
-      () => Object.assign(state, { round: 5 }),
-      "0f28f8a104",
-      PATCH,
-      ...node(0),
-      golomb(2),
-      "1",
-      absolute(5),
-      golomb(0),
-      END,
-    );
-    assertPatch(
-      () => Object.assign(dot, { name: undefined }),
-      "0f384802",
-      PATCH,
-      RECORD,
-      "1",
-      golomb(0, 4),
-      golomb(1),
-      "0",
-      golomb(0),
-      END,
-    );
-    assertPatch(
-      () => Object.assign(state, { log: new schema.ArraySchema(7), scores: new schema.MapSchema({ k: true }) }),
-      "0f289045cf0e6b9221",
-      ...[PATCH, ...node(0), golomb(3), "1", golomb(2, 4), golomb(1), "1", golomb(3, 4), golomb(0)],
-      ...["1", "0", absolute(7), "0", uint(1, 2), key("k"), "1", uint(0, 2), END],
-    );
-    const list = ["1", "1", golomb(0), golomb(0, 2), "1", "0", absolute(0), "0"];
-    assertPatch(() => state.log.push(0), "0fa83c89", PATCH, ...node(2), ...list, END);
-    assertPatch(
-      () => state.scores.delete("k"),
-      "0fe81c10",
-      PATCH,
-      ...node(3),
-      uint(3, 2),
-      golomb(0, 3),
-      uint(0, 2),
-      END,
-    );
-  });
-
-  if (LINE !== "0.18") return;
-
-  it("sends a followed entity exactly in an input room", () => {
-    start({ timed: true });
-    const prefix = (now) => [uint(15 | 0x80, 8), uint(now, 32), uint(0, 32)];
-    assertPatch(
-      () => Object.assign(dot, { x: 3.25 }),
-      "8f3200000000000000e03f0000280001",
-      ...prefix(50),
-      EXACT,
-      golomb(0),
-      "1",
-      absolute(0x40500000),
-      "0",
-      END,
-    );
-    assertPatch(() => {}, "8f6400000000000000", ...prefix(100));
-  });
-
-  it("sends datagrams and takes acknowledgements", () => {
-    const acks = [];
-    start({ datagrams: {} }, ({ room: clientRoom }) => {
-      const { sendBytes } = clientRoom;
-      clientRoom.sendBytes = (type, bytes) => {
-        acks.push(`${type} ${Buffer.from(bytes).toString("hex")}`);
-        sendBytes.call(clientRoom, type, bytes);
-      };
-      interestOf(clientRoom);
-    });
-    const header = (sequence, tick) => [uint(15 | 0x40, 8), uint(sequence, 16), golomb(tick, 8), golomb(1, 8), "1"];
-    const delta = ["1", "1", "0", uint(1, 4), "1", miss(zigzag(2) - 1, 1), "0"];
-    assertPatch(move(2), "4f010001065c8b16", ...header(1, 0), golomb(1, 2), golomb(0), "0", ...delta, golomb(0, 2));
-    assertPatch(
-      move(2),
-      "4f02000306dc2f5a00",
-      ...header(2, 1),
-      golomb(1, 2),
-      golomb(0),
-      "1",
-      golomb(1, 1),
-      ...delta,
-      golomb(0, 2),
-    );
-    assert.deepEqual(acks, [
-      "__interest 01000000000000000000",
-      "__interest 01000000010001000000",
-      "__interest 01000000020003000000",
-    ]);
+  it("gives a reader of the page the client's state after each frame of random games", () => {
+    registerInterest(sdk);
+    const { prototype } = sdk.Room;
+    const { onMessageCallback } = prototype;
+    const readers = new WeakMap();
+    let compared = 0;
+    prototype.onMessageCallback = function (event) {
+      onMessageCallback.call(this, event);
+      if (![14, 15].includes(event.data[0] & 0x3f)) return;
+      if (!readers.has(this)) readers.set(this, new Reader());
+      readers.get(this).receive(event.data);
+      assert.deepEqual(readers.get(this).state, plainState(this.state));
+      compared++;
+    };
+    try {
+      for (const settings of [{}, { rules: true, delayed: true }, { datagrams: LINE === "0.18", delayed: true }]) {
+        for (const plan of fc.sample(plans(settings), { seed: 1, numRuns: RUNS })) new Run(plan).play();
+      }
+    } finally {
+      prototype.onMessageCallback = onMessageCallback;
+    }
+    assert.ok(compared > 500);
   });
 });
