@@ -1,6 +1,7 @@
 /** Holds docs/wire-format.md and its vectors to the server, the client, and a reader that follows the page. */
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
+import { inspect } from "node:util";
 import { interestOf, registerInterest } from "colyseus-interest/client";
 import fc from "fast-check";
 import { plans } from "./model/plan.js";
@@ -20,7 +21,8 @@ function assertReaderFollows({ steps }) {
   const reader = new Reader();
   for (const { frames, ...expected } of steps) {
     for (const frame of frames) reader.receive(bytesOf(frame));
-    const { state, radius, replies } = reader;
+    const { radius, replies } = reader;
+    const state = reader.state();
     assert.deepEqual({ about: expected.about, state, radius, replies: replies.splice(0).map(hex) }, expected);
   }
   return reader;
@@ -125,13 +127,18 @@ describe("the compact wire format", () => {
     const { prototype } = sdk.Room;
     const { onMessageCallback } = prototype;
     const readers = new WeakMap();
+    // After a full state, the client's sets keep their survivors in the old order.
+    const sorted = (items) =>
+      items
+        .map((item) => inspect(item, { sorted: true, depth: null, maxArrayLength: null, breakLength: Infinity }))
+        .sort();
     let compared = 0;
     prototype.onMessageCallback = function (event) {
       onMessageCallback.call(this, event);
       if (![14, 15].includes(event.data[0] & 0x3f)) return;
       if (!readers.has(this)) readers.set(this, new Reader());
       readers.get(this).receive(event.data);
-      assert.deepEqual(readers.get(this).state, plainState(this.state));
+      assert.deepEqual(readers.get(this).state(sorted, 6), plainState(this.state, sorted, 6));
       compared++;
     };
     try {

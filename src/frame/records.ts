@@ -106,6 +106,9 @@ export class Records {
       ? new Set([...(journal?.images.keys() ?? []), ...(lanes?.keys() ?? [])])
       : journal?.images.keys();
     const records: EncodedRecord[] = [];
+    // An entity's records with and without its lanes are mostly the same ones.
+    const other = journal && replays && (includesLanes ? this.byJournal.get(journal) : this.withLanes.get(branch));
+    const encoded = other ? new Map(other.map((record) => [record.edit.holder, record])) : undefined;
     const { meter } = format;
     format.meter = undefined;
     for (const node of nodes ?? []) {
@@ -116,6 +119,11 @@ export class Records {
         : fieldEdit(node, journal, ownLanes, replays ? node.writeOrder : undefined);
       const hasOnlyLanes = !node.contents && edit.changes.length === ownLanes.length;
       if (isEmpty(edit) || (hasOnlyLanes && !includesLanes)) continue;
+      const same = encoded?.get(node);
+      if (same?.edit.changes.length === edit.changes.length) {
+        records.push(same);
+        continue;
+      }
       const start = pieces.begin();
       format.writeRecord(pieces.out, edit, branch === world.global);
       const isInOrder = !KEEPS_WRITE_ORDER || edit.changes.every(({ at }, i) => at === ownLanes[i]);

@@ -63,7 +63,7 @@ export class Bits {
   }
 }
 
-function fit(value, type) {
+function fitted(value, type) {
   const [, unsigned, bits] = type.match(/^(u?)int(\d+)$/) ?? [];
   if (!bits) return type === "float32" ? Math.fround(value) : value;
   const lowest = unsigned ? 0 : -(2 ** (bits - 1));
@@ -73,8 +73,8 @@ function fit(value, type) {
 export function numberOf({ code, raw }, { type, quantized, precision }) {
   if (code === undefined) return raw;
   const isInteger = type.includes("int");
-  if (precision?.angleBits) return fit(code / (2 ** precision.angleBits / (2 * Math.PI)), type);
-  if (precision > (isInteger ? 1 : 0)) return fit(code / (1 / precision), type);
+  if (precision?.angleBits) return fitted(code / (2 ** precision.angleBits / (2 * Math.PI)), type);
+  if (precision > (isInteger ? 1 : 0)) return fitted(code / (1 / precision), type);
   if (type === "boolean") return code !== 0;
   if (isInteger) return code;
   if (quantized) {

@@ -21,8 +21,9 @@ export class Reader {
   radius = 0;
   isBroken = false;
 
-  get state() {
-    return plain(this.branches[0]);
+  /** `arrange` may sort the items of each set, and `depth` cuts off cycles. */
+  state(arrange = (items) => items, depth = Infinity) {
+    return plain(this.branches[0], arrange, depth);
   }
 
   receive(data) {
@@ -339,13 +340,17 @@ export class Reader {
 }
 
 /** As the vectors show a state. */
-function plain(value) {
+function plain(value, arrange, depth) {
   if (typeof value === "bigint" || (typeof value === "number" && !Number.isFinite(value))) return String(value);
   if (typeof value !== "object") return value;
-  if (value.items && value.kind !== "map") return value.items.map((item) => plain(item.value));
+  if (depth === 0) return null;
+  if (value.items && value.kind !== "map") {
+    const items = value.items.map((item) => plain(item.value, arrange, depth - 1));
+    return value.kind === "set" ? arrange(items) : items;
+  }
   const entries =
     value.items?.map((item) => [item.key, item.value]) ?? value.fields.map(({ name }, i) => [name, value.values[i]]);
   return Object.fromEntries(
-    entries.filter(([, child]) => child !== undefined).map(([key, child]) => [key, plain(child)]),
+    entries.filter(([, child]) => child !== undefined).map(([key, child]) => [key, plain(child, arrange, depth - 1)]),
   );
 }

@@ -1,19 +1,27 @@
 // Plays a session against one client, and notes what docs/wire-vectors.json holds of it.
 import { interestOf } from "colyseus-interest/client";
 import { TestRoom } from "colyseus-interest/testing";
-import { fieldsOf, schema, sdk } from "../support/schemas.js";
+import { silently } from "../support/console.js";
+import { fieldsOf, sdk } from "../support/schemas.js";
 
 export const VECTORS_FILE = new URL("../../docs/wire-vectors.json", import.meta.url);
 export const hex = (bytes) => Buffer.from(bytes).toString("hex");
 
-/** A decoded state, in the form of the vectors. */
-export function plainState(value) {
+/** A decoded state, in the form of the vectors. `arrange` may sort the items of each set, and `depth` cuts off cycles. */
+export function plainState(value, arrange = (items) => items, depth = Infinity) {
   if (typeof value === "bigint" || (typeof value === "number" && !Number.isFinite(value))) return String(value);
   if (typeof value !== "object") return value;
-  const isMap = value instanceof schema.MapSchema;
-  if (!isMap && !(value instanceof schema.Schema)) return Array.from(value.values(), plainState);
+  if (depth === 0) return null;
+  // The 0.16 SDK has its own copy of the classes, so `instanceof` would not do.
+  const isMap = typeof value.set === "function";
+  if (!isMap && value[Symbol.iterator]) {
+    const items = Array.from(value.values(), (item) => plainState(item, arrange, depth - 1));
+    return value.push ? items : arrange(items);
+  }
   const entries = isMap ? [...value.entries()] : fieldsOf(value).map(({ name }) => [name, value[name]]);
-  return Object.fromEntries(entries.filter(([, v]) => v !== undefined).map(([key, v]) => [key, plainState(v)]));
+  return Object.fromEntries(
+    entries.filter(([, v]) => v !== undefined).map(([key, v]) => [key, plainState(v, arrange, depth - 1)]),
+  );
 }
 
 export class Recording {
@@ -66,6 +74,6 @@ export class Recording {
 
 export function record({ name, play }) {
   const recording = new Recording();
-  play(recording);
+  silently(() => play(recording));
   return { name, handshake: hex(recording.room.interest.handshake()), steps: recording.steps };
 }
