@@ -37,6 +37,15 @@ function joinedRoom(handshake, replies = []) {
   return room;
 }
 
+/** test/model.test.ts makes the model's own checks. */
+class UncheckedRun extends Run {
+  afterFrames(players) {
+    for (const { link } of players) link?.step();
+  }
+
+  assertCurrent() {}
+}
+
 describe("the compact wire's vectors", () => {
   it("are those of the sessions", () => {
     assert.deepEqual(
@@ -143,7 +152,7 @@ describe("the compact wire format", () => {
     };
     try {
       for (const settings of [{}, { rules: true, delayed: true }, { datagrams: LINE === "0.18", delayed: true }]) {
-        for (const plan of fc.sample(plans(settings), { seed: 1, numRuns: RUNS })) new Run(plan).play();
+        for (const plan of fc.sample(plans(settings), { seed: 1, numRuns: RUNS })) new UncheckedRun(plan).play();
       }
     } finally {
       prototype.onMessageCallback = onMessageCallback;

@@ -1,7 +1,6 @@
 // Plays a session against one client, and notes what docs/wire-vectors.json holds of it.
 import { interestOf } from "colyseus-interest/client";
 import { TestRoom } from "colyseus-interest/testing";
-import { silently } from "../support/console.js";
 import { fieldsOf, sdk } from "../support/schemas.js";
 
 export const VECTORS_FILE = new URL("../../docs/wire-vectors.json", import.meta.url);
@@ -74,6 +73,6 @@ export class Recording {
 
 export function record({ name, play }) {
   const recording = new Recording();
-  silently(() => play(recording));
+  play(recording);
   return { name, handshake: hex(recording.room.interest.handshake()), steps: recording.steps };
 }

@@ -92,7 +92,7 @@ function numbers(session) {
   session.step("Fractions", write({ float32: -0.1, float64: 0.25, number: 1.5 }));
   session.step(
     "Values without a code",
-    write({ uint32: 2 ** 32 - 1, int64: 1.8e12, float64: 0.1, float32: Number.NaN }),
+    write({ uint32: 2 ** 32 - 1, int64: 1.8e12, float64: 0.1, float32: -Infinity }),
   );
   session.step("A step that is clamped to its type", () => set(me, { coarse: 255 }));
   session.step("Floats without precision are predicted too", () => set(me, { x: me.x + 0.3, y: me.y + 1 }), 4);
