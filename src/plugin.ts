@@ -1,7 +1,14 @@
 import * as core from "@colyseus/core";
 import type { HostObject } from "./host/instances.js";
 import { type InterestClient, onRoomAssigned } from "./host/room.js";
-import { type EventScope, type InterestOptions, InterestSerializer, type InterestStats, type Viewer } from "./index.js";
+import {
+  type EventScope,
+  type Group,
+  type InterestOptions,
+  InterestSerializer,
+  type InterestStats,
+  type Viewer,
+} from "./index.js";
 
 if (!("RoomPlugin" in core)) {
   throw new Error(
@@ -22,6 +29,10 @@ export class InterestPlugin<State = HostObject> extends core.RoomPlugin {
 
   viewer(client: InterestClient): Viewer {
     return this.serializer.viewer(client);
+  }
+
+  group(name: string): Group {
+    return this.serializer.group(name);
   }
 
   emit(type: string | number, payload: unknown, scope: EventScope): void {

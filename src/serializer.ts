@@ -12,6 +12,7 @@ import { HostRoom, type InterestClient, isRoomClient } from "./host/room.js";
 import { readOptions, type Settings } from "./options/settings.js";
 import type { InterestOptions } from "./options/types.js";
 import { NAME } from "./protocol/constants.js";
+import { type Group, GroupRegistry } from "./visibility/group.js";
 import type { Viewer } from "./visibility/viewer.js";
 
 const DEFAULT_PATCH_MS = 50;
@@ -35,6 +36,7 @@ export class InterestSerializer<State = HostObject> {
   private readonly reporter = new Reporter();
   private readonly events = new Events();
   private readonly registry: ViewerRegistry;
+  private readonly groups = new GroupRegistry();
   private room: HostRoom | undefined;
   private current: Patcher | undefined;
   private angles: AngleWatch | undefined;
@@ -81,6 +83,11 @@ export class InterestSerializer<State = HostObject> {
     }
     if (isRoomClient(client)) this.warnIfUnused();
     return this.registry.seatOf(client).viewer;
+  }
+
+  /** The group of this name, which the first call creates. */
+  group(name: string): Group {
+    return this.groups.named(name);
   }
 
   /** Sends a message to the clients in `scope`, after the next patch. It arrives at `room.onMessage(type)`. */

@@ -10,6 +10,8 @@ const onceKnown = (arrange) => (scene) => {
   arrange(scene);
 };
 
+const aimAtOther = ({ me, other }) => Object.assign(me.unit, { target: other });
+
 onBothWires("explain", (open, wire) => {
   /** The reason, whether the entity is known, the room's options, and what happens to a unit at x = 30. */
   const cases = [
@@ -18,6 +20,9 @@ onBothWires("explain", (open, wire) => {
     ["pinned", true, {}, ({ me, other }) => me.viewer.pin(other)],
     ["seeAll", true, {}, ({ me }) => Object.assign(me.viewer, { seeAll: true })],
     ["lingering", true, { fieldOfView }, onceKnown(({ other }) => Object.assign(other, { x: -30 }))],
+    ["hysteresis", true, {}, onceKnown(({ other }) => Object.assign(other, { x: 52 }))],
+    ["group", true, { radius: 9 }, ({ room, me }) => me.viewer.join(room.interest.group("g").follow({ x: 25, y: 0 }))],
+    ["required", true, { radius: 9, units: { requires: (unit) => unit.target } }, aimAtOther],
     ["waiting", false, { bytesPerTick: 100 }, ({ room }) => room.crowd(30, 1, 5)],
     ["expanding", false, { teleport: {} }],
     ["notConnected", false, {}, ({ me }) => me.drop()],

@@ -1,5 +1,6 @@
 import { commitBaselines, commitKnownList } from "../frame/commit.js";
 import type { Timing } from "../frame/format.js";
+import { isTiered } from "../schedule/tiers.js";
 import { IntList } from "../tables/arrays.js";
 import { Pair, State } from "../visibility/known-list.js";
 import { Verdict } from "../visibility/verdicts.js";
@@ -19,10 +20,11 @@ export class Composer {
   }
 
   see(connection: ClientConnection): void {
-    const { settings, scanner, isPatchedByHand } = this.stage;
+    const { settings, scanner, surveyor, requirements, isPatchedByHand } = this.stage;
     if (connection.needsFullState) connection.beginFullState();
-    connection.view.update(settings, isPatchedByHand);
-    scanner.scan(connection.view, settings.tiers.length > 0 || connection.budget < Infinity || !!connection.channel);
+    connection.view.update(settings, isPatchedByHand, surveyor);
+    scanner.scan(connection.view, isTiered(settings) || connection.budget < Infinity || !!connection.channel);
+    if (requirements.exist) requirements.apply(connection.view);
   }
 
   /** Turns what the client has just seen into its frame and its packets. */

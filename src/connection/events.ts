@@ -5,7 +5,7 @@ import { treeOf } from "../host/instances.js";
 import { failure, show } from "../host/report.js";
 import { messageFrame } from "../host/room.js";
 import type { ClientView } from "../visibility/client-view.js";
-import { isPoint, type Point } from "../visibility/viewer.js";
+import { isPoint, type Point } from "../visibility/watchlist.js";
 import type { ClientConnection } from "./client-connection.js";
 import type { Stage } from "./stage.js";
 import { Subject } from "./subjects.js";
@@ -73,7 +73,9 @@ export class Events {
     for (const { subjects, sound } of this.current) {
       for (const subject of subjects) subject.resolve(world);
       if (!sound) continue;
-      bereaved ??= connections.filter(({ view }) => view.focus.followed.some((entity) => !entity.isAlive));
+      bereaved ??= connections.filter(({ view }) =>
+        view.foci.some(({ followed }) => followed.some((entity) => !entity.isAlive)),
+      );
       sound.place = placeOf(world, sound.at, world.entitiesOf(sound.at)[0] ?? sound.entity);
       sound.victims = bereaved.filter(({ view }) => isInEarshot(view, sound));
     }
@@ -108,11 +110,13 @@ function isWitnessed(
   return false;
 }
 
-function isInEarshot({ viewer, focus }: ClientView, { place, radius }: Sound): boolean {
+function isInEarshot({ viewer, foci }: ClientView, { place, radius }: Sound): boolean {
   if (!place) return false;
   const { x, y, z = 0, layer } = place;
-  for (const viewpoint of focus.viewpoints) {
-    if (viewpoint.seesLayer(layer) && viewpoint.distanceSquared(x, y, z) <= radius * radius) return true;
+  for (const { viewpoints } of foci) {
+    for (const viewpoint of viewpoints) {
+      if (viewpoint.seesLayer(layer) && viewpoint.distanceSquared(x, y, z) <= radius * radius) return true;
+    }
   }
   return viewer.seeAll;
 }

@@ -2,6 +2,7 @@ import type { Entity } from "../capture/nodes.js";
 import { tierAt } from "../schedule/tiers.js";
 import type { ClientView } from "../visibility/client-view.js";
 import { Pair, State } from "../visibility/known-list.js";
+import { Extent } from "../visibility/rules.js";
 import { Verdict } from "../visibility/verdicts.js";
 import type { Explanation, Reason } from "../visibility/viewer.js";
 import type { Stage } from "./stage.js";
@@ -10,6 +11,7 @@ const REASONS: Record<Verdict, Reason> = {
   [Verdict.Followed]: "followed",
   [Verdict.Pinned]: "pinned",
   [Verdict.SeeAll]: "seeAll",
+  [Verdict.Required]: "required",
   [Verdict.InRange]: "inRange",
   [Verdict.Lingering]: "lingering",
   [Verdict.Waiting]: "waiting",
@@ -32,6 +34,29 @@ export function sees(stage: Stage, view: ClientView, instance: object): boolean 
   return knownEntityOf(stage, view, instance) !== undefined;
 }
 
+/** Whether another entity that the client knows requires this one. */
+function isRequired({ requirements }: Stage, view: ClientView, slot: number): boolean {
+  for (let row = 0; requirements.exist && row < view.known.length; row++) {
+    if (requirements.isRequiredBy(view.known.slot(row), slot)) return true;
+  }
+  return false;
+}
+
+function whyKnown(stage: Stage, view: ClientView, slot: number): Reason {
+  const { rules } = stage;
+  const own = rules.judge(view, slot, Extent.Full, [view.focus]);
+  if (own <= Verdict.InRange) return REASONS[own];
+  if (view.groups.length > 0 && rules.judge(view, slot, Extent.Full) <= Verdict.InRange) return "group";
+  if (isRequired(stage, view, slot)) return "required";
+  return rules.judge(view, slot, Extent.Forget) === Verdict.InRange ? "hysteresis" : "lingering";
+}
+
+function whyUnknown({ rules }: Stage, view: ClientView, slot: number): Reason {
+  const verdict = rules.judge(view, slot, Extent.Full);
+  if (verdict > Verdict.InRange) return REASONS[verdict];
+  return rules.judge(view, slot, Extent.Current) > Verdict.InRange ? "expanding" : "waiting";
+}
+
 export function explain(stage: Stage, view: ClientView, instance: object): Explanation {
   const { world, rules, settings } = stage;
   const entity = knownEntityOf(stage, view, instance) ?? world.entitiesOf(instance)[0];
@@ -41,19 +66,12 @@ export function explain(stage: Stage, view: ClientView, instance: object): Expla
   const row = view.known.indexOf(entity.slot);
   const known = row >= 0;
   const distance = rules.distance(view, entity.slot);
-  const verdict = rules.judge(view, entity.slot, known ? view.forgetRadius : view.viewer.radius);
-  let reason = REASONS[verdict];
-  if (known && verdict > Verdict.InRange) reason = "lingering";
-  if (!known && verdict <= Verdict.InRange) {
-    const isBeyond = verdict === Verdict.InRange && rules.judge(view, entity.slot, undefined) !== Verdict.InRange;
-    reason = isBeyond ? "expanding" : "waiting";
-  }
   const current = known ? ((view.known.get(row, Pair.State) >> State.TierShift) & State.TierMask) - 1 : -1;
   return {
     known,
-    reason,
+    reason: known ? whyKnown(stage, view, entity.slot) : whyUnknown(stage, view, entity.slot),
     distance: distance === Infinity ? undefined : distance,
-    tier: known ? tierAt(settings.tiers, distance, current) : undefined,
+    tier: known ? tierAt(entity.layout.settings.tiers ?? settings.tiers, distance, current) : undefined,
     lastSent: known ? Math.max(0, world.tick - 1 - view.known.get(row, Pair.SentAt)) : undefined,
   };
 }

@@ -1,6 +1,7 @@
 import { performance } from "node:perf_hooks";
 import type { Timing } from "../frame/format.js";
 import { bufferedBytes, type InterestClient, JOINED, lastInputOf } from "../host/room.js";
+import { isTiered } from "../schedule/tiers.js";
 import { ViewerState } from "../visibility/viewer.js";
 import { ClientConnection } from "./client-connection.js";
 import { Composer } from "./composer.js";
@@ -67,7 +68,7 @@ export class Patcher {
     const indexed = performance.now();
 
     stage.forgetEncoded();
-    if (stage.settings.tiers.length === 0 && !stage.datagrams) stage.deltas.encodeWatched();
+    if (!isTiered(stage.settings) && !stage.datagrams) stage.deltas.encodeWatched();
     events.begin(world, connections.list);
     const encoded = performance.now();
     const seeingShare = this.composeAll(timing);

@@ -20,6 +20,9 @@ import type { Table } from "../protocol/table.js";
 import { Replicator } from "../replica/replicator.js";
 import { Plan } from "../schedule/plan.js";
 import { Priorities } from "../schedule/priorities.js";
+import { isTiered } from "../schedule/tiers.js";
+import { GroupSurveyor } from "../visibility/group-sight.js";
+import { Requirements } from "../visibility/requirements.js";
 import { Rules } from "../visibility/rules.js";
 import { Scanner } from "../visibility/scanner.js";
 import { Sighting } from "../visibility/sighting.js";
@@ -34,6 +37,8 @@ export class Stage implements FrameParts {
   readonly index: SpatialIndex;
   readonly rules: Rules;
   readonly sighting: Sighting;
+  readonly surveyor: GroupSurveyor;
+  readonly requirements: Requirements;
   readonly scanner: Scanner;
   readonly plan = new Plan();
   readonly priorities: Priorities;
@@ -57,9 +62,10 @@ export class Stage implements FrameParts {
     reporter: Reporter,
     previous: Stage | undefined,
   ) {
-    const { collections, tiers, bytesPerTick, packetBytes } = settings;
+    const { collections, bytesPerTick, packetBytes } = settings;
     const isStockWire = settings.wire === "schema";
-    const historyDepth = tiers.length > 0 || bytesPerTick < Infinity || packetBytes ? BASELINE_PATCHES : SHORT_HISTORY;
+    const historyDepth =
+      isTiered(settings) || bytesPerTick < Infinity || packetBytes ? BASELINE_PATCHES : SHORT_HISTORY;
     const world = new World(
       state,
       { collections, historyDepth, isStockWire, checkPaths: (classes) => checkPaths(classes, settings) },
@@ -72,10 +78,12 @@ export class Stage implements FrameParts {
 
     this.stateNumber = previous ? previous.stateNumber + 1 : 0;
     this.typeTable = describe(world, settings);
-    this.index = new SpatialIndex(world.table, world.placement, settings.radius);
+    this.index = new SpatialIndex(world.table, world.placement, settings.radius, collections);
     this.rules = new Rules(world, settings);
     this.sighting = new Sighting(world.table);
-    this.scanner = new Scanner(world, settings, this.index, this.rules, this.sighting);
+    this.surveyor = new GroupSurveyor(world, settings, this.index, this.rules);
+    this.requirements = new Requirements(world, this.rules, this.sighting);
+    this.scanner = new Scanner(world, settings, this.index, this.rules, this.sighting, this.surveyor);
     this.priorities = new Priorities(world);
     this.replicator = new Replicator(world, this.sighting);
     this.stockIds = isStockWire ? new StockIds(world, previous?.stockIds) : undefined;
@@ -100,7 +108,7 @@ export class Stage implements FrameParts {
   }
 }
 
-function describe(world: World, { teleport, radius, tiers, packetBytes }: Settings): Table {
+function describe(world: World, { teleport, radius, tiers, collections, packetBytes }: Settings): Table {
   const jump = teleport?.distance ?? radius;
   return {
     classes: world.classes.list,
@@ -108,7 +116,7 @@ function describe(world: World, { teleport, radius, tiers, packetBytes }: Settin
     countsSetItems: COUNTS_SET_ITEMS,
     jump: jump < Infinity ? jump : null,
     patchMs: 0,
-    slowest: Math.max(1, ...tiers.map(({ every }) => every)),
+    slowest: Math.max(1, ...collections.flatMap((own) => own.tiers ?? tiers).map(({ every }) => every)),
     datagrams: packetBytes !== undefined,
   };
 }

@@ -7,6 +7,7 @@ import type { World } from "../capture/world.js";
 import { wasEverMirrored } from "../host/annotations.js";
 import { treeOf } from "../host/instances.js";
 import type { ClientView } from "../visibility/client-view.js";
+import { Extent } from "../visibility/rules.js";
 import { Verdict } from "../visibility/verdicts.js";
 import type { Stage } from "./stage.js";
 
@@ -65,21 +66,25 @@ export class Subject {
   }
 
   /** `formerly` are the entities that the client followed before this patch. */
-  isFollowed({ focus, viewer }: ClientView, formerly: readonly Entity[]): boolean {
-    if (this.newborn && viewer.targets?.includes(this.instance)) return true;
-    return this.entities.some((entity) => (entity.isAlive ? focus.followed : formerly).includes(entity));
+  isFollowed({ focus, viewer, groups }: ClientView, formerly: readonly Entity[]): boolean {
+    if (this.newborn && [viewer, ...viewer.groups].some(({ targets }) => targets?.includes(this.instance))) return true;
+    return this.entities.some(
+      (entity) =>
+        (entity.isAlive ? focus.followed : formerly).includes(entity) ||
+        groups.some((group) => (entity.isAlive ? group.focus.followed : group.formerly).includes(entity)),
+    );
   }
 
   /** An entity that came and went between two patches was known to nobody, so ask who would have seen it. */
-  private wouldHaveSeen({ rules }: Stage, view: ClientView, { container, location }: Newborn): boolean {
+  private wouldHaveSeen({ rules, world }: Stage, view: ClientView, { container, location }: Newborn): boolean {
     const { instance } = this;
-    const { seeAll, pins, targets } = view.viewer;
+    const { viewer } = view;
     if (!rules.isGranted(view, container, instance)) return false;
     return (
-      seeAll ||
-      pins.has(instance) ||
-      !!targets?.includes(instance) ||
-      rules.judgeAt(view, instance, location) === Verdict.InRange
+      viewer.seeAll ||
+      [viewer, ...viewer.groups].some(({ pins, targets }) => pins.has(instance) || targets?.includes(instance)) ||
+      rules.judgeAt(view, instance, location, world.collections[collectionOf(container)], Extent.Current) ===
+        Verdict.InRange
     );
   }
 }

@@ -2,6 +2,7 @@ import type { World } from "../capture/world.js";
 import type { Replicator } from "../replica/replicator.js";
 import type { Plan } from "../schedule/plan.js";
 import type { Priorities } from "../schedule/priorities.js";
+import type { Requirements } from "../visibility/requirements.js";
 import type { InterestSettings } from "../visibility/settings.js";
 import type { Sighting } from "../visibility/sighting.js";
 import type { DatagramChannel } from "./datagram-channel.js";
@@ -16,6 +17,7 @@ export interface FrameParts {
   readonly world: World;
   readonly settings: InterestSettings;
   readonly sighting: Sighting;
+  readonly requirements: Requirements;
   readonly plan: Plan;
   readonly priorities: Priorities;
   readonly replicator: Replicator;

@@ -44,7 +44,7 @@ export class Planner implements Prices {
     if (replica.joinedAt > 0 && !isFullState) this.settleJoin();
     if (isTimed) readExactLanes(world, client, sighting);
 
-    findDue(world, view.known, sighting, settings.tiers, plan, this.personalRows);
+    findDue(world, view.known, sighting, settings, plan, this.personalRows);
     if (channel?.isActive) {
       this.updateBits = grown(this.updateBits, plan.dueCount);
       datagrams?.price(this.updateBits);
@@ -79,7 +79,26 @@ export class Planner implements Prices {
     return isInStep ? records.ofEntity(view.known.slot(row)) : records.of(replica.journalOf(this.branchAt(row)));
   }
 
+  /** An entry brings along what it requires. */
   admit(row: number): void {
+    const { requirements } = this.parts;
+    if (!requirements.exist) {
+      this.admitAlone(row);
+      return;
+    }
+    for (const other of requirements.bundleOf(row)) {
+      requirements.noteAdmitted(other);
+      this.admitAlone(other);
+    }
+  }
+
+  entryBits(row: number): number {
+    const { requirements } = this.parts;
+    if (!requirements.exist) return this.entryBitsAlone(row);
+    return requirements.bundleOf(row).reduce((bits, other) => bits + this.entryBitsAlone(other), 0);
+  }
+
+  private admitAlone(row: number): void {
     const { sighting, plan, replicator, world } = this.parts;
     if (sighting.verdicts[row] === Verdict.Waiting) sighting.verdicts[row] = Verdict.InRange;
     plan.entering.push(row);
@@ -87,7 +106,7 @@ export class Planner implements Prices {
       replicator.noteEntering(world.table.entity(sighting.slots[row]), plan.transfers.has(row));
   }
 
-  entryBits(row: number): number {
+  private entryBitsAlone(row: number): number {
     const { sighting, format, world } = this.parts;
     const slot = sighting.slots[row];
     const personal = world.graph.hasPersonalPlaces

@@ -1,6 +1,11 @@
 import type { HostObject } from "../host/instances.js";
 import type { Precision } from "../protocol/scalar.js";
 
+export interface Tier {
+  within: number;
+  every: number;
+}
+
 /** A filtered collection's options, checked and with paths turned into functions. */
 export interface CollectionSettings {
   path: string;
@@ -12,6 +17,12 @@ export interface CollectionSettings {
   layer: ((entity: HostObject) => unknown) | undefined;
   layerPath: string | undefined;
   priority: number | ((entity: HostObject) => number);
+  /** These two are undefined where the room's apply. */
+  radius: number | undefined;
+  tiers: readonly Tier[] | undefined;
+  sight: number | ((entity: HostObject) => unknown) | undefined;
+  sightPath: string | undefined;
+  requires: ((entity: HostObject) => unknown) | undefined;
   /** Its placement comes from functions, so any change inside an entity may alter it. */
   isComputed: boolean;
 }

@@ -70,7 +70,7 @@ export function checkPaths(
   settings: Settings,
 ): { isGuarded: boolean; declared: number[][] } {
   let isGuarded = false;
-  const families = settings.collections.map(({ path, position, precision, layerPath }) => {
+  const families = settings.collections.map(({ path, position, precision, layerPath, sightPath }) => {
     const name = `collections["${path}"]`;
     const outer = settings.collections.find((other) => path.startsWith(`${other.path}.`));
     const { entities, steps } = followCollection(new Family(classes, [0]), path);
@@ -86,6 +86,7 @@ export function checkPaths(
         checkPrecision(`${name}.precision.${fieldPath}`, step as Precision, `${entities.name}.${fieldPath}`, field);
       }
     }
+    if (sightPath) numericFields(entities, `${name}.sight`, sightPath);
     if (layerPath && !entities.follow(layerPath).some(isPrimitive)) {
       throw badOption(
         `${name}.layer`,

@@ -13,6 +13,8 @@ export interface Settings extends InterestSettings {
 }
 
 const MAX_PATCH_INTERVAL = 10_000;
+/** A pair has nine bits to count them in. */
+const MAX_LINGER = 500;
 const MAX_TIERS = 16;
 const MAX_ANGLE_BITS = 24;
 const MIN_BUDGET = 16;
@@ -67,6 +69,7 @@ const OPTIONS = [
   "visible",
   "fieldOfView",
   "lineOfSight",
+  "linger",
   "wire",
   "datagrams",
 ];
@@ -81,20 +84,23 @@ export function readOptions(input: unknown): Settings {
   const { wire = "compact", bytesPerTick = Infinity, scanEvery = {}, visible, fieldOfView, lineOfSight } = options;
   if (wire !== "compact" && wire !== "schema") throw badOption("wire", wire, 'Use "compact" or "schema".');
   const { learn = 1, forget = 1 } = object("scanEvery", scanEvery, ["learn", "forget"], "{ learn: 2, forget: 10 }");
+  const collections = readCollections(options.collections);
   return {
     radius,
     forgetRadius,
     forgetFactor: radius < Infinity ? forgetRadius / radius : 1.1,
-    collections: readCollections(options.collections),
+    collections,
     teleport: options.teleport === false ? undefined : readTeleport(options.teleport, radius),
-    tiers: options.tiers === undefined ? [] : readTiers(options.tiers),
+    tiers: options.tiers === undefined ? [] : readTiers("tiers", options.tiers),
+    hasCollectionTiers: collections.some(({ tiers }) => tiers),
     bytesPerTick: Math.floor(atLeast("bytesPerTick", bytesPerTick, MIN_BUDGET)),
     learnEvery: whole("scanEvery.learn", learn, 1, MAX_PATCH_INTERVAL),
     forgetEvery: whole("scanEvery.forget", forget, 1, MAX_PATCH_INTERVAL),
-    visible: visible === undefined ? undefined : callable("visible", visible, "(viewer, entity) => boolean"),
+    visible: visible === undefined ? undefined : callable("visible", visible, "(viewer, entity, target) => boolean"),
     cone: fieldOfView === undefined ? undefined : readCone(fieldOfView),
     headingPath: fieldOfView?.heading,
     walls: lineOfSight === undefined ? undefined : readWalls(lineOfSight),
+    linger: whole("linger", options.linger ?? 20, 0, MAX_LINGER),
     wire,
     packetBytes: readPacketBytes(options.datagrams, wire),
   };
@@ -113,13 +119,13 @@ function readTeleport(input: unknown, radius: number): Settings["teleport"] {
   };
 }
 
-function readTiers(input: unknown): Tier[] {
+function readTiers(option: string, input: unknown): Tier[] {
   if (!Array.isArray(input) || input.length === 0 || input.length > MAX_TIERS) {
-    throw badOption("tiers", input, `Use 1 to ${MAX_TIERS} tiers, such as [{ within: 15, every: 1 }, { every: 4 }].`);
+    throw badOption(option, input, `Use 1 to ${MAX_TIERS} tiers, such as [{ within: 15, every: 1 }, { every: 4 }].`);
   }
   let inner = 0;
   return input.map((tier, index): Tier => {
-    const name = `tiers[${index}]`;
+    const name = `${option}[${index}]`;
     const isLast = index === input.length - 1;
     const { within = isLast ? Infinity : undefined, every } = object(
       name,
@@ -169,7 +175,7 @@ function readCollections(input: unknown): Settings["collections"] {
   return entries.map(([path, value]) => {
     const name = `collections["${path}"]`;
     if (!isPath(path)) throw badOption("collections", path, 'Use keys such as "players" or "world.items".');
-    const keys = ["position", "precision", "size", "layer", "priority"];
+    const keys = ["position", "precision", "size", "layer", "priority", "radius", "tiers", "sight", "requires"];
     const { position = ["x", "y"], precision = {}, size = 0, layer, priority = 1 } = object(name, value, keys, "{}");
     const isPathList =
       Array.isArray(position) && [2, 3].includes(position.length) && new Set(position).size === position.length;
@@ -190,9 +196,27 @@ function readCollections(input: unknown): Settings["collections"] {
       layer: isPath(layer) ? pathReader(layer) : layer,
       layerPath: isPath(layer) ? layer : undefined,
       priority: typeof priority === "function" ? priority : positive(`${name}.priority`, priority),
+      ...readShape(name, value as HostObject),
       isComputed: !isPathList || typeof size === "function" || typeof layer === "function",
     };
   });
+}
+
+/** The options by which a collection shapes views. */
+function readShape(
+  name: string,
+  { radius, tiers, sight, requires }: HostObject,
+): Pick<CollectionSettings, "radius" | "tiers" | "sight" | "sightPath" | "requires"> {
+  if (sight !== undefined && typeof sight !== "function" && !isPath(sight)) {
+    atLeast(`${name}.sight`, sight, 0, ", a field path or a function");
+  }
+  return {
+    radius: radius === undefined ? undefined : positive(`${name}.radius`, radius, true),
+    tiers: tiers === undefined ? undefined : readTiers(`${name}.tiers`, tiers),
+    sight: isPath(sight) ? pathReader(sight) : sight,
+    sightPath: isPath(sight) ? sight : undefined,
+    requires: requires === undefined ? undefined : callable(`${name}.requires`, requires, "(entity) => entities"),
+  };
 }
 
 function readPrecision(name: string, input: unknown): Record<string, Precision> {

@@ -1,5 +1,6 @@
 import type { HostObject } from "../host/instances.js";
 import type { Viewer } from "../visibility/viewer.js";
+import type { Point } from "../visibility/watchlist.js";
 
 type IsAny<T> = 0 extends 1 & T ? true : false;
 /** Counts down the levels that the path types explore. Deeper paths need a cast. */
@@ -57,6 +58,14 @@ export interface CollectionOptions<Entity = HostObject> {
   layer?: FieldPath<Entity, number | string | boolean> | ((entity: Entity) => unknown);
   /** The weight of these entities when the budget is short. Default: 1. */
   priority?: number | ((entity: Entity) => number);
+  /** In place of the room's. A viewer's radius, its box or a target's sight scales it in proportion. */
+  radius?: number;
+  /** In place of the room's. */
+  tiers?: readonly { within?: number; every: number }[];
+  /** How far such an entity sees when it is followed, in place of the viewer's radius. */
+  sight?: number | NumberPath<Entity> | ((entity: Entity) => number | undefined);
+  /** The entities that are in view whenever this one is: a bullet's owner, a rider's mount. */
+  requires?(entity: Entity): object | null | undefined;
 }
 
 type Found<State> = Extract<CollectionsIn<State, 4>, { path: string }>;
@@ -79,12 +88,14 @@ export interface InterestOptions<State = HostObject> {
   bytesPerTick?: number;
   /** Patches between scans for entities to learn and to forget. */
   scanEvery?: { learn?: number; forget?: number };
-  /** Teams and stealth. It is asked only about entities in range. */
-  visible?(viewer: Viewer, entity: AnyEntity<State>): boolean;
+  /** Teams and stealth. It is asked only about entities in range of `target`, a followed entity or point. */
+  visible?(viewer: Viewer, entity: AnyEntity<State>, target: AnyEntity<State> | Point): boolean;
   /** The full cone angle in radians, the followed entity's heading field, and the distance inside which there is no cone. */
   fieldOfView?: { angle: number; heading: NumberPath<AnyEntity<State>>; exceptWithin?: number };
   /** Walls on a tile grid. */
   lineOfSight?: { cellSize: number; blocked(column: number, row: number): boolean };
+  /** Patches for which a known entity stays after only the cone or the walls hide it. Default: 20. */
+  linger?: number;
   /** `"schema"` sends Colyseus' own format, for clients with no plugin. Default: `"compact"`. */
   wire?: "compact" | "schema";
   /** Sends entity updates on `client.rawUnreliable` where it exists. */

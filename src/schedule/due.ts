@@ -2,7 +2,7 @@ import { Hot, News } from "../capture/entity-table.js";
 import type { World } from "../capture/world.js";
 import type { IntList } from "../tables/arrays.js";
 import { type KnownList, Pair, State } from "../visibility/known-list.js";
-import type { Tier } from "../visibility/settings.js";
+import type { InterestSettings } from "../visibility/settings.js";
 import type { Sighting } from "../visibility/sighting.js";
 import { Verdict } from "../visibility/verdicts.js";
 import { DeltaKey, keyFor, maxGapOf } from "./delta-keys.js";
@@ -17,11 +17,11 @@ export function findDue(
   world: World,
   { pairs, length }: KnownList,
   { verdicts, distances }: Sighting,
-  tiers: readonly Tier[],
+  { tiers: roomTiers, hasCollectionTiers }: InterestSettings,
   plan: Plan,
   personal: IntList,
 ): void {
-  const { hot, depth } = world.table;
+  const { hot, depth, layouts } = world.table;
   const { tick } = world;
   const { due, keys, deltas } = plan;
   const maxGap = maxGapOf(depth);
@@ -37,6 +37,7 @@ export function findDue(
     if (news & News.Personal) personal.push(row);
     if (gap === 0 && !hasRecords) continue;
 
+    const tiers = hasCollectionTiers ? (layouts[pairs[at]].settings.tiers ?? roomTiers) : roomTiers;
     if (tiers.length > 0) {
       const current = ((state >> State.TierShift) & State.TierMask) - 1;
       const tier = tierAt(tiers, distances[row], current);

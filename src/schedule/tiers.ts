@@ -1,4 +1,4 @@
-import type { Tier } from "../visibility/settings.js";
+import type { InterestSettings, Tier } from "../visibility/settings.js";
 
 /** An entity drops to a slower tier only this far past the border, so that it does not flap. */
 const TIER_MARGIN = 1.1;
@@ -11,4 +11,8 @@ export function tierAt(tiers: readonly Tier[], distance: number, current: number
     if (distance <= tiers[tier].within * (wouldDrop ? TIER_MARGIN : 1)) break;
   }
   return tier;
+}
+
+export function isTiered({ tiers, hasCollectionTiers }: InterestSettings): boolean {
+  return tiers.length > 0 || hasCollectionTiers;
 }

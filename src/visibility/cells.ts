@@ -72,6 +72,8 @@ export class Grid {
     /** Entities that are large for their cells have a coarser grid. */
     readonly level: number,
     readonly layer: unknown,
+    /** Collections with a radius of their own have grids of their own. */
+    readonly radius: number | undefined,
   ) {
     this.cellsPerUnit = 1 / cellSize;
   }

@@ -3,8 +3,12 @@ import type { Entity } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import { wasEverMirrored } from "../host/annotations.js";
 import { isAttached, treeOf } from "../host/instances.js";
+import { show } from "../host/report.js";
+import type { CollectionSettings } from "../layout/routes.js";
 import { Kind } from "../protocol/shapes.js";
-import { isPoint, type Point, type ViewerState } from "./viewer.js";
+import type { Box } from "./reach.js";
+import type { InterestSettings } from "./settings.js";
+import { isPoint, isRadius, type Point, type Watchlist } from "./watchlist.js";
 
 /** A place that a client looks from. */
 export class Viewpoint {
@@ -20,13 +24,17 @@ export class Viewpoint {
   /** Patches since it last jumped. Its radius grows with them. */
   age = 0;
   formerAge = 0;
+  /** How far it sees, and how far while it expands. For a box, that is to the corners. */
+  radius = 0.5;
   learnRadius = 0.5;
+  box: Box | undefined = undefined;
 
   constructor(
     /** The followed entity or point. */
     readonly target: object,
     /** -1 for a point. */
     readonly slot: number,
+    readonly sight: CollectionSettings["sight"],
   ) {}
 
   distanceSquared(x: number, y: number, z: number): number {
@@ -48,38 +56,51 @@ export class Viewpoint {
     this.formerAge = this.age;
   }
 
+  /** So that a new target in the same place does not count as a change of reach. */
+  succeed({ radius, learnRadius, box }: Viewpoint): void {
+    this.radius = radius;
+    this.learnRadius = learnRadius;
+    this.box = box;
+  }
+
   isNear(other: Viewpoint, distance: number): boolean {
     const squared = this.distanceSquared(other.formerX, other.formerY, other.formerZ);
     return squared <= distance * distance && this.layer === other.formerLayer;
   }
 }
 
-/** What a viewer's targets and pins amount to in the current patch. */
+/** What a viewer's or a group's targets and pins amount to in the current patch. */
 export class Focus {
   viewpoints: Viewpoint[] = [];
   followed: Entity[] = [];
   pinned: readonly Entity[] = NOTHING;
   /** Whether a viewpoint jumped in the last update. Its age is then 0. */
   hasJumped = false;
-  /** The viewer's revision, while every target stands for a viewpoint. Otherwise they are looked up in each patch. */
+  /** These three are set by `spread`. */
+  smallestRadius = 0.5;
+  isAtFullRadius = true;
+  hasNewReach = false;
+  /** The watchlist's revision, while every target stands for a viewpoint. Otherwise they are looked up in each patch. */
   private resolvedAt = -1;
 
   constructor(
     private readonly world: World,
-    private readonly viewer: ViewerState,
+    private readonly watchlist: Watchlist,
+    /** Undefined for a group. */
+    private readonly sessionId: string | undefined,
   ) {}
 
   /** `ageing` is 0 for a patch that sends the client nothing, and otherwise 1. */
   update(jumpDistance: number, ageing: number): void {
     const former = this.viewpoints;
     const { places, layers } = this.world.table;
-    let isStale = this.resolvedAt !== this.viewer.revision;
+    let isStale = this.resolvedAt !== this.watchlist.revision;
     for (let i = 0; i < former.length; i++) {
       former[i].remember();
       if (former[i].slot >= 0 && Number.isNaN(places[former[i].slot * Place.Stride])) isStale = true;
     }
     const { newKeys } = this.world.members;
-    if (isStale || (newKeys.size > 0 && newKeys.has(this.viewer.sessionId))) this.resolve();
+    if (isStale || (newKeys.size > 0 && this.sessionId !== undefined && newKeys.has(this.sessionId))) this.resolve();
 
     const { viewpoints } = this;
     this.hasJumped = false;
@@ -96,7 +117,48 @@ export class Focus {
       const origin = viewpoint.isNear(viewpoint, jumpDistance) ? viewpoint : originOf(viewpoint, former, jumpDistance);
       viewpoint.age = origin ? Math.min(origin.formerAge + ageing, MAX_AGE) : 0;
       if (!origin) this.hasJumped = true;
+      else if (origin !== viewpoint) viewpoint.succeed(origin);
     }
+  }
+
+  /** Gives each viewpoint its reach. With `teleport`, one that has jumped starts small, so near entities come first. */
+  spread(radius: number, box: Box | undefined, teleport: InterestSettings["teleport"]): void {
+    const { viewpoints } = this;
+    const lastAge = (teleport?.ticks ?? 1) - 1;
+    const usual = box ? Math.sqrt(box.width * box.width + box.height * box.height) / 2 : radius;
+    let smallest = viewpoints.length > 0 ? Infinity : usual;
+    this.isAtFullRadius = true;
+    this.hasNewReach = false;
+    for (let i = 0; i < viewpoints.length; i++) {
+      const viewpoint = viewpoints[i];
+      const isUsual = box !== undefined || (viewpoint.slot >= 0 && viewpoint.sight === undefined);
+      const full = isUsual ? usual : (this.sightOf(viewpoint) ?? usual);
+      if (full !== viewpoint.learnRadius || full !== viewpoint.radius || box !== viewpoint.box) this.hasNewReach = true;
+      viewpoint.radius = full;
+      viewpoint.learnRadius = full;
+      viewpoint.box = box;
+      if (!teleport) viewpoint.age = MAX_AGE;
+      if (viewpoint.age < lastAge) {
+        const least = Math.min(full, teleport?.minRadius ?? full / (lastAge + 1));
+        viewpoint.learnRadius =
+          viewpoint.age === 0 || least === full ? least : least + ((full - least) * viewpoint.age) / lastAge;
+        this.isAtFullRadius = false;
+      }
+      smallest = Math.min(smallest, viewpoint.learnRadius);
+    }
+    this.smallestRadius = smallest;
+  }
+
+  private sightOf({ target, slot, sight }: Viewpoint): number | undefined {
+    try {
+      const value = slot < 0 ? (target as Point).radius : typeof sight === "function" ? sight(target) : sight;
+      if (isRadius(value)) return value;
+      if (value !== undefined && value !== null) throw new TypeError(`It is ${show(value)}. Use a number from 0 up.`);
+    } catch (cause) {
+      const what = slot < 0 ? "a point's radius" : `a sight in "${this.world.table.layouts[slot].settings.path}"`;
+      this.world.reporter.once(`${what} could not be read, so that target sees as far as one without.`, cause);
+    }
+    return undefined;
   }
 
   private readPoint(viewpoint: Viewpoint): void {
@@ -110,16 +172,16 @@ export class Focus {
   }
 
   private resolve(): void {
-    const { viewer } = this;
-    const { places } = this.world.table;
-    const { targets } = viewer;
+    const { watchlist } = this;
+    const { places, layouts } = this.world.table;
+    const { targets } = watchlist;
     const found = targets ? targets.map((target) => this.entityOf(target)) : [this.findOwn()];
     const points = targets?.filter((target, i) => !found[i] && this.isPlainPoint(target)) ?? [];
     const reusable = new Map(this.viewpoints.map((viewpoint) => [viewpoint.target, viewpoint]));
     const viewpointOf = (target: object, slot: number): Viewpoint => {
       const viewpoint = reusable.get(target);
       reusable.delete(target);
-      return viewpoint?.slot === slot ? viewpoint : new Viewpoint(target, slot);
+      return viewpoint?.slot === slot ? viewpoint : new Viewpoint(target, slot, layouts[slot]?.settings.sight);
     };
     this.followed = found.filter((entity) => entity !== undefined);
     this.viewpoints = [
@@ -128,14 +190,14 @@ export class Focus {
         .map(({ instance, slot }) => viewpointOf(instance, slot)),
       ...points.map((point) => viewpointOf(point, -1)),
     ];
-    viewer.entity = this.followed[0]?.instance;
-    this.pinned = viewer.pins.size === 0 ? NOTHING : this.resolvePins();
-    const isComplete = this.viewpoints.length === found.length && viewer.pins.size === 0;
-    this.resolvedAt = isComplete && !points.some(treeOf) ? viewer.revision : -1;
+    watchlist.entity = this.followed[0]?.instance;
+    this.pinned = watchlist.pins.size === 0 ? NOTHING : this.resolvePins();
+    const isComplete = this.viewpoints.length === found.length && watchlist.pins.size === 0;
+    this.resolvedAt = isComplete && !points.some(treeOf) ? watchlist.revision : -1;
   }
 
   private resolvePins(): Entity[] {
-    const { pins } = this.viewer;
+    const { pins } = this.watchlist;
     const pinned: Entity[] = [];
     for (const instance of pins) {
       const entity = this.entityOf(instance);
@@ -147,7 +209,7 @@ export class Focus {
   }
 
   private entityOf(instance: object): Entity | undefined {
-    const { lives } = this.viewer;
+    const { lives } = this.watchlist;
     const [entity] = this.world.entitiesOf(instance);
     if (entity && !lives.has(instance)) lives.set(instance, entity.branch.root.hostId);
     return entity && lives.get(instance) === entity.branch.root.hostId ? entity : undefined;
@@ -159,9 +221,9 @@ export class Focus {
     const isEntityClass = tree && (world.entitiesOf(target).length > 0 || world.collectionFor(target) >= 0);
     if (!tree || (!isEntityClass && isPoint(target))) return true;
     const isDeleted = wasEverMirrored(tree) && (!isAttached(tree) || world.graph.references.linkOf(tree));
-    if (!isDeleted && !this.viewer.lives.has(target)) {
+    if (!isDeleted && !this.watchlist.lives.has(target)) {
       world.reporter.once(
-        `a viewer follows a ${target.constructor.name} that is in no filtered collection, so it sees nothing from there. ` +
+        `a ${this.watchlist.owner} follows a ${target.constructor.name} that is in no filtered collection, so it sees nothing from there. ` +
           "Store the instance in one, add its collection to the option collections, or follow a point { x, y }.",
       );
     }
@@ -170,14 +232,14 @@ export class Focus {
 
   private findOwn(): Entity | undefined {
     for (const { contents, shape } of this.world.members.containers) {
-      const own = shape.kind === Kind.Map ? contents?.members?.get(this.viewer.sessionId) : undefined;
+      const own = shape.kind === Kind.Map ? contents?.members?.get(this.sessionId as string) : undefined;
       if (own) return own;
     }
     return undefined;
   }
 }
 
-export const MAX_AGE = 1 << 20;
+const MAX_AGE = 1 << 20;
 const NOTHING: readonly Entity[] = [];
 
 /** A target that lands where another looked from has nothing to expand into. */

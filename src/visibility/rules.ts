@@ -3,17 +3,28 @@ import type { Node } from "../capture/nodes.js";
 import { Location } from "../capture/placement.js";
 import type { World } from "../capture/world.js";
 import { type Instance, treeOf } from "../host/instances.js";
+import type { CollectionSettings } from "../layout/routes.js";
+import { type CellStore, Filed } from "./cells.js";
 import type { ClientView } from "./client-view.js";
 import type { Viewpoint } from "./focus.js";
 import { isItemGranted, isPathGranted } from "./privacy.js";
+import { Reach } from "./reach.js";
 import type { Cone, InterestSettings } from "./settings.js";
 import { Verdict } from "./verdicts.js";
 import { isLineClear } from "./walls.js";
 
+/** How far a viewpoint is taken to see: as it does now, as it will once expanded, or as far as it keeps what it knows. */
+export enum Extent {
+  Current,
+  Full,
+  Forget,
+}
+
 /** The rules of visibility, in their documented order. */
 export class Rules {
   /** Where the entity is that `pass` judges. */
-  readonly subject = new Location();
+  private readonly subject = new Location();
+  private readonly reach: Reach;
   /** The direction of the viewpoint that `aim` was last called with. */
   private headingX = 0.5;
   private headingY = 0.5;
@@ -22,7 +33,9 @@ export class Rules {
   constructor(
     private readonly world: World,
     private readonly settings: InterestSettings,
-  ) {}
+  ) {
+    this.reach = new Reach(settings);
+  }
 
   /** Whether anything but layers and distances decides. */
   get exist(): boolean {
@@ -59,37 +72,62 @@ export class Rules {
     this.cosine = Math.cos(cone.angle / 2);
   }
 
+  /** Makes a record of the spatial index the subject. */
+  about({ coordinates, sizes }: CellStore, at: number): this {
+    const { subject } = this;
+    subject.x = coordinates[at];
+    subject.y = coordinates[at + Filed.Y];
+    subject.z = coordinates[at + Filed.Z];
+    subject.size = sizes[2 * at + Filed.Size];
+    return this;
+  }
+
   /** The rules that come after the distance, for an instance at `subject`. */
   pass(view: ClientView, viewpoint: Viewpoint, instance: Instance): Verdict {
-    const { visible, cone, walls } = this.settings;
-    if (visible && !this.isVisible(view, instance)) return Verdict.NotVisible;
+    if (this.settings.visible && !this.isVisible(view, instance, viewpoint)) return Verdict.NotVisible;
+    return this.passSight(viewpoint);
+  }
+
+  /** The cone and the walls, which are the same for every viewer. */
+  passSight(viewpoint: Viewpoint): Verdict {
+    const { cone, walls } = this.settings;
     if (cone && viewpoint.slot >= 0 && !this.isInCone(cone, viewpoint)) return Verdict.OutsideFieldOfView;
     return walls && !this.isUnblocked(viewpoint) ? Verdict.NoLineOfSight : Verdict.InRange;
   }
 
-  /** All rules for one entity, outside a scan. */
-  judge(view: ClientView, slot: number, radius: number | undefined): Verdict {
+  /** All rules for one entity but `requires`, outside a scan. */
+  judge(view: ClientView, slot: number, extent: Extent, foci = view.foci): Verdict {
     const { table } = this.world;
     const entity = table.entity(slot);
     const forbidden = this.forbid(view, slot);
     if (forbidden !== undefined) return forbidden;
-    if (view.focus.followed.includes(entity)) return Verdict.Followed;
+    if (foci.some(({ followed }) => followed.includes(entity))) return Verdict.Followed;
     if (Number.isNaN(table.places[slot * Place.Stride])) return Verdict.NoPosition;
-    if (view.focus.pinned.includes(entity)) return Verdict.Pinned;
+    if (foci.some(({ pinned }) => pinned.includes(entity))) return Verdict.Pinned;
     if (view.viewer.seeAll) return Verdict.SeeAll;
     const [x, y, z, size] = table.places.subarray(slot * Place.Stride);
-    return this.judgeAt(view, entity.instance, { x, y, z, size, layer: table.layers[slot] }, radius);
+    const location = { x, y, z, size, layer: table.layers[slot] };
+    return this.judgeAt(view, entity.instance, location, entity.layout.settings, extent, foci);
   }
 
-  /** The viewpoint that gets furthest down the rules gives the verdict. Without a radius, each takes its current one. */
-  judgeAt(view: ClientView, instance: Instance, location: Location, radius?: number): Verdict {
+  /** The viewpoint that gets furthest down the rules gives the verdict. */
+  judgeAt(
+    view: ClientView,
+    instance: Instance,
+    location: Location,
+    { radius }: CollectionSettings,
+    extent: Extent,
+    foci = view.foci,
+  ): Verdict {
     const { x, y, z, size, layer } = Object.assign(this.subject, location);
     let best = Verdict.NoFocus;
-    for (const viewpoint of view.focus.viewpoints) {
-      const reach = (radius ?? viewpoint.learnRadius) + size;
+    for (const viewpoint of foci.flatMap(({ viewpoints }) => viewpoints)) {
+      const { learn, forget } = this.reach.set(viewpoint, radius, extent === Extent.Full);
+      const area = extent === Extent.Forget ? forget : learn;
       if (!viewpoint.seesLayer(layer)) best = Math.min(best, Verdict.OtherLayer);
-      else if (!(viewpoint.distanceSquared(x, y, z) <= reach * reach)) best = Math.min(best, Verdict.OutOfRange);
-      else {
+      else if (!area.contains(x - viewpoint.x, y - viewpoint.y, z - viewpoint.z, size)) {
+        best = Math.min(best, Verdict.OutOfRange);
+      } else {
         this.aim(viewpoint);
         best = Math.min(best, this.pass(view, viewpoint, instance));
       }
@@ -98,20 +136,23 @@ export class Rules {
   }
 
   /** From the nearest viewpoint to the entity's edge. Infinite if there is no viewpoint or no position. */
-  distance({ focus: { viewpoints } }: ClientView, slot: number): number {
+  distance({ foci }: ClientView, slot: number): number {
     const { places, layers } = this.world.table;
     const at = slot * Place.Stride;
     let nearest = Infinity;
-    for (let i = 0; i < viewpoints.length; i++) {
-      const squared = viewpoints[i].distanceSquared(places[at], places[at + Place.Y], places[at + Place.Z]);
-      if (squared < nearest && viewpoints[i].seesLayer(layers[slot])) nearest = squared;
+    for (let j = 0; j < foci.length; j++) {
+      const { viewpoints } = foci[j];
+      for (let i = 0; i < viewpoints.length; i++) {
+        const squared = viewpoints[i].distanceSquared(places[at], places[at + Place.Y], places[at + Place.Z]);
+        if (squared < nearest && viewpoints[i].seesLayer(layers[slot])) nearest = squared;
+      }
     }
     return nearest === Infinity ? nearest : Math.max(0, Math.sqrt(nearest) - places[at + Place.Size]);
   }
 
-  private isVisible({ viewer }: ClientView, instance: Instance): boolean {
+  isVisible({ viewer }: ClientView, instance: Instance, { target }: Viewpoint): boolean {
     try {
-      const answer: unknown = this.settings.visible?.(viewer, instance);
+      const answer: unknown = this.settings.visible?.(viewer, instance, target);
       // A promise is truthy, and would reveal everything.
       if (typeof answer === "object" && answer instanceof Promise) {
         throw new TypeError("It returned a promise. It must answer at once, without async.");

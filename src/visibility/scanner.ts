@@ -4,20 +4,20 @@ import type { World } from "../capture/world.js";
 import { Filed, type Grid } from "./cells.js";
 import type { ClientView } from "./client-view.js";
 import type { Viewpoint } from "./focus.js";
+import { Glimpse, type GroupSight, type GroupSurveyor, Seen } from "./group-sight.js";
 import { Pair, State } from "./known-list.js";
+import { Reach } from "./reach.js";
 import type { Rules } from "./rules.js";
 import type { InterestSettings } from "./settings.js";
 import type { Sighting } from "./sighting.js";
 import type { SpatialIndex } from "./spatial-index.js";
 import { Verdict } from "./verdicts.js";
 
-/** A known entity stays known for this many patches behind a wall or outside the cone, so that it cannot flicker. */
-const LINGER_PATCHES = 20;
-
 /** Finds out what leaves and what may enter for one client. */
 export class Scanner {
   private learns = true;
   private forgets = true;
+  private readonly reach: Reach;
 
   constructor(
     private readonly world: World,
@@ -25,13 +25,17 @@ export class Scanner {
     private readonly index: SpatialIndex,
     private readonly rules: Rules,
     private readonly sighting: Sighting,
-  ) {}
+    private readonly surveyor: GroupSurveyor,
+  ) {
+    this.reach = new Reach(settings);
+  }
 
   /** `needsDistances` says that tiers or a budget will ask how far each entity is. */
   scan(view: ClientView, needsDistances: boolean): void {
     const { sighting, index } = this;
     const { learnEvery, forgetEvery } = this.settings;
-    const { viewpoints, followed, pinned } = view.focus;
+    const { foci, groups } = view;
+    const { viewpoints } = view.focus;
     const turn = this.world.tick + view.phase;
     const cannotWait = view.isExpanding || view.hasNewRadius || !!view.survivors;
     this.learns = learnEvery === 1 || cannotWait || !!view.waiting || turn % learnEvery === 0;
@@ -54,9 +58,13 @@ export class Scanner {
         for (let j = 0; j < unlayered.length; j++) this.look(view, viewpoint, unlayered[j]);
         for (let j = 0; j < layered.length; j++) this.look(view, viewpoint, layered[j]);
       }
+      for (let i = 0; i < groups.length; i++) this.share(view, groups[i]);
     }
-    for (let i = 0; i < pinned.length; i++) this.hold(view, pinned[i].slot, Verdict.Pinned);
-    for (let i = 0; i < followed.length; i++) this.hold(view, followed[i].slot, Verdict.Followed);
+    for (let j = 0; j < foci.length; j++) {
+      const { followed, pinned } = foci[j];
+      for (let i = 0; i < pinned.length; i++) this.hold(view, pinned[i].slot, Verdict.Pinned);
+      for (let i = 0; i < followed.length; i++) this.hold(view, followed[i].slot, Verdict.Followed);
+    }
     this.findLeaving(view);
     this.findEntering();
   }
@@ -64,8 +72,9 @@ export class Scanner {
   /** The one loop over what is in range. What the client has stays up to the forget radius. */
   private look(view: ClientView, viewpoint: Viewpoint, grid: Grid): void {
     const { sighting, rules, learns, forgets } = this;
-    const { x, y, z, learnRadius } = viewpoint;
-    const count = this.index.search(grid, x, y, z, view.forgetRadius);
+    const { x, y, z } = viewpoint;
+    const { learn, forget } = this.reach.set(viewpoint, grid.radius);
+    const count = this.index.searchAround(grid, viewpoint, forget);
     const { found } = this.index;
     const { coordinates, sizes, slots } = this.index.store;
     const { marks, base, verdicts, distances, survivorsEnd } = sighting;
@@ -86,7 +95,7 @@ export class Scanner {
         else if (forgets && verdicts[row] !== Verdict.InRange) {
           verdicts[row] = Math.min(verdicts[row], this.judge(view, viewpoint, at));
         }
-      } else if (squared <= (learnRadius + size) * (learnRadius + size) && learns) {
+      } else if (learns && learn.contains(dx, dy, dz, size)) {
         if (hasRules && this.judge(view, viewpoint, at) !== Verdict.InRange) continue;
         sighting.add(slot, Verdict.InRange, Math.sqrt(squared) - size);
       }
@@ -95,16 +104,51 @@ export class Scanner {
 
   private judge(view: ClientView, viewpoint: Viewpoint, at: number): Verdict {
     const { rules } = this;
-    const { coordinates, sizes, slots } = this.index.store;
+    const { store } = this.index;
     const { table, isGuarded } = this.world;
-    const slot = slots[2 * at + Filed.Slot];
+    const slot = store.slots[2 * at + Filed.Slot];
     if (isGuarded && rules.forbid(view, slot) !== undefined) return Verdict.NotVisible;
-    const { subject } = rules;
-    subject.x = coordinates[at];
-    subject.y = coordinates[at + Filed.Y];
-    subject.z = coordinates[at + Filed.Z];
-    subject.size = sizes[2 * at + Filed.Size];
-    return rules.pass(view, viewpoint, table.instances[slot]);
+    return rules.about(store, at).pass(view, viewpoint, table.instances[slot]);
+  }
+
+  /** Takes over what a group sees. Only `@view` and `visible` are left to ask. */
+  private share(view: ClientView, group: GroupSight): void {
+    const { sighting, learns, forgets } = this;
+    this.surveyor.survey(group);
+    const { marks, base, verdicts, distances, survivorsEnd } = sighting;
+    const { items: seen, length } = group.rows;
+    const shared = group.distances;
+    const isPersonal = this.world.isGuarded || !!this.settings.visible;
+    for (let at = 0, i = 0; at < length; at += Seen.Stride, i++) {
+      const row = marks[seen[at]] - base;
+      if (row >= 0) {
+        distances[row] = Math.min(distances[row], shared[i]);
+        if (row >= survivorsEnd) continue;
+        if (!isPersonal) verdicts[row] = Math.min(verdicts[row], seen[at + Seen.Verdict]);
+        else if (forgets && verdicts[row] !== Verdict.InRange) {
+          verdicts[row] = Math.min(verdicts[row], this.judgeShared(view, group, at, false));
+        }
+      } else if (learns && seen[at + Seen.MayEnter] === 1) {
+        if (isPersonal && this.judgeShared(view, group, at, true) !== Verdict.InRange) continue;
+        sighting.add(seen[at], Verdict.InRange, shared[i]);
+      }
+    }
+  }
+
+  private judgeShared(view: ClientView, group: GroupSight, at: number, isEntering: boolean): Verdict {
+    const { rules } = this;
+    const { table, isGuarded } = this.world;
+    const seen = group.rows.items;
+    const glimpses = group.glimpses.items;
+    if (isGuarded && rules.forbid(view, seen[at]) !== undefined) return Verdict.NotVisible;
+    if (!this.settings.visible) return seen[at + Seen.Verdict];
+    let best = Verdict.NotVisible;
+    for (let i = seen[at + Seen.Glimpse]; i >= 0 && best !== Verdict.InRange; i = glimpses[i + Glimpse.Next]) {
+      if (glimpses[i + Glimpse.Verdict] >= best || (isEntering && glimpses[i + Glimpse.MayEnter] === 0)) continue;
+      const viewpoint = group.focus.viewpoints[glimpses[i + Glimpse.Viewpoint]];
+      if (rules.isVisible(view, table.instances[seen[at]], viewpoint)) best = glimpses[i + Glimpse.Verdict];
+    }
+    return best;
   }
 
   private seeAll(view: ClientView, needsDistances: boolean): void {
@@ -132,6 +176,7 @@ export class Scanner {
     if (!isFollowed && Number.isNaN(this.world.table.places[slot * Place.Stride])) return;
     let row = sighting.rowOf(slot);
     if (row < 0) row = sighting.add(slot, verdict, Infinity);
+    else if (sighting.verdicts[row] === Verdict.Followed) return;
     sighting.verdicts[row] = verdict;
     sighting.distances[row] = isFollowed ? 0 : rules.distance(view, slot);
   }
@@ -139,7 +184,7 @@ export class Scanner {
   private findLeaving(view: ClientView): void {
     const { pairs, length } = view.known;
     const { verdicts, leaving } = this.sighting;
-    const { cone, walls, forgetEvery } = this.settings;
+    const { cone, walls, forgetEvery, linger } = this.settings;
     const lingers = this.forgets && !!(cone || walls);
     for (let row = 0; row < length; row++) {
       const verdict = verdicts[row];
@@ -150,7 +195,7 @@ export class Scanner {
         const mayLinger = verdict === Verdict.OutsideFieldOfView || verdict === Verdict.NoLineOfSight;
         const hidden = mayLinger ? Math.min((pairs[at] >>> State.HiddenShift) + forgetEvery, State.CountMask) : 0;
         pairs[at] = (pairs[at] & ~(State.CountMask << State.HiddenShift)) | (hidden << State.HiddenShift);
-        stays ||= mayLinger && hidden <= LINGER_PATCHES;
+        stays ||= mayLinger && hidden <= linger;
       } else if (!this.forgets) {
         stays = this.rules.forbid(view, pairs[row * Pair.Stride]) === undefined;
       }

@@ -1,10 +1,8 @@
 import type { HostObject } from "../host/instances.js";
+import type { Tier } from "../layout/routes.js";
 import type { Viewer } from "./viewer.js";
 
-export interface Tier {
-  within: number;
-  every: number;
-}
+export type { Tier };
 
 export interface Walls {
   cellSize: number;
@@ -26,10 +24,13 @@ export interface InterestSettings {
   teleport: { distance: number; ticks: number; minRadius: number | undefined; isDefault: boolean } | undefined;
   /** Empty when every entity updates on every patch. The last tier reaches to infinity. */
   tiers: readonly Tier[];
+  /** Whether any collection has tiers of its own. */
+  hasCollectionTiers: boolean;
   bytesPerTick: number;
   learnEvery: number;
   forgetEvery: number;
-  visible: ((viewer: Viewer, entity: HostObject) => boolean) | undefined;
+  visible: ((viewer: Viewer, entity: HostObject, target: HostObject) => boolean) | undefined;
+  linger: number;
   cone: Cone | undefined;
   walls: Walls | undefined;
 }

@@ -1,7 +1,10 @@
 import { type EntityTable, Place } from "../capture/entity-table.js";
 import type { Placement } from "../capture/placement.js";
+import type { CollectionSettings } from "../layout/routes.js";
 import { grown } from "../tables/arrays.js";
 import { Bucket, CellStore, Filed, Grid } from "./cells.js";
+import type { Viewpoint } from "./focus.js";
+import type { Area } from "./reach.js";
 
 /** For a room whose radius is endless. */
 const DEFAULT_CELL_SIZE = 100;
@@ -20,13 +23,20 @@ export class SpatialIndex {
   private readonly layers = new Map<unknown, readonly Grid[]>();
   /** By slot: its grid, and its bucket and record. */
   private readonly grids: (Grid | undefined)[] = [];
+  private readonly hasOwnRadii: boolean;
+  /** The start and the end of each run of records that the search at hand must read. */
+  private runs: Int32Array = new Int32Array(64);
+  /** The lowest and the highest coordinate of that search, along each axis. */
+  private readonly extent = new Float64Array(6);
   private filings: Int32Array = new Int32Array(0);
 
   constructor(
     private readonly table: EntityTable,
     private readonly placement: Placement,
     radius: number,
+    collections: readonly CollectionSettings[],
   ) {
+    this.hasOwnRadii = collections.some((collection) => collection.radius !== undefined);
     this.cellSize = Number.isFinite(radius) ? radius : DEFAULT_CELL_SIZE;
   }
 
@@ -37,18 +47,20 @@ export class SpatialIndex {
   /** Takes in what the last capture moved. */
   update(): void {
     const { moved, placed } = this.placement;
-    const { places, layers, entities } = this.table;
+    const { places, layers, layouts, entities } = this.table;
     this.filings = grown(this.filings, 2 * entities.length);
     while (this.grids.length < entities.length) this.grids.push(undefined);
     for (let i = 0; i < placed.length; i++) {
       const slot = placed.items[i];
       const former = this.grids[slot];
       const size = places[slot * Place.Stride + Place.Size];
-      const level = this.levelFor(size);
+      const radius = this.hasOwnRadii ? layouts[slot].settings.radius : undefined;
+      const level = this.levelFor(size, radius);
       const hasPlace = !Number.isNaN(places[slot * Place.Stride]);
-      if (former && !(hasPlace && former.level === level && former.layer === layers[slot])) this.withdraw(slot, former);
+      if (former && !(hasPlace && former.level === level && former.layer === layers[slot] && former.radius === radius))
+        this.withdraw(slot, former);
       if (!hasPlace) continue;
-      const grid = this.grids[slot] ?? this.gridFor(layers[slot], level);
+      const grid = this.grids[slot] ?? this.gridFor(layers[slot], level, radius);
       if (size > grid.largestSize) grid.largestSize = size;
       if (this.grids[slot]) this.move(slot, grid);
       else this.file(slot, grid);
@@ -64,62 +76,118 @@ export class SpatialIndex {
 
   /** Lists the entities whose edge is within `radius`, some perhaps twice. Returns their number. */
   search(grid: Grid, x: number, y: number, z: number, radius: number): number {
-    const { bounds, cellsPerUnit, mask } = grid;
+    const { extent } = this;
     const reach = radius + grid.largestSize;
-    const firstColumn = Math.max(Math.floor((x - reach) * cellsPerUnit), bounds[0]);
-    const firstRow = Math.max(Math.floor((y - reach) * cellsPerUnit), bounds[2]);
-    const firstLevel = Math.max(Math.floor((z - reach) * cellsPerUnit), bounds[4]);
-    const columns = Math.min(Math.floor((x + reach) * cellsPerUnit), bounds[1]) - firstColumn + 1;
-    const rows = Math.min(Math.floor((y + reach) * cellsPerUnit), bounds[3]) - firstRow + 1;
-    const levels = Math.min(Math.floor((z + reach) * cellsPerUnit), bounds[5]) - firstLevel + 1;
-    if (!(columns > 0 && rows > 0 && levels > 0)) return 0;
-
+    extent[0] = x - reach;
+    extent[1] = x + reach;
+    extent[2] = y - reach;
+    extent[3] = y + reach;
+    extent[4] = z - reach;
+    extent[5] = z + reach;
+    const runsEnd = this.listRuns(grid);
+    const { runs, found } = this;
+    const { coordinates, sizes } = this.store;
     let count = 0;
-    if (columns * rows * levels > mask) {
-      for (let bucket = 0; bucket <= mask; bucket++) count = this.sift(grid, bucket, x, y, z, radius, count);
-      return count;
-    }
-    for (let level = 0; level < levels; level++) {
-      for (let row = 0; row < rows; row++) {
-        const first =
-          (firstColumn | 0) + Math.imul(firstRow + row, grid.rowStep) + Math.imul(firstLevel + level, grid.levelStep);
-        for (let column = 0; column < columns; column++) {
-          count = this.sift(grid, (first + column) & mask, x, y, z, radius, count);
-        }
+    for (let run = 0; run < runsEnd; run += 2) {
+      for (let at = runs[run], end = runs[run + 1]; at < end; at += Filed.Stride) {
+        const dx = coordinates[at] - x;
+        const dy = coordinates[at + Filed.Y] - y;
+        const dz = coordinates[at + Filed.Z] - z;
+        const within = radius + sizes[2 * at + Filed.Size];
+        // No branch on the distance, which the CPU could not predict.
+        found[count] = at;
+        count = (count + +(dx * dx + dy * dy + dz * dz <= within * within)) | 0;
       }
     }
     return count;
   }
 
-  /** Has no branch on the distance, which the CPU could not predict. */
-  private sift(grid: Grid, bucket: number, x: number, y: number, z: number, radius: number, from: number): number {
-    const start = grid.buckets[bucket * Bucket.Stride];
-    const end = grid.buckets[bucket * Bucket.Stride + Bucket.End];
-    if (from + ((end - start) >> 2) >= this.found.length) this.found = grown(this.found, from + end - start + 1);
-    const { found } = this;
+  searchAround(grid: Grid, viewpoint: Viewpoint, area: Area): number {
+    if (area.isBox) return this.searchBox(grid, viewpoint, area);
+    return this.search(grid, viewpoint.x, viewpoint.y, viewpoint.z, area.radius);
+  }
+
+  private searchBox(grid: Grid, { x, y }: Viewpoint, { halfWidth, halfHeight }: Area): number {
+    const { extent } = this;
+    extent[0] = x - halfWidth - grid.largestSize;
+    extent[1] = x + halfWidth + grid.largestSize;
+    extent[2] = y - halfHeight - grid.largestSize;
+    extent[3] = y + halfHeight + grid.largestSize;
+    extent[4] = -Infinity;
+    extent[5] = Infinity;
+    const runsEnd = this.listRuns(grid);
+    const { runs, found } = this;
     const { coordinates, sizes } = this.store;
-    let count = from;
-    for (let at = start; at < end; at += Filed.Stride) {
-      const dx = coordinates[at] - x;
-      const dy = coordinates[at + Filed.Y] - y;
-      const dz = coordinates[at + Filed.Z] - z;
-      const reach = radius + sizes[2 * at + Filed.Size];
-      found[count] = at;
-      count = (count + +(dx * dx + dy * dy + dz * dz <= reach * reach)) | 0;
+    // An endless side would make the sums below NaN.
+    const sideX = Math.min(halfWidth, Number.MAX_VALUE);
+    const sideY = Math.min(halfHeight, Number.MAX_VALUE);
+    let count = 0;
+    for (let run = 0; run < runsEnd; run += 2) {
+      for (let at = runs[run], end = runs[run + 1]; at < end; at += Filed.Stride) {
+        const pastX = Math.abs(coordinates[at] - x) - sideX;
+        const pastY = Math.abs(coordinates[at + Filed.Y] - y) - sideY;
+        // Twice how far it lies outside, or 0, without a branch.
+        const dx = pastX + Math.abs(pastX);
+        const dy = pastY + Math.abs(pastY);
+        const size = sizes[2 * at + Filed.Size];
+        found[count] = at;
+        count = (count + +(dx * dx + dy * dy <= 4 * size * size)) | 0;
+      }
     }
     return count;
   }
 
-  private levelFor(size: number): number {
+  /** Lists the buckets that `extent` touches, and makes room in `found` for all that they hold. */
+  private listRuns(grid: Grid): number {
+    const { extent } = this;
+    const { bounds, cellsPerUnit, mask, buckets } = grid;
+    const firstColumn = Math.max(Math.floor(extent[0] * cellsPerUnit), bounds[0]);
+    const firstRow = Math.max(Math.floor(extent[2] * cellsPerUnit), bounds[2]);
+    const firstLevel = Math.max(Math.floor(extent[4] * cellsPerUnit), bounds[4]);
+    const width = Math.min(Math.floor(extent[1] * cellsPerUnit), bounds[1]) - firstColumn + 1;
+    const height = Math.min(Math.floor(extent[3] * cellsPerUnit), bounds[3]) - firstRow + 1;
+    const depth = Math.min(Math.floor(extent[5] * cellsPerUnit), bounds[5]) - firstLevel + 1;
+    if (!(width > 0 && height > 0 && depth > 0)) return 0;
+
+    // With more cells than buckets, all buckets are read as one row.
+    const isWhole = width * height * depth > mask;
+    const columns = isWhole ? mask + 1 : width | 0;
+    const rows = isWhole ? 1 : height | 0;
+    const levels = isWhole ? 1 : depth | 0;
+    if (2 * columns * rows * levels > this.runs.length) this.runs = new Int32Array(4 * columns * rows * levels);
+    const { runs } = this;
+    let end = 0;
+    let records = 0;
+    for (let level = 0; level < levels; level++) {
+      for (let row = 0; row < rows; row++) {
+        const first =
+          (firstColumn | 0) + Math.imul(firstRow + row, grid.rowStep) + Math.imul(firstLevel + level, grid.levelStep);
+        for (let column = 0; column < columns; column++) {
+          const bucket = ((first + column) & mask) * Bucket.Stride;
+          runs[end++] = buckets[bucket];
+          runs[end++] = buckets[bucket + Bucket.End];
+          records += (buckets[bucket + Bucket.End] - buckets[bucket]) >> 2;
+        }
+      }
+    }
+    if (records >= this.found.length) this.found = new Int32Array(2 * records);
+    return end;
+  }
+
+  private cellSizeFor(radius: number | undefined): number {
+    return radius !== undefined && radius < Infinity ? radius : this.cellSize;
+  }
+
+  private levelFor(size: number, radius: number | undefined): number {
     let level = 0;
-    for (let limit = this.cellSize / 2; size > limit && level < MAX_LEVEL; limit *= LEVEL_FACTOR) level++;
+    for (let limit = this.cellSizeFor(radius) / 2; size > limit && level < MAX_LEVEL; limit *= LEVEL_FACTOR) level++;
     return level;
   }
 
-  private gridFor(layer: unknown, level: number): Grid {
+  private gridFor(layer: unknown, level: number, radius: number | undefined): Grid {
     const grids = layer === undefined ? this.unlayered : this.gridsOf(layer);
-    for (const grid of grids) if (grid.level === level) return grid;
-    const grid = new Grid(this.cellSize * LEVEL_FACTOR ** level, level, layer);
+    for (const grid of grids) if (grid.level === level && grid.radius === radius) return grid;
+    const grid = new Grid(this.cellSizeFor(radius) * LEVEL_FACTOR ** level, level, layer, radius);
     this.setGrids(layer, [...grids, grid]);
     return grid;
   }

@@ -3,6 +3,7 @@ export enum Verdict {
   Followed,
   Pinned,
   SeeAll,
+  Required,
   InRange,
   /** The last one that the client knows. */
   Lingering,

@@ -1,21 +1,18 @@
-import { type HostObject, treeOf } from "../host/instances.js";
+import type { HostObject } from "../host/instances.js";
 import { failure, show } from "../host/report.js";
 import type { InterestClient } from "../host/room.js";
-
-/** A place in the world, with coordinates in the order of the `position` option. */
-export interface Point {
-  x: number;
-  y: number;
-  z?: number;
-  /** The layer to look at. By default, that of the first followed entity. */
-  layer?: unknown;
-}
+import { checkGroup, type Group, type GroupState } from "./group.js";
+import { type Box, checkBox } from "./reach.js";
+import { type Point, Watchlist } from "./watchlist.js";
 
 export type Reason =
   | "followed"
   | "pinned"
   | "seeAll"
   | "inRange"
+  | "group"
+  | "hysteresis"
+  | "required"
   | "lingering"
   | "waiting"
   | "notConnected"
@@ -36,7 +33,7 @@ export interface Explanation {
   reason: Reason;
   /** To the nearest followed target, less the entity's size. */
   distance: number | undefined;
-  /** Index into the `tiers` option, for a known entity. */
+  /** Index into its collection's `tiers` or the room's, for a known entity. */
   tier: number | undefined;
   /** Patches since the entity was last sent to this client; 0 means in the last patch. */
   lastSent: number | undefined;
@@ -50,6 +47,8 @@ export interface Viewer {
   readonly entity: HostObject;
   /** Applies at the next patch. The forget radius scales with it. */
   radius: number;
+  /** A rectangle around each of its own targets, in place of the circle. */
+  box: Box | undefined;
   /** Makes every entity known: for spectators and game masters. */
   seeAll: boolean;
   /** Looks from these entities or points, instead of from the entity stored under the client's `sessionId`. */
@@ -57,12 +56,17 @@ export interface Viewer {
   /** Keeps an entity known at any distance. */
   pin(entity: object): this;
   unpin(entity: object): this;
+  /** Adds what the group sees to this view. */
+  join(group: Group): this;
+  leave(group: Group): this;
   /** Starts the teleport expansion by hand. */
   expand(): this;
   /** Whether the client knows the entity, as of the last patch. */
   sees(entity: object): boolean;
   explain(entity: object): Explanation;
 }
+
+export const NO_GROUPS: readonly GroupState[] = [];
 
 const UNKNOWN: Explanation = {
   known: false,
@@ -72,21 +76,12 @@ const UNKNOWN: Explanation = {
   lastSent: undefined,
 };
 
-export function isPoint(value: HostObject): value is Point {
-  return Number.isFinite(value?.x) && Number.isFinite(value.y) && Number.isFinite(value.z ?? 0);
-}
-
-export class ViewerState implements Viewer {
+export class ViewerState extends Watchlist implements Viewer {
   readonly sessionId: string;
-  entity: HostObject = undefined;
   seeAll = false;
-  /** Undefined until `follow` is called. */
-  targets: object[] | undefined = undefined;
-  readonly pins = new Set<object>();
-  /** The host's id of each target and pin when it was first found. A pool gives an instance's next life another. */
-  readonly lives = new WeakMap<object, number>();
-  /** Counts changes to the targets and the pins. */
-  revision = 0;
+  /** Replaced by each change. */
+  groups: readonly GroupState[] = NO_GROUPS;
+  private ownBox: Box | undefined = undefined;
   wantsExpansion = false;
   /** Answers for the current connection. */
   connection: Pick<Viewer, "sees" | "explain"> | undefined = undefined;
@@ -95,6 +90,7 @@ export class ViewerState implements Viewer {
     public client: InterestClient,
     private ownRadius: number,
   ) {
+    super("viewer");
     this.sessionId = client.sessionId;
   }
 
@@ -109,28 +105,23 @@ export class ViewerState implements Viewer {
     this.ownRadius = value;
   }
 
-  follow(...targets: object[]): this {
-    for (const target of targets) {
-      if (treeOf(target) || isPoint(target)) continue;
-      throw failure(`viewer.follow() got ${show(target)}. Pass entities, or points such as { x: 0, y: 0 }.`);
-    }
-    for (const target of targets) this.lives.delete(target);
-    this.targets = targets;
-    this.revision++;
+  get box(): Box | undefined {
+    return this.ownBox;
+  }
+
+  set box(value: Box | undefined) {
+    this.ownBox = value === undefined ? undefined : checkBox(value);
+  }
+
+  join(group: Group): this {
+    const joined = checkGroup("join", group);
+    if (!this.groups.includes(joined)) this.groups = [...this.groups, joined];
     return this;
   }
 
-  pin(entity: object): this {
-    if (!treeOf(entity)) throw failure(`viewer.pin() got ${show(entity)}. Pass an entity of a filtered collection.`);
-    this.lives.delete(entity);
-    this.pins.add(entity);
-    this.revision++;
-    return this;
-  }
-
-  unpin(entity: object): this {
-    this.pins.delete(entity);
-    this.revision++;
+  leave(group: Group): this {
+    const left = checkGroup("leave", group);
+    if (this.groups.includes(left)) this.groups = this.groups.filter((other) => other !== left);
     return this;
   }
 

@@ -1,0 +1,36 @@
+import { failure, show } from "../host/report.js";
+import { type Point, Watchlist } from "./watchlist.js";
+
+/** Eyes and pins that several viewers share. What they see is worked out once per patch. */
+export interface Group {
+  readonly name: string;
+  /** Looks from these entities or points, in place of the former ones. */
+  follow(...targets: (object | Point)[]): this;
+  /** Keeps an entity known to all members, at any distance. */
+  pin(entity: object): this;
+  unpin(entity: object): this;
+}
+
+export class GroupState extends Watchlist implements Group {
+  constructor(readonly name: string) {
+    super("group");
+    this.targets = [];
+  }
+}
+
+/** A room's groups by name. They outlive a replaced state. */
+export class GroupRegistry {
+  private readonly groups = new Map<string, GroupState>();
+
+  named(name: string): GroupState {
+    if (typeof name !== "string") throw failure(`group() got ${show(name)}. Pass a name, such as "red".`);
+    const group = this.groups.get(name) ?? new GroupState(name);
+    this.groups.set(name, group);
+    return group;
+  }
+}
+
+export function checkGroup(method: string, group: Group): GroupState {
+  if (group instanceof GroupState) return group;
+  throw failure(`viewer.${method}() got ${show(group)}. Pass what interest.group(name) returns.`);
+}

@@ -1,0 +1,150 @@
+import { Place } from "../capture/entity-table.js";
+import type { World } from "../capture/world.js";
+import { type HostObject, treeOf } from "../host/instances.js";
+import { show } from "../host/report.js";
+import { grown, IntList } from "../tables/arrays.js";
+import type { ClientView } from "./client-view.js";
+import type { Rules } from "./rules.js";
+import type { Sighting } from "./sighting.js";
+import { Verdict } from "./verdicts.js";
+
+/** The columns of `Requirements.spans`. */
+enum Span {
+  /** The capture that the answer is from. */
+  Capture,
+  /** Its place in `Requirements.answers`. */
+  Start,
+  End,
+  Stride,
+}
+
+/** The collection option `requires`: keeps in view what the entities in view depend on. */
+export class Requirements {
+  readonly exist: boolean;
+  /** By slot. Each function is asked once per capture and entity, and only about entities that someone sees. */
+  private spans: Int32Array = new Int32Array(0);
+  private readonly answers = new IntList();
+  private answeredAt = -1;
+  /** By row, for the client at hand: whether it is in the frame, and whether it is in `bundle`. */
+  private isAdmitted: Uint8Array = new Uint8Array(0);
+  private isBundled: Uint8Array = new Uint8Array(0);
+  private readonly bundle = new IntList();
+  private readonly revived = new IntList();
+
+  constructor(
+    private readonly world: World,
+    private readonly rules: Rules,
+    private readonly sighting: Sighting,
+  ) {
+    this.exist = world.collections.some(({ requires }) => requires);
+  }
+
+  /** Call once the scan has decided what leaves and what may enter. */
+  apply(view: ClientView): void {
+    const { sighting, revived } = this;
+    const { verdicts, slots, knownCount, leaving } = sighting;
+    revived.length = 0;
+    for (let row = 0; row < knownCount; row++) {
+      if (verdicts[row] <= Verdict.Lingering) this.demand(view, view.known.slot(row), true);
+    }
+    // This visits the rows that it adds, too.
+    for (let row = knownCount, next = 0; row < sighting.count || next < revived.length; ) {
+      if (next < revived.length) {
+        const other = revived.items[next++];
+        this.demand(view, other < knownCount ? view.known.slot(other) : slots[other], other < knownCount);
+      } else {
+        if (verdicts[row] <= Verdict.Waiting) this.demand(view, slots[row], false);
+        row++;
+      }
+    }
+    const count = leaving.length;
+    leaving.length = 0;
+    for (let i = 0; i < count; i++) if (verdicts[leaving.items[i]] > Verdict.Lingering) leaving.push(leaving.items[i]);
+    this.isAdmitted = grown(this.isAdmitted, sighting.count);
+    this.isBundled = grown(this.isBundled, sighting.count);
+    this.isAdmitted.fill(0, knownCount, sighting.count);
+  }
+
+  /** The rows that must enter if this one does and are not in the frame yet, this one last. */
+  bundleOf(first: number): Int32Array {
+    const { sighting, bundle, isAdmitted, isBundled } = this;
+    bundle.length = 0;
+    if (isAdmitted[first] === 0) bundle.push(first);
+    isBundled[first] = bundle.length;
+    for (let i = 0; i < bundle.length; i++) {
+      const span = this.spanOf(sighting.slots[bundle.items[i]]);
+      for (let at = this.spans[span + Span.Start]; at < this.spans[span + Span.End]; at++) {
+        const row = sighting.rowOf(this.answers.items[at]);
+        if (row < sighting.knownCount || sighting.verdicts[row] > Verdict.Waiting) continue;
+        if (isAdmitted[row] === 0 && isBundled[row] === 0) bundle.push(row);
+        isBundled[row] = 1 - isAdmitted[row];
+      }
+    }
+    for (let i = 0; i < bundle.length; i++) isBundled[bundle.items[i]] = 0;
+    return bundle.view().reverse();
+  }
+
+  noteAdmitted(row: number): void {
+    this.isAdmitted[row] = 1;
+  }
+
+  isRequiredBy(slot: number, required: number): boolean {
+    const span = this.spanOf(slot);
+    return this.answers.items.subarray(this.spans[span + Span.Start], this.spans[span + Span.End]).includes(required);
+  }
+
+  /** What a known entity needs enters whatever the budget. What an entering one needs comes with it. */
+  private demand(view: ClientView, slot: number, isKnown: boolean): void {
+    if (!this.world.table.layouts[slot].settings.requires) return;
+    const { sighting } = this;
+    const { verdicts, distances } = sighting;
+    const span = this.spanOf(slot);
+    for (let at = this.spans[span + Span.Start]; at < this.spans[span + Span.End]; at++) {
+      const required = this.answers.items[at];
+      let row = sighting.rowOf(required);
+      if ((row >= 0 && verdicts[row] <= Verdict.Lingering) || !this.isAllowed(view, required)) continue;
+      if (row < 0) row = sighting.add(required, Verdict.Waiting, Infinity);
+      else if (verdicts[row] > Verdict.Waiting) this.revived.push(row);
+      if (distances[row] === Infinity) distances[row] = this.rules.distance(view, required);
+      verdicts[row] = isKnown || row < sighting.knownCount ? Verdict.Required : Verdict.Waiting;
+      if (isKnown && row >= sighting.knownCount) sighting.urgent.push(row);
+    }
+  }
+
+  private isAllowed(view: ClientView, slot: number): boolean {
+    return !Number.isNaN(this.world.table.places[slot * Place.Stride]) && this.rules.forbid(view, slot) === undefined;
+  }
+
+  private spanOf(slot: number): number {
+    const { answers } = this;
+    const { capture } = this.world.journals;
+    const span = slot * Span.Stride;
+    this.spans = grown(this.spans, span + Span.Stride);
+    if (this.spans[span] === capture) return span;
+    if (this.answeredAt !== capture) answers.length = 0;
+    this.answeredAt = capture;
+    this.spans[span] = capture;
+    this.spans[span + Span.Start] = answers.length;
+    this.ask(slot);
+    this.spans[span + Span.End] = answers.length;
+    return span;
+  }
+
+  private ask(slot: number): void {
+    const { world } = this;
+    const { requires, path } = world.table.layouts[slot].settings;
+    try {
+      const answer: HostObject = requires?.(world.table.instances[slot]);
+      if (answer === undefined || answer === null) return;
+      const isMany = typeof answer === "object" && Symbol.iterator in answer;
+      for (const instance of isMany ? (answer.values?.() ?? answer) : [answer]) {
+        if (instance === undefined || instance === null) continue;
+        if (!treeOf(instance)) throw new TypeError(`It returned ${show(instance)}. Return entities, or undefined.`);
+        const [entity] = world.entitiesOf(instance);
+        if (entity && entity.slot !== slot) this.answers.push(entity.slot);
+      }
+    } catch (cause) {
+      world.reporter.once(`the requires function of "${path}" failed, so that entity brings no others.`, cause);
+    }
+  }
+}
