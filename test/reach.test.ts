@@ -220,7 +220,7 @@ describe("bad input that shapes a view", () => {
     [{ props: { tiers: [{ every: 0 }] } }, /collections\["props"\]\.tiers\[0\]\.every is 0/],
     [{ props: { sight: -1 } }, /\.sight is -1\. Use a number from 0 up, a field path or a function/],
     [{ props: { sight: "name" } }, /\.sight names "name", which is not a numeric field/],
-    [{ props: { requires: "target" } }, /\.requires is "target"\. Use a function/],
+    [{ props: { requires: "target" } }, /\.requires is 'target'\. Use a function/],
     [{ linger: 501 }, /linger is 501\. Use a whole number from 0 to 500/],
   ];
   for (const [bad, error] of options) it(`throws ${error}`, () => assert.throws(() => new Skirmish(bad), error));
@@ -235,7 +235,7 @@ describe("bad input that shapes a view", () => {
     assert.throws(() => Object.assign(viewer.box, { width: 9 }), TypeError);
     assert.deepEqual(viewer.box, { width: 4, height: 3 });
     assert.throws(() => viewer.follow({ x: 0, y: 0, radius: -1 }), /a point whose radius is -1/);
-    assert.throws(() => viewer.join("red"), /viewer\.join\(\) got "red"\. Pass what interest\.group/);
+    assert.throws(() => viewer.join("red"), /viewer\.join\(\) got 'red'\. Pass what interest\.group/);
     assert.throws(() => viewer.leave(undefined), /viewer\.leave\(\) got undefined/);
     assert.throws(() => room.interest.group(), /group\(\) got undefined/);
     assert.throws(() => room.interest.group("red").pin(5), /group\.pin\(\) got 5/);

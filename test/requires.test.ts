@@ -58,7 +58,8 @@ onBothWires("requires", (open, wire) => {
     for (const [key, unit] of Object.entries({ driver, tank, bullet })) state.units.set(key, unit);
     const me = room.join("me");
     const viewer = room.interest.viewer(me.client).follow({ x: 0, y: 0 });
-    me.client.view = new schema.StateView().add(bullet).add(driver);
+    me.client.view = new schema.StateView();
+    for (const unit of [bullet, driver]) me.client.view.add(unit);
     room.patch();
     assert.deepEqual([keysOf(me), viewer.explain(tank).reason], [["bullet"], "notInView"]);
     me.client.view.add(tank);

@@ -1,6 +1,5 @@
 import { commitBaselines, commitKnownList } from "../frame/commit.js";
 import type { Timing } from "../frame/format.js";
-import { isTiered } from "../schedule/tiers.js";
 import { IntList } from "../tables/arrays.js";
 import { Pair, State } from "../visibility/known-list.js";
 import { Verdict } from "../visibility/verdicts.js";
@@ -23,7 +22,7 @@ export class Composer {
     const { settings, scanner, surveyor, requirements, isPatchedByHand } = this.stage;
     if (connection.needsFullState) connection.beginFullState();
     connection.view.update(settings, isPatchedByHand, surveyor);
-    scanner.scan(connection.view, isTiered(settings) || connection.budget < Infinity || !!connection.channel);
+    scanner.scan(connection.view);
     if (requirements.exist) requirements.apply(connection.view);
   }
 

@@ -21,6 +21,7 @@ import { Replicator } from "../replica/replicator.js";
 import { Plan } from "../schedule/plan.js";
 import { Priorities } from "../schedule/priorities.js";
 import { isTiered } from "../schedule/tiers.js";
+import { Distances } from "../visibility/distances.js";
 import { GroupSurveyor } from "../visibility/group-sight.js";
 import { Requirements } from "../visibility/requirements.js";
 import { Rules } from "../visibility/rules.js";
@@ -39,6 +40,7 @@ export class Stage implements FrameParts {
   readonly sighting: Sighting;
   readonly surveyor: GroupSurveyor;
   readonly requirements: Requirements;
+  readonly distances: Distances;
   readonly scanner: Scanner;
   readonly plan = new Plan();
   readonly priorities: Priorities;
@@ -83,6 +85,7 @@ export class Stage implements FrameParts {
     this.sighting = new Sighting(world.table);
     this.surveyor = new GroupSurveyor(world, settings, this.index, this.rules);
     this.requirements = new Requirements(world, this.rules, this.sighting);
+    this.distances = new Distances(world, settings, this.index, this.rules, this.sighting, this.surveyor);
     this.scanner = new Scanner(world, settings, this.index, this.rules, this.sighting, this.surveyor);
     this.priorities = new Priorities(world);
     this.replicator = new Replicator(world, this.sighting);

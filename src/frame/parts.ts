@@ -2,6 +2,7 @@ import type { World } from "../capture/world.js";
 import type { Replicator } from "../replica/replicator.js";
 import type { Plan } from "../schedule/plan.js";
 import type { Priorities } from "../schedule/priorities.js";
+import type { Distances } from "../visibility/distances.js";
 import type { Requirements } from "../visibility/requirements.js";
 import type { InterestSettings } from "../visibility/settings.js";
 import type { Sighting } from "../visibility/sighting.js";
@@ -16,6 +17,7 @@ import type { Records } from "./records.js";
 export interface FrameParts {
   readonly world: World;
   readonly settings: InterestSettings;
+  readonly distances: Distances;
   readonly sighting: Sighting;
   readonly requirements: Requirements;
   readonly plan: Plan;

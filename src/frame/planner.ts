@@ -4,6 +4,7 @@ import { Estimator } from "../replica/estimator.js";
 import { Budget, type Prices } from "../schedule/budget.js";
 import { DeltaKey } from "../schedule/delta-keys.js";
 import { findDue } from "../schedule/due.js";
+import { isTiered } from "../schedule/tiers.js";
 import { grown, IntList } from "../tables/arrays.js";
 import { LONG_AGO, Pair, State } from "../visibility/known-list.js";
 import { Verdict } from "../visibility/verdicts.js";
@@ -44,6 +45,7 @@ export class Planner implements Prices {
     if (replica.joinedAt > 0 && !isFullState) this.settleJoin();
     if (isTimed) readExactLanes(world, client, sighting);
 
+    if (isTiered(settings)) this.measure();
     findDue(world, view.known, sighting, settings, plan, this.personalRows);
     if (channel?.isActive) {
       this.updateBits = grown(this.updateBits, plan.dueCount);
@@ -77,6 +79,10 @@ export class Planner implements Prices {
     const { view, replica } = this.client;
     const isInStep = (view.known.get(row, Pair.State) & State.Lags) === 0 && replica.baseline <= world.journals.sealed;
     return isInStep ? records.ofEntity(view.known.slot(row)) : records.of(replica.journalOf(this.branchAt(row)));
+  }
+
+  measure(): void {
+    this.parts.distances.measure(this.client.view);
   }
 
   /** An entry brings along what it requires. */

@@ -96,7 +96,7 @@ export function readOptions(input: unknown): Settings {
     bytesPerTick: Math.floor(atLeast("bytesPerTick", bytesPerTick, MIN_BUDGET)),
     learnEvery: whole("scanEvery.learn", learn, 1, MAX_PATCH_INTERVAL),
     forgetEvery: whole("scanEvery.forget", forget, 1, MAX_PATCH_INTERVAL),
-    visible: visible === undefined ? undefined : callable("visible", visible, "(viewer, entity, target) => boolean"),
+    visible: visible === undefined ? undefined : callable("visible", visible, "(viewer, entity) => boolean"),
     cone: fieldOfView === undefined ? undefined : readCone(fieldOfView),
     headingPath: fieldOfView?.heading,
     walls: lineOfSight === undefined ? undefined : readWalls(lineOfSight),

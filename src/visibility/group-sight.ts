@@ -79,8 +79,9 @@ export class GroupSurveyor {
     if (isNewPatch) sight.formerly = focus.followed;
     focus.update(teleport?.distance ?? Infinity, isNewPatch ? 1 : 0);
     focus.spread(radius, undefined, teleport?.isDefault && isPatchedByHand ? undefined : teleport);
+    // A first member's full state is a step of the expansion, as it is for a viewer.
+    if (sight.focusedAt >= 0) sight.agedIn = world.tick;
     sight.focusedAt = world.journals.capture;
-    sight.agedIn = world.tick;
     return sight;
   }
 

@@ -105,7 +105,8 @@ export class Requirements {
       if ((row >= 0 && verdicts[row] <= Verdict.Lingering) || !this.isAllowed(view, required)) continue;
       if (row < 0) row = sighting.add(required, Verdict.Waiting, Infinity);
       else if (verdicts[row] > Verdict.Waiting) this.revived.push(row);
-      if (distances[row] === Infinity) distances[row] = this.rules.distance(view, required);
+      if (row >= sighting.knownCount && distances[row] === Infinity)
+        distances[row] = this.rules.distance(view, required);
       verdicts[row] = isKnown || row < sighting.knownCount ? Verdict.Required : Verdict.Waiting;
       if (isKnown && row >= sighting.knownCount) sighting.urgent.push(row);
     }
@@ -144,6 +145,7 @@ export class Requirements {
         if (entity && entity.slot !== slot) this.answers.push(entity.slot);
       }
     } catch (cause) {
+      this.answers.length = this.spans[slot * Span.Stride + Span.Start];
       world.reporter.once(`the requires function of "${path}" failed, so that entity brings no others.`, cause);
     }
   }

@@ -1,6 +1,7 @@
 import { type EntityTable, Place } from "../capture/entity-table.js";
 import type { Placement } from "../capture/placement.js";
 import type { CollectionSettings } from "../layout/routes.js";
+import { lowestBit } from "../protocol/bits.js";
 import { grown } from "../tables/arrays.js";
 import { Bucket, CellStore, Filed, Grid } from "./cells.js";
 import type { Viewpoint } from "./focus.js";
@@ -10,6 +11,7 @@ import type { Area } from "./reach.js";
 const DEFAULT_CELL_SIZE = 100;
 const LEVEL_FACTOR = 4;
 const MAX_LEVEL = 12;
+const MASK_BITS = 32;
 const NO_GRIDS: readonly Grid[] = [];
 
 /** Files each entity with its position, so that a search reads contiguous memory and no object. */
@@ -24,10 +26,8 @@ export class SpatialIndex {
   /** By slot: its grid, and its bucket and record. */
   private readonly grids: (Grid | undefined)[] = [];
   private readonly hasOwnRadii: boolean;
-  /** The start and the end of each run of records that the search at hand must read. */
-  private runs: Int32Array = new Int32Array(64);
-  /** The lowest and the highest coordinate of that search, along each axis. */
-  private readonly extent = new Float64Array(6);
+  /** The centre of the current search, its squared reach, and its reach along each axis. */
+  private readonly query = new Float64Array(7);
   private filings: Int32Array = new Int32Array(0);
 
   constructor(
@@ -76,77 +76,51 @@ export class SpatialIndex {
 
   /** Lists the entities whose edge is within `radius`, some perhaps twice. Returns their number. */
   search(grid: Grid, x: number, y: number, z: number, radius: number): number {
-    const { extent } = this;
+    const { query } = this;
     const reach = radius + grid.largestSize;
-    extent[0] = x - reach;
-    extent[1] = x + reach;
-    extent[2] = y - reach;
-    extent[3] = y + reach;
-    extent[4] = z - reach;
-    extent[5] = z + reach;
-    const runsEnd = this.listRuns(grid);
-    const { runs, found } = this;
+    query[0] = x;
+    query[1] = y;
+    query[2] = z;
+    query[3] = reach * reach;
+    query[4] = reach;
+    query[5] = reach;
+    query[6] = reach;
+    const count = this.siftCells(grid, false);
+    return grid.largestSize > 0 ? this.narrow(count, radius) : count;
+  }
+
+  searchAround(grid: Grid, { x, y, z }: Viewpoint, area: Area): number {
+    if (!area.isBox) return this.search(grid, x, y, z, area.radius);
+    const { query } = this;
+    query[0] = x;
+    query[1] = y;
+    query[2] = 0;
+    query[4] = area.halfWidth + grid.largestSize;
+    query[5] = area.halfHeight + grid.largestSize;
+    query[6] = Infinity;
+    const count = this.siftCells(grid, true);
+    if (grid.largestSize === 0) return count;
+    const { found } = this;
     const { coordinates, sizes } = this.store;
-    let count = 0;
-    for (let run = 0; run < runsEnd; run += 2) {
-      for (let at = runs[run], end = runs[run + 1]; at < end; at += Filed.Stride) {
-        const dx = coordinates[at] - x;
-        const dy = coordinates[at + Filed.Y] - y;
-        const dz = coordinates[at + Filed.Z] - z;
-        const within = radius + sizes[2 * at + Filed.Size];
-        // No branch on the distance, which the CPU could not predict.
-        found[count] = at;
-        count = (count + +(dx * dx + dy * dy + dz * dz <= within * within)) | 0;
-      }
+    let kept = 0;
+    for (let i = 0; i < count; i++) {
+      const at = found[i];
+      if (area.contains(coordinates[at] - x, coordinates[at + Filed.Y] - y, 0, sizes[2 * at + Filed.Size]))
+        found[kept++] = at;
     }
-    return count;
+    return kept;
   }
 
-  searchAround(grid: Grid, viewpoint: Viewpoint, area: Area): number {
-    if (area.isBox) return this.searchBox(grid, viewpoint, area);
-    return this.search(grid, viewpoint.x, viewpoint.y, viewpoint.z, area.radius);
-  }
-
-  private searchBox(grid: Grid, { x, y }: Viewpoint, { halfWidth, halfHeight }: Area): number {
-    const { extent } = this;
-    extent[0] = x - halfWidth - grid.largestSize;
-    extent[1] = x + halfWidth + grid.largestSize;
-    extent[2] = y - halfHeight - grid.largestSize;
-    extent[3] = y + halfHeight + grid.largestSize;
-    extent[4] = -Infinity;
-    extent[5] = Infinity;
-    const runsEnd = this.listRuns(grid);
-    const { runs, found } = this;
-    const { coordinates, sizes } = this.store;
-    // An endless side would make the sums below NaN.
-    const sideX = Math.min(halfWidth, Number.MAX_VALUE);
-    const sideY = Math.min(halfHeight, Number.MAX_VALUE);
-    let count = 0;
-    for (let run = 0; run < runsEnd; run += 2) {
-      for (let at = runs[run], end = runs[run + 1]; at < end; at += Filed.Stride) {
-        const pastX = Math.abs(coordinates[at] - x) - sideX;
-        const pastY = Math.abs(coordinates[at + Filed.Y] - y) - sideY;
-        // Twice how far it lies outside, or 0, without a branch.
-        const dx = pastX + Math.abs(pastX);
-        const dy = pastY + Math.abs(pastY);
-        const size = sizes[2 * at + Filed.Size];
-        found[count] = at;
-        count = (count + +(dx * dx + dy * dy <= 4 * size * size)) | 0;
-      }
-    }
-    return count;
-  }
-
-  /** Lists the buckets that `extent` touches, and makes room in `found` for all that they hold. */
-  private listRuns(grid: Grid): number {
-    const { extent } = this;
-    const { bounds, cellsPerUnit, mask, buckets } = grid;
-    const firstColumn = Math.max(Math.floor(extent[0] * cellsPerUnit), bounds[0]);
-    const firstRow = Math.max(Math.floor(extent[2] * cellsPerUnit), bounds[2]);
-    const firstLevel = Math.max(Math.floor(extent[4] * cellsPerUnit), bounds[4]);
-    const width = Math.min(Math.floor(extent[1] * cellsPerUnit), bounds[1]) - firstColumn + 1;
-    const height = Math.min(Math.floor(extent[3] * cellsPerUnit), bounds[3]) - firstRow + 1;
-    const depth = Math.min(Math.floor(extent[5] * cellsPerUnit), bounds[5]) - firstLevel + 1;
+  /** Goes through the cells that the query touches. */
+  private siftCells(grid: Grid, isBox: boolean): number {
+    const { query } = this;
+    const { bounds, cellsPerUnit, mask } = grid;
+    const firstColumn = Math.max(Math.floor((query[0] - query[4]) * cellsPerUnit), bounds[0]);
+    const firstRow = Math.max(Math.floor((query[1] - query[5]) * cellsPerUnit), bounds[2]);
+    const firstLevel = Math.max(Math.floor((query[2] - query[6]) * cellsPerUnit), bounds[4]);
+    const width = Math.min(Math.floor((query[0] + query[4]) * cellsPerUnit), bounds[1]) - firstColumn + 1;
+    const height = Math.min(Math.floor((query[1] + query[5]) * cellsPerUnit), bounds[3]) - firstRow + 1;
+    const depth = Math.min(Math.floor((query[2] + query[6]) * cellsPerUnit), bounds[5]) - firstLevel + 1;
     if (!(width > 0 && height > 0 && depth > 0)) return 0;
 
     // With more cells than buckets, all buckets are read as one row.
@@ -154,24 +128,89 @@ export class SpatialIndex {
     const columns = isWhole ? mask + 1 : width | 0;
     const rows = isWhole ? 1 : height | 0;
     const levels = isWhole ? 1 : depth | 0;
-    if (2 * columns * rows * levels > this.runs.length) this.runs = new Int32Array(4 * columns * rows * levels);
-    const { runs } = this;
-    let end = 0;
-    let records = 0;
+    let count = 0;
     for (let level = 0; level < levels; level++) {
       for (let row = 0; row < rows; row++) {
         const first =
           (firstColumn | 0) + Math.imul(firstRow + row, grid.rowStep) + Math.imul(firstLevel + level, grid.levelStep);
         for (let column = 0; column < columns; column++) {
-          const bucket = ((first + column) & mask) * Bucket.Stride;
-          runs[end++] = buckets[bucket];
-          runs[end++] = buckets[bucket + Bucket.End];
-          records += (buckets[bucket + Bucket.End] - buckets[bucket]) >> 2;
+          const bucket = (first + column) & mask;
+          count = isBox ? this.siftBox(grid, bucket, count) : this.sift(grid, bucket, count);
         }
       }
     }
-    if (records >= this.found.length) this.found = new Int32Array(2 * records);
-    return end;
+    return count;
+  }
+
+  /**
+   * Collects hits in a mask, so that neither a branch nor the address of a store depends on a distance. V8 checks
+   * each array and argument again in every round of a loop, so this one has one array and no arguments.
+   */
+  private sift(grid: Grid, bucket: number, from: number): number {
+    const start = grid.buckets[bucket * Bucket.Stride];
+    const end = grid.buckets[bucket * Bucket.Stride + Bucket.End];
+    if (from + ((end - start) >> 2) >= this.found.length) this.found = grown(this.found, from + end - start + 1);
+    const { found, query } = this;
+    const { coordinates } = this.store;
+    const x = query[0];
+    const y = query[1];
+    const z = query[2];
+    const limit = query[3];
+    let count = from | 0;
+    for (let first = start; first < end; first = (first + MASK_BITS * Filed.Stride) | 0) {
+      let hits = 0;
+      for (
+        let at = (Math.min(end, first + MASK_BITS * Filed.Stride) - Filed.Stride) | 0;
+        at >= first;
+        at = (at - Filed.Stride) | 0
+      ) {
+        const dx = coordinates[at] - x;
+        const dy = coordinates[(at + Filed.Y) | 0] - y;
+        const dz = coordinates[(at + Filed.Z) | 0] - z;
+        hits = (hits << 1) | +(dx * dx + dy * dy + dz * dz <= limit);
+      }
+      for (; hits !== 0; hits &= (hits - 1) | 0) {
+        found[count] = (first + (lowestBit(hits) << 2)) | 0;
+        count = (count + 1) | 0;
+      }
+    }
+    return count;
+  }
+
+  private siftBox(grid: Grid, bucket: number, from: number): number {
+    const start = grid.buckets[bucket * Bucket.Stride];
+    const end = grid.buckets[bucket * Bucket.Stride + Bucket.End];
+    if (from + ((end - start) >> 2) >= this.found.length) this.found = grown(this.found, from + end - start + 1);
+    const { found, query } = this;
+    const { coordinates } = this.store;
+    const x = query[0];
+    const y = query[1];
+    const reachX = query[4];
+    const reachY = query[5];
+    let count = from | 0;
+    for (let at = start; at < end; at = (at + Filed.Stride) | 0) {
+      const isInside =
+        +(Math.abs(coordinates[at] - x) <= reachX) & +(Math.abs(coordinates[(at + Filed.Y) | 0] - y) <= reachY);
+      found[count] = at;
+      count = (count + isInside) | 0;
+    }
+    return count;
+  }
+
+  /** `sift` takes each entity for the largest. This drops those that are too small to reach. */
+  private narrow(count: number, radius: number): number {
+    const { found, query } = this;
+    const { coordinates, sizes } = this.store;
+    let kept = 0;
+    for (let i = 0; i < count; i++) {
+      const at = found[i];
+      const dx = coordinates[at] - query[0];
+      const dy = coordinates[at + Filed.Y] - query[1];
+      const dz = coordinates[at + Filed.Z] - query[2];
+      const reach = radius + sizes[2 * at + Filed.Size];
+      if (dx * dx + dy * dy + dz * dz <= reach * reach) found[kept++] = at;
+    }
+    return kept;
   }
 
   private cellSizeFor(radius: number | undefined): number {
