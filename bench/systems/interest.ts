@@ -79,7 +79,10 @@ export function interestSystem(simulation: Simulation, variant: Variant = {}): S
           client.view.add(world.entities[index], OWNER);
         }
         const viewer = interest.viewer(client);
-        viewer.follow(...simulation.targetsOf(index).map((slot) => world.entities[slot]));
+        const targets = simulation.targetsOf(index).map((slot) => world.entities[slot]);
+        if (scenario.teams) viewer.follow().join(interest.group(`team ${index % scenario.teams}`).follow(...targets));
+        else viewer.follow(...targets);
+        viewer.box = scenario.box;
         viewer.seeAll = !!scenario.seesAll;
         client.raw(interest.getFullState(client, timing()));
       },

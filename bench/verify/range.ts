@@ -39,13 +39,13 @@ export class Range {
   isDue(slot: number, patches: number): boolean {
     for (let age = 0; age <= patches && age < this.past.length; age++) {
       const moment = this.past[age];
-      if (!(this.distance(slot, moment) < this.radius - SLACK) || this.hides(slot, moment)) return false;
+      if (!(this.remoteness(slot, moment) < this.radius - SLACK) || this.hides(slot, moment)) return false;
     }
     return true;
   }
 
   isAllowed(slot: number): boolean {
-    return this.distance(slot) < this.forgetRadius + SLACK && !this.hides(slot, this.past[0]);
+    return this.remoteness(slot, this.past[0]) < this.forgetRadius + SLACK && !this.hides(slot, this.past[0]);
   }
 
   wasAlwaysInSight(slot: number, patches: number): boolean {
@@ -54,6 +54,15 @@ export class Range {
 
   wasLatelyInSight(slot: number): boolean {
     return this.past.slice(0, SIGHT_MEMORY + 1).some((moment) => this.isInSight(slot, moment));
+  }
+
+  /** The distance, or with a box the radius at which it would reach the entity if its sides grew in proportion. */
+  private remoteness(slot: number, moment: Moment): number {
+    const { box } = this.simulation.scenario;
+    if (!box) return this.distance(slot, moment);
+    const { x, y } = moment;
+    const [own] = this.targets;
+    return 2 * this.radius * Math.max(Math.abs(x[own] - x[slot]) / box.width, Math.abs(y[own] - y[slot]) / box.height);
   }
 
   private hides(slot: number, { hp }: Moment): boolean {

@@ -19,10 +19,11 @@ export class Composer {
   }
 
   see(connection: ClientConnection): void {
-    const { settings, scanner, isPatchedByHand } = this.stage;
+    const { settings, scanner, surveyor, requirements, isPatchedByHand } = this.stage;
     if (connection.needsFullState) connection.beginFullState();
-    connection.view.update(settings, isPatchedByHand);
+    connection.view.update(settings, isPatchedByHand, surveyor);
     scanner.scan(connection.view);
+    if (requirements.exist) requirements.apply(connection.view);
   }
 
   /** Turns what the client has just seen into its frame and its packets. */

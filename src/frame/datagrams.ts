@@ -18,8 +18,8 @@ import type { Priorities } from "../schedule/priorities.js";
 import { grown, IntList } from "../tables/arrays.js";
 import { keyOfFloat, Sorter } from "../tables/sort.js";
 import type { ClientView } from "../visibility/client-view.js";
+import type { Distances } from "../visibility/distances.js";
 import { LONG_AGO, Pair } from "../visibility/known-list.js";
-import type { Rules } from "../visibility/rules.js";
 import type { Sighting } from "../visibility/sighting.js";
 import { Verdict } from "../visibility/verdicts.js";
 import { Baseline, type DatagramChannel, NEVER, STALL_PATCHES } from "./datagram-channel.js";
@@ -37,7 +37,7 @@ const DETOUR_BITS = 64;
 
 export interface DatagramParts {
   world: World;
-  rules: Rules;
+  distances: Distances;
   sighting: Sighting;
   plan: Plan;
   pieces: Pieces;
@@ -237,7 +237,7 @@ export class Datagrams {
     const { sighting, priorities, world } = this.parts;
     const { baselines } = this.channel;
     const { pending, sorter, view } = this;
-    this.parts.rules.measure(view, sighting);
+    this.parts.distances.measure(view);
     for (let i = 0; i < pending.length; i++) {
       const row = pending.items[i];
       const at = this.handles[row] * Baseline.Stride;

@@ -4,6 +4,7 @@ import { Estimator } from "../replica/estimator.js";
 import { Budget, type Prices } from "../schedule/budget.js";
 import { DeltaKey } from "../schedule/delta-keys.js";
 import { findDue } from "../schedule/due.js";
+import { isTiered } from "../schedule/tiers.js";
 import { grown, IntList } from "../tables/arrays.js";
 import { LONG_AGO, Pair, State } from "../visibility/known-list.js";
 import { Verdict } from "../visibility/verdicts.js";
@@ -46,16 +47,10 @@ export class Planner implements Prices {
     if (replica.joinedAt > 0 && !isFullState) this.settleJoin();
     if (isTimed) readExactLanes(this.parts, client);
 
-    if (settings.tiers.length > 0) this.measure();
-    findDue(
-      world,
-      view.known,
-      sighting,
-      settings.tiers,
-      plan,
-      this.personalRows,
-      settings.tiers.length === 0 && !client.isTight && !channel?.isActive,
-    );
+    const hasTiers = isTiered(settings);
+    if (hasTiers) this.measure();
+    const mayBeSteady = !hasTiers && !client.isTight && !channel?.isActive;
+    findDue(world, view.known, sighting, settings, plan, this.personalRows, mayBeSteady);
     if (channel?.isActive) {
       this.packetBits = grown(this.packetBits, plan.dueCount);
       datagrams?.price(this.packetBits);
@@ -96,10 +91,29 @@ export class Planner implements Prices {
   }
 
   measure(): void {
-    this.parts.rules.measure(this.client.view, this.parts.sighting);
+    this.parts.distances.measure(this.client.view);
   }
 
+  /** An entry brings along what it requires. */
   admit(row: number): void {
+    const { requirements } = this.parts;
+    if (!requirements.exist) {
+      this.admitAlone(row);
+      return;
+    }
+    for (const other of requirements.bundleOf(row)) {
+      requirements.noteAdmitted(other);
+      this.admitAlone(other);
+    }
+  }
+
+  entryBits(row: number): number {
+    const { requirements } = this.parts;
+    if (!requirements.exist) return this.entryBitsAlone(row);
+    return requirements.bundleOf(row).reduce((bits, other) => bits + this.entryBitsAlone(other), 0);
+  }
+
+  private admitAlone(row: number): void {
     const { sighting, plan, replicator, world } = this.parts;
     if (sighting.verdicts[row] === Verdict.Waiting) sighting.verdicts[row] = Verdict.InRange;
     plan.entering.push(row);
@@ -107,7 +121,7 @@ export class Planner implements Prices {
       replicator.noteEntering(world.table.entity(sighting.slots[row]), plan.transfers.has(row));
   }
 
-  entryBits(row: number): number {
+  private entryBitsAlone(row: number): number {
     const { sighting, format, world } = this.parts;
     const slot = sighting.slots[row];
     const personal = world.graph.hasPersonalPlaces

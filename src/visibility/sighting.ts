@@ -23,7 +23,7 @@ export class Sighting {
   verdicts: Uint8Array = new Uint8Array(0);
   /** From the nearest viewpoint to the entity's edge. It is negative inside the entity. */
   distances: Float64Array = new Float64Array(0);
-  /** Whether the known list's rows have theirs. Only tiers and a tight budget need them: see `Rules.measure`. */
+  /** Whether the known list's rows have theirs. Only tiers and a tight budget need them: see `Distances`. */
   hasDistances = false;
   /** Rows of the known list, ascending. */
   readonly leaving = new IntList();
