@@ -61,10 +61,10 @@ export class Simulation implements Moment {
     tracks: readonly Track[] = [],
   ) {
     const { random } = this;
-    const { entities, movers, clients, side, dormant = 0, layers = 1, bullets, army } = scenario;
+    const { entities, movers, clients, teams = clients, side, dormant = 0, layers = 1, bullets, army } = scenario;
     this.stepsPerPatch = scenario.stepsWithJoin ?? 1;
     this.world = { left: 0, top: 0, side };
-    for (let i = 0; army && i < clients; i++) {
+    for (let i = 0; army && i < teams; i++) {
       const room = side - army.side;
       this.armies.push({ left: ARMY_COLUMNS[i % 8] * room, top: ARMY_ROWS[i % 8] * room, side: army.side });
     }
@@ -103,8 +103,8 @@ export class Simulation implements Moment {
 
   /** The slots that a client follows. */
   targetsOf(client: number): number[] {
-    const { army, clients } = this.scenario;
-    return Array.from({ length: army?.units ?? 1 }, (_, unit) => client + unit * clients);
+    const { army, clients, teams = clients } = this.scenario;
+    return Array.from({ length: army?.units ?? 1 }, (_, unit) => (client % teams) + unit * teams);
   }
 
   slotOf(id: number): number {
@@ -117,8 +117,8 @@ export class Simulation implements Moment {
   }
 
   private homeOf(i: number): Square {
-    const { army, clients } = this.scenario;
-    return army && i < army.units * clients ? this.armies[i % clients] : this.world;
+    const { army, clients, teams = clients } = this.scenario;
+    return army && i < army.units * teams ? this.armies[i % teams] : this.world;
   }
 
   private scatter(i: number, { left, top, side }: Square): void {
