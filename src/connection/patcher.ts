@@ -161,6 +161,7 @@ export class Patcher {
         const start = isTimed ? performance.now() : 0;
         composer.see(connection);
         if (isTimed) seeing += performance.now() - start;
+        if (events.hasCurrent) stage.sighting.markKnown();
         composer.write(connection, frameTiming(connection, timing));
         if (isTimed) sampled += performance.now() - start;
       }

@@ -11,15 +11,22 @@ export const RESTART_ORDER_BITS = 4;
 export const MAX_UNGROUPED_LANES = 6;
 export const LANE_GROUP = 4;
 
-/** The next step of a lane, from its last three, newest first. */
+/** The next step of a lane, from its last three, newest first. It has no branch: the CPU could predict none. */
 export function predictStep(last: number, second: number, third: number): number {
-  // A lone step is a one-off change, such as a turn or a hit.
-  if ((second | third) === 0) return 0;
   const recent = (last - second) | 0;
   const earlier = (second - third) | 0;
-  if ((recent ^ earlier) < 0) return last;
-  // Half of the smaller change of step, towards zero.
-  return (last + ((recent | earlier) < 0 ? (Math.max(recent, earlier) + 1) >> 1 : Math.min(recent, earlier) >> 1)) | 0;
+  const sign = recent >> 31;
+  // Half of the smaller change of step, towards zero, if both go the same way.
+  const half =
+    (smaller(((recent ^ sign) - sign) | 0, ((earlier ^ sign) - sign) | 0) >>> 1) & ~((recent ^ earlier) >> 31);
+  // A lone step is a one-off change, such as a turn or a hit.
+  const steps = second | third;
+  return (last + ((half ^ sign) - sign)) & ((steps | (0 - steps)) >> 31);
+}
+
+function smaller(a: number, b: number): number {
+  const difference = (a - b) | 0;
+  return (b + (difference & (difference >> 31))) | 0;
 }
 
 /**
@@ -29,7 +36,7 @@ export function predictStep(last: number, second: number, third: number): number
 export function missOrder(last: number, second: number, third: number): number {
   const recent = magnitude((last - second) | 0);
   const earlier = magnitude((second - third) | 0);
-  return bitLength(Math.min((recent + earlier) >> 1, (Math.min(recent, earlier) << 2) | 1));
+  return bitLength(smaller((recent + earlier) >> 1, (smaller(recent, earlier) << 2) | 1));
 }
 
 /** Cut to 26 bits, which keeps all of the arithmetic in small integers. */

@@ -18,7 +18,9 @@ export enum Bucket {
   End,
   /** Its block holds 2^order records. */
   Order,
-  Stride = 4,
+  /** The last update of the index in which an entity came, went or changed other than by a short step. */
+  DisturbedAt,
+  Stride,
 }
 
 const MIN_BUCKETS = 16;

@@ -4,6 +4,7 @@ import type { View } from "../host/views.js";
 import type { IntList } from "../tables/arrays.js";
 import { Focus } from "./focus.js";
 import type { GroupSight, GroupSurveyor } from "./group-sight.js";
+import { Fringe } from "./fringe.js";
 import { KnownList } from "./known-list.js";
 import type { InterestSettings } from "./settings.js";
 import { NO_GROUPS, type ViewerState } from "./viewer.js";
@@ -11,6 +12,7 @@ import { NO_GROUPS, type ViewerState } from "./viewer.js";
 /** What one connection sees, and from where. */
 export class ClientView {
   readonly known = new KnownList();
+  readonly fringe = new Fringe();
   readonly focus: Focus;
   groups: readonly GroupSight[] = NO_SIGHTS;
   /** Its own focus, and those of its groups. */

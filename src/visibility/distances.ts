@@ -43,6 +43,7 @@ export class Distances {
       for (let i = 0; i < viewpoints.length; i++) this.toAll(view, viewpoints[i]);
       return;
     }
+    sighting.markKnown();
     for (const viewpoint of viewpoints) {
       for (const grid of index.unlayered) this.toNear(viewpoint, grid);
       for (const grid of index.gridsOf(viewpoint.layer)) this.toNear(viewpoint, grid);

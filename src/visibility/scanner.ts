@@ -6,6 +6,7 @@ import { scatterValue } from "../tables/scatter.js";
 import { Filed, type Grid } from "./cells.js";
 import type { ClientView } from "./client-view.js";
 import type { Viewpoint } from "./focus.js";
+import { FringeKeeper } from "./fringe.js";
 import { Glimpse, type GroupSight, type GroupSurveyor, Seen } from "./group-sight.js";
 import { Pair, State } from "./known-list.js";
 import { Reach } from "./reach.js";
@@ -20,6 +21,9 @@ export class Scanner {
   private learns = true;
   private forgets = true;
   private readonly reach: Reach;
+  private readonly fringes: FringeKeeper;
+  /** Whether a collection has rules of its own for what is known. */
+  private readonly hasOtherReasons: boolean;
   private confirmed: Int32Array = new Int32Array(0);
 
   constructor(
@@ -31,9 +35,51 @@ export class Scanner {
     private readonly surveyor: GroupSurveyor,
   ) {
     this.reach = new Reach(settings);
+    this.fringes = new FringeKeeper(world.table, index, sighting);
+    this.hasOtherReasons = world.collections.some(({ radius, requires }) => radius !== undefined || requires);
   }
 
   scan(view: ClientView): void {
+    const { fringe } = view;
+    const viewpoint = this.isSimple(view) ? view.focus.viewpoints[0] : undefined;
+    if (viewpoint && this.fringes.holds(fringe, viewpoint)) {
+      this.checkFringe(view, viewpoint);
+      return;
+    }
+    fringe.drop();
+    this.scanAll(view);
+    if (!viewpoint) return;
+    const { learn, forget } = this.reach.set(viewpoint, undefined);
+    this.fringes.list(fringe, viewpoint, learn.radius, forget.radius, view.phase);
+  }
+
+  /** Whether one circle decides everything, as it did in the last patch. */
+  private isSimple(view: ClientView): boolean {
+    const { learnEvery, forgetEvery } = this.settings;
+    const { viewpoints, followed, pinned } = view.focus;
+    if (this.hasOtherReasons || this.rules.exist || learnEvery !== 1 || forgetEvery !== 1) return false;
+    if (view.isExpanding || view.hasNewRadius || view.survivors || view.waiting || view.viewer.seeAll) return false;
+    return (
+      viewpoints.length === 1 &&
+      !viewpoints[0].box &&
+      followed.length === +(viewpoints[0].slot >= 0) &&
+      pinned.length === 0 &&
+      view.groups.length === 0
+    );
+  }
+
+  private checkFringe({ fringe, known }: ClientView, { slot }: Viewpoint): void {
+    const { sighting } = this;
+    sighting.begin(known, Verdict.InRange);
+    sighting.survivorsEnd = sighting.count;
+    this.fringes.check(fringe, known);
+    this.findEntering();
+    if (slot < 0) return;
+    if (fringe.ownRow >= known.length || known.slot(fringe.ownRow) !== slot) fringe.ownRow = known.indexOf(slot);
+    sighting.verdicts[fringe.ownRow] = Verdict.Followed;
+  }
+
+  private scanAll(view: ClientView): void {
     const { sighting, index } = this;
     const { learnEvery, forgetEvery } = this.settings;
     const { groups } = view;
@@ -44,6 +90,7 @@ export class Scanner {
     this.forgets = forgetEvery === 1 || cannotWait || turn % forgetEvery === 0;
 
     sighting.begin(view.known, Verdict.OutOfRange);
+    sighting.markKnown();
     // With a row of its own, a survivor is judged as a known entity is.
     for (const { slot, isAlive } of view.survivors ?? NOTHING) {
       if (isAlive && sighting.rowOf(slot) < 0) sighting.add(slot, Verdict.OutOfRange, Infinity);

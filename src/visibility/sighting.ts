@@ -31,9 +31,13 @@ export class Sighting {
   readonly urgent = new IntList();
   readonly candidates = new IntList();
 
+  /** Set until the known rows have their marks. Many frames never ask for one. */
+  private unmarked: KnownList | undefined = undefined;
+
   constructor(private readonly table: EntityTable) {}
 
-  begin({ pairs, length }: KnownList, verdict: Verdict): void {
+  begin(known: KnownList, verdict: Verdict): void {
+    const { length } = known;
     const slots = this.table.entities.length;
     if (slots > this.marks.length) {
       this.marks = grown(this.marks, slots);
@@ -46,7 +50,7 @@ export class Sighting {
       this.marks.fill(0);
       this.base = 1;
     }
-    scatterNumbers(this.marks, pairs, length, this.base);
+    this.unmarked = known;
     this.verdicts.fill(verdict, 0, length);
     this.hasDistances = false;
     this.knownCount = length;
@@ -56,8 +60,15 @@ export class Sighting {
     this.candidates.length = 0;
   }
 
+  /** Call before reading `marks` for a known entity, and before the known list changes if any will be read later. */
+  markKnown(): void {
+    if (this.unmarked) scatterNumbers(this.marks, this.unmarked.pairs, this.knownCount, this.base);
+    this.unmarked = undefined;
+  }
+
   /** Negative if it has none. */
   rowOf(slot: number): number {
+    this.markKnown();
     return this.marks[slot] - this.base;
   }
 

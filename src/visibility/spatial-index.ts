@@ -12,6 +12,9 @@ const DEFAULT_CELL_SIZE = 100;
 const LEVEL_FACTOR = 4;
 const MAX_LEVEL = 12;
 const MASK_BITS = 32;
+const MAX_CALM_CELLS = 256;
+/** As a share of the cell size. A longer step disturbs its cells instead of counting as travel. */
+const SHORT_STEP = 1 / 64;
 const NO_GRIDS: readonly Grid[] = [];
 
 /** Files each entity with its position, so that a search reads contiguous memory and no object. */
@@ -28,6 +31,14 @@ export class SpatialIndex {
   private readonly hasOwnRadii: boolean;
   /** The centre of the current search, its squared reach, and its reach along each axis. */
   private readonly query = new Float64Array(7);
+  /** Counts updates. The next two name the last in which a bucket was disturbed, and in which a grid came or went. */
+  updates = 0;
+  disturbedAt = 0;
+  rebuiltAt = 0;
+  /** Adds up each update's longest short step, so no undisturbed entity has come further than it has grown. */
+  travel = 0;
+  /** Squared: the longest short step in this update, and the limit for one. */
+  private readonly steps = new Float64Array(2);
   private filings: Int32Array = new Int32Array(0);
 
   constructor(
@@ -50,6 +61,9 @@ export class SpatialIndex {
     const { places, layers, layouts, entities } = this.table;
     this.filings = grown(this.filings, 2 * entities.length);
     while (this.grids.length < entities.length) this.grids.push(undefined);
+    this.updates++;
+    this.steps[0] = 0;
+    this.steps[1] = (this.cellSize * SHORT_STEP) ** 2;
     for (let i = 0; i < placed.length; i++) {
       const slot = placed.items[i];
       const former = this.grids[slot];
@@ -62,8 +76,11 @@ export class SpatialIndex {
       if (!hasPlace) continue;
       const grid = this.grids[slot] ?? this.gridFor(layers[slot], level, radius);
       if (size > grid.largestSize) grid.largestSize = size;
+      const isResized = !this.grids[slot] || this.store.sizes[2 * this.filings[2 * slot + 1] + Filed.Size] !== size;
+      if (isResized && this.grids[slot]) this.disturb(slot, grid);
       if (this.grids[slot]) this.move(slot, grid);
       else this.file(slot, grid);
+      if (isResized) this.disturb(slot, grid);
       this.store.sizes[2 * this.filings[2 * slot + 1] + Filed.Size] = size;
     }
     for (let i = 0; i < moved.length; i++) {
@@ -72,6 +89,35 @@ export class SpatialIndex {
     }
     placed.length = 0;
     moved.length = 0;
+    this.travel += Math.sqrt(this.steps[0]);
+  }
+
+  /** Whether no bucket within `radius` has been disturbed after the update `since`. */
+  isCalm(grid: Grid, x: number, y: number, z: number, radius: number, since: number): boolean {
+    const { buckets, bounds, cellsPerUnit, mask } = grid;
+    const reach = radius + grid.largestSize;
+    const first = (centre: number, axis: number): number =>
+      Math.max(Math.floor((centre - reach) * cellsPerUnit), bounds[2 * axis]);
+    const last = (centre: number, axis: number): number =>
+      Math.min(Math.floor((centre + reach) * cellsPerUnit), bounds[2 * axis + 1]);
+    const firstColumn = first(x, 0);
+    const firstRow = first(y, 1);
+    const firstLevel = first(z, 2);
+    const columns = last(x, 0) - firstColumn + 1;
+    const rows = last(y, 1) - firstRow + 1;
+    const levels = last(z, 2) - firstLevel + 1;
+    if (!(columns > 0 && rows > 0 && levels > 0)) return true;
+    if (columns * rows * levels > MAX_CALM_CELLS) return false;
+    for (let level = 0; level < levels; level++) {
+      for (let row = 0; row < rows; row++) {
+        const start =
+          (firstColumn | 0) + Math.imul(firstRow + row, grid.rowStep) + Math.imul(firstLevel + level, grid.levelStep);
+        for (let column = 0; column < columns; column++) {
+          if (buckets[((start + column) & mask) * Bucket.Stride + Bucket.DisturbedAt] > since) return false;
+        }
+      }
+    }
+    return true;
   }
 
   /** Lists the entities whose edge is within `radius`, some perhaps twice. Returns their number. */
@@ -232,6 +278,7 @@ export class SpatialIndex {
   }
 
   private setGrids(layer: unknown, grids: readonly Grid[]): void {
+    this.rebuiltAt = this.updates;
     if (layer === undefined) this.unlayered = grids;
     else if (grids.length > 0) this.layers.set(layer, grids);
     else this.layers.delete(layer);
@@ -245,10 +292,17 @@ export class SpatialIndex {
     const y = places[slot * Place.Stride + Place.Y];
     const z = places[slot * Place.Stride + Place.Z];
     const at = this.filings[2 * slot + 1];
+    const dx = x - coordinates[at];
+    const dy = y - coordinates[at + Filed.Y];
+    const dz = z - coordinates[at + Filed.Z];
+    const step = dx * dx + dy * dy + dz * dz;
+    const isShort = step <= this.steps[1];
+    if (!isShort) this.disturb(slot, grid);
+    else if (step > this.steps[0]) this.steps[0] = step;
     const staysInCell =
       Math.floor(x * cellsPerUnit) === Math.floor(coordinates[at] * cellsPerUnit) &&
       Math.floor(y * cellsPerUnit) === Math.floor(coordinates[at + Filed.Y] * cellsPerUnit) &&
-      Math.floor(z * cellsPerUnit) === Math.floor(coordinates[at + Filed.Z] * cellsPerUnit);
+      (dz === 0 || Math.floor(z * cellsPerUnit) === Math.floor(coordinates[at + Filed.Z] * cellsPerUnit));
     if (staysInCell) {
       coordinates[at] = x;
       coordinates[at + Filed.Y] = y;
@@ -256,7 +310,13 @@ export class SpatialIndex {
     } else {
       this.unfile(slot, grid);
       this.file(slot, grid);
+      if (!isShort) this.disturb(slot, grid);
     }
+  }
+
+  private disturb(slot: number, grid: Grid): void {
+    grid.buckets[this.filings[2 * slot] + Bucket.DisturbedAt] = this.updates;
+    this.disturbedAt = this.updates;
   }
 
   private file(slot: number, grid: Grid): void {
@@ -313,6 +373,7 @@ export class SpatialIndex {
   }
 
   private withdraw(slot: number, grid: Grid): void {
+    this.disturb(slot, grid);
     this.unfile(slot, grid);
     if (grid.count > 0) return;
     const grids = grid.layer === undefined ? this.unlayered : this.gridsOf(grid.layer);
@@ -324,6 +385,8 @@ export class SpatialIndex {
     const { store } = this;
     const { places } = this.table;
     const buckets = grid.widen();
+    this.rebuiltAt = this.updates;
+    this.disturbedAt = this.updates;
     const slots: number[] = [];
     for (let bucket = 0; bucket < buckets.length; bucket += Bucket.Stride) {
       const end = buckets[bucket + Bucket.End];
