@@ -127,7 +127,7 @@ export class InterestSerializer<State = HostObject> {
     this.current = new Patcher(stage, this.registry, this.events);
     this.cachedHandshake = undefined;
     previous?.retire();
-    if (previous) stage.succeed(previous.stage);
+    stage.start(previous?.stage);
   }
 
   handshake(): Uint8Array {

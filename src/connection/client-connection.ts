@@ -30,7 +30,8 @@ export interface ClientStats {
 export interface ResumeState {
   frames: number;
   stateNumber: number;
-  known: Entity[];
+  /** Not the entities themselves, which would stay in memory after their deletion. */
+  known: { slot: number; serial: number; key: string | undefined }[];
   holdings: ReadonlyMap<Node, Holding>;
   /** Those that were waiting to be sent. */
   events: Uint8Array[];
@@ -113,7 +114,10 @@ export class ClientConnection implements FrameState {
     const { former, view } = this;
     if (!former) return;
     if (this.resumption?.isSameState) {
-      view.survivors = former.known;
+      const { table } = this.stage.world;
+      view.survivors = former.known.flatMap(
+        ({ slot, serial }) => (table.serials[slot] === serial && table.entities[slot]) || [],
+      );
       return;
     }
     const keys = former.known.flatMap(({ key }) => (key === undefined ? [] : fromBytes(key)));
@@ -134,7 +138,10 @@ export class ClientConnection implements FrameState {
     const { frames, events, replica, resyncsFrom } = this;
     const { world, stateNumber, format } = this.stage;
     const list = this.view.known;
-    const known = Array.from({ length: list.length }, (_, row) => world.table.entity(list.slot(row)));
+    const known = Array.from({ length: list.length }, (_, row) => {
+      const { slot, key } = world.table.entity(list.slot(row));
+      return { slot, serial: world.table.serials[slot], key };
+    });
     const leftovers = new WeakMap([[this.client, format.leftoversOf(this) ?? {}]]);
     for (const { slot } of known) world.table.rows[slot * Row.Stride + Row.Watchers]--;
     replica.dispose();

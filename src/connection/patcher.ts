@@ -106,8 +106,6 @@ export class Patcher {
     const connection = new ClientConnection(stage, client, viewer, 0, undefined);
     viewer.seeAll = true;
     connection.budget = Infinity;
-    // Any later capture would read what the game has not finished writing.
-    if (stage.world.journals.capture === 0) this.captureEarly(true);
     stage.format.meter = undefined;
     this.composeAlone(connection, undefined);
     stage.format.meter = meter;

@@ -99,12 +99,11 @@ export class Stage implements FrameParts {
     this.builder = new FrameBuilder(this, this.planner);
   }
 
-  /** Call once the previous stage has been retired. */
-  succeed(previous: Stage): void {
-    if (!this.stockIds || !previous.stockIds) return;
-    // Ids are handed down from node to node, so the nodes must exist.
+  /** Reads the state, so that the first join does not have to. Call it once the previous stage has been retired. */
+  start(previous: Stage | undefined): void {
     this.world.skipAhead();
-    this.stockIds.succeed(previous.stockIds);
+    this.index.update();
+    if (previous?.stockIds) this.stockIds?.succeed(previous.stockIds);
   }
 
   /** Call after each capture: what was encoded from the last one is out of date. */

@@ -37,6 +37,7 @@ export class Fringe {
   count = 0;
   /** Undefined while there is no list. */
   viewpoint: Viewpoint | undefined = undefined;
+  layer: unknown = undefined;
   /** The update of the index that it was made after. */
   madeAfter = 0;
   uses = 0;
@@ -76,6 +77,7 @@ export class FringeKeeper {
     fringe.count = 0;
     fringe.uses = 0;
     fringe.viewpoint = viewpoint;
+    fringe.layer = viewpoint.layer;
     fringe.madeAfter = index.updates;
     for (const grid of index.unlayered) this.listIn(fringe, grid);
     for (const grid of index.gridsOf(viewpoint.layer)) this.listIn(fringe, grid);
@@ -85,12 +87,13 @@ export class FringeKeeper {
   holds(fringe: Fringe, viewpoint: Viewpoint): boolean {
     const { index } = this;
     const { data, madeAfter } = fringe;
-    if (fringe.viewpoint !== viewpoint || viewpoint.layer !== viewpoint.formerLayer) return false;
+    if (fringe.viewpoint !== viewpoint || fringe.layer !== viewpoint.layer) return false;
     const moved = Math.sqrt(viewpoint.distanceSquared(data[Head.X], data[Head.Y], data[Head.Z]));
     if (!(moved + index.travel - data[Head.Travel] < data[Head.Margin] * SAFETY)) return false;
     if (index.disturbedAt <= madeAfter) return true;
     if (index.rebuiltAt > madeAfter) return false;
-    const reach = data[Head.Forget] + data[Head.Margin];
+    // As far as a listed entity can have got.
+    const reach = Math.max(data[Head.Forget], data[Head.Learn] + data[Head.Margin]) + data[Head.Margin];
     const isCalm = (grid: Grid): boolean =>
       index.isCalm(grid, data[Head.X], data[Head.Y], data[Head.Z], reach, madeAfter);
     return index.unlayered.every(isCalm) && index.gridsOf(viewpoint.layer).every(isCalm);
