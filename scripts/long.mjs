@@ -15,7 +15,7 @@ if (!isSound) process.exit(1);
 
 const server = readFileSync("dist/esm/index.js", "utf8");
 for (const [name, [pattern]] of Object.entries(FAULTS)) {
-  if (!server.includes(pattern))
+  if (server.search(pattern) < 0)
     throw new Error(`The code for the fault "${name}" has changed. Update test/model/faults.mjs.`);
   const env = { PLANTED_FAULT: name, COLYSEUS_LINE: "0.18", MODEL_FAST: "1", MODEL_SEED: "1", MODEL_RUNS: "30" };
   const passed = runModel({ ...env, NODE_OPTIONS: "--import=./test/model/faults.mjs" }, ["--bail"], "ignore");

@@ -54,6 +54,22 @@ for (const wire of ["compact", "schema"]) {
       assert.deepEqual(only(/"[abc]"/, texts), []);
     });
 
+    it("a shift and a push of 0 are a removal and an addition", () => {
+      const texts = open((state) => state.numbers.push(3)).likeStock(({ numbers }) => {
+        numbers.shift();
+        numbers.push(0);
+      });
+      assert.deepEqual(only(/remove|add/, texts), ["state.numbers remove 0: 3", "state.numbers add 1: 0"]);
+    });
+
+    it("a push and an unshift are two additions", () => {
+      const texts = open((state) => state.numbers.push(3, 4)).likeStock(({ numbers }) => {
+        numbers.push(1);
+        numbers.unshift(5);
+      });
+      assert.deepEqual([only(/add/, texts).length, only(/[34]$/, texts)], [2, []]);
+    });
+
     it("a cleared map has the order of its refill, also for a late joiner", () => {
       const { twins, state, likeStock } = open(({ scores }) => scores.set("p", 1).set("q", 2));
       likeStock(({ scores }) => {
@@ -150,21 +166,33 @@ for (const wire of ["compact", "schema"]) {
   });
 
   describe(`where stock is wrong, we are right (${wire} wire)`, () => {
-    const FAULTS = {
-      "a write to an instance that was unshifted": {
-        lines: ["0.16", "0.17"],
-        patches: [({ list }) => list.unshift(newItem("new")), ({ list }) => void list[0].count++],
-      },
+    const STATE_FAULTS = {
+      "a write to an instance that was unshifted": [
+        ({ list }) => list.unshift(newItem("new")),
+        ({ list }) => void list[0].count++,
+      ],
+      "a deletion from a set that has had a short-lived item": [
+        ({ names }) => {
+          names.add("gone");
+          names.delete("gone");
+          for (const name of ["a", "b"]) names.add(name);
+        },
+        ({ names }) => names.delete("a"),
+      ],
     };
-    for (const [title, { lines, patches }] of Object.entries(FAULTS)) {
-      it(title, () => {
-        const { twins, ours } = open(({ list, numbers }) => {
-          list.push(newItem("a"), newItem("b"), newItem("c"));
-          numbers.push(1, 2, 3);
-        });
+    for (const [title, patches] of Object.entries(STATE_FAULTS)) {
+      it(`${title} arrives, which before 0.18 it does not`, () => {
+        const { twins, ours } = open(({ list }) => list.push(newItem("a"), newItem("b")));
         for (const change of patches) ours(change);
-        assert.equal(twins.stockFault !== undefined, lines.includes(LINE));
+        assert.equal(twins.stockFault === undefined, LINE === "0.18");
       });
     }
+
+    it("a replaced collection fires onRemove for its items, and stock their onChange", () => {
+      const { twins, ours } = open(({ list }) => list.push(newItem("a")));
+      const texts = ours((state) => void Object.assign(state, { list: new schema.ArraySchema() }));
+      assert.deepEqual(only(/remove|^a/, texts), ["state.list remove 0: a"]);
+      assert.deepEqual(only(/remove|^a/, textsOf(twins.last.stock)), ["a changed"]);
+    });
   });
 }

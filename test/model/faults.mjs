@@ -3,23 +3,22 @@
 import { register } from "node:module";
 import { isMainThread } from "node:worker_threads";
 
+/** Each is a pattern in the built code, and what replaces it. */
 export const FAULTS = {
-  "a viewer's radius does not scale its forget radius": [
-    "viewer.radius * settings.forgetFactor",
-    "settings.forgetRadius",
+  "a viewer's radius does not scale its forget radius": [/full \* forgetFactor/g, "forgetRadius"],
+  "tagged fields go to everyone": [/viewGrants\(view, holder\.tree, tag\)/g, "true"],
+  "a private child needs no grant of its own": [/\|\| viewGrantsChild\(view, tree\)/g, "|| true"],
+  "the predictor lacks a step": [/- predictStep\(last, middle, oldest\)/g, "- predictStep(last, middle, middle)"],
+  "an entity that moves stays in its cell": [/Math\.floor\(x \* cellsPerUnit\) === Math\.floor\(coord/g, "true || $&"],
+  "references are not completed on entry": [/^ {4}this\.doubtReferrers\(branch\);/gm, ""],
+  "a tier's phase reveals the slot": [
+    /\] = hashOf\(table\.entity\(slot\)/g,
+    "] = slot + 1 || hashOf(table.entity(slot)",
   ],
-  "tagged fields go to everyone": ["viewGrants(view, holder.tree, field.info.tag)", "true"],
-  "a private child needs no grant of its own": ["viewGrantsChild(view, child.tree)", "true"],
-  "the predictor lacks a step": ["predictStep(last, middle, oldest) <<", "predictStep(last, middle, middle) <<"],
-  "a jump goes unnoticed where it started": ["formerBucket >= 0 &&", "false &&"],
-  "references are not completed on entry": ["let link = this.world.links.to(entity.tree);", "let link;"],
-  "a tier's phase reveals the slot": ["phases[slot] = hashOf(", "phases[slot] = slot + 1 || hashOf("],
-  "what the budget refuses stays recorded as sent": ["Object.assign(held, snapshot)", "void 0"],
-  "a lost datagram counts as received": [
-    "baseline.sentVersion = version, baseline.hasStrayed",
-    "baseline.version = baseline.sentVersion = version, baseline.hasStrayed",
-  ],
-  "a skipped client is taken to be in step": ["session.known.fallBehind()", "void 0"],
+  "a delayed record is forgotten": [/=== 0 && replica\.postpone\(table/g, "=== -1 && replica.postpone(table"],
+  "a lost datagram counts as received": [/this\.pending\.push\(plan\.due\[i\]\)/g, "baselines[at + 1] = version, $&"],
+  "a skipped client is taken to be in step": [/\(replica\.postpone\(branch\), known\.pairs/g, "(known.pairs"],
+  "a request for a full state is ignored": [/connection\.wantsResync && tick/g, "false && tick"],
 };
 
 let fault;

@@ -1,0 +1,135 @@
+/** One small case for each kind of fault that the property tests have found. */
+import assert from "node:assert/strict";
+import { interestOf } from "colyseus-interest/client";
+import { build, FAR, joinAt, onBothWires, put, quietly, stateWith, viewerOf, XY } from "./support/arena.js";
+import { hold, release } from "./support/packets.js";
+import { addFields, define, LINE, schema } from "./support/schemas.js";
+import { Skirmish, seen } from "./support/skirmish.js";
+
+const Item = define("Item", { name: "string" });
+const Unit = define("Unit", {
+  ...XY,
+  name: "string",
+  marks: { set: "string" },
+  bag: { type: { array: Item }, view: 1 },
+  gold: { type: "uint16", view: true },
+});
+addFields(Unit, { target: Unit });
+
+onBothWires("findings of the property tests", (open) => {
+  quietly("an entity that changes collections loses a target that is deleted in the same patch", () => {
+    const state = stateWith({ units: { map: Unit }, props: { map: Unit } });
+    const room = open(state, { collections: { units: {}, props: {} } });
+    const hunter = put(state.props, "hunter", Unit, { target: put(state.props, "prey", Unit) });
+    const me = joinAt(room, "me");
+    room.patch();
+    state.props.delete("hunter");
+    state.units.set("hunter", hunter);
+    state.props.delete("prey");
+    room.patch();
+    assert.equal(me.state.units.get("hunter").target, undefined);
+  });
+
+  quietly("an entity from the full state that leaves and returns brings its set", () => {
+    const state = stateWith({ units: { map: Unit } });
+    const room = open(state);
+    const unit = put(state.units, "a", Unit);
+    unit.marks.add("cursed");
+    const me = joinAt(room, "me");
+    for (const x of [FAR, 0]) {
+      unit.x = x;
+      room.patch();
+    }
+    assert.deepEqual(me.state.units.get("a").marks.toArray(), ["cursed"]);
+  });
+
+  quietly("following an entity that is deleted before any patch gives no warning", () => {
+    const state = stateWith({ units: { map: Unit } });
+    const room = open(state);
+    const me = joinAt(room, "me");
+    viewerOf(room, me).follow(put(state.units, "brief", Unit));
+    state.units.delete("brief");
+    room.patch();
+    assert.equal(me.state.units.size, 0);
+  });
+
+  quietly("a shared instance is in all its private places or in none, a patch after it inherits a grant", () => {
+    const state = stateWith({ units: { map: Unit }, prize: { type: Item, view: true } });
+    const room = open(state);
+    const unit = put(state.units, "a", Unit);
+    const view = new schema.StateView();
+    const me = joinAt(room, "me", 0, { onJoin: (client) => Object.assign(client, { view }) });
+    for (const holder of [state, unit]) view.add(holder, 1);
+    room.patch();
+    const item = build(Item, { name: "crown" });
+    unit.bag = new schema.ArraySchema(item);
+    room.patch();
+    state.prize = item;
+    room.patch(2);
+    assert.equal(me.state.units.get("a").bag.length, view.has(item) ? 1 : 0);
+  });
+});
+
+onBothWires("hidden activity and the order of a frame", (open, wire) => {
+  if (wire === "schema") return;
+
+  /** What a client gets for `change`, with and without `hidden` before it. */
+  function assertSameBytes(kind, hidden, change) {
+    const [quiet, noisy] = [false, true].map((isNoisy) => {
+      const state = stateWith({ units: { [kind]: Unit }, news: "string" });
+      const room = open(state);
+      const add = (x) => {
+        const unit = build(Unit, { x, y: 0 });
+        state.units[kind === "set" ? "add" : "push"](unit);
+        return unit;
+      };
+      const units = [0, 1, 2, FAR, FAR].map(add);
+      const me = joinAt(room, "me");
+      room.patch();
+      if (isNoisy) hidden({ units, add });
+      change({ state, units, add });
+      room.patch();
+      return me.frames.map((frame) => Buffer.from(frame).toString("hex"));
+    });
+    assert.deepEqual(noisy, quiet);
+  }
+
+  quietly("a write to an ungranted field does not move its entity's record", () => {
+    assertSameBytes(
+      "set",
+      ({ units }) => Object.assign(units[1], { gold: 5 }),
+      ({ units }) => {
+        for (const unit of units) unit.name = "Ann";
+      },
+    );
+  });
+
+  for (const kind of ["set", "array"]) {
+    quietly(`a hidden addition to a filtered ${kind} does not move the visible ones`, () => {
+      assertSameBytes(
+        kind,
+        ({ add }) => add(FAR),
+        ({ state, units, add }) => {
+          state.news = "dawn";
+          units[0].target = units[4];
+          for (const unit of [units[4], units[3]]) unit.x = 3;
+          add(5);
+        },
+      );
+    });
+  }
+});
+
+if (LINE === "0.18") {
+  it("an entity that stops being exact as datagrams begin gets whole values", () => {
+    const room = new Skirmish({ timed: true, datagrams: {} });
+    const me = room.player("me");
+    const greeting = hold(me, "toServer");
+    interestOf(me.room);
+    room.play(3, () => me.unit.hp++);
+    release(me, greeting);
+    me.viewer.follow({ x: 0, y: 0 });
+    room.play(2, () => (me.unit.x += 1));
+    assert.deepEqual([seen(me, "me").hp, seen(me, "me").x], [3, 2]);
+  });
+}
