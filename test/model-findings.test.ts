@@ -104,6 +104,19 @@ onBothWires("hidden activity and the order of a frame", (open, wire) => {
     );
   });
 
+  quietly("the number of hidden items in a filtered array does not change what a budget lets through", () => {
+    const [few, many] = [0, 5000].map((hidden) => {
+      const state = stateWith({ units: { array: Unit } });
+      const room = open(state, { bytesPerTick: 200 });
+      for (let i = 0; i < hidden + 40; i++) state.units.push(build(Unit, { x: i < 40 ? i / 5 : FAR, y: 0 }));
+      const me = joinAt(room, "me");
+      room.patch(2);
+      return me.state.units.length;
+    });
+    assert.ok(few > 0 && few < 40);
+    assert.equal(many, few);
+  });
+
   for (const kind of ["set", "array"]) {
     quietly(`a hidden addition to a filtered ${kind} does not move the visible ones`, () => {
       assertSameBytes(

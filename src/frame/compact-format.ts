@@ -25,6 +25,7 @@ import {
   hashOf,
   INDEX_ORDER,
   MARKER,
+  SLOT_ORDER,
   SMALL_ORDER,
   WIRE_VERSION,
 } from "../protocol/constants.js";
@@ -218,8 +219,8 @@ export class CompactFormat implements Format {
     return this.snapshots.pieces.bits(this.snapshots.branch(branch, this.writeContents));
   }
 
-  changeBits(holder: Node, edge: Edge | undefined): number {
-    const places = holder.contents ? 2 * golombBits(holder.contents.nextSlot, 0) + 32 : 12;
+  changeBits(holder: Node, edge: Edge | undefined, _length: number, nextSlot: number): number {
+    const places = holder.contents ? 2 * golombBits(nextSlot, SLOT_ORDER) + 32 : 12;
     return Command.Record + 7 + addressBits(holder) + places + (edge?.tree ? 32 : 0) + payloadBits(edge);
   }
 

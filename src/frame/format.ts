@@ -97,7 +97,7 @@ export interface Format {
   readonly fullStateBits: number;
   entryBits(slot: number, recipient: Recipient): number;
   branchBits(branch: Branch): number;
-  changeBits(holder: Node, edge: Edge | undefined, length: number): number;
+  changeBits(holder: Node, edge: Edge | undefined, length: number, nextSlot: number): number;
   /** What it takes to say which of `known` entities are updated: those of the plan, or else any `count`. */
   framingBits(known: number, plan: Plan, count?: number): number;
 }

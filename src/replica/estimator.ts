@@ -5,8 +5,8 @@ import { isArray } from "./selection.js";
 
 /** Upper bounds, in bits, from the wire's format. */
 export interface PersonalPrices {
-  /** One change to a place of this holder. `length` is that of the client's array, or 0. */
-  changeBits(holder: Node, edge: Edge | undefined, length: number): number;
+  /** One change to a place of this holder. The counts are the client's, since the holder's include hidden items. */
+  changeBits(holder: Node, edge: Edge | undefined, length: number, nextSlot: number): number;
   branchBits(branch: Branch): number;
 }
 
@@ -60,7 +60,8 @@ export class Estimator {
   }
 
   private changeBits(replica: ClientReplica, holder: Node, edge: Edge | undefined): number {
-    return this.prices.changeBits(holder, edge, replica.holdings.get(holder)?.list.length ?? 0);
+    const holding = replica.holdings.get(holder);
+    return this.prices.changeBits(holder, edge, holding?.list.length ?? 0, holding?.nextSlot ?? 0);
   }
 }
 

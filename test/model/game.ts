@@ -46,6 +46,8 @@ export class Game {
   sharedItems = new Set();
   /** Both ends of the references made in this patch. Deleting the target before a patch sees one counts as a move. */
   justLinked = new Set();
+  /** The entities that were taken out of an array in this patch. */
+  spliced = new Set();
   #keys = 0;
 
   /** With `isTame`, it avoids what the stock encoder is known to get wrong. */
@@ -143,6 +145,7 @@ export class Game {
     else if (container.kind === "array") collection.splice(collection.indexOf(entity), 1);
     else if (container.kind === "set") collection.delete(entity);
     else collection.remove(entity);
+    if (container.kind === "array") this.spliced.add(entity);
     this.homes.delete(entity);
   }
 

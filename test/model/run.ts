@@ -230,6 +230,7 @@ export class Run {
     this.room.patch();
     this.#hasOnlyWalked = true;
     this.game.justLinked.clear();
+    this.game.spliced.clear();
     this.afterFrames(this.players);
   }
 
