@@ -1,5 +1,6 @@
 /** Measurements that one process makes by itself, with no turns against another. */
 import { measureDecoding } from "./decode.js";
+import { nearAgainstFlatbush } from "./near.js";
 import { bigArray, filteredArray, referrers } from "./stalls/changes.js";
 import { firstJoin, joinStorm, oversizedFrame, patchOnlyJoins, spectator } from "./stalls/joins.js";
 
@@ -7,7 +8,7 @@ export type ProbeFigures = Record<string, number>;
 
 export interface Probe {
   /** What `--scenario` can call it, besides its own name. */
-  group: "decode" | "stalls";
+  group: "decode" | "stalls" | "queries";
   measure(trace: string | undefined): ProbeFigures;
   usesTrace?: boolean;
   needsNewestLine?: boolean;
@@ -26,6 +27,8 @@ export const PROBES: Record<string, Probe> = {
   "decode-traces": { ...decoding("traces"), usesTrace: true },
   "decode-crowd": decoding("crowd"),
   "decode-mmo": decoding("mmo"),
+  near: { group: "queries", measure: () => nearAgainstFlatbush(15) },
+  "near-wide": { group: "queries", measure: () => nearAgainstFlatbush(50) },
   "join-storm": stall(joinStorm),
   "first-join": stall(firstJoin),
   spectator: stall(spectator),

@@ -43,6 +43,7 @@ export const TARGETS: Row[] = [
   ["joins", timeAgainst("joins"), { atMost: 1.6 }],
   ["position", timeAgainst("open-world/interest-position"), { atMost: 1.6 }],
   ["datagrams", timeAgainst("open-world/interest-datagrams"), { atMost: 3 }],
+  ["hooks", timeAgainst("open-world/interest-hooks"), { atMost: 1.3 }],
   ["large", timeAgainst("large"), { atMost: 13 }],
 
   ["open-world-bytes", fewerBytes("open-world"), { atLeast: 12 }],
@@ -59,6 +60,9 @@ export const TARGETS: Row[] = [
     [probe, probed(probe, "ratio", "x the stock decoder's time"), { atMost: 1.2 }],
     [`${probe}-interest-of`, probed(probe, "ratioWithInterestOf", "x the stock decoder's time"), { atMost: 1.2 }],
   ]),
+
+  ["near", probed("near", "ratio", "x less time than flatbush"), { atLeast: 1 }],
+  ["near-wide", probed("near-wide", "ratio", "x less time than flatbush"), { atLeast: 1 }],
 
   ["join-storm", probed("join-storm", "worstPatchMs", "ms for the worst patch"), { atMost: 1000 }],
   ["first-join", probed("first-join", "extraMs", "ms more than a later join"), ONE_CLIENT],

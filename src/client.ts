@@ -1,6 +1,6 @@
 import { DecodeError, type SdkObject } from "./client/classes.js";
 import { Healer, superviseRooms } from "./client/healing.js";
-import { Motion, type Velocity } from "./client/motion.js";
+import { Motion, type Quaternion, type Velocity } from "./client/motion.js";
 import { checkHandshake, Transcoder } from "./client/transcoder.js";
 import { ACK_TYPE, NAME } from "./protocol/constants.js";
 
@@ -38,6 +38,8 @@ export interface Interest {
   onSettled(callback: () => void): () => void;
   /** A numeric field, or a path to one, for rendering now. */
   sample(entity: object, field: string): number;
+  /** A unit quaternion for rendering now, from the fields that hold its x, y, z and w. */
+  sampleRotation(entity: object, fields: readonly string[]): Quaternion;
   /** Units per second, in the order of the `position` option. */
   velocity(entity: object): Velocity;
 }
@@ -135,6 +137,11 @@ function createInterest(room: SdkObject, transcoder: Transcoder): Interest {
       return () => void transcoder.settledCallbacks.delete(callback);
     },
     sample: (entity, field) => motion.sample(entity, field),
+    sampleRotation(entity, fields) {
+      if (!Array.isArray(fields) || fields.length !== 4)
+        throw new DecodeError("sampleRotation() needs four field names.");
+      return motion.sampleRotation(entity, fields);
+    },
     velocity: (entity) => motion.velocity(entity),
   };
 }

@@ -1,7 +1,15 @@
 import * as core from "@colyseus/core";
 import type { HostObject } from "./host/instances.js";
 import { type InterestClient, onRoomAssigned } from "./host/room.js";
-import { type EventScope, type InterestOptions, InterestSerializer, type InterestStats, type Viewer } from "./index.js";
+import {
+  type EventScope,
+  type InterestOptions,
+  InterestSerializer,
+  type InterestStats,
+  type Point,
+  type Viewer,
+} from "./index.js";
+import type { EntityAt, OptionChanges, PathIn } from "./options/types.js";
 
 if (!("RoomPlugin" in core)) {
   throw new Error(
@@ -10,18 +18,30 @@ if (!("RoomPlugin" in core)) {
 }
 
 /** `InterestSerializer` as a room plugin, found at `this.plugins.interest`. */
-export class InterestPlugin<State = HostObject> extends core.RoomPlugin {
+export class InterestPlugin<State = HostObject, Path extends PathIn<State> = PathIn<State>> extends core.RoomPlugin {
   override readonly pluginName = "interest" as const;
-  private readonly serializer: InterestSerializer<State>;
+  private readonly serializer: InterestSerializer<State, Path>;
 
-  constructor(options: InterestOptions<State>) {
+  constructor(options: InterestOptions<State, Path>) {
     super();
-    this.serializer = new InterestSerializer<State>(options);
+    this.serializer = new InterestSerializer<State, Path>(options);
     onRoomAssigned(this, (room) => this.serializer.attach(room));
   }
 
   viewer(client: InterestClient): Viewer {
     return this.serializer.viewer(client);
+  }
+
+  near<Name extends Path = Path>(at: object | Point, radius: number, collection?: Name): EntityAt<State, Name>[] {
+    return this.serializer.near(at, radius, collection);
+  }
+
+  viewersOf(entity: object): Viewer[] {
+    return this.serializer.viewersOf(entity);
+  }
+
+  configure(changes: OptionChanges<State, Path>): void {
+    this.serializer.configure(changes);
   }
 
   emit(type: string | number, payload: unknown, scope: EventScope): void {

@@ -6,13 +6,16 @@ import { ViewerRegistry } from "./connection/viewer-registry.js";
 import { Meter } from "./frame/meter.js";
 import { AngleWatch } from "./host/angles.js";
 import { confineGrants } from "./host/grants.js";
-import type { HostObject } from "./host/instances.js";
+import { type HostObject, treeOf } from "./host/instances.js";
 import { failure, Reporter, show } from "./host/report.js";
 import { HostRoom, type InterestClient, isRoomClient } from "./host/room.js";
+import { withChanges } from "./options/changes.js";
+import { checkPaths } from "./options/paths.js";
 import { readOptions, type Settings } from "./options/settings.js";
-import type { InterestOptions } from "./options/types.js";
+import type { EntityAt, InterestOptions, OptionChanges, PathIn } from "./options/types.js";
 import { NAME } from "./protocol/constants.js";
-import type { Viewer } from "./visibility/viewer.js";
+import { Hooks } from "./query/hooks.js";
+import type { Point, Viewer } from "./visibility/viewer.js";
 
 const DEFAULT_PATCH_MS = 50;
 
@@ -28,13 +31,19 @@ export interface InterestStats {
 }
 
 /** A Colyseus serializer that sends each client only what is near it. */
-export class InterestSerializer<State = HostObject> {
+export class InterestSerializer<State = HostObject, Path extends PathIn<State> = PathIn<State>> {
   /** Clients pick their decoder by this. */
   readonly id: string;
   private readonly settings: Settings;
   private readonly reporter = new Reporter();
   private readonly events = new Events();
   private readonly registry: ViewerRegistry;
+  private readonly hooks: Hooks | undefined;
+  /** As the game gave them, with the changes of `configure`. */
+  private options: object;
+  /** Settings that wait for the patch under way to end. */
+  private nextSettings: Settings | undefined;
+  private isPatching = false;
   private room: HostRoom | undefined;
   private current: Patcher | undefined;
   private angles: AngleWatch | undefined;
@@ -42,10 +51,12 @@ export class InterestSerializer<State = HostObject> {
   private hasClientsToResync = false;
   private refusal: unknown;
 
-  constructor(options: InterestOptions<State>) {
+  constructor(options: InterestOptions<State, Path>) {
     this.settings = readOptions(options);
     this.id = this.settings.wire === "schema" ? "schema" : NAME;
-    this.registry = new ViewerRegistry(this.settings.radius);
+    this.registry = new ViewerRegistry(this.settings);
+    this.hooks = this.settings.hooks && new Hooks(this.settings.hooks, this.reporter);
+    this.options = { ...options };
   }
 
   /** Colyseus' monitor shows a room's state size only if its serializer has this. */
@@ -63,6 +74,8 @@ export class InterestSerializer<State = HostObject> {
       // A room may be disposed before its next patch, and schema 5 never frees a state that can reach a view.
       this.current?.connections.closeById(sessionId);
       this.registry.forget(sessionId);
+      this.hooks?.dismiss(sessionId);
+      if (!this.isPatching) this.hooks?.call();
     });
     if (this.settings.packetBytes) {
       host.onAck((client, ack) => {
@@ -81,6 +94,28 @@ export class InterestSerializer<State = HostObject> {
     }
     if (isRoomClient(client)) this.warnIfUnused();
     return this.registry.seatOf(client).viewer;
+  }
+
+  /** The entities within `radius` of an entity or a point, nearest first, in the state as it is now. */
+  near<Name extends Path = Path>(at: object | Point, radius: number, collection?: Name): EntityAt<State, Name>[] {
+    return this.patcher.stage.neighbours.near(at, radius, collection) as EntityAt<State, Name>[];
+  }
+
+  /** The viewers that have an entity in view, as of the last patch. */
+  viewersOf(entity: object): Viewer[] {
+    if (!treeOf(entity)) throw failure(`viewersOf() got ${show(entity)}. Pass an entity of a filtered collection.`);
+    return this.current?.stage.audience.of(entity, this.current.connections.list) ?? [];
+  }
+
+  /** Changes options from the next patch on. `undefined` restores an option's default. */
+  configure(changes: OptionChanges<State, Path>): void {
+    const options = withChanges(this.options, changes);
+    const { collections, revision } = this.settings;
+    const settings = { ...readOptions(options), collections, revision: revision + 1 };
+    if (this.current) checkPaths(this.current.stage.world.classes.list, settings);
+    this.options = options;
+    this.nextSettings = settings;
+    if (!this.isPatching) this.adoptSettings();
   }
 
   /** Sends a message to the clients in `scope`, after the next patch. It arrives at `room.onMessage(type)`. */
@@ -117,7 +152,7 @@ export class InterestSerializer<State = HostObject> {
       this.settings.collections.map(({ path }) => path),
     );
     this.angles = new AngleWatch(state, this.settings.collections, this.reporter);
-    this.current = new Patcher(stage, this.registry, this.events);
+    this.current = new Patcher(stage, this.registry, this.events, this.hooks);
     this.cachedHandshake = undefined;
     previous?.retire();
   }
@@ -142,7 +177,22 @@ export class InterestSerializer<State = HostObject> {
     this.notePatchRate();
     this.angles?.check();
     this.hasClientsToResync = false;
-    return this.patcher.patch(clients, timing);
+    this.isPatching = true;
+    try {
+      return this.patcher.patch(clients, timing);
+    } finally {
+      this.isPatching = false;
+      this.adoptSettings();
+      this.hooks?.call();
+    }
+  }
+
+  /** Every part of the room reads the one settings object, so it changes in place. */
+  private adoptSettings(): void {
+    if (!this.nextSettings) return;
+    Object.assign(this.settings, this.nextSettings);
+    this.nextSettings = undefined;
+    this.current?.stage.describeAgain();
   }
 
   private newStage(state: State, previous: Stage | undefined): Stage {

@@ -3,11 +3,13 @@ import type { HostObject } from "./host/instances.js";
 import { failure, show } from "./host/report.js";
 import { type InterestClient, JOINED, joinFrame } from "./host/room.js";
 import { type InterestOptions, InterestSerializer } from "./index.js";
+import type { PathIn } from "./options/types.js";
 import { Code } from "./protocol/constants.js";
 
 const PATCH_MS = 50;
 
-export interface TestRoomOptions<State> extends InterestOptions<State> {
+export interface TestRoomOptions<State, Path extends PathIn<State> = PathIn<State>>
+  extends InterestOptions<State, Path> {
   /** The module object of `@colyseus/sdk` or `colyseus.js`. */
   sdk: Sdk;
   state: State;
@@ -54,8 +56,8 @@ interface Host {
 }
 
 /** A room without sockets or timers, for tests. Frames go through the real SDK, at once. */
-export class TestRoom<State = HostObject> {
-  readonly interest: InterestSerializer<State>;
+export class TestRoom<State = HostObject, Path extends PathIn<State> = PathIn<State>> {
+  readonly interest: InterestSerializer<State, Path>;
   private readonly sdk: HostObject;
   private readonly timed: boolean;
   private readonly connections = new Set<Connection<State>>();
@@ -69,8 +71,8 @@ export class TestRoom<State = HostObject> {
   };
   private now = 0;
 
-  constructor({ sdk, state, timed = false, ...options }: TestRoomOptions<State>) {
-    this.interest = new InterestSerializer<State>(options).attach(this.host);
+  constructor({ sdk, state, timed = false, ...options }: TestRoomOptions<State, Path>) {
+    this.interest = new InterestSerializer<State, Path>(options).attach(this.host);
     this.interest.reset(state);
     this.sdk = sdk;
     this.timed = timed;

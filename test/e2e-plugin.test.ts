@@ -57,6 +57,32 @@ if (LINE === "0.18") {
       assert.equal(interest.stats().clients[room.sessionId].known, 3);
     });
 
+    it("offers near, viewersOf, configure and the hooks, which hear of the last client's leaving", async () => {
+      const awake = new Set();
+      const hooks = { onWake: (entity) => awake.add(entity), onSleep: (entity) => awake.delete(entity) };
+      const game = await host.open(
+        class extends Lobby {
+          state = newWorld();
+          plugins = core.definePlugins([newPlugin(hooks)]);
+        },
+      );
+      const { interest } = game.room.plugins;
+      const room = await game.join();
+      const far = game.state.monsters.get("far");
+      assert.ok(interest.near(far, Infinity, "monsters")[0] === game.state.monsters.get("near"));
+      interest.configure({ radius: 1000 });
+      await game.patch();
+      assert.deepEqual(
+        interest.viewersOf(far).map(({ sessionId }) => sessionId),
+        [room.sessionId],
+      );
+      assert.ok(awake.has(far));
+      const left = new Promise((resolve) => game.room._events.once("leave", resolve));
+      await room.leave();
+      await left;
+      assert.equal(awake.size, 0);
+    });
+
     it("fails the room's creation on a bad option, and does not broadcast instead", async () => {
       class Misspelt extends Lobby {
         state = newWorld();

@@ -53,6 +53,41 @@ describe("interestOf", () => {
     }
   });
 
+  describe("rotations", () => {
+    const FIELDS = ["heading", "size", "x", "y"];
+    /** The fields for a turn about the first axis. */
+    const turned = (degrees, sign = 1) => ({
+      heading: sign * Math.sin((degrees * Math.PI) / 360),
+      y: sign * Math.cos((degrees * Math.PI) / 360),
+    });
+
+    it("sampleRotation stays a unit quaternion and takes the short way, whatever the sign", () => {
+      const unit = room.spawn("top", 0, 1);
+      room.patch();
+      const draw = () => interest.sampleRotation(seen(me, "top"), FIELDS);
+      assert.deepEqual(draw(), { x: 0, y: 0, z: 0, w: 1 });
+      const drawn = render(8, (step) => unit.assign(turned(20 * step, step % 2 ? -1 : 1)), draw);
+      for (const { x, y, z, w } of drawn) assertClose(Math.hypot(x, y, z, w), 1);
+      const degrees = drawn.map(({ x, w }) => (Math.atan(x / w) * 360) / Math.PI);
+      for (const step of stepsOf(degrees)) assert.ok(step > 0 && step < 6, `it turned by ${step}`);
+      now += 1000;
+      assertClose(draw().x, turned(160).heading);
+    });
+
+    it("sampleRotation needs four fields, and gives no rotation for empty ones", () => {
+      assert.throws(() => interest.sampleRotation(seen(me, "me"), ["x"]), /four field names/);
+      assert.deepEqual(interest.sampleRotation(seen(me, "me"), FIELDS), { x: 0, y: 0, z: 0, w: 1 });
+    });
+
+    it("sample takes the short way round a turn of 360", () => {
+      start({ units: { precision: { heading: { angleBits: 12, turn: 360 } } } });
+      const unit = room.spawn("top", 0, 0, { heading: 350 });
+      room.patch();
+      const drawn = render(2, () => unit.assign({ heading: 10 }), sampler("top", "heading"));
+      for (const degrees of drawn) assert.ok(Math.cos((degrees * Math.PI) / 180) > 0.98, `it passed ${degrees}`);
+    });
+  });
+
   describe("removalReason", () => {
     const reasonsAfter = (action) => {
       const reasons = {};

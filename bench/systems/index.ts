@@ -20,6 +20,19 @@ function shortBudget(bytesPerTick: number): SystemKind {
   return interest({ options: { bytesPerTick }, accuracy: { fillPatches: 150, lagPatches: 60, entryPatches: 60 } });
 }
 
+/** All four hooks, each with as little work as a game could give it. */
+function withHooks(): SystemKind {
+  const counts = { inView: 0, awake: 0 };
+  return interest({
+    options: {
+      onEnter: () => counts.inView++,
+      onLeave: () => counts.inView--,
+      onWake: () => counts.awake++,
+      onSleep: () => counts.awake--,
+    },
+  });
+}
+
 export const SYSTEMS: Record<string, SystemKind> = {
   interest: interest({}),
   "interest-schema": interest({ options: { wire: "schema" } }),
@@ -35,6 +48,7 @@ export const SYSTEMS: Record<string, SystemKind> = {
     }),
   }),
   "interest-datagrams": interest({ options: { datagrams: {} } }),
+  "interest-hooks": withHooks(),
   "interest-loose-budget": interest({ options: { bytesPerTick: 65_536 } }),
   "interest-budget-1200": shortBudget(BUDGET),
   "interest-budget-600": shortBudget(600),

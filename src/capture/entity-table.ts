@@ -84,7 +84,7 @@ export class EntityTable {
   private deleted: Entity[] = [];
 
   /** `depth` is a power of two. */
-  constructor(readonly depth: number) {}
+  constructor(public depth: number) {}
 
   entity(slot: number): Entity {
     return this.entities[slot] as Entity;
@@ -241,6 +241,28 @@ export class EntityTable {
       if (this.oddValues.size > 0) this.oddValues.delete(slot);
       return false;
     });
+  }
+
+  /** Makes all rings longer. The versions that they never held read as the oldest one that they do. */
+  deepen(depth: number): void {
+    const { history: former, depth: formerDepth, rows } = this;
+    const factor = depth / formerDepth;
+    this.history = new Int32Array(former.length * factor);
+    for (let slot = 0; slot < this.entities.length; slot++) {
+      if (!this.entities[slot]) continue;
+      const newest = this.newestVersion(slot);
+      for (let lane = 0; lane < this.layouts[slot].lanes.length; lane++) {
+        const ring = rows[slot * Row.Stride + Row.History] + lane * formerDepth;
+        for (let age = 0; age < depth; age++) {
+          const kept = (newest - Math.min(age, formerDepth - 1)) & (formerDepth - 1);
+          this.history[ring * factor + ((newest - age) & (depth - 1))] = former[ring + kept];
+        }
+      }
+      rows[slot * Row.Stride + Row.History] *= factor;
+    }
+    for (const starts of this.freeRings) for (let i = 0; i < starts.length; i++) starts[i] *= factor;
+    this.historyEnd *= factor;
+    this.depth = depth;
   }
 
   private newRings(laneCount: number): number {

@@ -53,6 +53,8 @@ export class Members {
   readonly newKeys = new Set<unknown>();
   /** Places whose instance has just become an entity, so that they refer to it now. */
   readonly overtaken: Edge[] = [];
+  /** Whether any instance has been two entities at once. */
+  hasDoubles = false;
   private readonly arrivals: Arrival[] = [];
   /** Entities of arrays and sets that lost a place. */
   private readonly doubtful: Entity[] = [];
@@ -160,6 +162,7 @@ export class Members {
     );
     let branch: Branch | undefined;
     for (const twin of twinsOf(container.owner, tree)) {
+      this.hasDoubles ||= !!twin.branch?.entity?.isAlive;
       if (!twin.branch?.entity) this.overtaken.push(...(twin.branch?.edges ?? [twin.edge as Edge]));
       else if (!twin.branch.entity.isAlive && twin.mirrors(tree) && twin.shape === layout.shape) branch = twin.branch;
     }

@@ -24,7 +24,7 @@ export class Placement {
   private axes: number;
   private readonly pending = new IntList();
   private isPending: Uint8Array = new Uint8Array(0);
-  private readonly tethered = new Set<Entity>();
+  readonly tethered = new Set<Entity>();
   private readonly location = new Location();
 
   constructor(

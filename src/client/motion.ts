@@ -16,6 +16,13 @@ export interface Velocity {
   z?: number;
 }
 
+export interface Quaternion {
+  x: number;
+  y: number;
+  z: number;
+  w: number;
+}
+
 /** What a full state says about the room. */
 export interface MotionSettings {
   readonly patchMs: number;
@@ -44,7 +51,7 @@ class Track {
   latest: number;
   target: number;
   step = 0;
-  private from: number;
+  from: number;
 
   constructor(
     instance: object,
@@ -137,6 +144,14 @@ export class Glide {
     return this.track(path).at(this.progress(now()));
   }
 
+  /** A quaternion and its negative are one rotation. The glide starts from whichever is nearer its end. */
+  takeShortWay(paths: readonly string[]): void {
+    this.update();
+    const tracks = paths.map((path) => this.track(path));
+    if (tracks.reduce((dot, { from, target }) => dot + from * target, 0) < 0)
+      for (const track of tracks) track.from *= -1;
+  }
+
   velocity(): Velocity {
     this.update();
     const perSecond = this.progress(now()) < 1.5 ? 1000 / this.interval : 0;
@@ -214,6 +229,13 @@ export class Motion {
   sample(instance: object, path: string): number {
     const glide = this.glides.get(instance);
     return glide ? glide.sample(path) : instance && read(instance, path.split("."));
+  }
+
+  sampleRotation(instance: object, paths: readonly string[]): Quaternion {
+    this.glides.get(instance)?.takeShortWay(paths);
+    const [x, y, z, w] = paths.map((path) => this.sample(instance, path) || 0);
+    const length = Math.hypot(x, y, z, w);
+    return length ? { x: x / length, y: y / length, z: z / length, w: w / length } : { x: 0, y: 0, z: 0, w: 1 };
   }
 
   velocity(instance: object): Velocity {

@@ -74,6 +74,8 @@ export class ClientConnection implements FrameState {
   wantsResync = false;
   resyncsFrom: number;
   isHeldBack = false;
+  /** Whether tiers, a budget or datagrams can delay its updates. */
+  mayLag = false;
   /** Where this patch's frame lies in the builder's bytes, and which of the patch's packets are this client's. */
   frameStart = 0;
   frameEnd = 0;
@@ -81,6 +83,8 @@ export class ClientConnection implements FrameState {
   packetsEnd = 0;
   readonly events: Uint8Array[];
   eventBytes: number;
+  /** The entities that its waiting events are about, while it is held back. */
+  eventSubjects: Set<Entity> | undefined = undefined;
   private former: ResumeState | undefined;
 
   constructor(
@@ -95,7 +99,7 @@ export class ClientConnection implements FrameState {
     const isSameSocket = !!former?.leftovers.has(client);
     this.view = new ClientView(world, viewer, phase, !!former && (!isSameState || isSameSocket));
     this.replica = new ClientReplica(world.journals);
-    this.budget = settings.bytesPerTick;
+    this.budget = viewer.bytesPerTick;
     this.frames = former?.frames ?? 0;
     this.channel = settings.packetBytes && takesDatagrams(client) ? new DatagramChannel(this.frames + 1) : undefined;
     this.events = former?.events ?? [];

@@ -22,6 +22,8 @@ export class Composer {
     const { settings, scanner, isPatchedByHand } = this.stage;
     if (connection.needsFullState) connection.beginFullState();
     connection.view.update(settings, isPatchedByHand);
+    connection.budget = connection.viewer.bytesPerTick;
+    connection.mayLag = settings.tiers.length > 0 || connection.budget < Infinity || !!connection.channel;
     scanner.scan(connection.view);
   }
 
@@ -49,6 +51,7 @@ export class Composer {
     commitKnownList(stage, connection, builder.regroups);
     if (world.graph.hasPersonalPlaces) replicator.finish();
     if (needsFullState) connection.endFullState();
+    stage.audience.invalidate();
 
     stats.known = connection.view.known.length;
     stats.entered = stage.plan.entering.length;

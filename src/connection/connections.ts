@@ -1,6 +1,7 @@
 import { type InterestClient, JOINED } from "../host/room.js";
 import { drainView, liveView, type View, viewIdOf } from "../host/views.js";
 import { RESYNC_PATCHES } from "../protocol/constants.js";
+import { instancesInView } from "../query/in-view.js";
 import { ClientConnection } from "./client-connection.js";
 import { explain, sees } from "./explain.js";
 import type { Stage } from "./stage.js";
@@ -37,6 +38,7 @@ export class Connections {
     seat.viewer.client = client;
     seat.viewer.connection = {
       sees: (entity) => sees(stage, connection.view, entity),
+      known: () => instancesInView(stage.world.table, connection.view),
       explain: (entity) => explain(stage, connection.view, entity),
     };
     registry.arrive(client.sessionId);
@@ -54,6 +56,7 @@ export class Connections {
   close(connection: ClientConnection): void {
     if (this.byClient.get(connection.client) !== connection) return;
     this.list = this.list.filter((other) => other !== connection);
+    this.stage.audience.invalidate();
     this.byClient.delete(connection.client);
     this.byId.delete(connection.client.sessionId);
     this.registry.depart(connection.viewer, connection.close());

@@ -3,7 +3,7 @@ import { Location } from "../capture/placement.js";
 import type { World } from "../capture/world.js";
 import { treeOf } from "../host/instances.js";
 import { failure, show } from "../host/report.js";
-import { messageFrame } from "../host/room.js";
+import { type InterestClient, messageFrame } from "../host/room.js";
 import type { ClientView } from "../visibility/client-view.js";
 import { isPoint, type Point } from "../visibility/viewer.js";
 import type { ClientConnection } from "./client-connection.js";
@@ -11,7 +11,10 @@ import type { Stage } from "./stage.js";
 import { Subject } from "./subjects.js";
 
 /** Who hears an event. */
-export type EventScope = { between: readonly [object, object] } | { at: object | Point; radius?: number };
+export type EventScope = ({ between: readonly [object, object] } | { at: object | Point; radius?: number }) & {
+  /** Clients to leave out. */
+  except?: InterestClient | readonly InterestClient[];
+};
 
 interface Sound {
   at: object;
@@ -27,6 +30,10 @@ interface Event {
   bytes: Uint8Array;
   subjects: Subject[];
   sound: Sound | undefined;
+  /** Session ids, which outlast a reconnection. */
+  except: ReadonlySet<string> | undefined;
+  /** The entities whose delayed updates it brings. */
+  about: Entity[];
 }
 
 /** Events that wait for the next patch. */
@@ -43,7 +50,12 @@ export class Events {
     if (typeof type !== "string" && typeof type !== "number") {
       throw failure(`emit() got the type ${show(type)}. Pass a string or a number.`);
     }
-    const { between, at, radius, ...others } = (scope ?? {}) as { between?: object[]; at?: object; radius?: number };
+    const { between, at, radius, except, ...others } = (scope ?? {}) as {
+      between?: object[];
+      at?: object;
+      radius?: number;
+      except?: unknown;
+    };
     const isPair = Array.isArray(between) && between.length === 2 && between.every(treeOf);
     const isSound = typeof radius === "number" && radius >= 0 && (treeOf(at) || isPoint(at));
     const isValid = between ? isPair && !at && radius === undefined : radius === undefined ? treeOf(at) : isSound;
@@ -61,6 +73,8 @@ export class Events {
       sound: isSound
         ? { at: origin, radius, entity: world?.entitiesOf(source)[0], place: undefined, victims: [] }
         : undefined,
+      except: except === undefined ? undefined : sessionIdsOf(except, type),
+      about: [],
     });
   }
 
@@ -70,9 +84,13 @@ export class Events {
     this.current = this.queue;
     this.queue = [];
     let bereaved: ClientConnection[] | undefined;
-    for (const { subjects, sound } of this.current) {
-      for (const subject of subjects) subject.resolve(world);
+    for (const { subjects, sound, about } of this.current) {
+      for (const subject of subjects) {
+        subject.resolve(world);
+        about.push(...subject.entities);
+      }
       if (!sound) continue;
+      about.push(...world.entitiesOf(sound.at));
       bereaved ??= connections.filter(({ view }) => view.focus.followed.some((entity) => !entity.isAlive));
       sound.place = placeOf(world, sound.at, world.entitiesOf(sound.at)[0] ?? sound.entity);
       sound.victims = bereaved.filter(({ view }) => isInEarshot(view, sound));
@@ -81,16 +99,50 @@ export class Events {
 
   /** Queues what the client at hand hears. `formerly` are the entities that it followed before this patch. */
   distribute(stage: Stage, connection: ClientConnection, formerly: readonly Entity[]): void {
-    const { view } = connection;
-    for (const { bytes, subjects, sound } of this.current) {
-      const isHeard = sound
-        ? isInEarshot(view, sound) || sound.victims.includes(connection)
-        : isWitnessed(stage, view, subjects, formerly);
-      if (!isHeard) continue;
-      connection.events.push(bytes);
-      connection.eventBytes += bytes.length;
+    for (const event of this.current) {
+      if (!isHeard(stage, connection, event, formerly, true)) continue;
+      connection.events.push(event.bytes);
+      connection.eventBytes += event.bytes.length;
+      if (!connection.isHeldBack) continue;
+      connection.eventSubjects ??= new Set();
+      for (const entity of event.about) connection.eventSubjects.add(entity);
     }
   }
+
+  /** Call between a client's scan and its plan, so that a handler sees the state that its event is about. */
+  hasten(stage: Stage, connection: ClientConnection, formerly: readonly Entity[]): void {
+    const { sighting } = stage;
+    const waiting = connection.eventSubjects;
+    connection.eventSubjects = undefined;
+    if (!connection.mayLag) return;
+    if (waiting) for (const { slot, isAlive } of waiting) if (isAlive) sighting.hasten(slot);
+    for (const event of this.current) {
+      if (event.about.length === 0 || !isHeard(stage, connection, event, formerly, false)) continue;
+      for (const { slot } of event.about) sighting.hasten(slot);
+    }
+  }
+}
+
+function sessionIdsOf(except: unknown, type: string | number): Set<string> {
+  const clients = (Array.isArray(except) ? except : [except]) as InterestClient[];
+  if (clients.every((client) => typeof client?.sessionId === "string")) {
+    return new Set(Array.from(clients, ({ sessionId }) => sessionId));
+  }
+  throw failure(`emit("${type}") got except: ${show(except)}. Pass a client, or an array of clients.`);
+}
+
+function isHeard(
+  stage: Stage,
+  connection: ClientConnection,
+  { subjects, sound, except }: Event,
+  formerly: readonly Entity[],
+  isPlanned: boolean,
+): boolean {
+  const { view } = connection;
+  if (except?.has(view.viewer.sessionId)) return false;
+  return sound
+    ? isInEarshot(view, sound) || sound.victims.includes(connection)
+    : isWitnessed(stage, view, subjects, formerly, isPlanned);
 }
 
 /** A client hears of what happens to an entity that it follows, whoever else took part. */
@@ -99,10 +151,14 @@ function isWitnessed(
   view: ClientView,
   subjects: readonly Subject[],
   formerly: readonly Entity[],
+  isPlanned: boolean,
 ): boolean {
   let witnessed = 0;
   for (const subject of subjects) {
-    if (subject.isWitnessed(stage, view) && (++witnessed === subjects.length || subject.isFollowed(view, formerly)))
+    if (
+      subject.isWitnessed(stage, view, isPlanned) &&
+      (++witnessed === subjects.length || subject.isFollowed(view, formerly))
+    )
       return true;
   }
   return false;

@@ -1,11 +1,13 @@
 import { performance } from "node:perf_hooks";
 import type { Timing } from "../frame/format.js";
 import { bufferedBytes, type InterestClient, JOINED, lastInputOf } from "../host/room.js";
+import type { Hooks } from "../query/hooks.js";
 import { ViewerState } from "../visibility/viewer.js";
 import { ClientConnection } from "./client-connection.js";
 import { Composer } from "./composer.js";
 import { Connections } from "./connections.js";
 import type { Events } from "./events.js";
+import { deepenIfNeeded } from "./history.js";
 import { Sender } from "./sender.js";
 import type { Stage } from "./stage.js";
 import type { ViewerRegistry } from "./viewer-registry.js";
@@ -45,6 +47,7 @@ export class Patcher {
     readonly stage: Stage,
     registry: ViewerRegistry,
     private readonly events: Events,
+    private readonly hooks: Hooks | undefined,
   ) {
     this.connections = new Connections(stage, registry);
     this.composer = new Composer(stage);
@@ -56,12 +59,14 @@ export class Patcher {
     const { world } = stage;
     const start = performance.now();
     connections.takeAttendance(clients);
+    deepenIfNeeded(world.table, stage.settings, connections.list);
     if (timing) world.primitives.ignoresPrecision = true;
     world.capture(false);
     world.seal();
     connections.refreshGrants();
     const captured = performance.now();
 
+    stage.index.fit(stage.settings.radius);
     stage.index.update();
     connections.sortByPlace();
     const indexed = performance.now();
@@ -71,6 +76,7 @@ export class Patcher {
     events.begin(world, connections.list);
     const encoded = performance.now();
     const seeingShare = this.composeAll(timing);
+    this.hooks?.observe(world, connections.list);
     world.endPatch();
     const composed = performance.now();
 
@@ -101,10 +107,10 @@ export class Patcher {
     const { stage } = this;
     const { meter } = stage.format;
     const client: InterestClient = { sessionId: "", state: JOINED, raw() {} };
-    const viewer = new ViewerState(client, stage.settings.radius);
+    const viewer = new ViewerState(client, stage.settings);
     const connection = new ClientConnection(stage, client, viewer, 0, undefined);
     viewer.seeAll = true;
-    connection.budget = Infinity;
+    viewer.bytesPerTick = Infinity;
     // Any later capture would read what the game has not finished writing.
     if (stage.world.journals.capture === 0) this.captureEarly(true);
     stage.format.meter = undefined;
@@ -160,6 +166,7 @@ export class Patcher {
         const start = isTimed ? performance.now() : 0;
         composer.see(connection);
         if (isTimed) seeing += performance.now() - start;
+        if (events.hasCurrent || connection.eventSubjects) events.hasten(stage, connection, followed);
         composer.write(connection, frameTiming(connection, timing));
         if (isTimed) sampled += performance.now() - start;
       }

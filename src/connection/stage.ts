@@ -15,8 +15,9 @@ import { COUNTS_SET_ITEMS } from "../host/logs.js";
 import type { Reporter } from "../host/report.js";
 import { checkPaths } from "../options/paths.js";
 import type { Settings } from "../options/settings.js";
-import { BASELINE_PATCHES } from "../protocol/constants.js";
 import type { Table } from "../protocol/table.js";
+import { Audience } from "../query/audience.js";
+import { Neighbours } from "../query/neighbours.js";
 import { Replicator } from "../replica/replicator.js";
 import { Plan } from "../schedule/plan.js";
 import { Priorities } from "../schedule/priorities.js";
@@ -24,14 +25,14 @@ import { Rules } from "../visibility/rules.js";
 import { Scanner } from "../visibility/scanner.js";
 import { Sighting } from "../visibility/sighting.js";
 import { SpatialIndex } from "../visibility/spatial-index.js";
-
-/** Enough for the predictor, which looks four updates back, while every update goes out at once. */
-const SHORT_HISTORY = 8;
+import { historyDepthFor } from "./history.js";
 
 /** Everything that belongs to one state and is shared by its clients. A replaced state gets a new stage. */
 export class Stage implements FrameParts {
   readonly world: World;
   readonly index: SpatialIndex;
+  readonly neighbours: Neighbours;
+  readonly audience: Audience;
   readonly rules: Rules;
   readonly sighting: Sighting;
   readonly scanner: Scanner;
@@ -57,9 +58,9 @@ export class Stage implements FrameParts {
     reporter: Reporter,
     previous: Stage | undefined,
   ) {
-    const { collections, tiers, bytesPerTick, packetBytes } = settings;
+    const { collections, packetBytes } = settings;
     const isStockWire = settings.wire === "schema";
-    const historyDepth = tiers.length > 0 || bytesPerTick < Infinity || packetBytes ? BASELINE_PATCHES : SHORT_HISTORY;
+    const historyDepth = historyDepthFor(settings);
     const world = new World(
       state,
       { collections, historyDepth, isStockWire, checkPaths: (classes) => checkPaths(classes, settings) },
@@ -73,6 +74,9 @@ export class Stage implements FrameParts {
     this.stateNumber = previous ? previous.stateNumber + 1 : 0;
     this.typeTable = describe(world, settings);
     this.index = new SpatialIndex(world.table, world.placement, settings.radius);
+    this.index.update();
+    this.neighbours = new Neighbours(world, this.index);
+    this.audience = new Audience(world);
     this.rules = new Rules(world, settings);
     this.sighting = new Sighting(world.table);
     this.scanner = new Scanner(world, settings, this.index, this.rules, this.sighting);
@@ -88,6 +92,11 @@ export class Stage implements FrameParts {
     this.datagrams = packetBytes ? new Datagrams(this, packetBytes) : undefined;
     this.planner = new Planner(this);
     this.builder = new FrameBuilder(this, this.planner);
+  }
+
+  /** Call when the settings have changed, for the clients that join from now on. */
+  describeAgain(): void {
+    Object.assign(this.typeTable, describe(this.world, this.settings));
   }
 
   /** Call after each capture: what was encoded from the last one is out of date. */

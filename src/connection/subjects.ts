@@ -30,7 +30,7 @@ function newbornOf(world: World, instance: object, entities: readonly Entity[]):
 /** One of the entities that an event is about. */
 export class Subject {
   /** Once `resolve` has run: its living entities, and its deleted ones. The blow that kills is still heard of. */
-  private entities: Entity[] = [];
+  entities: Entity[] = [];
   private newborn: Newborn | undefined;
 
   constructor(
@@ -53,13 +53,14 @@ export class Subject {
     if (living.length > 0 || world !== this.world) this.newborn = undefined;
   }
 
-  /** For the client at hand, once its frame is planned. */
-  isWitnessed(stage: Stage, view: ClientView): boolean {
+  /** For the client at hand. Until its frame is planned, `isPlanned` is false and whatever may enter counts. */
+  isWitnessed(stage: Stage, view: ClientView, isPlanned: boolean): boolean {
     const { sighting } = stage;
     const { entities } = this;
     for (let i = 0; i < entities.length; i++) {
       const row = sighting.rowOf(entities[i].slot);
       if (row >= 0 && (sighting.knows(entities[i].slot) || !entities[i].isAlive)) return true;
+      if (row >= 0 && !isPlanned && sighting.verdicts[row] === Verdict.Waiting) return true;
     }
     return !!this.newborn && this.wouldHaveSeen(stage, view, this.newborn);
   }

@@ -1,4 +1,5 @@
 import type { InterestClient } from "../host/room.js";
+import type { InterestSettings } from "../visibility/settings.js";
 import { ViewerState } from "../visibility/viewer.js";
 import type { ResumeState } from "./client-connection.js";
 
@@ -16,12 +17,12 @@ export class ViewerRegistry {
   /** Oldest first. */
   private readonly absent = new Set<string>();
 
-  constructor(private readonly radius: number) {}
+  constructor(private readonly settings: InterestSettings) {}
 
   seatOf(client: InterestClient): Seat {
     let seat = this.seats.get(client.sessionId);
     if (!seat) {
-      seat = { viewer: new ViewerState(client, this.radius), former: undefined };
+      seat = { viewer: new ViewerState(client, this.settings), former: undefined };
       this.seats.set(client.sessionId, seat);
       this.absent.add(client.sessionId);
     }

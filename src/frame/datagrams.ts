@@ -102,6 +102,7 @@ export class Datagrams {
     const { baselines } = this.channel;
     const { tick, table } = world;
     const { handles, updates } = this;
+    const { hastened } = this.parts.sighting;
     const maxGap = maxGapOf(table.depth);
     for (let i = 0; i < dueCount; i++) {
       updateBits[i] = 0;
@@ -117,8 +118,8 @@ export class Datagrams {
       updates[3 * handle + 1] = key === DeltaKey.Absolute ? 0 : age;
       const unconfirmedSince = baselines[at + Baseline.UnconfirmedSince];
       updateBits[i] = this.boundOf(handle);
-      if ((unconfirmedSince === NEVER || tick - unconfirmedSince <= STALL_PATCHES) && updateBits[i] <= this.capacity)
-        continue;
+      const isStalled = unconfirmedSince !== NEVER && tick - unconfirmedSince > STALL_PATCHES;
+      if (!isStalled && updateBits[i] <= this.capacity && !(hastened.size > 0 && hastened.has(due[i]))) continue;
       keys[i] = DeltaKey.Absolute;
       plan.deltas[i] = deltas.find(slot, DeltaKey.Absolute);
       updateBits[i] = pieces.bits(plan.deltas[i]) + DETOUR_BITS;

@@ -1,4 +1,5 @@
-/** Notices degrees in fields with `angleBits`. It looks at a few entities in each patch, and so costs the rest nothing. */
+/** Notices degrees in fields with `angleBits` and no `turn`. It looks at a few entities in each patch, and so costs the rest nothing. */
+import type { Precision } from "../protocol/scalar.js";
 import { Homes } from "./homes.js";
 import { type HostObject, pathReader } from "./instances.js";
 import type { Reporter } from "./report.js";
@@ -23,12 +24,12 @@ export class AngleWatch {
 
   constructor(
     private readonly state: HostObject,
-    collections: readonly { path: string; precision: Record<string, unknown> }[],
+    collections: readonly { path: string; precision: Record<string, Precision | undefined> }[],
     private readonly reporter: Reporter,
   ) {
     this.fields = collections.flatMap(({ path: collection, precision }) =>
       Object.keys(precision)
-        .filter((path) => typeof precision[path] === "object")
+        .filter((path) => typeof precision[path] === "object" && precision[path].turn === undefined)
         .map((path) => ({
           collection,
           path,
@@ -47,7 +48,7 @@ export class AngleWatch {
       this.fields = this.fields.filter((other) => other !== field);
       this.reporter.once(
         `"${field.path}" of an entity in "${field.collection}" is ${degrees}, which looks like degrees, and angleBits ` +
-          "wraps it at 2 * Math.PI. Store radians, or give the field a step such as 1 instead of angleBits.",
+          "wraps it at 2 * Math.PI. Store radians, or add turn: 360 beside angleBits.",
       );
     }
   }

@@ -67,6 +67,10 @@ export function elementsOf(array: HostObject): readonly unknown[] {
   return array.items;
 }
 
+export function collectionKindOf(collection: HostObject): "map" | "array" | "other" {
+  return collection instanceof schema.MapSchema ? "map" : collection.$items ? "other" : "array";
+}
+
 /** Streams bypass the change queue. This differs after every add and every removal. */
 export function streamState(stream: HostObject): string {
   return `${stream.$items.size}/${stream.$nextPosition ?? stream.journal?.nextIndex ?? stream.$refId}`;

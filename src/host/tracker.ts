@@ -119,8 +119,14 @@ export class Tracker {
     this.firstNewId = this.root.nextUniqueId;
   }
 
+  /** What the next capture will look at, besides the lanes. */
+  unread(): Tree[] {
+    return this.queue.concat(this.detached);
+  }
+
   takeQueue(): Tree[] {
     const { queue } = this;
+    this.writes.touched = undefined;
     this.queue = [];
     this.queueNumber = ++queues;
     return queue;
@@ -199,6 +205,7 @@ export class Tracker {
       underWay.push(tree);
       annotate(tree);
       tree.interestRemovedAt = writes.now();
+      writes.touched?.add(tree);
       try {
         return remove.call(root, tree);
       } finally {

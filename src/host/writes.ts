@@ -9,6 +9,8 @@ export class LaneWrites {
   /** By entity slot: the lanes that may have changed. */
   dirty: Int32Array = new Int32Array(64);
   readonly slots = new IntList();
+  /** From a call of `near` until the next capture: what has been written to or removed. */
+  touched: Set<Tree> | undefined = undefined;
   private patch = ++patches;
   private clock = 0;
 
@@ -24,9 +26,15 @@ export class LaneWrites {
 
   /** The stock encoder sends instances in the order of their first writes. */
   stamp(tree: Tree): void {
+    if (this.touched !== undefined) this.touched.add(tree);
     if (tree.interestPatch === this.patch) return;
     tree.interestPatch = this.patch;
     tree.interestTime = this.now();
+  }
+
+  /** The slot of the one entity whose lanes the instance holds, or -1. */
+  slotOf(tree: Tree): number {
+    return tree.interestWrites === this ? tree.interestSlot : -1;
   }
 
   now(): number {

@@ -1,7 +1,7 @@
 /** Checks the paths in the options against the user's classes, for those whom no compiler checks. */
 import { failure } from "../host/report.js";
 import { WILDCARD } from "../layout/routes.js";
-import { type Precision, Storage, storageOf } from "../protocol/scalar.js";
+import { type Precision, Scalar, Storage, storageOf } from "../protocol/scalar.js";
 import { type ClassInfo, COLLECTION_TYPES, type FieldInfo, inheritsFrom } from "../protocol/table.js";
 import { badOption, type Settings } from "./settings.js";
 
@@ -143,8 +143,18 @@ function numericFields(entities: Family, option: string, path: string): FieldInf
 
 function checkPrecision(option: string, step: Precision, label: string, { type }: FieldInfo): void {
   if (type === "quantized") throw badOption(option, step, `${label} is quantized already. Remove this precision.`);
-  const isWhole = typeof step === "number" && (step <= 1 || Number.isInteger(step));
-  if (storageOf(type) === Storage.Integer && !isWhole) {
+  if (storageOf(type) !== Storage.Integer) return;
+  if (typeof step !== "number" && step.turn !== undefined) {
+    const { bits, signed } = new Scalar(type);
+    const most = 2 ** (signed ? bits - 1 : bits);
+    if (Number.isInteger(step.turn) && step.turn <= most) return;
+    throw badOption(
+      option,
+      step,
+      `${label} is ${type}. Use a whole turn of at most ${most}, or declare it as float32.`,
+    );
+  }
+  if (typeof step !== "number" || !(step <= 1 || Number.isInteger(step))) {
     throw badOption(option, step, `${label} is an integer. Use a whole step, or declare it as float32.`);
   }
 }

@@ -3,19 +3,21 @@ import { type HostObject, pathReader } from "../host/instances.js";
 import { failure, show } from "../host/report.js";
 import type { CollectionSettings } from "../layout/routes.js";
 import type { Precision } from "../protocol/scalar.js";
+import type { HookSettings } from "../query/hooks.js";
 import type { InterestSettings, Tier } from "../visibility/settings.js";
+import { MIN_BUDGET } from "../visibility/viewer.js";
 
 export interface Settings extends InterestSettings {
   collections: CollectionSettings[];
   headingPath: string | undefined;
   wire: "compact" | "schema";
   packetBytes: number | undefined;
+  hooks: HookSettings | undefined;
 }
 
 const MAX_PATCH_INTERVAL = 10_000;
 const MAX_TIERS = 16;
 const MAX_ANGLE_BITS = 24;
-const MIN_BUDGET = 16;
 const MIN_PACKET_BYTES = 64;
 const MAX_PACKET_BYTES = 65_000;
 
@@ -56,6 +58,13 @@ function isPath(value: unknown): value is string {
   return typeof value === "string" && value.split(".").every((name) => name.length > 0);
 }
 
+const HOOKS = {
+  onEnter: "(viewer, entity) => {}",
+  onLeave: "(viewer, entity, reason) => {}",
+  onWake: "(entity) => {}",
+  onSleep: "(entity) => {}",
+};
+
 const OPTIONS = [
   "radius",
   "forgetRadius",
@@ -69,6 +78,7 @@ const OPTIONS = [
   "lineOfSight",
   "wire",
   "datagrams",
+  ...Object.keys(HOOKS),
 ];
 
 export function readOptions(input: unknown): Settings {
@@ -97,7 +107,15 @@ export function readOptions(input: unknown): Settings {
     walls: lineOfSight === undefined ? undefined : readWalls(lineOfSight),
     wire,
     packetBytes: readPacketBytes(options.datagrams, wire),
+    hooks: readHooks(options),
+    revision: 0,
   };
+}
+
+function readHooks(options: HostObject): HookSettings | undefined {
+  const given = Object.entries(HOOKS).filter(([name]) => options[name] !== undefined);
+  if (given.length === 0) return undefined;
+  return Object.fromEntries(given.map(([name, signature]) => [name, callable(name, options[name], signature)]));
 }
 
 function readTeleport(input: unknown, radius: number): Settings["teleport"] {
@@ -199,8 +217,11 @@ function readPrecision(name: string, input: unknown): Record<string, Precision> 
   const entries = Object.entries(object(name, input, undefined, "{ x: 0.01, heading: { angleBits: 8 } }"));
   const read = (path: string, value: unknown): Precision => {
     if (typeof value !== "object") return positive(`${name}.${path}`, value);
-    const { angleBits } = object(`${name}.${path}`, value, ["angleBits"], "{ angleBits: 8 }");
-    return { angleBits: whole(`${name}.${path}.angleBits`, angleBits, 1, MAX_ANGLE_BITS) };
+    const { angleBits, turn } = object(`${name}.${path}`, value, ["angleBits", "turn"], "{ angleBits: 8 }");
+    return {
+      angleBits: whole(`${name}.${path}.angleBits`, angleBits, 1, MAX_ANGLE_BITS),
+      ...(turn !== undefined && { turn: positive(`${name}.${path}.turn`, turn) }),
+    };
   };
   return Object.fromEntries(
     entries.filter(([, value]) => value !== undefined).map(([path, value]) => [path, read(path, value)]),

@@ -1,5 +1,7 @@
 import type { HostObject } from "../host/instances.js";
+import type { LeaveReason } from "../query/hooks.js";
 import type { Viewer } from "../visibility/viewer.js";
+import type { CHANGEABLE } from "./changes.js";
 
 type IsAny<T> = 0 extends 1 & T ? true : false;
 /** Counts down the levels that the path types explore. Deeper paths need a cast. */
@@ -49,8 +51,8 @@ export interface CollectionOptions<Entity = HostObject> {
     | readonly [NumberPath<Entity>, NumberPath<Entity>]
     | readonly [NumberPath<Entity>, NumberPath<Entity>, NumberPath<Entity>]
     | ((entity: Entity) => readonly number[]);
-  /** For each field path a step, or `{ angleBits }` for radians. Other fields arrive as stock Colyseus sends them. */
-  precision?: { [Path in NumberPath<Entity>]?: number | { angleBits: number } };
+  /** For each field path a step, or `{ angleBits, turn }` for an angle. Other fields arrive as stock Colyseus sends them. */
+  precision?: { [Path in NumberPath<Entity>]?: number | { angleBits: number; turn?: number } };
   /** The entity's own radius, subtracted from its distance. Default: 0. */
   size?: number | ((entity: Entity) => number);
   /** Floors, dungeons, instances: a viewer sees only its own layer. */
@@ -60,17 +62,20 @@ export interface CollectionOptions<Entity = HostObject> {
 }
 
 type Found<State> = Extract<CollectionsIn<State, 4>, { path: string }>;
-type AnyEntity<State> = IsAny<State> extends true ? HostObject : Found<State>["entity"];
+/** The paths of the collections that can be filtered. */
+export type PathIn<State> = IsAny<State> extends true ? string : Found<State>["path"];
+/** The entities of the collections at these paths. */
+export type EntityAt<State, Path> = IsAny<State> extends true ? HostObject : EntityOf<Found<State>, Path>;
+type EntityOf<Collection, Path> = Collection extends { path: Path; entity: infer Entity } ? Entity : never;
 
-export interface InterestOptions<State = HostObject> {
+/** `Path` names the filtered collections, and so narrows the `entity` of callbacks. */
+export interface InterestOptions<State = HostObject, Path extends PathIn<State> = PathIn<State>> {
   /** An entity this close becomes known. */
   radius: number;
   /** A known entity farther than this is forgotten. Default: 1.1 x `radius`. */
   forgetRadius?: number;
   /** The collections to filter, by path from the root. The rest of the state goes to everyone. */
-  collections: IsAny<State> extends true
-    ? Record<string, CollectionOptions>
-    : { [Collection in Found<State> as Collection["path"]]?: CollectionOptions<Collection["entity"]> };
+  collections: { [Name in Path]?: CollectionOptions<EntityAt<State, Name>> };
   /** After a join, or a jump longer than `distance`, the radius grows from `minRadius` over `ticks` patches. */
   teleport?: false | { distance?: number; ticks?: number; minRadius?: number };
   /** Update rates by distance, nearest first. The last tier has no `within`. */
@@ -80,13 +85,26 @@ export interface InterestOptions<State = HostObject> {
   /** Patches between scans for entities to learn and to forget. */
   scanEvery?: { learn?: number; forget?: number };
   /** Teams and stealth. It is asked only about entities in range. */
-  visible?(viewer: Viewer, entity: AnyEntity<State>): boolean;
+  visible?(viewer: Viewer, entity: EntityAt<State, Path>): boolean;
   /** The full cone angle in radians, the followed entity's heading field, and the distance inside which there is no cone. */
-  fieldOfView?: { angle: number; heading: NumberPath<AnyEntity<State>>; exceptWithin?: number };
+  fieldOfView?: { angle: number; heading: NumberPath<EntityAt<State, Path>>; exceptWithin?: number };
   /** Walls on a tile grid. */
   lineOfSight?: { cellSize: number; blocked(column: number, row: number): boolean };
   /** `"schema"` sends Colyseus' own format, for clients with no plugin. Default: `"compact"`. */
   wire?: "compact" | "schema";
   /** Sends entity updates on `client.rawUnreliable` where it exists. */
   datagrams?: false | { packetBytes?: number };
+  /** Called after the patch in which an entity came into a viewer's view. */
+  onEnter?(viewer: Viewer, entity: EntityAt<State, Path>): void;
+  /** Called once for each `onEnter`. */
+  onLeave?(viewer: Viewer, entity: EntityAt<State, Path>, reason: LeaveReason): void;
+  /** The first viewer has it in view. */
+  onWake?(entity: EntityAt<State, Path>): void;
+  /** The last viewer no longer has. */
+  onSleep?(entity: EntityAt<State, Path>): void;
 }
+
+/** What `configure` takes. */
+export type OptionChanges<State, Path extends PathIn<State>> = {
+  [Name in keyof InterestOptions & (typeof CHANGEABLE)[number]]?: InterestOptions<State, Path>[Name] | undefined;
+};

@@ -1,5 +1,5 @@
 export type ScalarValue = number | boolean;
-export type Precision = number | { angleBits: number };
+export type Precision = number | { angleBits: number; turn?: number };
 /** A schema 5 quantized type. */
 export interface Quantized {
   min: number;
@@ -72,6 +72,8 @@ export class Scalar {
   readonly signed: boolean;
   readonly coding: Coding = Coding.Plain;
   readonly codesPerUnit: number = 1;
+  /** For an angle that runs from 0 up to this, and not around 0. */
+  private readonly turn: number = 0;
 
   constructor(
     type: string,
@@ -86,7 +88,8 @@ export class Scalar {
     if (typeof precision !== "number") {
       this.coding = Coding.Angle;
       this.shift = 32 - precision.angleBits;
-      this.codesPerUnit = 2 ** precision.angleBits / TURN;
+      this.turn = precision.turn ?? 0;
+      this.codesPerUnit = 2 ** precision.angleBits / this.period;
     } else if (this.storage !== Storage.Integer || precision > 1) {
       this.coding = Coding.Step;
       this.codesPerUnit = 1 / precision;
@@ -96,11 +99,12 @@ export class Scalar {
 
   /** The length of a full turn, or 0 if the value does not wrap. */
   get period(): number {
-    return this.coding === Coding.Angle ? TURN : this.quantized?.wrap ? this.quantized.range : 0;
+    return this.coding === Coding.Angle ? this.turn || TURN : this.quantized?.wrap ? this.quantized.range : 0;
   }
 
   /** For codes above `LAST_SPECIAL`. */
   value(code: number): ScalarValue {
+    if (this.turn) return this.steppedValue(((code << this.shift) >>> this.shift) / this.codesPerUnit) % this.turn;
     if (this.coding !== Coding.Plain) return this.steppedValue(code / this.codesPerUnit);
     switch (this.storage) {
       case Storage.Boolean:

@@ -21,12 +21,13 @@ export class ClientView {
   isAtFullRadius = true;
   /** Patches since the expansion started. */
   expansionAge = 0;
-  /** Whether the radii differ from the last patch's, which cannot wait for a scan. */
+  /** Whether the radii or the options differ from the last patch's, which cannot wait for a scan. */
   hasNewRadius = false;
   /** What the client knew before it reconnected or the state was replaced, until its full state is written. */
   survivors: readonly Entity[] | undefined = undefined;
   /** The entries that the budget has turned away: each a slot, and the patch since which it has waited. */
   waiting: IntList | undefined = undefined;
+  private revision = 0;
   private hasStarted = false;
   private wasRequested = false;
   private hasMissedJump = false;
@@ -49,7 +50,7 @@ export class ClientView {
   }
 
   /** Finds the viewpoints, and gives each its radius. Each grows by itself after a jump, so near entities come first. */
-  update({ teleport, radius, forgetRadius, forgetFactor }: InterestSettings, isPatchedByHand: boolean): void {
+  update({ teleport, radius, forgetRadius, forgetFactor, revision }: InterestSettings, isPatchedByHand: boolean): void {
     const { focus, viewer } = this;
     const { seeAll, wantsExpansion, radius: full } = viewer;
     focus.update(teleport?.distance ?? Infinity, 1);
@@ -88,7 +89,8 @@ export class ClientView {
 
     const learn = seeAll ? Infinity : smallest;
     const forget = full === radius ? forgetRadius : full * forgetFactor;
-    this.hasNewRadius = learn !== this.learnRadius || forget !== this.forgetRadius;
+    this.hasNewRadius = learn !== this.learnRadius || forget !== this.forgetRadius || revision !== this.revision;
+    this.revision = revision;
     this.learnRadius = learn;
     this.forgetRadius = forget;
   }

@@ -6,9 +6,9 @@ import { type Instance, treeOf } from "../host/instances.js";
 import type { ClientView } from "./client-view.js";
 import type { Viewpoint } from "./focus.js";
 import { Pair } from "./known-list.js";
-import type { Sighting } from "./sighting.js";
 import { isItemGranted, isPathGranted } from "./privacy.js";
 import type { Cone, InterestSettings } from "./settings.js";
+import type { Sighting } from "./sighting.js";
 import { Verdict } from "./verdicts.js";
 import { isLineClear } from "./walls.js";
 
@@ -129,7 +129,7 @@ export class Rules {
         const dy = places[at + Place.Y] - y;
         const dz = places[at + Place.Z] - z;
         const distance = Math.sqrt(dx * dx + dy * dy + dz * dz) - places[at + Place.Size];
-        if (verdicts[row] === Verdict.Followed) distances[row] = 0;
+        if (verdicts[row] === Verdict.Followed && !sighting.hastened.has(row)) distances[row] = 0;
         else if (distance < distances[row] && (layers[slot] === undefined || layers[slot] === layer))
           distances[row] = distance;
       }

@@ -32,4 +32,6 @@ export interface InterestSettings {
   visible: ((viewer: Viewer, entity: HostObject) => boolean) | undefined;
   cone: Cone | undefined;
   walls: Walls | undefined;
+  /** Counts the calls of `configure`. */
+  revision: number;
 }

@@ -30,6 +30,8 @@ export class Sighting {
   /** Rows that enter whatever the budget, and those that may wait for it. */
   readonly urgent = new IntList();
   readonly candidates = new IntList();
+  /** The known rows that an event is about. */
+  readonly hastened = new Set<number>();
 
   constructor(private readonly table: EntityTable) {}
 
@@ -54,6 +56,7 @@ export class Sighting {
     this.leaving.length = 0;
     this.urgent.length = 0;
     this.candidates.length = 0;
+    if (this.hastened.size > 0) this.hastened.clear();
   }
 
   /** Negative if it has none. */
@@ -65,6 +68,14 @@ export class Sighting {
   knows(slot: number): boolean {
     const row = this.rowOf(slot);
     return row >= 0 && this.verdicts[row] <= Verdict.Lingering;
+  }
+
+  /** Makes a known entity's changes go out in this frame, reliably. Like a followed one, it waits for nothing. */
+  hasten(slot: number): void {
+    const row = this.rowOf(slot);
+    if (row >= this.knownCount || !this.knows(slot)) return;
+    this.verdicts[row] = Verdict.Followed;
+    this.hastened.add(row);
   }
 
   add(slot: number, verdict: Verdict, distance: number): number {

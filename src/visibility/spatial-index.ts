@@ -1,4 +1,4 @@
-import { type EntityTable, Place } from "../capture/entity-table.js";
+import { Place } from "../capture/entity-table.js";
 import type { Placement } from "../capture/placement.js";
 import { lowestBit } from "../protocol/bits.js";
 import { grown } from "../tables/arrays.js";
@@ -11,10 +11,17 @@ const MAX_LEVEL = 12;
 const MASK_BITS = 32;
 const NO_GRIDS: readonly Grid[] = [];
 
+/** What the index reads of the entity table. */
+interface Places {
+  readonly places: Float64Array;
+  readonly layers: readonly unknown[];
+  readonly entities: readonly unknown[];
+}
+
 /** Files each entity with its position, so that a search reads contiguous memory and no object. */
 export class SpatialIndex {
   readonly store = new CellStore();
-  readonly cellSize: number;
+  cellSize: number;
   /** What `search` found, as offsets in `store.coordinates`. */
   found: Int32Array = new Int32Array(256);
   /** The grids of the entities that are on every layer. */
@@ -27,8 +34,8 @@ export class SpatialIndex {
   private filings: Int32Array = new Int32Array(0);
 
   constructor(
-    private readonly table: EntityTable,
-    private readonly placement: Placement,
+    private readonly table: Places,
+    private readonly placement: Pick<Placement, "moved" | "placed">,
     radius: number,
   ) {
     this.cellSize = Number.isFinite(radius) ? radius : DEFAULT_CELL_SIZE;
@@ -36,6 +43,21 @@ export class SpatialIndex {
 
   gridsOf(layer: unknown): readonly Grid[] {
     return (layer !== undefined && this.layers.get(layer)) || NO_GRIDS;
+  }
+
+  layeredGrids(): readonly Grid[] {
+    return this.layers.size === 0 ? NO_GRIDS : [...this.layers.values()].flat();
+  }
+
+  /** Call before `update`. Files everything again once the room's radius is far from the size of a cell. */
+  fit(radius: number): void {
+    if (!Number.isFinite(radius) || (radius < 2 * this.cellSize && 2 * radius > this.cellSize)) return;
+    this.cellSize = radius;
+    this.grids.forEach((grid, slot) => {
+      if (!grid) return;
+      this.withdraw(slot, grid);
+      this.placement.placed.push(slot);
+    });
   }
 
   /** Takes in what the last capture moved. */

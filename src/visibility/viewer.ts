@@ -2,6 +2,8 @@ import { type HostObject, treeOf } from "../host/instances.js";
 import { failure, show } from "../host/report.js";
 import type { InterestClient } from "../host/room.js";
 
+export const MIN_BUDGET = 16;
+
 /** A place in the world, with coordinates in the order of the `position` option. */
 export interface Point {
   x: number;
@@ -50,10 +52,17 @@ export interface Viewer {
   readonly entity: HostObject;
   /** Applies at the next patch. The forget radius scales with it. */
   radius: number;
+  /** This client's budget for a patch. Set `undefined` to go back to the room's. */
+  get bytesPerTick(): number;
+  set bytesPerTick(value: number | undefined);
+  /** For the game's own use, such as a team. It starts as an empty object. */
+  data: HostObject;
   /** Makes every entity known: for spectators and game masters. */
   seeAll: boolean;
   /** Looks from these entities or points, instead of from the entity stored under the client's `sessionId`. */
   follow(...targets: (object | Point)[]): this;
+  /** Looks from the entity stored under the client's `sessionId` again, also from a later one. */
+  followOwn(): this;
   /** Keeps an entity known at any distance. */
   pin(entity: object): this;
   unpin(entity: object): this;
@@ -61,6 +70,8 @@ export interface Viewer {
   expand(): this;
   /** Whether the client knows the entity, as of the last patch. */
   sees(entity: object): boolean;
+  /** The entities in view, as of the last patch. */
+  known(): HostObject[];
   explain(entity: object): Explanation;
 }
 
@@ -80,6 +91,7 @@ export class ViewerState implements Viewer {
   readonly sessionId: string;
   entity: HostObject = undefined;
   seeAll = false;
+  data: HostObject = {};
   /** Undefined until `follow` is called. */
   targets: object[] | undefined = undefined;
   readonly pins = new Set<object>();
@@ -89,17 +101,20 @@ export class ViewerState implements Viewer {
   revision = 0;
   wantsExpansion = false;
   /** Answers for the current connection. */
-  connection: Pick<Viewer, "sees" | "explain"> | undefined = undefined;
+  connection: Pick<Viewer, "sees" | "known" | "explain"> | undefined = undefined;
+  private ownRadius: number | undefined = undefined;
+  private ownBudget: number | undefined = undefined;
 
   constructor(
     public client: InterestClient,
-    private ownRadius: number,
+    /** The room's settings, which `configure` changes in place. */
+    private readonly defaults: { readonly radius: number; readonly bytesPerTick: number },
   ) {
     this.sessionId = client.sessionId;
   }
 
   get radius(): number {
-    return this.ownRadius;
+    return this.ownRadius ?? this.defaults.radius;
   }
 
   set radius(value: number) {
@@ -109,6 +124,19 @@ export class ViewerState implements Viewer {
     this.ownRadius = value;
   }
 
+  get bytesPerTick(): number {
+    return this.ownBudget ?? this.defaults.bytesPerTick;
+  }
+
+  set bytesPerTick(value: number | undefined) {
+    if (value !== undefined && (typeof value !== "number" || !(value >= MIN_BUDGET))) {
+      throw failure(
+        `viewer.bytesPerTick is ${show(value)}. Set it to a number from ${MIN_BUDGET} up, or to undefined.`,
+      );
+    }
+    this.ownBudget = value && Math.floor(value);
+  }
+
   follow(...targets: object[]): this {
     for (const target of targets) {
       if (treeOf(target) || isPoint(target)) continue;
@@ -116,6 +144,12 @@ export class ViewerState implements Viewer {
     }
     for (const target of targets) this.lives.delete(target);
     this.targets = targets;
+    this.revision++;
+    return this;
+  }
+
+  followOwn(): this {
+    this.targets = undefined;
     this.revision++;
     return this;
   }
@@ -141,6 +175,10 @@ export class ViewerState implements Viewer {
 
   sees(entity: object): boolean {
     return this.connection?.sees(entity) ?? false;
+  }
+
+  known(): HostObject[] {
+    return this.connection?.known() ?? [];
   }
 
   explain(entity: object): Explanation {

@@ -67,5 +67,30 @@ export async function play(url: string): Promise<number> {
 
 const room = new TestRoom({ sdk: Colyseus, state: new WorldState(), radius: 50, collections: { players: {} } });
 room.join("me").state.players.get("me") satisfies Player | undefined;
+room.interest.near({ x: 0, y: 0 }, 5) satisfies Player[];
+export const widened: TestRoom<WorldState> = room;
+export const untyped: TestRoom = room;
+
+// The entities of callbacks are those of the filtered collections, whether inferred or named.
+new TestRoom({
+  sdk: Colyseus,
+  state: new WorldState(),
+  radius: 50,
+  collections: { players: { size: (player) => player.heading } },
+  visible: (viewer, entity) => entity.team === viewer.data.team,
+  onWake: (entity) => entity satisfies Player,
+});
+const named = new InterestPlugin<WorldState, "players" | "monsters">({
+  radius: 50,
+  collections: { players: {}, monsters: { position: ["position.x", "position.z"] } },
+  onLeave: (_, entity, reason) => reason === "deleted" && (entity instanceof Player ? entity.team : entity.floor),
+});
+named.near(new Player(), 5, "monsters")[0].floor satisfies number;
+named.configure({ radius: 20, tiers: undefined, visible: (_, entity) => entity instanceof Player });
+// @ts-expect-error: it is not filtered
+named.near(new Player(), 5, "world.items");
+// @ts-expect-error: it cannot change
+named.configure({ wire: "schema" });
+
 // @ts-expect-error: the state's type is inferred, so paths are checked
 new TestRoom({ sdk: Colyseus, state: new WorldState(), radius: 50, collections: { playres: {} } });

@@ -1,0 +1,31 @@
+/** How many versions of each lane a room keeps. */
+import { type EntityTable, Hot } from "../capture/entity-table.js";
+import type { Settings } from "../options/settings.js";
+import { BASELINE_PATCHES } from "../protocol/constants.js";
+import { maxGapOf } from "../schedule/delta-keys.js";
+import type { ClientView } from "../visibility/client-view.js";
+import { LONG_AGO, Pair } from "../visibility/known-list.js";
+
+/** Enough for the predictor, which looks four updates back, while every update goes out at once. */
+const SHORT_HISTORY = 8;
+
+export function historyDepthFor({ tiers, bytesPerTick, packetBytes }: Settings): number {
+  return tiers.length > 0 || bytesPerTick < Infinity || packetBytes ? BASELINE_PATCHES : SHORT_HISTORY;
+}
+
+/** For a running room that has begun to delay updates. With a short history, those would travel as whole values. */
+export function deepenIfNeeded(table: EntityTable, settings: Settings, clients: readonly { view: ClientView }[]): void {
+  if (table.depth === BASELINE_PATCHES) return;
+  const hasBudget = clients.some(({ view }) => view.viewer.bytesPerTick < Infinity);
+  if (!hasBudget && historyDepthFor(settings) === table.depth) return;
+  const maxGap = maxGapOf(table.depth);
+  for (const { view } of clients) {
+    const { known } = view;
+    for (let row = 0; row < known.length; row++) {
+      const version = known.get(row, Pair.Version);
+      // The longer rings do not bring back what the short ones lost.
+      if (((table.hot[known.slot(row) * Hot.Stride] - version) | 0) > maxGap) known.setVersion(row, version - LONG_AGO);
+    }
+  }
+  table.deepen(BASELINE_PATCHES);
+}

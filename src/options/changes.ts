@@ -1,0 +1,27 @@
+import { failure, show } from "../host/report.js";
+
+/** The options that a running room can change. */
+export const CHANGEABLE = [
+  "radius",
+  "forgetRadius",
+  "teleport",
+  "tiers",
+  "bytesPerTick",
+  "scanEvery",
+  "linger",
+  "visible",
+  "fieldOfView",
+  "lineOfSight",
+] as const;
+
+/** The options as they are after a call of `configure`, still to be checked. */
+export function withChanges(options: object, changes: unknown): object {
+  if (typeof changes !== "object" || changes === null || Array.isArray(changes)) {
+    throw failure(`configure() got ${show(changes)}. Pass an object such as { radius: 80 }.`);
+  }
+  const refused = Object.keys(changes).find((name) => !(CHANGEABLE as readonly string[]).includes(name));
+  if (refused !== undefined) {
+    throw failure(`configure() cannot change "${refused}". It takes ${CHANGEABLE.join(", ")}.`);
+  }
+  return { ...options, ...changes };
+}

@@ -1,0 +1,200 @@
+import { Place } from "../capture/entity-table.js";
+import type { Entity } from "../capture/nodes.js";
+import { Location } from "../capture/placement.js";
+import { firstTwin, twinsOf } from "../capture/twins.js";
+import type { World } from "../capture/world.js";
+import { Homes, holdersOf, isCollection } from "../host/homes.js";
+import { collectionKindOf, isAttached, streamState, type Tree, treeOf } from "../host/instances.js";
+import { Kind } from "../protocol/shapes.js";
+import { grown, IntList } from "../tables/arrays.js";
+import { SpatialIndex } from "../visibility/spatial-index.js";
+import { Roster, type RosterListener } from "./roster.js";
+
+const KINDS = { map: Kind.Map, array: Kind.Array, other: Kind.Set };
+
+/**
+ * Where the entities are that the game has changed, added or deleted since the last capture. An early capture would
+ * tell too, but would alter ids, orders and journals, and so the clients' bytes. It lasts until the next capture.
+ */
+export class Overlay implements RosterListener {
+  /** By id, as the entity table has them by slot. An instance is undefined once it is deleted. */
+  readonly entities: (object | undefined)[] = [];
+  readonly collections: number[] = [];
+  readonly layers: unknown[] = [];
+  places: Float64Array = new Float64Array(64 * Place.Stride);
+  readonly index: SpatialIndex;
+  /** Whether an instance may be listed twice. */
+  hasDoubles = false;
+
+  /** By slot: 1 more than its id here, or 0 if the room's own index is right about it. */
+  readonly ids: Int32Array;
+  private readonly newcomers = new Map<Tree, number[]>();
+  private readonly placed = new IntList();
+  private readonly location = new Location();
+  private readonly touched = new Set<Tree>();
+  /** Those whose writes the host does not report. */
+  private readonly unwatched = new Set<number>();
+  private homes: Homes[] = [];
+  private readonly rosters = new Map<Tree, Roster>();
+  /** The collections that a path leads to, with the last seen state of those that are streams. */
+  private onPath = new Set<Tree>();
+  private readonly streams = new Map<Tree, string>();
+
+  /** `ids` must be zeros, one for each slot. */
+  constructor(
+    private readonly world: World,
+    cellSize: number,
+    ids: Int32Array,
+  ) {
+    const { tracker, members, table } = world;
+    this.ids = ids;
+    this.index = new SpatialIndex(this, { placed: this.placed, moved: new IntList() }, cellSize);
+    for (const { tree } of members.containers) this.onPath.add(tree);
+    this.followPaths();
+    const { items, length } = tracker.writes.slots;
+    for (let i = 0; i < length; i++) if (table.entities[items[i]]?.isAlive) this.placeSlot(items[i]);
+    for (const tree of tracker.unread()) this.touched.add(tree);
+    tracker.writes.touched = this.touched;
+  }
+
+  get isCurrent(): boolean {
+    return this.world.tracker.writes.touched === this.touched;
+  }
+
+  /** Takes in what the game did since the last call. */
+  update(): void {
+    const { touched, streams, unwatched } = this;
+    if (streams.size > 0) {
+      for (const [tree, seen] of streams) {
+        if (streamState(tree.ref) === seen) continue;
+        streams.set(tree, streamState(tree.ref));
+        touched.add(tree);
+      }
+    }
+    if (touched.size > 0) {
+      // The set grows on the way, with the holders of what is in it.
+      for (const tree of touched) this.read(tree);
+      touched.clear();
+    }
+    if (unwatched.size > 0) for (const id of unwatched) this.place(id);
+    if (this.placed.length === 0) return;
+    for (const { slot, isAlive } of this.world.placement.tethered) if (isAlive) this.placeSlot(slot);
+    this.index.update();
+  }
+
+  /** The collection of an instance that has come since the last capture. */
+  collectionOfNewcomer(instance: object): number | undefined {
+    return this.collections[this.newcomers.get(treeOf(instance))?.[0] ?? -1];
+  }
+
+  setPresent({ slot, instance }: Entity, isPresent: boolean): void {
+    const id = this.idOf(slot);
+    this.entities[id] = isPresent ? instance : undefined;
+    this.placeChecked(id);
+  }
+
+  addNewcomer(instance: object, collection: number): number {
+    const id = this.add(instance, collection);
+    const tree = treeOf(instance);
+    const others = this.newcomers.get(tree) ?? [];
+    this.hasDoubles ||= others.length > 0 || !!firstTwin(tree);
+    this.newcomers.set(tree, [id, ...others]);
+    this.placeChecked(id);
+    return id;
+  }
+
+  removeNewcomer(id: number): void {
+    this.entities[id] = undefined;
+    this.place(id);
+  }
+
+  private read(tree: Tree): void {
+    const { writes } = this.world.tracker;
+    const newcomers = this.newcomers.size > 0 ? this.newcomers.get(tree) : undefined;
+    if (newcomers) for (const id of newcomers) this.placeChecked(id);
+    const slot = writes.slotOf(tree);
+    if (slot >= 0 && this.world.table.instances[slot] === tree.ref) {
+      this.placeChecked(this.idOf(slot));
+    } else if (this.onPath.has(tree)) {
+      this.rosterOf(tree).update(false);
+    } else if (this.homes.some((homes) => homes.isOnPath(tree))) {
+      this.followPaths();
+    } else {
+      const entities = this.world.entitiesOf(tree.ref);
+      for (const entity of entities) this.placeChecked(this.idOf(entity.slot));
+      if (entities.length > 0 || newcomers) return;
+      for (const { holder } of holdersOf(tree)) if (holder && !this.onPath.has(holder)) this.touched.add(holder);
+    }
+  }
+
+  private followPaths(): void {
+    const { state, collections } = this.world;
+    const before = this.onPath;
+    for (const tree of before) this.rosterOf(tree);
+    this.homes = collections.map(({ path }) => new Homes(state, [path]));
+    this.onPath = new Set(this.homes.flatMap((homes) => [...homes.collections].filter(isCollection)));
+    for (const tree of before) {
+      if (this.onPath.has(tree)) continue;
+      this.rosterOf(tree).empty();
+      this.streams.delete(tree);
+    }
+    for (const tree of this.onPath) {
+      if (!before.has(tree)) this.rosterOf(tree).update(true);
+      if (tree.isStreamCollection && !this.streams.has(tree)) this.streams.set(tree, "");
+    }
+  }
+
+  private rosterOf(tree: Tree): Roster {
+    let roster = this.rosters.get(tree);
+    if (!roster) {
+      const { tracker, members } = this.world;
+      const node = twinsOf(tracker.writes, tree).find((twin) => members.containers.has(twin));
+      const collection = node?.route?.collection ?? this.homes.findIndex((homes) => homes.collections.has(tree));
+      roster = new Roster(tree, KINDS[collectionKindOf(tree.ref)], node, collection, this);
+      this.rosters.set(tree, roster);
+    }
+    return roster;
+  }
+
+  private idOf(slot: number): number {
+    const { instances, layouts } = this.world.table;
+    this.ids[slot] ||= this.add(instances[slot] as object, layouts[slot].collection) + 1;
+    return this.ids[slot] - 1;
+  }
+
+  private add(instance: object, collection: number): number {
+    const id = this.entities.push(instance) - 1;
+    this.collections.push(collection);
+    this.layers.push(undefined);
+    this.places = grown(this.places, (id + 1) * Place.Stride);
+    return id;
+  }
+
+  private placeSlot(slot: number): void {
+    this.place(this.idOf(slot));
+  }
+
+  private placeChecked(id: number): void {
+    const instance = this.entities[id];
+    if (instance && !isAttached(treeOf(instance))) this.unwatched.add(id);
+    else if (this.unwatched.size > 0) this.unwatched.delete(id);
+    this.place(id);
+  }
+
+  private place(id: number): void {
+    const { places, location } = this;
+    const { placement, collections } = this.world;
+    const instance = this.entities[id];
+    const at = id * Place.Stride;
+    this.placed.push(id);
+    if (!instance || !placement.measure(instance, collections[this.collections[id]], location)) {
+      places[at] = Number.NaN;
+      return;
+    }
+    places[at] = location.x;
+    places[at + Place.Y] = location.y;
+    places[at + Place.Z] = location.z;
+    places[at + Place.Size] = location.size;
+    this.layers[id] = location.layer;
+  }
+}
