@@ -68,13 +68,10 @@ export class Stage implements FrameParts {
     );
     this.world = world;
     if (previous) world.succeed(previous.world);
-    // Ids are handed down from node to node, so the nodes must exist.
-    if (previous?.stockIds) world.skipAhead();
 
     this.stateNumber = previous ? previous.stateNumber + 1 : 0;
     this.typeTable = describe(world, settings);
     this.index = new SpatialIndex(world.table, world.placement, settings.radius);
-    this.index.update();
     this.neighbours = new Neighbours(world, this.index);
     this.audience = new Audience(world);
     this.rules = new Rules(world, settings);
@@ -82,7 +79,7 @@ export class Stage implements FrameParts {
     this.scanner = new Scanner(world, settings, this.index, this.rules, this.sighting);
     this.priorities = new Priorities(world);
     this.replicator = new Replicator(world, this.sighting);
-    this.stockIds = isStockWire ? new StockIds(world, previous?.stockIds) : undefined;
+    this.stockIds = isStockWire ? new StockIds(world) : undefined;
     this.format = this.stockIds
       ? new StockFormat(world, this.pieces, this.stockIds)
       : new CompactFormat(world, this.pieces, this.typeTable);
@@ -97,6 +94,15 @@ export class Stage implements FrameParts {
   /** Call when the settings have changed, for the clients that join from now on. */
   describeAgain(): void {
     Object.assign(this.typeTable, describe(this.world, this.settings));
+  }
+
+  /** Call once the previous stage has been retired. */
+  succeed(previous: Stage): void {
+    if (!this.stockIds || !previous.stockIds) return;
+    // Ids are handed down from node to node, so the nodes must exist.
+    this.world.skipAhead();
+    this.index.update();
+    this.stockIds.succeed(previous.stockIds);
   }
 
   /** Call after each capture: what was encoded from the last one is out of date. */

@@ -144,11 +144,16 @@ export class StockFormat implements Format, DeltaWriter {
     return frame.out.length > this.bodyAt;
   }
 
-  entryBits(slot: number): number {
-    const { branch, key } = this.world.table.entity(slot);
+  entryBits(slot: number, { needsFullState }: Recipient): number {
+    const { records, pieces } = this;
+    const { branch, key, container, itemSlot, layout } = this.world.table.entity(slot);
+    const start = pieces.begin();
+    records.begin(pieces.out, undefined);
+    records.editItem(this.ids.of(container), container.shape, Op.Add, itemSlot, branch.root, key ?? "");
+    const placing = pieces.bits(pieces.end(start));
     // A full state also clears each collection.
-    const factor = this.world.table.layouts[slot].shape.fields.some((type) => type?.shape) ? 1.25 : 1;
-    return 3 * OP_BITS + 8 * (key?.length ?? 0) + Math.ceil(factor * this.branchBits(branch));
+    const factor = needsFullState && layout.shape.fields.some((type) => type?.shape) ? 1.25 : 1;
+    return placing + Math.ceil(factor * this.branchBits(branch));
   }
 
   branchBits(branch: Branch): number {
@@ -179,6 +184,10 @@ export class StockFormat implements Format, DeltaWriter {
     const { records, frame } = this;
     for (const node of records.introduced.splice(0)) {
       const branch = node.branch as Branch;
+      // A branch that comes back names its sets by their shared ids.
+      for (const set of frame.isFullState ? [] : (branch.personalNodes ?? [])) {
+        if (set !== node) frame.recipient.setIds?.delete(set);
+      }
       const isOwn = frame.isFullState || !!this.meter || frame.recipient.exact.has(branch.entity as Entity);
       const piece = isOwn ? 0 : this.snapshotOf(branch);
       records.begin(frame.out, frame);
