@@ -65,7 +65,7 @@ onBothWires("hooks, known and viewersOf", (open) => {
   });
 
   it("agree with the clients through moves, deletions, backlogs, reconnections and replaced states", () => {
-    const random = seeded(5);
+    const random = seeded(5).next;
     const below = (count) => Math.floor(random() * count);
     const awake = new Set();
     const room = open({

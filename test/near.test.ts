@@ -45,7 +45,7 @@ function bruteForce(all, from, radius, path) {
 onBothWires("near", (open) => {
   /** Plays a random game, and returns the bytes that its clients got. */
   function play(seed, asks) {
-    const random = seeded(seed);
+    const random = seeded(seed).next;
     const below = (count) => Math.floor(random() * count);
     const pick = (list) => list[below(list.length)];
     const point = () => ({ x: random() * 60, y: random() * 60 });

@@ -186,6 +186,7 @@ export class Tracker {
       const enqueue = Object.getPrototypeOf(root)[method];
       root[method] = (tree: Tree, second: unknown, third: unknown): void => {
         annotate(tree);
+        writes.touched?.add(tree);
         // When a private field was written must not show in the order of what others get.
         if (writes.timeOf(tree) === 0 && hasPublicWrites(tree)) writes.stamp(tree);
         if (tree.interestQueue !== this.queueNumber && firstNodeOf(tree)) {
