@@ -70,7 +70,7 @@ if (LINE === "0.18") {
       const room = await game.join();
       const far = game.state.monsters.get("far");
       assert.ok(interest.near(far, Infinity, "monsters")[0] === game.state.monsters.get("near"));
-      interest.configure({ radius: 1000 });
+      interest.configure({ radius: 1000, forgetRadius: undefined });
       await game.patch();
       assert.deepEqual(
         interest.viewersOf(far).map(({ sessionId }) => sessionId),

@@ -96,6 +96,24 @@ onBothWires("near", (open) => {
     for (let seed = 1; seed <= 12; seed++) assert.deepEqual(play(seed, true), play(seed, false));
   });
 
+  for (const [title, spread] of Object.entries({ "an even crowd": 100, "a cluster": 0.001 })) {
+    quietly(`orders ${title}, in the first query of a patch and in the hundredth`, () => {
+      const { next } = seeded(3);
+      const state = stateWith({ units: { map: Thing }, list: [Thing], bag: { set: Thing }, boards: { map: Board } });
+      const room = open(state, { collections: COLLECTIONS });
+      const point = (side = spread) => ({ x: next() * side, y: next() * side });
+      const things = Array.from({ length: 300 }, (_, i) =>
+        put(state.units, `u${i}`, Thing, { ...point(i < 5 ? 100 : spread), floor: 0, size: 0, name: `u${i}` }),
+      );
+      room.patch();
+      for (let i = 0; i < 100; i++) {
+        things[5 + 2 * i].assign(point());
+        const [all, radius] = [census(state), i % 2 ? 30 : Infinity];
+        assert.deepEqual(namesOf(room.interest.near(things[i], radius)), bruteForce(all, all[i], radius));
+      }
+    });
+  }
+
   quietly("lists an instance once that is two entities", () => {
     const state = stateWith({ units: { map: Thing }, bag: { set: Thing } });
     const room = open(state, { collections: { units: {}, bag: {} } });

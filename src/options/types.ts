@@ -68,6 +68,11 @@ export type PathIn<State> = IsAny<State> extends true ? string : Found<State>["p
 export type EntityAt<State, Path> = IsAny<State> extends true ? HostObject : EntityOf<Found<State>, Path>;
 type EntityOf<Collection, Path> = Collection extends { path: Path; entity: infer Entity } ? Entity : never;
 
+type CollectionsOf<State> =
+  IsAny<State> extends true
+    ? Record<string, CollectionOptions>
+    : { [Collection in Found<State> as Collection["path"]]?: CollectionOptions<Collection["entity"]> };
+
 /** `Path` names the filtered collections, and so narrows the `entity` of callbacks. */
 export interface InterestOptions<State = HostObject, Path extends PathIn<State> = PathIn<State>> {
   /** An entity this close becomes known. */
@@ -75,7 +80,7 @@ export interface InterestOptions<State = HostObject, Path extends PathIn<State> 
   /** A known entity farther than this is forgotten. Default: 1.1 x `radius`. */
   forgetRadius?: number;
   /** The collections to filter, by path from the root. The rest of the state goes to everyone. */
-  collections: { [Name in Path]?: CollectionOptions<EntityAt<State, Name>> };
+  collections: CollectionsOf<State> & (IsAny<State> extends true ? unknown : { [Name in Path]?: unknown });
   /** After a join, or a jump longer than `distance`, the radius grows from `minRadius` over `ticks` patches. */
   teleport?: false | { distance?: number; ticks?: number; minRadius?: number };
   /** Update rates by distance, nearest first. The last tier has no `within`. */

@@ -2,14 +2,16 @@ import { Location } from "../capture/placement.js";
 import type { World } from "../capture/world.js";
 import { treeOf } from "../host/instances.js";
 import { failure, show } from "../host/report.js";
-import { grown, IntList } from "../tables/arrays.js";
-import { keyOfFloat, Sorter } from "../tables/sort.js";
+import { grown } from "../tables/arrays.js";
 import { Filed, type Grid } from "../visibility/cells.js";
 import type { SpatialIndex } from "../visibility/spatial-index.js";
 import { isPoint } from "../visibility/viewer.js";
 import { Overlay } from "./overlay.js";
+import { Ranking } from "./ranking.js";
 
 const MAX_QUERY = 1 << 30;
+/** From one query for this many entities, it pays to file them all in the overlay, and to search only that. */
+const ENTITIES_PER_QUERY = 16;
 
 /** Answers `near` from the room's index, and from an overlay for what has changed since. */
 export class Neighbours {
@@ -21,11 +23,9 @@ export class Neighbours {
   /** The index's own buffer may be in use, because `visible` may ask. */
   private found: Int32Array = new Int32Array(256);
   private readonly origin = new Location();
-  /** The hits: each a position in `takenBy`, and a distance. */
-  private readonly hits = new IntList();
-  private distances: Float64Array = new Float64Array(256);
-  private readonly order = new IntList();
-  private readonly sorter = new Sorter();
+  /** Its hits are positions in `takenBy`. */
+  private readonly ranking = new Ranking();
+  private queriesOfOverlay = 0;
 
   constructor(
     private readonly world: World,
@@ -37,7 +37,7 @@ export class Neighbours {
       throw failure(`near() got the radius ${show(radius)}. Pass a number from 0 up.`);
     }
     const collection = path === undefined ? -1 : this.collectionAt(path);
-    const overlay = this.currentOverlay();
+    const overlay = this.currentOverlay(radius);
     if (!this.locate(at, overlay)) return [];
 
     const { instances, entities } = this.world.table;
@@ -47,18 +47,21 @@ export class Neighbours {
       this.takenBy.fill(0);
       this.query = 1;
     }
-    this.hits.length = 0;
-    this.searchLayers(this.index, radius, collection, undefined);
+    const { ranking } = this;
+    ranking.length = 0;
+    if (!overlay.isComplete) this.searchLayers(this.index, radius, collection, undefined);
     if (overlay.entities.length > 0) this.searchLayers(overlay.index, radius, collection, overlay);
 
-    const { items, length } = this.sorted();
-    const hits = this.hits.items;
-    const near: object[] = [];
+    ranking.sort();
+    const { hits, length } = ranking;
+    const near = new Array<object>(length);
+    let count = 0;
     for (let i = 0; i < length; i++) {
-      const hit = hits[items[i]];
+      const hit = hits[i];
       const instance = (hit < slots ? instances[hit] : overlay.entities[hit - slots]) as object;
-      if (instance !== at) near.push(instance);
+      if (instance !== at) near[count++] = instance;
     }
+    while (near.length > count) near.pop();
     return overlay.hasDoubles || this.world.members.hasDoubles ? [...new Set(near)] : near;
   }
 
@@ -69,11 +72,14 @@ export class Neighbours {
     throw failure(`near() got the collection ${show(path)}. Pass one of ${paths}, or nothing.`);
   }
 
-  private currentOverlay(): Overlay {
+  private currentOverlay(radius: number): Overlay {
     if (!this.overlay?.isCurrent) {
       this.ids = grown(this.ids, this.world.table.entities.length).fill(0);
-      this.overlay = new Overlay(this.world, this.index.cellSize, this.ids);
+      const { cellSize } = this.index;
+      this.overlay = new Overlay(this.world, Math.max(cellSize / 2, Math.min(cellSize, 2 * radius)), this.ids);
+      this.queriesOfOverlay = 0;
     }
+    if (++this.queriesOfOverlay * ENTITIES_PER_QUERY > this.world.table.count) this.overlay.complete();
     this.overlay.update();
     return this.overlay;
   }
@@ -84,11 +90,9 @@ export class Neighbours {
     const tree = treeOf(at);
     if (tree) {
       const slot = world.tracker.writes.slotOf(tree);
+      if (slot >= 0 && world.table.instances[slot] === at && overlay.recall(slot, origin)) return true;
       const collection =
-        overlay.collectionOfNewcomer(at) ??
-        (slot >= 0 && world.table.instances[slot] === at
-          ? world.table.layouts[slot].collection
-          : (world.entitiesOf(at)[0]?.layout.collection ?? world.collectionFor(at)));
+        overlay.collectionOfNewcomer(at) ?? world.entitiesOf(at)[0]?.layout.collection ?? world.collectionFor(at);
       if (collection >= 0) return world.placement.measure(at, world.collections[collection], origin);
     }
     if (!isPoint(at)) throw failure(`near() got ${show(at)}. Pass an entity, or a point such as { x: 0, y: 0 }.`);
@@ -115,50 +119,26 @@ export class Neighbours {
   private search(index: SpatialIndex, grid: Grid, radius: number, collection: number, overlay?: Overlay): void {
     const { x, y, z } = this.origin;
     const count = index.search(grid, x, y, z, radius);
-    this.hits.reserve(this.hits.length + count);
-    this.distances = grown(this.distances, this.hits.length + count);
-    const { ids, takenBy, query, distances } = this;
-    const { items } = this.hits;
+    const { ids, takenBy, query, ranking } = this;
+    ranking.reserve(count);
+    const { hits, distances } = ranking;
     const { found } = index;
     const { coordinates, sizes, slots } = index.store;
     const { layouts, entities } = this.world.table;
     const first = overlay ? entities.length : 0;
-    let { length } = this.hits;
+    let { length } = ranking;
     for (let i = 0; i < count; i++) {
       const at = found[i];
       const slot = slots[2 * at + Filed.Slot];
-      if (takenBy[first + slot] === query) continue;
+      if ((!overlay && ids[slot] !== 0) || takenBy[first + slot] === query) continue;
       if (collection >= 0 && (overlay ? overlay.collections[slot] : layouts[slot].collection) !== collection) continue;
       takenBy[first + slot] = query;
       const dx = coordinates[at] - x;
       const dy = coordinates[at + Filed.Y] - y;
       const dz = coordinates[at + Filed.Z] - z;
       distances[length] = Math.sqrt(dx * dx + dy * dy + dz * dz) - sizes[2 * at + Filed.Size];
-      items[length] = first + slot;
-      length += overlay ? 1 : +(ids[slot] === 0);
+      hits[length++] = first + slot;
     }
-    this.hits.length = length;
-  }
-
-  /** The positions in `hits`, nearest first. */
-  private sorted(): IntList {
-    const { order, sorter, distances } = this;
-    const { length } = this.hits;
-    order.reserve(length);
-    order.length = length;
-    const { items } = order;
-    for (let i = 0; i < length; i++) {
-      items[i] = i;
-      sorter.setKey(i, keyOfFloat(distances[i]));
-    }
-    sorter.sort(order);
-    // The keys are rounded, which leaves a few neighbours to swap.
-    for (let i = 1; i < length; i++) {
-      const item = items[i];
-      let at = i;
-      for (; at > 0 && distances[items[at - 1]] > distances[item]; at--) items[at] = items[at - 1];
-      items[at] = item;
-    }
-    return order;
+    ranking.length = length;
   }
 }

@@ -25,6 +25,8 @@ export class Overlay implements RosterListener {
   readonly index: SpatialIndex;
   /** Whether an instance may be listed twice. */
   hasDoubles = false;
+  /** Whether it holds the unchanged entities too. */
+  isComplete = false;
 
   /** By slot: 1 more than its id here, or 0 if the room's own index is right about it. */
   readonly ids: Int32Array;
@@ -80,6 +82,32 @@ export class Overlay implements RosterListener {
     if (this.placed.length === 0) return;
     for (const { slot, isAlive } of this.world.placement.tethered) if (isAlive) this.placeSlot(slot);
     this.index.update();
+  }
+
+  /** Call before `update`. */
+  complete(): void {
+    if (this.isComplete) return;
+    this.isComplete = true;
+    const { places, layers, entities } = this.world.table;
+    for (let slot = 0; slot < entities.length; slot++) {
+      if (this.ids[slot] !== 0 || Number.isNaN(places[slot * Place.Stride])) continue;
+      const id = this.idOf(slot);
+      for (let i = 0; i < Place.Stride; i++) this.places[id * Place.Stride + i] = places[slot * Place.Stride + i];
+      this.layers[id] = layers[slot];
+      this.placed.push(id);
+    }
+  }
+
+  /** Gives a captured entity's current place, without reading the instance. Returns false if it has none. */
+  recall(slot: number, location: Location): boolean {
+    const id = this.ids[slot] - 1;
+    const places = id < 0 ? this.world.table.places : this.places;
+    const at = (id < 0 ? slot : id) * Place.Stride;
+    location.x = places[at];
+    location.y = places[at + Place.Y];
+    location.z = places[at + Place.Z];
+    location.layer = id < 0 ? this.world.table.layers[slot] : this.layers[id];
+    return !Number.isNaN(location.x);
   }
 
   /** The collection of an instance that has come since the last capture. */
@@ -166,7 +194,7 @@ export class Overlay implements RosterListener {
     const id = this.entities.push(instance) - 1;
     this.collections.push(collection);
     this.layers.push(undefined);
-    this.places = grown(this.places, (id + 1) * Place.Stride);
+    if (id * Place.Stride >= this.places.length) this.places = grown(this.places, 2 * this.places.length);
     return id;
   }
 

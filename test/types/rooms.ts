@@ -76,7 +76,7 @@ new TestRoom({
   sdk: Colyseus,
   state: new WorldState(),
   radius: 50,
-  collections: { players: { size: (player) => player.heading } },
+  collections: { players: { position: ["y", "x"], size: (player) => player.heading } },
   visible: (viewer, entity) => entity.team === viewer.data.team,
   onWake: (entity) => entity satisfies Player,
 });
