@@ -11,7 +11,7 @@ import type { Method } from "./turns.js";
 
 export const NEWEST_LINE = "0.18";
 const LINES = ["0.16", "0.17", NEWEST_LINE];
-const SUBJECTS = [...Object.keys(SCENARIOS), ...Object.keys(PROBES), "decode", "stalls", "loss", "soak"];
+const SUBJECTS = [...Object.keys(SCENARIOS), ...Object.keys(PROBES), "decode", "stalls", "queries", "loss", "soak"];
 const ROWS = TARGETS.map(([name]) => name);
 
 export const USAGE = `Usage: npm run bench -- [options]

@@ -3,6 +3,7 @@ import type { HostObject } from "./host/instances.js";
 import { type InterestClient, onRoomAssigned } from "./host/room.js";
 import {
   type EventScope,
+  type Group,
   type InterestOptions,
   InterestSerializer,
   type InterestStats,
@@ -30,6 +31,10 @@ export class InterestPlugin<State = HostObject, Path extends PathIn<State> = Pat
 
   viewer(client: InterestClient): Viewer {
     return this.serializer.viewer(client);
+  }
+
+  group(name: string): Group {
+    return this.serializer.group(name);
   }
 
   near<Name extends Path = Path>(at: object | Point, radius: number, collection?: Name): EntityAt<State, Name>[] {

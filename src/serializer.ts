@@ -15,7 +15,9 @@ import { readOptions, type Settings } from "./options/settings.js";
 import type { EntityAt, InterestOptions, OptionChanges, PathIn } from "./options/types.js";
 import { NAME } from "./protocol/constants.js";
 import { Hooks } from "./query/hooks.js";
-import type { Point, Viewer } from "./visibility/viewer.js";
+import { type Group, GroupRegistry } from "./visibility/group.js";
+import type { Viewer } from "./visibility/viewer.js";
+import type { Point } from "./visibility/watchlist.js";
 
 const DEFAULT_PATCH_MS = 50;
 
@@ -38,6 +40,7 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
   private readonly reporter = new Reporter();
   private readonly events = new Events();
   private readonly registry: ViewerRegistry;
+  private readonly groups = new GroupRegistry();
   private readonly hooks: Hooks | undefined;
   /** As the game gave them, with the changes of `configure`. */
   private options: object;
@@ -94,6 +97,11 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
     }
     if (isRoomClient(client)) this.warnIfUnused();
     return this.registry.seatOf(client).viewer;
+  }
+
+  /** The group of this name, which the first call creates. */
+  group(name: string): Group {
+    return this.groups.named(name);
   }
 
   /** The entities within `radius` of an entity or a point, nearest first, in the state as it is now. */

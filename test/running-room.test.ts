@@ -34,6 +34,18 @@ onBothWires("configure", (open) => {
     assert.deepEqual([() => false, undefined].map(after), ["me", "me,orc"]);
   });
 
+  it("changes how long a hidden entity lingers", () => {
+    const room = open();
+    room.spawn("behind", -5);
+    const me = room.player("me");
+    room.interest.configure({ fieldOfView: { angle: 1, heading: "heading" } });
+    room.patch(3);
+    assert.deepEqual(keysOf(me), ["behind", "me"]);
+    room.interest.configure({ linger: 0 });
+    room.patch();
+    assert.deepEqual(keysOf(me), ["me"]);
+  });
+
   it("gives tiers the same bytes as if they had been set from the start", () => {
     const tiers = [{ every: 5 }];
     const bytes = [{ tiers }, {}].map((options) => {

@@ -1,5 +1,6 @@
 import { commitBaselines, commitKnownList } from "../frame/commit.js";
 import type { Timing } from "../frame/format.js";
+import { isTiered } from "../schedule/tiers.js";
 import { IntList } from "../tables/arrays.js";
 import { Pair, State } from "../visibility/known-list.js";
 import { Verdict } from "../visibility/verdicts.js";
@@ -19,12 +20,13 @@ export class Composer {
   }
 
   see(connection: ClientConnection): void {
-    const { settings, scanner, isPatchedByHand } = this.stage;
+    const { settings, scanner, surveyor, requirements, isPatchedByHand } = this.stage;
     if (connection.needsFullState) connection.beginFullState();
-    connection.view.update(settings, isPatchedByHand);
+    connection.view.update(settings, isPatchedByHand, surveyor);
     connection.budget = connection.viewer.bytesPerTick;
-    connection.mayLag = settings.tiers.length > 0 || connection.budget < Infinity || !!connection.channel;
+    connection.mayLag = isTiered(settings) || connection.budget < Infinity || !!connection.channel;
     scanner.scan(connection.view);
+    if (requirements.exist) requirements.apply(connection.view);
   }
 
   /** Turns what the client has just seen into its frame and its packets. */

@@ -3,14 +3,17 @@ import { type EntityTable, Hot } from "../capture/entity-table.js";
 import type { Settings } from "../options/settings.js";
 import { BASELINE_PATCHES } from "../protocol/constants.js";
 import { maxGapOf } from "../schedule/delta-keys.js";
+import { isTiered } from "../schedule/tiers.js";
 import type { ClientView } from "../visibility/client-view.js";
 import { LONG_AGO, Pair } from "../visibility/known-list.js";
 
 /** Enough for the predictor, which looks four updates back, while every update goes out at once. */
 const SHORT_HISTORY = 8;
 
-export function historyDepthFor({ tiers, bytesPerTick, packetBytes }: Settings): number {
-  return tiers.length > 0 || bytesPerTick < Infinity || packetBytes ? BASELINE_PATCHES : SHORT_HISTORY;
+export function historyDepthFor(settings: Settings): number {
+  return isTiered(settings) || settings.bytesPerTick < Infinity || settings.packetBytes
+    ? BASELINE_PATCHES
+    : SHORT_HISTORY;
 }
 
 /** For a running room that has begun to delay updates. With a short history, those would travel as whole values. */

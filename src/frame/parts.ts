@@ -2,7 +2,8 @@ import type { World } from "../capture/world.js";
 import type { Replicator } from "../replica/replicator.js";
 import type { Plan } from "../schedule/plan.js";
 import type { Priorities } from "../schedule/priorities.js";
-import type { Rules } from "../visibility/rules.js";
+import type { Distances } from "../visibility/distances.js";
+import type { Requirements } from "../visibility/requirements.js";
 import type { InterestSettings } from "../visibility/settings.js";
 import type { Sighting } from "../visibility/sighting.js";
 import type { DatagramChannel } from "./datagram-channel.js";
@@ -16,8 +17,9 @@ import type { Records } from "./records.js";
 export interface FrameParts {
   readonly world: World;
   readonly settings: InterestSettings;
-  readonly rules: Rules;
+  readonly distances: Distances;
   readonly sighting: Sighting;
+  readonly requirements: Requirements;
   readonly plan: Plan;
   readonly priorities: Priorities;
   readonly replicator: Replicator;
@@ -36,6 +38,8 @@ export interface FrameState extends Recipient {
   readonly budget: number;
   /** Patches in a row in which the budget let nothing through. */
   blockedFor: number;
+  /** Whether the budget turned updates away in its last frame. */
+  isTight: boolean;
   sentRadius: number;
   /** The patch in which its known list was last regrouped. */
   regroupedIn: number;

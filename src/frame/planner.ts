@@ -4,6 +4,7 @@ import { Estimator } from "../replica/estimator.js";
 import { Budget, type Prices } from "../schedule/budget.js";
 import { DeltaKey } from "../schedule/delta-keys.js";
 import { findDue } from "../schedule/due.js";
+import { isTiered } from "../schedule/tiers.js";
 import { grown, IntList } from "../tables/arrays.js";
 import { LONG_AGO, Pair, State } from "../visibility/known-list.js";
 import { Verdict } from "../visibility/verdicts.js";
@@ -21,7 +22,9 @@ const SHARE_BITS = 160;
 /** Decides what goes into a client's frame. All lengths are known here, so nothing is written and taken back. */
 export class Planner implements Prices {
   fixedBits = 0;
-  updateBits: Int32Array = new Int32Array(0);
+  /** By position in `Plan.due`: what its records take, while there are any, and its update in a packet. */
+  private recordBits: Int32Array = new Int32Array(0);
+  private packetBits: Int32Array = new Int32Array(0);
   private readonly budget: Budget;
   private readonly estimator: Estimator;
   private readonly personalRows = new IntList();
@@ -42,14 +45,16 @@ export class Planner implements Prices {
     replicator.begin(replica, view, isFullState);
     if (channel) datagrams?.begin(channel, view, client.frames);
     if (replica.joinedAt > 0 && !isFullState) this.settleJoin();
-    if (isTimed) readExactLanes(world, client, sighting);
+    if (isTimed) readExactLanes(this.parts, client);
 
-    if (settings.tiers.length > 0) this.measure();
-    findDue(world, view.known, sighting, settings.tiers, plan, this.personalRows);
+    const hasTiers = isTiered(settings);
+    if (hasTiers) this.measure();
+    const mayBeSteady = !hasTiers && !client.isTight && !channel?.isActive;
+    findDue(world, view.known, sighting, settings, plan, this.personalRows, mayBeSteady);
     if (channel?.isActive) {
-      this.updateBits = grown(this.updateBits, plan.dueCount);
-      datagrams?.price(this.updateBits);
-    } else {
+      this.packetBits = grown(this.packetBits, plan.dueCount);
+      datagrams?.price(this.packetBits);
+    } else if (!client.isTight || client.budget === Infinity) {
       this.findDeltas();
     }
     if (hasPersonalPlaces) this.review();
@@ -67,6 +72,7 @@ export class Planner implements Prices {
       format.meter = meter;
     } else {
       view.waiting = undefined;
+      client.isTight = false;
       for (let i = 0; i < sighting.candidates.length; i++) this.admit(sighting.candidates.items[i]);
     }
     if (channel?.isActive) datagrams?.route(format.meter);
@@ -85,10 +91,29 @@ export class Planner implements Prices {
   }
 
   measure(): void {
-    this.parts.rules.measure(this.client.view, this.parts.sighting);
+    this.parts.distances.measure(this.client.view);
   }
 
+  /** An entry brings along what it requires. */
   admit(row: number): void {
+    const { requirements } = this.parts;
+    if (!requirements.exist) {
+      this.admitAlone(row);
+      return;
+    }
+    for (const other of requirements.bundleOf(row)) {
+      requirements.noteAdmitted(other);
+      this.admitAlone(other);
+    }
+  }
+
+  entryBits(row: number): number {
+    const { requirements } = this.parts;
+    if (!requirements.exist) return this.entryBitsAlone(row);
+    return requirements.bundleOf(row).reduce((bits, other) => bits + this.entryBitsAlone(other), 0);
+  }
+
+  private admitAlone(row: number): void {
     const { sighting, plan, replicator, world } = this.parts;
     if (sighting.verdicts[row] === Verdict.Waiting) sighting.verdicts[row] = Verdict.InRange;
     plan.entering.push(row);
@@ -96,13 +121,33 @@ export class Planner implements Prices {
       replicator.noteEntering(world.table.entity(sighting.slots[row]), plan.transfers.has(row));
   }
 
-  entryBits(row: number): number {
+  private entryBitsAlone(row: number): number {
     const { sighting, format, world } = this.parts;
     const slot = sighting.slots[row];
     const personal = world.graph.hasPersonalPlaces
       ? this.estimator.entryBits(this.client.replica, world.table.entity(slot))
       : 0;
     return format.entryBits(slot, this.client) + personal;
+  }
+
+  updateBits(position: number): number {
+    const { plan, pieces, deltas } = this.parts;
+    const { channel, view } = this.client;
+    const bits = plan.recorded.length > 0 ? this.recordBits[position] : 0;
+    if (channel?.isActive) return bits + this.packetBits[position];
+    if (plan.deltas[position] === 0 && plan.keys[position] !== DeltaKey.None) {
+      plan.deltas[position] = deltas.find(view.known.slot(plan.due[position]), plan.keys[position]);
+    }
+    return bits + pieces.bits(plan.deltas[position]);
+  }
+
+  allBits(): number {
+    const { plan, pieces } = this.parts;
+    const isActive = !!this.client.channel?.isActive;
+    let bits = isActive ? 0 : pieces.totalBits(plan.deltas, plan.dueCount);
+    for (let i = 0; isActive && i < plan.dueCount; i++) bits += this.packetBits[i];
+    for (let i = 0; plan.recorded.length > 0 && i < plan.dueCount; i++) bits += this.recordBits[i];
+    return bits;
   }
 
   framingBits(bits: number, count?: number): number {
@@ -134,8 +179,10 @@ export class Planner implements Prices {
   private findDeltas(): void {
     const { plan, deltas } = this.parts;
     const { pairs } = this.client.view.known;
-    const { due, keys, dueCount, deltas: found } = plan;
-    for (let i = 0; i < dueCount; i++) {
+    const { due, keys, deltas: found } = plan;
+    const { items, length } = plan.irregular;
+    for (let next = 0; next < length; next++) {
+      const i = items[next];
       if (found[i] === 0 && keys[i] !== DeltaKey.None) found[i] = deltas.find(pairs[due[i] * Pair.Stride], keys[i]);
     }
   }
@@ -176,12 +223,10 @@ export class Planner implements Prices {
     const { replica, view } = client;
     const bitsOf = (list: readonly EncodedRecord[]): number =>
       list.reduce((bits, { piece }) => bits + format.selectBits + pieces.bits(piece), 0);
-    this.updateBits = grown(this.updateBits, plan.dueCount);
-    const { updateBits } = this;
-    for (let i = 0; i < plan.dueCount && !client.channel?.isActive; i++) updateBits[i] = pieces.bits(plan.deltas[i]);
+    if (plan.recorded.length > 0) this.recordBits = grown(this.recordBits, plan.dueCount).fill(0, 0, plan.dueCount);
     for (let i = 0, at = 0; i < plan.recorded.length; i++) {
       while (plan.due[at] < plan.recorded.items[i]) at++;
-      updateBits[at] += bitsOf(this.recordsAt(plan.due[at]));
+      this.recordBits[at] = bitsOf(this.recordsAt(plan.due[at]));
     }
 
     let bits =

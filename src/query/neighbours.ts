@@ -5,7 +5,7 @@ import { failure, show } from "../host/report.js";
 import { grown } from "../tables/arrays.js";
 import { Filed, type Grid } from "../visibility/cells.js";
 import type { SpatialIndex } from "../visibility/spatial-index.js";
-import { isPoint } from "../visibility/viewer.js";
+import { isPoint } from "../visibility/watchlist.js";
 import { Overlay } from "./overlay.js";
 import { Ranking } from "./ranking.js";
 

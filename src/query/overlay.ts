@@ -21,6 +21,7 @@ export class Overlay implements RosterListener {
   readonly entities: (object | undefined)[] = [];
   readonly collections: number[] = [];
   readonly layers: unknown[] = [];
+  readonly layouts = [];
   places: Float64Array = new Float64Array(64 * Place.Stride);
   readonly index: SpatialIndex;
   /** Whether an instance may be listed twice. */
@@ -50,7 +51,7 @@ export class Overlay implements RosterListener {
   ) {
     const { tracker, members, table } = world;
     this.ids = ids;
-    this.index = new SpatialIndex(this, { placed: this.placed, moved: new IntList() }, cellSize);
+    this.index = new SpatialIndex(this, { placed: this.placed, moved: new IntList() }, cellSize, []);
     for (const { tree } of members.containers) this.onPath.add(tree);
     this.followPaths();
     const { items, length } = tracker.writes.slots;
