@@ -73,6 +73,10 @@ function fitted(value, type) {
 export function numberOf({ code, raw }, { type, quantized, precision }) {
   if (code === undefined) return raw;
   const isInteger = type.includes("int");
+  if (precision?.turn) {
+    const steps = 2 ** precision.angleBits;
+    return fitted(((code + steps) % steps) / (steps / precision.turn), type) % precision.turn;
+  }
   if (precision?.angleBits) return fitted(code / (2 ** precision.angleBits / (2 * Math.PI)), type);
   if (precision > (isInteger ? 1 : 0)) return fitted(code / (1 / precision), type);
   if (type === "boolean") return code !== 0;
