@@ -1,4 +1,4 @@
-import { type EntityTable, Place } from "../capture/entity-table.js";
+import { Place } from "../capture/entity-table.js";
 import type { Placement } from "../capture/placement.js";
 import type { CollectionSettings } from "../layout/routes.js";
 import { lowestBit } from "../protocol/bits.js";
@@ -17,10 +17,19 @@ const MAX_CALM_CELLS = 256;
 const SHORT_STEP = 1 / 64;
 const NO_GRIDS: readonly Grid[] = [];
 
+/** What the index reads of the entity table. */
+interface Places {
+  readonly places: Float64Array;
+  readonly layers: readonly unknown[];
+  readonly entities: readonly unknown[];
+  /** Read only where a collection has a radius of its own. */
+  readonly layouts: readonly { settings: CollectionSettings }[];
+}
+
 /** Files each entity with its position, so that a search reads contiguous memory and no object. */
 export class SpatialIndex {
   readonly store = new CellStore();
-  readonly cellSize: number;
+  cellSize: number;
   /** What `search` found, as offsets in `store.coordinates`. */
   found: Int32Array = new Int32Array(256);
   /** The grids of the entities that are on every layer. */
@@ -42,8 +51,8 @@ export class SpatialIndex {
   private filings: Int32Array = new Int32Array(0);
 
   constructor(
-    private readonly table: EntityTable,
-    private readonly placement: Placement,
+    private readonly table: Places,
+    private readonly placement: Pick<Placement, "moved" | "placed">,
     radius: number,
     collections: readonly CollectionSettings[],
   ) {
@@ -53,6 +62,21 @@ export class SpatialIndex {
 
   gridsOf(layer: unknown): readonly Grid[] {
     return (layer !== undefined && this.layers.get(layer)) || NO_GRIDS;
+  }
+
+  layeredGrids(): readonly Grid[] {
+    return this.layers.size === 0 ? NO_GRIDS : [...this.layers.values()].flat();
+  }
+
+  /** Call before `update`. Files everything again once the room's radius is far from the size of a cell. */
+  fit(radius: number): void {
+    if (!Number.isFinite(radius) || (radius < 2 * this.cellSize && 2 * radius > this.cellSize)) return;
+    this.cellSize = radius;
+    this.grids.forEach((grid, slot) => {
+      if (!grid) return;
+      this.withdraw(slot, grid);
+      this.placement.placed.push(slot);
+    });
   }
 
   /** Takes in what the last capture moved. */
