@@ -51,15 +51,26 @@ export function fieldEdit(
   lanes: readonly number[],
   order: readonly number[] | undefined,
 ): Edit {
-  const changes: Change[] = lanes.map((at) => ({ op: Op.Lane, at, next: undefined, previous: undefined }));
-  for (const [key, previous] of journal?.images.get(holder)?.previous ?? []) {
+  const changes: Change[] = [];
+  for (let i = 0; i < lanes.length; i++)
+    insert(changes, { op: Op.Lane, at: lanes[i], next: undefined, previous: undefined }, order);
+  journal?.images.get(holder)?.previous.forEach((previous, key) => {
     const next = holder.values[key as number];
-    if (Object.is(valueIn(next), valueIn(previous)) || holder.isPersonalAt(key)) continue;
-    changes.push({ op: next === undefined ? Op.Remove : Op.Add, at: key as number, next, previous });
-  }
-  if (changes.length > 1)
-    changes.sort((a, b) => (order ? order.indexOf(a.at) - order.indexOf(b.at) : 0) || a.at - b.at);
+    if (Object.is(valueIn(next), valueIn(previous)) || holder.isPersonalAt(key)) return;
+    insert(changes, { op: next === undefined ? Op.Remove : Op.Add, at: key as number, next, previous }, order);
+  });
   return { holder, changes, journal };
+}
+
+/** An instance has few changes, for which a call of the native sort costs far more than this. */
+function insert(changes: Change[], change: Change, order: readonly number[] | undefined): void {
+  let at = changes.length;
+  for (; at > 0; at--) {
+    const other = changes[at - 1];
+    if (((order ? order.indexOf(other.at) - order.indexOf(change.at) : 0) || other.at - change.at) <= 0) break;
+    changes[at] = other;
+  }
+  changes[at] = change;
 }
 
 /** With `replays`, the journal holds one patch, and the edit repeats the game's own operations. */

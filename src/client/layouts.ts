@@ -18,8 +18,10 @@ export class Layout {
   readonly lanes: Lane[];
   readonly binding: Binding = [];
   readonly angles: Angle[] = [];
+  readonly paths: string[];
 
   constructor(readonly info: LayoutInfo) {
+    this.paths = info.lanes.map(({ name }) => name);
     this.lanes = info.lanes.map(({ path, name, type, quantized, precision }, lane) => {
       const scalar = new Scalar(type, quantized, precision);
       const above = path.slice(0, -1);

@@ -51,6 +51,8 @@ class Track {
   latest: number;
   target: number;
   step = 0;
+  /** Its lane, or -1. A lane is much quicker to read than the instance. */
+  lane = -1;
   from: number;
 
   constructor(
@@ -115,15 +117,21 @@ export class Glide {
     this.interval = motion.pace.slowestMs(motion.settings.slowest);
   }
 
+  /** Names the lanes that `update` will be given. */
+  findLanes(paths: readonly string[]): void {
+    // A part may stop being one, and its numbers then travel another way.
+    for (const track of this.tracks) track.lane = track.names.length > 1 ? -1 : paths.indexOf(track.path);
+  }
+
   /** Takes in the current frame's values. It allocates nothing, and a second call in one frame does nothing. */
-  update(): void {
+  update(lanes?: readonly unknown[]): void {
     const { tracks, motion } = this;
     if (this.checkedIn === motion.frame) return;
     this.checkedIn = motion.frame;
     let hasChanged = false;
     for (let i = 0; i < tracks.length; i++) {
       const track = tracks[i];
-      track.latest = read(this.instance, track.names);
+      track.latest = lanes && track.lane >= 0 ? (lanes[track.lane] as number) : read(this.instance, track.names);
       hasChanged ||= !Object.is(track.latest, track.target);
     }
     if (!hasChanged) return;

@@ -113,7 +113,9 @@ export class Transcoder {
 
   private follow(motion: Motion, entity: Entity): void {
     const instance = this.output.instanceOf(entity.node);
-    if (instance) entity.glide = motion.follow(instance, entity.layout.info.position, entity.layout.angles);
+    const { info, angles, paths } = entity.layout;
+    entity.glide = instance && motion.follow(instance, info.position, angles);
+    entity.glide?.findLanes(paths);
   }
 
   private attempt<T>(read: () => T): T {
@@ -187,7 +189,7 @@ export class Transcoder {
     const { motion } = this;
     if (motion) {
       for (const entity of entered) this.follow(motion, entity);
-      for (const entity of updated) entity.glide?.update();
+      for (const entity of updated) entity.glide?.update(entity.values);
     }
     entered.length = 0;
     updated.length = 0;

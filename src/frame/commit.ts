@@ -80,7 +80,7 @@ export function commitKnownList(
     if (client.replica.backlogs.size > 0) client.replica.catchUp(table.entity(slot).branch);
   }
   if (regroups) plan.findUpdated();
-  known.rearrange(leaving, plan.updated, regroups ? plan.updatedCount : 0);
+  known.rearrange(leaving, plan.leadCount, plan.updated, regroups ? plan.updatedCount : 0);
   if (regroups) client.regroupedIn = tick;
   const trail = format.predicts ? 0 : DeltaKey.InStep;
   for (let i = 0; i < plan.entering.length; i++) {

@@ -116,6 +116,7 @@ export class CompactFormat implements Format {
       this.writeBranch(this.world.global);
     } else if (out.flag(this.runs.find(plan) > 0)) {
       this.runs.write(out);
+      if (plan.leadBits && plan.leadCount > 0) out.append(plan.leadBits.words, 0, plan.leadBits.length);
       this.pieces.copyAll(plan.deltas, plan.dueCount, out);
       out.flag(regroups);
     }

@@ -12,10 +12,8 @@ import { JoinedRecords } from "./joined-records.js";
 import type { FrameParts, FrameState } from "./parts.js";
 import type { Planner } from "./planner.js";
 import type { EncodedRecord } from "./records.js";
-import { Step, Timeline, timeOfEdit } from "./timeline.js";
+import { MAX_ORDERED_UPDATES, Step, Timeline, timeOfEdit } from "./timeline.js";
 
-/** Saying where an entity's numbers fire costs more bits than the numbers do, so only a quiet frame says it. */
-export const MAX_ORDERED_UPDATES = 4;
 /** Moving the updated entities to the front makes their runs long. It costs a pass over the list, so it is paced. */
 const REGROUP_PATCHES = 3;
 
@@ -158,7 +156,7 @@ export class FrameBuilder implements Frame {
       this.addRecords(records.of(replica.journalOf(this.entityAt(row).branch)), row);
     }
 
-    const isQuiet = plan.dueCount <= MAX_ORDERED_UPDATES && replica.baseline === world.journals.sealed;
+    const isQuiet = plan.leadCount + plan.dueCount <= MAX_ORDERED_UPDATES && replica.baseline === world.journals.sealed;
     if (!isQuiet && !format.inlinesLanes) {
       for (let i = 0; i < plan.recorded.length; i++)
         this.addRecords(this.planner.recordsAt(plan.recorded.items[i]), plan.recorded.items[i]);
@@ -206,8 +204,13 @@ export class FrameBuilder implements Frame {
 
   private isWorthRegrouping(): boolean {
     const { plan, world } = this.parts;
-    if (world.tick - this.recipient.regroupedIn < REGROUP_PATCHES || plan.dueCount <= MAX_ORDERED_UPDATES) return false;
-    return plan.due[plan.dueCount - 1] >= plan.dueCount && !this.recipient.channel?.isActive;
+    if (
+      world.tick - this.recipient.regroupedIn < REGROUP_PATCHES ||
+      plan.leadCount + plan.dueCount <= MAX_ORDERED_UPDATES ||
+      plan.dueCount === 0
+    )
+      return false;
+    return plan.due[plan.dueCount - 1] >= plan.leadCount + plan.dueCount && !this.recipient.channel?.isActive;
   }
 
   private writeDepartures(): void {

@@ -9,6 +9,8 @@ import { grown, IntList } from "../tables/arrays.js";
 import { LONG_AGO, Pair, State } from "../visibility/known-list.js";
 import { Verdict } from "../visibility/verdicts.js";
 import { readExactLanes } from "./exact-lanes.js";
+import { Lead } from "./lead.js";
+import { MAX_ORDERED_UPDATES } from "./timeline.js";
 import type { FrameParts, FrameState } from "./parts.js";
 import type { EncodedRecord } from "./records.js";
 
@@ -28,6 +30,7 @@ export class Planner implements Prices {
   private readonly budget: Budget;
   private readonly estimator: Estimator;
   private readonly personalRows = new IntList();
+  private readonly lead = new Lead();
   private client!: FrameState;
 
   constructor(private readonly parts: FrameParts) {
@@ -50,6 +53,7 @@ export class Planner implements Prices {
     const hasTiers = isTiered(settings);
     if (hasTiers) this.measure();
     const mayBeSteady = !hasTiers && !client.isTight && !channel?.isActive;
+    if (mayBeSteady && client.budget === Infinity && format.predicts && !format.meter && !channel) this.takeLead();
     findDue(world, view.known, sighting, settings, plan, this.personalRows, mayBeSteady);
     if (channel?.isActive) {
       this.packetBits = grown(this.packetBits, plan.dueCount);
@@ -174,6 +178,14 @@ export class Planner implements Prices {
       this.parts.datagrams?.noteVersion(this.client.channel, row, known.get(row, Pair.Version));
     }
     replica.joinedAt = 0;
+  }
+
+  private takeLead(): void {
+    const { plan, sighting, world } = this.parts;
+    const { known } = this.client.view;
+    const end = sighting.leaving.length > 0 ? sighting.leaving.items[0] : known.length;
+    plan.leadCount = this.lead.take(known, world.table.hot, end, MAX_ORDERED_UPDATES, world.tick);
+    plan.leadBits = this.lead.bits;
   }
 
   private findDeltas(): void {

@@ -3,6 +3,7 @@ import type { Branch, Journal, Node } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import { KEEPS_WRITE_ORDER } from "../host/logs.js";
 import { lowestBit } from "../protocol/bits.js";
+import { IntList } from "../tables/arrays.js";
 import type { Format } from "./format.js";
 import type { Pieces } from "./pieces.js";
 
@@ -23,7 +24,8 @@ export class Records {
   private readonly byJournal = new Map<Journal, readonly EncodedRecord[]>();
   private readonly withLanes = new Map<Branch, readonly EncodedRecord[]>();
   /** Repeats `byJournal` for this patch's changes to entities, which spares clients a visit to their branches. */
-  private readonly bySlot = new Map<number, readonly EncodedRecord[]>();
+  private readonly bySlot: (readonly EncodedRecord[] | undefined)[] = [];
+  private readonly usedSlots = new IntList();
 
   constructor(
     private readonly world: World,
@@ -35,7 +37,9 @@ export class Records {
   clear(): void {
     if (this.byJournal.size > 0) this.byJournal.clear();
     if (this.withLanes.size > 0) this.withLanes.clear();
-    if (this.bySlot.size > 0) this.bySlot.clear();
+    for (let i = 0; i < this.usedSlots.length; i++) this.bySlot[this.usedSlots.items[i]] = undefined;
+    this.usedSlots.length = 0;
+    while (this.bySlot.length < this.world.table.entities.length) this.bySlot.push(undefined);
   }
 
   /** Whether the journal holds this patch and nothing more, so that its records are the game's own operations. */
@@ -46,11 +50,12 @@ export class Records {
 
   /** For a client that has the entity as of the last patch. */
   ofEntity(slot: number): readonly EncodedRecord[] {
-    let records = this.bySlot.get(slot);
+    let records = this.bySlot[slot];
     if (!records) {
       const { journals, table } = this.world;
       records = this.of(journals.since(table.entity(slot).branch, journals.sealed));
-      this.bySlot.set(slot, records);
+      this.bySlot[slot] = records;
+      this.usedSlots.push(slot);
     }
     return records;
   }

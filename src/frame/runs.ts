@@ -21,15 +21,20 @@ export class Runs {
   find(plan: Plan): number {
     plan.findUpdated();
     const { updated, updatedCount } = plan;
-    this.bounds.reserve(2 * updatedCount + 2);
+    this.bounds.reserve(2 * updatedCount + 4);
     const { items } = this.bounds;
-    let length = 0;
-    let end = -1;
+    let length = plan.leadCount > 0 ? 2 : 0;
+    let end = plan.leadCount > 0 ? plan.leadCount : -1;
+    items[0] = 0;
+    items[1] = end;
     for (let i = 0; i < updatedCount; ) {
       const count = runLength(updated, i, updatedCount);
+      if (updated[i] !== end) {
+        items[length] = updated[i];
+        length += 2;
+      }
       end = updated[i] + count;
-      items[length++] = updated[i];
-      items[length++] = end;
+      items[length - 1] = end;
       i += count;
     }
     this.bounds.length = length;

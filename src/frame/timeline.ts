@@ -5,6 +5,9 @@ import { canHide } from "../replica/selection.js";
 import { IntList } from "../tables/arrays.js";
 import { Sorter } from "../tables/sort.js";
 
+/** Saying where an entity's numbers fire costs more bits than the numbers do, so only a quiet frame says it. */
+export const MAX_ORDERED_UPDATES = 4;
+
 export enum Step {
   Record,
   Edit,

@@ -64,7 +64,7 @@ export function findDue(
   const { due, keys, deltas } = plan;
   const maxGap = maxGapOf(depth);
   keys.fill(DeltaKey.InStep, 0, length);
-  for (let row = 0; row < length; row++) {
+  for (let row = plan.leadCount; row < length; row++) {
     if (mayBeSteady) row = passSteady(pairs, hot, verdicts, plan, row, length);
     if (row === length) break;
     const at = row * Pair.Stride;

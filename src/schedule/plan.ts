@@ -1,8 +1,12 @@
+import type { BitWriter } from "../protocol/bits.js";
 import { grown, IntList } from "../tables/arrays.js";
 
 /** What goes into the frame of the client at hand. One object serves all clients in turn. */
 export class Plan {
-  /** The rows of the known entities whose changes are due, ascending. */
+  /** How many rows at the front of the known list are dealt with already, and their deltas: see `Lead`. */
+  leadCount = 0;
+  leadBits: BitWriter | undefined = undefined;
+  /** The other rows whose changes are due, ascending. */
   due: Int32Array = new Int32Array(0);
   dueCount = 0;
   /** For each of those, its delta as a piece, and the `DeltaKey` of that. */
@@ -32,6 +36,7 @@ export class Plan {
       this.deltas = new Int32Array(this.due.length);
       this.keys = new Int32Array(this.due.length);
     }
+    this.leadCount = 0;
     this.dueCount = 0;
     this.irregular.length = 0;
     this.recorded.length = 0;

@@ -70,12 +70,12 @@ export class KnownList {
     pairs[at + Pair.SentAt] = tick;
   }
 
-  /** Drops `leaving`, and moves `first` to the front. Both hold ascending indexes, and all keep their order. */
-  rearrange(leaving: IntList, first: Int32Array, firstCount: number): void {
+  /** Drops `leaving`, and moves `first` up to the row `front`. Both hold ascending indexes, and all keep their order. */
+  rearrange(leaving: IntList, front: number, first: Int32Array, firstCount: number): void {
     const { pairs } = this;
     let start = 0;
-    while (start < firstCount && first[start] === start) start++;
-    if (start < firstCount) this.bringForward(first, start, firstCount);
+    while (start < firstCount && first[start] === front + start) start++;
+    if (start < firstCount) this.bringForward(front, first, start, firstCount);
     let from = 0;
     let passed = 0;
     for (let gone = 0; gone <= leaving.length; gone++) {
@@ -91,23 +91,23 @@ export class KnownList {
   }
 
   /** The first `start` of `first` are in their places already. */
-  private bringForward(first: Int32Array, start: number, count: number): void {
+  private bringForward(front: number, first: Int32Array, start: number, count: number): void {
     const { pairs } = this;
     if (pairs.length > spare.length) spare = grown(spare, pairs.length);
     const held = spare;
     for (let i = start; i < count; i++) {
       const from = first[i] << 2;
-      const to = i << 2;
+      const to = (front + i) << 2;
       held[to] = pairs[from];
       held[to | 1] = pairs[from | 1];
       held[to | 2] = pairs[from | 2];
       held[to | 3] = pairs[from | 3];
     }
     for (let i = count - 1; i >= start; i--) {
-      const from = i === start ? start : first[i - 1] + 1;
+      const from = i === start ? front + start : first[i - 1] + 1;
       if (from < first[i]) moveRows(pairs, from, first[i], from + count - i);
     }
-    for (let at = start << 2, end = count << 2; at < end; at++) pairs[at] = held[at];
+    for (let at = (front + start) << 2, end = (front + count) << 2; at < end; at++) pairs[at] = held[at];
   }
 }
 
