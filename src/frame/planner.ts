@@ -30,11 +30,12 @@ export class Planner implements Prices {
   private readonly budget: Budget;
   private readonly estimator: Estimator;
   private readonly personalRows = new IntList();
-  private readonly lead = new Lead();
+  private readonly lead: Lead;
   private client!: FrameState;
 
   constructor(private readonly parts: FrameParts) {
     this.budget = new Budget(parts.world, parts.sighting, parts.plan, parts.priorities);
+    this.lead = new Lead(parts.pieces);
     this.estimator = new Estimator(parts.replicator, parts.format);
   }
 
