@@ -154,6 +154,9 @@ export class Tracker {
     if (!tree.parent) tree.addParent(parent, 0);
     tree.root = this.root;
     this.root.add(tree);
+    if (IS_SCHEMA_5) return;
+    // Its earlier writes are discarded only if it is in the queue. They would pass for a later patch's.
+    for (const queue of QUEUES) if (tree[queue]) this.root.enqueueChangeTree(tree, queue);
   }
 
   discard(): void {
