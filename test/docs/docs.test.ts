@@ -2,7 +2,7 @@
 //   <!-- file: server.ts -->   names it, so that blocks on any page can import "./server.js"
 //   <!-- client -->            runs it against a server whose room "world" is the World class of server.ts
 import assert from "node:assert/strict";
-import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { freePort, node, ROOT, TSC, whileServing } from "../package/processes.js";
 import { anchorsOf, PAGES, relativeLinksOf, snippetsOf } from "./pages.js";
@@ -12,10 +12,14 @@ const FOLDER = join(ROOT, ".cache/docs");
 const FLAGS = ["--import=tsx", ...(globalThis.WebSocket ? [] : ["--experimental-websocket"])];
 const snippets = PAGES.flatMap(snippetsOf);
 
+/** Links must also work in an installed copy. npm always packs the first two. */
+const PACKED = ["README.md", "LICENSE", ...JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8")).files];
+const isPacked = (path) => PACKED.includes(path.split("/")[0]);
+
 function resolves(page, link) {
   const [path, anchor] = link.split("#").map(decodeURIComponent);
   const target = path ? join(path.startsWith("/") ? "." : dirname(page), path) : page;
-  if (target.startsWith("..") || !existsSync(join(ROOT, target))) return false;
+  if (!isPacked(target) || !existsSync(join(ROOT, target))) return false;
   return !anchor || !target.endsWith(".md") || anchorsOf(target).has(anchor);
 }
 
@@ -45,12 +49,17 @@ describe("the manual's TypeScript", () => {
     }
     // Examples show values without using them, and users need not write `override`.
     const relaxed = { noUnusedLocals: false, noUnusedParameters: false, noImplicitOverride: false };
-    const compilerOptions = { ...relaxed, moduleDetection: "force" };
+    const compilerOptions = { ...relaxed, moduleDetection: "force", jsx: "react-jsx" };
     const config = { extends: "../../tsconfig.json", compilerOptions, files, include: [] };
     writeFileSync(env.TSX_TSCONFIG_PATH, JSON.stringify(config));
   });
 
   it("type-checks", () => node(FOLDER, [TSC]));
+
+  it("plays the recipes", () => {
+    const mocha = [join(ROOT, "node_modules/mocha/bin/mocha.js"), "--timeout=20000", "--exit"];
+    return node(FOLDER, [...FLAGS, ...mocha, join(ROOT, "test/docs/recipes.ts")], env);
+  });
 
   for (const { place, file, isClient } of snippets) {
     it(`runs ${place}${isClient ? " against a server" : ""}`, () => {

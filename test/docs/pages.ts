@@ -20,7 +20,7 @@ const proseOf = (page) => read(page).replace(FENCE, "");
 
 export function snippetsOf(page) {
   const text = read(page);
-  const blocks = [...text.matchAll(FENCE)].filter(([, , , language]) => language === "ts" || language === "typescript");
+  const blocks = [...text.matchAll(FENCE)].filter(([, , , language]) => ["ts", "tsx", "typescript"].includes(language));
   return blocks.map(({ 1: indent, 4: code, index }) => {
     const before = text.slice(0, index);
     const line = before.split("\n").length;
