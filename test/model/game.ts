@@ -19,6 +19,7 @@ const FIXED_FIELDS = [
   "friends",
   "leader",
   "secret",
+  "clock",
 ];
 
 const NUMBERS = [0, 1, -1, 7, 127, 128, 255, -129, 65536, 0.1, -2.5, 4097.123456, 2 ** 31, -(2 ** 31), 2 ** 40, 1e-30];
@@ -42,6 +43,7 @@ export class Game {
   deleted = [];
   homes = new Map();
   items = [];
+  sharedItems = new Set();
   /** Both ends of the references made in this patch. Deleting the target before a patch sees one counts as a move. */
   justLinked = new Set();
   #keys = 0;
@@ -80,6 +82,7 @@ export class Game {
     this.Root = define("Root", {
       ...Object.fromEntries(this.containers.map(({ name, kind }) => [name, { [kind]: this.Entity }])),
       leader: this.Entity,
+      clock: "uint32",
       ...declare(strip(plan.root), "r", this.Item),
     });
     this.paths = (hasDepth ? ["x", "y", "z"] : ["x", "y"]).map((axis) => (position === "flat" ? axis : `at.${axis}`));
@@ -262,7 +265,11 @@ export class Game {
 
   value(random, type) {
     if (type === this.Item) {
-      if (!this.isTame && this.items.length > 0 && random.chance(0.35)) return random.pick(this.items);
+      if (!this.isTame && this.items.length > 0 && random.chance(0.35)) {
+        const item = random.pick(this.items);
+        this.sharedItems.add(item);
+        return item;
+      }
       this.items = [
         ...this.items.slice(-5),
         make(random.chance(0.3) ? this.RareItem : type, { tag: random.int(2 ** 32), count: random.int(9) }),
