@@ -6,9 +6,9 @@ import { type Instance, treeOf } from "../host/instances.js";
 import type { ClientView } from "./client-view.js";
 import type { Viewpoint } from "./focus.js";
 import { Pair } from "./known-list.js";
+import type { Sighting } from "./sighting.js";
 import { isItemGranted, isPathGranted } from "./privacy.js";
 import type { Cone, InterestSettings } from "./settings.js";
-import type { Sighting } from "./sighting.js";
 import { Verdict } from "./verdicts.js";
 import { isLineClear } from "./walls.js";
 
