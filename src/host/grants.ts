@@ -94,6 +94,8 @@ class Call {
     trail.push(holder);
     const isHome = homes.collections.has(holder) && trail.every((tree) => homes.isOnPath(tree));
     for (const [child, index] of childrenOf(holder)) {
+      // The host can forget that a shared instance still has a holder, and then refuses to grant it.
+      if (child.root && !child.parent) child.addParent(holder.ref, index);
       if (!isHome && homes.homeOf(child)) this.noteReference(holder, child);
       else if (!trail.includes(child)) this.enter(child, isHome, () => visit(child, index));
     }
@@ -290,6 +292,8 @@ export function inheritGrant(view: View, tree: Tree): boolean {
   const home = call.homes.homeOf(tree)?.holder;
   if (!home) call.enter(tree, false, () => view.isChangeTreeVisible(tree));
   else if (view.has(home.ref) && sharesGrants(home)) call.run(() => mark(view, tree));
+  // Its other places have been judged without this grant.
+  if (view.has(tree.ref) && holdersOf(tree).length > 1) ledgerOf(view, scope).hasChanged = true;
   return view.has(tree.ref);
 }
 

@@ -18,7 +18,9 @@ export enum Bucket {
   End,
   /** Its block holds 2^order records. */
   Order,
-  Stride = 4,
+  /** The last update of the index in which an entity came, went or changed other than by a short step. */
+  DisturbedAt,
+  Stride,
 }
 
 const MIN_BUCKETS = 16;
@@ -72,6 +74,8 @@ export class Grid {
     /** Entities that are large for their cells have a coarser grid. */
     readonly level: number,
     readonly layer: unknown,
+    /** Collections with a radius of their own have grids of their own. */
+    readonly radius: number | undefined,
   ) {
     this.cellsPerUnit = 1 / cellSize;
   }

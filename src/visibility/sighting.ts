@@ -23,7 +23,7 @@ export class Sighting {
   verdicts: Uint8Array = new Uint8Array(0);
   /** From the nearest viewpoint to the entity's edge. It is negative inside the entity. */
   distances: Float64Array = new Float64Array(0);
-  /** Whether the known list's rows have theirs. Only tiers and a tight budget need them: see `Rules.measure`. */
+  /** Whether the known list's rows have theirs. Only tiers and a tight budget need them: see `Distances`. */
   hasDistances = false;
   /** Rows of the known list, ascending. */
   readonly leaving = new IntList();
@@ -31,9 +31,13 @@ export class Sighting {
   readonly urgent = new IntList();
   readonly candidates = new IntList();
 
+  /** Set until the known rows have their marks. Many frames never ask for one. */
+  private unmarked: KnownList | undefined = undefined;
+
   constructor(private readonly table: EntityTable) {}
 
-  begin({ pairs, length }: KnownList, verdict: Verdict): void {
+  begin(known: KnownList, verdict: Verdict): void {
+    const { length } = known;
     const slots = this.table.entities.length;
     if (slots > this.marks.length) {
       this.marks = grown(this.marks, slots);
@@ -46,7 +50,7 @@ export class Sighting {
       this.marks.fill(0);
       this.base = 1;
     }
-    scatterNumbers(this.marks, pairs, length, this.base);
+    this.unmarked = known;
     this.verdicts.fill(verdict, 0, length);
     this.hasDistances = false;
     this.knownCount = length;
@@ -56,8 +60,15 @@ export class Sighting {
     this.candidates.length = 0;
   }
 
+  /** Call before reading `marks` for a known entity, and before the known list changes if any will be read later. */
+  markKnown(): void {
+    if (this.unmarked) scatterNumbers(this.marks, this.unmarked.pairs, this.knownCount, this.base);
+    this.unmarked = undefined;
+  }
+
   /** Negative if it has none. */
   rowOf(slot: number): number {
+    this.markKnown();
     return this.marks[slot] - this.base;
   }
 

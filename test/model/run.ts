@@ -8,7 +8,7 @@ import { FaultyLink } from "../support/link.js";
 import { LINE, schema, sdk } from "../support/schemas.js";
 import { CallbackMirror } from "./callbacks.js";
 import { ANGLE_BITS, Game, STEP } from "./game.js";
-import { Noise } from "./noise.js";
+import { joinFarAway, Noise } from "./noise.js";
 import { assertSameState, CONE, FORGET_RADIUS, isClose, isSeen, RADIUS, reachable, WALLS } from "./oracle.js";
 import { assertStopsAtReferences, itemsOf, noteGrantsBeforeFrame, ownedBy } from "./privacy.js";
 
@@ -44,7 +44,8 @@ export class Run {
   transcript = [];
   #joined = 0;
   #clock = 0;
-  /** By entity tag, the x that it had at each patch. */
+  #hasOnlyWalked = false;
+  /** By entity tag, the places that it has had in a frame. */
   #trails = new Map();
 
   /** With `noise`, a generator, it also changes what no client may see. Both sides of a leak test set `isWatched`. */
@@ -54,7 +55,8 @@ export class Run {
   ) {
     this.game = new Game(plan.schema);
     this.room = new TestRoom({ sdk, state: this.game.state, timed: plan.timed, ...optionsFor(this.game, plan) });
-    this.noise = settings.noise && new Noise(this.game, this.room, settings.noise);
+    // Clients take their turns to scan in the order of their joins, so there visitors count.
+    this.noise = settings.noise && new Noise(this.game, this.room, settings.noise, !plan.delays?.scanEvery);
     this.isImmediate = !plan.delays && !plan.link;
     this.lingers = plan.rules?.fieldOfView || plan.rules?.lineOfSight;
   }
@@ -63,6 +65,8 @@ export class Run {
     silently(() => {
       const first = seeded(1);
       for (let i = 0; i < 8; i++) this.game.spawn(first);
+      // A client that joins an empty room starts from a finished patch, which visitors would change.
+      if (this.settings.isWatched) joinFarAway(this.room, "keeper");
       this.join(first);
       for (const seed of this.plan.operations) this.step(seeded(seed));
       this.settle();
@@ -75,7 +79,9 @@ export class Run {
     const { game } = this;
     const player = random.pick(this.players);
     const roll = random.int(200);
-    this.noise?.betweenSteps();
+    // Edits on both sides of a join may be encoded otherwise, as docs/guarantees.md says. Movement may not.
+    if (this.#hasOnlyWalked) this.noise?.visit();
+    if (roll >= 63) this.#hasOnlyWalked = false;
     if (roll < 40) {
       game.walkAll(random);
       this.patch();
@@ -218,9 +224,11 @@ export class Run {
 
   patch() {
     this.noise?.beforePatch();
+    this.noise?.visit();
     if (this.isHealing) this.game.state.clock = ++this.#clock;
     for (const { test } of this.players) noteGrantsBeforeFrame(test.client.view, this.game.sharedItems);
     this.room.patch();
+    this.#hasOnlyWalked = true;
     this.game.justLinked.clear();
     this.afterFrames(this.players);
   }
@@ -247,7 +255,10 @@ export class Run {
   afterFrames(players) {
     const { game } = this;
     for (const entity of game.entities) {
-      this.#trails.set(entity.tag, [...(this.#trails.get(entity.tag) ?? []).slice(-400), game.positionOf(entity)]);
+      const trail = this.#trails.get(entity.tag) ?? [];
+      const place = game.positionOf(entity);
+      if (!place.every((value, axis) => value === trail.at(-1)?.[axis])) trail.push(place);
+      this.#trails.set(entity.tag, trail);
     }
     for (const player of players) {
       player.link?.step();
@@ -294,7 +305,7 @@ export class Run {
       if (held.heading === undefined) continue;
       const position = game.positionOf(held);
       const isHere = (place) => place.every((value, axis) => isClose(position[axis], value, { error: STEP / 2 }));
-      assert.ok(this.#trails.get(held.tag).some(isHere), `entity ${held.tag} was never at ${position}`);
+      assert.ok(this.#trails.get(held.tag).findLast(isHere), `entity ${held.tag} was never at ${position}`);
     }
     if (!this.plan.link) return;
     const packets = player.test.frames.filter((frame) => frame[0] & 0x40);
