@@ -30,7 +30,8 @@ export interface ClientStats {
 export interface ResumeState {
   frames: number;
   stateNumber: number;
-  known: Entity[];
+  /** Not the entities themselves, which would stay in memory after their deletion. */
+  known: { slot: number; serial: number; key: string | undefined }[];
   holdings: ReadonlyMap<Node, Holding>;
   /** Those that were waiting to be sent. */
   events: Uint8Array[];
@@ -75,6 +76,8 @@ export class ClientConnection implements FrameState {
   wantsResync = false;
   resyncsFrom: number;
   isHeldBack = false;
+  /** Whether tiers, a budget or datagrams can delay its updates. */
+  mayLag = false;
   /** Where this patch's frame lies in the builder's bytes, and which of the patch's packets are this client's. */
   frameStart = 0;
   frameEnd = 0;
@@ -82,6 +85,8 @@ export class ClientConnection implements FrameState {
   packetsEnd = 0;
   readonly events: Uint8Array[];
   eventBytes: number;
+  /** The entities that its waiting events are about, while it is held back. */
+  eventSubjects: Set<Entity> | undefined = undefined;
   private former: ResumeState | undefined;
 
   constructor(
@@ -96,7 +101,7 @@ export class ClientConnection implements FrameState {
     const isSameSocket = !!former?.leftovers.has(client);
     this.view = new ClientView(world, viewer, phase, !!former && (!isSameState || isSameSocket));
     this.replica = new ClientReplica(world.journals);
-    this.budget = settings.bytesPerTick;
+    this.budget = viewer.bytesPerTick;
     this.frames = former?.frames ?? 0;
     this.channel = settings.packetBytes && takesDatagrams(client) ? new DatagramChannel(this.frames + 1) : undefined;
     this.events = former?.events ?? [];
@@ -113,7 +118,10 @@ export class ClientConnection implements FrameState {
     const { former, view } = this;
     if (!former) return;
     if (this.resumption?.isSameState) {
-      view.survivors = former.known;
+      const { table } = this.stage.world;
+      view.survivors = former.known.flatMap(
+        ({ slot, serial }) => (table.serials[slot] === serial && table.entities[slot]) || [],
+      );
       return;
     }
     const keys = former.known.flatMap(({ key }) => (key === undefined ? [] : fromBytes(key)));
@@ -134,7 +142,10 @@ export class ClientConnection implements FrameState {
     const { frames, events, replica, resyncsFrom } = this;
     const { world, stateNumber, format } = this.stage;
     const list = this.view.known;
-    const known = Array.from({ length: list.length }, (_, row) => world.table.entity(list.slot(row)));
+    const known = Array.from({ length: list.length }, (_, row) => {
+      const { slot, key } = world.table.entity(list.slot(row));
+      return { slot, serial: world.table.serials[slot], key };
+    });
     const leftovers = new WeakMap([[this.client, format.leftoversOf(this) ?? {}]]);
     for (const { slot } of known) world.table.rows[slot * Row.Stride + Row.Watchers]--;
     replica.dispose();

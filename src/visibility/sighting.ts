@@ -30,6 +30,8 @@ export class Sighting {
   /** Rows that enter whatever the budget, and those that may wait for it. */
   readonly urgent = new IntList();
   readonly candidates = new IntList();
+  /** The known rows that an event is about. */
+  readonly hastened = new Set<number>();
 
   /** Set until the known rows have their marks. Many frames never ask for one. */
   private unmarked: KnownList | undefined = undefined;
@@ -58,6 +60,7 @@ export class Sighting {
     this.leaving.length = 0;
     this.urgent.length = 0;
     this.candidates.length = 0;
+    if (this.hastened.size > 0) this.hastened.clear();
   }
 
   /** Call before reading `marks` for a known entity, and before the known list changes if any will be read later. */
@@ -76,6 +79,14 @@ export class Sighting {
   knows(slot: number): boolean {
     const row = this.rowOf(slot);
     return row >= 0 && this.verdicts[row] <= Verdict.Lingering;
+  }
+
+  /** Makes a known entity's changes go out in this frame, reliably. Like a followed one, it waits for nothing. */
+  hasten(slot: number): void {
+    const row = this.rowOf(slot);
+    if (row >= this.knownCount || !this.knows(slot)) return;
+    this.verdicts[row] = Verdict.Followed;
+    this.hastened.add(row);
   }
 
   add(slot: number, verdict: Verdict, distance: number): number {
