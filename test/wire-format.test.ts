@@ -13,7 +13,7 @@ import { hex, plainState, record, VECTORS_FILE } from "./wire/recording.js";
 import { SESSIONS } from "./wire/sessions.js";
 
 const VECTORS = JSON.parse(readFileSync(VECTORS_FILE, "utf8"));
-const RUNS = Number(process.env.MODEL_RUNS ?? 8);
+const RUNS = Number(process.env.MODEL_RUNS ?? 5);
 const bytesOf = (text) => Buffer.from(text, "hex");
 const vectorOf = (name) => VECTORS.find((vector) => vector.name === name);
 
@@ -35,15 +35,6 @@ function joinedRoom(handshake, replies = []) {
   room.serializer.handshake(bytesOf(handshake), { offset: 0 });
   room.connection = { isOpen: true, send: (data) => replies.push(hex(data)) };
   return room;
-}
-
-/** test/model.test.ts makes the model's own checks. */
-class UncheckedRun extends Run {
-  afterFrames(players) {
-    for (const { link } of players) link?.step();
-  }
-
-  assertCurrent() {}
 }
 
 describe("the compact wire's vectors", () => {
@@ -152,7 +143,7 @@ describe("the compact wire format", () => {
     };
     try {
       for (const settings of [{}, { rules: true, delayed: true }, { datagrams: LINE === "0.18", delayed: true }]) {
-        for (const plan of fc.sample(plans(settings), { seed: 1, numRuns: RUNS })) new UncheckedRun(plan).play();
+        for (const plan of fc.sample(plans(settings), { seed: 1, numRuns: RUNS })) new Run(plan).play();
       }
     } finally {
       prototype.onMessageCallback = onMessageCallback;

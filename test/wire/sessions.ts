@@ -78,12 +78,12 @@ function crowd(session) {
 function numbers(session) {
   const types = ["boolean", "int8", "uint16", "int32", "uint32", "int64", "float32", "float64", "number"];
   const fields = Object.fromEntries(types.map((type) => [type, type]));
-  const Dot = define("Dot", { ...PLACE, ...fields, coarse: "uint8" });
+  const Dot = define("Dot", { ...PLACE, ...fields, coarse: "uint8", degrees: "float32" });
   const Board = define("Board", { dots: { map: Dot }, ...fields, bigint64: "bigint64", biguint64: "biguint64" });
   const me = make(Dot, { x: 0.1, y: -2.5 });
   const state = make(Board, { dots: new MapSchema({ me }) });
   const write = (values) => () => [set(me, values), set(state, values)];
-  session.open({ state, collections: { dots: { precision: { coarse: 10 } } } });
+  session.open({ state, collections: { dots: { precision: { coarse: 10, degrees: { angleBits: 8, turn: 360 } } } } });
   session.step(
     "Zeros, in lanes and in records",
     write({ ...Object.fromEntries(types.map((t) => [t, 0])), boolean: false }),
@@ -95,6 +95,7 @@ function numbers(session) {
     write({ uint32: 2 ** 32 - 1, int64: 1.8e12, float64: 0.1, float32: -Infinity }),
   );
   session.step("A step that is clamped to its type", () => set(me, { coarse: 255 }));
+  session.step("An angle in degrees", () => set(me, { degrees: -9 }));
   session.step("Floats without precision are predicted too", () => set(me, { x: me.x + 0.3, y: me.y + 1 }), 4);
   session.step("Bigints", () => set(state, { bigint64: -5n, biguint64: 2n ** 64n - 1n }));
 }
