@@ -109,11 +109,13 @@ export class Stage implements FrameParts {
   start(previous: Stage | undefined): void {
     this.world.skipAhead();
     this.index.update();
+    this.forgetEncoded();
     if (previous?.stockIds) this.stockIds?.succeed(previous.stockIds);
   }
 
   /** Call after each capture: what was encoded from the last one is out of date. */
   forgetEncoded(): void {
+    this.sighting.reserve();
     this.pieces.clear();
     this.deltas.clear();
     this.records.clear();

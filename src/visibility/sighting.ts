@@ -38,8 +38,8 @@ export class Sighting {
 
   constructor(private readonly table: EntityTable) {}
 
-  begin(known: KnownList, verdict: Verdict): void {
-    const { length } = known;
+  /** Call after each capture. */
+  reserve(): void {
     const slots = this.table.entities.length;
     if (slots > this.marks.length) {
       this.marks = grown(this.marks, slots);
@@ -47,6 +47,10 @@ export class Sighting {
       this.verdicts = new Uint8Array(this.marks.length);
       this.distances = new Float64Array(this.marks.length);
     }
+  }
+
+  begin(known: KnownList, verdict: Verdict): void {
+    const { length } = known;
     this.base += this.count;
     if (this.base > MAX_MARK) {
       this.marks.fill(0);
