@@ -22,11 +22,26 @@ const common = { bundle: true, minifySyntax: true, logLevel: "warning" };
 const client = { ...common, entryPoints: ["src/client.ts"], target: "es2020" };
 // The entries import each other instead of bundling each other, so that each class exists once.
 const external = ["@colyseus/*", "./index.js", "./client.js"];
+// The transport finds the gateway's program next to itself.
+const OWN_URL_IN_CJS = {
+  define: { "import.meta.url": "ownUrl" },
+  banner: { js: '"use strict";\nconst ownUrl = require("node:url").pathToFileURL(__filename).href;' },
+};
 for (const format of ["esm", "cjs"]) {
   const outdir = `dist/${format}`;
   const entryPoints = ["src/index.ts", "src/plugin.ts", "src/testing.ts"];
   await build({ ...common, entryPoints, format, outdir, external, platform: "node", target: "node20" });
   await build({ ...client, format, outdir });
+  await build({
+    ...common,
+    ...(format === "cjs" && OWN_URL_IN_CJS),
+    entryPoints: { transport: "src/transport.ts", gateway: "src/transport/child/main.ts" },
+    format,
+    outdir,
+    packages: "external",
+    platform: "node",
+    target: "node20",
+  });
 }
 await build({
   ...client,

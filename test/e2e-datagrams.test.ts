@@ -53,7 +53,9 @@ function datagramRooms() {
     }
     async function patch() {
       game.room.broadcastPatch();
-      await Promise.all([game.flush(), ...links.map((link) => link.step())]);
+      // Only the link's faults may decide whether a datagram overtakes its patch's reliable frame.
+      await game.flush();
+      await Promise.all(links.map((link) => link.step()));
       await game.collect();
     }
     async function play(patches, check = () => {}) {

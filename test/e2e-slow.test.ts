@@ -20,10 +20,12 @@ describeWires("a client whose socket stops reading", (host) => {
     const talkers = Array.from({ length: TALKERS }, (_, i) => spawn(game.state, `talker${i}`, i));
     const fast = await game.join();
     const slow = await game.join({}, { port: relay.port });
-    const talk = () => {
+    const talk = async () => {
       game.state.round++;
       for (const talker of talkers) talker.speech = `${game.state.round}`.padEnd(SPEECH_BYTES, "!");
-      return game.patch();
+      await game.patch();
+      // A gateway reports a backlog a moment after it has written, but before this round trip ends.
+      await game.collect();
     };
     game.readers.delete(slow);
     relay.pause();

@@ -1,10 +1,10 @@
 /** A dev-mode server in a process of its own, since Colyseus keeps its cache in the working directory. */
 import { Server } from "@colyseus/core";
-import { WebSocketTransport } from "@colyseus/ws-transport";
 import { arena, newWorld, spawn, WIRES } from "./arena.js";
+import { newTransport } from "./transports.js";
 
 const [host, port] = process.argv.slice(2);
-const server = new Server({ transport: new WebSocketTransport(), devMode: true, greet: false });
+const server = new Server({ transport: newTransport(), devMode: true, greet: false });
 
 for (const wire of WIRES) {
   class DevArena extends arena({ wire }) {

@@ -4,11 +4,11 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 import { format } from "node:util";
 import { matchMaker, Server } from "@colyseus/core";
-import { WebSocketTransport } from "@colyseus/ws-transport";
 import { registerInterest } from "colyseus-interest/client";
 import { sdk } from "../support/schemas.js";
 import { arena, WIRES } from "./arena.js";
 import { assertHolds, until } from "./checks.js";
+import { newTransport } from "./transports.js";
 
 export const LOOPBACK = "127.0.0.1";
 const JOINED = 1;
@@ -154,7 +154,7 @@ export function holdRetry(room) {
 }
 
 /** Runs a server for the enclosing `describe`. */
-export function useHost(wire = "compact") {
+export function useHost(wire = "compact", serverOptions = () => ({ transport: newTransport({ pingInterval: 0 }) })) {
   const games = [];
   const host = {
     wire,
@@ -169,8 +169,7 @@ export function useHost(wire = "compact") {
     },
   };
   before(async () => {
-    const transport = new WebSocketTransport({ pingInterval: 0 });
-    host.server = new Server({ transport, greet: false, gracefullyShutdown: false });
+    host.server = new Server({ ...serverOptions(), greet: false, gracefullyShutdown: false });
     host.port = await freePort();
     host.client = new sdk.Client(`ws://${LOOPBACK}:${host.port}`);
     await host.server.listen(host.port, LOOPBACK);

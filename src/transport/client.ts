@@ -1,0 +1,60 @@
+import { getMessageBytes, type ISendOptions, Protocol } from "@colyseus/core";
+import type { Callback } from "./downlink.js";
+import { enqueue, type QueuingClient } from "./lines.js";
+import type { GatewaySocket } from "./socket.js";
+
+const JOINING = 0;
+const AS_BINARY = { binary: true };
+
+/** A Colyseus `Client` on a gateway. It always goes through `ref`, which Colyseus replaces on a reconnection. */
+export class GatewayClient implements QueuingClient {
+  readonly id: string;
+  state = JOINING;
+  _enqueuedMessages?: Uint8Array[] = [];
+  _numMessagesLastSecond = 0;
+  _lastMessageTime = 0;
+
+  constructor(
+    public sessionId: string,
+    public ref: GatewaySocket,
+  ) {
+    this.id = sessionId;
+  }
+
+  get readyState(): number {
+    return this.ref.readyState;
+  }
+
+  raw(bytes: Uint8Array, _options?: ISendOptions, callback?: Callback): void {
+    this.ref.send(bytes, AS_BINARY, callback);
+  }
+
+  enqueueRaw(bytes: Uint8Array, options?: ISendOptions): void {
+    enqueue(this, bytes, options);
+  }
+
+  send(type: string | number, message?: unknown, options?: ISendOptions): void {
+    this.enqueueRaw(getMessageBytes.raw(Protocol.ROOM_DATA, type, message), options);
+  }
+
+  sendBytes(type: string | number, bytes: Uint8Array, options?: ISendOptions): void {
+    this.enqueueRaw(getMessageBytes.raw(Protocol.ROOM_DATA_BYTES, type, undefined, bytes), options);
+  }
+
+  error(code: number, message = "", callback?: Callback): void {
+    this.raw(getMessageBytes[Protocol.ERROR](code, message), undefined, callback);
+  }
+
+  leave(code?: number, reason?: string): void {
+    this.ref.close(code, reason);
+  }
+
+  /** Colyseus' former name for `leave`. */
+  close(code?: number, reason?: string): void {
+    this.leave(code, reason);
+  }
+
+  toJSON(): object {
+    return { sessionId: this.sessionId, readyState: this.readyState };
+  }
+}

@@ -1,0 +1,78 @@
+import assert from "node:assert/strict";
+import { fork } from "node:child_process";
+import { once } from "node:events";
+import { createServer } from "node:net";
+import { LOOPBACK } from "./e2e/host.js";
+import { Peer } from "./gateway/peers.js";
+import { LINE } from "./support/schemas.js";
+
+const SHUTDOWN = LINE === "0.16" ? 4000 : 4001;
+
+describe("the end of a server with gateways", () => {
+  let server = null;
+  afterEach(() => server.kill("SIGKILL"));
+
+  function start(options) {
+    server = fork(new URL("gateway/server.ts", import.meta.url), [JSON.stringify(options)], {
+      execArgv: ["--import=tsx", `--import=${new URL("lines/line.mjs", import.meta.url)}`],
+      stdio: ["ignore", "ignore", "pipe", "ipc"],
+    });
+    // The gateways inherit this pipe, so it ends only when the last of them has.
+    const output = server.stderr.toArray().then((chunks) => chunks.join(""));
+    return Promise.all([output, once(server, "exit")]).then(([text, [code]]) => ({ text, code }));
+  }
+
+  async function startWithPeers(options = {}) {
+    const ended = start(options);
+    const { port, pids } = await new Promise((resolve, reject) => {
+      server.on("message", (message) => message.pids && resolve(message));
+      ended.then(({ text }) => reject(new Error(text)));
+    });
+    const peers = [];
+    for (let i = 0; i < 3; i++) peers.push(await Peer.join(port, "polite"));
+    const closeCodes = async () => (await Promise.all(peers.map(({ closed }) => closed))).map(([code]) => code);
+    return { ended, pids, peers, closeCodes };
+  }
+
+  it("is graceful when a signal goes to all its processes, with more to say than a pipe holds", async () => {
+    const { ended, pids, peers, closeCodes } = await startWithPeers({ farewellBytes: 500_000 });
+    for (const pid of [...pids, server.pid]) process.kill(pid, "SIGTERM");
+    assert.deepEqual(await closeCodes(), [SHUTDOWN, SHUTDOWN, SHUTDOWN]);
+    for (const { frames } of peers) assert.ok(frames.some(({ length }) => length > 500_000));
+    assert.deepEqual(await ended, { text: "", code: 0 });
+  });
+
+  it("leaves nothing that keeps the process alive after a shutdown without an exit", async () => {
+    const { ended, closeCodes } = await startWithPeers();
+    server.send("shutDownOnly");
+    assert.deepEqual(await closeCodes(), [SHUTDOWN, SHUTDOWN, SHUTDOWN]);
+    assert.deepEqual(await ended, { text: "", code: 0 });
+  });
+
+  // Colyseus has no part in these, so one line is enough.
+  if (LINE !== "0.18") return;
+  const endings = {
+    SIGKILL: () => server.kill("SIGKILL"),
+    "process.exit": () => server.send("exit"),
+    "an uncaught error": () => server.send("crash"),
+  };
+  for (const [name, end] of Object.entries(endings)) {
+    it(`takes the gateways along after ${name}, also with a client that reads nothing`, async () => {
+      const { ended, peers, closeCodes } = await startWithPeers({ isGraceful: false });
+      peers[0].socket.pause();
+      end();
+      assert.doesNotMatch((await ended).text, /gateway\.js/);
+      peers[0].socket.resume();
+      assert.deepEqual(await closeCodes(), [1006, 1006, 1006]);
+    });
+  }
+
+  it("comes with an error when the port is taken", async () => {
+    const squatter = createServer().listen(0, LOOPBACK);
+    await once(squatter, "listening");
+    const { text, code } = await start({ port: squatter.address().port, isGraceful: false });
+    squatter.close();
+    assert.match(text, /EADDRINUSE/);
+    assert.notEqual(code, 0);
+  });
+});
