@@ -1,6 +1,7 @@
 import { performance } from "node:perf_hooks";
 import type { Timing } from "../encode/encoder.js";
 import { bufferedBytes, disconnect, type InterestClient, JOINED, lastInputOf } from "../host/room.js";
+import { sendTogether } from "../host/socket.js";
 import { ViewerState } from "../interest/viewer.js";
 import { Composer } from "./composer.js";
 import type { Events } from "./events.js";
@@ -214,13 +215,15 @@ export class Patcher {
   private deliver(session: Session): boolean {
     const { client, packets, events } = session;
     const frame = this.takeFrame(session);
-    if (frame?.length) client.raw(frame);
+    const frames = frame?.length ? [frame] : [];
+    if (!session.isHeldBack && events.length > 0) {
+      session.eventBytes = 0;
+      for (const event of events.splice(0)) frames.push(event);
+    }
+    sendTogether(client, frames);
     if (packets.length > 0) for (const packet of packets.splice(0)) client.rawUnreliable?.(packet);
     if (session.isHeldBack && session.eventBytes > MAX_WAITING_EVENT_BYTES) {
       this.expel(session, `over ${MAX_WAITING_EVENT_BYTES} bytes of events are waiting for its backed-up socket`);
-    } else if (!session.isHeldBack && events.length > 0) {
-      session.eventBytes = 0;
-      for (const event of events.splice(0)) client.raw(event);
     }
     return session.stats.bytes > 0;
   }
