@@ -7,13 +7,13 @@ import { ANGLE_BITS, FORGET_RADIUS, RADIUS, STEP } from "../scenarios.js";
 import { Simulation } from "../simulation.js";
 import { type Entity, keyOf } from "../state.js";
 import { mean } from "../statistics.js";
-import { type BotJob, END, HOST, ROOM, SCENARIO, SDK_CLIENTS } from "./plan.js";
+import { type BotJob, END, type Ending, HOST, INPUT, ROOM, type Sample, SCENARIO, SDK_CLIENTS } from "./plan.js";
 import { report, takeJob } from "./processes.js";
 
 /** Float32 rounding at these coordinates. */
 const ROUNDING = 3e-4;
 
-const { system, port } = takeJob<BotJob>();
+const { system, port, inputs } = takeJob<BotJob>();
 const isRounded = system === "interest";
 const positionError = ROUNDING + (isRounded ? STEP / 2 : 0);
 const headingError = ROUNDING + (isRounded ? Math.PI / 2 ** ANGLE_BITS : 0);
@@ -42,11 +42,17 @@ const client = new sdk.Client(`ws://${HOST}:${port}`);
 const rooms: Host[] = await Promise.all(
   Array.from({ length: SDK_CLIENTS }, (_, index) => client.join(ROOM, { index })),
 );
-const ends = rooms.map((room) => new Promise<number>((resolve) => room.onMessage(END, resolve)));
+const ends = rooms.map((room) => new Promise<Ending>((resolve) => room.onMessage(END, resolve)));
+if (inputs > 0) {
+  setInterval(() => {
+    for (const room of rooms) room.send(INPUT, { x: 1, y: -1 });
+  }, 1000 / inputs);
+}
 report("joined");
 
-const [steps] = await Promise.all(ends);
+const [{ gameSteps, sentAt }] = await Promise.all(ends);
+const delayMs = Date.now() - sentAt;
 const simulation = new Simulation(SCENARIO);
-while (simulation.tick < steps) simulation.step();
+while (simulation.tick < gameSteps) simulation.step();
 for (const [index, room] of rooms.entries()) check(simulation, index, room.state.entities);
-report(mean(rooms.map((room) => room.state.entities.size)));
+report({ seen: mean(rooms.map((room) => room.state.entities.size)), delayMs } satisfies Sample);

@@ -1,27 +1,33 @@
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
-import { printTable } from "../report.js";
 import { PATCH_MS } from "../scenarios.js";
-import { MAX_CLIENTS, SCENARIO, SDK_CLIENTS, type Step, SYSTEMS, type SystemName } from "./plan.js";
+import { MAX_CLIENTS, SDK_CLIENTS, type Setup, type Step, SYSTEMS, type SystemName, TRANSPORTS } from "./plan.js";
 import { type Outcome, runStep } from "./step.js";
+import { printOutcomes } from "./tables.js";
 
-const FIRST_CLIENTS = 500;
+/** Both transports start at the same count, so that every ramp compares their CPU times. */
+const FIRST_CLIENTS: Record<SystemName, number> = { interest: 1000, stateview: 100 };
 const MAX_STEPS = 6;
 const MIN_CLIENTS = SDK_CLIENTS + 1;
 const MAX_SECONDS = 600;
+const MAX_INPUTS = 100;
+const MAX_PROCESSES = 64;
 /** The ramp ends when the counts that held and failed are this close, since runs differ by more. */
 const RESOLUTION = 0.05;
 const USAGE = `Usage: npm run load -- [options]
 Finds the most WebSocket clients that one room holds with its 99th-percentile tick under ${PATCH_MS} ms.
   --system NAME     ${SYSTEMS.join(" or ")} (default: both)
+  --transport NAME  ${TRANSPORTS.join(" or ")} (default: both, and ws for stateview)
+  --processes N     gateway processes (default: the transport's)
+  --inputs N        inputs a second from each client, 0 to ${MAX_INPUTS} (default: 10)
   --clients N       one step with ${MIN_CLIENTS} to ${MAX_CLIENTS} clients (default: a ramp of up to ${MAX_STEPS} steps)
   --seconds N       timed seconds in each step (default: 10)`;
 
 async function measure(step: Step): Promise<Outcome> {
   const show = (progress: string): void => void process.stderr.write(`${progress} ... `);
-  show(`${step.system}, ${step.clients} clients`);
+  show(`${step.system} on ${step.transport}, ${step.clients} clients`);
   const outcome = await runStep(step, show);
-  process.stderr.write(`p99 ${outcome.p99Ms.toFixed(1)} ms, ${outcome.isHeld ? "held" : "not held"}\n`);
+  process.stderr.write(`p99 ${outcome.p99Ms.toFixed(1)} ms, ${outcome.faults.join(", ") || "held"}\n`);
   return outcome;
 }
 
@@ -33,51 +39,19 @@ function nextCount({ clients, p99Ms }: Outcome, held: number, failed: number): n
   return Math.max(MIN_CLIENTS, Math.min(Math.round(estimate), MAX_CLIENTS));
 }
 
-async function ramp(system: SystemName, seconds: number): Promise<Outcome[]> {
+async function ramp(setup: Setup): Promise<Outcome[]> {
   const outcomes: Outcome[] = [];
   let held = 0;
   let failed = Infinity;
-  let clients = FIRST_CLIENTS;
+  let clients = FIRST_CLIENTS[setup.system];
   while (outcomes.length < MAX_STEPS && held < MAX_CLIENTS && held < failed * (1 - RESOLUTION)) {
-    const outcome = await measure({ system, clients, seconds });
+    const outcome = await measure({ ...setup, clients });
     outcomes.push(outcome);
-    if (outcome.isHeld) held = clients;
+    if (outcome.faults.length === 0) held = clients;
     else failed = clients;
     clients = nextCount(outcome, held, failed);
   }
   return outcomes.sort((a, b) => a.clients - b.clients);
-}
-
-function percent(share: number): string {
-  return `${Math.round(share * 100)}%`;
-}
-
-function printSteps(outcomes: readonly Outcome[]): void {
-  printTable(`One room of ${SCENARIO.entities.toLocaleString("en-US")} entities over loopback WebSockets`, outcomes, [
-    ["System", (row) => row.system],
-    ["Clients", (row) => row.clients],
-    ["Held", (row) => (row.isHeld ? "yes" : "no")],
-    ["Patches per second", (row) => row.patchesPerSecond],
-    ["Median ms", (row) => row.medianMs],
-    ["p99 ms", (row) => row.p99Ms],
-    ["Sockets", (row) => percent(row.socketShare)],
-    ["Thread busy", (row) => percent(row.busyShare)],
-    ["Clients behind", (row) => row.clientsBehind],
-    ["Seen", (row) => Math.round(row.seen)],
-    ["Bytes per client", (row) => row.bytes],
-  ]);
-}
-
-function printMostHeld(outcomes: readonly Outcome[]): void {
-  const best = SYSTEMS.flatMap((system) => outcomes.findLast((row) => row.system === system && row.isHeld) ?? []);
-  printTable("The most clients held, and the shares of their ticks' time", best, [
-    ["System", (row) => row.system],
-    ["Clients", (row) => row.clients],
-    ["p99 ms", (row) => row.p99Ms],
-    ["Game", (row) => percent(row.gameShare)],
-    ["Serializer", (row) => percent(1 - row.gameShare - row.socketShare)],
-    ["Sockets", (row) => percent(row.socketShare)],
-  ]);
 }
 
 function wholeNumber(option: string, text: string, min: number, max: number): number {
@@ -86,22 +60,35 @@ function wholeNumber(option: string, text: string, min: number, max: number): nu
   throw new Error(`--${option} is "${text}". Use a whole number from ${min} to ${max}.`);
 }
 
+function choose<Name extends string>(option: string, text: string | undefined, names: readonly Name[]): Name[] {
+  const chosen = names.filter((name) => name === (text ?? name));
+  if (chosen.length > 0) return chosen;
+  throw new Error(`--${option} is "${text}". Use ${names.join(" or ")}.`);
+}
+
 async function main(): Promise<void> {
   const text = { type: "string" } as const;
-  const { values } = parseArgs({ options: { system: text, clients: text, seconds: text, help: { type: "boolean" } } });
+  const texts = { system: text, transport: text, processes: text, clients: text, inputs: text, seconds: text };
+  const { values } = parseArgs({ options: { ...texts, help: { type: "boolean" } } });
   if (values.help) return console.log(USAGE);
-  const systems = SYSTEMS.filter((system) => system === (values.system ?? system));
-  if (systems.length === 0) throw new Error(`--system is "${values.system}". Use ${SYSTEMS.join(" or ")}.`);
+  const systems = choose("system", values.system, SYSTEMS);
+  const transports = choose("transport", values.transport, TRANSPORTS);
+  const processes =
+    values.processes === undefined ? undefined : wholeNumber("processes", values.processes, 1, MAX_PROCESSES);
+  const inputs = wholeNumber("inputs", values.inputs ?? "10", 0, MAX_INPUTS);
   const seconds = wholeNumber("seconds", values.seconds ?? "10", 1, MAX_SECONDS);
   const clients = values.clients === undefined ? 0 : wholeNumber("clients", values.clients, MIN_CLIENTS, MAX_CLIENTS);
 
   const outcomes: Outcome[] = [];
   for (const system of systems) {
-    outcomes.push(...(clients ? [await measure({ system, clients, seconds })] : await ramp(system, seconds)));
+    // StateView's time is not in the sockets, so it gets gateways only on request.
+    for (const transport of system === "stateview" ? transports.slice(0, 1) : transports) {
+      const setup = { system, transport, processes, inputs, seconds };
+      outcomes.push(...(clients ? [await measure({ ...setup, clients })] : await ramp(setup)));
+    }
   }
   console.log(`\nColyseus 0.18, Node ${process.versions.node}, ${cpus().length} cores of ${cpus()[0]?.model}`);
-  printSteps(outcomes);
-  printMostHeld(outcomes);
+  printOutcomes(outcomes);
 }
 
 main().catch((error: Error) => {

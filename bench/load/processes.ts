@@ -11,7 +11,10 @@ export class Worker {
   readonly failure: Promise<never>;
 
   constructor(file: string, job: Step) {
-    this.child = fork(new URL(file, import.meta.url), [JSON.stringify(job)], { execArgv: ["--import=tsx"] });
+    this.child = fork(new URL(file, import.meta.url), [JSON.stringify(job)], {
+      execArgv: ["--import=tsx"],
+      serialization: "advanced",
+    });
     this.messages = on(this.child, "message");
     this.exit = once(this.child, "exit");
     this.failure = this.exit.then(() => Promise.reject(new Error(`${file} stopped before the step's end.`)));

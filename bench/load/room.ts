@@ -5,7 +5,10 @@ import { World } from "../state.js";
 import { OPTIONS } from "../systems/interest.js";
 import { withLargeBuffers } from "../systems/stock.js";
 import { ViewGrid } from "../systems/view-grid.js";
-import { SCENARIO, type SystemName } from "./plan.js";
+import { INPUT, SCENARIO, type SystemName } from "./plan.js";
+
+/** Reading the clock costs more than a frame for a gateway does, so only some clients' frames are timed. */
+const TIMED_CLIENTS = 8;
 
 export interface Tick {
   totalMs: number;
@@ -19,6 +22,7 @@ export abstract class LoadRoom extends Room {
   override autoDispose = false;
   override patchRate = null;
   protected abstract readonly world: World;
+  inputCount = 0;
   private socketMs = 0;
 
   protected abstract follow(client: Client, index: number): void;
@@ -27,15 +31,21 @@ export abstract class LoadRoom extends Room {
 
   override onCreate(): void {
     this.state = this.world.state;
+    // Inputs steer nothing, so that the checked clients can replay the game.
+    this.onMessage(INPUT, (client, direction) => {
+      client.userData = direction;
+      this.inputCount++;
+    });
   }
 
   override onJoin(client: Client, { index }: { index: number }): void {
     this.follow(client, index);
+    if (index % TIMED_CLIENTS !== TIMED_CLIENTS - 1) return;
     const raw = client.raw.bind(client);
     client.raw = (bytes, options, callback): void => {
       const start = performance.now();
       raw(bytes, options, callback);
-      this.socketMs += performance.now() - start;
+      this.socketMs += (performance.now() - start) * TIMED_CLIENTS;
     };
   }
 

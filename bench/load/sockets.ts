@@ -1,17 +1,33 @@
-/** Bots that join, then only count bytes. They parse no frames, so that thousands leave the server its core. */
+/** Bots that join, send inputs and count bytes. They parse no frames, so that thousands leave the server its core. */
 import { randomBytes } from "node:crypto";
-import { connect } from "node:net";
-import { type BotJob, HOST, ROOM, SDK_CLIENTS } from "./plan.js";
+import { connect, type Socket } from "node:net";
+import { type BotJob, HOST, INPUT, ROOM, SDK_CLIENTS } from "./plan.js";
 import { awaitSignal, report, takeJob } from "./processes.js";
 
 const JOINS_AT_ONCE = 16;
 const HEADER_END = "\r\n\r\n";
 const JOIN_ROOM = 10;
-/** A final binary frame of one byte, under a mask of zeros. */
-const JOIN_ACK = Uint8Array.of(0x82, 0x81, 0, 0, 0, 0, JOIN_ROOM);
+const ROOM_DATA = 13;
+/** Real clients' inputs arrive scattered. Sent in bursts, they would wake the server less often than is fair. */
+const INPUT_SLICE_MS = 2;
 
-const { port, clients } = takeJob<BotJob>();
+/** A final binary frame. The mask is not zero, since `ws` would skip that. */
+function frameOf(payload: readonly number[]): Buffer {
+  const mask = 0x55;
+  return Buffer.from([0x82, 0x80 | payload.length, mask, mask, mask, mask, ...payload.map((byte) => byte ^ mask)]);
+}
+
+function packed(text: string): number[] {
+  return [0xa0 | text.length, ...Buffer.from(text)];
+}
+
+const JOIN_ACK = frameOf([JOIN_ROOM]);
+/** The payload is { x: 1, y: -1 } in MessagePack. */
+const MOVE = frameOf([ROOM_DATA, ...packed(INPUT), 0x82, ...packed("x"), 1, ...packed("y"), 0xff]);
+
+const { port, clients, inputs } = takeJob<BotJob>();
 const buffer = Buffer.alloc(1 << 16);
+const bots: Socket[] = [];
 let received = 0;
 
 async function reserveSeat(index: number): Promise<string> {
@@ -49,10 +65,11 @@ function takeSeat(path: string): Promise<void> {
       if (!greeting.startsWith("HTTP/1.1 101")) throw new Error(`The server refused a bot: ${greeting}`);
       greeting = undefined;
       socket.write(JOIN_ACK);
+      bots.push(socket);
       resolve();
       return true;
     };
-    const socket = connect({ host: HOST, port, onread: { buffer, callback } });
+    const socket = connect({ host: HOST, port, noDelay: true, onread: { buffer, callback } });
     socket.on("error", reject).on("close", () => reject(new Error("The server closed a bot's socket.")));
     socket.write(upgradeRequest(path));
   });
@@ -63,7 +80,18 @@ async function joinInTurn(): Promise<void> {
   while (next < clients) await takeSeat(await reserveSeat(next++));
 }
 
+/** The bots take turns. After a stall each sends one input, and the others that it missed are not made up for. */
+function sendInputs(): void {
+  const start = performance.now();
+  let turn = 0;
+  setInterval(() => {
+    const due = Math.floor(((performance.now() - start) * bots.length * inputs) / 1000);
+    for (turn = Math.max(turn, due - bots.length); turn < due; turn++) bots[turn % bots.length].write(MOVE);
+  }, INPUT_SLICE_MS);
+}
+
 await Promise.all(Array.from({ length: JOINS_AT_ONCE }, joinInTurn));
+if (inputs > 0) sendInputs();
 report("joined");
 await awaitSignal();
 received = 0;
