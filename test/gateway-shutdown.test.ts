@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import { fork } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { LOOPBACK } from "./e2e/host.js";
+import { launch } from "./gateway/launch.js";
 import { Peer } from "./gateway/peers.js";
 import { LINE } from "./support/schemas.js";
 
@@ -13,21 +13,14 @@ describe("the end of a server with gateways", () => {
   afterEach(() => server.kill("SIGKILL"));
 
   function start(options) {
-    server = fork(new URL("gateway/server.ts", import.meta.url), [JSON.stringify(options)], {
-      execArgv: ["--import=tsx", `--import=${new URL("lines/line.mjs", import.meta.url)}`],
-      stdio: ["ignore", "ignore", "pipe", "ipc"],
-    });
-    // The gateways inherit this pipe, so it ends only when the last of them has.
-    const output = server.stderr.toArray().then((chunks) => chunks.join(""));
-    return Promise.all([output, once(server, "exit")]).then(([text, [code]]) => ({ text, code }));
+    const launched = launch(options);
+    server = launched.server;
+    return launched;
   }
 
-  async function startWithPeers(options = {}) {
-    const ended = start(options);
-    const { port, pids } = await new Promise((resolve, reject) => {
-      server.on("message", (message) => message.pids && resolve(message));
-      ended.then(({ text }) => reject(new Error(text)));
-    });
+  async function startWithPeers(options) {
+    const { ended, listening } = start(options);
+    const { port, pids } = await listening;
     const peers = [];
     for (let i = 0; i < 3; i++) peers.push(await Peer.join(port, "polite"));
     const closeCodes = async () => (await Promise.all(peers.map(({ closed }) => closed))).map(([code]) => code);
@@ -70,7 +63,7 @@ describe("the end of a server with gateways", () => {
   it("comes with an error when the port is taken", async () => {
     const squatter = createServer().listen(0, LOOPBACK);
     await once(squatter, "listening");
-    const { text, code } = await start({ port: squatter.address().port, isGraceful: false });
+    const { text, code } = await start({ port: squatter.address().port, isGraceful: false }).ended;
     squatter.close();
     assert.match(text, /EADDRINUSE/);
     assert.notEqual(code, 0);

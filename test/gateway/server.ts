@@ -8,9 +8,16 @@ import { Plain } from "./peers.js";
 const gateways = [];
 subscribe("child_process", ({ process: child }) => gateways.push(child));
 
-const { port = 0, farewellBytes = 0, isGraceful = true } = JSON.parse(process.argv[2]);
+async function onRedis(url, port) {
+  const { RedisPresence } = await import("@colyseus/redis-presence");
+  const { RedisDriver } = await import("@colyseus/redis-driver");
+  return { presence: new RedisPresence(url), driver: new RedisDriver(url), publicAddress: `${LOOPBACK}:${port}` };
+}
+
+const { port = 0, farewellBytes = 0, isGraceful = true, redisUrl } = JSON.parse(process.argv[2]);
 const transport = new GatewayTransport({ processes: 2 });
-const server = new Server({ transport, greet: false, gracefullyShutdown: isGraceful });
+const shared = redisUrl && (await onRedis(redisUrl, port));
+const server = new Server({ ...shared, transport, greet: false, gracefullyShutdown: isGraceful });
 
 class Polite extends Plain {
   onBeforeShutdown() {

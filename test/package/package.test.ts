@@ -94,7 +94,7 @@ for (const [source, installed] of Object.entries({ "npm pack": fromPack, "a git 
         await assertWalk(folder, `server.${prefix}js`, inNode(folder, `client.${prefix}js`));
       });
 
-      it(`type-checks and runs all four entries in TypeScript, as ${format}`, async () => {
+      it(`type-checks and runs all entries in TypeScript, as ${format}`, async () => {
         const folder = await installed();
         await compile(folder, ["typed-server", "typed-client"], `${prefix}ts`);
         const client = inNode(folder, `compiled/typed-client.${prefix}js`);
@@ -114,6 +114,17 @@ for (const [source, installed] of Object.entries({ "npm pack": fromPack, "a git 
     });
   });
 }
+
+describe("a server without ws", () => {
+  it("loads the other entries, and is told what the transport lacks", async () => {
+    const folder = await install("no-ws", await tarball(), ["@colyseus/core", "@colyseus/schema"]);
+    assert.ok(!existsSync(join(folder, "node_modules/ws")));
+    const load = (...entries) => entries.map((entry) => `await import("${name}${entry}")`).join(";");
+    const evaluate = (code) => node(folder, ["--input-type=module", "--eval", code]);
+    await evaluate(load("", "/plugin", "/testing"));
+    await assert.rejects(evaluate(`new (${load("/transport")}).GatewayTransport()`), /Run: npm install ws/);
+  });
+});
 
 describe("a client-only install", () => {
   it("brings no server package", async () => {

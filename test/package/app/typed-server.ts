@@ -2,10 +2,10 @@ import assert from "node:assert/strict";
 import { type Client, definePlugins, Room, Server } from "@colyseus/core";
 import { MapSchema, Schema, type } from "@colyseus/schema";
 import * as sdk from "@colyseus/sdk";
-import { WebSocketTransport } from "@colyseus/ws-transport";
 import { type InterestOptions, InterestSerializer } from "colyseus-interest";
 import { InterestPlugin } from "colyseus-interest/plugin";
 import { TestRoom } from "colyseus-interest/testing";
+import { GatewayTransport } from "colyseus-interest/transport";
 
 class Unit extends Schema {
   @type("number") x = 0;
@@ -49,6 +49,6 @@ testRoom.patch();
 assert.deepEqual([...tester.state.units.keys()], ["near"]);
 assert.ok(testRoom.interest instanceof InterestSerializer, "the entries share one class");
 
-const server = new Server({ transport: new WebSocketTransport(), greet: false });
+const server = new Server({ transport: new GatewayTransport({ processes: 1 }), greet: false });
 server.define("world", World);
 server.listen(Number(process.env.PORT), "127.0.0.1").then(() => console.log("listening"));
