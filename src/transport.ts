@@ -41,7 +41,6 @@ export class GatewayTransport extends Transport {
     this.context = { program: findGatewayProgram(), settings, latency: new Latency(), reporter: new Reporter() };
     this.server = options.server ?? createServer();
     this.server.on("error", (error) => debugAndPrintError(error));
-    this.server.on("close", () => this.stopGateways());
     this.server.on("upgrade", (request, stream, head) => {
       stream.on("error", () => stream.destroy());
       this.upgrade(request, stream, head).catch((error: Error) => {

@@ -2,14 +2,17 @@ import assert from "node:assert/strict";
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { once } from "node:events";
 import { createServer } from "node:https";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { mock } from "node:test";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { GatewayTransport } from "colyseus-interest/transport";
 import fc from "fast-check";
+import { WebSocket } from "ws";
 import { BatchReader, BatchWriter } from "../src/transport/batches.js";
 import { spawn } from "./e2e/arena.js";
 import { until } from "./e2e/checks.js";
-import { useHost } from "./e2e/host.js";
+import { LOOPBACK, useHost, useLogs } from "./e2e/host.js";
 import { bytesFrame, onBytes, Peer, Plain } from "./gateway/peers.js";
 import { LINE } from "./support/schemas.js";
 
@@ -259,6 +262,31 @@ describe("three gateways", () => {
     game.assertInSync();
     assert.deepEqual([game.readers.size, codes.size, alive().length], [6, 2, 3]);
     assert.deepEqual(alive().slice(0, 2), others);
+  });
+});
+
+describe("a transport without a server around it", () => {
+  useLogs();
+
+  it("fails to listen if a gateway cannot start", async () => {
+    const { NODE_OPTIONS = "" } = process.env;
+    process.env.NODE_OPTIONS = "--import=data:text/javascript,process.exit(3)";
+    const transport = new GatewayTransport({ processes: 1 });
+    const listening = new Promise((resolve) => transport.listen(0, LOOPBACK, undefined, resolve));
+    process.env.NODE_OPTIONS = NODE_OPTIONS;
+    assert.match((await listening).message, /could not start \(exit code 3\)/);
+    assert.ok(!transport.server.listening);
+  });
+
+  it("takes connections on a Unix socket, and does so again after a shutdown", async () => {
+    const path = join(tmpdir(), `gateway-${process.pid}.sock`);
+    const transport = new GatewayTransport({ processes: 1 });
+    for (let round = 0; round < 2; round++) {
+      assert.ifError(await new Promise((resolve) => transport.listen(path, undefined, undefined, resolve)));
+      const [code] = await once(new WebSocket(`ws+unix:${path}:/process/room?sessionId=nobody`), "close");
+      transport.shutdown();
+      assert.equal(code, 4002);
+    }
   });
 });
 

@@ -284,23 +284,6 @@ for (const [name, newTransport] of Object.entries(TRANSPORTS)) {
     });
   });
 
-  describe(`the pings of the ${name} transport`, () => {
-    const host = serve(() => ({ pingInterval: 100, pingMaxRetries: 5, verifyClient: ({ origin }) => !origin }));
-
-    it("cut off a client that does not answer, and only that one", async () => {
-      const game = await host.open(Plain);
-      const alive = await Peer.join(host.port, game.name);
-      const mute = await Peer.join(host.port, game.name, { autoPong: false });
-      assert.deepEqual([(await mute.closed)[0], mute.pings], [1006, 5]);
-      await until(() => alive.pings > 6 && game.room.clients.length === 1);
-      assert.ok(alive.isOpen);
-    });
-
-    it("start only after a verifyClient that returns its verdict", async () => {
-      assert.equal((await new Peer(host.port, "/", { origin: "http://other" }).refusal()).status, 401);
-    });
-  });
-
   if (LINE === "0.16") continue;
   describe(`the server's hooks on the ${name} transport`, () => {
     const beforeUpgrade = (request, { ip }) =>
@@ -318,6 +301,25 @@ for (const [name, newTransport] of Object.entries(TRANSPORTS)) {
     it("let beforeUpgrade answer in place of the upgrade", async () => {
       const { status, body, headers } = await new Peer(host.port, "/?banned").refusal();
       assert.deepEqual([status, body, headers["x-why"]], [451, LOOPBACK, "ban"]);
+    });
+  });
+
+  // Colyseus has no part in these, so one line is enough.
+  if (LINE !== "0.18") continue;
+  describe(`the pings of the ${name} transport`, () => {
+    const host = serve(() => ({ pingInterval: 200, pingMaxRetries: 10, verifyClient: ({ origin }) => !origin }));
+
+    it("cut off a client that does not answer, and only that one", async () => {
+      const game = await host.open(Plain);
+      const alive = await Peer.join(host.port, game.name);
+      const mute = await Peer.join(host.port, game.name, { autoPong: false });
+      assert.deepEqual([(await mute.closed)[0], mute.pings], [1006, 10]);
+      await until(() => alive.pings > 11 && game.room.clients.length === 1);
+      assert.ok(alive.isOpen);
+    });
+
+    it("start only after a verifyClient that returns its verdict", async () => {
+      assert.equal((await new Peer(host.port, "/", { origin: "http://other" }).refusal()).status, 401);
     });
   });
 }
