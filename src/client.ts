@@ -36,6 +36,10 @@ export interface Interest {
   removalReason(entity: object): "left" | "deleted";
   /** Fires each time an expansion has delivered everything. Returns a function that removes the callback. */
   onSettled(callback: () => void): () => void;
+  /** False for an entity that only `everywhere` or `remember` keeps in the state, and for one that is not in it. */
+  inView(entity: object): boolean;
+  /** Fires when such an entity leaves view or returns, after the state's callbacks. Returns a function that removes it. */
+  onViewChange(callback: (entity: SdkObject, inView: boolean) => void): () => void;
   /** A numeric field, or a path to one, for rendering now. */
   sample(entity: object, field: string): number;
   /** Units per second, in the order of the `position` option. */
@@ -133,6 +137,12 @@ function createInterest(room: SdkObject, transcoder: Transcoder): Interest {
     onSettled(callback) {
       transcoder.settledCallbacks.add(callback);
       return () => void transcoder.settledCallbacks.delete(callback);
+    },
+    inView: (entity) => transcoder.presence.inView(entity),
+    onViewChange(callback) {
+      const { callbacks } = transcoder.presence;
+      callbacks.add(callback);
+      return () => void callbacks.delete(callback);
     },
     sample: (entity, field) => motion.sample(entity, field),
     velocity: (entity) => motion.velocity(entity),

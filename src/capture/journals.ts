@@ -123,6 +123,15 @@ export class Journals {
   }
 }
 
+/** Forgets the keys that came and went since it opened. What remains is no larger than the branch, then and now. */
+export function pruneJournal(journal: Journal | undefined): void {
+  for (const [node, { previous }] of journal?.images ?? []) {
+    const items = node.contents?.items;
+    for (const [key, stored] of items ? previous : [])
+      if (stored === undefined && !items?.has(key)) previous.delete(key);
+  }
+}
+
 function isUsed(journal: Journal): boolean {
   return journal.users > 0;
 }

@@ -13,6 +13,7 @@ export class Entity {
   /** The mask of the lanes that its instances have yet to get. */
   unwritten = 0;
   isKnown = true;
+  isInView = true;
   /** In a full state: whether the server says that the client had it before. */
   isSurvivor = false;
   /** Its place in a map. */

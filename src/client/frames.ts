@@ -23,6 +23,8 @@ export class FrameReader {
   /** The entities that came in the current frame, and those that went out of view rather than being deleted. */
   readonly entered: Entity[] = [];
   readonly left: Entity[] = [];
+  /** Those that stay, and whose being in view the frame has named. */
+  readonly switched: Entity[] = [];
   /** One that left stays until its handle is reused, for packets that are still on their way. */
   readonly byHandle: Entity[] = [];
   radius = 0;
@@ -58,6 +60,7 @@ export class FrameReader {
       else if (command === Command.Leave) this.readLeave(input);
       else if (command === Command.Exact) this.readExact(input);
       else if (command === Command.Share) this.readShare(input);
+      else if (command === Command.Presence) this.readPresence(input);
       else if (expect(command === Command.Status, "command")) this.readStatus(input);
     }
     expectEnd(input);
@@ -152,6 +155,18 @@ export class FrameReader {
       entity.values[lane] = readScalar(input, scalar.exact);
       this.markUpdated(entity, 1 << lane);
     });
+  }
+
+  private readPresence(input: BitReader): void {
+    const entity = this.values.readEntity(input);
+    const isInView = input.flag();
+    if (isInView !== entity.isInView) this.switched.push(entity);
+    entity.isInView = isInView;
+    if (!input.flag()) return;
+    const lanes = entity.codes.readSome(input);
+    entity.show(lanes);
+    entity.anchorFrame = this.frame;
+    this.markUpdated(entity, lanes);
   }
 
   /** A child becomes a branch of its own, and so stops being a part. */

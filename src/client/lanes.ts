@@ -51,6 +51,17 @@ export class LaneReader {
     for (let lane = 0; lane < this.lanes.length; lane++) this.readAbsolute(input, lane);
   }
 
+  /** Returns the mask of the lanes that it set. The next delta restarts, so their steps no longer matter. */
+  readSome(input: BitReader): number {
+    let mask = 0;
+    for (let lane = 0; lane < this.lanes.length; lane++) {
+      if (!input.flag()) continue;
+      this.readAbsolute(input, lane);
+      mask |= 1 << lane;
+    }
+    return mask;
+  }
+
   /** Returns the mask of the lanes that it set. */
   readDelta(input: BitReader): number {
     const wasMoving = this.moving;

@@ -10,6 +10,7 @@ import type { Motion } from "./motion.js";
 import { Node } from "./nodes.js";
 import { Output } from "./output.js";
 import { PacketReader } from "./packets.js";
+import { Presence } from "./presence.js";
 import { Reconciler } from "./reconcile.js";
 import { Tag } from "./tag.js";
 import { ValueReader } from "./values.js";
@@ -56,6 +57,7 @@ export class Transcoder {
   /** Undefined before the first full state, and after a bad frame. */
   frames: FrameReader | undefined = undefined;
 
+  private tracked: Presence | undefined = undefined;
   private motion: Motion | undefined = undefined;
   private readonly output = new Output();
   private packets: PacketReader | undefined = undefined;
@@ -101,6 +103,14 @@ export class Transcoder {
   /** Tells a server that offers datagrams that this client will acknowledge them. */
   greet(): void {
     if (this.frames && this.packets) this.sendAck?.(this.packets.takeAck());
+  }
+
+  get presence(): Presence {
+    if (!this.tracked) {
+      this.tracked = new Presence(this.output);
+      this.tracked.note(this.frames?.values.known ?? []);
+    }
+    return this.tracked;
   }
 
   startMotion(motion: Motion): void {
@@ -165,13 +175,14 @@ export class Transcoder {
 
   /** Everything goes through one `decode`, since Colyseus' React hooks learn of changes only from its result. */
   private apply(frames: FrameReader): unknown {
-    const { entered, left, updated } = frames;
+    const { entered, left, updated, switched } = frames;
     const { output } = this;
     const { decoder } = this.host;
     frames.undo.commit();
     for (const entity of left) {
       const instance = output.instanceOf(entity.node);
       if (instance) this.left.set(instance, true);
+      entity.isKnown = false;
     }
     left.length = 0;
     this.radius = frames.radius;
@@ -181,6 +192,7 @@ export class Transcoder {
     decoder.triggerChanges = (changes: SdkObject[]): void => {
       decoder.triggerChanges = triggerChanges;
       for (let i = 0; i < updated.length; i++) output.writeLanes(updated[i], changes);
+      this.tracked?.note(entered.concat(switched));
       triggerChanges?.call(decoder, changes);
     };
     const changes = decoder.decode(output.out.bytes());
@@ -191,6 +203,8 @@ export class Transcoder {
     }
     entered.length = 0;
     updated.length = 0;
+    switched.length = 0;
+    this.tracked?.announce();
     if (frames.hasSettled) {
       frames.hasSettled = false;
       for (const callback of Array.from(this.settledCallbacks)) guarded(callback)();

@@ -40,6 +40,8 @@ export class Composer {
     connection.frameEnd = (out.length + 7) >>> 3;
 
     commitBaselines(stage, connection);
+    stage.outOfView?.commit();
+    stage.retainer?.commit(connection.view, stage.plan.entering);
     connection.firstPacket = packets.length;
     if (channel) {
       datagrams?.write(out, connection.frames, packets);

@@ -24,8 +24,8 @@ const REASONS: Record<Verdict, Reason> = {
   [Verdict.NotAnEntity]: "notAnEntity",
 };
 
-function knownEntityOf({ world }: Stage, { known }: ClientView, instance: object): Entity | undefined {
-  return world.entitiesOf(instance).find(({ slot }) => known.indexOf(slot) >= 0);
+function knownEntityOf({ world }: Stage, { known, retained }: ClientView, instance: object): Entity | undefined {
+  return world.entitiesOf(instance).find(({ slot }) => known.indexOf(slot) >= 0 && !retained?.isOutOfView(slot));
 }
 
 export function sees(stage: Stage, view: ClientView, instance: object): boolean {
@@ -39,7 +39,8 @@ export function explain(stage: Stage, view: ClientView, instance: object): Expla
     return { known: false, reason: "notAnEntity", distance: undefined, tier: undefined, lastSent: undefined };
 
   const row = view.known.indexOf(entity.slot);
-  const known = row >= 0;
+  const isRetained = row >= 0 && !!view.retained?.isOutOfView(entity.slot);
+  const known = row >= 0 && !isRetained;
   const distance = rules.distance(view, entity.slot);
   const verdict = rules.judge(view, entity.slot, known ? view.forgetRadius : view.viewer.radius);
   let reason = REASONS[verdict];
@@ -48,12 +49,13 @@ export function explain(stage: Stage, view: ClientView, instance: object): Expla
     const isBeyond = verdict === Verdict.InRange && rules.judge(view, entity.slot, undefined) !== Verdict.InRange;
     reason = isBeyond ? "expanding" : "waiting";
   }
+  if (isRetained) reason = entity.layout.settings.remember ? "remembered" : "everywhere";
   const current = known ? ((view.known.get(row, Pair.State) >> State.TierShift) & State.TierMask) - 1 : -1;
   return {
     known,
     reason,
     distance: distance === Infinity ? undefined : distance,
     tier: known ? tierAt(settings.tiers, distance, current) : undefined,
-    lastSent: known ? Math.max(0, world.tick - 1 - view.known.get(row, Pair.SentAt)) : undefined,
+    lastSent: row >= 0 ? Math.max(0, world.tick - 1 - view.known.get(row, Pair.SentAt)) : undefined,
   };
 }

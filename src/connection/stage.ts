@@ -4,6 +4,7 @@ import { Datagrams } from "../frame/datagrams.js";
 import { Deltas } from "../frame/deltas.js";
 import type { Format } from "../frame/format.js";
 import { FrameBuilder } from "../frame/frame-builder.js";
+import { OutOfView } from "../frame/out-of-view.js";
 import type { FrameParts } from "../frame/parts.js";
 import { Pieces } from "../frame/pieces.js";
 import { Planner } from "../frame/planner.js";
@@ -20,6 +21,7 @@ import type { Table } from "../protocol/table.js";
 import { Replicator } from "../replica/replicator.js";
 import { Plan } from "../schedule/plan.js";
 import { Priorities } from "../schedule/priorities.js";
+import { Retainer } from "../visibility/retainer.js";
 import { Rules } from "../visibility/rules.js";
 import { Scanner } from "../visibility/scanner.js";
 import { Sighting } from "../visibility/sighting.js";
@@ -43,6 +45,9 @@ export class Stage implements FrameParts {
   readonly deltas: Deltas;
   readonly records: Records;
   readonly datagrams: Datagrams | undefined;
+  /** These two exist only in a room with `everywhere` or `remember`. */
+  readonly retainer: Retainer | undefined;
+  readonly outOfView: OutOfView | undefined;
   readonly planner: Planner;
   readonly builder: FrameBuilder;
   readonly typeTable: Table;
@@ -86,8 +91,11 @@ export class Stage implements FrameParts {
     this.deltas = new Deltas(world.table, this.pieces, this.format.deltaWriter);
     this.records = new Records(world, this.pieces, this.format);
     this.datagrams = packetBytes ? new Datagrams(this, packetBytes) : undefined;
-    this.planner = new Planner(this);
-    this.builder = new FrameBuilder(this, this.planner);
+    const retains = collections.some(({ everywhere, remember }) => everywhere || remember);
+    this.retainer = retains ? new Retainer(world, this.rules, this.sighting) : undefined;
+    this.outOfView = retains ? new OutOfView(this) : undefined;
+    this.planner = new Planner(this, this.outOfView);
+    this.builder = new FrameBuilder(this, this.planner, this.outOfView);
   }
 
   /** Call after each capture: what was encoded from the last one is out of date. */
@@ -96,6 +104,7 @@ export class Stage implements FrameParts {
     this.deltas.clear();
     this.records.clear();
     this.builder.clear();
+    this.outOfView?.clear();
     this.format.refresh(this.world.journals.changed);
   }
 }

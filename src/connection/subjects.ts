@@ -59,6 +59,7 @@ export class Subject {
     const { entities } = this;
     for (let i = 0; i < entities.length; i++) {
       const row = sighting.rowOf(entities[i].slot);
+      if (view.retained?.isOutOfView(entities[i].slot)) continue;
       if (row >= 0 && (sighting.knows(entities[i].slot) || !entities[i].isAlive)) return true;
     }
     return !!this.newborn && this.wouldHaveSeen(stage, view, this.newborn);

@@ -11,9 +11,11 @@
  *   Exact    index, (changed [value]) for each lane
  *   Share    branch, path, step, handle
  *   Status   settled, changed [radius]
+ *   Presence index, in view, has lanes [(changed [absolute]) for each lane]
  *   End
  */
 import type { Edit } from "../capture/edits.js";
+import type { Lens } from "../capture/lens.js";
 import { type Branch, branchOf, type Edge, type Entity, type Node } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import { type BitWriter, golombBits } from "../protocol/bits.js";
@@ -28,6 +30,7 @@ import {
   SMALL_ORDER,
   WIRE_VERSION,
 } from "../protocol/constants.js";
+import { UNSET } from "../protocol/scalar.js";
 import type { Table } from "../protocol/table.js";
 import type { Share } from "../replica/replicator.js";
 import type { Plan } from "../schedule/plan.js";
@@ -52,11 +55,14 @@ export class CompactFormat implements Format {
   readonly frameBits = 8 + 1 + Command.Status + 3 + 1 + 7;
   readonly leaveBits = Command.Leave + 3 + golombBits(1 << 12, INDEX_ORDER);
   readonly selectBits = Command.Record + 2 + golombBits(1 << 12, INDEX_ORDER);
+  readonly presenceBits = Command.Presence + 3 + golombBits(1 << 12, INDEX_ORDER);
   private readonly records = new CompactRecords();
   private readonly snapshots = new Snapshots();
   private readonly runs = new Runs();
   /** By slot: its lanes as absolute values, and the capture that this piece is from. */
   private absolutes: Int32Array = new Int32Array(0);
+  /** By slot: this capture's entry for clients that have it out of view. */
+  private readonly farEntries = new Map<number, number>();
   private header = { patchMs: Number.NaN, text: "" };
   private frame!: Frame;
   private bodyAt = 0;
@@ -87,15 +93,24 @@ export class CompactFormat implements Format {
 
   refresh(changed: readonly Branch[]): void {
     this.snapshots.refresh(changed, this.world.table.count);
+    if (this.farEntries.size > 0) this.farEntries.clear();
     this.absolutes = grown(this.absolutes, 2 * this.world.table.entities.length);
   }
 
   leftoversOf(): undefined {}
 
-  writeRecord(out: BitWriter, edit: Edit, isGlobal: boolean): void {
+  writeRecord(out: BitWriter, edit: Edit, isGlobal: boolean, lens?: Lens): void {
     if (isGlobal) writeSelection(out, false, 0);
     this.records.writeEdit(out, edit);
+    this.records.lens = lens;
     for (const node of this.records.introduced) this.records.writeSnapshot(out, node);
+    this.records.lens = undefined;
+  }
+
+  writeLanes(out: BitWriter, slot: number, mask: number, lens: Lens | undefined): void {
+    const { length } = this.world.table.layouts[slot].lanes;
+    for (let lane = 0; lane < length; lane++)
+      if (out.flag((mask & (1 << lane)) !== 0)) this.writeLane(out, slot, lane, lens);
   }
 
   open(frame: Frame, plan: Plan, regroups: boolean): void {
@@ -164,6 +179,11 @@ export class CompactFormat implements Format {
     }
     if (frame.isFullState) out.flag(isSurvivor);
     if (graph.hasPersonalPlaces) frame.introduce(table.entity(slot).branch);
+    const lens = recipient.view.retained?.lensOf(table.entity(slot));
+    if (lens) {
+      this.pieces.copy(this.farEntry(slot, lens), out);
+      return;
+    }
     if (formerRow >= 0) writeKey(out, table.entity(slot));
     else if (meter) this.writeEntry(out, slot);
     else this.snapshots.pieces.copy(this.entryPiece(slot), out);
@@ -182,6 +202,14 @@ export class CompactFormat implements Format {
       writeScalar(out, scalar.exact, values[lane]);
       this.meter?.add(label, out.length - start);
     });
+  }
+
+  presence(index: number, isInView: boolean, lanes: number): void {
+    const { out } = this.frame;
+    out.unary(Command.Presence);
+    out.golomb(index, INDEX_ORDER);
+    out.flag(isInView);
+    if (out.flag(lanes !== 0)) this.pieces.copy(lanes, out);
   }
 
   status(radius: number | undefined, settled: boolean): void {
@@ -206,11 +234,13 @@ export class CompactFormat implements Format {
     return 160 + 7 * this.tableText().length;
   }
 
-  entryBits(slot: number, { lastContainer, lastLayout }: Recipient): number {
+  entryBits(slot: number, { lastContainer, lastLayout, view }: Recipient): number {
     const { containers, layouts } = this.world.table;
     const isUsual =
       this.world.layouts.list.length === 1 && containers[slot] === lastContainer && layouts[slot].id === lastLayout;
     const header = Command.Enter + 3 + (isUsual ? 0 : 16 + addressBits(containers[slot]));
+    const lens = view.retained?.lensOf(this.world.table.entity(slot));
+    if (lens) return header + this.pieces.bits(this.farEntry(slot, lens)) + this.presenceBits;
     return header + this.snapshots.pieces.bits(this.entryPiece(slot)) + this.pieces.bits(this.absolutesPiece(slot));
   }
 
@@ -230,6 +260,27 @@ export class CompactFormat implements Format {
 
   private entryPiece(slot: number): number {
     return this.snapshots.entry(slot, this.world.table.serials[slot], this.writeEntry);
+  }
+
+  private farEntry(slot: number, lens: Lens): number {
+    const { pieces, records, farEntries } = this;
+    const cached = farEntries.get(slot);
+    if (cached !== undefined) return cached;
+    const start = pieces.begin();
+    const { length } = this.world.table.layouts[slot].lanes;
+    records.lens = lens;
+    this.writeEntry(pieces.out, slot);
+    records.lens = undefined;
+    for (let lane = 0; lane < length; lane++) this.writeLane(pieces.out, slot, lane, lens);
+    const piece = pieces.end(start);
+    farEntries.set(slot, piece);
+    return piece;
+  }
+
+  private writeLane(out: BitWriter, slot: number, lane: number, lens: Lens | undefined): void {
+    const { table } = this.world;
+    const isHidden = !!lens && (lens.lanes & (1 << lane)) === 0;
+    writeAbsolute(out, isHidden ? UNSET : table.code(slot, lane), table.oddValue(slot, lane));
   }
 
   private absolutesPiece(slot: number): number {

@@ -5,6 +5,7 @@
  *   snapshot   the contents of a node, then those of its children, breadth first
  */
 import { type Content, type Edit, valueIn } from "../capture/edits.js";
+import type { Lens } from "../capture/lens.js";
 import { type Branch, type Edge, type Item, type Node, storedIn } from "../capture/nodes.js";
 import { codeOf } from "../layout/quantize.js";
 import { type BitWriter, zigzag } from "../protocol/bits.js";
@@ -43,6 +44,8 @@ export function writeBranchNumber(out: BitWriter, isEntity: boolean, number: num
 
 export class CompactRecords {
   meter: Meter | undefined = undefined;
+  /** While set, snapshots have only the fields that it lists. */
+  lens: Lens | undefined = undefined;
   /** The nodes that the last record introduced. */
   readonly introduced: Node[] = [];
   private edit: Edit | undefined = undefined;
@@ -81,7 +84,7 @@ export class CompactRecords {
   private writeFields(out: BitWriter, node: Node, nodes: Node[]): void {
     const { values, shape } = node;
     for (let index = 0, last = -1; index < values.length; index++) {
-      if (values[index] === undefined || node.isPersonalAt(index)) continue;
+      if (values[index] === undefined || node.isPersonalAt(index) || this.lens?.hides(node, index)) continue;
       const start = out.length;
       const type = shape.typeAt(index);
       out.golomb(index - last);

@@ -1,4 +1,5 @@
 import type { Edit } from "../capture/edits.js";
+import type { Lens } from "../capture/lens.js";
 import type { Branch, Edge, Entity, Node } from "../capture/nodes.js";
 import type { BitWriter } from "../protocol/bits.js";
 import type { Departure } from "../protocol/constants.js";
@@ -73,7 +74,9 @@ export interface Format {
   leftoversOf(recipient: Recipient): object | undefined;
 
   /** A public edit. One for the global state names its branch, and any other follows `selectBranch`. */
-  writeRecord(out: BitWriter, edit: Edit, isGlobal: boolean): void;
+  writeRecord(out: BitWriter, edit: Edit, isGlobal: boolean, lens?: Lens): void;
+  /** The lanes in the mask, with no baseline. With a lens, those that it does not list are emptied. */
+  writeLanes(out: BitWriter, slot: number, mask: number, lens: Lens | undefined): void;
 
   /** After the prefix. `regroups` tells the client to move the updated entities to the front of its list. */
   open(frame: Frame, plan: Plan, regroups: boolean): void;
@@ -85,6 +88,8 @@ export interface Format {
   enter(slot: number, formerRow: number, isSurvivor: boolean, replaces: boolean): void;
   /** `isNew` says that the entity has just been written whole. */
   exact(entity: Entity, index: number, lanes: ExactLanes, isNew: boolean): void;
+  /** Whether a known entity is in view. `lanes` is a piece from `writeLanes`, or 0. */
+  presence(index: number, isInView: boolean, lanes: number): void;
   status(radius: number | undefined, settled: boolean): void;
   /** Returns false if the frame has no body. */
   close(plan: Plan): boolean;
@@ -93,6 +98,7 @@ export interface Format {
   readonly frameBits: number;
   readonly leaveBits: number;
   readonly selectBits: number;
+  readonly presenceBits: number;
   readonly fullStateBits: number;
   entryBits(slot: number, recipient: Recipient): number;
   branchBits(branch: Branch): number;

@@ -9,6 +9,7 @@ import { keyOfFloat, Sorter } from "../tables/sort.js";
 import { Pair, State } from "../visibility/known-list.js";
 import type { Frame, Timing } from "./format.js";
 import { JoinedRecords } from "./joined-records.js";
+import type { OutOfView } from "./out-of-view.js";
 import type { FrameParts, FrameState } from "./parts.js";
 import type { Planner } from "./planner.js";
 import type { EncodedRecord } from "./records.js";
@@ -47,6 +48,7 @@ export class FrameBuilder implements Frame {
   constructor(
     private readonly parts: FrameParts,
     private readonly planner: Planner,
+    private readonly outOfView: OutOfView | undefined,
   ) {}
 
   /** Call whenever the pieces are cleared. */
@@ -84,12 +86,14 @@ export class FrameBuilder implements Frame {
       for (const edit of replicator.edits)
         timeline.add(Step.Edit, world.tracker.writes.timeOf(edit.holder.tree), 0, edit);
     }
+    this.outOfView?.write(out);
     if (timing) for (const entity of client.exact.keys()) this.writeExact(entity);
     this.writeDepartures();
     this.writeArrivals();
     if (timeline.order.length > 0 || this.memberships.length > 0) this.writeTimeline();
     if (this.global) this.writeGlobal(Infinity);
     if (this.late.length > 0) this.writeLate();
+    this.outOfView?.writeClosing(out);
     this.writeStatus();
     return format.close(plan);
   }
@@ -98,7 +102,9 @@ export class FrameBuilder implements Frame {
     const { sighting, replicator } = this.parts;
     if (!branch.entity)
       return this.recipient.replica.branches.get(branch)?.handle ?? (replicator.dropped.get(branch) as number);
-    const row = this.departed.get(branch) ?? sighting.rowOf(branch.entity.slot);
+    const { frozen } = this.recipient.replica;
+    const slot = (frozen.size > 0 ? frozen.get(branch)?.slot : undefined) ?? branch.entity.slot;
+    const row = this.departed.get(branch) ?? sighting.rowOf(slot);
     return row < sighting.knownCount ? row : this.indexes[row];
   }
 
@@ -214,12 +220,12 @@ export class FrameBuilder implements Frame {
   private writeDepartures(): void {
     const { sighting, world, format } = this.parts;
     const { leaving } = sighting;
-    const { known } = this.recipient.view;
+    const { known, retained } = this.recipient.view;
     for (let i = 0; i < leaving.length; i++) {
       const row = leaving.items[i];
       const slot = known.slot(row);
       const entity = Number.isNaN(world.table.places[slot * Place.Stride]) ? world.table.entity(slot) : undefined;
-      if (!entity || entity.isAlive) format.leave(row, slot, Departure.Left);
+      if (!entity || entity.isAlive || retained?.dropped.get(slot)) format.leave(row, slot, Departure.Left);
       else if (this.isTimed(entity) && world.members.containers.has(entity.container)) this.memberships.push(row);
       else format.leave(row, slot, Departure.Deleted);
     }
@@ -366,6 +372,7 @@ export class FrameBuilder implements Frame {
     this.indexes[row] = sighting.knownCount + plan.entering.length;
     plan.entering.push(row);
     format.enter(slot, formerRow, !!view.survivors && row < sighting.survivorsEnd, replaces);
+    if (view.retained?.isOutOfView(slot)) format.presence(this.indexes[row], false, 0);
     if (exact.size > 0) this.writeExact(world.table.entity(slot));
   }
 

@@ -8,6 +8,7 @@ import { grown, IntList } from "../tables/arrays.js";
 import { LONG_AGO, Pair, State } from "../visibility/known-list.js";
 import { Verdict } from "../visibility/verdicts.js";
 import { readExactLanes } from "./exact-lanes.js";
+import type { OutOfView } from "./out-of-view.js";
 import type { FrameParts, FrameState } from "./parts.js";
 import type { EncodedRecord } from "./records.js";
 
@@ -27,7 +28,10 @@ export class Planner implements Prices {
   private readonly personalRows = new IntList();
   private client!: FrameState;
 
-  constructor(private readonly parts: FrameParts) {
+  constructor(
+    private readonly parts: FrameParts,
+    private readonly outOfView: OutOfView | undefined,
+  ) {
     this.budget = new Budget(parts.world, parts.sighting, parts.plan, parts.priorities);
     this.estimator = new Estimator(parts.replicator, parts.format);
   }
@@ -45,7 +49,9 @@ export class Planner implements Prices {
     if (isTimed) readExactLanes(world, client, sighting);
 
     if (settings.tiers.length > 0) this.measure();
+    this.outOfView?.begin(client);
     findDue(world, view.known, sighting, settings.tiers, plan, this.personalRows);
+    this.outOfView?.plan(this.personalRows);
     if (channel?.isActive) {
       this.updateBits = grown(this.updateBits, plan.dueCount);
       datagrams?.price(this.updateBits);
@@ -55,9 +61,7 @@ export class Planner implements Prices {
     if (hasPersonalPlaces) this.review();
     if (sighting.leaving.length > 0) this.findTransfers();
     for (let i = 0; i < sighting.urgent.length; i++) this.admit(sighting.urgent.items[i]);
-    const probeBits = channel
-      ? (datagrams?.planProbe((row) => client.exact.has(world.table.entity(view.known.slot(row)))) ?? 0)
-      : 0;
+    const probeBits = channel ? (datagrams?.planProbe((row) => this.differsOnClient(row)) ?? 0) : 0;
     if (client.budget < Infinity) {
       this.price(isFullState, isTimed, probeBits);
       this.budget.spend(client, this, client.budget * 8);
@@ -105,6 +109,13 @@ export class Planner implements Prices {
     const { format, plan, datagrams } = this.parts;
     if (this.client.channel?.isActive) return datagrams?.framingBits(bits) ?? 0;
     return format.framingBits(this.client.view.known.length, plan, count);
+  }
+
+  /** Whether the client shows other values than the entity's lanes. */
+  private differsOnClient(row: number): boolean {
+    const { view, exact } = this.client;
+    const slot = view.known.slot(row);
+    return exact.has(this.parts.world.table.entity(slot)) || !!view.retained?.isOutOfView(slot);
   }
 
   private branchAt(row: number): Branch {
@@ -185,6 +196,7 @@ export class Planner implements Prices {
       (isTimed ? TIMING_BITS : 0) +
       format.frameBits +
       probeBits +
+      (this.outOfView?.bits ?? 0) +
       sighting.leaving.length * format.leaveBits;
     if (view.learnRadius !== client.sentRadius) bits += RADIUS_BITS;
     if (isFullState) bits += format.fullStateBits + format.branchBits(world.global);

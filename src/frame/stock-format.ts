@@ -1,6 +1,7 @@
 /** Frames in Colyseus' own format, for clients with no plugin. */
 import type { Edit } from "../capture/edits.js";
 import { Hot, Row } from "../capture/entity-table.js";
+import type { Lens } from "../capture/lens.js";
 import type { Branch, Edge, Entity, Node } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import { type BitWriter, lowestBit } from "../protocol/bits.js";
@@ -14,7 +15,7 @@ import type { Meter } from "./meter.js";
 import type { Pieces } from "./pieces.js";
 import type { StockIds } from "./stock-ids.js";
 import { leftoversOf } from "./stock-leftovers.js";
-import { StockRecords } from "./stock-records.js";
+import { forStock, StockRecords } from "./stock-records.js";
 
 /** An upper bound on an operation with a slot or an id. */
 const OP_BITS = 48;
@@ -26,10 +27,12 @@ export class StockFormat implements Format, DeltaWriter {
   readonly frameBits = 0;
   readonly leaveBits = 2 * OP_BITS;
   readonly selectBits = 0;
+  readonly presenceBits = 0;
   readonly fullStateBits = 4 * OP_BITS;
   private readonly records: StockRecords;
   /** The snapshots of this capture. They hold lanes, so they last no longer. */
   private readonly snapshots = new Map<Branch, number>();
+  private readonly farSnapshots = new Map<Branch, number>();
   /** Lanes that this frame sends apart from the deltas. They come last, when their holders are sure to exist. */
   private readonly late: { slot: number; lanes: number; exact?: ExactLanes["values"] }[] = [];
   private frame!: Frame;
@@ -57,6 +60,7 @@ export class StockFormat implements Format, DeltaWriter {
 
   refresh(): void {
     this.snapshots.clear();
+    this.farSnapshots.clear();
   }
 
   leftoversOf(recipient: Recipient): object | undefined {
@@ -74,11 +78,24 @@ export class StockFormat implements Format, DeltaWriter {
     this.records.writeLanes(slot, lanes, undefined, sizes);
   }
 
-  writeRecord(out: BitWriter, edit: Edit): void {
+  writeRecord(out: BitWriter, edit: Edit, _isGlobal: boolean, lens?: Lens): void {
     const { records } = this;
-    records.begin(out, undefined);
+    records.begin(out, undefined, lens);
     records.writeEdit(edit);
     for (const node of records.introduced.splice(0)) records.writeSnapshot(node);
+  }
+
+  writeLanes(out: BitWriter, slot: number, mask: number, lens: Lens | undefined): void {
+    const { table, lanes } = this.world;
+    let sent = mask & this.everSet(slot);
+    const values = table.layouts[slot].lanes.map(({ type, part }, lane) => {
+      if (!lens || lens.lanes & (1 << lane)) return forStock(type, table.value(slot, lane));
+      const holder = lanes.holder(slot, part);
+      if (!holder || !lens.scopeOf(holder)) sent &= ~(1 << lane);
+      return undefined;
+    });
+    this.records.begin(out, undefined);
+    this.records.writeLanes(slot, sent, values);
   }
 
   open(frame: Frame): void {
@@ -133,6 +150,8 @@ export class StockFormat implements Format, DeltaWriter {
     this.late.push({ slot, lanes: (unsent & this.everSet(slot)) | (hasRecords ? parts : 0), exact: values });
   }
 
+  presence(): void {}
+
   status(): void {}
 
   close(plan: Plan): boolean {
@@ -144,11 +163,12 @@ export class StockFormat implements Format, DeltaWriter {
     return frame.out.length > this.bodyAt;
   }
 
-  entryBits(slot: number): number {
+  entryBits(slot: number, { view }: Recipient): number {
     const { branch, key } = this.world.table.entity(slot);
+    const bits = this.pieces.bits(this.snapshotOf(branch, view.retained?.lensOf(branch.entity)));
     // A full state also clears each collection.
     const factor = this.world.table.layouts[slot].shape.fields.some((type) => type?.shape) ? 1.25 : 1;
-    return 3 * OP_BITS + 8 * (key?.length ?? 0) + Math.ceil(factor * this.branchBits(branch));
+    return 3 * OP_BITS + 8 * (key?.length ?? 0) + Math.ceil(factor * bits);
   }
 
   branchBits(branch: Branch): number {
@@ -180,21 +200,23 @@ export class StockFormat implements Format, DeltaWriter {
     for (const node of records.introduced.splice(0)) {
       const branch = node.branch as Branch;
       const isOwn = frame.isFullState || !!this.meter || frame.recipient.exact.has(branch.entity as Entity);
-      const piece = isOwn ? 0 : this.snapshotOf(branch);
-      records.begin(frame.out, frame);
+      const lens = frame.recipient.view.retained?.lensOf(branch.entity);
+      const piece = isOwn ? 0 : this.snapshotOf(branch, lens);
+      records.begin(frame.out, frame, lens);
       if (isOwn) records.writeSnapshot(node);
       else this.pieces.copy(piece, frame.out);
     }
   }
 
-  private snapshotOf(branch: Branch): number {
-    let piece = this.snapshots.get(branch);
+  private snapshotOf(branch: Branch, lens?: Lens): number {
+    const snapshots = lens ? this.farSnapshots : this.snapshots;
+    let piece = snapshots.get(branch);
     if (piece === undefined) {
       const start = this.pieces.begin();
-      this.records.begin(this.pieces.out, undefined);
+      this.records.begin(this.pieces.out, undefined, lens);
       this.records.writeSnapshot(branch.root);
       piece = this.pieces.end(start);
-      this.snapshots.set(branch, piece);
+      snapshots.set(branch, piece);
     }
     return piece;
   }

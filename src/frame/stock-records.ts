@@ -1,5 +1,6 @@
 /** Records and snapshots in Colyseus' own format. */
 import { type Change, type Content, type Edit, valueIn } from "../capture/edits.js";
+import type { Lens } from "../capture/lens.js";
 import { branchOf, childOf, type Edge, type Entity, type Item, type Node, storedIn } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import { COUNTS_SET_ITEMS, PRUNES_MAPS } from "../host/logs.js";
@@ -30,6 +31,8 @@ export class StockRecords extends StockWriter<Node> {
   frame: Frame | undefined = undefined;
   /** The nodes that have been mentioned, and whose contents have yet to follow. */
   readonly introduced: Node[] = [];
+  /** While set, snapshots have only the fields that it lists. */
+  lens: Lens | undefined = undefined;
   private opensAt = 0;
 
   constructor(
@@ -41,7 +44,8 @@ export class StockRecords extends StockWriter<Node> {
   }
 
   /** Starts something that may be copied to any place in a frame. */
-  begin(out: BitWriter, frame: Frame | undefined): void {
+  begin(out: BitWriter, frame: Frame | undefined, lens?: Lens): void {
+    this.lens = lens;
     this.out = out;
     this.frame = frame;
     this.selected = -1;
@@ -142,6 +146,10 @@ export class StockRecords extends StockWriter<Node> {
     for (const type of node.shape.fields) {
       if (!type) continue;
       const { index } = type;
+      if (this.lens?.hides(node, index)) {
+        if (overwrites) this.clearUnlisted(node, type);
+        continue;
+      }
       const start = this.out.length;
       const isPersonal = node.isPersonalAt(index);
       const stored = isPersonal ? undefined : node.values[index];
@@ -204,6 +212,13 @@ export class StockRecords extends StockWriter<Node> {
     if (!(leftovers ? former : wasSent)) return;
     if (typeof former === "object") this.empty(former.id, former.kind, former.slots);
     this.setField(this.idOf(node), index, node.shape.typeAt(index), undefined);
+  }
+
+  /** A client that reconnects may have had the entity in view. */
+  private clearUnlisted(node: Node, type: ValueType): void {
+    const { resumption, view } = (this.frame as Frame).recipient;
+    if (resumption && view.retained?.seenWhole.has(branchOf(node).entity as Entity))
+      this.setField(this.idOf(node), type.index, type, undefined);
   }
 
   private clearItems(node: Node, refId: number): void {

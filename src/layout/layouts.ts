@@ -138,8 +138,9 @@ export class Layouts {
     private readonly declared: readonly (readonly number[])[],
   ) {
     // A class has the same lanes in every collection, so that an entity can move from one to another.
-    this.namedPaths = collections.flatMap(({ position, precision, layerPath }) => [
+    this.namedPaths = collections.flatMap(({ position, precision, layerPath, everywhere }) => [
       ...position,
+      ...(everywhere?.fields ?? []),
       ...Object.keys(precision),
       layerPath ?? "",
     ]);

@@ -12,6 +12,8 @@ export interface CollectionSettings {
   layer: ((entity: HostObject) => unknown) | undefined;
   layerPath: string | undefined;
   priority: number | ((entity: HostObject) => number);
+  everywhere: { fields: readonly string[]; every: number } | undefined;
+  remember: boolean;
   /** Its placement comes from functions, so any change inside an entity may alter it. */
   isComputed: boolean;
 }

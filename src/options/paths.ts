@@ -70,7 +70,7 @@ export function checkPaths(
   settings: Settings,
 ): { isGuarded: boolean; declared: number[][] } {
   let isGuarded = false;
-  const families = settings.collections.map(({ path, position, precision, layerPath }) => {
+  const families = settings.collections.map(({ path, position, precision, layerPath, everywhere }) => {
     const name = `collections["${path}"]`;
     const outer = settings.collections.find((other) => path.startsWith(`${other.path}.`));
     const { entities, steps } = followCollection(new Family(classes, [0]), path);
@@ -91,6 +91,13 @@ export function checkPaths(
         `${name}.layer`,
         layerPath,
         `${entities.name} has no such primitive field. It has ${entities.list(isPrimitive)}.`,
+      );
+    }
+    const unknown = everywhere?.fields.find((fieldPath) => entities.follow(fieldPath).length === 0);
+    if (unknown) {
+      throw failure(
+        `the option ${name}.everywhere.fields names "${unknown}", which is not a field of ${entities.name} or its ` +
+          `subclasses. Use a path through child objects, or one of: ${entities.list(() => true)}.`,
       );
     }
     return entities;

@@ -169,7 +169,7 @@ function readCollections(input: unknown): Settings["collections"] {
   return entries.map(([path, value]) => {
     const name = `collections["${path}"]`;
     if (!isPath(path)) throw badOption("collections", path, 'Use keys such as "players" or "world.items".');
-    const keys = ["position", "precision", "size", "layer", "priority"];
+    const keys = ["position", "precision", "size", "layer", "priority", "everywhere", "remember"];
     const { position = ["x", "y"], precision = {}, size = 0, layer, priority = 1 } = object(name, value, keys, "{}");
     const isPathList =
       Array.isArray(position) && [2, 3].includes(position.length) && new Set(position).size === position.length;
@@ -190,9 +190,28 @@ function readCollections(input: unknown): Settings["collections"] {
       layer: isPath(layer) ? pathReader(layer) : layer,
       layerPath: isPath(layer) ? layer : undefined,
       priority: typeof priority === "function" ? priority : positive(`${name}.priority`, priority),
+      ...readRetention(name, value as HostObject),
       isComputed: !isPathList || typeof size === "function" || typeof layer === "function",
     };
   });
+}
+
+function readRetention(
+  name: string,
+  { everywhere, remember = false }: HostObject,
+): Pick<CollectionSettings, "everywhere" | "remember"> {
+  if (typeof remember !== "boolean") throw badOption(`${name}.remember`, remember, "Use true or false.");
+  if (everywhere === undefined) return { everywhere, remember };
+  if (remember)
+    throw badOption(`${name}.remember`, remember, "With everywhere, no entity leaves. Remove one of the two.");
+  const { fields, every = 1 } = object(`${name}.everywhere`, everywhere, ["fields", "every"], '{ fields: ["name"] }');
+  if (!Array.isArray(fields) || !fields.every(isPath)) {
+    throw badOption(`${name}.everywhere.fields`, fields, 'Use a list of field paths, such as ["name", "score"].');
+  }
+  return {
+    everywhere: { fields: [...fields], every: whole(`${name}.everywhere.every`, every, 1, MAX_PATCH_INTERVAL) },
+    remember,
+  };
 }
 
 function readPrecision(name: string, input: unknown): Record<string, Precision> {

@@ -43,6 +43,20 @@ type FieldPath<T, Value, Depth extends number = 2> =
 
 type NumberPath<Entity> = FieldPath<Entity, number>;
 
+/** The same for fields of any type. */
+type AnyPath<T, Depth extends number = 2> =
+  IsAny<T> extends true
+    ? string
+    : [Depth] extends [never]
+      ? never
+      : T extends Leaf | Iterable<unknown> | null | undefined
+        ? never
+        : {
+            [Name in Names<T>]: T[Name] extends (...args: never[]) => unknown
+              ? never
+              : Name | `${Name}.${AnyPath<T[Name], Shallower[Depth]>}`;
+          }[Names<T>];
+
 export interface CollectionOptions<Entity = HostObject> {
   /** Two or three field paths, or a function that returns two or three numbers. Default: `["x", "y"]`. */
   position?:
@@ -57,6 +71,10 @@ export interface CollectionOptions<Entity = HostObject> {
   layer?: FieldPath<Entity, number | string | boolean> | ((entity: Entity) => unknown);
   /** The weight of these entities when the budget is short. Default: 1. */
   priority?: number | ((entity: Entity) => number);
+  /** Every client has these entities. Out of view it gets only `fields`, once in `every` patches. Default: 1. */
+  everywhere?: { fields: readonly AnyPath<Entity>[]; every?: number };
+  /** An entity that leaves view stays on the client as it was last seen. Default: false. */
+  remember?: boolean;
 }
 
 type Found<State> = Extract<CollectionsIn<State, 4>, { path: string }>;

@@ -25,8 +25,9 @@ export enum Command {
   Exact,
   Share,
   Status,
+  Presence,
 }
-export const COMMAND_COUNT = 7;
+export const COMMAND_COUNT = 8;
 
 /** What a record does to a field or an item. */
 export enum Op {

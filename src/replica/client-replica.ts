@@ -32,6 +32,15 @@ export interface HeldBranch {
   count: number;
 }
 
+/** Marks a branch of which a client hears nothing for now: a remembered entity, or what only those hold. */
+export interface Frost {
+  /** The capture of the frame that froze it. */
+  baseline: number;
+  /** The entity that the client knows it as, or -1. */
+  slot: number;
+  isOver: boolean;
+}
+
 /** Personal places that may differ from what the client has. */
 export interface Doubt {
   /** The fields or items, or undefined for all. */
@@ -60,6 +69,11 @@ export class ClientReplica implements Subscriber {
   doubtsAllSince = Infinity;
   /** After a reconnection: what the last connection had. Items that are still there keep their slots. */
   former: ReadonlyMap<Node, Holding> | undefined = undefined;
+  readonly frozen = new Map<Branch, Frost>();
+  /** A node may die or change its branch while it is frozen. */
+  readonly frozenHolders = new WeakMap<Node, Frost>();
+  /** Whether it may have changed which branches only frozen ones hold. */
+  needsRefreezing = false;
   private readonly freeHandles: number[] = [];
   private handleCount = 0;
 
@@ -81,6 +95,21 @@ export class ClientReplica implements Subscriber {
     const journal = this.backlogs.get(branch);
     if (journal) journal.users--;
     this.backlogs.delete(branch);
+  }
+
+  /** Whether the client keeps this entity's branch, frozen, after the current frame. */
+  remembers(branch: Branch | undefined): boolean {
+    return this.frozen.size > 0 && !!branch?.entity && this.frozen.get(branch)?.isOver === false;
+  }
+
+  isFrozenHolder(holder: Node): boolean {
+    return this.frozen.size > 0 && this.frozenHolders.get(holder)?.isOver === false;
+  }
+
+  unfreeze(branch: Branch): void {
+    const frost = this.frozen.get(branch);
+    if (frost) frost.isOver = true;
+    this.frozen.delete(branch);
   }
 
   holdingOf(holder: Node): Holding {
@@ -112,6 +141,7 @@ export class ClientReplica implements Subscriber {
     this.freeHandles.push((this.branches.get(branch) as HeldBranch).handle);
     this.branches.delete(branch);
     branch.subscribers?.delete(this);
+    this.unfreeze(branch);
     this.catchUp(branch);
   }
 

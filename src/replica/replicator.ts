@@ -16,11 +16,15 @@ import { Kind } from "../protocol/shapes.js";
 import type { ClientView } from "../visibility/client-view.js";
 import type { Sighting } from "../visibility/sighting.js";
 import type { ClientReplica, Doubt, HeldBranch, HeldItem, Holding } from "./client-replica.js";
+import { Freezer } from "./freezer.js";
 import { type Difference, isArray, listEdit, Selection } from "./selection.js";
 import { Sweeper } from "./sweeper.js";
 
 /** Past this many referrers for each entity that a client knows, looking through what it holds is quicker. */
 const REFERRERS_PER_KNOWN = 4;
+
+/** Stands for a child of a frozen entity that the client has since got a second time, through another holder. */
+const OUTDATED_COPY = false;
 
 /** Tells a client that a child which it has is a branch of its own from now on. */
 export interface Share {
@@ -31,6 +35,7 @@ export interface Share {
 /** Decides what the client at hand gets of personal data, and keeps its replica in step with that. */
 export class Replicator {
   readonly selection: Selection;
+  readonly freezer: Freezer;
   /** The results, in the order in which a frame needs them. `cuts` go ahead of the public records. */
   readonly shares: Share[] = [];
   readonly cuts: Edit[] = [];
@@ -48,6 +53,7 @@ export class Replicator {
     private readonly sighting: Sighting,
   ) {
     this.selection = new Selection(world, sighting);
+    this.freezer = new Freezer(world, this);
     this.sweeper = new Sweeper(world, this);
   }
 
@@ -55,6 +61,7 @@ export class Replicator {
     const { selection, world } = this;
     this.replica = replica;
     selection.view = view;
+    selection.replica = replica;
     selection.isFullState = isFullState;
     if (isFullState) {
       replica.baseline = world.journals.capture;
@@ -81,14 +88,27 @@ export class Replicator {
   /** Call for each changed branch that the client has had so far, even if its public changes are to wait. */
   review(branch: Branch): void {
     const { replica } = this;
+    if (replica.frozen.size > 0 && replica.frozen.has(branch)) return;
     const journal = replica.journalOf(branch);
-    if (journal?.sharings) this.share(journal);
+    if (journal?.sharings) this.share(journal, replica.baseline);
     const recent = this.world.journals.since(branch, replica.baseline);
     for (const node of recent?.personal ?? []) {
       if (!node.isAlive) this.sweeper.isNeeded = true;
       else if (node.bornAt > replica.baseline) this.doubt(node, undefined).isNew = true;
       else this.doubtChanged(node, recent?.images.get(node));
     }
+  }
+
+  /** For a branch that has been frozen since this capture. */
+  resume(branch: Branch, baseline: number): void {
+    const journal = this.replica.journalOf(branch);
+    if (journal?.sharings) this.share(journal, baseline);
+    for (const node of branch.personalNodes ?? []) this.doubtWhole(node, true);
+    this.sweeper.isNeeded = true;
+  }
+
+  doubtWhole(holder: Node, isNew = false): void {
+    this.doubt(holder, undefined).isNew ||= isNew;
   }
 
   noteLeaving({ branch }: Entity): void {
@@ -155,6 +175,7 @@ export class Replicator {
       }
     }
     for (const [holder, doubt] of unsettled) replica.doubts.set(holder, doubt);
+    if (replica.frozen.size > 0 && this.sighting.leaving.length > 0) this.freezer.cutLostTargets(replica);
     this.sweeper.sweep(replica);
   }
 
@@ -192,7 +213,8 @@ export class Replicator {
     let doubt = this.replica.doubts.get(holder);
     if (!doubt) {
       doubt = { places: new Set(), isNew: false, since: this.world.tick };
-      this.replica.doubts.set(holder, doubt);
+      const { frozen, doubts } = this.replica;
+      if (frozen.size === 0 || !frozen.has(branchOf(holder))) doubts.set(holder, doubt);
     }
     if (!places) doubt.places = undefined;
     else for (const place of places) doubt.places?.add(place);
@@ -217,26 +239,34 @@ export class Replicator {
   }
 
   /** The latest goes first, because a later one may have split off the branch that an earlier one lies in. */
-  private share(journal: Journal): void {
+  private share(journal: Journal, baseline: number): void {
     const { replica } = this;
+    const lens = this.selection.view.retained?.formerLensOf(journal.branch.entity);
+    const wasFrozen = baseline !== replica.baseline;
     for (const { holder, edges, at } of [...(journal.sharings ?? [])].reverse()) {
-      if (at <= replica.baseline) continue;
+      if (at <= baseline) continue;
+      const owner = branchOf(holder);
+      if (lens && (owner === journal.branch ? lens.hides(holder, edges[0].key) : !replica.branches.has(owner)))
+        continue;
       for (const edge of edges) {
         const child = childOf(edge) as Node;
         const branch = child.branch as Branch;
-        if (replica.branches.has(branch)) continue;
-        const held = replica.subscribe(branch);
+        const isHeld = replica.branches.has(branch);
+        if (isHeld && !wasFrozen) continue;
         const holding = replica.holdingOf(holder);
-        const item: HeldItem = { edge, key: edge.key, slot: edge.slot, value: child };
-        held.count = 1;
+        const item: HeldItem = { edge, key: edge.key, slot: edge.slot, value: isHeld ? OUTDATED_COPY : child };
         if (!isArray(holder)) holding.items.set(edge.key, item);
         else (holding.list as HeldItem[]).push(item);
         holding.nextSlot = Math.max(holding.nextSlot, edge.slot + 1);
+        if (isHeld) continue;
+        const held = replica.subscribe(branch);
+        held.count = 1;
         this.shares.push({ edge, handle: held.handle });
         const offshoot = branch.journals.find(({ opensAt }) => opensAt === journal.opensAt);
         replica.postpone(branch, offshoot);
         replica.changedBranches.push(branch);
-        this.review(branch);
+        if (wasFrozen) this.resume(branch, baseline);
+        else this.review(branch);
       }
       if (holder.isAlive) this.doubt(holder, undefined);
       else this.sweeper.isNeeded = true;

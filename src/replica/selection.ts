@@ -1,6 +1,6 @@
 import type { Change, Edit } from "../capture/edits.js";
 import { matchInstances } from "../capture/match.js";
-import { type Edge, Gate, type Image, type Key, type Node, storedIn } from "../capture/nodes.js";
+import { branchOf, childOf, type Edge, Gate, type Image, type Key, type Node, storedIn } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import { INSERTS_ANYWHERE } from "../host/logs.js";
 import { Op } from "../protocol/constants.js";
@@ -9,7 +9,7 @@ import type { Primitive } from "../protocol/stock.js";
 import type { ClientView } from "../visibility/client-view.js";
 import { isEdgeGranted } from "../visibility/privacy.js";
 import type { Sighting } from "../visibility/sighting.js";
-import type { Doubt, HeldItem, Holding } from "./client-replica.js";
+import type { ClientReplica, Doubt, HeldItem, Holding } from "./client-replica.js";
 
 /** A place whose value the client must be sent, or be told to drop. */
 export interface Difference {
@@ -21,6 +21,7 @@ export interface Difference {
 /** Works out what one client may have in a node's personal places. It changes nothing. */
 export class Selection {
   view!: ClientView;
+  replica!: ClientReplica;
   isFullState = false;
 
   constructor(
@@ -38,6 +39,7 @@ export class Selection {
       const value = edge && this.valueAt(edge);
       if (value === undefined ? !held : value === held?.value && (edge === held.edge || typeof value === "object"))
         continue;
+      if (value === undefined && held && this.staysRemembered(holder, held)) continue;
       differences.push({ held, edge, value });
     }
     return differences;
@@ -50,22 +52,50 @@ export class Selection {
     const edges = isFiltered
       ? [...new Set([...held.keys(), ...this.memberEdges(holder, doubt.places)])].sort((a, b) => a.order - b.order)
       : (holder.values as (Edge | undefined)[]);
-    return edges.flatMap((edge) => {
+    const items = edges.flatMap((edge): HeldItem | Difference | [] => {
       const value = edge && !edge.isCut ? this.valueAt(edge) : undefined;
       const item = held.get(edge as Edge);
       return value === undefined ? [] : item?.value === value ? item : { held: undefined, edge, value };
     });
+    return holding && this.replica.frozen.size > 0 ? this.withRemembered(holder, holding.list, items) : items;
   }
 
   /** Undefined if the client may not have it. */
   valueAt(edge: Edge): Primitive | Node | undefined {
     const { link, holder } = edge;
+    if (this.view.retained?.lensOf(branchOf(holder).entity)?.hides(holder, edge.key)) return undefined;
     let { value } = edge;
     for (const { container, slot, branch } of link?.entities ?? NOTHING) {
       if (!value && (!holder.contents?.members || container === holder) && this.sighting.knows(slot))
         value = branch.root;
     }
     return value !== undefined && isEdgeGranted(this.world, this.view.grants, edge) ? value : undefined;
+  }
+
+  /** A remembered entity keeps its places when it is deleted, or the client would learn of that. */
+  private staysRemembered(holder: Node, item: HeldItem): boolean {
+    const { edge } = item;
+    if (!this.replica.remembers(childOf(item)?.branch)) return false;
+    if (holder.contents?.members) return true;
+    const isHidden = this.view.retained?.lensOf(branchOf(holder).entity)?.hides(holder, edge.key);
+    return !edge.isCut && !isHidden && isEdgeGranted(this.world, this.view.grants, edge);
+  }
+
+  /** Puts each such entity back behind the item that it followed. */
+  private withRemembered<T extends Difference | HeldItem>(
+    holder: Node,
+    before: readonly HeldItem[],
+    items: T[],
+  ): (T | HeldItem)[] {
+    const present = new Set<unknown>(items.flatMap((item) => [item, item.value]));
+    const followers = new Map<unknown, HeldItem[]>();
+    let last: HeldItem | undefined;
+    for (const item of before) {
+      if (present.has(item)) last = item;
+      else if (!present.has(item.value) && this.staysRemembered(holder, item) && !followers.get(last)?.push(item))
+        followers.set(last, [item]);
+    }
+    return [...(followers.get(undefined) ?? []), ...items.flatMap((item) => [item, ...(followers.get(item) ?? [])])];
   }
 
   private keysOf(holder: Node, holding: Holding | undefined, places: Doubt["places"], refills: boolean): Iterable<Key> {

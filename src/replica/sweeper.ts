@@ -48,7 +48,7 @@ export class Sweeper {
         this.isNeeded ||= !!branch.personalNodes;
       }
       for (const [holder, holding] of this.isNeeded ? replica.holdings : []) {
-        if (holder.isAlive && frame.holds(branchOf(holder))) continue;
+        if ((holder.isAlive && frame.holds(branchOf(holder))) || replica.isFrozenHolder(holder)) continue;
         replica.holdings.delete(holder);
         gone.push([holder, holding]);
         for (const item of holding.all()) frame.release(item);
@@ -75,12 +75,13 @@ export class Sweeper {
     if (changes.length > 0) frame.cuts.push({ holder, changes });
   }
 
-  private unreachable({ holdings, branches }: ClientReplica): Branch[] {
+  private unreachable(replica: ClientReplica): Branch[] {
+    const { holdings, branches } = replica;
     const targets = new Map<Branch, Branch[]>();
     const reached = new Set([this.world.global]);
     for (const [holder, holding] of holdings) {
       const branch = branchOf(holder);
-      if (!holder.isAlive || !this.frame.holds(branch)) continue;
+      if ((!holder.isAlive || !this.frame.holds(branch)) && !replica.isFrozenHolder(holder)) continue;
       if (branch.entity) reached.add(branch);
       const held = holding.all().flatMap((item) => childOf(item)?.branch ?? []);
       targets.set(branch, [...(targets.get(branch) ?? []), ...held]);

@@ -4,6 +4,7 @@ import type { View } from "../host/views.js";
 import type { IntList } from "../tables/arrays.js";
 import { Focus, MAX_AGE } from "./focus.js";
 import { KnownList } from "./known-list.js";
+import type { Retained } from "./retained.js";
 import type { InterestSettings } from "./settings.js";
 import type { ViewerState } from "./viewer.js";
 
@@ -27,6 +28,8 @@ export class ClientView {
   survivors: readonly Entity[] | undefined = undefined;
   /** The entries that the budget has turned away: each a slot, and the patch since which it has waited. */
   waiting: IntList | undefined = undefined;
+  /** Only in a room with `everywhere` or `remember`. */
+  retained: Retained | undefined = undefined;
   private hasStarted = false;
   private wasRequested = false;
   private hasMissedJump = false;

@@ -6,9 +6,9 @@ import { type Instance, treeOf } from "../host/instances.js";
 import type { ClientView } from "./client-view.js";
 import type { Viewpoint } from "./focus.js";
 import { Pair } from "./known-list.js";
-import type { Sighting } from "./sighting.js";
 import { isItemGranted, isPathGranted } from "./privacy.js";
 import type { Cone, InterestSettings } from "./settings.js";
+import type { Sighting } from "./sighting.js";
 import { Verdict } from "./verdicts.js";
 import { isLineClear } from "./walls.js";
 
@@ -136,7 +136,9 @@ export class Rules {
     }
   }
 
-  private isVisible({ viewer }: ClientView, instance: Instance): boolean {
+  /** Without an instance the question is about a place, which `visible` does not judge. */
+  isVisible({ viewer }: ClientView, instance: Instance): boolean {
+    if (!instance || !this.settings.visible) return true;
     try {
       const answer: unknown = this.settings.visible?.(viewer, instance);
       // A promise is truthy, and would reveal everything.

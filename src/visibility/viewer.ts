@@ -18,6 +18,8 @@ export type Reason =
   | "inRange"
   | "lingering"
   | "waiting"
+  | "everywhere"
+  | "remembered"
   | "notConnected"
   | "notAnEntity"
   | "notInView"
