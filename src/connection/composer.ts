@@ -23,6 +23,7 @@ export class Composer {
     if (connection.needsFullState) connection.beginFullState();
     connection.view.update(settings, isPatchedByHand);
     scanner.scan(connection.view);
+    this.stage.retainer?.retain(connection.view);
   }
 
   /** Turns what the client has just seen into its frame and its packets. */

@@ -13,7 +13,7 @@ import type { OutOfView } from "./out-of-view.js";
 import type { FrameParts, FrameState } from "./parts.js";
 import type { Planner } from "./planner.js";
 import type { EncodedRecord } from "./records.js";
-import { Step, Timeline } from "./timeline.js";
+import { Step, Timeline, timeOfEdit } from "./timeline.js";
 
 /** Saying where an entity's numbers fire costs more bits than the numbers do, so only a quiet frame says it. */
 export const MAX_ORDERED_UPDATES = 4;
@@ -83,8 +83,7 @@ export class FrameBuilder implements Frame {
     if (hasPersonalPlaces) {
       for (const share of replicator.shares) format.share(share);
       for (const edit of replicator.cuts) format.personal(edit);
-      for (const edit of replicator.edits)
-        timeline.add(Step.Edit, world.tracker.writes.timeOf(edit.holder.tree), 0, edit);
+      for (const edit of replicator.edits) timeline.add(Step.Edit, timeOfEdit(world, edit), 0, edit);
     }
     this.outOfView?.write(out);
     if (timing) for (const entity of client.exact.keys()) this.writeExact(entity);

@@ -1,7 +1,7 @@
 import { Hot, News } from "../capture/entity-table.js";
 import { pruneJournal } from "../capture/journals.js";
 import type { Lens } from "../capture/lens.js";
-import { type Branch, branchOf } from "../capture/nodes.js";
+import { type Branch } from "../capture/nodes.js";
 import type { BitWriter } from "../protocol/bits.js";
 import { LAST_SPECIAL, UNSET } from "../protocol/scalar.js";
 import type { IntList } from "../tables/arrays.js";
@@ -140,7 +140,9 @@ export class OutOfView {
       known.setVersion(row, version);
       if (channel) datagrams?.anchorExact(row, version + LONG_AGO);
       for (const node of (isOut && entity.branch.personalNodes) || []) {
-        if (branchOf(node) === entity.branch && !lens.scopeOf(node)) replica.holdings.delete(node);
+        if (lens.scopeOf(node)) continue;
+        replica.holdings.delete(node);
+        this.client.setIds?.delete(node);
       }
     }
     for (let i = 0; i < plan.entering.length; i++) {

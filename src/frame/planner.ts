@@ -63,8 +63,12 @@ export class Planner implements Prices {
     for (let i = 0; i < sighting.urgent.length; i++) this.admit(sighting.urgent.items[i]);
     const probeBits = channel ? (datagrams?.planProbe((row) => this.differsOnClient(row)) ?? 0) : 0;
     if (client.budget < Infinity) {
+      // Pricing encodes what may never be sent.
+      const { meter } = format;
+      format.meter = undefined;
       this.price(isFullState, isTimed, probeBits);
       this.budget.spend(client, this, client.budget * 8);
+      format.meter = meter;
     } else {
       view.waiting = undefined;
       for (let i = 0; i < sighting.candidates.length; i++) this.admit(sighting.candidates.items[i]);

@@ -163,12 +163,17 @@ export class StockFormat implements Format, DeltaWriter {
     return frame.out.length > this.bodyAt;
   }
 
-  entryBits(slot: number, { view }: Recipient): number {
-    const { branch, key } = this.world.table.entity(slot);
-    const bits = this.pieces.bits(this.snapshotOf(branch, view.retained?.lensOf(branch.entity)));
+  entryBits(slot: number, { needsFullState, view }: Recipient): number {
+    const { records, pieces } = this;
+    const { branch, key, container, itemSlot, layout } = this.world.table.entity(slot);
+    const start = pieces.begin();
+    records.begin(pieces.out, undefined);
+    records.editItem(this.ids.of(container), container.shape, Op.Add, itemSlot, branch.root, key ?? "");
+    const placing = pieces.bits(pieces.end(start));
     // A full state also clears each collection.
-    const factor = this.world.table.layouts[slot].shape.fields.some((type) => type?.shape) ? 1.25 : 1;
-    return 3 * OP_BITS + 8 * (key?.length ?? 0) + Math.ceil(factor * bits);
+    const factor = needsFullState && layout.shape.fields.some((type) => type?.shape) ? 1.25 : 1;
+    const snapshot = this.snapshotOf(branch, view.retained?.lensOf(branch.entity));
+    return placing + Math.ceil(factor * pieces.bits(snapshot));
   }
 
   branchBits(branch: Branch): number {
@@ -199,6 +204,10 @@ export class StockFormat implements Format, DeltaWriter {
     const { records, frame } = this;
     for (const node of records.introduced.splice(0)) {
       const branch = node.branch as Branch;
+      // A branch that comes back names its sets by their shared ids.
+      for (const set of frame.isFullState ? [] : (branch.personalNodes ?? [])) {
+        if (set !== node) frame.recipient.setIds?.delete(set);
+      }
       const isOwn = frame.isFullState || !!this.meter || frame.recipient.exact.has(branch.entity as Entity);
       const lens = frame.recipient.view.retained?.lensOf(branch.entity);
       const piece = isOwn ? 0 : this.snapshotOf(branch, lens);

@@ -10,7 +10,7 @@ export class Retainee {
   /** Whether the client has it from an earlier frame. */
   isKnown = false;
   /** For `remember`: where the client last saw it, and whether it was in view there whatever the distance. */
-  readonly place = new Location();
+  readonly place = Object.assign(new Location(), { x: Number.NaN });
   wasHeld = false;
   /** For `everywhere`, while out of view: what the client has in each lane. */
   readonly lanes: (number | string)[] = [];

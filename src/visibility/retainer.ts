@@ -126,8 +126,7 @@ export class Retainer {
     const verdict = this.sighting.verdicts[row];
     if (!wasOut) return verdict <= Verdict.Lingering;
     if (verdict < Verdict.InRange) return true;
-    const isNear = this.sighting.distances[row] < Infinity;
-    return isNear && this.rules.judge(view, entity.slot, undefined) <= Verdict.InRange;
+    return verdict <= Verdict.Lingering && this.rules.judge(view, entity.slot, undefined) <= Verdict.InRange;
   }
 
   private isShown(view: ClientView, { slot, instance }: Entity): boolean {
@@ -137,7 +136,7 @@ export class Retainer {
   /** Once it is out of view, nothing that happens to the entity may decide this. */
   private isRemembered(view: ClientView, { entity, place, wasOut, wasHeld }: Retainee): boolean {
     const { rules, world } = this;
-    if (view.viewer.seeAll || !world.members.containers.has(entity.container)) return false;
+    if (view.viewer.seeAll || Number.isNaN(place.x) || !world.members.containers.has(entity.container)) return false;
     if (entity.isAlive ? rules.forbid(view, entity.slot) !== undefined : this.isSucceeded(entity)) return false;
     if (wasOut || entity.isAlive) return rules.judgeAt(view, undefined, place) !== Verdict.InRange;
     return !wasHeld && rules.judgeAt(view, undefined, place, view.forgetRadius) >= Verdict.OutOfRange;
