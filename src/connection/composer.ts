@@ -41,6 +41,7 @@ export class Composer {
     connection.frameEnd = (out.length + 7) >>> 3;
 
     commitBaselines(stage, connection);
+    if (world.graph.hasPersonalPlaces) replicator.finish();
     stage.outOfView?.commit();
     stage.retainer?.commit(connection.view, stage.plan.entering);
     connection.firstPacket = packets.length;
@@ -50,7 +51,6 @@ export class Composer {
     }
     connection.packetsEnd = packets.length;
     commitKnownList(stage, connection, builder.regroups);
-    if (world.graph.hasPersonalPlaces) replicator.finish();
     if (needsFullState) connection.endFullState();
 
     stats.known = connection.view.known.length;
