@@ -1,5 +1,6 @@
 /** Measurements that one process makes by itself, with no turns against another. */
 import { measureDecoding } from "./decode.js";
+import { secondLap } from "./laps.js";
 import { bigArray, filteredArray, referrers } from "./stalls/changes.js";
 import { firstJoin, joinStorm, oversizedFrame, patchOnlyJoins, spectator } from "./stalls/joins.js";
 
@@ -35,4 +36,5 @@ export const PROBES: Record<string, Probe> = {
   "big-array-schema": stall(() => bigArray("schema")),
   "filtered-array": stall(filteredArray),
   referrers: stall(referrers),
+  "second-lap": stall(secondLap),
 };

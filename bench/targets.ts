@@ -50,6 +50,7 @@ export const TARGETS: Row[] = [
   ["tiers-bytes", fewerBytes("traces/interest-tiers"), { atLeast: 11 }],
   ["lossless-bytes", fewerBytes("traces/interest-lossless"), { atLeast: 2.6 }],
   ["mmo-bytes", fewerBytes("mmo"), { atLeast: 5.5 }],
+  ["second-lap", probed("second-lap", "share", "x the first lap's bytes"), { atMost: 0.1 }],
 
   ["open-world-memory", memory("open-world"), { atMost: 20 }],
   ["mmo-memory", memoryAgainstStateView("mmo"), { atMost: 2.5 }],

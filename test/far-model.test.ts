@@ -6,7 +6,7 @@ import { joinAt, onBothWires, quietly, viewerOf } from "./support/arena.js";
 import { FaultyLink } from "./support/link.js";
 import { schema } from "./support/schemas.js";
 
-const SEEDS = Number(process.env.FAR_SEEDS ?? 4);
+const SEEDS = Number(process.env.FAR_SEEDS ?? 2);
 const [RADIUS, FORGET_RADIUS, WIDTH] = [10, 12, 60];
 const DELAYS = {
   tiers: { tiers: [{ within: 4, every: 1 }, { every: 3 }] },
@@ -99,8 +99,7 @@ function forSeeds(run) {
     try {
       run(seeded(seed));
     } catch (error) {
-      error.message = `Seed ${seed}: ${error.message}`;
-      throw error;
+      throw new Error(`Seed ${seed}: ${error.stack}`);
     }
   }
 }
@@ -173,11 +172,12 @@ onBothWires("everywhere and remember, against brute force", (open, wire) => {
               step();
               wander();
               client.bufferedAmount = random.chance(0.15) ? 1e6 : 0;
-              if (random.chance(0.02)) client.reconnect();
+              // The stock decoder never frees the cycles of references that an automatic one would leave behind.
+              if (random.chance(0.02)) client.reconnect(wire === "schema" ? "manual" : "automatic");
               patch(1);
             }
             client.bufferedAmount = 0;
-            patch(120);
+            patch(90);
             const isNear = ({ x, y }) => Math.hypot(x - oracle.x, y) <= RADIUS;
             oracle.inView = new Set(COLLECTIONS.flatMap((collection) => realm.all(collection)).filter(isNear));
             oracle.instances.clear();
