@@ -36,7 +36,8 @@ class Oracle {
       const diedInView = before.has(house) && !living.includes(house);
       if (isWithin(seen, diedInView ? FORGET_RADIUS : RADIUS)) this.memories.delete(house);
     }
-    for (const house of this.realm.all("houses")) if (this.inView.has(house)) this.memories.set(house, this.live(house));
+    for (const house of this.realm.all("houses"))
+      if (this.inView.has(house)) this.memories.set(house, this.live(house));
   }
 
   live(unit) {
@@ -194,7 +195,8 @@ onBothWires("everywhere and remember, against brute force", (open, wire) => {
     /** The client sees a region, leaves it for good, and must not be able to tell what happens there. */
     const bytesWith = (random, hidden, options) => {
       const realm = new Realm(kind);
-      const region = (x) => COLLECTIONS.map((collection) => [0, 1, 2].map((i) => realm.spawn(collection, `${collection}${x + i}`, x + i)));
+      const region = (x) =>
+        COLLECTIONS.map((collection) => [0, 1, 2].map((i) => realm.spawn(collection, `${collection}${x + i}`, x + i)));
       const [players, houses, mobs] = region(0);
       const near = region(100).flat();
       const room = start(realm, options, 2);

@@ -17,7 +17,14 @@ import {
 } from "./support/arena.js";
 import { addFields, define, LINE, make, schema } from "./support/schemas.js";
 
-const Unit = define("Unit", { ...XY, name: "string", score: "number", plan: "string", floor: "number", tiles: ["uint8"] });
+const Unit = define("Unit", {
+  ...XY,
+  name: "string",
+  score: "number",
+  plan: "string",
+  floor: "number",
+  tiles: ["uint8"],
+});
 addFields(Unit, { owner: Unit });
 const State = define("State", { units: { map: Unit }, others: { map: Unit } });
 const SCOREBOARD = { everywhere: { fields: ["name", "score"] } };
@@ -45,7 +52,10 @@ onBothWires("everywhere", (open, wire) => {
     look(FAR);
     Object.assign(unit, { score: 2, plan: "go south", x: 3 });
     room.patch();
-    assert.deepEqual([copy.name, copy.score, copy.x, copy.plan, copy.tiles], ["Ada", 2, undefined, undefined, undefined]);
+    assert.deepEqual(
+      [copy.name, copy.score, copy.x, copy.plan, copy.tiles],
+      ["Ada", 2, undefined, undefined, undefined],
+    );
     assert.ok(!holdsText(client, "go south"));
     assert.deepEqual([viewer.sees(unit), viewer.explain(unit).reason], [false, "everywhere"]);
     look(0);
@@ -79,7 +89,10 @@ onBothWires("everywhere", (open, wire) => {
   quietly("is hidden by `visible`", () => {
     const { unit, room, client, look } = scene(open, SCOREBOARD, { visible: (_, { score }) => score < 5 });
     look(FAR);
-    for (const [score, keys] of [[5, []], [4, ["a"]]]) {
+    for (const [score, keys] of [
+      [5, []],
+      [4, ["a"]],
+    ]) {
       unit.score = score;
       room.patch();
       assert.deepEqual(keysOf(client.state.units), keys);
@@ -90,7 +103,8 @@ onBothWires("everywhere", (open, wire) => {
     const state = stateWith({ units: { type: { map: Unit }, view: true } });
     const [granted] = ["a", "b"].map((name) => put(state.units, name, Unit, { name, x: FAR }));
     const room = open(state, { collections: { units: SCOREBOARD } });
-    const client = joinAt(room, "c", 0, { onJoin: (client) => (client.view = new schema.StateView().add(granted)) });
+    const client = joinAt(room, "c", 0, { onJoin: (client) => (client.view = new schema.StateView()) });
+    client.client.view.add(granted);
     room.patch();
     assert.deepEqual(client.state.toJSON().units, { a: { name: "a" } });
   });
@@ -134,7 +148,12 @@ onBothWires("everywhere", (open, wire) => {
 
   for (const [name, units] of Object.entries({ everywhere: SCOREBOARD, remember: { remember: true } })) {
     quietly(`lets an entity of ${name} move to another key or collection, in view and out of it`, () => {
-      for (const [before, after] of [[0, 0], [0, FAR], [FAR, 0], [FAR, FAR]]) {
+      for (const [before, after] of [
+        [0, 0],
+        [0, FAR],
+        [FAR, 0],
+        [FAR, FAR],
+      ]) {
         const { state, unit, room, client, look } = scene(open, units);
         unit.tiles.push(1, 2);
         look(0);
@@ -169,7 +188,10 @@ onBothWires("everywhere", (open, wire) => {
       stop();
       look(FAR);
       look(0);
-      assert.deepEqual(changes, [[true, false, "Ada"], [true, true, "Ada"]]);
+      assert.deepEqual(changes, [
+        [true, false, "Ada"],
+        [true, true, "Ada"],
+      ]);
       state.units.delete("a");
       look(0);
       assert.equal(interest.inView(copy), false);

@@ -1,7 +1,7 @@
 import { Hot, News } from "../capture/entity-table.js";
 import { pruneJournal } from "../capture/journals.js";
 import type { Lens } from "../capture/lens.js";
-import { type Branch } from "../capture/nodes.js";
+import type { Branch } from "../capture/nodes.js";
 import type { BitWriter } from "../protocol/bits.js";
 import { LAST_SPECIAL, UNSET } from "../protocol/scalar.js";
 import type { IntList } from "../tables/arrays.js";

@@ -68,7 +68,11 @@ export function arrayLog(tree: Tree): LoggedOp[] {
     const code: number | undefined = index < 0 ? -index : tree.getChange(index);
     if (code === undefined) continue;
     const op = OPS.get(code) ?? Op.Rewrite;
-    log.push({ op, at: Math.max(index, 0), value: index < 0 || op === Op.Remove ? undefined : stagedItem(tree, index) });
+    log.push({
+      op,
+      at: Math.max(index, 0),
+      value: index < 0 || op === Op.Remove ? undefined : stagedItem(tree, index),
+    });
   }
   return log;
 }

@@ -103,9 +103,7 @@ export class Selection {
     const { contents } = holder;
     if (!contents) return places ? [...places].map(keyOf).sort(ascending) : (holder.personalFields ?? NOTHING);
     if (places) return new Set([...places].map(keyOf));
-    const current = contents.members
-      ? this.memberEdges(holder, undefined).map(keyOf)
-      : contents.items?.keys();
+    const current = contents.members ? this.memberEdges(holder, undefined).map(keyOf) : contents.items?.keys();
     return new Set([...((!refills && holding?.items.keys()) || []), ...(current as Iterable<Key>)]);
   }
 

@@ -25,7 +25,10 @@ function groupBy(calls, keyOf) {
 }
 
 /** One frame's callbacks, with those set apart whose place may differ. All others stay in their order. */
-export function comparable(calls, { updated = new Set(), undone = new Set(), hasMoved, linked = [], isFirstPatch } = {}) {
+export function comparable(
+  calls,
+  { updated = new Set(), undone = new Set(), hasMoved, linked = [], isFirstPatch } = {},
+) {
   const removed = hasMoved ? [] : calls.flatMap(({ verb, item }) => (verb === "remove" ? item : []));
   // Stock moves an instance in its queue when it gains or loses a holder.
   const isShuffled = hasMoved || undone.size > 0 || [...linked].some((unit) => updated.has(unit));
