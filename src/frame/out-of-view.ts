@@ -5,14 +5,13 @@ import type { Branch } from "../capture/nodes.js";
 import type { BitWriter } from "../protocol/bits.js";
 import { LAST_SPECIAL, UNSET } from "../protocol/scalar.js";
 import type { IntList } from "../tables/arrays.js";
+import { scatterValue } from "../tables/scatter.js";
 import { LONG_AGO, Pair, State } from "../visibility/known-list.js";
-import type { Retained, Retainee } from "../visibility/retained.js";
+import { PRUNE_PATCHES, type Retained, type Retainee } from "../visibility/retained.js";
 import { Verdict } from "../visibility/verdicts.js";
 import { FarPieces } from "./far-pieces.js";
 import type { FrameParts, FrameState } from "./parts.js";
 
-/** Keys that came and went are cleared from the journals of remembered entities this often. */
-const PRUNE_PATCHES = 64;
 /** Of a client's budget, `everywhere` entities' updates take at most this share. */
 const BUDGET_SHARE = 0.5;
 
@@ -65,7 +64,7 @@ export class OutOfView {
       replicator.freezer.forget(replica, entity);
       this.forgotten.push(entity.branch);
     }
-    for (const retainee of retained.bySlot.values()) {
+    for (const retainee of retained.awake) {
       const { entity, isKnown, isOut, wasOut, lens } = retainee;
       if (!isKnown || (!isOut && !wasOut)) continue;
       const row = sighting.rowOf(entity.slot);
@@ -75,6 +74,7 @@ export class OutOfView {
       this.verdicts.push(sighting.verdicts[row]);
       sighting.verdicts[row] = Verdict.Waiting;
     }
+    this.setIdleVerdicts(Verdict.Waiting);
     replicator.freezer.settle(replica);
   }
 
@@ -84,6 +84,7 @@ export class OutOfView {
     const { view, replica } = this.client;
     const { hot } = world.table;
     const optional: Update[] = [];
+    this.setIdleVerdicts(Verdict.Lingering);
     for (let i = 0; i < this.skipped.length; i++) {
       const retainee = this.skipped[i];
       const { entity, lens, isOut, wasOut } = retainee;
@@ -101,7 +102,8 @@ export class OutOfView {
       const isTurn = isOut !== wasOut || retainee.waitsSince < Infinity || world.tick % every === 0;
       const update = isTurn ? this.updateOf(retainee, row, lens, lags || news !== 0) : undefined;
       if (!isTurn && (lags || news !== 0)) plan.postponed.push(row);
-      else if (update && (!wasOut || this.verdicts[i] === Verdict.Followed)) this.accept(update);
+      else if (update && (!wasOut || this.verdicts[i] === Verdict.Followed || this.verdicts[i] === Verdict.Required))
+        this.accept(update);
       else if (update) optional.push(update);
     }
     this.spend(optional);
@@ -151,6 +153,11 @@ export class OutOfView {
     }
     for (const branch of this.forgotten) replica.unfreeze(branch);
     replica.needsRefreezing ||= replicator.edits.length > 0 || sighting.leaving.length > 0;
+  }
+
+  private setIdleVerdicts(verdict: Verdict): void {
+    const { items, length } = (this.client.view.retained as Retained).idleRows;
+    scatterValue(this.parts.sighting.verdicts, items, length, verdict);
   }
 
   private switchRemembered(retainee: Retainee, row: number): void {
