@@ -51,9 +51,10 @@ export class Planner implements Prices {
     if (replica.joinedAt > 0 && !isFullState) this.settleJoin();
     if (isTimed) readExactLanes(this.parts, client);
 
-    if (isTiered(settings)) this.measure();
+    const hasTiers = isTiered(settings);
+    if (hasTiers) this.measure();
+    const mayBeSteady = !hasTiers && !client.isTight && !channel?.isActive;
     this.outOfView?.begin(client);
-    const mayBeSteady = !isTiered(settings) && !client.isTight && !channel?.isActive;
     findDue(world, view.known, sighting, settings, plan, this.personalRows, mayBeSteady);
     this.outOfView?.plan(this.personalRows);
     if (channel?.isActive) {
