@@ -10,6 +10,7 @@ const SEEDS = Number(process.env.FAR_SEEDS ?? 2);
 const [RADIUS, FORGET_RADIUS, WIDTH] = [10, 12, 60];
 const DELAYS = {
   tiers: { tiers: [{ within: 4, every: 1 }, { every: 3 }] },
+  scans: { scanEvery: { learn: 2, forget: 3 }, teleport: { ticks: 3 } },
   budget: { bytesPerTick: 120 },
   datagrams: { datagrams: {}, bytesPerTick: 400 },
 };
@@ -175,7 +176,10 @@ onBothWires("everywhere and remember, against brute force", (open, wire) => {
               client.bufferedAmount = random.chance(0.15) ? 1e6 : 0;
               // The stock decoder never frees the cycles of references that an automatic one would leave behind.
               if (random.chance(0.02)) client.reconnect(wire === "schema" ? "manual" : "automatic");
+              const losesFrame = wire === "compact" && i < 30 && random.chance(0.03);
+              client.link = losesFrame ? () => {} : link.carry;
               patch(1);
+              client.link = link.carry;
             }
             client.bufferedAmount = 0;
             patch(90);

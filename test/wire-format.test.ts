@@ -88,7 +88,7 @@ describe("the compact wire's vectors", () => {
   it("use every command, source and operation", () => {
     const met = new Set(VECTORS.flatMap((vector) => [...assertReaderFollows(vector).met]));
     const all = {
-      command: [1, 2, 3, 4, 5, 6],
+      command: [1, 2, 3, 4, 5, 6, 7],
       departure: [0, 1, 2],
       source: [0, 1, 2, 3, 4],
       "instance operation": [1, 3, 5],

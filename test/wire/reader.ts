@@ -96,6 +96,7 @@ export class Reader {
       () => this.exact(),
       () => this.share(),
       () => this.status(),
+      () => this.presence(),
     ];
     for (let number = bits.unary(); number !== 0; number = bits.unary()) {
       need(commands[this.note("command", number) - 1], "command")();
@@ -183,6 +184,18 @@ export class Reader {
   status() {
     this.bits.flag();
     if (this.bits.flag()) this.radius = this.bits.u64().readDoubleLE();
+  }
+
+  presence() {
+    const entity = this.entity();
+    entity.isOutOfView = !this.bits.flag();
+    if (!this.bits.flag()) return;
+    entity.setIn = this.frame;
+    for (const lane of entity.lanes) {
+      if (!this.bits.flag()) continue;
+      lane.number = this.bits.absolute();
+      lane.shown = numberOf(lane.number, lane.info);
+    }
   }
 
   instance(classId) {

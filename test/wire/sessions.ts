@@ -179,6 +179,27 @@ function branches(session) {
   session.step("The grant ends", () => view.remove(me));
 }
 
+function presence(session) {
+  const Dot = define("Dot", { x: "number", y: "number", score: "uint8", name: "string", plan: "string" });
+  const Board = define("Board", { dots: { map: Dot }, huts: { map: Dot } });
+  const me = make(Dot, { x: 0, y: 0 });
+  const rival = make(Dot, { x: 500, y: 0, score: 1, name: "Bo", plan: "hide" });
+  const hut = make(Dot, { x: 9, y: 0, name: "hut" });
+  const state = make(Board, { dots: new MapSchema({ me, rival }), huts: new MapSchema({ hut }) });
+  const collections = { dots: { ...WHOLE, everywhere: { fields: ["name", "score"] } }, huts: { remember: true } };
+  session.open({ state, collections });
+  session.step("Only the listed fields of an entity out of view change", () =>
+    set(rival, { score: 2, name: "Bob", y: 1 }),
+  );
+  session.step("It comes into view, and another is remembered", () => set(me, { x: 490 }));
+  session.step(
+    "It moves, and the remembered one changes unseen",
+    () => [set(rival, { x: rival.x + 1 }), set(hut, { name: "ruin" })],
+    2,
+  );
+  session.step("It leaves view, and the remembered one returns", () => set(me, { x: 0 }));
+}
+
 function resync(session) {
   const { me, add } = openDots(session, {}, {});
   const walk = () => set(me, { x: me.x + 1 });
@@ -232,6 +253,9 @@ function datagrams(session) {
 }
 
 export const SESSIONS = [
-  ...[entities, prediction, crowd, numbers, collections, branches, resync].map((play) => ({ name: play.name, play })),
+  ...[entities, prediction, crowd, numbers, collections, branches, presence, resync].map((play) => ({
+    name: play.name,
+    play,
+  })),
   ...[inputs, quantized, datagrams].map((play) => ({ name: play.name, play, isNewestOnly: true })),
 ];
