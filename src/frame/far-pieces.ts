@@ -1,7 +1,10 @@
 import { type Change, collectionEdit, type Edit, fieldEdit, isEmpty } from "../capture/edits.js";
 import { type Lens, type Scope, WHOLE } from "../capture/lens.js";
 import { childOf, type Entity, type Journal, type Node, storedIn } from "../capture/nodes.js";
+import type { World } from "../capture/world.js";
 import { Op } from "../protocol/constants.js";
+import { LAST_SPECIAL, UNSET } from "../protocol/scalar.js";
+import type { LaneCopy } from "../visibility/retained.js";
 import type { Format } from "./format.js";
 import type { Pieces } from "./pieces.js";
 
@@ -14,8 +17,10 @@ export class FarPieces {
   private readonly concealed = new Map<Entity | Journal, readonly number[]>();
   /** By slot: pairs of a lane mask, or its complement for a whole entity, and a piece. */
   private readonly lanes = new Map<number, number[]>();
+  private readonly copies: (LaneCopy | undefined)[] = [];
 
   constructor(
+    private readonly world: World,
     private readonly pieces: Pieces,
     private readonly format: Format,
   ) {}
@@ -23,6 +28,30 @@ export class FarPieces {
   /** Call whenever the pieces are cleared. */
   clear(): void {
     for (const cache of [this.listed, this.revealed, this.concealed, this.lanes]) if (cache.size > 0) cache.clear();
+  }
+
+  copyOf(slot: number): LaneCopy {
+    const { table, journals } = this.world;
+    const cached = this.copies[slot];
+    if (cached?.capture === journals.capture) return cached;
+    const values = table.layouts[slot].lanes.map((_, lane) => {
+      const code = table.code(slot, lane);
+      return code > LAST_SPECIAL || code === UNSET ? code : String(table.oddValue(slot, lane));
+    });
+    const copy = { values, capture: journals.capture, comparedAt: -1, changed: 0 };
+    this.copies[slot] = copy;
+    return copy;
+  }
+
+  /** The mask of the lanes that differ. Versions will not do, since they also count changes to other lanes. */
+  changedSince(former: LaneCopy, slot: number): number {
+    if (former.comparedAt === this.world.journals.capture) return former.changed;
+    const { values, capture } = this.copyOf(slot);
+    former.comparedAt = capture;
+    former.changed = 0;
+    for (let lane = 0; lane < values.length; lane++)
+      if (values[lane] !== former.values[lane]) former.changed |= 1 << lane;
+    return former.changed;
   }
 
   /** Sets the lanes in the mask. With a lens, it empties those of them that are not listed. */

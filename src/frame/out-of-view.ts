@@ -3,11 +3,10 @@ import { pruneJournal } from "../capture/journals.js";
 import type { Lens } from "../capture/lens.js";
 import type { Branch } from "../capture/nodes.js";
 import type { BitWriter } from "../protocol/bits.js";
-import { LAST_SPECIAL, UNSET } from "../protocol/scalar.js";
 import type { IntList } from "../tables/arrays.js";
 import { scatterValue } from "../tables/scatter.js";
 import { LONG_AGO, Pair, State } from "../visibility/known-list.js";
-import { PRUNE_PATCHES, type Retained, type Retainee } from "../visibility/retained.js";
+import { type LaneCopy, PRUNE_PATCHES, type Retained, type Retainee } from "../visibility/retained.js";
 import { Verdict } from "../visibility/verdicts.js";
 import { FarPieces } from "./far-pieces.js";
 import type { FrameParts, FrameState } from "./parts.js";
@@ -39,7 +38,7 @@ export class OutOfView {
   private client!: FrameState;
 
   constructor(private readonly parts: FrameParts) {
-    this.far = new FarPieces(parts.pieces, parts.format);
+    this.far = new FarPieces(parts.world, parts.pieces, parts.format);
   }
 
   /** Call whenever the pieces are cleared. */
@@ -135,7 +134,7 @@ export class OutOfView {
       const { entity, lens, isOut, wasOut } = retainee;
       if (!lens) continue;
       this.catchUp(retainee, row);
-      this.noteLanes(retainee);
+      retainee.lanes = this.far.copyOf(entity.slot);
       known.pairs[row * Pair.Stride + Pair.SentAt] = world.tick;
       if (isOut === wasOut) continue;
       const version = world.table.hot[entity.slot * Hot.Stride];
@@ -149,7 +148,7 @@ export class OutOfView {
     }
     for (let i = 0; i < plan.entering.length; i++) {
       const retainee = bySlot.get(sighting.slots[plan.entering.items[i]]);
-      if (retainee?.isOut) this.noteLanes(retainee);
+      if (retainee?.isOut) retainee.lanes = this.far.copyOf(retainee.entity.slot);
     }
     for (const branch of this.forgotten) replica.unfreeze(branch);
     replica.needsRefreezing ||= replicator.edits.length > 0 || sighting.leaving.length > 0;
@@ -179,7 +178,7 @@ export class OutOfView {
     const journal = hasJournal ? this.client.replica.journalOf(entity.branch) : undefined;
     const listed = far.ofListed(journal, lens);
     const all = ~(-1 << entity.layout.lanes.length);
-    const mask = isOut === wasOut ? this.changedLanes(retainee, lens) : all;
+    const mask = isOut === wasOut ? far.changedSince(retainee.lanes as LaneCopy, entity.slot) & lens.lanes : all;
     if (isOut === wasOut && mask === 0 && listed.length === 0) {
       retainee.waitsSince = Infinity;
       if (hasJournal) this.catchUp(retainee, row);
@@ -242,25 +241,6 @@ export class OutOfView {
   private catchUp({ entity }: Retainee, row: number): void {
     this.client.replica.catchUp(entity.branch);
     this.client.view.known.pairs[row * Pair.Stride + Pair.State] &= ~State.Lags;
-  }
-
-  /** Versions also count changes to other lanes, so the values themselves are compared. */
-  private changedLanes({ entity, lanes }: Retainee, lens: Lens): number {
-    let changed = 0;
-    for (let lane = 0; lane < lanes.length; lane++) {
-      if (lens.lanes & (1 << lane) && lanes[lane] !== this.laneOf(entity.slot, lane)) changed |= 1 << lane;
-    }
-    return changed;
-  }
-
-  private noteLanes({ entity, lanes }: Retainee): void {
-    for (let lane = 0; lane < entity.layout.lanes.length; lane++) lanes[lane] = this.laneOf(entity.slot, lane);
-  }
-
-  private laneOf(slot: number, lane: number): number | string {
-    const { table } = this.parts.world;
-    const code = table.code(slot, lane);
-    return code > LAST_SPECIAL || code === UNSET ? code : String(table.oddValue(slot, lane));
   }
 }
 

@@ -6,6 +6,14 @@ import { grown, IntList } from "../tables/arrays.js";
 /** Keys that came and went are cleared from the journals of remembered entities this often. */
 export const PRUNE_PATCHES = 64;
 
+/** An entity's lanes as of one capture. Clients share it, and so they share its comparison with a later one. */
+export interface LaneCopy {
+  readonly values: readonly (number | string)[];
+  readonly capture: number;
+  comparedAt: number;
+  changed: number;
+}
+
 /** An entity that one client knows, and may keep when it is out of view. */
 export class Retainee {
   /** Whether it is out of view after the current frame, and whether it was before. */
@@ -17,7 +25,7 @@ export class Retainee {
   readonly place = Object.assign(new Location(), { x: Number.NaN });
   wasHeld = false;
   /** For `everywhere`, while out of view: what the client has in each lane. */
-  readonly lanes: (number | string)[] = [];
+  lanes: LaneCopy | undefined = undefined;
   /** The patch since which the budget has put off its update. */
   waitsSince = Infinity;
   /** Its place on the shelf, or -1. */

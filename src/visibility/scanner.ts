@@ -36,7 +36,9 @@ export class Scanner {
   ) {
     this.reach = new Reach(settings);
     this.fringes = new FringeKeeper(world.table, index, sighting);
-    this.hasOtherReasons = world.collections.some(({ radius, requires }) => radius !== undefined || requires);
+    this.hasOtherReasons = world.collections.some(
+      ({ radius, requires, everywhere, remember }) => radius !== undefined || requires || everywhere || remember,
+    );
   }
 
   scan(view: ClientView): void {
