@@ -174,6 +174,62 @@ onBothWires("everywhere", (open, wire) => {
       }
     });
 
+    quietly(`does not count an entity of ${name} as in view for queries and hooks`, () => {
+      const calls = [];
+      const hooks = ["onEnter", "onLeave", "onWake", "onSleep"].map((hook) => [hook, () => calls.push(hook)]);
+      const { unit, room, viewer, look } = scene(open, units, Object.fromEntries(hooks));
+      assert.deepEqual(calls.splice(0), ["onWake", "onEnter"]);
+      look(FAR, 3);
+      assert.deepEqual(
+        [calls.splice(0), [...viewer.known()], room.interest.viewersOf(unit)],
+        [["onLeave", "onSleep"], [], []],
+      );
+      look(0);
+      assert.deepEqual(
+        [calls, [...viewer.known()].length, room.interest.viewersOf(unit).length],
+        [["onWake", "onEnter"], 1, 1],
+      );
+    });
+
+    quietly(`lets an entity of ${name} require nothing out of view, and return when it is required`, () => {
+      const requires = ({ owner }) => owner;
+      const { state, unit, client, look, copy } = scene(open, units, {
+        collections: { units: { ...units, requires }, others: { requires } },
+      });
+      unit.owner = put(state.others, "o", Unit, { x: 2 * FAR });
+      look(0);
+      assert.deepEqual(keysOf(client.state.others), ["o"]);
+      look(FAR, 2);
+      assert.deepEqual(keysOf(client.state.others), []);
+      unit.plan = "fire";
+      put(state.others, "shot", Unit, { x: FAR, owner: unit });
+      look(FAR);
+      assert.deepEqual([keysOf(client.state.others), copy.plan], [["o", "shot"], "fire"]);
+    });
+
+    quietly(`brings an entity of ${name} back by a group's eyes, and not by hysteresis or slow steps`, () => {
+      const { unit, room, viewer, look } = scene(open, units);
+      const eye = { x: 0, y: 0 };
+      viewer.follow(eye);
+      for (const [step, count, isSeen] of [
+        [0.1, 130, false],
+        [-0.1, 25, false],
+        [-0.1, 10, true],
+      ]) {
+        for (let i = 0; i < count; i++) {
+          eye.x += step;
+          room.patch();
+        }
+        assert.equal(viewer.sees(unit), isSeen);
+      }
+      look(FAR);
+      const group = room.interest.group("scouts");
+      group.follow({ x: 0, y: 0 });
+      viewer.join(group);
+      room.patch();
+      assert.equal(viewer.sees(unit), true);
+    });
+
     if (wire === "schema") continue;
 
     quietly(`tells the client when an entity of ${name} leaves view and returns`, () => {

@@ -33,4 +33,6 @@ export interface InterestSettings {
   linger: number;
   cone: Cone | undefined;
   walls: Walls | undefined;
+  /** Counts the calls of `configure`. */
+  revision: number;
 }
