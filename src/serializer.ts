@@ -163,7 +163,7 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
     this.current = new Patcher(stage, this.registry, this.events, this.hooks);
     this.cachedHandshake = undefined;
     previous?.retire();
-    if (previous) stage.succeed(previous.stage);
+    stage.start(previous?.stage);
   }
 
   handshake(): Uint8Array {

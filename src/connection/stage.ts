@@ -113,13 +113,11 @@ export class Stage implements FrameParts {
     Object.assign(this.typeTable, describe(this.world, this.settings));
   }
 
-  /** Call once the previous stage has been retired. */
-  succeed(previous: Stage): void {
-    if (!this.stockIds || !previous.stockIds) return;
-    // Ids are handed down from node to node, so the nodes must exist.
+  /** Reads the state, so that the first join does not have to. Call it once the previous stage has been retired. */
+  start(previous: Stage | undefined): void {
     this.world.skipAhead();
     this.index.update();
-    this.stockIds.succeed(previous.stockIds);
+    if (previous?.stockIds) this.stockIds?.succeed(previous.stockIds);
   }
 
   /** Call after each capture: what was encoded from the last one is out of date. */
