@@ -83,6 +83,21 @@ if (LINE === "0.18") {
       assert.equal(awake.size, 0);
     });
 
+    it("keeps far and remembered entities", async () => {
+      const collections = { players: { everywhere: { fields: ["x"] } }, monsters: { remember: true } };
+      class Keeping extends Lobby {
+        state = newWorld();
+        plugins = core.definePlugins([newPlugin({ collections })]);
+      }
+      const game = await host.open(Keeping);
+      const [room, other] = [await game.join(), await game.join({ x: 490 })];
+      await game.patch();
+      assert.deepEqual(room.state.players.get(other.sessionId).toJSON(), { x: 490 });
+      game.state.players.get(room.sessionId).x = 490;
+      await game.patch();
+      assert.deepEqual(keysOf(room.state.monsters), ["far", "near"]);
+    });
+
     it("fails the room's creation on a bad option, and does not broadcast instead", async () => {
       class Misspelt extends Lobby {
         state = newWorld();

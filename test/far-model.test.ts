@@ -213,7 +213,8 @@ onBothWires("everywhere and remember, against brute force", (open, wire) => {
         if (patch < 30) realm.changeUnlisted(random.pick([...players, ...houses]), random, houses);
         if (patch === 60) look(100);
         if (patch > 62) {
-          realm.changeListed(random.pick([...players, ...near]), random);
+          // A new instance's id on the stock wire counts hidden ones too, which is that wire's documented exception.
+          realm.changeListed(random.pick([...players, ...near]), random, wire === "compact");
           random.pick(near).x += random.int(3) - 1;
           for (let i = 0; hidden && i < 5; i++) {
             const house = hidden.pick(houses);
@@ -232,13 +233,11 @@ onBothWires("everywhere and remember, against brute force", (open, wire) => {
 
     quietly(`sends the same bytes whatever happens to frozen entities and unlisted fields, in a ${kind}`, () => {
       for (const options of [{}, ...Object.values(DELAYS)]) {
-        // The stock wire's ids count all instances, which is its documented exception.
-        const seen = (bytes) => (wire === "schema" ? bytes.map((frame) => frame !== "") : bytes);
-        if (wire === "schema" && (options.datagrams || options.bytesPerTick)) continue;
+        if (wire === "schema" && options.datagrams) continue;
         forSeeds((random) => {
           const seed = random.int(1e6);
           const quiet = bytesWith(seeded(seed), undefined, options);
-          assert.deepEqual(seen(bytesWith(seeded(seed), random, options)), seen(quiet));
+          assert.deepEqual(bytesWith(seeded(seed), random, options), quiet);
         });
       }
     });

@@ -57,14 +57,15 @@ export class Realm {
     else holder.splice(holder.indexOf(unit), 1);
   }
 
-  changeListed(unit, random) {
+  changeListed(unit, random, mayCreate = true) {
     const n = random.int(1000);
     random.pick([
       () => (unit.score = n),
       () => (unit.stats.level = n),
       () => (unit.stats.title = n % 5 ? `t${n}` : undefined),
       () => (unit.tags.length > 3 ? unit.tags.pop() : unit.tags.push(`g${n}`)),
-      () => (unit.stats = make(Stats, { level: n, title: "next", power: 2, motto: "more" })),
+      () =>
+        mayCreate && Object.assign(unit, { stats: make(Stats, { level: n, title: "next", power: 2, motto: "more" }) }),
     ])();
   }
 
