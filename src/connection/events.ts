@@ -117,10 +117,13 @@ export class Events {
     const waiting = connection.eventSubjects;
     connection.eventSubjects = undefined;
     if (!connection.mayLag) return;
-    if (waiting) for (const { slot, isAlive } of waiting) if (isAlive) sighting.hasten(slot);
+    const hasten = ({ slot }: Entity): void => {
+      if (!connection.view.retained?.isOutOfView(slot)) sighting.hasten(slot);
+    };
+    if (waiting) for (const entity of waiting) if (entity.isAlive) hasten(entity);
     for (const event of this.current) {
       if (event.about.length === 0 || !isHeard(stage, connection, event, formerly, false)) continue;
-      for (const { slot } of event.about) sighting.hasten(slot);
+      for (const entity of event.about) hasten(entity);
     }
   }
 }

@@ -10,9 +10,10 @@ import { LONG_AGO, Pair, State } from "../visibility/known-list.js";
 import { Verdict } from "../visibility/verdicts.js";
 import { readExactLanes } from "./exact-lanes.js";
 import { Lead } from "./lead.js";
-import { MAX_ORDERED_UPDATES } from "./timeline.js";
+import type { OutOfView } from "./out-of-view.js";
 import type { FrameParts, FrameState } from "./parts.js";
 import type { EncodedRecord } from "./records.js";
+import { MAX_ORDERED_UPDATES } from "./timeline.js";
 
 /** Upper bounds. */
 const PREFIX_BITS = 8;
@@ -33,7 +34,10 @@ export class Planner implements Prices {
   private readonly lead: Lead;
   private client!: FrameState;
 
-  constructor(private readonly parts: FrameParts) {
+  constructor(
+    private readonly parts: FrameParts,
+    private readonly outOfView: OutOfView | undefined,
+  ) {
     this.budget = new Budget(parts.world, parts.sighting, parts.plan, parts.priorities);
     this.lead = new Lead(parts.pieces);
     this.estimator = new Estimator(parts.replicator, parts.format);
@@ -54,8 +58,11 @@ export class Planner implements Prices {
     const hasTiers = isTiered(settings);
     if (hasTiers) this.measure();
     const mayBeSteady = !hasTiers && !client.isTight && !channel?.isActive;
-    if (mayBeSteady && client.budget === Infinity && format.predicts && !format.meter && !channel) this.takeLead();
+    this.outOfView?.begin(client);
+    const sendsAll = client.budget === Infinity && !channel && !this.outOfView;
+    if (mayBeSteady && sendsAll && format.predicts && !format.meter) this.takeLead();
     findDue(world, view.known, sighting, settings, plan, this.personalRows, mayBeSteady);
+    this.outOfView?.plan(this.personalRows);
     if (channel?.isActive) {
       this.packetBits = grown(this.packetBits, plan.dueCount);
       datagrams?.price(this.packetBits);
@@ -65,9 +72,7 @@ export class Planner implements Prices {
     if (hasPersonalPlaces) this.review();
     if (sighting.leaving.length > 0) this.findTransfers();
     for (let i = 0; i < sighting.urgent.length; i++) this.admit(sighting.urgent.items[i]);
-    const probeBits = channel
-      ? (datagrams?.planProbe((row) => client.exact.has(world.table.entity(view.known.slot(row)))) ?? 0)
-      : 0;
+    const probeBits = channel ? (datagrams?.planProbe((row) => this.differsOnClient(row)) ?? 0) : 0;
     if (client.budget < Infinity) {
       // Pricing encodes what may never be sent.
       const { meter } = format;
@@ -102,7 +107,7 @@ export class Planner implements Prices {
   /** An entry brings along what it requires. */
   admit(row: number): void {
     const { requirements } = this.parts;
-    if (!requirements.exist) {
+    if (!requirements.exist || this.entersOutOfView(row)) {
       this.admitAlone(row);
       return;
     }
@@ -114,7 +119,7 @@ export class Planner implements Prices {
 
   entryBits(row: number): number {
     const { requirements } = this.parts;
-    if (!requirements.exist) return this.entryBitsAlone(row);
+    if (!requirements.exist || this.entersOutOfView(row)) return this.entryBitsAlone(row);
     return requirements.bundleOf(row).reduce((bits, other) => bits + this.entryBitsAlone(other), 0);
   }
 
@@ -159,6 +164,17 @@ export class Planner implements Prices {
     const { format, plan, datagrams } = this.parts;
     if (this.client.channel?.isActive) return datagrams?.framingBits(bits) ?? 0;
     return format.framingBits(this.client.view.known.length, plan, count);
+  }
+
+  private entersOutOfView(row: number): boolean {
+    return !!this.client.view.retained?.isOutOfView(this.parts.sighting.slots[row]);
+  }
+
+  /** Whether the client shows other values than the entity's lanes. */
+  private differsOnClient(row: number): boolean {
+    const { view, exact } = this.client;
+    const slot = view.known.slot(row);
+    return exact.has(this.parts.world.table.entity(slot)) || !!view.retained?.isOutOfView(slot);
   }
 
   private branchAt(row: number): Branch {
@@ -247,6 +263,7 @@ export class Planner implements Prices {
       (isTimed ? TIMING_BITS : 0) +
       format.frameBits +
       probeBits +
+      (this.outOfView?.bits ?? 0) +
       sighting.leaving.length * format.leaveBits;
     if (view.learnRadius !== client.sentRadius) bits += RADIUS_BITS;
     if (isFullState) bits += format.fullStateBits + format.branchBits(world.global);

@@ -23,6 +23,8 @@ export interface CollectionSettings {
   sight: number | ((entity: HostObject) => unknown) | undefined;
   sightPath: string | undefined;
   requires: ((entity: HostObject) => unknown) | undefined;
+  everywhere: { fields: readonly string[]; every: number } | undefined;
+  remember: boolean;
   /** Its placement comes from functions, so any change inside an entity may alter it. */
   isComputed: boolean;
 }
