@@ -81,7 +81,10 @@ export function commitKnownList(
   }
   if (regroups) plan.findUpdated();
   known.rearrange(leaving, plan.leadCount, plan.updated, regroups ? plan.updatedCount : 0);
+  if (plan.sortsByKey) known.sort((slot) => table.entity(slot).key ?? "");
   if (regroups) client.regroupedIn = tick;
+  if (leaving.length > 0 || plan.entering.length > 0) known.changedIn = tick;
+  if (regroups || plan.entering.length > 0) known.isSorted = plan.sortsByKey;
   const trail = format.predicts ? 0 : DeltaKey.InStep;
   for (let i = 0; i < plan.entering.length; i++) {
     const slot = slots[plan.entering.items[i]];

@@ -17,6 +17,9 @@ import { MAX_ORDERED_UPDATES, Step, Timeline, timeOfEdit } from "./timeline.js";
 
 /** Moving the updated entities to the front makes their runs long. It costs a pass over the list, so it is paced. */
 const REGROUP_PATCHES = 3;
+/** Sorting pays only for a long list that has had the same entities for a while. */
+const MIN_SORTED = 64;
+const SORT_PATCHES = 4;
 
 /**
  * Writes one client's frame from its plan. What the view caused comes first, then what the game did in the game's
@@ -68,7 +71,8 @@ export class FrameBuilder implements Frame {
     this.memberships.length = 0;
     this.sortArrivals();
     this.listRecords();
-    this.regroups = this.isWorthRegrouping();
+    plan.sortsByKey = this.isWorthSorting();
+    this.regroups = plan.sortsByKey || this.isWorthRegrouping();
 
     out.write((isFullState ? Code.FullState : Code.Patch) | (timing ? Code.Timed : 0), 8);
     if (timing) {
@@ -206,6 +210,16 @@ export class FrameBuilder implements Frame {
     const joined = this.joined.get(journal) ?? new JoinedRecords(this.parts.pieces, this.parts.records.of(journal));
     this.joined.set(journal, joined);
     return joined;
+  }
+
+  /** In a crowd that all moves, sorting gives all clients one list, so that `Lead` serves them with one pass. */
+  private isWorthSorting(): boolean {
+    const { plan, world, format } = this.parts;
+    const { known } = this.recipient.view;
+    if (plan.leadCount < MIN_SORTED || known.isSorted || this.arrivals.length > 0) return false;
+    if (world.tick - known.changedIn < SORT_PATCHES || !format.predicts) return false;
+    plan.findUpdated();
+    return plan.leadCount + plan.updatedCount === known.length;
   }
 
   private isWorthRegrouping(): boolean {

@@ -14,11 +14,26 @@ export class Lead {
   readonly bits = new BitWriter();
   /** The long piece that `copy` stopped after, or 0. */
   private long = 0;
+  /** The last list that was taken, if it was a sorted one: its rows before and after, in this patch. */
+  private last: { tick: number; count: number; before: Buffer; after: Int32Array } | undefined = undefined;
 
   constructor(private readonly pieces: Pieces) {}
 
   /** Takes none past `end`, and none at all unless there are over `min`. Returns their number. */
-  take({ pairs }: KnownList, hot: Int32Array, end: number, min: number, tick: number): number {
+  take({ pairs, isSorted }: KnownList, hot: Int32Array, end: number, min: number, tick: number): number {
+    const { last } = this;
+    const bytes = isSorted ? new Uint8Array(pairs.buffer, 0, 4 * Pair.Stride * end) : undefined;
+    if (bytes && last?.tick === tick && last.before.equals(bytes)) {
+      pairs.set(last.after);
+      return last.count;
+    }
+    const before = bytes && Buffer.from(bytes);
+    const count = this.takeRows(pairs, hot, end, min, tick);
+    this.last = before && { tick, count, before, after: pairs.slice(0, count * Pair.Stride) };
+    return count;
+  }
+
+  private takeRows(pairs: Int32Array, hot: Int32Array, end: number, min: number, tick: number): number {
     this.bits.length = 0;
     let count = 0;
     do {

@@ -25,6 +25,8 @@ export class Plan {
   readonly entering = new IntList();
   /** For a row that enters: the row that the client knows its instance by, if it has moved. */
   readonly transfers = new Map<number, number>();
+  /** Whether both ends sort the known list when the frame ends. */
+  sortsByKey = false;
   /** Entries and updates that the budget turned away. */
   deferred = 0;
   /** What the budget has left. */

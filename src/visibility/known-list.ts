@@ -38,6 +38,9 @@ let spare: Int32Array = new Int32Array(0);
 export class KnownList {
   pairs: Int32Array = new Int32Array(16 * Pair.Stride);
   length = 0;
+  /** The last patch in which an entity entered or left. */
+  changedIn = 0;
+  isSorted = false;
 
   slot(index: number): number {
     return this.pairs[index * Pair.Stride];
@@ -88,6 +91,14 @@ export class KnownList {
       from = index + 1;
     }
     this.length -= leaving.length;
+  }
+
+  sort(keyOf: (slot: number) => string): void {
+    const { pairs, length } = this;
+    const before = pairs.slice(0, length * Pair.Stride);
+    const keys = Array.from({ length }, (_, row) => keyOf(this.slot(row)));
+    const rows = keys.map((_, row) => row).sort((a, b) => (keys[a] < keys[b] ? -1 : +(keys[a] > keys[b])));
+    for (let at = 0; at < before.length; at++) pairs[at] = before[(rows[at >> 2] << 2) | (at & 3)];
   }
 
   /** The first `start` of `first` are in their places already. */
