@@ -4,6 +4,7 @@ import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { buildInspectorPage } from "./inspector-page.mjs";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 rmSync("dist", { recursive: true, force: true });
@@ -22,10 +23,13 @@ const common = { bundle: true, minifySyntax: true, logLevel: "warning" };
 const client = { ...common, entryPoints: ["src/client.ts"], target: "es2020" };
 // The entries import each other instead of bundling each other, so that each class exists once.
 const external = ["@colyseus/*", "./index.js", "./client.js"];
+const define = { INSPECTOR_PAGE: JSON.stringify(await buildInspectorPage()) };
+const server = { ...common, external, platform: "node", target: "node20" };
 for (const format of ["esm", "cjs"]) {
   const outdir = `dist/${format}`;
   const entryPoints = ["src/index.ts", "src/plugin.ts", "src/testing.ts"];
-  await build({ ...common, entryPoints, format, outdir, external, platform: "node", target: "node20" });
+  await build({ ...server, entryPoints, format, outdir });
+  await build({ ...server, entryPoints: ["src/inspector.ts"], format, outdir, define });
   await build({ ...client, format, outdir });
 }
 await build({

@@ -94,7 +94,7 @@ for (const [source, installed] of Object.entries({ "npm pack": fromPack, "a git 
         await assertWalk(folder, `server.${prefix}js`, inNode(folder, `client.${prefix}js`));
       });
 
-      it(`type-checks and runs all four entries in TypeScript, as ${format}`, async () => {
+      it(`type-checks and runs all entries in TypeScript, as ${format}`, async () => {
         const folder = await installed();
         await compile(folder, ["typed-server", "typed-client"], `${prefix}ts`);
         const client = inNode(folder, `compiled/typed-client.${prefix}js`);

@@ -1,9 +1,12 @@
 import assert from "node:assert/strict";
-import { type Client, definePlugins, Room, Server } from "@colyseus/core";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { type Client, definePlugins, matchMaker, Room, Server } from "@colyseus/core";
 import { MapSchema, Schema, type } from "@colyseus/schema";
 import * as sdk from "@colyseus/sdk";
 import { WebSocketTransport } from "@colyseus/ws-transport";
 import { type InterestOptions, InterestSerializer } from "colyseus-interest";
+import { inspector } from "colyseus-interest/inspector";
 import { InterestPlugin } from "colyseus-interest/plugin";
 import { TestRoom } from "colyseus-interest/testing";
 
@@ -51,4 +54,18 @@ assert.ok(testRoom.interest instanceof InterestSerializer, "the entries share on
 
 const server = new Server({ transport: new WebSocketTransport(), greet: false });
 server.define("world", World);
-server.listen(Number(process.env.PORT), "127.0.0.1").then(() => console.log("listening"));
+server
+  .listen(Number(process.env.PORT), "127.0.0.1")
+  .then(inspectRoom)
+  .then(() => console.log("listening"));
+
+/** The page comes with the package, and the entry shares the program's matchmaker. */
+async function inspectRoom(): Promise<void> {
+  const { roomId } = await matchMaker.createRoom("world", {});
+  const panel = createServer(inspector({ authorize: (request) => request.method === "GET" }));
+  await new Promise<void>((resolve) => panel.listen(0, "127.0.0.1", resolve));
+  const url = `http://127.0.0.1:${(panel.address() as AddressInfo).port}/`;
+  assert.match(await (await fetch(url)).text(), /<canvas id="map".*uPlot/s);
+  assert.match(await (await fetch(`${url}?inspect=${JSON.stringify({ roomId })}`)).text(), /"path":"units"/);
+  panel.close();
+}

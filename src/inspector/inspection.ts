@@ -1,0 +1,28 @@
+import { Probe } from "./probe.js";
+import type { Answer, Question } from "./protocol.js";
+import { type Patcher, Source } from "./source.js";
+
+/** A page asks several times a second, so a room that has not been asked for this long has no page. */
+const IDLE_MS = 3000;
+
+/** A room's end of the inspector. Every serializer has one, so that a process need not import the inspector. */
+export class Inspection {
+  private open: { patcher: Patcher; probe: Probe } | undefined;
+  private timer: ReturnType<typeof setTimeout> | undefined;
+
+  /** Without a question, says whether there is a state to ask about. */
+  answer(patcher: Patcher | undefined, question: Question | undefined): Answer | boolean {
+    if (!patcher || !question) return !!patcher;
+    if (this.open?.patcher !== patcher) this.open = { patcher, probe: new Probe(new Source(patcher)) };
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => {
+      this.open = undefined;
+    }, IDLE_MS).unref();
+    return this.open.probe.answer(question);
+  }
+
+  /** Runs a patch, and records it if a page is open. */
+  watch(patcher: Patcher, patch: () => boolean): boolean {
+    return this.open?.patcher === patcher ? this.open.probe.recorder.record(patch) : patch();
+  }
+}

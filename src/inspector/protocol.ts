@@ -1,0 +1,130 @@
+/** What the page asks and a room answers. All of it is JSON, because it may cross processes. */
+
+export const QUESTION_PARAMETER = "inspect";
+/** The method that the matchmaker calls on a room. */
+export const ROOM_METHOD = "_inspectInterest";
+
+export const MAX_ROOMS = 500;
+export const MAX_CLIENTS = 100;
+export const MAX_LAYERS = 200;
+export const MAX_DOTS = 3000;
+export const MAX_SHAPES = 500;
+/** Cells along each side of the density grid. */
+export const GRID_SIDE = 96;
+export const PHASES = ["collect", "index", "interest", "encode", "send"] as const;
+
+export interface RoomList {
+  total: number;
+  rooms: { roomId: string; name: string; clients: number; processId: string }[];
+}
+
+export type Area = [left: number, top: number, right: number, bottom: number];
+
+export interface Question {
+  roomId: string;
+  /** By default, all that is on the map. */
+  area?: Area;
+  /** Whether the map shows the third coordinate in place of the second. */
+  usesDepth?: boolean;
+  /** Indexes of collections to leave out. */
+  hidden?: number[];
+  /** A layer's id. By default, all. */
+  layer?: string;
+  sessionId?: string;
+  /** Lists only the clients whose session id contains this. */
+  clientFilter?: string;
+  /** The entity to explain: its id, or its map key. */
+  entity?: number | string;
+}
+
+/** `tier` is -1 for an entity that the chosen client does not know. */
+export type Dot = [id: number, x: number, y: number, size: number, collection: number, tier: number];
+
+export type Outline = { x: number; y: number; label: string; role: "view" | "forget" | "tier"; tier?: number } & (
+  | { kind: "circle"; radius: number }
+  | { kind: "box"; width: number; height: number }
+  | { kind: "cone"; radius: number; heading: number; angle: number }
+);
+
+export interface MapAnswer {
+  collections: { path: string; count: number }[];
+  layers: { id: string; name: string; count: number }[];
+  layerCount: number;
+  hasDepth: boolean;
+  /** Entities that are on no map: those without a position, and those whose position is a `@view` field. */
+  unplaced: number;
+  private: number;
+  /** Around the entities of the chosen collections and layer. */
+  bounds?: Area;
+  inArea: number;
+  dots: Dot[];
+  /** For an area with too many entities to list: counts, row by row. `dots` then has only known ones. */
+  density?: { area: Area; counts: number[] };
+}
+
+export interface ClientRow {
+  sessionId: string;
+  known: number;
+  /** The mean per patch. */
+  bytes: number;
+  /** Totals since the client's last full state. */
+  heldBack: number;
+  overBudget: number;
+  /** What has happened to it lately. */
+  troubles: Trouble[];
+}
+
+export type Trouble = "heldBack" | "overBudget" | "deferred";
+
+export interface ClientAnswer {
+  sessionId: string;
+  known: number;
+  seesAll: boolean;
+  /** The id of the layer that it looks at first. */
+  layer?: string;
+  outlines: Outline[];
+}
+
+export interface EntityAnswer {
+  id: number;
+  key?: string;
+  className: string;
+  collection: string;
+  place?: [x: number, y: number];
+  layer?: { id: string; name: string };
+  explanation?: { known: boolean; reason: string; distance?: number; tier?: number; lastSent?: number };
+}
+
+/** Columns, with one entry for each recent patch. */
+export interface History {
+  patches: number[];
+  /** In the order of `PHASES`. Null for a patch that counting fields has slowed. */
+  phases: (number | null)[][];
+  meanBytes: number[];
+  maxBytes: number[];
+  clientBytes: (number | null)[];
+}
+
+export interface FieldRow {
+  className: string;
+  field: string;
+  /** The mean per patch, over all clients. */
+  bytes: number;
+}
+
+export interface Answer {
+  /** Changes when the state is replaced, which ends all entity ids. */
+  stateNumber: number;
+  patches: number;
+  entities: number;
+  clientCount: number;
+  troubledCount: number;
+  clients: ClientRow[];
+  map: MapAnswer;
+  client?: ClientAnswer;
+  entity?: EntityAnswer;
+  history: History;
+  /** Dearest first. */
+  fields: FieldRow[];
+  unrounded?: FieldRow & { collection: string; path: string };
+}

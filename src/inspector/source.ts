@@ -1,0 +1,197 @@
+/** The inspector's one way into the core. It describes the last patch, and hands out no field's value. */
+import { Place } from "../capture/entity-table.js";
+import type { World } from "../capture/world.js";
+import type { Connection } from "../connection/connection.js";
+import type { Patcher } from "../connection/patcher.js";
+import type { Meter } from "../frame/meter.js";
+import { fromBytes, toBytes } from "../host/instances.js";
+import { Coding, Storage } from "../protocol/scalar.js";
+import { tierAt } from "../schedule/tiers.js";
+import type { Viewpoint } from "../visibility/focus.js";
+import { Pair, State } from "../visibility/known-list.js";
+import { hasPrivateFields, isPrivatePath } from "./private-fields.js";
+import type { Outline } from "./protocol.js";
+
+export type { Patcher };
+
+export interface SourceClient {
+  sessionId: string;
+  stats: Connection["stats"];
+  viewer: Connection["view"]["viewer"];
+  view: Connection["view"];
+}
+
+/** A place that a client looks from. */
+export interface Eye {
+  layer: unknown;
+  outlines: Outline[];
+}
+
+const FRACTIONAL = [Storage.Float32, Storage.Float64, Storage.Number];
+
+export class Source {
+  readonly collections: string[];
+  readonly hasPrivateLayers: boolean;
+  private readonly world: World;
+  /** By layout. */
+  private readonly privatePlaces: boolean[];
+
+  constructor(private readonly patcher: Patcher) {
+    const { world } = patcher.stage;
+    const classes = world.classes.list;
+    this.world = world;
+    this.collections = world.collections.map(({ path }) => path);
+    this.privatePlaces = world.layouts.list.map(({ shape, settings }) =>
+      settings.position.some((path) => isPrivatePath(classes, shape.classId, path)),
+    );
+    this.hasPrivateLayers = world.layouts.list.some(({ shape: { classId }, settings: { layer, layerPath } }) =>
+      layerPath ? isPrivatePath(classes, classId, layerPath) : !!layer && hasPrivateFields(classes, classId),
+    );
+  }
+
+  get stateNumber(): number {
+    return this.patcher.stage.stateNumber;
+  }
+
+  get patches(): number {
+    return this.world.tick;
+  }
+
+  get times(): Patcher["times"] {
+    return this.patcher.times;
+  }
+
+  get meter(): Meter | undefined {
+    return this.patcher.stage.format.meter;
+  }
+
+  set meter(meter: Meter | undefined) {
+    this.patcher.stage.format.meter = meter;
+  }
+
+  get entityCount(): number {
+    return this.world.table.count;
+  }
+
+  get slotCount(): number {
+    return this.world.table.entities.length;
+  }
+
+  isAlive(slot: number): boolean {
+    // Only an entity without a place can be a deleted one, which spares the others a cache miss.
+    return !Number.isNaN(this.coordinate(slot, 0)) || !!this.world.table.entities[slot]?.isAlive;
+  }
+
+  /** The first is NaN for an entity without a position. */
+  coordinate(slot: number, axis: number): number {
+    return this.world.table.places[slot * Place.Stride + axis];
+  }
+
+  sizeOf(slot: number): number {
+    return this.world.table.places[slot * Place.Stride + Place.Size];
+  }
+
+  hasPrivatePlace(slot: number): boolean {
+    return this.privatePlaces[this.world.table.layouts[slot].id];
+  }
+
+  layerOf(slot: number): unknown {
+    return this.world.table.layers[slot];
+  }
+
+  collectionOf(slot: number): number {
+    return this.world.table.layouts[slot].collection;
+  }
+
+  classNameOf(slot: number): string {
+    return this.world.classes.list[this.world.table.layouts[slot].shape.classId].name;
+  }
+
+  instanceOf(slot: number): object {
+    return this.world.table.entity(slot).instance;
+  }
+
+  keyOf(slot: number): string | undefined {
+    const { key } = this.world.table.entity(slot);
+    return key === undefined ? undefined : fromBytes(key);
+  }
+
+  /** Unlike a slot, it never passes to another entity. */
+  idOf(slot: number): number {
+    return this.world.table.serials[slot];
+  }
+
+  /** The slot of the living entity with this id or map key, or -1. */
+  find(idOrKey: number | string): number {
+    const { entities, serials } = this.world.table;
+    const key = typeof idOrKey === "string" && toBytes(idOrKey);
+    return entities.findIndex((entity, slot) => (serials[slot] === idOrKey || entity?.key === key) && entity?.isAlive);
+  }
+
+  clients(): SourceClient[] {
+    return this.patcher.connections.list.map(({ stats, view }) => ({
+      sessionId: view.viewer.sessionId,
+      stats,
+      viewer: view.viewer,
+      view,
+    }));
+  }
+
+  /** From the slot of each entity that the client knows to its tier. */
+  knownTiers({ view }: SourceClient): Map<number, number> {
+    const { settings, rules } = this.patcher.stage;
+    const { known } = view;
+    const tiers = new Map<number, number>();
+    for (let index = 0; index < known.length; index++) {
+      const slot = known.slot(index);
+      const current = ((known.get(index, Pair.State) >> State.TierShift) & State.TierMask) - 1;
+      tiers.set(slot, tierAt(settings.tiers, rules.distance(view, slot), current));
+    }
+    return tiers;
+  }
+
+  eyesOf(client: SourceClient, usesDepth: boolean): Eye[] {
+    return client.view.focus.viewpoints
+      .filter(({ slot }) => slot < 0 || !this.hasPrivatePlace(slot))
+      .map((viewpoint) => ({ layer: viewpoint.layer, outlines: this.outlinesOf(client, viewpoint, usesDepth) }));
+  }
+
+  /** The fields of living entities that a `precision` would round, by the labels that the meter gives them. */
+  unroundedFields(): Map<string, { collection: string; path: string }> {
+    const { table, layouts } = this.world;
+    const isUsed = new Uint8Array(layouts.list.length);
+    for (let slot = 0; slot < this.slotCount; slot++) if (this.isAlive(slot)) isUsed[table.layouts[slot].id] = 1;
+    const fields = new Map<string, { collection: string; path: string }>();
+    for (const { lanes, settings } of layouts.list.filter(({ id }) => isUsed[id])) {
+      for (const { scalar, label, type, path } of lanes) {
+        if (scalar.coding !== Coding.Plain || !FRACTIONAL.includes(scalar.storage)) continue;
+        for (const name of [label, type.label]) fields.set(name, { collection: settings.path, path });
+      }
+    }
+    return fields;
+  }
+
+  private outlinesOf({ view }: SourceClient, viewpoint: Viewpoint, usesDepth: boolean): Outline[] {
+    const { tiers, cone, headingPath } = this.patcher.stage.settings;
+    const { x, slot, target, learnRadius: radius } = viewpoint;
+    const y = usesDepth ? viewpoint.z : viewpoint.y;
+    const outlines: Outline[] = [];
+    const circle = (role: Outline["role"], label: string, reach: number, tier?: number): void => {
+      if (reach < Infinity) outlines.push({ kind: "circle", role, label, x, y, radius: reach, tier });
+    };
+    if (!view.viewer.seeAll) {
+      circle("view", "radius", radius);
+      if (view.forgetRadius > radius) circle("forget", "forget radius", view.forgetRadius);
+    }
+    for (const [tier, { within, every }] of tiers.entries())
+      circle("tier", `tier ${tier}: every ${every}`, within, tier);
+    if (!cone || slot < 0 || usesDepth || view.viewer.seeAll || radius === Infinity) return outlines;
+    const { classId } = this.world.table.layouts[slot].shape;
+    const heading = cone.heading(target) as number;
+    if (Number.isFinite(heading) && !isPrivatePath(this.world.classes.list, classId, headingPath as string)) {
+      outlines.push({ kind: "cone", role: "view", label: "", x, y, radius, heading, angle: cone.angle });
+      if (cone.exceptWithin > 0) circle("view", "no cone", cone.exceptWithin);
+    }
+    return outlines;
+  }
+}

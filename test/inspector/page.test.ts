@@ -1,0 +1,225 @@
+// Leaves screenshots in .cache/inspector/.
+import assert from "node:assert/strict";
+import { Room } from "@colyseus/core";
+import { chromium } from "playwright-core";
+import { arena, newInterest, spawn } from "../e2e/arena.js";
+import { useHost } from "../e2e/host.js";
+import { until } from "../example/servers.js";
+import { findChromium } from "../package/browser.js";
+import { define, make, schema } from "../support/schemas.js";
+import { usePanel } from "./panel.js";
+
+const MARKUP = "<img id=injected src=x>";
+const place = { x: "float32", y: "float32", floor: "string" };
+const Hero = define("Hero", { ...place, heading: "float32", diary: { type: "string", view: true } });
+const Wolf = define("Wolf", { ...place, hp: "uint16" });
+const Forest = define("Forest", { heroes: { map: Hero }, wolves: { map: Wolf } });
+
+class ForestRoom extends Room {
+  state = make(Forest, { heroes: new schema.MapSchema(), wolves: new schema.MapSchema() });
+  interest = newInterest({
+    forgetRadius: 55,
+    collections: { heroes: { layer: "floor" }, wolves: { layer: "floor", precision: { x: 0.1 } } },
+    tiers: [{ within: 20, every: 1 }, { within: 35, every: 2 }, { every: 4 }],
+    fieldOfView: { angle: 4, heading: "heading", exceptWithin: 8 },
+    bytesPerTick: 110,
+  }).attach(this);
+
+  onCreate() {
+    for (let i = 1; i <= 600; i++) {
+      const spot = { x: 8 * Math.sqrt(i) * Math.cos(2.4 * i), y: 6 * Math.sqrt(i) * Math.sin(2.4 * i) };
+      this.state.wolves.set(`wolf${i}`, make(Wolf, { ...spot, hp: 9, floor: i % 10 ? "ground" : MARKUP }));
+    }
+    this.state.wolves.set(MARKUP, make(Wolf, { x: 0, y: 0, hp: 1, floor: MARKUP }));
+  }
+
+  onJoin({ sessionId }, { x }) {
+    this.state.heroes.set(sessionId, make(Hero, { x, y: 0, heading: 0, floor: "ground", diary: "dear diary" }));
+  }
+
+  step(tick) {
+    for (const [i, wolf] of [...this.state.wolves.values()].entries()) {
+      wolf.x += 0.2 * Math.cos(tick / 3 + i);
+      wolf.y += 0.2 * Math.sin(tick / 3 + i);
+    }
+  }
+}
+
+describe("the inspector's page", () => {
+  const host = useHost();
+  const panel = usePanel();
+  let browser = null;
+  let page = null;
+  let complaints = [];
+
+  const shows = (selector, pattern) =>
+    until(`${selector} shows ${pattern}`, async () => pattern.test(await page.innerText(selector)));
+  const screenshot = (name) => page.screenshot({ path: `.cache/inspector/${name}.png`, fullPage: true });
+
+  /** The area that the page asks about, once its camera has caught up. */
+  async function area() {
+    const questionOf = (request) => new URL(request.url()).searchParams.get("inspect");
+    const next = () => page.waitForRequest((request) => questionOf(request)?.includes('"area"'));
+    await next();
+    await next();
+    return JSON.parse(questionOf(await next())).area;
+  }
+
+  async function pixelOf({ x, y }) {
+    const [left, top, right, bottom] = await area();
+    const box = await page.locator("#map").boundingBox();
+    return [box.x + ((x - left) / (right - left)) * box.width, box.y + ((y - top) / (bottom - top)) * box.height];
+  }
+
+  async function open({ room }) {
+    await page.goto(`${panel.url}#room=${room.roomId}`);
+    await shows("#summary", /entities/);
+  }
+
+  async function find(key) {
+    await page.fill("#find", key);
+    await page.press("#find", "Enter");
+  }
+
+  before(async () => {
+    browser = await chromium.launch({ executablePath: findChromium(), args: ["--disable-quic"] });
+  });
+  beforeEach(async () => {
+    complaints = [];
+    page = await browser.newPage({ viewport: { width: 1360, height: 860 } });
+    page.on("pageerror", (error) => complaints.push(error.message));
+    page.on("console", (line) => /Failed to load/.test(line.text()) || complaints.push(line.text()));
+    page.on("request", (request) => request.url().startsWith(panel.url) || complaints.push(request.url()));
+  });
+  afterEach(async () => {
+    await page.close();
+    assert.deepEqual(complaints, []);
+  });
+  after(() => browser.close());
+
+  it("explains a client's view, with charts and fields", async () => {
+    const game = await host.open(ForestRoom);
+    const ada = await game.join({ x: 0 });
+    await game.join({ x: 190 });
+    await open(game);
+    for (let tick = 0; tick < 120; tick++) {
+      game.room.step(tick);
+      await game.patch();
+    }
+    await page.click(`#clients >> text=${ada.sessionId}`);
+    await shows("#clients", /updates wait/);
+    await shows("#advice", /^Wolf\.y is the dearest field without a precision/);
+    await shows("#fields", /Wolf.*\sy\s.*\sx\s/s);
+    await shows("#time-chart", /collect\s+\d/);
+    await shows("#bytes-chart", new RegExp(`chosen client\\s+${game.statsOf(ada).bytes}\\b`));
+
+    const wolves = [...game.state.wolves].filter(([, { floor }]) => floor === "ground");
+    const cases = [
+      [({ x, y }) => x < -20 && Math.abs(y) < 10, /does not know it\. It is outside the cone/],
+      [({ x }) => x > 60, /does not know it\. It is too far away/],
+      [({ x, y }) => x > 24 && Math.abs(y) < 15, /knows it\. It is within range.*Tier 1/s],
+    ];
+    for (const [fits, words] of cases) {
+      const [key, wolf] = wolves.find(([, each]) => fits(each));
+      await page.mouse.click(...(await pixelOf(wolf)));
+      await shows("#entity", new RegExp(`^${key}\\s.*${words.source}`, "s"));
+    }
+    await screenshot("client");
+
+    await find(MARKUP);
+    await shows("#entity", /^<img id=injected src=x>.*on layer <img.*It is on another layer/s);
+    assert.equal(await page.locator("#injected").count(), 0);
+    await find(ada.sessionId);
+    await shows("#entity", /The client follows it/);
+    assert.doesNotMatch(await page.content(), /dear diary/);
+
+    await page.setViewportSize({ width: 390, height: 800 });
+    await area();
+    await screenshot("phone");
+    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390);
+  });
+
+  it("pans, zooms, and filters by collection and layer", async () => {
+    const game = await host.open(ForestRoom);
+    await game.join({ x: 0 });
+    await game.patch();
+    await open(game);
+    await shows("#map-note", /^602 entities/);
+    await screenshot("room");
+    await page.selectOption("#layer", { label: "ground (541)" });
+    await shows("#map-note", /^541 entities/);
+    await page.getByLabel("wolves").click();
+    await shows("#map-note", /^1 entity/);
+
+    const [x, y] = await pixelOf({ x: 0, y: 0 });
+    await page.mouse.move(x, y);
+    await page.mouse.down();
+    await page.mouse.move(x + 100, y - 50, { steps: 2 });
+    await page.mouse.up();
+    const [left, , right] = await area();
+    await page.mouse.wheel(0, -400);
+    const [zoomedLeft, , zoomedRight] = await area();
+    assert.ok(zoomedRight - zoomedLeft < (right - left) / 2);
+    const [movedX, movedY] = await pixelOf({ x: 0, y: 0 });
+    assert.ok(Math.hypot(movedX - x - 100, movedY - y + 50) < 5, "the origin stays under the pointer");
+  });
+
+  it("draws a box, and shows a reason that it has no words for", async () => {
+    const game = await host.open();
+    const { sessionId } = await game.join();
+    await page.route(/"entity"|%22entity%22/, async (route) => {
+      const json = await (await route.fetch()).json();
+      json.entity.explanation.reason = MARKUP;
+      json.client.outlines = [{ kind: "box", role: "view", label: "", x: 0, y: 0, width: 80, height: 40 }];
+      await route.fulfill({ json });
+    });
+    await open(game);
+    await page.click(`#clients >> text=${sessionId}`);
+    await area();
+    await find("near");
+    await shows("#entity", /The reason is "<img id=injected src=x>"/);
+    const [x, y] = await pixelOf({ x: 40, y: 17 });
+    const brightest = await page.locator("#map").evaluate(
+      (canvas, at) => {
+        const { left, top } = canvas.getBoundingClientRect();
+        const { data } = canvas.getContext("2d").getImageData(at.x - left - 2, at.y - top, 5, 1);
+        return Math.max(...[0, 4, 8, 12, 16].map((i) => (data[i] * data[i + 3]) / 255));
+      },
+      { x, y },
+    );
+    assert.ok(brightest > 100, "the box's edge is drawn");
+    await page.unrouteAll({ behavior: "ignoreErrors" });
+  });
+
+  it("switches rooms, and says what is wrong until it is mended", async () => {
+    const plain = await host.open(class extends Room {});
+    const game = await host.open();
+    await game.patch();
+    await open(game);
+    await page.selectOption("#room", plain.room.roomId);
+    await shows("#problem", /does not use colyseus-interest/);
+    await page.selectOption("#room", game.room.roomId);
+    await shows("#problem", /^$/);
+    panel.authorize = () => false;
+    await shows("#problem", /not authorized/);
+    panel.authorize = () => true;
+    await shows("#problem", /^$/);
+  });
+
+  it("reaches one of 100,000 entities by clicks", async () => {
+    const game = await host.open(arena());
+    for (let i = 0; i < 100_000; i++) {
+      const distance = 4000 * (i / 100_000) ** 0.8;
+      spawn(game.state, `m${i}`, distance * Math.cos(2.39996 * i), distance * Math.sin(2.39996 * i));
+    }
+    await game.join({ x: 900, y: 900 });
+    await game.patch();
+    await open(game);
+    await shows("#map-note", /^100,003 entities in this area\. Too many/);
+    assert.ok(JSON.stringify(await panel.ask(game.room)).length < 50_000);
+    await screenshot("crowd");
+    const monster = game.state.monsters.get("m77777");
+    for (let click = 0; click < 3; click++) await page.mouse.click(...(await pixelOf(monster)));
+    await shows("#entity", /^m77777\s/);
+  });
+});
