@@ -55,7 +55,7 @@ function showClients({ clients, client, clientCount, troubledCount }: Answer, { 
   const chosen = clients.find((row) => row.sessionId === sessionId);
   const note = sentences(
     clientCount === 0 && "No client is connected.",
-    troubledCount > 0 && `${number(troubledCount)} of ${number(clientCount)} cannot keep up, and are listed first.`,
+    troubledCount > 0 && `Not keeping up: ${number(troubledCount)} of ${number(clientCount)}, listed first.`,
     clients.length === MAX_CLIENTS && `The list stops at ${MAX_CLIENTS}; filter it to find others.`,
     sessionId !== undefined && !client && `${sessionId} is not connected.`,
     !!client?.seesAll && "The chosen client has seeAll.",

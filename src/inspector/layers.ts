@@ -5,7 +5,8 @@ export interface LayerName {
 
 /** Names layers for the page. One that is an object, or that may come from a `@view` field, gets a number. */
 export class LayerNames {
-  private readonly numbers = new Map<unknown, number>();
+  private numbers = new Map<unknown, number>();
+  private formerNumbers = new Map<unknown, number>();
   private lastNumber = 0;
 
   constructor(private readonly arePrivate: boolean) {}
@@ -15,13 +16,14 @@ export class LayerNames {
     if (!this.arePrivate && Object(layer) !== layer) {
       return { id: `${typeof layer}:${String(layer)}`, name: String(layer) };
     }
-    const number = this.numbers.get(layer) ?? ++this.lastNumber;
+    const number = this.numbers.get(layer) ?? this.formerNumbers.get(layer) ?? ++this.lastNumber;
     this.numbers.set(layer, number);
     return { id: `#${number}`, name: `#${number}` };
   }
 
-  /** A game may make a new layer for each dungeon run. */
-  keepOnly(living: ReadonlyMap<unknown, unknown>): void {
-    for (const layer of this.numbers.keys()) if (!living.has(layer)) this.numbers.delete(layer);
+  /** Forgets the layers that the last answer did not name: a game may make a new one for each dungeon run. */
+  startAnswer(): void {
+    this.formerNumbers = this.numbers;
+    this.numbers = new Map();
   }
 }

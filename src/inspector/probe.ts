@@ -24,6 +24,7 @@ export class Probe {
 
   answer(question: Question): Answer {
     const { source, recorder } = this;
+    this.layerNames.startAnswer();
     const clients = source.clients();
     const client = clients.find(({ sessionId }) => sessionId === question.sessionId);
     const rows = clients.map((each) => recorder.row(each));

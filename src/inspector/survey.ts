@@ -56,7 +56,6 @@ export function survey(
     const size = source.sizeOf(slot);
     if (x + size >= left && x - size <= right && y + size >= top && y - size <= bottom) slots.push(slot);
   }
-  names.keepOnly(layers);
 
   const isCrowded = slots.length > MAX_DOTS;
   const tiers = client ? source.knownTiers(client) : new Map<number, number>();

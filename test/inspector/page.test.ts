@@ -22,7 +22,7 @@ class ForestRoom extends Room {
     collections: { heroes: { layer: "floor" }, wolves: { layer: "floor", precision: { x: 0.1 } } },
     tiers: [{ within: 20, every: 1 }, { within: 35, every: 2 }, { every: 4 }],
     fieldOfView: { angle: 4, heading: "heading", exceptWithin: 8 },
-    bytesPerTick: 110,
+    bytesPerTick: 40,
   }).attach(this);
 
   onCreate() {
@@ -110,8 +110,8 @@ describe("the inspector's page", () => {
     await shows("#clients", /updates wait/);
     await shows("#advice", /^Wolf\.y is the dearest field without a precision/);
     await shows("#fields", /Wolf.*\sy\s.*\sx\s/s);
-    await shows("#time-chart", /collect\s+\d/);
-    await shows("#bytes-chart", new RegExp(`chosen client\\s+${game.statsOf(ada).bytes}\\b`));
+    await shows("#time-chart", /collect\s*\d/);
+    await shows("#bytes-chart", new RegExp(`chosen client\\s*${game.statsOf(ada).bytes}\\b`));
 
     const wolves = [...game.state.wolves].filter(([, { floor }]) => floor === "ground");
     const cases = [
