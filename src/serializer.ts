@@ -9,6 +9,8 @@ import { confineGrants } from "./host/grants.js";
 import type { HostObject } from "./host/instances.js";
 import { failure, Reporter, show } from "./host/report.js";
 import { HostRoom, type InterestClient, isRoomClient } from "./host/room.js";
+import { Inspection } from "./inspector/inspection.js";
+import { type Question, ROOM_METHOD } from "./inspector/protocol.js";
 import { readOptions, type Settings } from "./options/settings.js";
 import type { InterestOptions } from "./options/types.js";
 import { NAME } from "./protocol/constants.js";
@@ -34,6 +36,7 @@ export class InterestSerializer<State = HostObject> {
   private readonly settings: Settings;
   private readonly reporter = new Reporter();
   private readonly events = new Events();
+  private readonly inspection = new Inspection();
   private readonly registry: ViewerRegistry;
   private room: HostRoom | undefined;
   private current: Patcher | undefined;
@@ -59,6 +62,7 @@ export class InterestSerializer<State = HostObject> {
     const host = new HostRoom(room);
     this.room = host;
     host.install(this);
+    host.expose(ROOM_METHOD, (question?: Question) => this.inspection.answer(this.current, question));
     host.onLeave((sessionId) => {
       // A room may be disposed before its next patch, and schema 5 never frees a state that can reach a view.
       this.current?.connections.closeById(sessionId);
@@ -142,7 +146,7 @@ export class InterestSerializer<State = HostObject> {
     this.notePatchRate();
     this.angles?.check();
     this.hasClientsToResync = false;
-    return this.patcher.patch(clients, timing);
+    return this.inspection.watch(this.patcher, () => this.patcher.patch(clients, timing));
   }
 
   private newStage(state: State, previous: Stage | undefined): Stage {

@@ -110,6 +110,11 @@ export class HostRoom {
     setSerializer(serializer);
   }
 
+  /** Gives the room a method that the matchmaker can call from any process. Clients cannot reach it. */
+  expose(name: string, method: (argument: never) => unknown): void {
+    Object.defineProperty(this.room, name, { value: method });
+  }
+
   /** Whether the room still expects this session to connect or reconnect. */
   holdsSeat(sessionId: string): boolean {
     return (this.room._reservedSeats ?? this.room.reservedSeats)?.[sessionId] !== undefined;

@@ -26,7 +26,7 @@ export class Probe {
     const { source, recorder } = this;
     this.layerNames.startAnswer();
     const clients = source.clients();
-    const client = clients.find(({ sessionId }) => sessionId === question.sessionId);
+    const client = clients.find(({ viewer }) => viewer.sessionId === question.sessionId);
     const rows = clients.map((each) => recorder.row(each));
     const fields = recorder.fields();
     return {
@@ -53,7 +53,7 @@ export class Probe {
     const layerIds = eyes.map((eye) => (eye.layer == null ? undefined : this.layerNames.of(eye.layer).id));
     const shown = eyes.filter((_, i) => layer === undefined || (layerIds[i] ?? layer) === layer);
     return {
-      sessionId: client.sessionId,
+      sessionId: client.viewer.sessionId,
       known: client.stats.known,
       seesAll: client.viewer.seeAll,
       layer: layerIds[0],

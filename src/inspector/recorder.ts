@@ -89,7 +89,7 @@ export class Recorder {
     const troubles = (Object.keys(lastTrouble) as Trouble[]).filter(
       (trouble) => sampleCount - lastTrouble[trouble] <= RECENT_PATCHES,
     );
-    const { sessionId } = client;
+    const { sessionId } = client.viewer;
     return { sessionId, known, bytes: span > 0 ? sum / span : lastBytes, heldBack, overBudget, troubles };
   }
 

@@ -1,7 +1,7 @@
 /** The inspector's one way into the core. It describes the last patch, and hands out no field's value. */
 import { Place } from "../capture/entity-table.js";
 import type { World } from "../capture/world.js";
-import type { Connection } from "../connection/connection.js";
+import type { ClientConnection } from "../connection/client-connection.js";
 import type { Patcher } from "../connection/patcher.js";
 import type { Meter } from "../frame/meter.js";
 import { fromBytes, toBytes } from "../host/instances.js";
@@ -14,12 +14,7 @@ import type { Outline } from "./protocol.js";
 
 export type { Patcher };
 
-export interface SourceClient {
-  sessionId: string;
-  stats: Connection["stats"];
-  viewer: Connection["view"]["viewer"];
-  view: Connection["view"];
-}
+export type SourceClient = Pick<ClientConnection, "stats" | "viewer" | "view">;
 
 /** A place that a client looks from. */
 export interface Eye {
@@ -128,13 +123,8 @@ export class Source {
     return entities.findIndex((entity, slot) => (serials[slot] === idOrKey || entity?.key === key) && entity?.isAlive);
   }
 
-  clients(): SourceClient[] {
-    return this.patcher.connections.list.map(({ stats, view }) => ({
-      sessionId: view.viewer.sessionId,
-      stats,
-      viewer: view.viewer,
-      view,
-    }));
+  clients(): readonly SourceClient[] {
+    return this.patcher.connections.list;
   }
 
   /** From the slot of each entity that the client knows to its tier. */
