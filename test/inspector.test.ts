@@ -190,7 +190,8 @@ describeWires("the inspector", (host, wire) => {
     assert.deepEqual([meanBytes, maxBytes, clientBytes], [sent, sent, sent]);
     assert.ok(phases.every((times) => times.filter((time) => time !== null).length >= 8));
     assert.equal(answer.fields[0].field, "speech");
-    assert.ok(bytesOf(answer, "Monster.speech") > 50 && bytesOf(answer, "Monster.speech") < 110);
+    assert.ok(bytesOf(answer, "Monster.speech") > Math.min(...sent) / 2);
+    assert.ok(bytesOf(answer, "Monster.speech") < Math.max(...sent));
     const { className, path, collection } = answer.unrounded;
     assert.deepEqual([className, path, collection], ["Monster", "y", "monsters"]);
   });

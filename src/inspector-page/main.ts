@@ -8,7 +8,10 @@ import { showPanels } from "./panels.js";
 import { ask, repeat } from "./server.js";
 import { count, number } from "./words.js";
 
-const ANSWER_PAUSE_MS = 200;
+const MIN_PAUSE_MS = 200;
+const MAX_PAUSE_MS = 1000;
+/** Each answer walks all entities on the room's own thread, so a large room is asked less often. */
+const PAUSE_MS_PER_ENTITY = 0.005;
 const ROOMS_PAUSE_MS = 2000;
 
 const roomMenu = byId<HTMLSelectElement>("room");
@@ -30,9 +33,10 @@ let chosen: Question = { roomId: roomInAddress() };
 /** What the camera moves to with the next answer that has it. */
 let goal: "all" | "client" | "entity" | undefined = "all";
 let stateNumber: number | undefined;
+let pauseMs = MIN_PAUSE_MS;
 
-const refresh = repeat(showRoom, ANSWER_PAUSE_MS);
-repeat(showRooms, ROOMS_PAUSE_MS);
+const refresh = repeat(showRoom, () => pauseMs);
+repeat(showRooms, () => ROOMS_PAUSE_MS);
 
 function roomInAddress(): string {
   return new URLSearchParams(location.hash.slice(1)).get("room") ?? "";
@@ -86,6 +90,7 @@ async function showRoom(): Promise<void> {
     const area = goal === "all" ? undefined : map.camera.area;
     const answer = await ask<Answer>(JSON.stringify({ ...asked, area }));
     if (asked !== chosen) return;
+    pauseMs = Math.max(MIN_PAUSE_MS, Math.min(MAX_PAUSE_MS, answer.entities * PAUSE_MS_PER_ENTITY));
     const isOtherState = answer.stateNumber !== (stateNumber ?? answer.stateNumber);
     stateNumber = answer.stateNumber;
     if (isOtherState) return choose({ entity: undefined });

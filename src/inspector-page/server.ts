@@ -15,7 +15,7 @@ export async function ask<Reply>(question: string): Promise<Reply> {
 }
 
 /** Runs one step at a time, and none in a hidden tab. The returned function brings the next step forward. */
-export function repeat(step: () => Promise<void>, pauseMs: number): () => void {
+export function repeat(step: () => Promise<void>, pauseMs: () => number): () => void {
   let isWanted = false;
   let wake = (): void => {};
   void (async () => {
@@ -24,7 +24,7 @@ export function repeat(step: () => Promise<void>, pauseMs: number): () => void {
       if (!document.hidden) await step();
       await new Promise<void>((resolve) => {
         wake = resolve;
-        setTimeout(resolve, isWanted ? 0 : pauseMs);
+        setTimeout(resolve, isWanted ? 0 : pauseMs());
       });
     }
   })();

@@ -119,8 +119,12 @@ export class Source {
   /** The slot of the living entity with this id or map key, or -1. */
   find(idOrKey: number | string): number {
     const { entities, serials } = this.world.table;
-    const key = typeof idOrKey === "string" && toBytes(idOrKey);
-    return entities.findIndex((entity, slot) => (serials[slot] === idOrKey || entity?.key === key) && entity?.isAlive);
+    if (typeof idOrKey === "number") {
+      const slot = serials.indexOf(idOrKey);
+      return entities[slot]?.isAlive ? slot : -1;
+    }
+    const key = toBytes(idOrKey);
+    return entities.findIndex((entity) => entity?.key === key && entity.isAlive);
   }
 
   clients(): readonly SourceClient[] {
