@@ -1,4 +1,5 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
+import type { HostObject } from "./host/instances.js";
 import { failure, Reporter, show } from "./host/report.js";
 import { PAGE, PAGE_POLICY } from "./inspector/page.js";
 import { QUESTION_PARAMETER } from "./inspector/protocol.js";
@@ -6,15 +7,15 @@ import { readQuestion } from "./inspector/question.js";
 import { Refusal } from "./inspector/refusal.js";
 import { askRoom, listRooms } from "./inspector/rooms.js";
 
-export interface InspectorOptions<Request = IncomingMessage> {
-  /** Asked on every request. Only `true` lets it through. */
-  authorize(request: Request): boolean | Promise<boolean>;
+export interface InspectorOptions {
+  /** Asked on every request, which is your framework's own. Only `true` lets it through. */
+  authorize(request: HostObject): boolean | Promise<boolean>;
 }
 
 /** A request handler that serves a live view of every room's interest. Mount it with `app.use(path, handler)`. */
-export function inspector<Request extends IncomingMessage = IncomingMessage>(
-  options: InspectorOptions<Request>,
-): (request: Request, response: ServerResponse) => Promise<void> {
+export function inspector(
+  options: InspectorOptions,
+): (request: IncomingMessage, response: ServerResponse) => Promise<void> {
   if (typeof options?.authorize !== "function") {
     throw failure(
       `the inspector's option authorize is ${show(options?.authorize)}. ` +
@@ -23,7 +24,7 @@ export function inspector<Request extends IncomingMessage = IncomingMessage>(
   }
   const reporter = new Reporter();
 
-  async function isAuthorized(request: Request): Promise<boolean> {
+  async function isAuthorized(request: IncomingMessage): Promise<boolean> {
     try {
       const answer: unknown = await options.authorize(request);
       if (answer && answer !== true) {

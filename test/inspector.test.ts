@@ -139,6 +139,17 @@ describeWires("the inspector", (host, wire) => {
     assert.deepEqual(await xs({ layer: layers.find(({ name }) => name === "cellar").id }), [-5, 20]);
   });
 
+  it("shows the third coordinate on request, and finds an entity without a position", async () => {
+    const game = await host.open(
+      arena({ wire, collections: { players: {}, monsters: { position: ["x", "y", "hp"] } } }),
+    );
+    game.state.monsters.get("far").y = Infinity;
+    game.room.broadcastPatch();
+    const { map, entity } = await panel.ask(game.room, { usesDepth: true, entity: "far" });
+    assert.deepEqual([map.hasDepth, map.bounds, map.unplaced], [true, [10, 100, 10, 100], 1]);
+    assert.deepEqual([entity.key, entity.place], ["far", undefined]);
+  });
+
   it("follows a replaced state", async () => {
     const game = await host.open();
     await game.patch();
