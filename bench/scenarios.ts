@@ -37,6 +37,10 @@ export interface Scenario {
   isTimed?: boolean;
   /** Each client follows this many entities, which stay in a square of their own. */
   army?: { units: number; side: number };
+  /** The clients are dealt out to this many groups, each of which follows one army. */
+  teams?: number;
+  /** Each viewer's, in place of the circle. */
+  box?: { width: number; height: number };
   /** State beyond the flat entity. */
   content?: ContentName;
   /** Clients see everything, so that the bytes are those of movement alone. */
@@ -58,6 +62,8 @@ const PAIR = ["interest", "stateview"];
 const PEERS = ["stateview-quantized", "broadcast", "nengi"];
 const openWorld = { entities: 10_000, movers: 5000, clients: 500, side: sideFor(10_000, 100), systems: PAIR };
 
+const rts = { entities: 2000, movers: 1000, side: sideFor(2000, 30), army: { units: 200, side: 300 } };
+
 /** The diagonal of its square is shorter than the radius. */
 function crowdOf(count: number): Scenario {
   return { entities: count, movers: count, clients: count, side: 34, systems: PAIR };
@@ -66,7 +72,15 @@ function crowdOf(count: number): Scenario {
 export const SCENARIOS: Record<string, Scenario> = {
   "open-world": {
     ...openWorld,
-    systems: [...PAIR, "interest-schema", "interest-loose-budget", "interest-position", "interest-datagrams", ...PEERS],
+    systems: [
+      ...PAIR,
+      "interest-schema",
+      "interest-loose-budget",
+      "interest-position",
+      "interest-datagrams",
+      "interest-own-radius",
+      ...PEERS,
+    ],
   },
   traces: { ...openWorld, usesTrace: true, systems: [...PAIR, "interest-lossless", "interest-tiers", ...PEERS] },
   crowd: { ...crowdOf(400), systems: [...PAIR, "interest-budget-250", ...PEERS] },
@@ -89,14 +103,11 @@ export const SCENARIOS: Record<string, Scenario> = {
     systems: ["interest-everything", "stateview"],
   },
   instances: { ...openWorld, entities: 20_000, movers: 10_000, clients: 50, layers: 400, hasInfiniteRadius: true },
-  rts: {
-    entities: 2000,
-    movers: 1000,
-    clients: 8,
-    side: sideFor(2000, 30),
-    army: { units: 200, side: 300 },
-    systems: PAIR,
-  },
+  rts: { ...rts, clients: 8, systems: PAIR },
+  teams: { ...rts, clients: 8, teams: 2, systems: ["interest"] },
+  duel: { ...rts, clients: 2, teams: 2, systems: ["interest"] },
+  // A 16:9 screen with the circle's area.
+  box: { ...openWorld, box: { width: 118, height: 66.5 }, systems: ["interest"] },
 
   anim: { ...openWorld, content: "anim" },
   roster: { ...openWorld, content: "roster" },

@@ -43,6 +43,9 @@ export const TARGETS: Row[] = [
   ["joins", timeAgainst("joins"), { atMost: 1.6 }],
   ["position", timeAgainst("open-world/interest-position"), { atMost: 1.6 }],
   ["datagrams", timeAgainst("open-world/interest-datagrams"), { atMost: 3 }],
+  ["box", timeAgainst("box"), { atMost: 1.3 }],
+  ["own-radius", timeAgainst("open-world/interest-own-radius"), { atMost: 1.3 }],
+  ["teams", timeAgainst("teams", "duel"), { atMost: 1.5 }],
   ["large", timeAgainst("large"), { atMost: 13 }],
 
   ["open-world-bytes", fewerBytes("open-world"), { atLeast: 12 }],

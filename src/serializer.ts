@@ -14,6 +14,7 @@ import { type Question, ROOM_METHOD } from "./inspector/protocol.js";
 import { readOptions, type Settings } from "./options/settings.js";
 import type { InterestOptions } from "./options/types.js";
 import { NAME } from "./protocol/constants.js";
+import { type Group, GroupRegistry } from "./visibility/group.js";
 import type { Viewer } from "./visibility/viewer.js";
 
 const DEFAULT_PATCH_MS = 50;
@@ -38,6 +39,7 @@ export class InterestSerializer<State = HostObject> {
   private readonly events = new Events();
   private readonly inspection = new Inspection();
   private readonly registry: ViewerRegistry;
+  private readonly groups = new GroupRegistry();
   private room: HostRoom | undefined;
   private current: Patcher | undefined;
   private angles: AngleWatch | undefined;
@@ -87,6 +89,11 @@ export class InterestSerializer<State = HostObject> {
     return this.registry.seatOf(client).viewer;
   }
 
+  /** The group of this name, which the first call creates. */
+  group(name: string): Group {
+    return this.groups.named(name);
+  }
+
   /** Sends a message to the clients in `scope`, after the next patch. It arrives at `room.onMessage(type)`. */
   emit(type: string | number, payload: unknown, scope: EventScope): void {
     this.events.add(this.current?.stage.world, type, payload, scope);
@@ -124,6 +131,7 @@ export class InterestSerializer<State = HostObject> {
     this.current = new Patcher(stage, this.registry, this.events);
     this.cachedHandshake = undefined;
     previous?.retire();
+    if (previous) stage.succeed(previous.stage);
   }
 
   handshake(): Uint8Array {

@@ -1,4 +1,4 @@
-import { BUDGET, TIERS } from "../scenarios.js";
+import { BUDGET, FORGET_RADIUS, RADIUS, TIERS } from "../scenarios.js";
 import type { Simulation } from "../simulation.js";
 import { interestSystem, type Variant } from "./interest.js";
 import { nengiSystem } from "./nengi.js";
@@ -33,6 +33,10 @@ export const SYSTEMS: Record<string, SystemKind> = {
         return [x, y];
       },
     }),
+  }),
+  "interest-own-radius": interest({
+    options: { radius: RADIUS / 5, forgetRadius: FORGET_RADIUS / 5 },
+    collection: () => ({ radius: RADIUS }),
   }),
   "interest-datagrams": interest({ options: { datagrams: {} } }),
   "interest-loose-budget": interest({ options: { bytesPerTick: 65_536 } }),

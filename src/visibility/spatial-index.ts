@@ -1,12 +1,17 @@
 import { type EntityTable, Place } from "../capture/entity-table.js";
 import type { Placement } from "../capture/placement.js";
+import type { CollectionSettings } from "../layout/routes.js";
+import { lowestBit } from "../protocol/bits.js";
 import { grown } from "../tables/arrays.js";
 import { Bucket, CellStore, Filed, Grid } from "./cells.js";
+import type { Viewpoint } from "./focus.js";
+import type { Area } from "./reach.js";
 
 /** For a room whose radius is endless. */
 const DEFAULT_CELL_SIZE = 100;
 const LEVEL_FACTOR = 4;
 const MAX_LEVEL = 12;
+const MASK_BITS = 32;
 const NO_GRIDS: readonly Grid[] = [];
 
 /** Files each entity with its position, so that a search reads contiguous memory and no object. */
@@ -20,13 +25,18 @@ export class SpatialIndex {
   private readonly layers = new Map<unknown, readonly Grid[]>();
   /** By slot: its grid, and its bucket and record. */
   private readonly grids: (Grid | undefined)[] = [];
+  private readonly hasOwnRadii: boolean;
+  /** The centre of the current search, its squared reach, and its reach along each axis. */
+  private readonly query = new Float64Array(7);
   private filings: Int32Array = new Int32Array(0);
 
   constructor(
     private readonly table: EntityTable,
     private readonly placement: Placement,
     radius: number,
+    collections: readonly CollectionSettings[],
   ) {
+    this.hasOwnRadii = collections.some((collection) => collection.radius !== undefined);
     this.cellSize = Number.isFinite(radius) ? radius : DEFAULT_CELL_SIZE;
   }
 
@@ -37,18 +47,20 @@ export class SpatialIndex {
   /** Takes in what the last capture moved. */
   update(): void {
     const { moved, placed } = this.placement;
-    const { places, layers, entities } = this.table;
+    const { places, layers, layouts, entities } = this.table;
     this.filings = grown(this.filings, 2 * entities.length);
     while (this.grids.length < entities.length) this.grids.push(undefined);
     for (let i = 0; i < placed.length; i++) {
       const slot = placed.items[i];
       const former = this.grids[slot];
       const size = places[slot * Place.Stride + Place.Size];
-      const level = this.levelFor(size);
+      const radius = this.hasOwnRadii ? layouts[slot].settings.radius : undefined;
+      const level = this.levelFor(size, radius);
       const hasPlace = !Number.isNaN(places[slot * Place.Stride]);
-      if (former && !(hasPlace && former.level === level && former.layer === layers[slot])) this.withdraw(slot, former);
+      if (former && !(hasPlace && former.level === level && former.layer === layers[slot] && former.radius === radius))
+        this.withdraw(slot, former);
       if (!hasPlace) continue;
-      const grid = this.grids[slot] ?? this.gridFor(layers[slot], level);
+      const grid = this.grids[slot] ?? this.gridFor(layers[slot], level, radius);
       if (size > grid.largestSize) grid.largestSize = size;
       if (this.grids[slot]) this.move(slot, grid);
       else this.file(slot, grid);
@@ -64,62 +76,157 @@ export class SpatialIndex {
 
   /** Lists the entities whose edge is within `radius`, some perhaps twice. Returns their number. */
   search(grid: Grid, x: number, y: number, z: number, radius: number): number {
-    const { bounds, cellsPerUnit, mask } = grid;
+    const { query } = this;
     const reach = radius + grid.largestSize;
-    const firstColumn = Math.max(Math.floor((x - reach) * cellsPerUnit), bounds[0]);
-    const firstRow = Math.max(Math.floor((y - reach) * cellsPerUnit), bounds[2]);
-    const firstLevel = Math.max(Math.floor((z - reach) * cellsPerUnit), bounds[4]);
-    const columns = Math.min(Math.floor((x + reach) * cellsPerUnit), bounds[1]) - firstColumn + 1;
-    const rows = Math.min(Math.floor((y + reach) * cellsPerUnit), bounds[3]) - firstRow + 1;
-    const levels = Math.min(Math.floor((z + reach) * cellsPerUnit), bounds[5]) - firstLevel + 1;
-    if (!(columns > 0 && rows > 0 && levels > 0)) return 0;
+    query[0] = x;
+    query[1] = y;
+    query[2] = z;
+    query[3] = reach * reach;
+    query[4] = reach;
+    query[5] = reach;
+    query[6] = reach;
+    const count = this.siftCells(grid, false);
+    return grid.largestSize > 0 ? this.narrow(count, radius) : count;
+  }
 
-    let count = 0;
-    if (columns * rows * levels > mask) {
-      for (let bucket = 0; bucket <= mask; bucket++) count = this.sift(grid, bucket, x, y, z, radius, count);
-      return count;
+  searchAround(grid: Grid, { x, y, z }: Viewpoint, area: Area): number {
+    if (!area.isBox) return this.search(grid, x, y, z, area.radius);
+    const { query } = this;
+    query[0] = x;
+    query[1] = y;
+    query[2] = 0;
+    query[4] = area.halfWidth + grid.largestSize;
+    query[5] = area.halfHeight + grid.largestSize;
+    query[6] = Infinity;
+    const count = this.siftCells(grid, true);
+    if (grid.largestSize === 0) return count;
+    const { found } = this;
+    const { coordinates, sizes } = this.store;
+    let kept = 0;
+    for (let i = 0; i < count; i++) {
+      const at = found[i];
+      if (area.contains(coordinates[at] - x, coordinates[at + Filed.Y] - y, 0, sizes[2 * at + Filed.Size]))
+        found[kept++] = at;
     }
+    return kept;
+  }
+
+  /** Goes through the cells that the query touches. */
+  private siftCells(grid: Grid, isBox: boolean): number {
+    const { query } = this;
+    const { bounds, cellsPerUnit, mask } = grid;
+    const firstColumn = Math.max(Math.floor((query[0] - query[4]) * cellsPerUnit), bounds[0]);
+    const firstRow = Math.max(Math.floor((query[1] - query[5]) * cellsPerUnit), bounds[2]);
+    const firstLevel = Math.max(Math.floor((query[2] - query[6]) * cellsPerUnit), bounds[4]);
+    const width = Math.min(Math.floor((query[0] + query[4]) * cellsPerUnit), bounds[1]) - firstColumn + 1;
+    const height = Math.min(Math.floor((query[1] + query[5]) * cellsPerUnit), bounds[3]) - firstRow + 1;
+    const depth = Math.min(Math.floor((query[2] + query[6]) * cellsPerUnit), bounds[5]) - firstLevel + 1;
+    if (!(width > 0 && height > 0 && depth > 0)) return 0;
+
+    // With more cells than buckets, all buckets are read as one row.
+    const isWhole = width * height * depth > mask;
+    const columns = isWhole ? mask + 1 : width | 0;
+    const rows = isWhole ? 1 : height | 0;
+    const levels = isWhole ? 1 : depth | 0;
+    let count = 0;
     for (let level = 0; level < levels; level++) {
       for (let row = 0; row < rows; row++) {
         const first =
           (firstColumn | 0) + Math.imul(firstRow + row, grid.rowStep) + Math.imul(firstLevel + level, grid.levelStep);
         for (let column = 0; column < columns; column++) {
-          count = this.sift(grid, (first + column) & mask, x, y, z, radius, count);
+          const bucket = (first + column) & mask;
+          count = isBox ? this.siftBox(grid, bucket, count) : this.sift(grid, bucket, count);
         }
       }
     }
     return count;
   }
 
-  /** Has no branch on the distance, which the CPU could not predict. */
-  private sift(grid: Grid, bucket: number, x: number, y: number, z: number, radius: number, from: number): number {
+  /**
+   * Collects hits in a mask, so that neither a branch nor the address of a store depends on a distance. V8 checks
+   * each array and argument again in every round of a loop, so this one has one array and no arguments.
+   */
+  private sift(grid: Grid, bucket: number, from: number): number {
     const start = grid.buckets[bucket * Bucket.Stride];
     const end = grid.buckets[bucket * Bucket.Stride + Bucket.End];
     if (from + ((end - start) >> 2) >= this.found.length) this.found = grown(this.found, from + end - start + 1);
-    const { found } = this;
-    const { coordinates, sizes } = this.store;
-    let count = from;
-    for (let at = start; at < end; at += Filed.Stride) {
-      const dx = coordinates[at] - x;
-      const dy = coordinates[at + Filed.Y] - y;
-      const dz = coordinates[at + Filed.Z] - z;
-      const reach = radius + sizes[2 * at + Filed.Size];
-      found[count] = at;
-      count = (count + +(dx * dx + dy * dy + dz * dz <= reach * reach)) | 0;
+    const { found, query } = this;
+    const { coordinates } = this.store;
+    const x = query[0];
+    const y = query[1];
+    const z = query[2];
+    const limit = query[3];
+    let count = from | 0;
+    for (let first = start; first < end; first = (first + MASK_BITS * Filed.Stride) | 0) {
+      let hits = 0;
+      for (
+        let at = (Math.min(end, first + MASK_BITS * Filed.Stride) - Filed.Stride) | 0;
+        at >= first;
+        at = (at - Filed.Stride) | 0
+      ) {
+        const dx = coordinates[at] - x;
+        const dy = coordinates[(at + Filed.Y) | 0] - y;
+        const dz = coordinates[(at + Filed.Z) | 0] - z;
+        hits = (hits << 1) | +(dx * dx + dy * dy + dz * dz <= limit);
+      }
+      for (; hits !== 0; hits &= (hits - 1) | 0) {
+        found[count] = (first + (lowestBit(hits) << 2)) | 0;
+        count = (count + 1) | 0;
+      }
     }
     return count;
   }
 
-  private levelFor(size: number): number {
+  private siftBox(grid: Grid, bucket: number, from: number): number {
+    const start = grid.buckets[bucket * Bucket.Stride];
+    const end = grid.buckets[bucket * Bucket.Stride + Bucket.End];
+    if (from + ((end - start) >> 2) >= this.found.length) this.found = grown(this.found, from + end - start + 1);
+    const { found, query } = this;
+    const { coordinates } = this.store;
+    const x = query[0];
+    const y = query[1];
+    const reachX = query[4];
+    const reachY = query[5];
+    let count = from | 0;
+    for (let at = start; at < end; at = (at + Filed.Stride) | 0) {
+      const isInside =
+        +(Math.abs(coordinates[at] - x) <= reachX) & +(Math.abs(coordinates[(at + Filed.Y) | 0] - y) <= reachY);
+      found[count] = at;
+      count = (count + isInside) | 0;
+    }
+    return count;
+  }
+
+  /** `sift` takes each entity for the largest. This drops those that are too small to reach. */
+  private narrow(count: number, radius: number): number {
+    const { found, query } = this;
+    const { coordinates, sizes } = this.store;
+    let kept = 0;
+    for (let i = 0; i < count; i++) {
+      const at = found[i];
+      const dx = coordinates[at] - query[0];
+      const dy = coordinates[at + Filed.Y] - query[1];
+      const dz = coordinates[at + Filed.Z] - query[2];
+      const reach = radius + sizes[2 * at + Filed.Size];
+      if (dx * dx + dy * dy + dz * dz <= reach * reach) found[kept++] = at;
+    }
+    return kept;
+  }
+
+  private cellSizeFor(radius: number | undefined): number {
+    return radius !== undefined && radius < Infinity ? radius : this.cellSize;
+  }
+
+  private levelFor(size: number, radius: number | undefined): number {
     let level = 0;
-    for (let limit = this.cellSize / 2; size > limit && level < MAX_LEVEL; limit *= LEVEL_FACTOR) level++;
+    for (let limit = this.cellSizeFor(radius) / 2; size > limit && level < MAX_LEVEL; limit *= LEVEL_FACTOR) level++;
     return level;
   }
 
-  private gridFor(layer: unknown, level: number): Grid {
+  private gridFor(layer: unknown, level: number, radius: number | undefined): Grid {
     const grids = layer === undefined ? this.unlayered : this.gridsOf(layer);
-    for (const grid of grids) if (grid.level === level) return grid;
-    const grid = new Grid(this.cellSize * LEVEL_FACTOR ** level, level, layer);
+    for (const grid of grids) if (grid.level === level && grid.radius === radius) return grid;
+    const grid = new Grid(this.cellSizeFor(radius) * LEVEL_FACTOR ** level, level, layer, radius);
     this.setGrids(layer, [...grids, grid]);
     return grid;
   }

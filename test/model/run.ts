@@ -8,10 +8,9 @@ import { FaultyLink } from "../support/link.js";
 import { LINE, schema, sdk } from "../support/schemas.js";
 import { CallbackMirror } from "./callbacks.js";
 import { ANGLE_BITS, Game, STEP } from "./game.js";
+import { joinFarAway, Noise } from "./noise.js";
 import { assertSameState, CONE, FORGET_RADIUS, isClose, isSeen, RADIUS, reachable, WALLS } from "./oracle.js";
-import { assertStopsAtReferences, itemsOf, ownedBy } from "./privacy.js";
-
-const FAR_AWAY = [5000, 5000, 0];
+import { assertStopsAtReferences, itemsOf, noteGrantsBeforeFrame, ownedBy } from "./privacy.js";
 
 export function optionsFor(game, { wire, rules, delays = {}, link }) {
   const precision = Object.fromEntries([
@@ -44,8 +43,9 @@ export class Run {
   /** Everything that was sent, for comparing two runs. */
   transcript = [];
   #joined = 0;
-  #hidden = [];
-  /** By entity tag, the x that it had at each patch. */
+  #clock = 0;
+  #hasOnlyWalked = false;
+  /** By entity tag, the places that it has had in a frame. */
   #trails = new Map();
 
   /** With `noise`, a generator, it also changes what no client may see. Both sides of a leak test set `isWatched`. */
@@ -55,6 +55,8 @@ export class Run {
   ) {
     this.game = new Game(plan.schema);
     this.room = new TestRoom({ sdk, state: this.game.state, timed: plan.timed, ...optionsFor(this.game, plan) });
+    // Clients take their turns to scan in the order of their joins, so there visitors count.
+    this.noise = settings.noise && new Noise(this.game, this.room, settings.noise, !plan.delays?.scanEvery);
     this.isImmediate = !plan.delays && !plan.link;
     this.lingers = plan.rules?.fieldOfView || plan.rules?.lineOfSight;
   }
@@ -63,6 +65,8 @@ export class Run {
     silently(() => {
       const first = seeded(1);
       for (let i = 0; i < 8; i++) this.game.spawn(first);
+      // A client that joins an empty room starts from a finished patch, which visitors would change.
+      if (this.settings.isWatched) joinFarAway(this.room, "keeper");
       this.join(first);
       for (const seed of this.plan.operations) this.step(seeded(seed));
       this.settle();
@@ -75,14 +79,19 @@ export class Run {
     const { game } = this;
     const player = random.pick(this.players);
     const roll = random.int(200);
+    // Edits on both sides of a join may be encoded otherwise, as docs/guarantees.md says. Movement may not.
+    if (this.#hasOnlyWalked) this.noise?.visit();
+    if (roll >= 63) this.#hasOnlyWalked = false;
     if (roll < 40) {
       game.walkAll(random);
       this.patch();
     } else if (roll < 55) this.patch();
+    else if (roll < 63) game.walkAll(random);
     else if (roll < 160) game.change(random);
     else if (roll < 165 || !player) this.join(random);
     else if (roll < 166) this.players.splice(this.players.indexOf(player), 1)[0].test.leave();
     else if (roll < 170) this.reconnect(random, player);
+    else if (roll < 171 && this.plan.wire === "compact") this.loseFrame(player);
     else if (roll < 186) this.grant(random, player);
     else if (roll < 193) this.steer(random, player);
     else if (roll < 198) player.test.bufferedAmount = this.plan.delays && random.chance(0.6) ? 1e6 : 0;
@@ -127,6 +136,7 @@ export class Run {
     }
     player.isOffline = false;
     const kind = LINE === "0.16" || random.chance(0.3) ? "manual" : "automatic";
+    noteGrantsBeforeFrame(test.client.view, this.game.sharedItems);
     test.reconnect(kind);
     player.hasResynced = kind === "automatic";
     if (kind === "manual" || this.plan.wire === "schema") player.mirror = undefined;
@@ -138,7 +148,7 @@ export class Run {
   replaceState(random) {
     const { game } = this;
     game.newState();
-    this.#hidden = [];
+    this.noise?.forgetEntities();
     this.room.state = game.state;
     for (const player of this.players) {
       Object.assign(player, { targets: [game.spawn(random)], known: undefined, hasResynced: true });
@@ -196,23 +206,29 @@ export class Run {
     }
   }
 
-  makeNoise(random) {
-    const { game } = this;
-    for (const entity of game.entities) if (random.chance(0.3)) entity.secret = random.int(1000);
-    const entity = random.pick(this.#hidden);
-    if (!entity || random.chance(0.4)) {
-      this.#hidden.push(game.newEntity(random, FAR_AWAY));
-      game.insert(random, this.#hidden.at(-1), `hidden${random.int(1e9)}`);
-    } else if (random.chance(0.3)) {
-      game.extract(this.#hidden.splice(this.#hidden.indexOf(entity), 1)[0]);
-    } else {
-      game.moveTo(entity, [5000 + random.int(99), 5000, 0]);
-    }
+  /** The client notices at its next frame, so the clock ticks until it has caught up. */
+  loseFrame(player) {
+    const { test } = player;
+    const { link } = test;
+    test.link = (deliver, channel) => {
+      if (channel === "reliable") player.lostAt = this.#clock;
+      else link(deliver, channel);
+    };
+    this.patch();
+    test.link = link;
+  }
+
+  get isHealing() {
+    return this.players.some(({ lostAt }) => lostAt !== undefined);
   }
 
   patch() {
-    if (this.settings.noise) this.makeNoise(this.settings.noise);
+    this.noise?.beforePatch();
+    this.noise?.visit();
+    if (this.isHealing) this.game.state.clock = ++this.#clock;
+    for (const { test } of this.players) noteGrantsBeforeFrame(test.client.view, this.game.sharedItems);
     this.room.patch();
+    this.#hasOnlyWalked = true;
     this.game.justLinked.clear();
     this.afterFrames(this.players);
   }
@@ -223,7 +239,8 @@ export class Run {
       player.test.bufferedAmount = 0;
       if (player.link) player.link.loss = this.plan.link.loss / 2;
     }
-    const isBusy = () => Object.values(this.room.interest.stats().clients).some((client) => client.deferred > 0);
+    const isDeferred = ({ test }) => this.room.interest.stats().clients[test.sessionId]?.deferred > 0;
+    const isBusy = () => this.isHealing || this.players.some(isDeferred);
     const quiet = this.isImmediate && !this.lingers ? 1 : this.plan.link ? 60 : 26;
     for (let calm = 0, total = 0; calm < quiet; calm = isBusy() ? 0 : calm + 1) {
       assert.ok(total++ < 3000, "the clients never caught up");
@@ -238,7 +255,10 @@ export class Run {
   afterFrames(players) {
     const { game } = this;
     for (const entity of game.entities) {
-      this.#trails.set(entity.tag, [...(this.#trails.get(entity.tag) ?? []).slice(-400), game.positionOf(entity)]);
+      const trail = this.#trails.get(entity.tag) ?? [];
+      const place = game.positionOf(entity);
+      if (!place.every((value, axis) => value === trail.at(-1)?.[axis])) trail.push(place);
+      this.#trails.set(entity.tag, trail);
     }
     for (const player of players) {
       player.link?.step();
@@ -246,7 +266,8 @@ export class Run {
         if (!game.entities.includes(pin)) player.pins.delete(pin) && player.viewer.unpin(pin);
       if (player.isOffline) continue;
       this.transcript.push(player.test.frames.map((frame) => Buffer.from(frame).toString("hex")).join(" "));
-      if (this.isImmediate) this.assertCurrent(player, this.lingers);
+      if (player.test.state.clock > player.lostAt) Object.assign(player, { lostAt: undefined, known: undefined });
+      if (this.isImmediate && player.lostAt === undefined) this.assertCurrent(player, this.lingers);
       else this.assertPlausible(player);
       player.mirror?.assertComplete();
     }
@@ -284,7 +305,7 @@ export class Run {
       if (held.heading === undefined) continue;
       const position = game.positionOf(held);
       const isHere = (place) => place.every((value, axis) => isClose(position[axis], value, { error: STEP / 2 }));
-      assert.ok(this.#trails.get(held.tag).some(isHere), `entity ${held.tag} was never at ${position}`);
+      assert.ok(this.#trails.get(held.tag).findLast(isHere), `entity ${held.tag} was never at ${position}`);
     }
     if (!this.plan.link) return;
     const packets = player.test.frames.filter((frame) => frame[0] & 0x40);
