@@ -127,6 +127,32 @@ describeWires("the inspector", (host, wire) => {
     assert.equal((await ask(id)).entity, undefined);
   });
 
+  it("draws a box, a collection's own radius and tiers, a sight and a group's eyes", async () => {
+    const monsters = { radius: 25, tiers: [{ within: 5, every: 1 }, { every: 2 }], sight: 20 };
+    const game = await host.open(arena({ wire, collections: { players: {}, monsters } }));
+    const { sessionId } = await game.join();
+    const viewer = game.interest.viewer(game.clientOf({ sessionId }));
+    const scouts = game.interest.group("scouts");
+    scouts.follow(game.state.monsters.get("far"));
+    viewer.join(scouts);
+    viewer.box = { width: 80, height: 40 };
+    spawn(game.state, "spotted", 508);
+    await game.patch(2);
+    const shapesOf = ({ client }) =>
+      client.outlines.map((o) => `${o.label} at ${o.x}: ${o.radius ?? [o.width, o.height]}`);
+    const answer = await panel.ask(game.room, { sessionId, entity: "spotted" });
+    assert.deepEqual(shapesOf(answer), [
+      "box at 0: 80,40",
+      "monsters: box at 0: 40,20",
+      "monsters: tier 0: every 1 at 0: 5",
+      "radius at 500: 20",
+      "monsters: radius at 500: 10",
+      "monsters: tier 0: every 1 at 500: 5",
+    ]);
+    assert.deepEqual([answer.entity.explanation.reason, answer.map.dots.find(([, x]) => x === 508)[5]], ["group", 1]);
+    assert.equal(shapesOf(await panel.ask(game.room, { sessionId, hidden: [1] })).length, 2);
+  });
+
   it("filters by area, collection and layer", async () => {
     const game = await host.open(arena({ wire, collections: { players: {}, monsters: { layer: "speech" } } }));
     spawn(game.state, "below", 20).speech = "cellar";
@@ -164,19 +190,21 @@ describeWires("the inspector", (host, wire) => {
   it("shows no @view value, also where an option reads it", async () => {
     const hidden = (type) => ({ type, view: true });
     const Spy = define("Spy", { x: hidden("float64"), y: "float64" });
-    const Guest = define("Guest", { x: "float64", y: "float64", suite: hidden("string") });
+    const Guest = define("Guest", { x: "float64", y: "float64", suite: hidden("string"), eyes: hidden("float64") });
     const Hotel = define("Hotel", { spies: { map: Spy }, guests: { map: Guest } });
     for (const layer of ["suite", (guest) => guest.suite]) {
       const game = await host.open(
         class extends Room {
           state = make(Hotel, { spies: new schema.MapSchema(), guests: new schema.MapSchema() });
-          interest = newInterest({ wire, collections: { spies: {}, guests: { layer } } }).attach(this);
+          interest = newInterest({ wire, collections: { spies: {}, guests: { layer, sight: "eyes" } } }).attach(this);
         },
       );
       const { sessionId } = await game.join();
       game.state.spies.set(sessionId, make(Spy, { x: 987654, y: 0 }));
-      game.state.guests.set("guest", make(Guest, { x: 0, y: 0, suite: "penthouse" }));
+      game.state.guests.set("guest", make(Guest, { x: 0, y: 0, suite: "penthouse", eyes: 987654 }));
       game.state.spies.set("other", make(Spy, { x: 0, y: 0 }));
+      const targets = [game.state.spies.get(sessionId), game.state.guests.get("guest")];
+      game.interest.viewer(game.clientOf({ sessionId })).follow(...targets);
       await game.patch();
       for (const entity of [sessionId, "other", "guest"]) {
         const answer = await panel.ask(game.room, { sessionId, entity });

@@ -79,9 +79,9 @@ function entityLines({ entity, client }: Answer, question: Question): HTMLElemen
     layer && `on layer ${layer.name}`,
   ];
   const lines = [element("p", "", element("strong", "", key ?? className)), note(facts.filter(Boolean).join(", "))];
-  if (!explanation || !client) return [...lines, note("Pick a client to learn whether it knows this entity, and why.")];
+  if (!explanation || !client) return [...lines, note("Pick a client to learn whether it sees this entity, and why.")];
   const { known, reason } = explanation;
-  const verdict = `${client.sessionId} ${known ? "knows" : "does not know"} it. `;
+  const verdict = `${client.sessionId} ${known ? "sees" : "does not see"} it. `;
   return [
     ...lines,
     element("p", "", element("strong", known ? "known" : "unknown", verdict), reasonInWords(reason)),

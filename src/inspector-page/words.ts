@@ -6,6 +6,8 @@ const REASONS = new Map(
     pinned: "It is pinned, so its distance does not matter.",
     seeAll: "The client has seeAll, so it knows every entity.",
     inRange: "It is within range, and no rule hides it.",
+    group: "One of the client's groups sees it, or has it pinned.",
+    hysteresis: "It is too far away to enter, but not yet far enough to leave.",
     lingering: "It is about to leave: it is behind a wall, outside the cone, or waiting for a scan.",
     required: "Another entity in view requires it.",
     everywhere: "It is out of view. Its collection is everywhere, so the client gets only the listed fields.",

@@ -48,8 +48,9 @@ export class Probe {
     };
   }
 
-  private describeClient(client: SourceClient, { layer, usesDepth = false }: Question): ClientAnswer {
-    const eyes = this.source.eyesOf(client, usesDepth);
+  private describeClient(client: SourceClient, question: Question): ClientAnswer {
+    const { layer } = question;
+    const eyes = this.source.eyesOf(client, question);
     const layerIds = eyes.map((eye) => (eye.layer == null ? undefined : this.layerNames.of(eye.layer).id));
     const shown = eyes.filter((_, i) => layer === undefined || (layerIds[i] ?? layer) === layer);
     return {

@@ -1,4 +1,4 @@
-/** The inspector's one way into the core. It describes the last patch, and hands out no field's value. */
+/** With outlines.ts, the inspector's one way into the core. It describes the last patch, and hands out no field's value. */
 import { Place } from "../capture/entity-table.js";
 import type { World } from "../capture/world.js";
 import type { ClientConnection } from "../connection/client-connection.js";
@@ -9,8 +9,9 @@ import { Coding, Storage } from "../protocol/scalar.js";
 import { tierAt } from "../schedule/tiers.js";
 import type { Viewpoint } from "../visibility/focus.js";
 import { Pair, State } from "../visibility/known-list.js";
+import { outlinesOf } from "./outlines.js";
 import { hasPrivateFields, isPrivatePath } from "./private-fields.js";
-import type { Outline } from "./protocol.js";
+import type { Outline, Question } from "./protocol.js";
 
 export type { Patcher };
 
@@ -139,15 +140,21 @@ export class Source {
     for (let index = 0; index < known.length; index++) {
       const slot = known.slot(index);
       const current = ((known.get(index, Pair.State) >> State.TierShift) & State.TierMask) - 1;
-      tiers.set(slot, tierAt(settings.tiers, rules.distance(view, slot), current));
+      const own = this.world.table.layouts[slot].settings.tiers;
+      tiers.set(slot, tierAt(own ?? settings.tiers, rules.distance(view, slot), current));
     }
     return tiers;
   }
 
-  eyesOf(client: SourceClient, usesDepth: boolean): Eye[] {
-    return client.view.focus.viewpoints
-      .filter(({ slot }) => slot < 0 || !this.hasPrivatePlace(slot))
-      .map((viewpoint) => ({ layer: viewpoint.layer, outlines: this.outlinesOf(client, viewpoint, usesDepth) }));
+  /** Its own first, then those of its groups. */
+  eyesOf({ view, viewer }: SourceClient, { hidden = [], usesDepth = false }: Question): Eye[] {
+    const viewpoints = view.foci.flatMap((focus) => focus.viewpoints);
+    return viewpoints
+      .filter(({ slot }) => slot < 0 || !(this.hasPrivatePlace(slot) || this.hasPrivateSight(slot)))
+      .map((viewpoint) => {
+        const sketch = { hidden, usesDepth, seesAll: viewer.seeAll, heading: this.publicHeadingOf(viewpoint) };
+        return { layer: viewpoint.layer, outlines: outlinesOf(this.patcher.stage, viewpoint, sketch) };
+      });
   }
 
   /** The fields of living entities that a `precision` would round, by the labels that the meter gives them. */
@@ -165,27 +172,17 @@ export class Source {
     return fields;
   }
 
-  private outlinesOf({ view }: SourceClient, viewpoint: Viewpoint, usesDepth: boolean): Outline[] {
-    const { tiers, cone, headingPath } = this.patcher.stage.settings;
-    const { x, slot, target, learnRadius: radius } = viewpoint;
-    const y = usesDepth ? viewpoint.z : viewpoint.y;
-    const outlines: Outline[] = [];
-    const circle = (role: Outline["role"], label: string, reach: number, tier?: number): void => {
-      if (reach < Infinity) outlines.push({ kind: "circle", role, label, x, y, radius: reach, tier });
-    };
-    if (!view.viewer.seeAll) {
-      circle("view", "radius", radius);
-      if (view.forgetRadius > radius) circle("forget", "forget radius", view.forgetRadius);
-    }
-    for (const [tier, { within, every }] of tiers.entries())
-      circle("tier", `tier ${tier}: every ${every}`, within, tier);
-    if (!cone || slot < 0 || usesDepth || view.viewer.seeAll || radius === Infinity) return outlines;
+  private hasPrivateSight(slot: number): boolean {
+    const { shape, settings } = this.world.table.layouts[slot];
+    return !!settings.sightPath && isPrivatePath(this.world.classes.list, shape.classId, settings.sightPath);
+  }
+
+  private publicHeadingOf({ slot, target }: Viewpoint): number | undefined {
+    const { cone, headingPath } = this.patcher.stage.settings;
+    if (!cone || slot < 0) return undefined;
     const { classId } = this.world.table.layouts[slot].shape;
+    if (isPrivatePath(this.world.classes.list, classId, headingPath as string)) return undefined;
     const heading = cone.heading(target) as number;
-    if (Number.isFinite(heading) && !isPrivatePath(this.world.classes.list, classId, headingPath as string)) {
-      outlines.push({ kind: "cone", role: "view", label: "", x, y, radius, heading, angle: cone.angle });
-      if (cone.exceptWithin > 0) circle("view", "no cone", cone.exceptWithin);
-    }
-    return outlines;
+    return Number.isFinite(heading) ? heading : undefined;
   }
 }

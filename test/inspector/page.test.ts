@@ -115,9 +115,9 @@ describe("the inspector's page", () => {
 
     const wolves = [...game.state.wolves].filter(([, { floor }]) => floor === "ground");
     const cases = [
-      [({ x, y }) => x < -20 && Math.abs(y) < 10, /does not know it\. It is outside the cone/],
-      [({ x }) => x > 60, /does not know it\. It is too far away/],
-      [({ x, y }) => x > 24 && Math.abs(y) < 15, /knows it\. It is within range.*Tier 1/s],
+      [({ x, y }) => x < -20 && Math.abs(y) < 10, /does not see it\. It is outside the cone/],
+      [({ x }) => x > 60, /does not see it\. It is too far away/],
+      [({ x, y }) => x > 24 && Math.abs(y) < 15, /sees it\. It is within range.*Tier 1/s],
     ];
     for (const [fits, words] of cases) {
       const [key, wolf] = wolves.find(([, each]) => fits(each));
@@ -167,10 +167,11 @@ describe("the inspector's page", () => {
   it("draws a box, and shows a reason that it has no words for", async () => {
     const game = await host.open();
     const { sessionId } = await game.join();
+    game.interest.viewer(game.clientOf({ sessionId })).box = { width: 80, height: 40 };
+    await game.patch();
     await page.route(/"entity"|%22entity%22/, async (route) => {
       const json = await (await route.fetch()).json();
       json.entity.explanation.reason = MARKUP;
-      json.client.outlines = [{ kind: "box", role: "view", label: "", x: 0, y: 0, width: 80, height: 40 }];
       await route.fulfill({ json });
     });
     await open(game);
@@ -179,6 +180,7 @@ describe("the inspector's page", () => {
     await find("near");
     await shows("#entity", /The reason is "<img id=injected src=x>"/);
     const [x, y] = await pixelOf({ x: 40, y: 17 });
+    await screenshot("box");
     const brightest = await page.locator("#map").evaluate(
       (canvas, at) => {
         const { left, top } = canvas.getBoundingClientRect();
