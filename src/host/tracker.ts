@@ -120,8 +120,14 @@ export class Tracker {
     this.firstNewId = this.root.nextUniqueId;
   }
 
+  /** What the next capture will look at, besides the lanes. */
+  unread(): Tree[] {
+    return this.queue.concat(this.detached);
+  }
+
   takeQueue(): Tree[] {
     const { queue } = this;
+    this.writes.touched = undefined;
     this.queue = [];
     this.queueNumber = ++queues;
     return queue;
@@ -180,6 +186,7 @@ export class Tracker {
       const enqueue = Object.getPrototypeOf(root)[method];
       root[method] = (tree: Tree, second: unknown, third: unknown): void => {
         annotate(tree);
+        writes.touched?.add(tree);
         // When a private field was written must not show in the order of what others get.
         if (writes.timeOf(tree) === 0 && hasPublicWrites(tree)) writes.stamp(tree);
         if (tree.interestQueue !== this.queueNumber && firstNodeOf(tree)) {
@@ -201,6 +208,7 @@ export class Tracker {
       underWay.push(tree);
       annotate(tree);
       tree.interestRemovedAt = writes.now();
+      writes.touched?.add(tree);
       try {
         return remove.call(root, tree);
       } finally {

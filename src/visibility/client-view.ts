@@ -4,6 +4,7 @@ import type { View } from "../host/views.js";
 import type { IntList } from "../tables/arrays.js";
 import { Focus } from "./focus.js";
 import type { GroupSight, GroupSurveyor } from "./group-sight.js";
+import { Fringe } from "./fringe.js";
 import { KnownList } from "./known-list.js";
 import type { InterestSettings } from "./settings.js";
 import { NO_GROUPS, type ViewerState } from "./viewer.js";
@@ -11,6 +12,7 @@ import { NO_GROUPS, type ViewerState } from "./viewer.js";
 /** What one connection sees, and from where. */
 export class ClientView {
   readonly known = new KnownList();
+  readonly fringe = new Fringe();
   readonly focus: Focus;
   groups: readonly GroupSight[] = NO_SIGHTS;
   /** Its own focus, and those of its groups. */
@@ -19,18 +21,18 @@ export class ClientView {
   grants: View | undefined = undefined;
   /** The smallest of the viewpoints' current radii. */
   learnRadius = 0.5;
-  private forgetRadius = 0.5;
   /** From a join or a jump until everything within the full radius has been sent. */
   isExpanding = false;
   isAtFullRadius = true;
   /** Patches since the expansion started. */
   expansionAge = 0;
-  /** Whether the radii or the groups differ from the last patch's, which cannot wait for a scan. */
+  /** Whether the radii, the groups or the options differ from the last patch's, which cannot wait for a scan. */
   hasNewRadius = false;
   /** What the client knew before it reconnected or the state was replaced, until its full state is written. */
   survivors: readonly Entity[] | undefined = undefined;
   /** The entries that the budget has turned away: each a slot, and the patch since which it has waited. */
   waiting: IntList | undefined = undefined;
+  private revision = 0;
   private joined = NO_GROUPS;
   private hasStarted = false;
   private wasRequested = false;
@@ -55,7 +57,7 @@ export class ClientView {
   }
 
   /** Finds the viewpoints, and gives each its radius. Each grows by itself after a jump, so near entities come first. */
-  update({ teleport, forgetRadius }: InterestSettings, isPatchedByHand: boolean, surveyor: GroupSurveyor): void {
+  update({ teleport, revision }: InterestSettings, isPatchedByHand: boolean, surveyor: GroupSurveyor): void {
     const { focus, viewer } = this;
     const { seeAll, wantsExpansion } = viewer;
     const hasNewGroups = this.updateGroups(surveyor, isPatchedByHand);
@@ -82,10 +84,9 @@ export class ClientView {
 
     const learn = seeAll ? Infinity : focus.smallestRadius;
     this.isAtFullRadius = focus.isAtFullRadius;
-    this.hasNewRadius =
-      learn !== this.learnRadius || forgetRadius !== this.forgetRadius || focus.hasNewReach || hasNewGroups;
+    this.hasNewRadius = learn !== this.learnRadius || revision !== this.revision || focus.hasNewReach || hasNewGroups;
     this.learnRadius = learn;
-    this.forgetRadius = forgetRadius;
+    this.revision = revision;
     for (let i = 0; i < this.groups.length && !seeAll; i++) {
       const shared = this.groups[i].focus;
       this.isAtFullRadius &&= shared.isAtFullRadius;

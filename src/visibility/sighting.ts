@@ -30,10 +30,16 @@ export class Sighting {
   /** Rows that enter whatever the budget, and those that may wait for it. */
   readonly urgent = new IntList();
   readonly candidates = new IntList();
+  /** The known rows that an event is about. */
+  readonly hastened = new Set<number>();
+
+  /** Set until the known rows have their marks. Many frames never ask for one. */
+  private unmarked: KnownList | undefined = undefined;
 
   constructor(private readonly table: EntityTable) {}
 
-  begin({ pairs, length }: KnownList, verdict: Verdict): void {
+  begin(known: KnownList, verdict: Verdict): void {
+    const { length } = known;
     const slots = this.table.entities.length;
     if (slots > this.marks.length) {
       this.marks = grown(this.marks, slots);
@@ -46,7 +52,7 @@ export class Sighting {
       this.marks.fill(0);
       this.base = 1;
     }
-    scatterNumbers(this.marks, pairs, length, this.base);
+    this.unmarked = known;
     this.verdicts.fill(verdict, 0, length);
     this.hasDistances = false;
     this.knownCount = length;
@@ -54,10 +60,18 @@ export class Sighting {
     this.leaving.length = 0;
     this.urgent.length = 0;
     this.candidates.length = 0;
+    if (this.hastened.size > 0) this.hastened.clear();
+  }
+
+  /** Call before reading `marks` for a known entity, and before the known list changes if any will be read later. */
+  markKnown(): void {
+    if (this.unmarked) scatterNumbers(this.marks, this.unmarked.pairs, this.knownCount, this.base);
+    this.unmarked = undefined;
   }
 
   /** Negative if it has none. */
   rowOf(slot: number): number {
+    this.markKnown();
     return this.marks[slot] - this.base;
   }
 
@@ -65,6 +79,14 @@ export class Sighting {
   knows(slot: number): boolean {
     const row = this.rowOf(slot);
     return row >= 0 && this.verdicts[row] <= Verdict.Lingering;
+  }
+
+  /** Makes a known entity's changes go out in this frame, reliably. Like a followed one, it waits for nothing. */
+  hasten(slot: number): void {
+    const row = this.rowOf(slot);
+    if (row >= this.knownCount || !this.knows(slot)) return;
+    this.verdicts[row] = Verdict.Followed;
+    this.hastened.add(row);
   }
 
   add(slot: number, verdict: Verdict, distance: number): number {
