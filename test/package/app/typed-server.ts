@@ -4,11 +4,11 @@ import type { AddressInfo } from "node:net";
 import { type Client, definePlugins, matchMaker, Room, Server } from "@colyseus/core";
 import { MapSchema, Schema, type } from "@colyseus/schema";
 import * as sdk from "@colyseus/sdk";
-import { WebSocketTransport } from "@colyseus/ws-transport";
 import { type InterestOptions, InterestSerializer } from "colyseus-interest";
 import { inspector } from "colyseus-interest/inspector";
 import { InterestPlugin } from "colyseus-interest/plugin";
 import { TestRoom } from "colyseus-interest/testing";
+import { GatewayTransport } from "colyseus-interest/transport";
 
 class Unit extends Schema {
   @type("number") x = 0;
@@ -52,7 +52,7 @@ testRoom.patch();
 assert.deepEqual([...tester.state.units.keys()], ["near"]);
 assert.ok(testRoom.interest instanceof InterestSerializer, "the entries share one class");
 
-const server = new Server({ transport: new WebSocketTransport(), greet: false });
+const server = new Server({ transport: new GatewayTransport({ processes: 1 }), greet: false });
 server.define("world", World);
 server
   .listen(Number(process.env.PORT), "127.0.0.1")
