@@ -139,6 +139,7 @@ export class Source {
     const tiers = new Map<number, number>();
     for (let index = 0; index < known.length; index++) {
       const slot = known.slot(index);
+      if (view.retained?.isOutOfView(slot)) continue;
       const current = ((known.get(index, Pair.State) >> State.TierShift) & State.TierMask) - 1;
       const own = this.world.table.layouts[slot].settings.tiers;
       tiers.set(slot, tierAt(own ?? settings.tiers, rules.distance(view, slot), current));

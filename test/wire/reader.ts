@@ -110,9 +110,9 @@ export class Reader {
     }
     this.note("regroup", toFront.length > 0);
     if (toFront.length === this.known.length) {
-toFront.sort((a, b) => Buffer.compare(Buffer.from(a.item?.key ?? ""), Buffer.from(b.item?.key ?? "")));
-}
-this.known = [...new Set([...toFront, ...this.known])].filter((entity) => !entity.hasLeft);
+      toFront.sort((a, b) => Buffer.compare(Buffer.from(a.item?.key ?? ""), Buffer.from(b.item?.key ?? "")));
+    }
+    this.known = [...new Set([...toFront, ...this.known])].filter((entity) => !entity.hasLeft);
     this.copyLanes();
   }
 
