@@ -1,8 +1,8 @@
 import type { BitReader } from "../protocol/bits.js";
 import { ACK_BYTES, BASELINE_PATCHES } from "../protocol/constants.js";
-import type { Entity } from "./entities.js";
 import { expectEnd, type FrameReader } from "./frames.js";
 import type { LaneReader } from "./lanes.js";
+import type { Entity } from "./nodes.js";
 
 /** An acknowledgement covers 32 packets, so this many leave room for losses between them. */
 const PACKETS_PER_ACK = 16;

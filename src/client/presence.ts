@@ -1,5 +1,5 @@
 import { guarded } from "./callbacks.js";
-import type { Entity } from "./entities.js";
+import type { Entity } from "./nodes.js";
 import type { Output } from "./output.js";
 import { Tag } from "./tag.js";
 

@@ -1,7 +1,7 @@
 import { Op } from "../protocol/constants.js";
 import { Kind } from "../protocol/shapes.js";
 import type { Primitive } from "../protocol/stock.js";
-import type { Entity } from "./entities.js";
+import type { Entity } from "./nodes.js";
 import { type Item, Node, type Value, valueIn } from "./nodes.js";
 import type { Output } from "./output.js";
 

@@ -4,9 +4,9 @@ import { Code, checkByte, hashOf, MARKER, NAME, WIRE_VERSION } from "../protocol
 import { Kind, Shape } from "../protocol/shapes.js";
 import { guardCallbacks, guarded } from "./callbacks.js";
 import { ClassMatch, DecodeError, type SdkObject } from "./classes.js";
-import type { Entity } from "./entities.js";
 import { FrameReader } from "./frames.js";
 import type { Motion } from "./motion.js";
+import type { Entity } from "./nodes.js";
 import { Node } from "./nodes.js";
 import { Output } from "./output.js";
 import { PacketReader } from "./packets.js";

@@ -6,7 +6,7 @@ import { isAttached, treeOf } from "../host/instances.js";
 import { show } from "../host/report.js";
 import type { CollectionSettings } from "../layout/routes.js";
 import { Kind } from "../protocol/shapes.js";
-import type { Box } from "./reach.js";
+import type { Box } from "./box.js";
 import type { InterestSettings } from "./settings.js";
 import { isPoint, isRadius, type Point, type Watchlist } from "./watchlist.js";
 

@@ -1,11 +1,10 @@
 import type { Entity } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import { grown, IntList } from "../tables/arrays.js";
-import { Filed, type Grid } from "./cells.js";
-import { Focus } from "./focus.js";
+import { type CellStore, Filed, type Grid } from "./cells.js";
+import { Focus, type Viewpoint } from "./focus.js";
 import type { GroupState } from "./group.js";
 import { Reach } from "./reach.js";
-import type { Rules } from "./rules.js";
 import type { InterestSettings } from "./settings.js";
 import type { SpatialIndex } from "./spatial-index.js";
 import { Verdict } from "./verdicts.js";
@@ -30,6 +29,13 @@ export enum Glimpse {
   /** The entity's glimpse before this one, or -1. */
   Next,
   Stride,
+}
+
+/** The cone and the walls: the rules that need no viewer. */
+interface SightRules {
+  aim(viewpoint: Viewpoint): void;
+  about(store: CellStore, at: number): SightRules;
+  passSight(viewpoint: Viewpoint): Verdict;
 }
 
 /** What one group sees, before the rules that depend on the viewer. */
@@ -59,7 +65,7 @@ export class GroupSurveyor {
     private readonly world: World,
     private readonly settings: InterestSettings,
     private readonly index: SpatialIndex,
-    private readonly rules: Rules,
+    private readonly rules: SightRules,
   ) {
     this.reach = new Reach(settings);
   }

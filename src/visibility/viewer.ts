@@ -1,8 +1,8 @@
 import type { HostObject } from "../host/instances.js";
 import { failure, show } from "../host/report.js";
 import type { InterestClient } from "../host/room.js";
+import { type Box, checkBox } from "./box.js";
 import { checkGroup, type Group, type GroupState } from "./group.js";
-import { type Box, checkBox } from "./reach.js";
 import { type Point, Watchlist } from "./watchlist.js";
 
 export const MIN_BUDGET = 16;

@@ -165,7 +165,8 @@ it("a world that wraps", async () => {
 
 it("React", async () => {
   const [{ state }, room] = await open(World, 1);
-  globalThis.window = new Window();
+  const window = new Window();
+  set(globalThis, { window, document: window.document });
   const element = window.document.createElement("div");
   const { createRoot } = await import("react-dom/client");
   const root = createRoot(element);
