@@ -3,8 +3,7 @@ import { Op } from "../protocol/constants.js";
 import { Kind } from "../protocol/shapes.js";
 import { StockOp, StockWriter } from "../protocol/stock.js";
 import type { ClassMatch, SdkObject } from "./classes.js";
-import type { Entity } from "./nodes.js";
-import { type Item, Node, type Value } from "./nodes.js";
+import { type Entity, type Item, Node, type Value } from "./nodes.js";
 
 /** Turns a frame's operations into the stock bytes that apply them. */
 export class Output extends StockWriter<Node> {

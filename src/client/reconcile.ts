@@ -1,8 +1,7 @@
 import { Op } from "../protocol/constants.js";
 import { Kind } from "../protocol/shapes.js";
 import type { Primitive } from "../protocol/stock.js";
-import type { Entity } from "./nodes.js";
-import { type Item, Node, type Value, valueIn } from "./nodes.js";
+import { type Entity, type Item, Node, type Value, valueIn } from "./nodes.js";
 import type { Output } from "./output.js";
 
 /**

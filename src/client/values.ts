@@ -5,8 +5,7 @@ import { Storage } from "../protocol/scalar.js";
 import { Kind, type Shape, shapesOf, type ValueType } from "../protocol/shapes.js";
 import { inheritsFrom, type Table } from "../protocol/table.js";
 import { readScalar } from "./lanes.js";
-import type { Entity } from "./nodes.js";
-import { expect, type Item, Node, type Value, valueIn } from "./nodes.js";
+import { type Entity, expect, type Item, Node, type Value, valueIn } from "./nodes.js";
 
 /** Reads values, snapshots and addresses, and keeps the lists that their numbers refer to. */
 export class ValueReader {

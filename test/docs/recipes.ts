@@ -167,6 +167,7 @@ it("React", async () => {
   const [{ state }, room] = await open(World, 1);
   const window = new Window();
   set(globalThis, { window, document: window.document });
+  globalThis.navigator ??= window.navigator;
   const element = window.document.createElement("div");
   const { createRoot } = await import("react-dom/client");
   const root = createRoot(element);
