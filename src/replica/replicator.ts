@@ -23,6 +23,7 @@ import { Sweeper } from "./sweeper.js";
 
 /** Past this many referrers for each entity that a client knows, looking through what it holds is quicker. */
 const REFERRERS_PER_KNOWN = 4;
+const NO_PLACES: readonly Key[] = [];
 
 /** Stands for a child of a frozen entity that the client has since got a second time, through another holder. */
 const OUTDATED_COPY = false;
@@ -48,6 +49,8 @@ export class Replicator {
   private replica!: ClientReplica;
   private readonly sweeper: Sweeper;
   private doubtsAll = false;
+  /** Whether any class has a patch-only or a full-state-only field. */
+  private readonly usesDelivery: boolean;
 
   constructor(
     private readonly world: World,
@@ -55,6 +58,7 @@ export class Replicator {
   ) {
     this.selection = new Selection(world, sighting);
     this.freezer = new Freezer(world, this);
+    this.usesDelivery = world.classes.list.some(({ fields }) => fields.some(({ delivery }) => delivery));
     this.sweeper = new Sweeper(world, this);
   }
 
@@ -220,11 +224,10 @@ export class Replicator {
     const { contents } = holder;
     if (contents?.members && isArray(holder)) this.doubt(holder, contents.readded);
     else if (!image || isArray(holder)) this.doubt(holder, undefined);
-    else
-      this.doubt(
-        holder,
-        [...image.previous.keys()].filter((key) => holder.isPersonalAt(key)),
-      );
+    else {
+      const { places } = this.doubt(holder, NO_PLACES);
+      for (const key of image.previous.keys()) if (holder.isPersonalAt(key)) places?.add(key);
+    }
   }
 
   private doubtReferrers(branch: Branch): void {
@@ -276,13 +279,13 @@ export class Replicator {
     if (this.isDelayed(branch) && holder.bornAt >= (this.replica.journalOf(branch) as Journal).opensAt) return doubt;
     this.settle(holder, doubt);
     // Patch-only fields were left out, and pending writes to them belong in the next patch.
-    const hasLeftOut = this.selection.isFullState && hasDelivery(holder, "patchOnly");
+    const hasLeftOut = this.selection.isFullState && this.hasDelivery(holder, "patchOnly");
     return hasLeftOut ? { places: undefined, isNew: false, since: doubt.since } : undefined;
   }
 
   private settle(holder: Node, doubt: Doubt): void {
     const { replica, world } = this;
-    if (hasDelivery(holder, "fullStateOnly") && !doubt.places) world.refresh(holder);
+    if (this.hasDelivery(holder, "fullStateOnly") && !doubt.places) world.refresh(holder);
     const isInStep = replica.baseline <= world.journals.sealed && !doubt.isNew;
     const image = holder.contents && isInStep ? world.journals.patchImage(holder) : undefined;
     const edit = isArray(holder) ? this.settleList(holder, doubt, image) : this.settleItems(holder, doubt, image);
@@ -354,8 +357,8 @@ export class Replicator {
     }
     return { edge: edge as Edge, key: (edge as Edge).key, slot, value };
   }
-}
 
-function hasDelivery({ shape }: Node, delivery: string): boolean {
-  return shape.fields.some((type) => type?.info.delivery === delivery);
+  private hasDelivery({ shape }: Node, delivery: string): boolean {
+    return this.usesDelivery && shape.fields.some((type) => type?.info.delivery === delivery);
+  }
 }

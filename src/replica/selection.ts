@@ -101,7 +101,10 @@ export class Selection {
 
   private keysOf(holder: Node, holding: Holding | undefined, places: Doubt["places"], refills: boolean): Iterable<Key> {
     const { contents } = holder;
-    if (!contents) return places ? [...places].map(keyOf).sort(ascending) : (holder.personalFields ?? NOTHING);
+    // Most instances have one personal field, which must then be the one in doubt.
+    if (!contents && (!places || (places.size > 0 && holder.personalFields?.length === 1)))
+      return holder.personalFields ?? NOTHING;
+    if (!contents) return Array.from(places ?? [], keyOf).sort(ascending);
     if (places) return new Set([...places].map(keyOf));
     const current = contents.members ? this.memberEdges(holder, undefined).map(keyOf) : contents.items?.keys();
     return new Set([...((!refills && holding?.items.keys()) || []), ...(current as Iterable<Key>)]);

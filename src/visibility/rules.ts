@@ -29,6 +29,7 @@ export class Rules {
   private headingX = 0.5;
   private headingY = 0.5;
   private cosine = 0.5;
+  private sine = 0.5;
 
   constructor(
     private readonly world: World,
@@ -70,6 +71,7 @@ export class Rules {
     this.headingX = Math.cos(heading);
     this.headingY = Math.sin(heading);
     this.cosine = Math.cos(cone.angle / 2);
+    this.sine = Math.sin(cone.angle / 2);
   }
 
   /** Makes a record of the spatial index the subject. */
@@ -90,8 +92,8 @@ export class Rules {
 
   /** The cone and the walls, which are the same for every viewer. */
   passSight(viewpoint: Viewpoint): Verdict {
-    const { cone, walls } = this.settings;
-    if (cone && viewpoint.slot >= 0 && !this.isInCone(cone, viewpoint)) return Verdict.OutsideFieldOfView;
+    const { walls } = this.settings;
+    if (this.isOutsideCone(viewpoint)) return Verdict.OutsideFieldOfView;
     return walls && !this.isUnblocked(viewpoint) ? Verdict.NoLineOfSight : Verdict.InRange;
   }
 
@@ -164,6 +166,12 @@ export class Rules {
     }
   }
 
+  /** For the entity at `subject`. It is the cheapest rule, and for an unknown entity their order makes no difference. */
+  isOutsideCone(viewpoint: Viewpoint): boolean {
+    const { cone } = this.settings;
+    return !!cone && viewpoint.slot >= 0 && !this.isInCone(cone, viewpoint);
+  }
+
   private isInCone({ angle, exceptWithin }: Cone, viewpoint: Viewpoint): boolean {
     const { x, y, z, size } = this.subject;
     const near = exceptWithin + size;
@@ -175,8 +183,9 @@ export class Rules {
     const along = dx * this.headingX + dy * this.headingY;
     if (along >= distance * this.cosine) return true;
     if (size === 0) return angle >= 2 * Math.PI;
-    const halfAngle = angle / 2 + Math.asin(size / distance);
-    return halfAngle >= Math.PI || along >= distance * Math.cos(halfAngle);
+    // The entity's edge widens the cone by an angle whose sine is size / distance.
+    if (angle >= Math.PI && size >= distance * this.sine) return true;
+    return along >= this.cosine * Math.sqrt(distance * distance - size * size) - this.sine * size;
   }
 
   private isUnblocked(viewpoint: Viewpoint): boolean {

@@ -146,6 +146,7 @@ export class Scanner {
           verdicts[row] = Math.min(verdicts[row], this.judge(view, viewpoint, at));
         }
       } else if (learns && learn.contains(dx, dy, dz, size)) {
+        if (hasRules && rules.about(this.index.store, at).isOutsideCone(viewpoint)) continue;
         if (hasRules && this.judge(view, viewpoint, at) !== Verdict.InRange) continue;
         sighting.add(slot, Verdict.InRange, Math.sqrt(squared) - size);
       }
