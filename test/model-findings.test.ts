@@ -53,6 +53,20 @@ onBothWires("findings of the property tests", (open) => {
     assert.equal(me.state.units.size, 0);
   });
 
+  quietly("a joiner's tier may delay an entity whose change it has in its full state", () => {
+    const state = stateWith({ units: { map: Unit } });
+    const room = open(state, { tiers: [{ within: 1, every: 1 }, { every: 8 }] });
+    const units = ["a", "b", "c"].map((key) => put(state.units, key, Unit, { x: 5 }));
+    joinAt(room, "first");
+    room.patch();
+    for (const unit of units) Object.assign(unit, { name: "Ann", gold: 1 });
+    const me = joinAt(room, "me");
+    me.client.view = new schema.StateView();
+    me.client.view.add(units[0]);
+    room.patch(9);
+    assert.deepEqual([me.state.units.get("a").gold, me.state.units.get("b").gold], [1, undefined]);
+  });
+
   quietly("a shared instance is in all its private places or in none, a patch after it inherits a grant", () => {
     const state = stateWith({ units: { map: Unit }, prize: { type: Item, view: true } });
     const room = open(state);
@@ -102,6 +116,24 @@ onBothWires("hidden activity and the order of a frame", (open, wire) => {
         for (const unit of units) unit.name = "Ann";
       },
     );
+  });
+
+  quietly("a write to an ungranted field does not change how a stalled client catches up", () => {
+    const [quiet, noisy] = [false, true].map((isNoisy) => {
+      const state = stateWith({ units: { map: Unit } });
+      const room = open(state);
+      const unit = put(state.units, "a", Unit);
+      const me = joinAt(room, "me");
+      room.patch();
+      me.bufferedAmount = 1e6;
+      if (isNoisy) unit.gold = 5;
+      room.patch();
+      me.bufferedAmount = 0;
+      Object.assign(unit, { x: 1, name: "Ann" });
+      room.patch();
+      return me.frames.map((frame) => Buffer.from(frame).toString("hex"));
+    });
+    assert.deepEqual(noisy, quiet);
   });
 
   quietly("the number of hidden items in a filtered array does not change what a budget lets through", () => {

@@ -1,3 +1,4 @@
+import { Hot, News } from "../capture/entity-table.js";
 import { commitBaselines, commitKnownList } from "../frame/commit.js";
 import type { Timing } from "../frame/format.js";
 import { isTiered } from "../schedule/tiers.js";
@@ -68,8 +69,11 @@ export class Composer {
     const { known } = view;
     view.standBy(settings);
     for (let row = 0; row < known.length; row++) {
-      const { branch } = world.table.entity(known.slot(row));
+      const { branch, isAlive, slot } = world.table.entity(known.slot(row));
       if (branch.changedIn !== world.journals.sealed) continue;
+      // Personal places are all looked at again, and a private write must not make the entity count as delayed.
+      const isPublic = (world.table.hot[slot * Hot.Stride + Hot.News] & News.Public) !== 0;
+      if (isAlive && !isPublic && !branch.journals.some(({ sharings }) => sharings)) continue;
       replica.postpone(branch);
       known.pairs[row * Pair.Stride + Pair.State] |= State.Lags;
     }

@@ -242,8 +242,9 @@ export class Replicator {
   private settleIfHeld(holder: Node, doubt: Doubt): Doubt | undefined {
     const branch = branchOf(holder);
     if (!holder.isAlive || !this.holds(branch)) return undefined;
-    // The client has yet to get this node.
-    if (this.isDelayed(branch) && holder.bornAt >= (this.replica.journalOf(branch) as Journal).opensAt) return doubt;
+    // The client has yet to get this node. One that has just joined may count as delayed, and lack nothing.
+    const missed = this.isDelayed(branch) ? this.replica.journalOf(branch) : undefined;
+    if (missed && holder.bornAt >= missed.opensAt) return doubt;
     this.settle(holder, doubt);
     // Patch-only fields were left out, and pending writes to them belong in the next patch.
     const hasLeftOut = this.selection.isFullState && hasDelivery(holder, "patchOnly");
