@@ -14,13 +14,18 @@ import type { Rules } from "./rules.js";
 import type { InterestSettings } from "./settings.js";
 import type { Sighting } from "./sighting.js";
 import type { SpatialIndex } from "./spatial-index.js";
+import { Sweep } from "./sweep.js";
 import { Verdict } from "./verdicts.js";
+
+/** More than these are likely to overlap. */
+const MAX_LONE_VIEWPOINTS = 4;
 
 /** Finds out what leaves and what may enter for one client. */
 export class Scanner {
   private learns = true;
   private forgets = true;
   private readonly reach: Reach;
+  private readonly sweep: Sweep;
   private readonly fringes: FringeKeeper;
   /** Whether a collection has rules of its own for what is known. */
   private readonly hasOtherReasons: boolean;
@@ -35,6 +40,7 @@ export class Scanner {
     private readonly surveyor: GroupSurveyor,
   ) {
     this.reach = new Reach(settings);
+    this.sweep = new Sweep(index, sighting);
     this.fringes = new FringeKeeper(world.table, index, sighting);
     this.hasOtherReasons = world.collections.some(({ radius, requires }) => radius !== undefined || requires);
   }
@@ -101,6 +107,7 @@ export class Scanner {
     if (view.viewer.seeAll) {
       this.seeAll(view);
     } else if (this.learns || this.forgets) {
+      this.sweep.begin();
       for (let i = 0; i < viewpoints.length; i++) {
         const viewpoint = viewpoints[i];
         const { unlayered } = index;
@@ -122,8 +129,10 @@ export class Scanner {
     const { x, y, z } = viewpoint;
     const { learn, forget } = this.reach.set(viewpoint, grid.radius);
     const hasRules = rules.exist;
-    const inRange = this.index.searchAround(grid, viewpoint, forget);
-    const count = hasRules ? inRange : this.confirm(inRange);
+    const sweeps = !hasRules && !forget.isBox && view.focus.viewpoints.length > MAX_LONE_VIEWPOINTS;
+    let count = sweeps ? this.sweep.confirm(grid, viewpoint, forget) : this.index.searchAround(grid, viewpoint, forget);
+    if (!hasRules && !sweeps) count = this.confirm(count);
+    if (count === 0) return;
     const { found } = this.index;
     const { coordinates, sizes, slots } = this.index.store;
     const { marks, base, verdicts, distances, knownCount, survivorsEnd } = sighting;

@@ -23,6 +23,8 @@ export class SpatialIndex {
   readonly cellSize: number;
   /** What `search` found, as offsets in `store.coordinates`. */
   found: Int32Array = new Int32Array(256);
+  /** The buckets that it read, as offsets in `Grid.buckets`. */
+  touched: Int32Array = new Int32Array(64);
   /** The grids of the entities that are on every layer. */
   unlayered: readonly Grid[] = NO_GRIDS;
   private readonly layers = new Map<unknown, readonly Grid[]>();
@@ -122,17 +124,17 @@ export class SpatialIndex {
 
   /** Lists the entities whose edge is within `radius`, some perhaps twice. Returns their number. */
   search(grid: Grid, x: number, y: number, z: number, radius: number): number {
-    const { query } = this;
-    const reach = radius + grid.largestSize;
-    query[0] = x;
-    query[1] = y;
-    query[2] = z;
-    query[3] = reach * reach;
-    query[4] = reach;
-    query[5] = reach;
-    query[6] = reach;
-    const count = this.siftCells(grid, false);
+    this.aim(x, y, z, radius + grid.largestSize);
+    const touchedCount = this.listBuckets(grid);
+    let count = 0;
+    for (let i = 0; i < touchedCount; i++) count = this.sift(grid, this.touched[i], count);
     return grid.largestSize > 0 ? this.narrow(count, radius) : count;
+  }
+
+  /** Lists in `touched` the buckets that a search would read. Returns their number. */
+  touch(grid: Grid, { x, y, z }: Viewpoint, radius: number): number {
+    this.aim(x, y, z, radius + grid.largestSize);
+    return this.listBuckets(grid);
   }
 
   searchAround(grid: Grid, { x, y, z }: Viewpoint, area: Area): number {
@@ -144,7 +146,9 @@ export class SpatialIndex {
     query[4] = area.halfWidth + grid.largestSize;
     query[5] = area.halfHeight + grid.largestSize;
     query[6] = Infinity;
-    const count = this.siftCells(grid, true);
+    const touchedCount = this.listBuckets(grid);
+    let count = 0;
+    for (let i = 0; i < touchedCount; i++) count = this.siftBox(grid, this.touched[i], count);
     if (grid.largestSize === 0) return count;
     const { found } = this;
     const { coordinates, sizes } = this.store;
@@ -157,10 +161,21 @@ export class SpatialIndex {
     return kept;
   }
 
-  /** Goes through the cells that the query touches. */
-  private siftCells(grid: Grid, isBox: boolean): number {
+  private aim(x: number, y: number, z: number, reach: number): void {
     const { query } = this;
-    const { bounds, cellsPerUnit, mask } = grid;
+    query[0] = x;
+    query[1] = y;
+    query[2] = z;
+    query[3] = reach * reach;
+    query[4] = reach;
+    query[5] = reach;
+    query[6] = reach;
+  }
+
+  /** Empty ones are left out. */
+  private listBuckets(grid: Grid): number {
+    const { query } = this;
+    const { bounds, cellsPerUnit, mask, buckets } = grid;
     const firstColumn = Math.max(Math.floor((query[0] - query[4]) * cellsPerUnit), bounds[0]);
     const firstRow = Math.max(Math.floor((query[1] - query[5]) * cellsPerUnit), bounds[2]);
     const firstLevel = Math.max(Math.floor((query[2] - query[6]) * cellsPerUnit), bounds[4]);
@@ -174,14 +189,16 @@ export class SpatialIndex {
     const columns = isWhole ? mask + 1 : width | 0;
     const rows = isWhole ? 1 : height | 0;
     const levels = isWhole ? 1 : depth | 0;
+    if (columns * rows * levels > this.touched.length) this.touched = new Int32Array(mask + 1);
+    const { touched } = this;
     let count = 0;
     for (let level = 0; level < levels; level++) {
       for (let row = 0; row < rows; row++) {
         const first =
           (firstColumn | 0) + Math.imul(firstRow + row, grid.rowStep) + Math.imul(firstLevel + level, grid.levelStep);
         for (let column = 0; column < columns; column++) {
-          const bucket = (first + column) & mask;
-          count = isBox ? this.siftBox(grid, bucket, count) : this.sift(grid, bucket, count);
+          const bucket = ((first + column) & mask) << 2;
+          if (buckets[bucket] !== buckets[bucket + Bucket.End]) touched[count++] = bucket;
         }
       }
     }
@@ -193,8 +210,8 @@ export class SpatialIndex {
    * each array and argument again in every round of a loop, so this one has one array and no arguments.
    */
   private sift(grid: Grid, bucket: number, from: number): number {
-    const start = grid.buckets[bucket * Bucket.Stride];
-    const end = grid.buckets[bucket * Bucket.Stride + Bucket.End];
+    const start = grid.buckets[bucket];
+    const end = grid.buckets[bucket + Bucket.End];
     if (from + ((end - start) >> 2) >= this.found.length) this.found = grown(this.found, from + end - start + 1);
     const { found, query } = this;
     const { coordinates } = this.store;
@@ -224,8 +241,8 @@ export class SpatialIndex {
   }
 
   private siftBox(grid: Grid, bucket: number, from: number): number {
-    const start = grid.buckets[bucket * Bucket.Stride];
-    const end = grid.buckets[bucket * Bucket.Stride + Bucket.End];
+    const start = grid.buckets[bucket];
+    const end = grid.buckets[bucket + Bucket.End];
     if (from + ((end - start) >> 2) >= this.found.length) this.found = grown(this.found, from + end - start + 1);
     const { found, query } = this;
     const { coordinates } = this.store;
