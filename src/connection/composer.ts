@@ -1,5 +1,6 @@
 import { commitBaselines, commitKnownList } from "../frame/commit.js";
 import type { Timing } from "../frame/format.js";
+import { isTiered } from "../schedule/tiers.js";
 import { IntList } from "../tables/arrays.js";
 import { Pair, State } from "../visibility/known-list.js";
 import { Verdict } from "../visibility/verdicts.js";
@@ -22,6 +23,8 @@ export class Composer {
     const { settings, scanner, surveyor, requirements, isPatchedByHand } = this.stage;
     if (connection.needsFullState) connection.beginFullState();
     connection.view.update(settings, isPatchedByHand, surveyor);
+    connection.budget = connection.viewer.bytesPerTick;
+    connection.mayLag = isTiered(settings) || connection.budget < Infinity || !!connection.channel;
     scanner.scan(connection.view);
     if (requirements.exist) requirements.apply(connection.view);
   }
@@ -50,6 +53,7 @@ export class Composer {
     commitKnownList(stage, connection, builder.regroups);
     if (world.graph.hasPersonalPlaces) replicator.finish();
     if (needsFullState) connection.endFullState();
+    stage.audience.invalidate();
 
     stats.known = connection.view.known.length;
     stats.entered = stage.plan.entering.length;

@@ -5,6 +5,8 @@ import { checkGroup, type Group, type GroupState } from "./group.js";
 import { type Box, checkBox } from "./reach.js";
 import { type Point, Watchlist } from "./watchlist.js";
 
+export const MIN_BUDGET = 16;
+
 export type Reason =
   | "followed"
   | "pinned"
@@ -49,10 +51,17 @@ export interface Viewer {
   radius: number;
   /** A rectangle around each of its own targets, in place of the circle. */
   box: Box | undefined;
+  /** This client's budget for a patch. Set `undefined` to go back to the room's. */
+  get bytesPerTick(): number;
+  set bytesPerTick(value: number | undefined);
+  /** For the game's own use, such as a team. It starts as an empty object. */
+  data: HostObject;
   /** Makes every entity known: for spectators and game masters. */
   seeAll: boolean;
   /** Looks from these entities or points, instead of from the entity stored under the client's `sessionId`. */
   follow(...targets: (object | Point)[]): this;
+  /** Looks from the entity stored under the client's `sessionId` again, also from a later one. */
+  followOwn(): this;
   /** Keeps an entity known at any distance. */
   pin(entity: object): this;
   unpin(entity: object): this;
@@ -63,6 +72,8 @@ export interface Viewer {
   expand(): this;
   /** Whether the client knows the entity, as of the last patch. */
   sees(entity: object): boolean;
+  /** The entities in view, as of the last patch. */
+  known(): HostObject[];
   explain(entity: object): Explanation;
 }
 
@@ -79,23 +90,27 @@ const UNKNOWN: Explanation = {
 export class ViewerState extends Watchlist implements Viewer {
   readonly sessionId: string;
   seeAll = false;
+  data: HostObject = {};
   /** Replaced by each change. */
   groups: readonly GroupState[] = NO_GROUPS;
   private ownBox: Box | undefined = undefined;
   wantsExpansion = false;
   /** Answers for the current connection. */
-  connection: Pick<Viewer, "sees" | "explain"> | undefined = undefined;
+  connection: Pick<Viewer, "sees" | "known" | "explain"> | undefined = undefined;
+  private ownRadius: number | undefined = undefined;
+  private ownBudget: number | undefined = undefined;
 
   constructor(
     public client: InterestClient,
-    private ownRadius: number,
+    /** The room's settings, which `configure` changes in place. */
+    private readonly defaults: { readonly radius: number; readonly bytesPerTick: number },
   ) {
     super("viewer");
     this.sessionId = client.sessionId;
   }
 
   get radius(): number {
-    return this.ownRadius;
+    return this.ownRadius ?? this.defaults.radius;
   }
 
   set radius(value: number) {
@@ -103,6 +118,25 @@ export class ViewerState extends Watchlist implements Viewer {
       throw failure(`viewer.radius is ${show(value)}. Set it to a number from 0 up.`);
     }
     this.ownRadius = value;
+  }
+
+  get bytesPerTick(): number {
+    return this.ownBudget ?? this.defaults.bytesPerTick;
+  }
+
+  set bytesPerTick(value: number | undefined) {
+    if (value !== undefined && (typeof value !== "number" || !(value >= MIN_BUDGET))) {
+      throw failure(
+        `viewer.bytesPerTick is ${show(value)}. Set it to a number from ${MIN_BUDGET} up, or to undefined.`,
+      );
+    }
+    this.ownBudget = value && Math.floor(value);
+  }
+
+  followOwn(): this {
+    this.targets = undefined;
+    this.revision++;
+    return this;
   }
 
   get box(): Box | undefined {
@@ -132,6 +166,10 @@ export class ViewerState extends Watchlist implements Viewer {
 
   sees(entity: object): boolean {
     return this.connection?.sees(entity) ?? false;
+  }
+
+  known(): HostObject[] {
+    return this.connection?.known() ?? [];
   }
 
   explain(entity: object): Explanation {
