@@ -9,7 +9,7 @@ function runModel(env, args, stdio) {
 }
 
 const { MODEL_SEED = String(Date.now() % 1e9), MODEL_RUNS = "330" } = process.env;
-const others = ["test/callback-traces.test.ts", "test/wide-world.test.ts"];
+const others = ["test/callback-traces.test.ts", "test/combined.test.ts", "test/wide-world.test.ts"];
 const isSound = process.argv.includes("--faults") || runModel({ MODEL_SEED, MODEL_RUNS }, others, "inherit");
 if (!isSound) process.exit(1);
 

@@ -1,0 +1,133 @@
+/** The documented rules, by brute force. All sets hold the server's instances. */
+const HYSTERESIS = 1.1;
+
+function crosses(from, to, column, row, side) {
+  let [enter, exit] = [0, 1];
+  for (const [axis, tile] of Object.entries({ x: column, y: row })) {
+    const times = [tile, tile + 1].map((edge) => (edge * side - from[axis]) / (to[axis] - from[axis]));
+    enter = Math.max(enter, Math.min(...times));
+    exit = Math.min(exit, Math.max(...times));
+  }
+  return enter < exit;
+}
+
+function isWalledOff({ cellSize, blocked }, from, to) {
+  const [columns, rows] = ["x", "y"].map((axis) => [from, to].map((end) => Math.floor(end[axis] / cellSize)));
+  for (let column = Math.min(...columns); column <= Math.max(...columns); column++) {
+    for (let row = Math.min(...rows); row <= Math.max(...rows); row++) {
+      const isEnd = [0, 1].some((end) => column === columns[end] && row === rows[end]);
+      if (!isEnd && blocked(column, row) && crosses(from, to, column, row, cellSize)) return true;
+    }
+  }
+  return false;
+}
+
+function isInCone({ angle, exceptWithin }, from, to, size) {
+  const distance = Math.hypot(to.x - from.x, to.y - from.y);
+  const turn = Math.acos(Math.cos(Math.atan2(to.y - from.y, to.x - from.x) - from.heading));
+  return distance - size <= exceptWithin || turn <= angle / 2 + Math.asin(size / distance);
+}
+
+const read = (option, instance) =>
+  typeof option === "function" ? option(instance) : typeof option === "string" ? instance[option] : option;
+
+/** What one player may see of the game as it is now. */
+export class Oracle {
+  constructor(game, player) {
+    Object.assign(this, { game, player });
+    this.living = new Map([...game.pieces.values()].map(({ instance, collection }) => [instance, collection]));
+    const own = player.targets ?? [game.pieces.get(player.name)?.instance];
+    const shared = [...player.groups].flatMap(({ targets }) => targets);
+    this.eyes = [
+      ...this.eyesOf(own, player.radius ?? game.options.radius, player.box),
+      ...this.eyesOf(shared, game.options.radius, undefined),
+    ];
+    this.followed = [...own, ...shared].filter((instance) => this.isGranted(instance));
+    this.pinned = [player, ...player.groups].flatMap(({ pins }) => [...pins]);
+  }
+
+  eyesOf(targets, usual, box) {
+    return targets.flatMap((target) => {
+      if (target?.constructor === Object) return { target, box, layer: target.layer, radius: target.radius ?? usual };
+      if (!this.living.has(target)) return [];
+      const { layer, sight } = this.optionsOf(target);
+      return { target, box, layer: read(layer, target), radius: read(sight, target) ?? usual, hasCone: true };
+    });
+  }
+
+  optionsOf(instance) {
+    return this.game.collections[this.living.get(instance)];
+  }
+
+  isGranted(instance) {
+    const collection = this.living.get(instance);
+    return !!collection && (collection !== "shots" || !this.game.isGuarded || this.player.grants.has(instance));
+  }
+
+  isVisible(instance, target) {
+    return this.game.options.visible?.(this.player.viewer, instance, target) ?? true;
+  }
+
+  /** Whether a client has an `everywhere` entity that is out of view. */
+  isListed(instance) {
+    const targets = this.eyes.length > 0 ? this.eyes.map(({ target }) => target) : [undefined];
+    return this.isGranted(instance) && targets.some((target) => this.isVisible(instance, target));
+  }
+
+  /** The eyes that reach something of that collection, each with whether its cone and the walls let it see. */
+  eyesOn(thing, options, stretch) {
+    const { radius: usual, fieldOfView, lineOfSight } = this.game.options;
+    const scale = (stretch * (options.radius ?? usual)) / usual;
+    const size = read(options.size, thing) ?? 0;
+    const reaches = ({ target, box, layer, radius }) => {
+      if (options.layer && thing.floor !== layer) return false;
+      const [dx, dy] = [Math.abs(thing.x - target.x), Math.abs(thing.y - target.y)];
+      if (!box) return Math.hypot(dx, dy) - size <= radius * scale;
+      const outside = [dx - (box.width * scale) / 2, dy - (box.height * scale) / 2];
+      return Math.hypot(...outside.map((length) => Math.max(0, length))) <= size;
+    };
+    return this.eyes.filter(reaches).map(({ target, hasCone }) => ({
+      target,
+      isClear:
+        !(fieldOfView && hasCone && !isInCone(fieldOfView, target, thing, size)) &&
+        !(lineOfSight && isWalledOff(lineOfSight, target, thing)),
+    }));
+  }
+
+  /** "seen", "covered" by only the cone or the walls, or "hidden". */
+  verdictOn(instance, isKnown) {
+    if (!this.isGranted(instance)) return "hidden";
+    if (this.player.seeAll || this.followed.includes(instance) || this.pinned.includes(instance)) return "seen";
+    const near = this.eyesOn(instance, this.optionsOf(instance), isKnown ? HYSTERESIS : 1);
+    const eyes = near.filter(({ target }) => this.isVisible(instance, target));
+    return eyes.some(({ isClear }) => isClear) ? "seen" : eyes.length > 0 ? "covered" : "hidden";
+  }
+
+  withRequired(instances) {
+    const all = new Set(instances);
+    for (const instance of all) {
+      const required = [this.optionsOf(instance).requires?.(instance)].flat();
+      for (const other of required) if (this.isGranted(other)) all.add(other);
+    }
+    return all;
+  }
+
+  /** `coveredFor` has the entities that were in view, each with the patches it has been covered for. It is updated. */
+  next(coveredFor) {
+    const [staying, entering] = [[], []];
+    for (const instance of this.living.keys()) {
+      const isKnown = coveredFor.has(instance);
+      const verdict = this.verdictOn(instance, isKnown);
+      if (isKnown) coveredFor.set(instance, verdict === "covered" ? coveredFor.get(instance) + 1 : 0);
+      const lingers = isKnown && verdict === "covered" && coveredFor.get(instance) <= this.game.options.linger;
+      if (verdict === "seen" || lingers) (isKnown ? staying : entering).push(instance);
+    }
+    return { staying, entering };
+  }
+
+  near(at, radius) {
+    const distanceOf = (other) => Math.hypot(other.x - at.x, other.y - at.y) - (read(this.optionsOf(other).size, other) ?? 0);
+    const sharesLayer = (other) => !this.optionsOf(at).layer || !this.optionsOf(other).layer || other.floor === at.floor;
+    return [...this.living.keys()].filter((other) => other !== at && sharesLayer(other) && distanceOf(other) <= radius);
+  }
+}

@@ -1,0 +1,217 @@
+/** Plays a game, and after each patch compares what the clients have decoded with the oracle. */
+import assert from "node:assert/strict";
+import { interestOf } from "colyseus-interest/client";
+import { COLLECTIONS, FIELDS, Game, LISTED } from "./game.js";
+import { Oracle } from "./oracle.js";
+
+/** Enough for the smallest budget to deliver everything. */
+const MAX_SETTLING_PATCHES = 150;
+/** Longer than any linger, tier, scan interval or expansion of the game. */
+const CALM_PATCHES = 10;
+
+const namesOf = (instances) => [...instances].map(({ name }) => name).sort();
+const valuesOf = (entity, fields = FIELDS) => Object.fromEntries(fields.map((field) => [field, entity[field]]));
+
+function assertIncludes(all, part, message) {
+  assert.deepEqual(namesOf([...part].filter((instance) => !all.has(instance))), [], message);
+}
+
+function toggle(set, item, isIn) {
+  assert.notEqual(set.has(item), isIn, `a hook was called twice for ${item.name}`);
+  set[isIn ? "add" : "delete"](item);
+}
+
+export class Referee {
+  awake = new Set();
+  /** By player's name: what the hooks say, `coveredFor` for the oracle, and what the client held in the last patch. */
+  records = new Map();
+
+  constructor(random, wire) {
+    const hooks = {
+      onEnter: ({ sessionId }, entity) => toggle(this.records.get(sessionId).hooked, entity, true),
+      onLeave: ({ sessionId }, entity) => toggle(this.records.get(sessionId).hooked, entity, false),
+      onWake: (entity) => toggle(this.awake, entity, true),
+      onSleep: (entity) => toggle(this.awake, entity, false),
+    };
+    this.game = new Game(random, { wire, hooks });
+  }
+
+  play(steps) {
+    const { game } = this;
+    const { random } = game;
+    for (let step = 1; step <= steps; step++) {
+      this.step = step;
+      if ([1, 2, 12].includes(step)) this.join("abc"[game.players.length]);
+      else if (random.chance(0.03)) this.reconnect(random.pick(game.players));
+      game.step();
+      if (random.chance(0.3)) this.checkNear();
+      this.patch(random.chance(0.3) ? this.emit() : undefined);
+      if (step % 25 === 0) this.settle();
+    }
+  }
+
+  join(name) {
+    const record = { hooked: new Set(), heard: [] };
+    this.records.set(name, record);
+    const player = this.game.join(name);
+    player.connection.room.onMessage("news", ({ collection, name }) => {
+      record.heard.push(player.connection.state[collection].get(name)?.motto);
+    });
+    this.startFromFullState(player, []);
+  }
+
+  reconnect(player) {
+    const { view } = player.connection.client;
+    const formerly = this.records.get(player.name).coveredFor.keys();
+    player.connection.drop();
+    player.connection.reconnect();
+    assert.equal(player.connection.client.view, view);
+    this.startFromFullState(player, formerly);
+  }
+
+  startFromFullState(player, formerly) {
+    const oracle = new Oracle(this.game, player);
+    const { inView, held } = this.read(player);
+    const { staying, entering } = oracle.next(new Map([...formerly].map((instance) => [instance, 0])));
+    assertIncludes(oracle.withRequired([...staying, ...entering]), inView, "a full state has too much");
+    assertIncludes(inView, oracle.withRequired([...inView, ...oracle.followed]), "a full state has too little");
+    Object.assign(this.records.get(player.name), { coveredFor: new Map([...inView].map((one) => [one, 0])), held });
+  }
+
+  emit() {
+    const { random, players, room } = this.game;
+    const { name, collection, instance } = this.game.any();
+    const except = random.pick(players);
+    instance.motto = `news ${this.step}`;
+    room.interest.emit("news", { name, collection }, { at: instance, except: except.connection.client });
+    return { instance, except };
+  }
+
+  checkNear() {
+    const { game } = this;
+    const { instance } = game.any();
+    const expected = new Oracle(game, game.players[0]).near(instance, 25);
+    assert.deepEqual(namesOf(game.room.interest.near(instance, 25)), namesOf(expected), "near");
+  }
+
+  /** What the client has decoded. A stock client cannot tell a remembered entity from one in view. */
+  read({ connection, viewer }) {
+    const { game } = this;
+    const held = new Map();
+    const inView = new Set();
+    for (const collection of COLLECTIONS) {
+      for (const [name, entity] of connection.state[collection] ?? []) {
+        const instance = game.pieces.get(name)?.instance;
+        let isInView = entity.motto !== undefined;
+        if (game.wire === "compact") isInView = interestOf(connection.room).inView(entity);
+        else if (game.collections[collection].remember) isInView = viewer.sees(instance);
+        assert.ok(instance || (game.collections[collection].remember && !isInView), `${name} is a ghost`);
+        held.set(name, { entity, instance, collection, isInView, values: valuesOf(entity) });
+        if (isInView) inView.add(instance);
+      }
+    }
+    return { held, inView };
+  }
+
+  patch(event = undefined, isSettled = false) {
+    const { game } = this;
+    game.room.patch();
+    const views = game.players.map((player) => this.check(player, event, isSettled));
+    assert.deepEqual(namesOf(this.awake), namesOf(new Set(views.flatMap((view) => [...view]))), "onWake");
+    const { instance } = game.any();
+    const viewers = game.room.interest.viewersOf(instance).map(({ sessionId }) => sessionId);
+    assert.deepEqual(viewers.sort(), namesOf(game.players.filter((_, i) => views[i].has(instance))), "viewersOf");
+  }
+
+  /** When the world stands still, every delay ends. */
+  settle() {
+    const { room, players } = this.game;
+    for (let patch = 0, calm = 0; calm < CALM_PATCHES; patch++) {
+      assert.ok(patch < MAX_SETTLING_PATCHES, "the clients never settle");
+      this.patch();
+      calm = players.some(({ connection }) => connection.frames.length > 0) ? 0 : calm + 1;
+    }
+    this.patch(undefined, true);
+    assert.ok(Object.values(room.interest.stats().clients).every(({ deferred }) => deferred === 0));
+  }
+
+  check(player, event, isSettled) {
+    const { game } = this;
+    const { options } = game;
+    const record = this.records.get(player.name);
+    const oracle = new Oracle(game, player);
+    const { held, inView } = this.read(player);
+    const hasBudget = (player.bytesPerTick ?? options.bytesPerTick) !== undefined;
+    const skipsScans = !isSettled && game.changeable.includes("scanEvery");
+    const isPrompt = isSettled || !(hasBudget || options.teleport || skipsScans);
+
+    const { coveredFor } = record;
+    const formerly = [...coveredFor.keys()].filter((instance) => oracle.isGranted(instance));
+    const { staying, entering } = oracle.next(coveredFor);
+    const allowed = oracle.withRequired([...staying, ...entering, ...(skipsScans ? formerly : [])]);
+    const kept = staying.filter((instance) => !skipsScans || coveredFor.get(instance) === 0);
+    const due = isPrompt ? allowed : [...kept, ...oracle.followed];
+    assertIncludes(allowed, inView, `${player.name} has too much in view`);
+    assertIncludes(inView, due, `${player.name} has too little in view`);
+    assertIncludes(inView, oracle.withRequired(inView), `${player.name} lacks what is required`);
+    record.coveredFor = new Map([...inView].map((instance) => [instance, coveredFor.get(instance) ?? 0]));
+
+    assert.deepEqual(namesOf(player.viewer.known()), namesOf(inView), "known");
+    assert.deepEqual(namesOf(record.hooked), namesOf(inView), "onEnter and onLeave");
+    this.checkExplanation(player, oracle, inView, held);
+    const hears = event && event.except !== player && inView.has(event.instance);
+    assert.deepEqual(record.heard.splice(0), hears ? [event.instance.motto] : [], "an event");
+
+    const isTiered = (collection) => options.tiers || game.collections[collection].tiers;
+    for (const [name, { entity, instance, collection, isInView, values }] of held) {
+      const { everywhere } = game.collections[collection];
+      const before = record.held.get(name);
+      if (before && before.instance === instance) assert.equal(entity, before.entity, `${name} is another instance`);
+      if (isInView) {
+        const isCurrent = isSettled || oracle.followed.includes(instance) || !(hasBudget || isTiered(collection));
+        if (isCurrent) assert.deepEqual(values, valuesOf(instance));
+        const target = oracle.living.has(instance.target) ? held.get(instance.target.name) : undefined;
+        if (!instance.target || target?.isInView) assert.ok(entity.target === target?.entity, `${name}.target`);
+      } else if (everywhere) {
+        const listed = valuesOf(isSettled ? instance : entity, LISTED);
+        assert.deepEqual(values, { ...valuesOf({}), ...listed });
+        assert.ok(oracle.isListed(instance), `${name} is listed though it is hidden`);
+      } else {
+        assert.deepEqual(values, before?.values, `the remembered ${name} has changed`);
+      }
+    }
+    for (const instance of oracle.living.keys()) {
+      const isDue = (isSettled || !hasBudget) && oracle.optionsOf(instance).everywhere && oracle.isListed(instance);
+      assert.ok(!isDue || held.has(instance.name), `${instance.name} is not everywhere`);
+    }
+    const canLag = game.hasBudgets || game.changeable.some((name) => /tiers|bytes|scan|teleport/.test(name));
+    if (!canLag) this.checkMemory(player, oracle, record.held, held);
+    record.held = held;
+    return inView;
+  }
+
+  /** A remembered entity stays for as long as the place where it was last seen is out of sight. */
+  checkMemory(player, oracle, before, held) {
+    for (const [name, { values, instance, collection, isInView }] of before) {
+      const options = this.game.collections[collection];
+      const now = held.get(name);
+      if (!options.remember || options.tiers || now?.isInView) continue;
+      const isInSight = player.seeAll || oracle.eyesOn(values, options, 1).some(({ isClear }) => isClear);
+      if (isInSight) assert.ok(!now, `${name} is remembered in plain sight`);
+      else if (!isInView || oracle.living.has(instance)) assert.ok(now, `${name} is forgotten`);
+    }
+  }
+
+  checkExplanation({ viewer }, oracle, inView, held) {
+    const { instance, name } = this.game.any();
+    const { known, reason } = viewer.explain(instance);
+    const isSeen = oracle.verdictOn(instance, false) === "seen";
+    let reasons = /^(notInView|noFocus|otherLayer|outOfRange|notVisible|outsideFieldOfView|noLineOfSight)$/;
+    if (known && isSeen) reasons = /^(followed|pinned|seeAll|inRange|group)$/;
+    else if (known) reasons = oracle.verdictOn(instance, true) === "seen" ? /required|hysteresis/ : /required|lingering/;
+    else if (held.get(name)?.instance === instance) reasons = /^(everywhere|remembered)$/;
+    else if (isSeen) reasons = /^(waiting|expanding)$/;
+    assert.equal(known, inView.has(instance));
+    assert.match(reason, reasons);
+  }
+}
