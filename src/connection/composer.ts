@@ -20,13 +20,15 @@ export class Composer {
   }
 
   see(connection: ClientConnection): void {
-    const { settings, scanner, surveyor, requirements, isPatchedByHand } = this.stage;
+    const { settings, scanner, surveyor, requirements, retainer, isPatchedByHand } = this.stage;
     if (connection.needsFullState) connection.beginFullState();
     connection.view.update(settings, isPatchedByHand, surveyor);
     connection.budget = connection.viewer.bytesPerTick;
     connection.mayLag = isTiered(settings) || connection.budget < Infinity || !!connection.channel;
     scanner.scan(connection.view);
+    retainer?.judgeReturns(connection.view);
     if (requirements.exist) requirements.apply(connection.view);
+    retainer?.retain(connection.view);
   }
 
   /** Turns what the client has just seen into its frame and its packets. */
@@ -44,6 +46,9 @@ export class Composer {
     connection.frameEnd = (out.length + 7) >>> 3;
 
     commitBaselines(stage, connection);
+    if (world.graph.hasPersonalPlaces) replicator.finish();
+    stage.outOfView?.commit();
+    stage.retainer?.commit(connection.view, stage.plan.entering);
     connection.firstPacket = packets.length;
     if (channel) {
       datagrams?.write(out, connection.frames, packets);
@@ -51,7 +56,6 @@ export class Composer {
     }
     connection.packetsEnd = packets.length;
     commitKnownList(stage, connection, builder.regroups);
-    if (world.graph.hasPersonalPlaces) replicator.finish();
     if (needsFullState) connection.endFullState();
     stage.audience.invalidate();
 

@@ -9,6 +9,7 @@ import { grown, IntList } from "../tables/arrays.js";
 import { LONG_AGO, Pair, State } from "../visibility/known-list.js";
 import { Verdict } from "../visibility/verdicts.js";
 import { readExactLanes } from "./exact-lanes.js";
+import type { OutOfView } from "./out-of-view.js";
 import type { FrameParts, FrameState } from "./parts.js";
 import type { EncodedRecord } from "./records.js";
 
@@ -30,7 +31,10 @@ export class Planner implements Prices {
   private readonly personalRows = new IntList();
   private client!: FrameState;
 
-  constructor(private readonly parts: FrameParts) {
+  constructor(
+    private readonly parts: FrameParts,
+    private readonly outOfView: OutOfView | undefined,
+  ) {
     this.budget = new Budget(parts.world, parts.sighting, parts.plan, parts.priorities);
     this.estimator = new Estimator(parts.replicator, parts.format);
   }
@@ -50,7 +54,9 @@ export class Planner implements Prices {
     const hasTiers = isTiered(settings);
     if (hasTiers) this.measure();
     const mayBeSteady = !hasTiers && !client.isTight && !channel?.isActive;
+    this.outOfView?.begin(client);
     findDue(world, view.known, sighting, settings, plan, this.personalRows, mayBeSteady);
+    this.outOfView?.plan(this.personalRows);
     if (channel?.isActive) {
       this.packetBits = grown(this.packetBits, plan.dueCount);
       datagrams?.price(this.packetBits);
@@ -60,9 +66,7 @@ export class Planner implements Prices {
     if (hasPersonalPlaces) this.review();
     if (sighting.leaving.length > 0) this.findTransfers();
     for (let i = 0; i < sighting.urgent.length; i++) this.admit(sighting.urgent.items[i]);
-    const probeBits = channel
-      ? (datagrams?.planProbe((row) => client.exact.has(world.table.entity(view.known.slot(row)))) ?? 0)
-      : 0;
+    const probeBits = channel ? (datagrams?.planProbe((row) => this.differsOnClient(row)) ?? 0) : 0;
     if (client.budget < Infinity) {
       // Pricing encodes what may never be sent.
       const { meter } = format;
@@ -97,7 +101,7 @@ export class Planner implements Prices {
   /** An entry brings along what it requires. */
   admit(row: number): void {
     const { requirements } = this.parts;
-    if (!requirements.exist) {
+    if (!requirements.exist || this.entersOutOfView(row)) {
       this.admitAlone(row);
       return;
     }
@@ -109,7 +113,7 @@ export class Planner implements Prices {
 
   entryBits(row: number): number {
     const { requirements } = this.parts;
-    if (!requirements.exist) return this.entryBitsAlone(row);
+    if (!requirements.exist || this.entersOutOfView(row)) return this.entryBitsAlone(row);
     return requirements.bundleOf(row).reduce((bits, other) => bits + this.entryBitsAlone(other), 0);
   }
 
@@ -154,6 +158,17 @@ export class Planner implements Prices {
     const { format, plan, datagrams } = this.parts;
     if (this.client.channel?.isActive) return datagrams?.framingBits(bits) ?? 0;
     return format.framingBits(this.client.view.known.length, plan, count);
+  }
+
+  private entersOutOfView(row: number): boolean {
+    return !!this.client.view.retained?.isOutOfView(this.parts.sighting.slots[row]);
+  }
+
+  /** Whether the client shows other values than the entity's lanes. */
+  private differsOnClient(row: number): boolean {
+    const { view, exact } = this.client;
+    const slot = view.known.slot(row);
+    return exact.has(this.parts.world.table.entity(slot)) || !!view.retained?.isOutOfView(slot);
   }
 
   private branchAt(row: number): Branch {
@@ -234,6 +249,7 @@ export class Planner implements Prices {
       (isTimed ? TIMING_BITS : 0) +
       format.frameBits +
       probeBits +
+      (this.outOfView?.bits ?? 0) +
       sighting.leaving.length * format.leaveBits;
     if (view.learnRadius !== client.sentRadius) bits += RADIUS_BITS;
     if (isFullState) bits += format.fullStateBits + format.branchBits(world.global);

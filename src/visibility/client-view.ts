@@ -6,6 +6,7 @@ import { Focus } from "./focus.js";
 import { Fringe } from "./fringe.js";
 import type { GroupSight, GroupSurveyor } from "./group-sight.js";
 import { KnownList } from "./known-list.js";
+import type { Retained } from "./retained.js";
 import type { InterestSettings } from "./settings.js";
 import { NO_GROUPS, type ViewerState } from "./viewer.js";
 
@@ -34,6 +35,8 @@ export class ClientView {
   waiting: IntList | undefined = undefined;
   private revision = 0;
   private joined = NO_GROUPS;
+  /** Only in a room with `everywhere` or `remember`. */
+  retained: Retained | undefined = undefined;
   private hasStarted = false;
   private wasRequested = false;
   private hasMissedJump = false;

@@ -42,7 +42,9 @@ export class Scanner {
     this.reach = new Reach(settings);
     this.sweep = new Sweep(index, sighting);
     this.fringes = new FringeKeeper(world.table, index, sighting);
-    this.hasOtherReasons = world.collections.some(({ radius, requires }) => radius !== undefined || requires);
+    this.hasOtherReasons = world.collections.some(
+      ({ radius, requires, everywhere, remember }) => radius !== undefined || requires || everywhere || remember,
+    );
   }
 
   scan(view: ClientView): void {

@@ -1,0 +1,42 @@
+import type { CollectionSettings } from "../layout/routes.js";
+import type { ClientView } from "./client-view.js";
+import { Reach } from "./reach.js";
+import type { InterestSettings } from "./settings.js";
+
+/** A rectangle around all that one client sees of the `everywhere` and `remember` collections. */
+export class Horizon {
+  private readonly reach: Reach;
+  private readonly collections: readonly CollectionSettings[];
+  private left = 0.5;
+  private right = 0.5;
+  private top = 0.5;
+  private bottom = 0.5;
+
+  constructor(settings: InterestSettings, collections: readonly CollectionSettings[]) {
+    this.reach = new Reach(settings);
+    this.collections = collections.filter(({ everywhere, remember }) => everywhere || remember);
+  }
+
+  set({ foci, viewer }: ClientView): void {
+    this.left = this.top = viewer.seeAll ? -Infinity : Infinity;
+    this.right = this.bottom = -this.left;
+    for (const { viewpoints } of foci) {
+      for (const viewpoint of viewpoints) {
+        for (const { radius } of this.collections) {
+          const { forget } = this.reach.set(viewpoint, radius);
+          const across = forget.isBox ? forget.halfWidth : forget.radius;
+          const down = forget.isBox ? forget.halfHeight : forget.radius;
+          // A target without a position fails each test, and so adds nothing.
+          if (viewpoint.x - across < this.left) this.left = viewpoint.x - across;
+          if (viewpoint.x + across > this.right) this.right = viewpoint.x + across;
+          if (viewpoint.y - down < this.top) this.top = viewpoint.y - down;
+          if (viewpoint.y + down > this.bottom) this.bottom = viewpoint.y + down;
+        }
+      }
+    }
+  }
+
+  reaches(x: number, y: number, size: number): boolean {
+    return x + size >= this.left && x - size <= this.right && y + size >= this.top && y - size <= this.bottom;
+  }
+}
