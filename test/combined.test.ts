@@ -17,8 +17,7 @@ function holds(name, play) {
       try {
         silently(() => play(seed));
       } catch (error) {
-        error.message = `with MODEL_SEED=${seed} MODEL_RUNS=1: ${error.message}`;
-        throw error;
+        throw new Error(`with MODEL_SEED=${seed} MODEL_RUNS=1: ${error.message}`, { cause: error });
       }
     }
   });

@@ -102,7 +102,12 @@ export class Requirements {
     for (let at = this.spans[span + Span.Start]; at < this.spans[span + Span.End]; at++) {
       const required = this.answers.items[at];
       let row = sighting.rowOf(required);
-      if ((row >= 0 && verdicts[row] <= Verdict.Lingering) || !this.isAllowed(view, required)) continue;
+      if (row >= 0 && verdicts[row] <= Verdict.Lingering) {
+        // The budget may put off a return to view, unless it is required.
+        if (verdicts[row] !== Verdict.Followed && view.retained?.isOutOfView(required)) verdicts[row] = Verdict.Required;
+        continue;
+      }
+      if (!this.isAllowed(view, required)) continue;
       if (row < 0) row = sighting.add(required, Verdict.Waiting, Infinity);
       else if (verdicts[row] > Verdict.Waiting) this.revived.push(row);
       if (row >= sighting.knownCount && distances[row] === Infinity)

@@ -25,6 +25,8 @@ export class Referee {
   awake = new Set();
   /** By player's name: what the hooks say, `coveredFor` for the oracle, and what the client held in the last patch. */
   records = new Map();
+  /** From the clients' entities to the server's. */
+  instances = new WeakMap();
 
   constructor(random, wire) {
     const hooks = {
@@ -101,11 +103,15 @@ export class Referee {
     const inView = new Set();
     for (const collection of COLLECTIONS) {
       for (const [name, entity] of connection.state[collection] ?? []) {
-        const instance = game.pieces.get(name)?.instance;
+        // A remembered player may have been succeeded under its name.
+        if (!this.instances.has(entity) || viewer.sees(game.pieces.get(name)?.instance) || !game.collections[collection].remember) {
+          this.instances.set(entity, game.pieces.get(name)?.instance);
+        }
+        const instance = this.instances.get(entity);
         let isInView = entity.motto !== undefined;
         if (game.wire === "compact") isInView = interestOf(connection.room).inView(entity);
         else if (game.collections[collection].remember) isInView = viewer.sees(instance);
-        assert.ok(instance || (game.collections[collection].remember && !isInView), `${name} is a ghost`);
+        assert.ok((instance && instance === game.pieces.get(name)?.instance) || (game.collections[collection].remember && !isInView), `${name} is a ghost`);
         held.set(name, { entity, instance, collection, isInView, values: valuesOf(entity) });
         if (isInView) inView.add(instance);
       }
