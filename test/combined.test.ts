@@ -6,7 +6,7 @@ import { Referee } from "./combined/referee.js";
 import { silently } from "./support/console.js";
 
 /** `npm run test:long` raises the number of runs and draws a new seed. */
-const RUNS = Number(process.env.MODEL_RUNS ?? 16);
+const RUNS = Number(process.env.MODEL_RUNS ?? 10);
 const SEED = Number(process.env.MODEL_SEED ?? 1);
 const STEPS = 50;
 

@@ -9,9 +9,11 @@ import { grown, IntList } from "../tables/arrays.js";
 import { LONG_AGO, Pair, State } from "../visibility/known-list.js";
 import { Verdict } from "../visibility/verdicts.js";
 import { readExactLanes } from "./exact-lanes.js";
+import { Lead } from "./lead.js";
 import type { OutOfView } from "./out-of-view.js";
 import type { FrameParts, FrameState } from "./parts.js";
 import type { EncodedRecord } from "./records.js";
+import { MAX_ORDERED_UPDATES } from "./timeline.js";
 
 /** Upper bounds. */
 const PREFIX_BITS = 8;
@@ -29,6 +31,7 @@ export class Planner implements Prices {
   private readonly budget: Budget;
   private readonly estimator: Estimator;
   private readonly personalRows = new IntList();
+  private readonly lead = new Lead();
   private client!: FrameState;
 
   constructor(
@@ -54,6 +57,8 @@ export class Planner implements Prices {
     const hasTiers = isTiered(settings);
     if (hasTiers) this.measure();
     const mayBeSteady = !hasTiers && !client.isTight && !channel?.isActive;
+    if (mayBeSteady && client.budget === Infinity && format.predicts && !format.meter && !channel && !this.outOfView)
+      this.takeLead();
     this.outOfView?.begin(client);
     findDue(world, view.known, sighting, settings, plan, this.personalRows, mayBeSteady);
     this.outOfView?.plan(this.personalRows);
@@ -189,6 +194,14 @@ export class Planner implements Prices {
       this.parts.datagrams?.noteVersion(this.client.channel, row, known.get(row, Pair.Version));
     }
     replica.joinedAt = 0;
+  }
+
+  private takeLead(): void {
+    const { plan, sighting, world } = this.parts;
+    const { known } = this.client.view;
+    const end = sighting.leaving.length > 0 ? sighting.leaving.items[0] : known.length;
+    plan.leadCount = this.lead.take(known, world.table.hot, end, MAX_ORDERED_UPDATES, world.tick);
+    plan.leadBits = this.lead.bits;
   }
 
   private findDeltas(): void {

@@ -31,6 +31,8 @@ export class ClientView {
   hasNewRadius = false;
   /** What the client knew before it reconnected or the state was replaced, until its full state is written. */
   survivors: readonly Entity[] | undefined = undefined;
+  /** Those of them that only `everywhere` or `remember` kept. */
+  survivorsOutOfView: readonly Entity[] | undefined = undefined;
   /** The entries that the budget has turned away: each a slot, and the patch since which it has waited. */
   waiting: IntList | undefined = undefined;
   private revision = 0;

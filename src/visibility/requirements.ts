@@ -104,7 +104,8 @@ export class Requirements {
       let row = sighting.rowOf(required);
       if (row >= 0 && verdicts[row] <= Verdict.Lingering) {
         // The budget may put off a return to view, unless it is required.
-        if (verdicts[row] !== Verdict.Followed && view.retained?.isOutOfView(required)) verdicts[row] = Verdict.Required;
+        if (verdicts[row] !== Verdict.Followed && view.retained?.isOutOfView(required))
+          verdicts[row] = Verdict.Required;
         continue;
       }
       if (!this.isAllowed(view, required)) continue;

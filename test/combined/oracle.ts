@@ -126,8 +126,10 @@ export class Oracle {
   }
 
   near(at, radius) {
-    const distanceOf = (other) => Math.hypot(other.x - at.x, other.y - at.y) - (read(this.optionsOf(other).size, other) ?? 0);
-    const sharesLayer = (other) => !this.optionsOf(at).layer || !this.optionsOf(other).layer || other.floor === at.floor;
+    const distanceOf = (other) =>
+      Math.hypot(other.x - at.x, other.y - at.y) - (read(this.optionsOf(other).size, other) ?? 0);
+    const sharesLayer = (other) =>
+      !this.optionsOf(at).layer || !this.optionsOf(other).layer || other.floor === at.floor;
     return [...this.living.keys()].filter((other) => other !== at && sharesLayer(other) && distanceOf(other) <= radius);
   }
 }

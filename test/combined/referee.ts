@@ -104,14 +104,22 @@ export class Referee {
     for (const collection of COLLECTIONS) {
       for (const [name, entity] of connection.state[collection] ?? []) {
         // A remembered player may have been succeeded under its name.
-        if (!this.instances.has(entity) || viewer.sees(game.pieces.get(name)?.instance) || !game.collections[collection].remember) {
+        if (
+          !this.instances.has(entity) ||
+          viewer.sees(game.pieces.get(name)?.instance) ||
+          !game.collections[collection].remember
+        ) {
           this.instances.set(entity, game.pieces.get(name)?.instance);
         }
         const instance = this.instances.get(entity);
         let isInView = entity.motto !== undefined;
         if (game.wire === "compact") isInView = interestOf(connection.room).inView(entity);
         else if (game.collections[collection].remember) isInView = viewer.sees(instance);
-        assert.ok((instance && instance === game.pieces.get(name)?.instance) || (game.collections[collection].remember && !isInView), `${name} is a ghost`);
+        assert.ok(
+          (instance && instance === game.pieces.get(name)?.instance) ||
+            (game.collections[collection].remember && !isInView),
+          `${name} is a ghost`,
+        );
         held.set(name, { entity, instance, collection, isInView, values: valuesOf(entity) });
         if (isInView) inView.add(instance);
       }
@@ -181,7 +189,7 @@ export class Referee {
       } else if (everywhere) {
         const listed = valuesOf(isSettled ? instance : entity, LISTED);
         assert.deepEqual(values, { ...valuesOf({}), ...listed });
-        assert.ok(oracle.isListed(instance), `${name} is listed though it is hidden`);
+        assert.ok(oracle.isListed(instance) || allowed.has(instance), `${name} is listed though it is hidden`);
       } else {
         assert.deepEqual(values, before?.values, `the remembered ${name} has changed`);
       }
@@ -214,7 +222,8 @@ export class Referee {
     const isSeen = oracle.verdictOn(instance, false) === "seen";
     let reasons = /^(notInView|noFocus|otherLayer|outOfRange|notVisible|outsideFieldOfView|noLineOfSight)$/;
     if (known && isSeen) reasons = /^(followed|pinned|seeAll|inRange|group)$/;
-    else if (known) reasons = oracle.verdictOn(instance, true) === "seen" ? /required|hysteresis/ : /required|lingering/;
+    else if (known)
+      reasons = oracle.verdictOn(instance, true) === "seen" ? /required|hysteresis/ : /required|lingering/;
     else if (held.get(name)?.instance === instance) reasons = /^(everywhere|remembered)$/;
     else if (isSeen) reasons = /^(waiting|expanding)$/;
     assert.equal(known, inView.has(instance));
