@@ -73,6 +73,8 @@ export class Viewpoint {
 export class Focus {
   viewpoints: Viewpoint[] = [];
   followed: Entity[] = [];
+  /** The same, without a cache miss for each. */
+  followedSlots: readonly number[] = [];
   pinned: readonly Entity[] = NOTHING;
   /** Whether a viewpoint jumped in the last update. Its age is then 0. */
   hasJumped = false;
@@ -184,6 +186,7 @@ export class Focus {
       return viewpoint?.slot === slot ? viewpoint : new Viewpoint(target, slot, layouts[slot]?.settings.sight);
     };
     this.followed = found.filter((entity) => entity !== undefined);
+    this.followedSlots = this.followed.map(({ slot }) => slot);
     this.viewpoints = [
       ...this.followed
         .filter(({ slot }) => !Number.isNaN(places[slot * Place.Stride]))

@@ -198,9 +198,15 @@ export class Scanner {
     const { items: seen, length } = group.rows;
     const shared = group.distances;
     const isPersonal = this.world.isGuarded || !!this.settings.visible;
+    const isPlain = !this.rules.exist;
+    if (shared.length > this.confirmed.length) this.confirmed = grown(this.confirmed, shared.length);
+    const { confirmed } = this;
+    let confirmedCount = 0;
     for (let at = 0, i = 0; at < length; at += Seen.Stride, i++) {
       const row = marks[seen[at]] - base;
-      if (row >= 0) {
+      if (isPlain && row >>> 0 < knownCount) {
+        confirmed[confirmedCount++] = row;
+      } else if (row >= 0) {
         if (row >= knownCount) distances[row] = Math.min(distances[row], shared[i]);
         if (row >= survivorsEnd) continue;
         if (!isPersonal) verdicts[row] = Math.min(verdicts[row], seen[at + Seen.Verdict]);
@@ -212,6 +218,7 @@ export class Scanner {
         sighting.add(seen[at], Verdict.InRange, shared[i]);
       }
     }
+    scatterValue(verdicts, confirmed, confirmedCount, Verdict.InRange);
   }
 
   private judgeShared(view: ClientView, group: GroupSight, at: number, isEntering: boolean): Verdict {
@@ -248,10 +255,18 @@ export class Scanner {
   }
 
   private holdAll(view: ClientView): void {
+    const { marks, base, verdicts, knownCount } = this.sighting;
+    const { isGuarded } = this.world;
     for (let j = 0; j < view.foci.length; j++) {
-      const { followed, pinned } = view.foci[j];
+      const { followedSlots, pinned } = view.foci[j];
       for (let i = 0; i < pinned.length; i++) this.hold(view, pinned[i].slot, Verdict.Pinned);
-      for (let i = 0; i < followed.length; i++) this.hold(view, followed[i].slot, Verdict.Followed);
+      for (let i = 0; i < followedSlots.length; i++) {
+        const slot = followedSlots[i];
+        const row = marks[slot] - base;
+        // Without `@view`, nothing can forbid one that a viewpoint has just found.
+        if (row >>> 0 < knownCount && verdicts[row] === Verdict.InRange && !isGuarded) verdicts[row] = Verdict.Followed;
+        else this.hold(view, slot, Verdict.Followed);
+      }
     }
   }
 
