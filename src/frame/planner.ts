@@ -31,7 +31,7 @@ export class Planner implements Prices {
   private readonly budget: Budget;
   private readonly estimator: Estimator;
   private readonly personalRows = new IntList();
-  private readonly lead = new Lead();
+  private readonly lead: Lead;
   private client!: FrameState;
 
   constructor(
@@ -39,6 +39,7 @@ export class Planner implements Prices {
     private readonly outOfView: OutOfView | undefined,
   ) {
     this.budget = new Budget(parts.world, parts.sighting, parts.plan, parts.priorities);
+    this.lead = new Lead(parts.pieces);
     this.estimator = new Estimator(parts.replicator, parts.format);
   }
 
@@ -57,9 +58,9 @@ export class Planner implements Prices {
     const hasTiers = isTiered(settings);
     if (hasTiers) this.measure();
     const mayBeSteady = !hasTiers && !client.isTight && !channel?.isActive;
-    if (mayBeSteady && client.budget === Infinity && format.predicts && !format.meter && !channel && !this.outOfView)
-      this.takeLead();
     this.outOfView?.begin(client);
+    const sendsAll = client.budget === Infinity && !channel && !this.outOfView;
+    if (mayBeSteady && sendsAll && format.predicts && !format.meter) this.takeLead();
     findDue(world, view.known, sighting, settings, plan, this.personalRows, mayBeSteady);
     this.outOfView?.plan(this.personalRows);
     if (channel?.isActive) {

@@ -7,6 +7,7 @@ import { Filed, type Grid } from "./cells.js";
 import type { ClientView } from "./client-view.js";
 import type { Viewpoint } from "./focus.js";
 import { FringeKeeper } from "./fringe.js";
+import { Frontier, FrontierKeeper } from "./frontier.js";
 import { Glimpse, type GroupSight, type GroupSurveyor, Seen } from "./group-sight.js";
 import { Pair, State } from "./known-list.js";
 import { Reach } from "./reach.js";
@@ -27,6 +28,7 @@ export class Scanner {
   private readonly reach: Reach;
   private readonly sweep: Sweep;
   private readonly fringes: FringeKeeper;
+  private readonly frontiers: FrontierKeeper;
   /** Whether a collection has rules of its own for what is known. */
   private readonly hasOtherReasons: boolean;
   private confirmed: Int32Array = new Int32Array(0);
@@ -42,38 +44,56 @@ export class Scanner {
     this.reach = new Reach(settings);
     this.sweep = new Sweep(index, sighting);
     this.fringes = new FringeKeeper(world.table, index, sighting);
+    this.frontiers = new FrontierKeeper(world.table, settings, index, sighting);
     this.hasOtherReasons = world.collections.some(
       ({ radius, requires, everywhere, remember }) => radius !== undefined || requires || everywhere || remember,
     );
   }
 
   scan(view: ClientView): void {
-    const { fringe } = view;
-    const viewpoint = this.isSimple(view) ? view.focus.viewpoints[0] : undefined;
+    const { fringe, focus } = view;
+    const { viewpoints } = focus;
+    const isSimple = this.isSimple(view);
+    const isLone = viewpoints.length === 1 && focus.followed.length === +(viewpoints[0].slot >= 0);
+    const viewpoint = isSimple && isLone ? viewpoints[0] : undefined;
     if (viewpoint && this.fringes.holds(fringe, viewpoint)) {
       this.checkFringe(view, viewpoint);
       return;
     }
     fringe.drop();
+    const isArmy = isSimple && viewpoints.length > MAX_LONE_VIEWPOINTS;
+    if (isArmy && view.frontier && this.frontiers.holds(view.frontier, viewpoints)) {
+      this.checkFrontier(view, view.frontier);
+      return;
+    }
+    view.frontier?.drop();
     this.scanAll(view);
-    if (!viewpoint) return;
-    const { learn, forget } = this.reach.set(viewpoint, undefined);
-    this.fringes.list(fringe, viewpoint, learn.radius, forget.radius, view.phase);
+    if (isArmy) {
+      view.frontier ??= new Frontier();
+      this.frontiers.list(view.frontier, viewpoints, view.phase);
+    } else if (viewpoint) {
+      const { learn, forget } = this.reach.set(viewpoint, undefined);
+      this.fringes.list(fringe, viewpoint, learn.radius, forget.radius, view.phase);
+    }
   }
 
-  /** Whether one circle decides everything, as it did in the last patch. */
+  /** Whether the viewer's own circles decide everything, as they did in the last patch. */
   private isSimple(view: ClientView): boolean {
     const { learnEvery, forgetEvery } = this.settings;
-    const { viewpoints, followed, pinned } = view.focus;
     if (this.hasOtherReasons || this.rules.exist || learnEvery !== 1 || forgetEvery !== 1) return false;
     if (view.isExpanding || view.hasNewRadius || view.survivors || view.waiting || view.viewer.seeAll) return false;
-    return (
-      viewpoints.length === 1 &&
-      !viewpoints[0].box &&
-      followed.length === +(viewpoints[0].slot >= 0) &&
-      pinned.length === 0 &&
-      view.groups.length === 0
-    );
+    return !view.viewer.box && view.focus.pinned.length === 0 && view.groups.length === 0;
+  }
+
+  private checkFrontier(view: ClientView, frontier: Frontier): void {
+    const { sighting } = this;
+    sighting.begin(view.known, Verdict.InRange);
+    sighting.markKnown();
+    sighting.survivorsEnd = sighting.count;
+    this.frontiers.check(frontier);
+    this.holdAll(view);
+    this.findLeaving(view);
+    this.findEntering();
   }
 
   private checkFringe({ fringe, known }: ClientView, { slot }: Viewpoint): void {
@@ -287,7 +307,8 @@ export class Scanner {
     const { pairs, length } = view.known;
     const { verdicts, leaving } = this.sighting;
     const { cone, walls, forgetEvery, linger } = this.settings;
-    const lingers = this.forgets && !!(cone || walls);
+    // `configure` may just have taken both away, and the counts must not wait for their return.
+    const lingers = this.forgets && (!!(cone || walls) || view.hasNewRadius);
     for (let row = 0; row < length; row++) {
       if (!lingers) while (row < length && verdicts[row] <= Verdict.InRange) row++;
       if (row === length) break;
