@@ -31,7 +31,7 @@ export interface ResumeState {
   frames: number;
   stateNumber: number;
   /** Not the entities themselves, which would stay in memory after their deletion. */
-  known: { slot: number; serial: number; key: string | undefined }[];
+  known: { slot: number; serial: number; key: string | undefined; isOutOfView: boolean }[];
   holdings: ReadonlyMap<Node, Holding>;
   /** Those that were waiting to be sent. */
   events: Uint8Array[];
@@ -117,17 +117,17 @@ export class ClientConnection implements FrameState {
   beginFullState(): void {
     const { former, view } = this;
     if (!former) return;
+    view.survivors = this.survivorsOf(former.known);
+    view.survivorsOutOfView = this.survivorsOf(former.known.filter(({ isOutOfView }) => isOutOfView));
+  }
+
+  private survivorsOf(known: ResumeState["known"]): Entity[] {
+    const { table, members } = this.stage.world;
     if (this.resumption?.isSameState) {
-      const { table } = this.stage.world;
-      view.survivors = former.known.flatMap(
-        ({ slot, serial }) => (table.serials[slot] === serial && table.entities[slot]) || [],
-      );
-      return;
+      return known.flatMap(({ slot, serial }) => (table.serials[slot] === serial && table.entities[slot]) || []);
     }
-    const keys = former.known.flatMap(({ key }) => (key === undefined ? [] : fromBytes(key)));
-    view.survivors = [...this.stage.world.members.containers].flatMap(({ contents }) =>
-      keys.flatMap((key) => contents?.members?.get(key) ?? []),
-    );
+    const keys = known.flatMap(({ key }) => (key === undefined ? [] : fromBytes(key)));
+    return [...members.containers].flatMap(({ contents }) => keys.flatMap((key) => contents?.members?.get(key) ?? []));
   }
 
   endFullState(): void {
@@ -135,6 +135,7 @@ export class ClientConnection implements FrameState {
     this.former = undefined;
     this.resumption = undefined;
     this.view.survivors = undefined;
+    this.view.survivorsOutOfView = undefined;
     this.replica.former = undefined;
   }
 
@@ -144,7 +145,7 @@ export class ClientConnection implements FrameState {
     const list = this.view.known;
     const known = Array.from({ length: list.length }, (_, row) => {
       const { slot, key } = world.table.entity(list.slot(row));
-      return { slot, serial: world.table.serials[slot], key };
+      return { slot, serial: world.table.serials[slot], key, isOutOfView: !!this.view.retained?.isOutOfView(slot) };
     });
     const leftovers = new WeakMap([[this.client, format.leftoversOf(this) ?? {}]]);
     for (const { slot } of known) world.table.rows[slot * Row.Stride + Row.Watchers]--;

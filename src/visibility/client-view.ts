@@ -4,6 +4,7 @@ import type { View } from "../host/views.js";
 import type { IntList } from "../tables/arrays.js";
 import { Focus } from "./focus.js";
 import { Fringe } from "./fringe.js";
+import type { Frontier } from "./frontier.js";
 import type { GroupSight, GroupSurveyor } from "./group-sight.js";
 import { KnownList } from "./known-list.js";
 import type { Retained } from "./retained.js";
@@ -14,6 +15,8 @@ import { NO_GROUPS, type ViewerState } from "./viewer.js";
 export class ClientView {
   readonly known = new KnownList();
   readonly fringe = new Fringe();
+  /** Only for a viewer with several targets. */
+  frontier: Frontier | undefined = undefined;
   readonly focus: Focus;
   groups: readonly GroupSight[] = NO_SIGHTS;
   /** Its own focus, and those of its groups. */
@@ -31,6 +34,8 @@ export class ClientView {
   hasNewRadius = false;
   /** What the client knew before it reconnected or the state was replaced, until its full state is written. */
   survivors: readonly Entity[] | undefined = undefined;
+  /** Those of them that only `everywhere` or `remember` kept. */
+  survivorsOutOfView: readonly Entity[] | undefined = undefined;
   /** The entries that the budget has turned away: each a slot, and the patch since which it has waited. */
   waiting: IntList | undefined = undefined;
   private revision = 0;
@@ -56,6 +61,8 @@ export class ClientView {
   /** For a patch without a frame. A jump during it starts its expansion with the next frame. */
   standBy({ teleport }: InterestSettings): void {
     this.focus.update(teleport?.distance ?? Infinity, 0);
+    // It compares layers only with the last patch's.
+    this.fringe.drop();
     this.hasMissedJump ||= this.focus.hasJumped;
   }
 

@@ -14,10 +14,10 @@ import { Verdict } from "./verdicts.js";
 /** As a share of the radius. Clients get different ones up to twice this, so that they do not all scan at once. */
 const MIN_MARGIN = 0.07;
 /** Listing costs a second search, so it pauses for this many patches after a list that was of little use. */
-const PAUSE_PATCHES = 16;
-const MIN_USES = 2;
+export const PAUSE_PATCHES = 16;
+export const MIN_USES = 2;
 /** Keeps rounding from deciding. */
-const SAFETY = 0.999;
+export const SAFETY = 0.999;
 
 /** The head of `Fringe.data`. The slots follow it, those of known entities as their complements. */
 enum Head {

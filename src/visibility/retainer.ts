@@ -54,6 +54,13 @@ export class Retainer {
       const returns = isNear && this.rules.judge(view, slot, Extent.Current) <= Verdict.InRange;
       verdicts[row] = returns ? Verdict.InRange : Verdict.OutOfRange;
     }
+    for (const { slot } of view.survivorsOutOfView ?? []) {
+      const row = marks[slot] - base;
+      if (verdicts[row] !== Verdict.InRange || this.rules.judge(view, slot, Extent.Current) <= Verdict.InRange)
+        continue;
+      verdicts[row] = Verdict.OutOfRange;
+      this.sighting.urgent.remove(row);
+    }
   }
 
   /** Call once it is decided what is in view. Those that stay all the same get the verdict `Lingering`. */

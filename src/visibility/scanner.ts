@@ -7,6 +7,7 @@ import { Filed, type Grid } from "./cells.js";
 import type { ClientView } from "./client-view.js";
 import type { Viewpoint } from "./focus.js";
 import { FringeKeeper } from "./fringe.js";
+import { Frontier, FrontierKeeper } from "./frontier.js";
 import { Glimpse, type GroupSight, type GroupSurveyor, Seen } from "./group-sight.js";
 import { Pair, State } from "./known-list.js";
 import { Reach } from "./reach.js";
@@ -14,14 +15,20 @@ import type { Rules } from "./rules.js";
 import type { InterestSettings } from "./settings.js";
 import type { Sighting } from "./sighting.js";
 import type { SpatialIndex } from "./spatial-index.js";
+import { Sweep } from "./sweep.js";
 import { Verdict } from "./verdicts.js";
+
+/** More than these are likely to overlap. */
+const MAX_LONE_VIEWPOINTS = 4;
 
 /** Finds out what leaves and what may enter for one client. */
 export class Scanner {
   private learns = true;
   private forgets = true;
   private readonly reach: Reach;
+  private readonly sweep: Sweep;
   private readonly fringes: FringeKeeper;
+  private readonly frontiers: FrontierKeeper;
   /** Whether a collection has rules of its own for what is known. */
   private readonly hasOtherReasons: boolean;
   private confirmed: Int32Array = new Int32Array(0);
@@ -35,39 +42,58 @@ export class Scanner {
     private readonly surveyor: GroupSurveyor,
   ) {
     this.reach = new Reach(settings);
+    this.sweep = new Sweep(index, sighting);
     this.fringes = new FringeKeeper(world.table, index, sighting);
+    this.frontiers = new FrontierKeeper(world.table, settings, index, sighting);
     this.hasOtherReasons = world.collections.some(
       ({ radius, requires, everywhere, remember }) => radius !== undefined || requires || everywhere || remember,
     );
   }
 
   scan(view: ClientView): void {
-    const { fringe } = view;
-    const viewpoint = this.isSimple(view) ? view.focus.viewpoints[0] : undefined;
+    const { fringe, focus } = view;
+    const { viewpoints } = focus;
+    const isSimple = this.isSimple(view);
+    const isLone = viewpoints.length === 1 && focus.followed.length === +(viewpoints[0].slot >= 0);
+    const viewpoint = isSimple && isLone ? viewpoints[0] : undefined;
     if (viewpoint && this.fringes.holds(fringe, viewpoint)) {
       this.checkFringe(view, viewpoint);
       return;
     }
     fringe.drop();
+    const isArmy = isSimple && viewpoints.length > MAX_LONE_VIEWPOINTS;
+    if (isArmy && view.frontier && this.frontiers.holds(view.frontier, viewpoints)) {
+      this.checkFrontier(view, view.frontier);
+      return;
+    }
+    view.frontier?.drop();
     this.scanAll(view);
-    if (!viewpoint) return;
-    const { learn, forget } = this.reach.set(viewpoint, undefined);
-    this.fringes.list(fringe, viewpoint, learn.radius, forget.radius, view.phase);
+    if (isArmy) {
+      view.frontier ??= new Frontier();
+      this.frontiers.list(view.frontier, viewpoints, view.phase);
+    } else if (viewpoint) {
+      const { learn, forget } = this.reach.set(viewpoint, undefined);
+      this.fringes.list(fringe, viewpoint, learn.radius, forget.radius, view.phase);
+    }
   }
 
-  /** Whether one circle decides everything, as it did in the last patch. */
+  /** Whether the viewer's own circles decide everything, as they did in the last patch. */
   private isSimple(view: ClientView): boolean {
     const { learnEvery, forgetEvery } = this.settings;
-    const { viewpoints, followed, pinned } = view.focus;
     if (this.hasOtherReasons || this.rules.exist || learnEvery !== 1 || forgetEvery !== 1) return false;
     if (view.isExpanding || view.hasNewRadius || view.survivors || view.waiting || view.viewer.seeAll) return false;
-    return (
-      viewpoints.length === 1 &&
-      !viewpoints[0].box &&
-      followed.length === +(viewpoints[0].slot >= 0) &&
-      pinned.length === 0 &&
-      view.groups.length === 0
-    );
+    return !view.viewer.box && view.focus.pinned.length === 0 && view.groups.length === 0;
+  }
+
+  private checkFrontier(view: ClientView, frontier: Frontier): void {
+    const { sighting } = this;
+    sighting.begin(view.known, Verdict.InRange);
+    sighting.markKnown();
+    sighting.survivorsEnd = sighting.count;
+    this.frontiers.check(frontier);
+    this.holdAll(view);
+    this.findLeaving(view);
+    this.findEntering();
   }
 
   private checkFringe({ fringe, known }: ClientView, { slot }: Viewpoint): void {
@@ -103,6 +129,7 @@ export class Scanner {
     if (view.viewer.seeAll) {
       this.seeAll(view);
     } else if (this.learns || this.forgets) {
+      this.sweep.begin();
       for (let i = 0; i < viewpoints.length; i++) {
         const viewpoint = viewpoints[i];
         const { unlayered } = index;
@@ -124,8 +151,10 @@ export class Scanner {
     const { x, y, z } = viewpoint;
     const { learn, forget } = this.reach.set(viewpoint, grid.radius);
     const hasRules = rules.exist;
-    const inRange = this.index.searchAround(grid, viewpoint, forget);
-    const count = hasRules ? inRange : this.confirm(inRange);
+    const sweeps = !hasRules && !forget.isBox && view.focus.viewpoints.length > MAX_LONE_VIEWPOINTS;
+    let count = sweeps ? this.sweep.confirm(grid, viewpoint, forget) : this.index.searchAround(grid, viewpoint, forget);
+    if (!hasRules && !sweeps) count = this.confirm(count);
+    if (count === 0) return;
     const { found } = this.index;
     const { coordinates, sizes, slots } = this.index.store;
     const { marks, base, verdicts, distances, knownCount, survivorsEnd } = sighting;
@@ -190,9 +219,15 @@ export class Scanner {
     const { items: seen, length } = group.rows;
     const shared = group.distances;
     const isPersonal = this.world.isGuarded || !!this.settings.visible;
+    const isPlain = !this.rules.exist;
+    if (shared.length > this.confirmed.length) this.confirmed = grown(this.confirmed, shared.length);
+    const { confirmed } = this;
+    let confirmedCount = 0;
     for (let at = 0, i = 0; at < length; at += Seen.Stride, i++) {
       const row = marks[seen[at]] - base;
-      if (row >= 0) {
+      if (isPlain && row >>> 0 < knownCount) {
+        confirmed[confirmedCount++] = row;
+      } else if (row >= 0) {
         if (row >= knownCount) distances[row] = Math.min(distances[row], shared[i]);
         if (row >= survivorsEnd) continue;
         if (!isPersonal) verdicts[row] = Math.min(verdicts[row], seen[at + Seen.Verdict]);
@@ -204,6 +239,7 @@ export class Scanner {
         sighting.add(seen[at], Verdict.InRange, shared[i]);
       }
     }
+    scatterValue(verdicts, confirmed, confirmedCount, Verdict.InRange);
   }
 
   private judgeShared(view: ClientView, group: GroupSight, at: number, isEntering: boolean): Verdict {
@@ -240,10 +276,18 @@ export class Scanner {
   }
 
   private holdAll(view: ClientView): void {
+    const { marks, base, verdicts, knownCount } = this.sighting;
+    const { isGuarded } = this.world;
     for (let j = 0; j < view.foci.length; j++) {
-      const { followed, pinned } = view.foci[j];
+      const { followedSlots, pinned } = view.foci[j];
       for (let i = 0; i < pinned.length; i++) this.hold(view, pinned[i].slot, Verdict.Pinned);
-      for (let i = 0; i < followed.length; i++) this.hold(view, followed[i].slot, Verdict.Followed);
+      for (let i = 0; i < followedSlots.length; i++) {
+        const slot = followedSlots[i];
+        const row = marks[slot] - base;
+        // Without `@view`, nothing can forbid one that a viewpoint has just found.
+        if (row >>> 0 < knownCount && verdicts[row] === Verdict.InRange && !isGuarded) verdicts[row] = Verdict.Followed;
+        else this.hold(view, slot, Verdict.Followed);
+      }
     }
   }
 
@@ -264,7 +308,8 @@ export class Scanner {
     const { pairs, length } = view.known;
     const { verdicts, leaving } = this.sighting;
     const { cone, walls, forgetEvery, linger } = this.settings;
-    const lingers = this.forgets && !!(cone || walls);
+    // `configure` may just have taken both away, and the counts must not wait for their return.
+    const lingers = this.forgets && (!!(cone || walls) || view.hasNewRadius);
     for (let row = 0; row < length; row++) {
       if (!lingers) while (row < length && verdicts[row] <= Verdict.InRange) row++;
       if (row === length) break;
