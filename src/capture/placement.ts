@@ -19,6 +19,8 @@ export class Placement {
   /** The slots whose coordinates changed since the index last looked, and those of which anything may have. */
   readonly moved = new IntList();
   readonly placed = new IntList();
+  /** Set while the game may still be setting up. None of its functions is called then, and nothing is reported. */
+  isTentative = false;
   private readonly hasComputed: boolean;
   /** The most coordinates that any position has, as far as is known. */
   private axes: number;
@@ -72,8 +74,18 @@ export class Placement {
       else this.tethered.delete(entity);
     }
     const { pending } = this;
-    for (let i = 0; i < pending.length; i++) this.place(pending.items[i]);
-    pending.length = 0;
+    let kept = 0;
+    for (let i = 0; i < pending.length; i++) {
+      const slot = pending.items[i];
+      if (this.isTentative && !this.isPlain(slot)) pending.items[kept++] = slot;
+      else this.place(slot);
+    }
+    pending.length = kept;
+  }
+
+  private isPlain(slot: number): boolean {
+    const { isComputed, locate } = this.table.layouts[slot].settings;
+    return !isComputed && Array.prototype.every.call(locate(this.table.instances[slot]), Number.isFinite);
   }
 
   /** Finds where the instance is right now. Returns false if it has no valid place. */

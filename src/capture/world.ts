@@ -151,9 +151,11 @@ export class World {
     this.tracker.writes.endPatch();
   }
 
-  /** For a state that no client holds, so that nobody needs its changes. */
+  /** For a state that has just been set, so that nobody needs its changes. */
   skipAhead(): void {
+    this.placement.isTentative = true;
     this.capture(false);
+    this.placement.isTentative = false;
     this.seal();
     this.release();
   }

@@ -216,11 +216,11 @@ function readCollections(input: unknown): Settings["collections"] {
       throw badOption(`${name}.layer`, layer, 'Use a field path, such as "floor", or a function.');
     }
     const paths: string[] = isPathList ? [...position] : [];
-    const readers = paths.map(pathReader);
+
     return {
       path,
       position: paths,
-      locate: isPathList ? (entity: unknown) => readers.map((read) => read(entity)) : position,
+      locate: isPathList ? positionReader(paths) : position,
       precision: readPrecision(`${name}.precision`, precision),
       size: typeof size === "function" ? size : atLeast(`${name}.size`, size, 0, ", or a function"),
       layer: isPath(layer) ? pathReader(layer) : layer,
@@ -265,6 +265,16 @@ function readShape(
     sight: isPath(sight) ? pathReader(sight) : sight,
     sightPath: isPath(sight) ? sight : undefined,
     requires: requires === undefined ? undefined : callable(`${name}.requires`, requires, "(entity) => entities"),
+  };
+}
+
+/** Each call overwrites the last one's result. */
+function positionReader(paths: readonly string[]): (entity: unknown) => unknown[] {
+  const readers = paths.map(pathReader);
+  const position: unknown[] = paths.map(() => Number.NaN);
+  return (entity) => {
+    for (let axis = 0; axis < readers.length; axis++) position[axis] = readers[axis](entity);
+    return position;
   };
 }
 

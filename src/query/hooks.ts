@@ -64,6 +64,8 @@ export class Hooks {
     for (let i = 0; i < connections.length; i++) {
       const { view, isHeldBack } = connections[i];
       const ledger = this.ledgerOf(view.viewer);
+      ledger.round = this.round;
+      if (ledger.view === view && view.known.changedIn < world.tick && !isHeldBack && !view.retained) continue;
       const slots = this.spare;
       listInView(world.table, view, isHeldBack, slots);
       if (ledger.view === view) this.compareSlots(world, ledger, slots);
@@ -71,7 +73,6 @@ export class Hooks {
       this.spare = ledger.slots;
       ledger.slots = slots;
       ledger.view = view;
-      ledger.round = this.round;
     }
     if (ledgers.size > connections.length) {
       for (const ledger of ledgers.values()) if (ledger.round !== this.round) this.close(ledger);

@@ -7,6 +7,7 @@ import { grown, IntList } from "../tables/arrays.js";
 import { Filed, type Grid } from "./cells.js";
 import type { Viewpoint } from "./focus.js";
 import type { KnownList } from "./known-list.js";
+import { Area, type Reach } from "./reach.js";
 import type { Sighting } from "./sighting.js";
 import type { SpatialIndex } from "./spatial-index.js";
 import { Verdict } from "./verdicts.js";
@@ -19,13 +20,11 @@ export const MIN_USES = 2;
 /** Keeps rounding from deciding. */
 export const SAFETY = 0.999;
 
-/** The head of `Fringe.data`. The slots follow it, those of known entities as their complements. */
+/** The head of `Fringe.data`. For each grid there follow its collection's radius or 0, a count, and that many slots: those of known entities as their complements. */
 enum Head {
   X,
   Y,
   Z,
-  Learn,
-  Forget,
   Margin,
   Travel,
   Length,
@@ -34,7 +33,7 @@ enum Head {
 /** One client's list, in one array, since each object costs a cache miss in every patch. */
 export class Fringe {
   data: Float64Array = NO_DATA;
-  count = 0;
+  end = 0;
   /** Undefined while there is no list. */
   viewpoint: Viewpoint | undefined = undefined;
   layer: unknown = undefined;
@@ -54,6 +53,7 @@ export class Fringe {
 const NO_DATA = new Float64Array(0);
 
 export class FringeKeeper {
+  private readonly wider = new Area();
   private readonly known = new IntList();
   private readonly unknown = new IntList();
 
@@ -61,20 +61,21 @@ export class FringeKeeper {
     private readonly table: EntityTable,
     private readonly index: SpatialIndex,
     private readonly sighting: Sighting,
+    private readonly reach: Reach,
   ) {}
 
-  /** Call after a scan that has let everything within `learn` enter, and nothing beyond `forget` stay. */
-  list(fringe: Fringe, viewpoint: Viewpoint, learn: number, forget: number, phase: number): void {
+  /** Call after a scan that has let everything in range enter, and nothing out of range stay. */
+  list(fringe: Fringe, viewpoint: Viewpoint, phase: number): void {
     const { index } = this;
     if (fringe.pause > 0) {
       fringe.pause--;
       return;
     }
-    const margin = learn * MIN_MARGIN * (1 + (phase % 8) / 8);
-    if (!(margin > 0 && forget < Infinity)) return;
+    const margin = viewpoint.radius * MIN_MARGIN * (1 + (phase % 8) / 8);
+    if (!(margin > 0 && margin < Infinity)) return;
     fringe.data = grown(fringe.data, Head.Length + 24);
-    fringe.data.set([viewpoint.x, viewpoint.y, viewpoint.z, learn, forget, margin, index.travel]);
-    fringe.count = 0;
+    fringe.data.set([viewpoint.x, viewpoint.y, viewpoint.z, margin, index.travel]);
+    fringe.end = Head.Length;
     fringe.uses = 0;
     fringe.viewpoint = viewpoint;
     fringe.layer = viewpoint.layer;
@@ -93,32 +94,37 @@ export class FringeKeeper {
     if (index.disturbedAt <= madeAfter) return true;
     if (index.rebuiltAt > madeAfter) return false;
     // As far as a listed entity can have got.
-    const reach = Math.max(data[Head.Forget], data[Head.Learn] + data[Head.Margin]) + data[Head.Margin];
-    const isCalm = (grid: Grid): boolean =>
-      index.isCalm(grid, data[Head.X], data[Head.Y], data[Head.Z], reach, madeAfter);
+    const isCalm = (grid: Grid): boolean => {
+      const { forget } = this.reach.set(viewpoint, grid.radius);
+      const radius =
+        (forget.isBox ? Math.max(forget.halfWidth, forget.halfHeight) : forget.radius) + 2 * data[Head.Margin];
+      return index.isCalm(grid, data[Head.X], data[Head.Y], data[Head.Z], radius, madeAfter, forget.isBox);
+    };
     return index.unlayered.every(isCalm) && index.gridsOf(viewpoint.layer).every(isCalm);
   }
 
   /** In place of a scan. The known rows must all be in range to begin with. */
   check(fringe: Fringe, known: KnownList): void {
     const { places } = this.table;
-    const { data } = fringe;
-    const { x, y, z } = fringe.viewpoint as Viewpoint;
-    const learn = data[Head.Learn];
-    const forget = data[Head.Forget];
+    const { data, end } = fringe;
+    const viewpoint = fringe.viewpoint as Viewpoint;
+    const { x, y, z } = viewpoint;
     fringe.uses++;
-    for (let i = Head.Length, end = Head.Length + fringe.count; i < end; i++) {
-      const entry = data[i] | 0;
-      const at = (entry ^ (entry >> 31)) << 2;
-      const dx = places[at] - x;
-      const dy = places[at | Place.Y] - y;
-      const dz = places[at | Place.Z] - z;
-      const squared = dx * dx + dy * dy + dz * dz;
-      const reach = (entry < 0 ? forget : learn) + places[at | Place.Size];
-      if (squared <= reach * reach === entry < 0) continue;
-      data[i] = ~entry;
-      if (entry < 0) this.leave(known.indexOf(~entry));
-      else this.enter(entry, Math.sqrt(squared) - places[at | Place.Size]);
+    for (let i = Head.Length; i < end; ) {
+      const { learn, forget } = this.reach.set(viewpoint, data[i] || undefined);
+      const last = i + 2 + (data[i + 1] | 0);
+      for (i += 2; i < last; i++) {
+        const entry = data[i] | 0;
+        const at = (entry ^ (entry >> 31)) << 2;
+        const dx = places[at] - x;
+        const dy = places[at | Place.Y] - y;
+        const dz = places[at | Place.Z] - z;
+        const size = places[at | Place.Size];
+        if ((entry < 0 ? forget : learn).contains(dx, dy, dz, size) === entry < 0) continue;
+        data[i] = ~entry;
+        if (entry < 0) this.leave(known.indexOf(~entry));
+        else this.enter(entry, Math.sqrt(dx * dx + dy * dy + dz * dz) - size);
+      }
     }
   }
 
@@ -142,16 +148,15 @@ export class FringeKeeper {
 
   /** Known ones come first, which keeps the check's branches predictable. */
   private listIn(fringe: Fringe, grid: Grid): void {
-    const { index, sighting } = this;
-    const { x, y, z } = fringe.viewpoint as Viewpoint;
-    const learn = fringe.data[Head.Learn];
-    const forget = fringe.data[Head.Forget];
+    const { index, known, unknown } = this;
+    const viewpoint = fringe.viewpoint as Viewpoint;
+    const { x, y, z } = viewpoint;
     const margin = fringe.data[Head.Margin];
-    const count = index.search(grid, x, y, z, Math.max(forget, learn + margin));
+    const { learn, forget } = this.reach.set(viewpoint, grid.radius);
+    const count = index.searchAround(grid, viewpoint, this.wider.cover(learn, forget, margin));
     const { found } = index;
     const { coordinates, sizes, slots } = index.store;
-    const { marks, base } = sighting;
-    const { known, unknown } = this;
+    const { marks, base, verdicts } = this.sighting;
     known.length = 0;
     unknown.length = 0;
     for (let i = 0; i < count; i++) {
@@ -159,15 +164,19 @@ export class FringeKeeper {
       const dx = coordinates[at] - x;
       const dy = coordinates[at + Filed.Y] - y;
       const dz = coordinates[at + Filed.Z] - z;
-      const distance = Math.sqrt(dx * dx + dy * dy + dz * dz) - sizes[2 * at + Filed.Size];
-      if (distance <= Math.min(learn, forget - margin) * SAFETY) continue;
+      const size = sizes[2 * at + Filed.Size];
       const slot = slots[2 * at + Filed.Slot];
-      const isKnown = marks[slot] >= base && sighting.verdicts[marks[slot] - base] <= Verdict.Waiting;
-      if (isKnown ? distance > forget - margin : distance <= learn + margin)
-        (isKnown ? known : unknown).push(isKnown ? ~slot : slot);
+      if (marks[slot] >= base && verdicts[marks[slot] - base] <= Verdict.Waiting) {
+        if (!forget.holdsFast(dx, dy, dz, size, margin)) known.push(~slot);
+      } else if (learn.contains(dx, dy, dz, size + margin)) {
+        unknown.push(slot);
+      }
     }
-    fringe.data = grown(fringe.data, Head.Length + fringe.count + known.length + unknown.length);
-    for (let i = 0; i < known.length; i++) fringe.data[Head.Length + fringe.count++] = known.items[i];
-    for (let i = 0; i < unknown.length; i++) fringe.data[Head.Length + fringe.count++] = unknown.items[i];
+    fringe.data = grown(fringe.data, fringe.end + 2 + known.length + unknown.length);
+    const { data } = fringe;
+    data[fringe.end++] = grid.radius ?? 0;
+    data[fringe.end++] = known.length + unknown.length;
+    for (let i = 0; i < known.length; i++) data[fringe.end++] = known.items[i];
+    for (let i = 0; i < unknown.length; i++) data[fringe.end++] = unknown.items[i];
   }
 }

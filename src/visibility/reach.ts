@@ -30,6 +30,21 @@ export class Area {
     const outsideY = Math.max(Math.abs(dy) - this.halfHeight, 0);
     return outsideX * outsideX + outsideY * outsideY <= size * size;
   }
+
+  /** Whether it goes on reaching that entity while the two come no more than `margin` further apart. */
+  holdsFast(dx: number, dy: number, dz: number, size: number, margin: number): boolean {
+    if (this.isBox) return this.contains(Math.abs(dx) + margin, Math.abs(dy) + margin, dz, size);
+    return margin < this.radius + size && this.contains(dx, dy, dz, size - margin);
+  }
+
+  /** Becomes an area that holds `forget`, and `learn` with a margin. */
+  cover(learn: Area, forget: Area, margin: number): this {
+    this.isBox = forget.isBox;
+    this.radius = Math.max(forget.radius, learn.radius + margin);
+    this.halfWidth = Math.max(forget.halfWidth, learn.halfWidth + margin);
+    this.halfHeight = Math.max(forget.halfHeight, learn.halfHeight + margin);
+    return this;
+  }
 }
 
 /** How far a viewpoint sees the entities of one collection. */

@@ -31,6 +31,7 @@ export class Scanner {
   private readonly frontiers: FrontierKeeper;
   /** Whether a collection has rules of its own for what is known. */
   private readonly hasOtherReasons: boolean;
+  private readonly hasOwnRadii: boolean;
   private confirmed: Int32Array = new Int32Array(0);
 
   constructor(
@@ -43,11 +44,12 @@ export class Scanner {
   ) {
     this.reach = new Reach(settings);
     this.sweep = new Sweep(index, sighting);
-    this.fringes = new FringeKeeper(world.table, index, sighting);
+    this.fringes = new FringeKeeper(world.table, index, sighting, new Reach(settings));
     this.frontiers = new FrontierKeeper(world.table, settings, index, sighting);
     this.hasOtherReasons = world.collections.some(
-      ({ radius, requires, everywhere, remember }) => radius !== undefined || requires || everywhere || remember,
+      ({ requires, everywhere, remember }) => requires || everywhere || remember,
     );
+    this.hasOwnRadii = world.collections.some(({ radius }) => radius !== undefined);
   }
 
   scan(view: ClientView): void {
@@ -61,7 +63,7 @@ export class Scanner {
       return;
     }
     fringe.drop();
-    const isArmy = isSimple && viewpoints.length > MAX_LONE_VIEWPOINTS;
+    const isArmy = isSimple && !this.hasOwnRadii && !view.viewer.box && viewpoints.length > MAX_LONE_VIEWPOINTS;
     if (isArmy && view.frontier && this.frontiers.holds(view.frontier, viewpoints)) {
       this.checkFrontier(view, view.frontier);
       return;
@@ -72,17 +74,16 @@ export class Scanner {
       view.frontier ??= new Frontier();
       this.frontiers.list(view.frontier, viewpoints, view.phase);
     } else if (viewpoint) {
-      const { learn, forget } = this.reach.set(viewpoint, undefined);
-      this.fringes.list(fringe, viewpoint, learn.radius, forget.radius, view.phase);
+      this.fringes.list(fringe, viewpoint, view.phase);
     }
   }
 
-  /** Whether the viewer's own circles decide everything, as they did in the last patch. */
+  /** Whether the viewer's own areas decide everything, as they did in the last patch. */
   private isSimple(view: ClientView): boolean {
     const { learnEvery, forgetEvery } = this.settings;
     if (this.hasOtherReasons || this.rules.exist || learnEvery !== 1 || forgetEvery !== 1) return false;
     if (view.isExpanding || view.hasNewRadius || view.survivors || view.waiting || view.viewer.seeAll) return false;
-    return !view.viewer.box && view.focus.pinned.length === 0 && view.groups.length === 0;
+    return view.focus.pinned.length === 0 && view.groups.length === 0;
   }
 
   private checkFrontier(view: ClientView, frontier: Frontier): void {

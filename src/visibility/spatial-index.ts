@@ -119,7 +119,7 @@ export class SpatialIndex {
   }
 
   /** Whether no bucket within `radius` has been disturbed after the update `since`. */
-  isCalm(grid: Grid, x: number, y: number, z: number, radius: number, since: number): boolean {
+  isCalm(grid: Grid, x: number, y: number, z: number, radius: number, since: number, isAtAnyHeight = false): boolean {
     const { buckets, bounds, cellsPerUnit, mask } = grid;
     const reach = radius + grid.largestSize;
     const first = (centre: number, axis: number): number =>
@@ -128,10 +128,10 @@ export class SpatialIndex {
       Math.min(Math.floor((centre + reach) * cellsPerUnit), bounds[2 * axis + 1]);
     const firstColumn = first(x, 0);
     const firstRow = first(y, 1);
-    const firstLevel = first(z, 2);
+    const firstLevel = isAtAnyHeight ? bounds[4] : first(z, 2);
     const columns = last(x, 0) - firstColumn + 1;
     const rows = last(y, 1) - firstRow + 1;
-    const levels = last(z, 2) - firstLevel + 1;
+    const levels = (isAtAnyHeight ? bounds[5] : last(z, 2)) - firstLevel + 1;
     if (!(columns > 0 && rows > 0 && levels > 0)) return true;
     if (columns * rows * levels > MAX_CALM_CELLS) return false;
     for (let level = 0; level < levels; level++) {
