@@ -57,6 +57,15 @@ if (LINE === "0.18") {
       assert.equal(interest.stats().clients[room.sessionId].known, 3);
     });
 
+    it("offers groups", async () => {
+      const game = await host.open(Object.values(rooms)[0]);
+      const { interest } = game.room.plugins;
+      const room = await game.join();
+      interest.viewer(game.clientOf(room)).join(interest.group("red").follow(game.state.monsters.get("far")));
+      await game.patch();
+      assert.deepEqual(keysOf(room.state.monsters), ["far", "near"]);
+    });
+
     it("offers near, viewersOf, configure and the hooks, which hear of the last client's leaving", async () => {
       const awake = new Set();
       const hooks = { onWake: (entity) => awake.add(entity), onSleep: (entity) => awake.delete(entity) };

@@ -183,6 +183,18 @@ onBothWires("a box", (open) => {
   });
 });
 
+onBothWires("hysteresis", (open) => {
+  it("does not bring into view on a reconnection what was only kept", () => {
+    const room = open({ units: { everywhere: { fields: ["hp"] } } });
+    const me = room.player("me");
+    const other = room.spawn("other", 53);
+    room.patch();
+    me.reconnect();
+    room.patch();
+    assert.deepEqual([me.viewer.explain(other).reason, seen(me, "other").x], ["everywhere", undefined]);
+  });
+});
+
 onBothWires("linger", (open) => {
   const rules = {
     cone: { fieldOfView: { angle: 1, heading: "heading" } },

@@ -102,6 +102,17 @@ onBothWires("requires", (open, wire) => {
     assert.equal(counts.at(-1), 30);
   });
 
+  it("brings what is everywhere back into view no later, on a short budget", () => {
+    const room = open({ units: { everywhere: { fields: ["hp"] } }, props: units, bytesPerTick: 60 });
+    const me = room.player("me");
+    const tanks = room.crowd(8, 500, 600, "tank");
+    room.patch(30);
+    for (const tank of tanks) tank.x = tank.y = 5;
+    room.spawn("bullet", 1, 0, { target: tanks[7] }, "props");
+    const states = room.watch(30, () => `${me.state.props.has("bullet")} ${seen(me, "tank7").x}`);
+    assert.deepEqual([states.includes("true undefined"), states.at(-1)], [false, "true 5"]);
+  });
+
   it("follows a known entity's new answer without waiting for a scan", () => {
     const room = open({ units, scanEvery: { learn: 100, forget: 100 } });
     const me = room.player("me");
