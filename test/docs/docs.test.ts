@@ -4,7 +4,7 @@
 import assert from "node:assert/strict";
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { freePort, node, ROOT, TSC, whileServing } from "../package/processes.js";
+import { freePort, node, ROOT, run, TSC, whileServing } from "../package/processes.js";
 import { anchorsOf, PAGES, relativeLinksOf, snippetsOf } from "./pages.js";
 
 // Inside the checkout, so that the blocks find the package by its name.
@@ -58,7 +58,8 @@ describe("the manual's TypeScript", () => {
 
   it("plays the recipes", () => {
     const mocha = [join(ROOT, "node_modules/mocha/bin/mocha.js"), "--timeout=20000", "--exit"];
-    return node(FOLDER, [...FLAGS, ...mocha, join(ROOT, "test/docs/recipes.ts")], env);
+    const args = [...FLAGS, ...mocha, join(ROOT, "test/docs/recipes.ts")];
+    return run(FOLDER, process.execPath, args, { env, timeout: 80_000 });
   });
 
   for (const { place, file, isClient } of snippets) {
