@@ -2,8 +2,10 @@ import type { Place } from "../example-server/shared/protocol.js";
 import { FORGET_RADIUS } from "../example-server/shared/rules.js";
 
 const HALF_VIEW = FORGET_RADIUS + 4;
+/** On a phone the rim is cut off, or monsters would be specks. */
+const MIN_SCALE = 4.5;
 
-/** Maps world units to the canvas' CSS pixels, keeping the forget ring just inside it. */
+/** Maps world units to the canvas' CSS pixels, keeping the forget ring just inside it where that fits. */
 export class Camera implements Place {
   x = 0;
   y = 0;
@@ -16,7 +18,7 @@ export class Camera implements Place {
     const { canvas } = context;
     this.width = canvas.clientWidth;
     this.height = canvas.clientHeight;
-    this.scale = Math.max(1, Math.min(this.width, this.height) / (2 * HALF_VIEW));
+    this.scale = Math.max(MIN_SCALE, Math.min(this.width, this.height) / (2 * HALF_VIEW));
     const [width, height] = [this.width, this.height].map((length) => Math.round(length * devicePixelRatio));
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
     const origin = this.toScreen({ x: 0, y: 0 });

@@ -4,15 +4,22 @@ import { type Interest, interestOf, registerInterest } from "colyseus-interest/c
 import {
   COLLECTIONS,
   type Collection,
-  DEFAULT_VARIANT,
+  type Death,
   type Hit,
   type Report,
   ROOM_NAME,
+  type Seat,
   type Swing,
 } from "../example-server/shared/protocol.js";
 import type { Loot, Monster, Player, WorldState } from "../example-server/state.js";
+import type { Session } from "./session.js";
 
 registerInterest(Colyseus);
+
+const RETRY_MS = 1000;
+const CHECK_MS = 500;
+/** Counted, not timed: a page that was itself frozen must not blame the server. */
+const SILENT_CHECKS = 4;
 
 export type Entity = Player | Monster | Loot;
 
@@ -25,70 +32,131 @@ export interface Visit {
 export interface Listener {
   /** The room's first state has arrived. */
   arrived(visit: Visit): void;
+  /** Messages get through again. Those sent in the meantime were dropped. */
+  connected(): void;
   removed(collection: Collection, entity: Entity, reason: "left" | "deleted"): void;
   swung(player: Player): void;
   hit(hit: Hit): void;
+  died(death: Death): void;
   reported(report: Report): void;
-  /** An empty text clears the notice. */
-  notice(text: string): void;
+  refused(reason: string): void;
+  /** What is wrong with the connection, or an empty text. */
+  status(text: string): void;
 }
 
 export class Connection {
   visit: Visit | undefined;
   private readonly client = new Colyseus.Client(location.origin);
+  private isJoining = false;
+  private silentChecks = 0;
 
-  constructor(private readonly listener: Listener) {}
+  constructor(
+    private readonly session: Session,
+    private readonly listener: Listener,
+  ) {
+    setInterval(() => {
+      if (!this.isOpen || this.isJoining || ++this.silentChecks !== SILENT_CHECKS) return;
+      listener.status("The server is not answering…");
+    }, CHECK_MS);
+  }
 
-  join(name: string): void {
-    void this.enter(this.client.joinOrCreate<WorldState>(ROOM_NAME, { ...DEFAULT_VARIANT, name }));
+  get isOpen(): boolean {
+    return this.visit?.room.connection.isOpen ?? false;
   }
 
   send(type: string, message?: unknown): void {
-    if (this.visit?.room.connection.isOpen) this.visit.room.send(type, message);
+    if (this.isOpen) this.visit?.room.send(type, message);
   }
 
-  private async enter(joining: Promise<Visit["room"]>): Promise<void> {
-    try {
-      this.listen(await joining);
-    } catch (error) {
-      this.listener.notice(`Could not join: ${error instanceof Error ? error.message : error}`);
+  /** Tries until it is in a room. The session's ticket brings the hero along, wherever it was left. */
+  async join(seat?: Seat): Promise<void> {
+    if (this.isJoining) return;
+    this.isJoining = true;
+    if (seat) this.session.variant = seat.destination;
+    let isIn = seat && (await this.enter(this.client.consumeSeatReservation<WorldState>(seat)));
+    while (!isIn) {
+      const { variant, name, ticket } = this.session;
+      isIn = await this.enter(this.client.joinOrCreate<WorldState>(ROOM_NAME, { ...variant, name, ticket }));
     }
   }
 
-  private listen(room: Visit["room"]): void {
+  private async enter(joining: Promise<Visit["room"]>): Promise<boolean> {
+    try {
+      const room = await joining;
+      const visit: Visit = { room, interest: interestOf(room) };
+      this.hearGame(visit);
+      this.hearConnection(visit);
+      await new Promise((resolve, reject) => {
+        room.onLeave(reject);
+        // The old room stays on screen until the new one has something to show.
+        room.onStateChange.once(() => resolve(this.moveInto(visit)));
+      });
+      return true;
+    } catch (error) {
+      const reason = error instanceof Error && error.message ? ` (${error.message})` : "";
+      this.listener.status(`Could not join${reason}. Trying again…`);
+      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+      return false;
+    }
+  }
+
+  private moveInto(visit: Visit): void {
+    if (this.isOpen) void this.visit?.room.leave();
+    this.visit = visit;
+    this.isJoining = false;
+    this.listener.arrived(visit);
+    this.resume();
+  }
+
+  private resume(): void {
+    this.silentChecks = 0;
+    this.send("watch");
+    this.listener.status("");
+    this.listener.connected();
+  }
+
+  private hearGame({ room, interest }: Visit): void {
     const { listener } = this;
-    const visit: Visit = { room, interest: interestOf(room) };
     const callbacks = Colyseus.Callbacks.get(room);
     for (const collection of COLLECTIONS) {
       callbacks.onRemove(collection, (entity: Entity) => {
-        listener.removed(collection, entity, visit.interest.removalReason(entity));
+        if (this.visit?.room === room) listener.removed(collection, entity, interest.removalReason(entity));
       });
     }
-
     room.onMessage("swing", ({ player }: Swing) => {
       const attacker = room.state.players.get(player);
       if (attacker) listener.swung(attacker);
     });
     room.onMessage("hit", (hit: Hit) => listener.hit(hit));
+    room.onMessage("death", (death: Death) => listener.died(death));
     room.onMessage("report", (report: Report) => listener.reported(report));
-    room.onMessage("refused", (reason: string) => listener.notice(reason));
-    room.onMessage("seat", (seat: Colyseus.SeatReservation) => {
-      void this.enter(this.client.consumeSeatReservation<WorldState>(seat));
-    });
+    room.onMessage("refused", (reason: string) => listener.refused(reason));
+    room.onMessage("seat", (seat: Seat) => void this.join(seat));
+  }
 
-    room.onDrop(() => listener.notice("Reconnecting…"));
-    room.onReconnect(() => listener.notice(""));
+  private hearConnection(visit: Visit): void {
+    const { room } = visit;
+    // By default the SDK gives up on a room that was joined in the last five seconds.
+    Object.assign(room.reconnection, { minUptime: 0, maxDelay: RETRY_MS });
+    room.onDrop(() => {
+      if (this.visit === visit) this.listener.status("Reconnecting…");
+    });
+    room.onReconnect(() => {
+      // The SDK finishes its handshake after this callback.
+      room.onStateChange.once(() => {
+        if (this.visit === visit) this.resume();
+        else void room.leave();
+      });
+    });
     room.onLeave(() => {
-      if (this.visit === visit) listener.notice("Disconnected. Reload the page to play again.");
+      if (this.visit !== visit || this.isJoining) return;
+      this.listener.status("Disconnected. Joining again…");
+      void this.join();
     });
-
-    // The old room stays on screen until the new one has something to show.
-    room.onStateChange.once(() => {
-      const previous = this.visit;
-      this.visit = visit;
-      void previous?.room.leave();
-      room.send("watch");
-      listener.arrived(visit);
+    // Reports come even while nothing in view changes.
+    room.onMessage("report", () => {
+      if (this.silentChecks >= SILENT_CHECKS) this.listener.status("");
+      this.silentChecks = 0;
     });
   }
 }

@@ -15,16 +15,7 @@ export function setText(id: string, text: string): void {
   element(id).textContent = text;
 }
 
-/** `share`, from 0 to 1, is for lists that the style sheet draws as bars. */
-export type Row = [term: string, value: string, share?: number];
-
-export function setRows(id: string, rows: Row[]): void {
-  const cells = rows.flatMap(([term, value, share = 0]) => {
-    const [termCell, valueCell] = [document.createElement("dt"), document.createElement("dd")];
-    termCell.textContent = term;
-    valueCell.textContent = value;
-    valueCell.style.setProperty("--share", `${share * 100}%`);
-    return [termCell, valueCell];
-  });
-  element(id).replaceChildren(...cells);
+export function setRows(id: string, rows: [term: string, value: string][]): void {
+  const cell = (tag: string, textContent: string): Node => Object.assign(document.createElement(tag), { textContent });
+  element(id).replaceChildren(...rows.flatMap(([term, value]) => [cell("dt", term), cell("dd", value)]));
 }

@@ -1,25 +1,31 @@
 import { WORLD_SIZE } from "../example-server/shared/map.js";
 import { SWITCHES } from "../example-server/shared/protocol.js";
-import { MAX_NAME_LENGTH } from "../example-server/shared/rules.js";
 import { Camera } from "./camera.js";
-import { Chart } from "./chart.js";
 import { Connection } from "./connection.js";
-import { element, setText } from "./dom.js";
-import { Keyboard } from "./keyboard.js";
+import { element } from "./dom.js";
+import { drawLegend } from "./draw/legend.js";
+import { Controls } from "./input/controls.js";
+import { leaveFocusedControl, listenToKeyboard } from "./input/keyboard.js";
+import { listenToNameBox } from "./input/name-box.js";
+import { listenToTouch } from "./input/touch.js";
+import { flash, showStatus } from "./notices.js";
 import { showPlayer, showReport, showSwitches } from "./panels.js";
 import { Scene } from "./scene.js";
+import { openSession } from "./session.js";
 
+const session = openSession();
 const camera = new Camera();
-const chart = new Chart();
 let scene: Scene | undefined;
 
-const connection: Connection = new Connection({
+const connection: Connection = new Connection(session, {
   arrived(visit) {
     scene = new Scene(visit, camera);
-    setText("notice", "");
-    showSwitches(visit.room.state);
     showPlayer(visit);
-    keyboard.sendDirection();
+  },
+  connected() {
+    resetSwitches();
+    sendName();
+    controls.sendDirection();
   },
   removed(collection, entity, reason) {
     if (reason === "left") scene?.effects.fade(scene.spriteOf(collection, entity));
@@ -27,59 +33,70 @@ const connection: Connection = new Connection({
   },
   swung: (player) => scene?.effects.swing(player),
   hit: (hit) => scene?.effects.damage(hit),
+  died({ player, killer }) {
+    if (player === connection.visit?.room.sessionId) flash(`A ${killer} killed you. You are back at the start.`);
+  },
   reported(report) {
     if (!connection.visit) return;
-    chart.add(report);
     showReport(report, connection.visit.room.state);
     showPlayer(connection.visit);
   },
-  notice(text) {
-    setText("notice", text);
-    if (connection.visit) showSwitches(connection.visit.room.state);
+  refused(reason) {
+    flash(reason);
+    resetSwitches();
   },
+  status: showStatus,
 });
-const keyboard = new Keyboard(connection);
 
-element("world").addEventListener("click", ({ offsetX, offsetY }) => {
-  if (!scene) return;
+function sendName(): void {
+  connection.send("rename", { name: session.name });
+}
+
+function resetSwitches(): void {
+  if (connection.visit) showSwitches(connection.visit.room.state);
+}
+
+const controls = new Controls(connection);
+listenToKeyboard(controls);
+listenToTouch(controls);
+listenToNameBox(session, sendName);
+
+const world = element("world");
+// A phone does not leave the name box by itself.
+world.addEventListener("pointerdown", leaveFocusedControl);
+world.addEventListener("click", ({ offsetX, offsetY }) => {
   const place = camera.toWorld({ x: offsetX, y: offsetY });
-  const address = scene.entityAt(place);
-  if (address) {
-    scene.selected = address;
-    connection.send("inspect", address);
-  } else {
-    connection.send("teleport", place);
-  }
+  if (scene?.map.isFree(place.x, place.y)) connection.send("teleport", place);
+  else if (scene) flash("That is a wall. Pick open ground to teleport.");
 });
 
 const minimap = element("minimap");
 minimap.addEventListener("click", ({ offsetX, offsetY }) => {
   const scale = WORLD_SIZE / minimap.clientWidth;
-  connection.send("teleport", { x: offsetX * scale, y: offsetY * scale });
+  // Its walls are too small to aim between.
+  connection.send("teleport", scene?.map.freePlaceNear({ x: offsetX * scale, y: offsetY * scale }));
 });
 
-const switches = element<HTMLFieldSetElement>("switches");
-switches.addEventListener("change", () => {
+element("switches").addEventListener("change", () => {
   const wanted = Object.fromEntries(SWITCHES.map((name) => [name, element<HTMLInputElement>(name).checked]));
-  connection.send("switch", wanted);
-  // Until the next room answers: the one that is being left would ignore a second request.
-  switches.disabled = true;
+  if (connection.isOpen) connection.send("switch", wanted);
+  else resetSwitches();
 });
 
-const nameInput = element<HTMLInputElement>("name");
-nameInput.maxLength = MAX_NAME_LENGTH;
-nameInput.value = new URLSearchParams(location.search).get("name") ?? `Wanderer ${Math.ceil(Math.random() * 99)}`;
-nameInput.addEventListener("change", () => {
-  connection.send("rename", { name: nameInput.value });
-  nameInput.blur();
-});
+for (const id of ["open-panel", "close-panel"]) {
+  element(id).addEventListener("click", () => {
+    element("open-panel").ariaExpanded = String(element("panel").classList.toggle("open"));
+  });
+}
 
 function drawFrame(now: number): void {
   scene?.draw(now);
   requestAnimationFrame(drawFrame);
 }
 
-connection.join(nameInput.value);
+showStatus("Joining…");
+void connection.join();
+drawLegend();
 requestAnimationFrame(drawFrame);
 
 // For the browser's console and tests: `game.connection.visit.room.state` is all that this client was sent.

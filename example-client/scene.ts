@@ -1,25 +1,22 @@
-import { distance, ZoneMap } from "../example-server/shared/map.js";
-import { COLLECTIONS, type Collection, type EntityAddress, type Place } from "../example-server/shared/protocol.js";
+import { ZoneMap } from "../example-server/shared/map.js";
+import type { Collection } from "../example-server/shared/protocol.js";
 import type { Camera } from "./camera.js";
 import type { Entity, Visit } from "./connection.js";
 import { contextOf } from "./dom.js";
 import { Effects } from "./draw/effects.js";
 import { Minimap } from "./draw/minimap.js";
-import { ring } from "./draw/pen.js";
 import { drawLight, drawRings, type Eye } from "./draw/sight.js";
-import { drawSprite, type Sprite, spriteOf } from "./draw/sprites.js";
+import { drawSprite, OWN_HERO, type Sprite, spriteOf } from "./draw/sprites.js";
 import { drawGrid, drawPortal, drawWalls, wallsOnScreen } from "./draw/terrain.js";
 
-const CLICK_RANGE = 2;
 /** The radius grows once a patch. Easing over about that long makes it grow every frame. */
 const RADIUS_EASING_MS = 50;
 
 /** Draws one room. */
 export class Scene {
   readonly effects = new Effects();
-  selected: EntityAddress | undefined;
+  readonly map: ZoneMap;
   private readonly pen = contextOf("world");
-  private readonly map: ZoneMap;
   private readonly minimap: Minimap;
   private readonly eye: Eye = { x: 0, y: 0, heading: 0, radius: 0 };
   private drawnAt = 0;
@@ -40,20 +37,6 @@ export class Scene {
       y: interest.sample(entity, "y"),
       heading: collection === "loot" ? 0 : interest.sample(entity, "heading"),
     });
-  }
-
-  entityAt(place: Place): EntityAddress | undefined {
-    let nearest: EntityAddress | undefined;
-    let range = CLICK_RANGE;
-    for (const collection of COLLECTIONS) {
-      for (const [key, entity] of this.visit.room.state[collection]) {
-        const gap = distance(this.spriteOf(collection, entity), place);
-        if (gap < range) [nearest, range] = [{ collection, key }, gap];
-      }
-      // A player wins over the monsters that swarm around it.
-      if (nearest && collection === "players") break;
-    }
-    return nearest;
   }
 
   draw(now: number): void {
@@ -79,11 +62,10 @@ export class Scene {
   }
 
   private drawEntities(collection: Collection): void {
-    const { pen, selected } = this;
-    for (const [key, entity] of this.visit.room.state[collection]) {
+    const { room } = this.visit;
+    for (const [key, entity] of room.state[collection]) {
       const sprite = this.spriteOf(collection, entity);
-      drawSprite(pen, sprite);
-      if (selected?.key === key && selected.collection === collection) ring(pen, sprite, 2.6, "#fff", 0.25);
+      drawSprite(this.pen, key === room.sessionId ? { ...sprite, ...OWN_HERO } : sprite);
     }
   }
 

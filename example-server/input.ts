@@ -1,16 +1,7 @@
 // Everything that a client sends passes through here before the game sees it.
 import { ErrorCode, ServerError } from "colyseus";
-import {
-  COLLECTIONS,
-  DEFAULT_VARIANT,
-  type EntityAddress,
-  type Place,
-  SWITCHES,
-  type Switches,
-  type Variant,
-  ZONES,
-} from "./shared/protocol.js";
-import { MAX_NAME_LENGTH } from "./shared/rules.js";
+import { cleanName } from "./shared/names.js";
+import { DEFAULT_VARIANT, type Place, SWITCHES, type Switches, type Variant, ZONES } from "./shared/protocol.js";
 
 function fieldsOf(input: unknown): Record<string, unknown> {
   return typeof input === "object" && input !== null ? (input as Record<string, unknown>) : {};
@@ -31,22 +22,14 @@ export function readDirection(input: unknown): number | undefined {
   return vector && (vector.x || vector.y) ? Math.atan2(vector.y, vector.x) : undefined;
 }
 
-export function readName(input: unknown): string {
+export function readName(input: unknown): string | undefined {
   const { name } = fieldsOf(input);
-  // Control and format characters could hide a name or reverse the text around it.
-  const printable = typeof name === "string" ? name.slice(0, 200).replace(/\p{C}/gu, "").trim() : "";
-  return [...printable].slice(0, MAX_NAME_LENGTH).join("") || "Wanderer";
+  return (typeof name === "string" && cleanName(name)) || undefined;
 }
 
 export function readTicket(input: unknown): string | undefined {
   const { ticket } = fieldsOf(input);
-  return typeof ticket === "string" && /^[\da-f-]{36}$/.test(ticket) ? ticket : undefined;
-}
-
-export function readAddress(input: unknown): EntityAddress | undefined {
-  const fields = fieldsOf(input);
-  const collection = COLLECTIONS.find((name) => name === fields.collection);
-  return collection && typeof fields.key === "string" ? { collection, key: fields.key } : undefined;
+  return typeof ticket === "string" && /^[\da-f-]{32,36}$/.test(ticket) ? ticket : undefined;
 }
 
 export function readSwitches(input: unknown): Switches | undefined {

@@ -1,14 +1,16 @@
+import { randomUUID } from "node:crypto";
 import { StateView } from "@colyseus/schema";
 import { type Client, Room } from "colyseus";
 import { InterestSerializer } from "colyseus-interest";
-import { Dashboard } from "./dashboard.js";
+import { claimCharacter, storeCharacter } from "./characters.js";
 import { Game } from "./game/game.js";
-import { readAddress, readDirection, readName, readPlace, readSwitches, readVariant } from "./input.js";
+import { readDirection, readName, readPlace, readSwitches, readTicket, readVariant } from "./input.js";
 import { TILE, ZoneMap } from "./shared/map.js";
 import type { Variant } from "./shared/protocol.js";
 import { BYTES_PER_TICK, CONE, FORGET_RADIUS, PATCH_MS, RADIUS, TIERS } from "./shared/rules.js";
 import { WorldState } from "./state.js";
-import { arrive, refuseTooManyRooms, Travel } from "./travel.js";
+import { Traffic } from "./traffic.js";
+import { refuseTooManyRooms, Travel } from "./travel.js";
 
 const RECONNECT_SECONDS = 10;
 const MOVING = { precision: { x: 0.05, y: 0.05, heading: { angleBits: 7 } } };
@@ -18,7 +20,7 @@ export class WorldRoom extends Room<{ state: WorldState; metadata: Variant }> {
   override patchRate = PATCH_MS;
   override maxMessagesPerSecond = 100;
   private game!: Game;
-  private dashboard!: Dashboard;
+  private traffic!: Traffic;
   private travel!: Travel;
 
   override onCreate(options: unknown): void {
@@ -45,7 +47,7 @@ export class WorldRoom extends Room<{ state: WorldState; metadata: Variant }> {
     }).attach(this);
 
     this.game = new Game(this.state, map, interest);
-    this.dashboard = new Dashboard(this.state, interest);
+    this.traffic = new Traffic(this.state, interest);
     this.travel = new Travel(variant, this.game);
 
     this.onMessage("walk", (client, input: unknown) => this.game.heroOf(client)?.walk(readDirection(input)));
@@ -53,31 +55,39 @@ export class WorldRoom extends Room<{ state: WorldState; metadata: Variant }> {
     this.onMessage("teleport", (client, input: unknown) => this.game.heroOf(client)?.teleport(readPlace(input)));
     this.onMessage("rename", (client, input: unknown) => this.game.heroOf(client)?.rename(readName(input)));
     this.onMessage("switch", (client, input: unknown) => this.travel.toSwitches(client, readSwitches(input)));
-    this.onMessage("watch", (client) => this.dashboard.watch(client));
-    this.onMessage("inspect", (client, input: unknown) => this.dashboard.inspect(client, readAddress(input)));
+    this.onMessage("watch", (client) => this.traffic.watch(client));
   }
 
   override async onJoin(client: Client, options: unknown): Promise<void> {
-    // The player is stored under the session id, so the client's view follows it with no further code.
-    const player = this.game.add(client, await arrive(options));
+    const ticket = readTicket(options) ?? randomUUID();
+    const hero = this.game.add(client, ticket, await claimCharacter(ticket, this.roomId));
+    hero.rename(readName(options));
     client.view = new StateView();
-    client.view.add(player);
+    client.view.add(hero.player);
   }
 
   /** One step for each patch: two timers would drift apart and make movement uneven. */
   override onBeforePatch(): void {
     this.game.step();
     for (const client of this.clients) if (this.game.heroOf(client)?.isInPortal) this.travel.throughPortal(client);
-    this.dashboard.update(this.clients);
+    this.traffic.update(this.clients);
   }
 
   override onDrop(client: Client): void {
     this.game.heroOf(client)?.walk(undefined);
-    this.allowReconnection(client, RECONNECT_SECONDS);
+    // It rejects if the client never finished joining or the room is closing. `onLeave` follows either way.
+    this.allowReconnection(client, RECONNECT_SECONDS).catch(() => {});
   }
 
-  override onLeave(client: Client): void {
-    this.game.remove(client);
-    this.dashboard.forget(client);
+  override async onLeave(client: Client): Promise<void> {
+    this.traffic.forget(client);
+    const hero = this.game.heroOf(client);
+    if (hero) await this.release(hero.ticket);
+  }
+
+  /** Also called by the room that the ticket's owner joins next, which may be on another process. */
+  async release(ticket: string): Promise<void> {
+    const character = this.game.remove(ticket);
+    if (character) await storeCharacter(ticket, character);
   }
 }

@@ -8,7 +8,7 @@ export class Player extends Schema {
   @type("float32") y = 0;
   @type("float32") heading = 0;
   @type("uint8") health = PLAYER_HEALTH;
-  @type("string") name = "";
+  @type("string") name = "Wanderer";
   /** Counts by kind of loot. Only its owner gets it. */
   @view() @type({ map: "uint32" }) inventory = new MapSchema<number>();
 }

@@ -10,7 +10,6 @@ export const ZONE_COLORS: Record<Zone, { ground: string; wall: string }> = {
   cavern: { ground: "#2c1d44", wall: "#5d4a7d" },
 };
 
-const LABEL_HEIGHT = 1.9;
 const FONT_PIXELS = 12;
 
 export function circle(pen: Pen, { x, y }: Place, radius: number): void {
@@ -30,8 +29,9 @@ export function ring(pen: Pen, center: Place, radius: number, color: string, wid
 export function label(pen: Pen, text: string, x: number, y: number, color: string): void {
   pen.save();
   pen.translate(x, y);
-  // Browsers space letters badly in a font two pixels high, however far it is zoomed.
-  pen.scale(LABEL_HEIGHT / FONT_PIXELS, LABEL_HEIGHT / FONT_PIXELS);
+  // Text keeps its size at any zoom, so that a phone can read it.
+  const pixel = devicePixelRatio / pen.getTransform().a;
+  pen.scale(pixel, pixel);
   pen.font = `600 ${FONT_PIXELS}px system-ui, sans-serif`;
   pen.textAlign = "center";
   pen.textBaseline = "middle";

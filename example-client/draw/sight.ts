@@ -13,7 +13,7 @@ export interface Eye extends Place {
 /** Long enough that the shadow of a wall at arm's length still covers the rim. */
 const SHADOW_LENGTH = 100 * RADIUS;
 /** A smaller ring's label would cover the player's name. */
-const NAME_CLEARANCE = 6;
+const NAME_CLEARANCE = 8;
 
 export function drawLight(pen: Pen, eye: Eye, variant: Variant, walls: Place[]): void {
   pen.save();

@@ -8,7 +8,7 @@ export interface Pose extends Place {
   heading: number;
 }
 
-interface Look {
+export interface Look {
   color: string;
   /** Faces along the x axis. */
   outline: Path2D;
@@ -26,14 +26,18 @@ function disc(radius: number): Path2D {
   return path;
 }
 
-const PLAYER: Look = { color: "#ffffff", outline: new Path2D("M2.4 0 L-1.6 1.7 L-.7 0 L-1.6 -1.7Z") };
-const MONSTERS: Look[] = [
+const ARROW = "M2.4 0 L-1.6 1.7 L-.7 0 L-1.6 -1.7Z";
+const HALO = "M3 0 A3 3 0 0 0 -3 0 A3 3 0 0 0 3 0 M2.65 0 A2.65 2.65 0 0 1 -2.65 0 A2.65 2.65 0 0 1 2.65 0";
+
+export const OWN_HERO: Look = { color: "#ffffff", outline: new Path2D(`${ARROW} ${HALO}`) };
+export const PLAYER: Look = { color: "#60a5fa", outline: new Path2D(ARROW) };
+export const MONSTERS: Look[] = [
   { color: "#86efac", outline: disc(0.75) },
   { color: "#fb7185", outline: new Path2D("M1.3 0 L-.9 .8 L-.9 -.8Z") },
   { color: "#fb923c", outline: new Path2D("M1.3 0 L.6 1.1 L-1 1 L-1 -1 L.6 -1.1Z") },
 ];
 const DIAMOND = new Path2D("M.5 0 L0 .7 L-.5 0 L0 -.7Z");
-const LOOT: Look[] = ["#fde047", "#7dd3fc", "#f0abfc"].map((color) => ({ color, outline: DIAMOND }));
+export const LOOT: Look[] = ["#fde047", "#7dd3fc", "#f0abfc"].map((color) => ({ color, outline: DIAMOND }));
 
 export function spriteOf(collection: Collection, entity: Entity, pose: Pose): Sprite {
   if (collection === "loot") return { ...pose, ...LOOT[(entity as Loot).kind], health: 1 };
@@ -53,10 +57,11 @@ export function drawSprite(pen: Pen, { x, y, heading, color, outline, health, na
   pen.fill(outline);
   pen.restore();
   if (health < 1) {
+    const top = y + (name ? 3.5 : 2);
     pen.fillStyle = "#475569";
-    pen.fillRect(x - 1.5, y + 2, 3, 0.4);
+    pen.fillRect(x - 1.5, top, 3, 0.4);
     pen.fillStyle = "#4ade80";
-    pen.fillRect(x - 1.5, y + 2, 3 * health, 0.4);
+    pen.fillRect(x - 1.5, top, 3 * health, 0.4);
   }
-  if (name) label(pen, name, x, y - 3.4, color);
+  if (name) label(pen, name, x, y - 4.8, color);
 }

@@ -1,7 +1,7 @@
 import type { Client } from "colyseus";
 import type { InterestSerializer } from "colyseus-interest";
 import { distance, type ZoneMap } from "../shared/map.js";
-import type { Hit, Place, Swing } from "../shared/protocol.js";
+import type { Death, Hit, Place, Swing, Zone } from "../shared/protocol.js";
 import { ATTACK_RANGE } from "../shared/rules.js";
 import { Player, type WorldState } from "../state.js";
 import { Beast } from "./beast.js";
@@ -13,6 +13,7 @@ const MONSTERS = 8000;
 
 /** What a player brings into a room. */
 export interface Character extends Place {
+  zone: Zone;
   name: string;
   heading: number;
   health: number;
@@ -40,23 +41,30 @@ export class Game {
     return this.heroes.get(client.sessionId);
   }
 
-  add({ sessionId }: Client, { inventory, ...fields }: Character): Player {
-    const player = new Player().assign(fields);
-    for (const [kind, count] of Object.entries(inventory)) player.inventory.set(kind, count);
-    this.state.players.set(sessionId, player);
-    this.heroes.set(sessionId, new Hero(sessionId, player, this.map));
-    return player;
+  add({ sessionId }: Client, ticket: string, character: Character | undefined): Hero {
+    const hero = new Hero(sessionId, ticket, new Player(), this.map);
+    hero.respawn();
+    if (character) {
+      const { zone, x, y, inventory, ...fields } = character;
+      hero.player.assign(fields);
+      if (zone === this.map.zone) hero.teleport({ x, y });
+      for (const [kind, count] of Object.entries(inventory)) hero.player.inventory.set(kind, count);
+    }
+    // Under the session id, so the client's view follows it with no further code.
+    this.state.players.set(sessionId, hero.player);
+    this.heroes.set(sessionId, hero);
+    return hero;
   }
 
-  remove(client: Client): Character | undefined {
-    const hero = this.heroOf(client);
+  remove(ticket: string): Character | undefined {
+    const hero = [...this.heroes.values()].find((candidate) => candidate.ticket === ticket);
     if (!hero) return undefined;
     const { x, y, name, heading, health, inventory } = hero.player;
     const character = { x, y, name, heading, health, inventory: Object.fromEntries(inventory.entries()) };
     for (const beast of this.beasts) if (beast.enemy === hero) beast.enemy = undefined;
     this.heroes.delete(hero.id);
     this.state.players.delete(hero.id);
-    return character;
+    return { ...character, zone: this.map.zone };
   }
 
   step(): void {
@@ -95,7 +103,12 @@ export class Game {
   private bite({ monster, kind }: Beast, hero: Hero): void {
     const hit: Hit = { x: hero.player.x, y: hero.player.y, damage: kind.bite, victim: "player" };
     this.interest.emit("hit", hit, { between: [monster, hero.player] });
-    hero.hurt(hit.damage);
+    if (hero.player.health > hit.damage) {
+      hero.player.health -= hit.damage;
+      return;
+    }
+    this.interest.emit("death", { player: hero.id, killer: kind.name } satisfies Death, { at: hero.player });
+    hero.respawn();
   }
 
   private replenish(): void {

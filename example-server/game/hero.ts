@@ -7,6 +7,7 @@ import { advance } from "./movement.js";
 const SPEED = 18;
 const STEPS_BETWEEN_ATTACKS = 6;
 const STEPS_BETWEEN_HEALS = 10;
+const SPAWN_SPREAD = 12;
 
 /** A player's entity, and what the server alone knows about it. */
 export class Hero {
@@ -16,6 +17,7 @@ export class Hero {
 
   constructor(
     readonly id: string,
+    readonly ticket: string,
     readonly player: Player,
     private readonly map: ZoneMap,
   ) {}
@@ -37,13 +39,13 @@ export class Hero {
     if (place && this.map.isFree(place.x, place.y)) this.player.assign(place);
   }
 
-  rename(name: string): void {
-    this.player.name = name;
+  respawn(): void {
+    const offset = (): number => (Math.random() - 0.5) * SPAWN_SPREAD;
+    this.player.assign({ x: SPAWN.x + offset(), y: SPAWN.y + offset(), health: PLAYER_HEALTH });
   }
 
-  hurt(damage: number): void {
-    if (this.player.health > damage) this.player.health -= damage;
-    else this.player.assign({ ...SPAWN, health: PLAYER_HEALTH });
+  rename(name: string | undefined): void {
+    if (name) this.player.name = name;
   }
 
   step(now: number): void {

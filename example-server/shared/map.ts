@@ -58,6 +58,18 @@ export class ZoneMap {
     }
   }
 
+  /** The place itself, or the middle of the nearest tile that is no wall. */
+  freePlaceNear(place: Place): Place {
+    if (this.isFree(place.x, place.y)) return place;
+    let nearest = SPAWN;
+    for (let y = TILE / 2; y < WORLD_SIZE; y += TILE) {
+      for (let x = TILE / 2; x < WORLD_SIZE; x += TILE) {
+        if (this.isFree(x, y) && distance({ x, y }, place) < distance(nearest, place)) nearest = { x, y };
+      }
+    }
+    return nearest;
+  }
+
   private build(column: number, row: number): void {
     const isInPlaza = distance({ x: (column + 0.5) * TILE, y: (row + 0.5) * TILE }, SPAWN) < PLAZA_RADIUS;
     if (isInside(column, row) && !isInPlaza) this.walls[row * TILES_ACROSS + column] = 1;

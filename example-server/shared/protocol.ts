@@ -1,5 +1,5 @@
 // What the page and the room say to each other, besides the state.
-import type { Explanation } from "colyseus-interest";
+import type { SeatReservation } from "@colyseus/sdk";
 
 export const ROOM_NAME = "world";
 export const ZONES = ["meadow", "cavern"] as const;
@@ -22,13 +22,17 @@ export interface Place {
   y: number;
 }
 
-export interface EntityAddress {
-  collection: Collection;
-  key: string;
+export interface Seat extends SeatReservation {
+  destination: Variant;
 }
 
 export interface Swing {
   player: string;
+}
+
+export interface Death {
+  player: string;
+  killer: string;
 }
 
 export interface Hit extends Place {
@@ -41,11 +45,8 @@ export interface Report {
   bytesPerSecond: number;
   /** Absent until the first measurement. */
   broadcastBytesPerSecond: number | undefined;
-  /** By "Class.field", for all clients in the room together. */
-  fields: Record<string, number>;
   entities: number;
   known: number;
   deferred: number;
   pid: number;
-  inspected: (EntityAddress & Explanation) | undefined;
 }

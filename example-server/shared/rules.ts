@@ -12,7 +12,6 @@ export const TIERS: readonly { within?: number; every: number }[] = [
 export const BYTES_PER_TICK = 80;
 export const CONE = { angle: (Math.PI * 2) / 3, exceptWithin: 10 };
 
-export const MAX_NAME_LENGTH = 20;
 export const PLAYER_HEALTH = 100;
 export const ATTACK_RANGE = 9;
 
