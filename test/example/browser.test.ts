@@ -1,35 +1,13 @@
 import assert from "node:assert/strict";
 import { CloseCode } from "@colyseus/sdk";
-import { type Browser, chromium, type Page } from "playwright-core";
+import type { Page } from "playwright-core";
 import { distance, PORTAL, SPAWN, WORLD_SIZE, ZoneMap } from "../../example-server/shared/map.js";
 import { BYTES_PER_TICK, CONE, FORGET_RADIUS, PATCH_MS, RADIUS } from "../../example-server/shared/rules.js";
-import { findChromium } from "../package/browser.js";
-import { type Running, startExample, until } from "./servers.js";
+import { hasText, screenshot, teleport, useExample, viewOf } from "./pages.js";
+import { until } from "./servers.js";
 
 const HTML_NAME = "<b id=bold>Bob</b>";
 const map = new ZoneMap("meadow");
-
-/** What the page's client holds, once it is in a room with its player and a full radius. */
-function viewOf(page) {
-  return until("the view has filled in", async () => {
-    const view = await page.evaluate(() => {
-      const visit = game.connection.visit;
-      return visit && { ...visit.room.state.toJSON(), id: visit.room.sessionId, radius: visit.interest.radius };
-    });
-    const me = view?.players?.[view.id];
-    return me && view.radius >= RADIUS && { ...view, me, monsters: Object.values(view.monsters) };
-  });
-}
-
-async function clickWorld(page, place) {
-  const { x, y } = await page.evaluate((target) => game.camera.toScreen(target), place);
-  await page.mouse.click(x, y);
-}
-
-async function teleport(page, { x, y }) {
-  await page.evaluate((place) => game.connection.send("teleport", place), { x, y });
-  await until("the player has arrived", async () => distance((await viewOf(page)).me, { x, y }) < 0.1);
-}
 
 async function flip(page, name) {
   const before = await viewOf(page);
@@ -86,51 +64,21 @@ function isBehindWall(from, to) {
   return (walled.length / shares.length) * distance(from, to) > 3.9;
 }
 
-const screenshot = (page, name) => page.screenshot({ path: `.cache/screenshots/${name}.png` });
-const hasText = (page, selector, pattern) =>
-  until(`${selector} matches ${pattern}`, async () => pattern.test(await page.textContent(selector)));
-
 describe("the example in Chromium", () => {
-  let example: Running;
-  let browser: Browser;
+  const { open } = useExample();
   let ada: Page;
   let bob: Page;
-  const errors = [];
-
-  async function open(name, viewport) {
-    const page = await browser.newPage({ viewport });
-    page.on("pageerror", (error) => errors.push(error.stack));
-    page.on("console", (message) => ["error", "warning"].includes(message.type()) && errors.push(message.text()));
-    await page.goto(`${example.url}/?name=${encodeURIComponent(name)}`);
-    await viewOf(page);
-    return page;
-  }
 
   before(async () => {
-    example = await startExample();
-    browser = await chromium.launch({ executablePath: findChromium(), args: ["--disable-gpu", "--disable-quic"] });
-    ada = await open("Ada", { width: 1280, height: 760 });
-    bob = await open(HTML_NAME, { width: 800, height: 480 });
+    ada = await open("Ada", { viewport: { width: 1280, height: 760 } });
+    bob = await open(HTML_NAME, { viewport: { width: 800, height: 480 } });
     await teleport(ada, SPAWN);
     await teleport(bob, { x: SPAWN.x - 12, y: SPAWN.y + 6 });
-  });
-
-  afterEach(() => assert.deepEqual(errors.splice(0), []));
-
-  after(async () => {
-    await browser?.close();
-    await example?.stop();
   });
 
   it("shows two players to each other, with names as text", async () => {
     await hasText(bob, "#nearby", /^Ada$/);
     await hasText(ada, "#nearby", /^<b id=bold>Bob<\/b>$/);
-    assert.equal(await ada.locator("#bold").count(), 0);
-  });
-
-  it("explains a clicked entity", async () => {
-    await clickWorld(ada, (await viewOf(bob)).me);
-    await hasText(ada, "#explanation", /<b id=bold>Bob<\/b>.*true.*inRange.*13\.4.*every patch/);
     assert.equal(await ada.locator("#bold").count(), 0);
   });
 
@@ -140,7 +88,6 @@ describe("the example in Chromium", () => {
     assert.ok(monsters.every((monster) => distance(monster, me) < FORGET_RADIUS + 2));
     await hasText(ada, "#entities", /^10,0\d\d$/);
     await hasText(ada, "#ratio", /^[\d,]{3,}×$/);
-    await hasText(ada, "#fields", /Monster\.x/);
   });
 
   it("walks, and the other player sees it", async () => {
@@ -200,7 +147,6 @@ describe("the example in Chromium", () => {
     assert.ok(monsters.length > 50 && monsters.every((monster) => distance(monster, me) < FORGET_RADIUS + 2));
     const reasons = await ada.evaluate(() => oldMonsters.map(game.connection.visit.interest.removalReason));
     assert.ok(reasons.filter((reason) => reason === "left").length > 50);
-    await hasText(ada, "#explanation", /false.*outOfRange/);
   });
 
   it("hides what is behind walls", async () => {
@@ -257,9 +203,5 @@ describe("the example in Chromium", () => {
     assert.equal((await viewOf(bob)).me.name, "Bob");
     await hasText(bob, "#inventory", /[1-9]/);
     await screenshot(bob, "cavern");
-  });
-
-  it("leaves no errors in the server's log", () => {
-    assert.doesNotMatch(example.output.stderr, /Error|colyseus-interest/);
   });
 });

@@ -98,7 +98,7 @@ describe("the example with Redis", () => {
     await assert.rejects(join({ walls: "yes" }), /true or false/);
 
     const room = await join({ name: 7, x: 1, inventory: { gem: 99 } });
-    for (const type of ["walk", "teleport", "switch", "inspect", "rename"]) {
+    for (const type of ["walk", "teleport", "switch", "rename"]) {
       for (const input of [undefined, null, "x", [], { x: Number.NaN, y: 1 }, { collection: "constructor", key: "" }]) {
         room.send(type, input);
       }
