@@ -21,6 +21,7 @@ const connection: Connection = new Connection(session, {
   arrived(visit) {
     scene = new Scene(visit, camera);
     showPlayer(visit);
+    element<HTMLAnchorElement>("inspector").hash = `room=${visit.room.roomId}`;
   },
   connected() {
     resetSwitches();

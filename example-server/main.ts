@@ -1,6 +1,7 @@
 import "./patience.js";
 import { Server, WebSocketTransport } from "colyseus";
 import { joinCluster, redisOptions, zoneIndex } from "./cluster.js";
+import { mountInspector } from "./inspector.js";
 import { servePage } from "./page.js";
 import { WorldRoom } from "./room.js";
 import { ROOM_NAME, SWITCHES } from "./shared/protocol.js";
@@ -19,7 +20,7 @@ const address = `${reachableHost.includes(":") ? `[${reachableHost}]` : reachabl
 const server = new Server({
   greet: false,
   transport: new WebSocketTransport(),
-  express: servePage,
+  express: (app) => servePage(app, mountInspector(app, host)),
   ...(REDIS_URL && redisOptions(REDIS_URL, address)),
 });
 server.define(ROOM_NAME, WorldRoom).filterBy(["zone", ...SWITCHES]);

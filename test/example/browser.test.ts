@@ -90,6 +90,14 @@ describe("the example in Chromium", () => {
     await hasText(ada, "#ratio", /^[\d,]{3,}×$/);
   });
 
+  it("links to the inspector, which lists the room's clients", async () => {
+    const { id } = await viewOf(bob);
+    const [inspector] = await Promise.all([ada.context().waitForEvent("page"), ada.click("#inspector")]);
+    await inspector.getByText(id).first().click();
+    await screenshot(inspector, "inspector");
+    await inspector.close();
+  });
+
   it("walks, and the other player sees it", async () => {
     const { id, me } = await viewOf(bob);
     await bob.keyboard.down("KeyW");
