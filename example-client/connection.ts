@@ -9,7 +9,9 @@ import {
   type Report,
   ROOM_NAME,
   type Seat,
+  SWITCHES,
   type Swing,
+  type Switches,
 } from "../example-server/shared/protocol.js";
 import type { Loot, Monster, Player, WorldState } from "../example-server/state.js";
 import type { Session } from "./session.js";
@@ -35,6 +37,7 @@ export interface Listener {
   /** Messages get through again. Those sent in the meantime were dropped. */
   connected(): void;
   removed(collection: Collection, entity: Entity, reason: "left" | "deleted"): void;
+  switched(rule: keyof Switches, isOn: boolean): void;
   swung(player: Player): void;
   hit(hit: Hit): void;
   died(death: Death): void;
@@ -72,11 +75,11 @@ export class Connection {
   async join(seat?: Seat): Promise<void> {
     if (this.isJoining) return;
     this.isJoining = true;
-    if (seat) this.session.variant = seat.destination;
+    if (seat) this.session.zone = seat.zone;
     let isIn = seat && (await this.enter(this.client.consumeSeatReservation<WorldState>(seat)));
     while (!isIn) {
-      const { variant, name, ticket } = this.session;
-      isIn = await this.enter(this.client.joinOrCreate<WorldState>(ROOM_NAME, { ...variant, name, ticket }));
+      const { zone, name, ticket } = this.session;
+      isIn = await this.enter(this.client.joinOrCreate<WorldState>(ROOM_NAME, { zone, name, ticket }));
     }
   }
 
@@ -121,6 +124,11 @@ export class Connection {
     for (const collection of COLLECTIONS) {
       callbacks.onRemove(collection, (entity: Entity) => {
         if (this.visit?.room === room) listener.removed(collection, entity, interest.removalReason(entity));
+      });
+    }
+    for (const rule of SWITCHES) {
+      callbacks.listen(rule, (isOn, before) => {
+        if (before !== undefined && this.visit?.room === room) listener.switched(rule, isOn);
       });
     }
     room.onMessage("swing", ({ player }: Swing) => {

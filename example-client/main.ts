@@ -1,5 +1,4 @@
 import { WORLD_SIZE } from "../example-server/shared/map.js";
-import { SWITCHES } from "../example-server/shared/protocol.js";
 import { Camera } from "./camera.js";
 import { Connection } from "./connection.js";
 import { element } from "./dom.js";
@@ -32,6 +31,10 @@ const connection: Connection = new Connection(session, {
     if (reason === "left") scene?.effects.fade(scene.spriteOf(collection, entity));
     else scene?.effects.burst(scene.spriteOf(collection, entity));
   },
+  switched(rule, isOn) {
+    element<HTMLInputElement>(rule).checked = isOn;
+    flash(`The ${rule} rule is now ${isOn ? "on" : "off"} for everyone in this zone.`);
+  },
   swung: (player) => scene?.effects.swing(player),
   hit: (hit) => scene?.effects.damage(hit),
   died({ player, killer }) {
@@ -42,10 +45,7 @@ const connection: Connection = new Connection(session, {
     showReport(report, connection.visit.room.state);
     showPlayer(connection.visit);
   },
-  refused(reason) {
-    flash(reason);
-    resetSwitches();
-  },
+  refused: flash,
   status: showStatus,
 });
 
@@ -78,9 +78,9 @@ minimap.addEventListener("click", ({ offsetX, offsetY }) => {
   connection.send("teleport", scene?.map.freePlaceNear({ x: offsetX * scale, y: offsetY * scale }));
 });
 
-element("switches").addEventListener("change", () => {
-  const wanted = Object.fromEntries(SWITCHES.map((name) => [name, element<HTMLInputElement>(name).checked]));
-  if (connection.isOpen) connection.send("switch", wanted);
+element("switches").addEventListener("change", ({ target }) => {
+  const { id, checked } = target as HTMLInputElement;
+  if (connection.isOpen) connection.send("switch", { [id]: checked });
   else resetSwitches();
 });
 

@@ -35,6 +35,7 @@ export function showReport(report: Report, state: WorldState): void {
   const { bytesPerSecond, broadcastBytesPerSecond } = report;
   setText("known", formatCount(report.known));
   setText("entities", formatCount(report.entities));
+  setText("awake", formatCount(report.awake));
   setText("zone", state.zone);
   setText("process", String(report.pid));
   setText("interest-rate", formatRate(bytesPerSecond));

@@ -1,5 +1,5 @@
 import { cleanName } from "../example-server/shared/names.js";
-import { DEFAULT_VARIANT, type Variant } from "../example-server/shared/protocol.js";
+import { ZONES, type Zone } from "../example-server/shared/protocol.js";
 
 const STORAGE_KEY = "session";
 
@@ -8,7 +8,7 @@ export interface Session {
   /** The secret under which the server keeps this player's hero. */
   ticket: string;
   name: string;
-  variant: Variant;
+  zone: Zone;
 }
 
 function newSession(): Session {
@@ -18,7 +18,7 @@ function newSession(): Session {
   return {
     ticket: bytes.map((byte) => byte.toString(16).padStart(2, "0")).join(""),
     name: name || `Wanderer ${Math.ceil(Math.random() * 99)}`,
-    variant: DEFAULT_VARIANT,
+    zone: ZONES[0],
   };
 }
 

@@ -2,7 +2,7 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import { matchMaker, RedisDriver, RedisPresence, type Server, type ServerOptions } from "colyseus";
-import { readVariant } from "./input.js";
+import { readZone } from "./input.js";
 import { ZONES, type Zone } from "./shared/protocol.js";
 
 const ZONE_HOSTS = "zone-hosts";
@@ -17,7 +17,7 @@ export function redisOptions(url: string, publicAddress: string): ServerOptions 
     // A seat reservation carries this, and the client connects straight to the process that has the room.
     publicAddress,
     selectProcessIdToCreateRoom: async (_roomName, options) =>
-      (await matchMaker.presence.hget(ZONE_HOSTS, readVariant(options).zone)) ?? matchMaker.processId,
+      (await matchMaker.presence.hget(ZONE_HOSTS, readZone(options))) ?? matchMaker.processId,
   };
 }
 

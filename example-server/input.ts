@@ -1,7 +1,7 @@
 // Everything that a client sends passes through here before the game sees it.
 import { ErrorCode, ServerError } from "colyseus";
 import { cleanName } from "./shared/names.js";
-import { DEFAULT_VARIANT, type Place, SWITCHES, type Switches, type Variant, ZONES } from "./shared/protocol.js";
+import { type Place, SWITCHES, type Switches, ZONES, type Zone } from "./shared/protocol.js";
 
 function fieldsOf(input: unknown): Record<string, unknown> {
   return typeof input === "object" && input !== null ? (input as Record<string, unknown>) : {};
@@ -32,20 +32,17 @@ export function readTicket(input: unknown): string | undefined {
   return typeof ticket === "string" && /^[\da-f-]{32,36}$/.test(ticket) ? ticket : undefined;
 }
 
-export function readSwitches(input: unknown): Switches | undefined {
+export function readSwitches(input: unknown): Partial<Switches> {
   const fields = fieldsOf(input);
-  if (!SWITCHES.every((name) => typeof fields[name] === "boolean")) return undefined;
-  return Object.fromEntries(SWITCHES.map((name) => [name, fields[name]])) as Switches;
+  return Object.fromEntries(
+    SWITCHES.flatMap((name) => (typeof fields[name] === "boolean" ? [[name, fields[name]]] : [])),
+  );
 }
 
-/** Missing options take their defaults. Wrong ones refuse the join, or each odd value would get its own room. */
-export function readVariant(input: unknown): Variant {
-  const fields = { ...DEFAULT_VARIANT, ...fieldsOf(input) };
-  const zone = ZONES.find((name) => name === fields.zone);
-  const switches = readSwitches(fields);
-  if (zone && switches) return { zone, ...switches };
-  throw new ServerError(
-    ErrorCode.MATCHMAKE_INVALID_CRITERIA,
-    `zone must be ${ZONES.join(" or ")}, and ${SWITCHES.join(", ")} must each be true or false.`,
-  );
+/** A wrong zone refuses the join, or each odd value would get its own room. */
+export function readZone(input: unknown): Zone {
+  const { zone: wanted = ZONES[0] } = fieldsOf(input);
+  const zone = ZONES.find((name) => name === wanted);
+  if (zone) return zone;
+  throw new ServerError(ErrorCode.MATCHMAKE_INVALID_CRITERIA, `zone must be ${ZONES.join(" or ")}.`);
 }

@@ -4,7 +4,7 @@ import { joinCluster, redisOptions, zoneIndex } from "./cluster.js";
 import { mountInspector } from "./inspector.js";
 import { servePage } from "./page.js";
 import { WorldRoom } from "./room.js";
-import { ROOM_NAME, SWITCHES } from "./shared/protocol.js";
+import { ROOM_NAME } from "./shared/protocol.js";
 
 const { PORT, HOST, PUBLIC_HOST, REDIS_URL } = process.env;
 const host = HOST || "127.0.0.1";
@@ -23,7 +23,7 @@ const server = new Server({
   express: (app) => servePage(app, mountInspector(app, host)),
   ...(REDIS_URL && redisOptions(REDIS_URL, address)),
 });
-server.define(ROOM_NAME, WorldRoom).filterBy(["zone", ...SWITCHES]);
+server.define(ROOM_NAME, WorldRoom).filterBy(["zone"]);
 await server.listen(port, host);
 
 if (REDIS_URL) console.log(`Process ${process.pid} hosts the ${await joinCluster(server)} zone on ${address}`);

@@ -4,58 +4,62 @@ import { type Client, Room } from "colyseus";
 import { InterestSerializer } from "colyseus-interest";
 import { claimCharacter, storeCharacter } from "./characters.js";
 import { Game } from "./game/game.js";
-import { readDirection, readName, readPlace, readSwitches, readTicket, readVariant } from "./input.js";
+import { readDirection, readName, readPlace, readSwitches, readTicket, readZone } from "./input.js";
 import { TILE, ZoneMap } from "./shared/map.js";
-import type { Variant } from "./shared/protocol.js";
+import type { Switches, Zone } from "./shared/protocol.js";
 import { BYTES_PER_TICK, CONE, FORGET_RADIUS, PATCH_MS, RADIUS, TIERS } from "./shared/rules.js";
 import { WorldState } from "./state.js";
 import { Traffic } from "./traffic.js";
-import { refuseTooManyRooms, Travel } from "./travel.js";
+import { refuseTooManyRooms, sendThroughPortal } from "./travel.js";
 
 const RECONNECT_SECONDS = 10;
 const MOVING = { precision: { x: 0.05, y: 0.05, heading: { angleBits: 7 } } };
 
-export class WorldRoom extends Room<{ state: WorldState; metadata: Variant }> {
+export class WorldRoom extends Room<{ state: WorldState; metadata: { zone: Zone } }> {
   override state = new WorldState();
   override patchRate = PATCH_MS;
   override maxMessagesPerSecond = 100;
+  private readonly interest = new InterestSerializer<WorldState>({
+    radius: RADIUS,
+    forgetRadius: FORGET_RADIUS,
+    collections: {
+      players: { ...MOVING, priority: 4 },
+      monsters: MOVING,
+      loot: { precision: { x: 0.25, y: 0.25 } },
+    },
+    // Slower than a real game would want, so that you can watch it.
+    teleport: { distance: 8, ticks: 20 },
+    onWake: (entity) => this.game.wake(entity),
+    onSleep: (entity) => this.game.sleep(entity),
+  }).attach(this);
+  private readonly traffic = new Traffic(this.state, this.interest);
   private game!: Game;
-  private traffic!: Traffic;
-  private travel!: Travel;
 
   override onCreate(options: unknown): void {
     refuseTooManyRooms();
-    const variant = readVariant(options);
-    const map = new ZoneMap(variant.zone);
-    this.metadata = variant;
-    this.state.assign(variant);
-
-    const interest = new InterestSerializer<WorldState>({
-      radius: RADIUS,
-      forgetRadius: FORGET_RADIUS,
-      collections: {
-        players: { ...MOVING, priority: 4 },
-        monsters: MOVING,
-        loot: { precision: { x: 0.25, y: 0.25 } },
-      },
-      // Slower than a real game would want, so that you can watch it.
-      teleport: { distance: 8, ticks: 20 },
-      tiers: variant.tiers ? TIERS : undefined,
-      bytesPerTick: variant.budget ? BYTES_PER_TICK : undefined,
-      fieldOfView: variant.cone ? { ...CONE, heading: "heading" } : undefined,
-      lineOfSight: variant.walls ? { cellSize: TILE, blocked: (column, row) => map.isWall(column, row) } : undefined,
-    }).attach(this);
-
-    this.game = new Game(this.state, map, interest);
-    this.traffic = new Traffic(this.state, interest);
-    this.travel = new Travel(variant, this.game);
+    const zone = readZone(options);
+    this.metadata = { zone };
+    this.state.zone = zone;
+    this.game = new Game(this.state, new ZoneMap(zone), this.interest);
+    this.switchRules({});
 
     this.onMessage("walk", (client, input: unknown) => this.game.heroOf(client)?.walk(readDirection(input)));
     this.onMessage("attack", (client) => this.game.heroOf(client)?.attack());
     this.onMessage("teleport", (client, input: unknown) => this.game.heroOf(client)?.teleport(readPlace(input)));
     this.onMessage("rename", (client, input: unknown) => this.game.heroOf(client)?.rename(readName(input)));
-    this.onMessage("switch", (client, input: unknown) => this.travel.toSwitches(client, readSwitches(input)));
+    this.onMessage("switch", (_client, input: unknown) => this.switchRules(readSwitches(input)));
     this.onMessage("watch", (client) => this.traffic.watch(client));
+  }
+
+  private switchRules(changes: Partial<Switches>): void {
+    const { tiers, budget, cone, walls } = this.state.assign(changes);
+    const { map } = this.game;
+    this.interest.configure({
+      tiers: tiers ? TIERS : undefined,
+      bytesPerTick: budget ? BYTES_PER_TICK : undefined,
+      fieldOfView: cone ? { ...CONE, heading: "heading" } : undefined,
+      lineOfSight: walls ? { cellSize: TILE, blocked: (column, row) => map.isWall(column, row) } : undefined,
+    });
   }
 
   override async onJoin(client: Client, options: unknown): Promise<void> {
@@ -69,8 +73,11 @@ export class WorldRoom extends Room<{ state: WorldState; metadata: Variant }> {
   /** One step for each patch: two timers would drift apart and make movement uneven. */
   override onBeforePatch(): void {
     this.game.step();
-    for (const client of this.clients) if (this.game.heroOf(client)?.isInPortal) this.travel.throughPortal(client);
-    this.traffic.update(this.clients);
+    for (const client of this.clients) {
+      const hero = this.game.heroOf(client);
+      if (hero?.isInPortal) void sendThroughPortal(client, hero, this.state.zone);
+    }
+    this.traffic.update(this.clients, this.game.awake.size);
   }
 
   override onDrop(client: Client): void {

@@ -29,7 +29,7 @@ export class Loot extends Schema {
 
 export class WorldState extends Schema {
   @type("string") zone: Zone = "meadow";
-  @type("boolean") tiers = false;
+  @type("boolean") tiers = true;
   @type("boolean") budget = false;
   @type("boolean") cone = false;
   @type("boolean") walls = false;

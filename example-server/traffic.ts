@@ -30,17 +30,23 @@ export class Traffic {
     this.previous = undefined;
   }
 
-  update(clients: readonly Client[]): void {
+  update(clients: readonly Client[], awake: number): void {
     if (this.watchers.size === 0) return;
     this.broadcast.update();
     if (this.patches++ % PATCHES_BETWEEN_REPORTS !== 0) return;
     const { previous } = this;
     const current = { at: performance.now(), stats: this.interest.stats() };
     this.previous = current;
-    if (previous) this.report(clients, previous.stats, current.stats, (current.at - previous.at) / 1000);
+    if (previous) this.report(clients, awake, previous.stats, current.stats, (current.at - previous.at) / 1000);
   }
 
-  private report(clients: readonly Client[], before: InterestStats, after: InterestStats, seconds: number): void {
+  private report(
+    clients: readonly Client[],
+    awake: number,
+    before: InterestStats,
+    after: InterestStats,
+    seconds: number,
+  ): void {
     const { bytesPerPatch } = this.broadcast;
     const broadcastBytesPerSecond = bytesPerPatch && (bytesPerPatch * (after.patches - before.patches)) / seconds;
 
@@ -55,6 +61,7 @@ export class Traffic {
         broadcastBytesPerSecond,
         entities: after.entities,
         known: own.known,
+        awake,
         deferred: own.deferred,
         pid: process.pid,
       } satisfies Report);

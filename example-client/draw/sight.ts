@@ -1,7 +1,8 @@
 // Pictures the server's rules. None of this hides anything: the page draws every entity that it has.
 import { TILE } from "../../example-server/shared/map.js";
-import type { Place, Variant } from "../../example-server/shared/protocol.js";
+import type { Place } from "../../example-server/shared/protocol.js";
 import { CONE, FORGET_RADIUS, PATCH_MS, RADIUS, TIERS } from "../../example-server/shared/rules.js";
+import type { WorldState } from "../../example-server/state.js";
 import { ACCENT, circle, DARKNESS, FULL_TURN, label, type Pen, ring, ZONE_COLORS } from "./pen.js";
 
 export interface Eye extends Place {
@@ -15,27 +16,27 @@ const SHADOW_LENGTH = 100 * RADIUS;
 /** A smaller ring's label would cover the player's name. */
 const NAME_CLEARANCE = 8;
 
-export function drawLight(pen: Pen, eye: Eye, variant: Variant, walls: Place[]): void {
+export function drawLight(pen: Pen, eye: Eye, state: WorldState, walls: Place[]): void {
   pen.save();
   pen.beginPath();
-  if (variant.cone) {
+  if (state.cone) {
     const [from, to] = [eye.heading - CONE.angle / 2, eye.heading + CONE.angle / 2];
     pen.arc(eye.x, eye.y, eye.radius, from, to);
     pen.arc(eye.x, eye.y, Math.min(CONE.exceptWithin, eye.radius), to, from + FULL_TURN);
   } else {
     pen.arc(eye.x, eye.y, eye.radius, 0, FULL_TURN);
   }
-  pen.fillStyle = ZONE_COLORS[variant.zone].ground;
+  pen.fillStyle = ZONE_COLORS[state.zone].ground;
   pen.fill();
   pen.clip();
   pen.fillStyle = `${ACCENT}12`;
-  for (const { within } of variant.tiers ? TIERS : []) {
+  for (const { within } of state.tiers ? TIERS : []) {
     if (!within) continue;
     circle(pen, eye, within);
     pen.fill();
   }
   pen.restore();
-  if (variant.walls) drawShadows(pen, eye, walls);
+  if (state.walls) drawShadows(pen, eye, walls);
 }
 
 function drawShadows(pen: Pen, eye: Eye, walls: Place[]): void {
@@ -64,12 +65,12 @@ function drawShadows(pen: Pen, eye: Eye, walls: Place[]): void {
   pen.fill();
 }
 
-export function drawRings(pen: Pen, eye: Eye, variant: Variant): void {
+export function drawRings(pen: Pen, eye: Eye, state: WorldState): void {
   ring(pen, eye, FORGET_RADIUS, "#fbbf24a0", 0.2, [1.2, 1.2]);
   ring(pen, eye, eye.radius, ACCENT, eye.radius < RADIUS - 0.5 ? 0.7 : 0.3);
   label(pen, "forget", eye.x, eye.y - FORGET_RADIUS, "#fbbf24");
   if (eye.radius > NAME_CLEARANCE) label(pen, `learn ${Math.round(eye.radius)}`, eye.x, eye.y - eye.radius, ACCENT);
-  if (!variant.tiers) return;
+  if (!state.tiers) return;
   for (const { within, every } of TIERS) {
     if (within) ring(pen, eye, within, `${ACCENT}50`, 0.15);
     label(pen, `${1000 / PATCH_MS / every} updates/s`, eye.x, eye.y + (within ?? RADIUS) - 2.6, "#a7d8d4");

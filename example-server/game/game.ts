@@ -1,6 +1,6 @@
 import type { Client } from "colyseus";
 import type { InterestSerializer } from "colyseus-interest";
-import { distance, type ZoneMap } from "../shared/map.js";
+import type { ZoneMap } from "../shared/map.js";
 import type { Death, Hit, Place, Swing, Zone } from "../shared/protocol.js";
 import { ATTACK_RANGE } from "../shared/rules.js";
 import { Player, type WorldState } from "../state.js";
@@ -10,6 +10,7 @@ import { randomBelow } from "./movement.js";
 import { Treasure } from "./treasure.js";
 
 const MONSTERS = 8000;
+const PICKUP_RANGE = 2.5;
 
 /** What a player brings into a room. */
 export interface Character extends Place {
@@ -20,17 +21,19 @@ export interface Character extends Place {
   inventory: Record<string, number>;
 }
 
-/** The simulation. It changes the state as any Colyseus game would, and uses the plugin only to send events. */
+/** The simulation. It changes the state as any Colyseus game would, and asks the plugin who is near and who is seen. */
 export class Game {
+  /** The monsters that someone sees. The others cost nothing. */
+  readonly awake = new Set<Beast>();
   private readonly heroes = new Map<string, Hero>();
-  private readonly beasts = new Set<Beast>();
+  private readonly beasts = new Map<object, Beast>();
   private readonly treasure: Treasure;
   private now = 0;
   private births = 0;
 
   constructor(
     private readonly state: WorldState,
-    private readonly map: ZoneMap,
+    readonly map: ZoneMap,
     private readonly interest: InterestSerializer<WorldState>,
   ) {
     this.treasure = new Treasure(state.loot, map);
@@ -61,20 +64,30 @@ export class Game {
     if (!hero) return undefined;
     const { x, y, name, heading, health, inventory } = hero.player;
     const character = { x, y, name, heading, health, inventory: Object.fromEntries(inventory.entries()) };
-    for (const beast of this.beasts) if (beast.enemy === hero) beast.enemy = undefined;
+    for (const beast of this.beasts.values()) if (beast.enemy === hero) beast.enemy = undefined;
     this.heroes.delete(hero.id);
     this.state.players.delete(hero.id);
     return { ...character, zone: this.map.zone };
+  }
+
+  wake(entity: object): void {
+    const beast = this.beasts.get(entity);
+    if (beast) this.awake.add(beast);
+  }
+
+  sleep(entity: object): void {
+    const beast = this.beasts.get(entity);
+    if (beast) this.awake.delete(beast);
   }
 
   step(): void {
     const now = ++this.now;
     for (const hero of this.heroes.values()) {
       hero.step(now);
-      this.treasure.collect(hero.player);
+      for (const item of this.interest.near(hero.player, PICKUP_RANGE, "loot")) this.treasure.give(item, hero.player);
       if (hero.takeAttack(now)) this.swing(hero);
     }
-    for (const beast of this.beasts) {
+    for (const beast of this.awake) {
       const victim = beast.step(now);
       if (victim) this.bite(beast, victim);
     }
@@ -83,7 +96,10 @@ export class Game {
 
   private swing(hero: Hero): void {
     this.interest.emit("swing", { player: hero.id } satisfies Swing, { at: hero.player });
-    for (const beast of this.beasts) if (distance(beast.monster, hero.player) <= ATTACK_RANGE) this.strike(hero, beast);
+    for (const monster of this.interest.near(hero.player, ATTACK_RANGE, "monsters")) {
+      const beast = this.beasts.get(monster);
+      if (beast) this.strike(hero, beast);
+    }
   }
 
   private strike(hero: Hero, beast: Beast): void {
@@ -96,7 +112,8 @@ export class Game {
       return;
     }
     this.treasure.drop(monster);
-    this.beasts.delete(beast);
+    this.awake.delete(beast);
+    this.beasts.delete(monster);
     this.state.monsters.delete(beast.key);
   }
 
@@ -115,7 +132,7 @@ export class Game {
     this.treasure.replenish();
     while (this.beasts.size < MONSTERS) {
       const beast = new Beast((this.births++).toString(36), this.map);
-      this.beasts.add(beast);
+      this.beasts.set(beast.monster, beast);
       this.state.monsters.set(beast.key, beast.monster);
     }
   }

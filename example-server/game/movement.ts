@@ -14,6 +14,10 @@ export function advance(body: Place, angle: number, speed: number, map: ZoneMap)
   return isClearAcross && isClearDown;
 }
 
+export function angleTo(from: Place, to: Place): number {
+  return Math.atan2(to.y - from.y, to.x - from.x);
+}
+
 export function randomBelow(limit: number): number {
   return Math.floor(Math.random() * limit);
 }

@@ -10,20 +10,13 @@ export type Zone = (typeof ZONES)[number];
 export type Switches = Record<(typeof SWITCHES)[number], boolean>;
 export type Collection = (typeof COLLECTIONS)[number];
 
-/** A serializer's options are fixed, so each combination of these is a room of its own. */
-export interface Variant extends Switches {
-  zone: Zone;
-}
-
-export const DEFAULT_VARIANT: Variant = { zone: "meadow", tiers: true, budget: false, cone: false, walls: false };
-
 export interface Place {
   x: number;
   y: number;
 }
 
 export interface Seat extends SeatReservation {
-  destination: Variant;
+  zone: Zone;
 }
 
 export interface Swing {
@@ -47,6 +40,7 @@ export interface Report {
   broadcastBytesPerSecond: number | undefined;
   entities: number;
   known: number;
+  awake: number;
   deferred: number;
   pid: number;
 }

@@ -13,10 +13,8 @@ async function flip(page, name) {
   const before = await viewOf(page);
   await page.click(`#${name}`);
   await until(`${name} has switched`, async () => (await viewOf(page))[name] !== before[name]);
-  const after = await viewOf(page);
-  assert.ok(distance(after.me, before.me) < 0.1, "the player keeps its place");
-  assert.equal(await page.isChecked(`#${name}`), after[name]);
-  return after;
+  assert.equal((await viewOf(page)).id, before.id, "the player stays in its room");
+  assert.equal(await page.isChecked(`#${name}`), !before[name]);
 }
 
 /** The median of the next few reports. */
@@ -87,7 +85,7 @@ describe("the example in Chromium", () => {
     assert.ok(monsters.length > 50 && monsters.length < 400, `${monsters.length} monsters`);
     assert.ok(monsters.every((monster) => distance(monster, me) < FORGET_RADIUS + 2));
     await hasText(ada, "#entities", /^10,0\d\d$/);
-    await hasText(ada, "#ratio", /^[\d,]{3,}×$/);
+    await hasText(ada, "#ratio", /^([5-9]|\d{2,})×$/);
   });
 
   it("links to the inspector, which lists the room's clients", async () => {
@@ -96,6 +94,26 @@ describe("the example in Chromium", () => {
     await inspector.getByText(id).first().click();
     await screenshot(inspector, "inspector");
     await inspector.close();
+  });
+
+  it("runs only the monsters that someone sees", async () => {
+    await hasText(ada, "#awake", /^[1-4]\d\d$/);
+    const place = map.freePlaceNear({ x: 500, y: 500 });
+    // Farther off than any other player, the first sight of a monster is as it was made.
+    const headings = await bob.evaluate(async (place) => {
+      const { room } = game.connection.visit;
+      const first = new Map();
+      room.onStateChange(() => {
+        for (const [key, { x, heading }] of room.state.monsters)
+          if (x > 440 && !first.has(key)) first.set(key, heading);
+      });
+      room.send("teleport", place);
+      while (first.size < 50) await new Promise((resolve) => setTimeout(resolve, 50));
+      return [...first.values()];
+    }, place);
+    assert.deepEqual([...new Set(headings.map(Math.abs))], [0]);
+    await until("they wake up", async () => (await viewOf(bob)).monsters.filter(({ heading }) => heading).length > 50);
+    await teleport(bob, { x: SPAWN.x - 12, y: SPAWN.y + 6 });
   });
 
   it("walks, and the other player sees it", async () => {
@@ -160,7 +178,9 @@ describe("the example in Chromium", () => {
   it("hides what is behind walls", async () => {
     const hiddenLoot = ({ me, loot }) => Object.values(loot).filter((item) => isBehindWall(me, item)).length;
     assert.ok(hiddenLoot(await viewOf(ada)) > 0);
-    assert.equal(hiddenLoot(await flip(ada, "walls")), 0);
+    await flip(ada, "walls");
+    await until("none is left behind walls", async () => hiddenLoot(await viewOf(ada)) === 0);
+    await until("Bob's page shows the rule too", () => bob.isChecked("#walls"));
     await screenshot(ada, "walls");
     await flip(ada, "walls");
   });
@@ -170,7 +190,8 @@ describe("the example in Chromium", () => {
       monsters.filter((monster) => monster.x < me.x && distance(monster, me) > CONE.exceptWithin + 4).length;
     assert.equal((await viewOf(ada)).me.heading, 0);
     assert.ok(countBehind(await viewOf(ada)) > 10);
-    assert.equal(countBehind(await flip(ada, "cone")), 0);
+    await flip(ada, "cone");
+    await until("none is left behind her", async () => countBehind(await viewOf(ada)) === 0);
     await screenshot(ada, "cone");
     await flip(ada, "cone");
   });

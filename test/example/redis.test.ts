@@ -2,7 +2,6 @@ import assert from "node:assert/strict";
 import * as Colyseus from "@colyseus/sdk";
 import { interestOf, registerInterest } from "colyseus-interest/client";
 import { distance, PORTAL, SPAWN, ZoneMap } from "../../example-server/shared/map.js";
-import { DEFAULT_VARIANT } from "../../example-server/shared/protocol.js";
 import { RADIUS } from "../../example-server/shared/rules.js";
 import { type Running, startExample, startRedis, until } from "./servers.js";
 
@@ -36,7 +35,7 @@ describe("the example with Redis", () => {
     return room;
   }
 
-  const join = (options) => enter(client.joinOrCreate("world", { ...DEFAULT_VARIANT, ...options }));
+  const join = (options) => enter(client.joinOrCreate("world", { zone: "meadow", ...options }));
 
   async function takePortal(room) {
     room.send("teleport", PORTAL);
@@ -95,7 +94,6 @@ describe("the example with Redis", () => {
 
   it("refuses wrong options and ignores wrong messages", async () => {
     await assert.rejects(join({ zone: "moon" }), /zone must be/);
-    await assert.rejects(join({ walls: "yes" }), /true or false/);
 
     const room = await join({ name: 7, x: 1, inventory: { gem: 99 } });
     for (const type of ["walk", "teleport", "switch", "rename"]) {
@@ -103,10 +101,12 @@ describe("the example with Redis", () => {
         room.send(type, input);
       }
     }
+    room.send("switch", { walls: "yes", zone: "moon" });
     room.send("teleport", { x: -5, y: 1e300 });
     room.send("rename", { name: `\u202e${"a".repeat(99)}` });
     await until("the name is cut to size", () => playerOf(room).name === "a".repeat(20));
     assert.ok(distance(playerOf(room), SPAWN) < 10);
+    assert.deepEqual([room.state.walls, room.state.zone], [false, "meadow"]);
     assert.notEqual(inventoryOf(room).gem, 99);
   });
 
