@@ -13,7 +13,7 @@ import {
   type Swing,
   type Switches,
 } from "../example-server/shared/protocol.js";
-import type { Loot, Monster, Player, WorldState } from "../example-server/state.js";
+import type { Loot, Monster, Player, Tower, WorldState } from "../example-server/state.js";
 import type { Session } from "./session.js";
 
 registerInterest(Colyseus);
@@ -23,7 +23,7 @@ const CHECK_MS = 500;
 /** Counted, not timed: a page that was itself frozen must not blame the server. */
 const SILENT_CHECKS = 4;
 
-export type Entity = Player | Monster | Loot;
+export type Entity = Player | Monster | Loot | Tower;
 
 /** One stay in one room. */
 export interface Visit {

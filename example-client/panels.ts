@@ -20,15 +20,22 @@ export function showSwitches(state: WorldState): void {
   for (const name of SWITCHES) element<HTMLInputElement>(name).checked = state[name];
 }
 
-export function showPlayer({ room }: Visit): void {
-  const inventory = room.state.players.get(room.sessionId)?.inventory;
+export function showPlayer({ room, interest }: Visit): void {
+  const own = room.state.players.get(room.sessionId);
   setRows(
     "inventory",
-    LOOT_KINDS.map((kind) => [`${kind}s`, String(inventory?.get(kind) ?? 0)]),
+    LOOT_KINDS.map((kind) => [`${kind}s`, String(own?.inventory?.get(kind) ?? 0)]),
   );
-  const names = [...room.state.players].filter(([id]) => id !== room.sessionId).map(([, { name }]) => name);
+  const players = [...room.state.players.values()];
+  const best = players.toSorted((a, b) => b.score - a.score).slice(0, NAMES_SHOWN);
+  setRows(
+    "scores",
+    best.map(({ name, score }) => [name, formatCount(score)]),
+  );
+  const names = players.filter((player) => player !== own && interest.inView(player)).map(({ name }) => name);
   const rest = names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : "";
-  setText("nearby", names.length > 0 ? names.slice(0, NAMES_SHOWN).join(", ") + rest : "None. Open a second tab.");
+  const nobody = players.length > 1 ? "None. The map shows where they are." : "None. Open a second tab.";
+  setText("nearby", names.length > 0 ? names.slice(0, NAMES_SHOWN).join(", ") + rest : nobody);
 }
 
 export function showReport(report: Report, state: WorldState): void {

@@ -6,7 +6,7 @@ import { contextOf } from "./dom.js";
 import { Effects } from "./draw/effects.js";
 import { Minimap } from "./draw/minimap.js";
 import { drawLight, drawRings, type Eye } from "./draw/sight.js";
-import { drawSprite, OWN_HERO, type Sprite, spriteOf } from "./draw/sprites.js";
+import { drawSprite, OWN_HERO, type Pose, REMEMBERED_TOWER, type Sprite, spriteOf } from "./draw/sprites.js";
 import { drawGrid, drawPortal, drawWalls, wallsOnScreen } from "./draw/terrain.js";
 
 /** The radius grows once a patch. Easing over about that long makes it grow every frame. */
@@ -35,7 +35,7 @@ export class Scene {
     return spriteOf(collection, entity, {
       x: interest.sample(entity, "x"),
       y: interest.sample(entity, "y"),
-      heading: collection === "loot" ? 0 : interest.sample(entity, "heading"),
+      heading: (entity as Partial<Pose>).heading === undefined ? 0 : interest.sample(entity, "heading"),
     });
   }
 
@@ -54,18 +54,21 @@ export class Scene {
     drawWalls(pen, walls, map);
     drawPortal(pen, now);
     drawRings(pen, eye, state);
+    this.drawEntities("towers");
     this.drawEntities("loot");
     this.drawEntities("monsters");
     this.effects.draw(pen);
     this.drawEntities("players");
-    this.minimap.draw(eye);
+    this.minimap.draw(eye, this.visit);
   }
 
   private drawEntities(collection: Collection): void {
-    const { room } = this.visit;
+    const { pen } = this;
+    const { room, interest } = this.visit;
     for (const [key, entity] of room.state[collection]) {
       const sprite = this.spriteOf(collection, entity);
-      drawSprite(this.pen, key === room.sessionId ? { ...sprite, ...OWN_HERO } : sprite);
+      if (interest.inView(entity)) drawSprite(pen, key === room.sessionId ? { ...sprite, ...OWN_HERO } : sprite);
+      else if (collection === "towers") drawSprite(pen, { ...sprite, ...REMEMBERED_TOWER });
     }
   }
 

@@ -47,8 +47,9 @@ export class BroadcastMeter {
 
   private catchUp(): void {
     const { state, copy } = this;
-    copyCollection(state.players, copy.players, ["x", "y", "heading", "health", "name"]);
+    copyCollection(state.players, copy.players, ["x", "y", "heading", "health", "name", "score"]);
     copyCollection(state.monsters, copy.monsters, ["x", "y", "heading", "health"]);
     copyCollection(state.loot, copy.loot, ["x", "y", "kind"]);
+    copyCollection(state.towers, copy.towers, ["owner"]);
   }
 }

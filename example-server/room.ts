@@ -23,9 +23,11 @@ export class WorldRoom extends Room<{ state: WorldState; metadata: { zone: Zone 
     radius: RADIUS,
     forgetRadius: FORGET_RADIUS,
     collections: {
-      players: { ...MOVING, priority: 4 },
+      // All that the scoreboard and the minimap need, twice a second.
+      players: { ...MOVING, priority: 4, everywhere: { fields: ["name", "score", "x", "y"], every: 10 } },
       monsters: MOVING,
       loot: { precision: { x: 0.25, y: 0.25 } },
+      towers: { remember: true },
     },
     // Slower than a real game would want, so that you can watch it.
     teleport: { distance: 8, ticks: 20 },

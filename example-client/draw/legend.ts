@@ -1,6 +1,6 @@
 import { LOOT_KINDS, MONSTER_KINDS } from "../../example-server/shared/rules.js";
 import { element } from "../dom.js";
-import { LOOT, type Look, MONSTERS, OWN_HERO, PLAYER } from "./sprites.js";
+import { LOOT, type Look, MONSTERS, OWN_HERO, PLAYER, REMEMBERED_TOWER, TOWER } from "./sprites.js";
 
 const ICON_PIXELS = 48;
 
@@ -25,5 +25,7 @@ export function drawLegend(): void {
     ...LOOT_KINDS.map((name, kind) => entry(name, LOOT[kind], 2.5)),
     entry("you", OWN_HERO, 6.5),
     entry("other player", PLAYER, 6.5),
+    entry("tower", TOWER, 6.5),
+    entry("as last seen", REMEMBERED_TOWER, 6.5),
   );
 }

@@ -1,6 +1,6 @@
 import type { Collection, Place } from "../../example-server/shared/protocol.js";
 import { MONSTER_KINDS, PLAYER_HEALTH } from "../../example-server/shared/rules.js";
-import type { Loot, Monster, Player } from "../../example-server/state.js";
+import type { Loot, Monster, Player, Tower } from "../../example-server/state.js";
 import type { Entity } from "../connection.js";
 import { FULL_TURN, label, type Pen } from "./pen.js";
 
@@ -36,11 +36,15 @@ export const MONSTERS: Look[] = [
   { color: "#fb7185", outline: new Path2D("M1.3 0 L-.9 .8 L-.9 -.8Z") },
   { color: "#fb923c", outline: new Path2D("M1.3 0 L.6 1.1 L-1 1 L-1 -1 L.6 -1.1Z") },
 ];
+const KEEP = new Path2D("M-1.8 2.2 V-2.4 H-1 V-1.5 H-.4 V-2.4 H.4 V-1.5 H1 V-2.4 H1.8 V2.2Z");
+export const TOWER: Look = { color: "#fcd34d", outline: KEEP };
+export const REMEMBERED_TOWER: Look = { color: "#8b9bb4", outline: KEEP };
 const DIAMOND = new Path2D("M.5 0 L0 .7 L-.5 0 L0 -.7Z");
 export const LOOT: Look[] = ["#fde047", "#7dd3fc", "#f0abfc"].map((color) => ({ color, outline: DIAMOND }));
 
 export function spriteOf(collection: Collection, entity: Entity, pose: Pose): Sprite {
   if (collection === "loot") return { ...pose, ...LOOT[(entity as Loot).kind], health: 1 };
+  if (collection === "towers") return { ...pose, ...TOWER, health: 1, name: (entity as Tower).owner };
   if (collection === "players") {
     const { health, name } = entity as Player;
     return { ...pose, ...PLAYER, health: health / PLAYER_HEALTH, name };

@@ -1,15 +1,16 @@
 import type { Client } from "colyseus";
 import type { InterestSerializer } from "colyseus-interest";
-import type { ZoneMap } from "../shared/map.js";
+import { FIRST_TOWER, type ZoneMap } from "../shared/map.js";
 import type { Death, Hit, Place, Swing, Zone } from "../shared/protocol.js";
 import { ATTACK_RANGE } from "../shared/rules.js";
-import { Player, type WorldState } from "../state.js";
+import { Player, Tower, type WorldState } from "../state.js";
 import { Beast } from "./beast.js";
 import { Hero } from "./hero.js";
 import { randomBelow } from "./movement.js";
 import { Treasure } from "./treasure.js";
 
 const MONSTERS = 8000;
+const TOWERS = 60;
 const PICKUP_RANGE = 2.5;
 
 /** What a player brings into a room. */
@@ -18,6 +19,7 @@ export interface Character extends Place {
   name: string;
   heading: number;
   health: number;
+  score: number;
   inventory: Record<string, number>;
 }
 
@@ -37,6 +39,9 @@ export class Game {
     private readonly interest: InterestSerializer<WorldState>,
   ) {
     this.treasure = new Treasure(state.loot, map);
+    for (let index = 0; index < TOWERS; index++) {
+      state.towers.set(String(index), new Tower().assign(index === 0 ? FIRST_TOWER : map.randomFreePlace()));
+    }
     this.replenish();
   }
 
@@ -62,8 +67,8 @@ export class Game {
   remove(ticket: string): Character | undefined {
     const hero = [...this.heroes.values()].find((candidate) => candidate.ticket === ticket);
     if (!hero) return undefined;
-    const { x, y, name, heading, health, inventory } = hero.player;
-    const character = { x, y, name, heading, health, inventory: Object.fromEntries(inventory.entries()) };
+    const { x, y, name, heading, health, score, inventory } = hero.player;
+    const character = { x, y, name, heading, health, score, inventory: Object.fromEntries(inventory.entries()) };
     for (const beast of this.beasts.values()) if (beast.enemy === hero) beast.enemy = undefined;
     this.heroes.delete(hero.id);
     this.state.players.delete(hero.id);
@@ -96,6 +101,7 @@ export class Game {
 
   private swing(hero: Hero): void {
     this.interest.emit("swing", { player: hero.id } satisfies Swing, { at: hero.player });
+    for (const tower of this.interest.near(hero.player, ATTACK_RANGE, "towers")) tower.owner = hero.player.name;
     for (const monster of this.interest.near(hero.player, ATTACK_RANGE, "monsters")) {
       const beast = this.beasts.get(monster);
       if (beast) this.strike(hero, beast);
@@ -111,6 +117,7 @@ export class Game {
       beast.enemy = hero;
       return;
     }
+    hero.player.score++;
     this.treasure.drop(monster);
     this.awake.delete(beast);
     this.beasts.delete(monster);

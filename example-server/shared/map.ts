@@ -6,6 +6,8 @@ export const TILES_ACROSS = 160;
 export const WORLD_SIZE = TILE * TILES_ACROSS;
 export const SPAWN: Place = { x: WORLD_SIZE / 2, y: WORLD_SIZE / 2 };
 export const PORTAL = { x: SPAWN.x + 14, y: SPAWN.y - 10, radius: 3 };
+/** In sight of the start, so that a new player finds one. */
+export const FIRST_TOWER: Place = { x: SPAWN.x - 8, y: SPAWN.y - 16 };
 
 const WALL_COUNT = 420;
 const PLAZA_RADIUS = 21;

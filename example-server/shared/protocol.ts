@@ -4,7 +4,7 @@ import type { SeatReservation } from "@colyseus/sdk";
 export const ROOM_NAME = "world";
 export const ZONES = ["meadow", "cavern"] as const;
 export const SWITCHES = ["tiers", "budget", "cone", "walls"] as const;
-export const COLLECTIONS = ["players", "monsters", "loot"] as const;
+export const COLLECTIONS = ["players", "monsters", "loot", "towers"] as const;
 
 export type Zone = (typeof ZONES)[number];
 export type Switches = Record<(typeof SWITCHES)[number], boolean>;

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { CloseCode } from "@colyseus/sdk";
 import type { Page } from "playwright-core";
-import { distance, PORTAL, SPAWN, WORLD_SIZE, ZoneMap } from "../../example-server/shared/map.js";
+import { distance, FIRST_TOWER, PORTAL, SPAWN, WORLD_SIZE, ZoneMap } from "../../example-server/shared/map.js";
 import { BYTES_PER_TICK, CONE, FORGET_RADIUS, PATCH_MS, RADIUS } from "../../example-server/shared/rules.js";
 import { hasText, screenshot, teleport, useExample, viewOf } from "./pages.js";
 import { until } from "./servers.js";
@@ -162,17 +162,50 @@ describe("the example in Chromium", () => {
     await ada.click("#minimap", { position: { x: pixel, y: pixel } });
     await until("the radius is growing", () => ada.evaluate(() => radii.some((radius) => radius > 15 && radius < 45)));
     await screenshot(ada, "teleport");
-    const { me, players, monsters } = await viewOf(ada);
+    const { me, monsters } = await viewOf(ada);
     const growth = (await ada.evaluate(() => radii)).filter((radius) => radius < RADIUS);
     assert.ok(growth.length >= 10 && growth[0] < RADIUS / 4, `radii ${growth}`);
     assert.deepEqual(
       growth,
       growth.toSorted((a, b) => a - b),
     );
-    assert.equal(Object.keys(players).length, 1);
+    await hasText(ada, "#nearby", /^None/);
     assert.ok(monsters.length > 50 && monsters.every((monster) => distance(monster, me) < FORGET_RADIUS + 2));
     const reasons = await ada.evaluate(() => oldMonsters.map(game.connection.visit.interest.removalReason));
     assert.ok(reasons.filter((reason) => reason === "left").length > 50);
+  });
+
+  it("keeps a far player on the scoreboard and the minimap, and no more of him", async () => {
+    await teleport(bob, { x: SPAWN.x + 5, y: SPAWN.y + 12 });
+    await bob.keyboard.down("Space");
+    await hasText(ada, "#scores", /^Bob[1-9]\d*Ada0$/);
+    await bob.keyboard.up("Space");
+    await until("Ada has his place and his score", async () => {
+      const { id, me } = await viewOf(bob);
+      const seen = (await viewOf(ada)).players[id];
+      assert.deepEqual(Object.keys(seen).sort(), ["name", "score", "x", "y"]);
+      return distance(seen, me) < 0.1 && seen.score === me.score;
+    });
+  });
+
+  it("remembers a tower as it was last seen", async () => {
+    const ownerFor = async (page) => (await viewOf(page)).towers[0].owner;
+    const { me: away } = await viewOf(ada);
+    const before = await ownerFor(ada);
+    await bob.fill("#name", "Sir Bob");
+    await bob.press("#name", "Enter");
+    await teleport(bob, { x: FIRST_TOWER.x + 5, y: FIRST_TOWER.y + 3 });
+    await bob.keyboard.press("Space");
+    await until("Bob has the tower", async () => (await ownerFor(bob)) === "Sir Bob");
+    await bob.fill("#name", "Bob");
+    await bob.press("#name", "Enter");
+    await until("Ada has a later patch", async () => /^Bob/.test(await ada.textContent("#scores")));
+    await teleport(ada, map.freePlaceNear({ x: FIRST_TOWER.x - 66, y: FIRST_TOWER.y }));
+    assert.equal(await ownerFor(ada), before);
+    await screenshot(ada, "remembered");
+    await teleport(ada, SPAWN);
+    await until("Ada sees the new owner", async () => (await ownerFor(ada)) === "Sir Bob");
+    await teleport(ada, away);
   });
 
   it("hides what is behind walls", async () => {
