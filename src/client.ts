@@ -1,7 +1,8 @@
 import { DecodeError, type SdkObject } from "./client/classes.js";
-import { Motion, type Velocity } from "./client/motion.js";
+import { Healer, superviseRooms } from "./client/healing.js";
+import { Motion, type Quaternion, type Velocity } from "./client/motion.js";
 import { checkHandshake, Transcoder } from "./client/transcoder.js";
-import { ACK_TYPE, NAME } from "./wire/protocol.js";
+import { ACK_TYPE, NAME } from "./protocol/constants.js";
 
 interface Cursor {
   offset: number;
@@ -37,6 +38,8 @@ export interface Interest {
   onSettled(callback: () => void): () => void;
   /** A numeric field, or a path to one, for rendering now. */
   sample(entity: object, field: string): number;
+  /** A unit quaternion for rendering now, from the fields that hold its x, y, z and w. */
+  sampleRotation(entity: object, fields: readonly string[]): Quaternion;
   /** Units per second, in the order of the `position` option. */
   velocity(entity: object): Velocity;
 }
@@ -54,6 +57,7 @@ function createDecoderClass(StockSerializer: SdkObject): InterestDecoderClass {
   class Decoder {
     declare decoder: SdkObject;
     private readonly transcoder = new Transcoder(this);
+    readonly healer = new Healer(this.transcoder);
     private isCompact = false;
     private interest: Interest | undefined = undefined;
     /** Bound, because `interestOf` may reach it through a reactive proxy of the room. */
@@ -96,6 +100,7 @@ export function registerInterest(sdk: Sdk): InterestDecoderClass {
   if (typeof sdk?.registerSerializer !== "function" || typeof sdk.SchemaSerializer !== "function") {
     throw new DecodeError('registerInterest() needs the whole SDK module: import * as Colyseus from "@colyseus/sdk".');
   }
+  if (!decoderClasses.has(sdk.SchemaSerializer)) superviseRooms((sdk as SdkObject).Room?.prototype);
   const decoderClass = decoderClasses.get(sdk.SchemaSerializer) ?? createDecoderClass(sdk.SchemaSerializer);
   decoderClasses.set(sdk.SchemaSerializer, decoderClass);
   sdk.registerSerializer(NAME, decoderClass);
@@ -132,6 +137,11 @@ function createInterest(room: SdkObject, transcoder: Transcoder): Interest {
       return () => void transcoder.settledCallbacks.delete(callback);
     },
     sample: (entity, field) => motion.sample(entity, field),
+    sampleRotation(entity, fields) {
+      if (!Array.isArray(fields) || fields.length !== 4)
+        throw new DecodeError("sampleRotation() needs four field names.");
+      return motion.sampleRotation(entity, fields);
+    },
     velocity: (entity) => motion.velocity(entity),
   };
 }

@@ -1,18 +1,23 @@
-import { Meter } from "./encode/meter.js";
+import type { ClientStats } from "./connection/client-connection.js";
+import { type EventScope, Events } from "./connection/events.js";
+import { type HostTiming, Patcher, type PhaseTimes } from "./connection/patcher.js";
+import { Stage } from "./connection/stage.js";
+import { ViewerRegistry } from "./connection/viewer-registry.js";
+import { Meter } from "./frame/meter.js";
 import { AngleWatch } from "./host/angles.js";
 import { confineGrants } from "./host/grants.js";
-import type { HostObject } from "./host/instances.js";
+import { type HostObject, treeOf } from "./host/instances.js";
 import { failure, Reporter, show } from "./host/report.js";
 import { HostRoom, type InterestClient, isRoomClient } from "./host/room.js";
-import type { Viewer } from "./interest/viewer.js";
+import { withChanges } from "./options/changes.js";
+import { checkPaths } from "./options/paths.js";
 import { readOptions, type Settings } from "./options/settings.js";
-import type { InterestOptions } from "./options/types.js";
-import { type EventScope, Events } from "./session/events.js";
-import { type HostTiming, Patcher, type PhaseTimes } from "./session/patcher.js";
-import { Roster } from "./session/roster.js";
-import type { ClientStats } from "./session/session.js";
-import { Stage } from "./session/stage.js";
-import { NAME } from "./wire/protocol.js";
+import type { EntityAt, InterestOptions, OptionChanges, PathIn } from "./options/types.js";
+import { NAME } from "./protocol/constants.js";
+import { Hooks } from "./query/hooks.js";
+import { type Group, GroupRegistry } from "./visibility/group.js";
+import type { Viewer } from "./visibility/viewer.js";
+import type { Point } from "./visibility/watchlist.js";
 
 const DEFAULT_PATCH_MS = 50;
 
@@ -28,13 +33,20 @@ export interface InterestStats {
 }
 
 /** A Colyseus serializer that sends each client only what is near it. */
-export class InterestSerializer<State = HostObject> {
+export class InterestSerializer<State = HostObject, Path extends PathIn<State> = PathIn<State>> {
   /** Clients pick their decoder by this. */
   readonly id: string;
   private readonly settings: Settings;
   private readonly reporter = new Reporter();
   private readonly events = new Events();
-  private readonly roster: Roster;
+  private readonly registry: ViewerRegistry;
+  private readonly groups = new GroupRegistry();
+  private readonly hooks: Hooks | undefined;
+  /** As the game gave them, with the changes of `configure`. */
+  private options: object;
+  /** Settings that wait for the patch under way to end. */
+  private nextSettings: Settings | undefined;
+  private isPatching = false;
   private room: HostRoom | undefined;
   private current: Patcher | undefined;
   private angles: AngleWatch | undefined;
@@ -42,10 +54,12 @@ export class InterestSerializer<State = HostObject> {
   private hasClientsToResync = false;
   private refusal: unknown;
 
-  constructor(options: InterestOptions<State>) {
+  constructor(options: InterestOptions<State, Path>) {
     this.settings = readOptions(options);
     this.id = this.settings.wire === "schema" ? "schema" : NAME;
-    this.roster = new Roster(this.settings.radius);
+    this.registry = new ViewerRegistry(this.settings);
+    this.hooks = this.settings.hooks && new Hooks(this.settings.hooks, this.reporter);
+    this.options = { ...options };
   }
 
   /** Colyseus' monitor shows a room's state size only if its serializer has this. */
@@ -61,12 +75,19 @@ export class InterestSerializer<State = HostObject> {
     host.install(this);
     host.onLeave((sessionId) => {
       // A room may be disposed before its next patch, and schema 5 never frees a state that can reach a view.
-      this.current?.sessions.closeById(sessionId);
-      this.roster.forget(sessionId);
+      this.current?.connections.closeById(sessionId);
+      this.registry.forget(sessionId);
+      this.hooks?.dismiss(sessionId);
+      if (!this.isPatching) this.hooks?.call();
     });
     if (this.settings.packetBytes) {
-      host.onAck((client, ack) => this.current?.sessions.of(client)?.datagrams?.acknowledge(ack) ?? false);
+      host.onAck((client, ack) => {
+        const connection = this.current?.connections.of(client);
+        return connection?.channel?.acknowledge(ack, connection.frames) ?? false;
+      });
     }
+    if (this.settings.wire === "compact")
+      host.onResync((client) => this.current?.connections.requestResync(client) ?? false);
     return this;
   }
 
@@ -75,7 +96,34 @@ export class InterestSerializer<State = HostObject> {
       throw failure(`viewer() got ${show(client)}. Pass the client that onJoin or a message handler gives you.`);
     }
     if (isRoomClient(client)) this.warnIfUnused();
-    return this.roster.seatOf(client).viewer;
+    return this.registry.seatOf(client).viewer;
+  }
+
+  /** The group of this name, which the first call creates. */
+  group(name: string): Group {
+    return this.groups.named(name);
+  }
+
+  /** The entities within `radius` of an entity or a point, nearest first, in the state as it is now. */
+  near<Name extends Path = Path>(at: object | Point, radius: number, collection?: Name): EntityAt<State, Name>[] {
+    return this.patcher.stage.neighbours.near(at, radius, collection) as EntityAt<State, Name>[];
+  }
+
+  /** The viewers that have an entity in view, as of the last patch. */
+  viewersOf(entity: object): Viewer[] {
+    if (!treeOf(entity)) throw failure(`viewersOf() got ${show(entity)}. Pass an entity of a filtered collection.`);
+    return this.current?.stage.audience.of(entity, this.current.connections.list) ?? [];
+  }
+
+  /** Changes options from the next patch on. `undefined` restores an option's default. */
+  configure(changes: OptionChanges<State, Path>): void {
+    const options = withChanges(this.options, changes);
+    const { collections, revision } = this.settings;
+    const settings = { ...readOptions(options), collections, revision: revision + 1 };
+    if (this.current) checkPaths(this.current.stage.world.classes.list, settings);
+    this.options = options;
+    this.nextSettings = settings;
+    if (!this.isPatching) this.adoptSettings();
   }
 
   /** Sends a message to the clients in `scope`, after the next patch. It arrives at `room.onMessage(type)`. */
@@ -86,15 +134,15 @@ export class InterestSerializer<State = HostObject> {
 
   /** `{ fields: true }` starts counting bytes by class and field, which slows patches, and `false` stops it. */
   stats({ fields }: { fields?: boolean } = {}): InterestStats {
-    const { stage, sessions, times } = this.patcher;
-    const { encoder, world } = stage;
-    if (fields !== undefined) encoder.meter = fields ? (encoder.meter ?? new Meter()) : undefined;
+    const { stage, connections, times } = this.patcher;
+    const { format, world } = stage;
+    if (fields !== undefined) format.meter = fields ? (format.meter ?? new Meter()) : undefined;
     return {
       patches: world.tick,
-      entities: world.entities.count,
+      entities: world.table.count,
       phases: { ...times },
-      clients: Object.fromEntries(sessions.list.map(({ client, stats }) => [client.sessionId, { ...stats }])),
-      ...(fields && { fields: encoder.meter?.bytesByClass() }),
+      clients: Object.fromEntries(connections.list.map(({ client, stats }) => [client.sessionId, { ...stats }])),
+      ...(fields && { fields: format.meter?.bytesByClass() }),
     };
   }
 
@@ -102,7 +150,7 @@ export class InterestSerializer<State = HostObject> {
     const previous = this.current;
     if (previous && state === this.state) return;
     const isOtherClass = previous && (state as object)?.constructor !== (this.state as object).constructor;
-    this.hasClientsToResync ||= !!previous?.sessions.list.length;
+    this.hasClientsToResync ||= !!previous?.connections.list.length;
     if (isOtherClass && this.hasClientsToResync) {
       throw failure("the new state is of another class, which connected clients cannot decode. Keep the root class.");
     }
@@ -112,13 +160,14 @@ export class InterestSerializer<State = HostObject> {
       this.settings.collections.map(({ path }) => path),
     );
     this.angles = new AngleWatch(state, this.settings.collections, this.reporter);
-    this.current = new Patcher(stage, this.roster, this.events);
+    this.current = new Patcher(stage, this.registry, this.events, this.hooks);
     this.cachedHandshake = undefined;
     previous?.retire();
+    stage.start(previous?.stage);
   }
 
   handshake(): Uint8Array {
-    this.cachedHandshake ??= this.patcher.stage.encoder.handshake();
+    this.cachedHandshake ??= this.patcher.stage.format.handshake();
     return this.cachedHandshake;
   }
 
@@ -133,11 +182,26 @@ export class InterestSerializer<State = HostObject> {
       this.reporter.once("a room did not start, because its state was refused.", this.refusal);
       return false;
     }
-    this.roster.prune(clients, (sessionId) => this.room?.holdsSeat(sessionId) ?? false);
+    this.registry.prune(clients, (sessionId) => this.room?.holdsSeat(sessionId) ?? false);
     this.notePatchRate();
     this.angles?.check();
     this.hasClientsToResync = false;
-    return this.patcher.patch(clients, timing);
+    this.isPatching = true;
+    try {
+      return this.patcher.patch(clients, timing);
+    } finally {
+      this.isPatching = false;
+      this.adoptSettings();
+      this.hooks?.call();
+    }
+  }
+
+  /** Every part of the room reads the one settings object, so it changes in place. */
+  private adoptSettings(): void {
+    if (!this.nextSettings) return;
+    Object.assign(this.settings, this.nextSettings);
+    this.nextSettings = undefined;
+    this.current?.stage.describeAgain();
   }
 
   private newStage(state: State, previous: Stage | undefined): Stage {
@@ -152,7 +216,7 @@ export class InterestSerializer<State = HostObject> {
   /** A room often sets its rate after its state. */
   private notePatchRate(): void {
     this.patcher.stage.isPatchedByHand = this.room?.isPatchedByHand ?? false;
-    this.patcher.stage.world.shapes.table.patchMs = this.room?.patchMs ?? DEFAULT_PATCH_MS;
+    this.patcher.stage.typeTable.patchMs = this.room?.patchMs ?? DEFAULT_PATCH_MS;
   }
 
   private warnIfUnused(): void {

@@ -3,11 +3,13 @@ import type { HostObject } from "./host/instances.js";
 import { failure, show } from "./host/report.js";
 import { type InterestClient, JOINED, joinFrame } from "./host/room.js";
 import { type InterestOptions, InterestSerializer } from "./index.js";
-import { Code } from "./wire/protocol.js";
+import type { PathIn } from "./options/types.js";
+import { Code } from "./protocol/constants.js";
 
 const PATCH_MS = 50;
 
-export interface TestRoomOptions<State> extends InterestOptions<State> {
+export interface TestRoomOptions<State, Path extends PathIn<State> = PathIn<State>>
+  extends InterestOptions<State, Path> {
   /** The module object of `@colyseus/sdk` or `colyseus.js`. */
   sdk: Sdk;
   state: State;
@@ -54,8 +56,8 @@ interface Host {
 }
 
 /** A room without sockets or timers, for tests. Frames go through the real SDK, at once. */
-export class TestRoom<State = HostObject> {
-  readonly interest: InterestSerializer<State>;
+export class TestRoom<State = HostObject, Path extends PathIn<State> = PathIn<State>> {
+  readonly interest: InterestSerializer<State, Path>;
   private readonly sdk: HostObject;
   private readonly timed: boolean;
   private readonly connections = new Set<Connection<State>>();
@@ -69,8 +71,8 @@ export class TestRoom<State = HostObject> {
   };
   private now = 0;
 
-  constructor({ sdk, state, timed = false, ...options }: TestRoomOptions<State>) {
-    this.interest = new InterestSerializer<State>(options).attach(this.host);
+  constructor({ sdk, state, timed = false, ...options }: TestRoomOptions<State, Path>) {
+    this.interest = new InterestSerializer<State, Path>(options).attach(this.host);
     this.interest.reset(state);
     this.sdk = sdk;
     this.timed = timed;
@@ -122,6 +124,20 @@ interface Server {
   leave(): void;
 }
 
+/** A test must not pass over an error that only the SDK's default listener would print. */
+function throwUnheardErrors(room: HostObject): void {
+  const { onError } = room;
+  let listeners = 0;
+  onError.clear();
+  room.onError = Object.assign((listener: unknown): unknown => {
+    listeners++;
+    return onError(listener);
+  }, onError);
+  onError((_code: number, message: string) => {
+    if (listeners === 0) throw new Error(message);
+  });
+}
+
 class Connection<State> implements TestClient<State> {
   client!: InterestClient;
   room: HostObject;
@@ -144,6 +160,7 @@ class Connection<State> implements TestClient<State> {
   connect(isNewRoom: boolean, onJoin?: (client: TestClient<State>) => void): void {
     const { server, sessionId } = this;
     const room = isNewRoom ? server.newRoom() : this.room;
+    if (isNewRoom) throwUnheardErrors(room);
     const isOpen = (): boolean => server.host.clients.includes(client);
     const receive = (data: Uint8Array, channel: string): void => {
       this.frames.push(data);

@@ -40,6 +40,8 @@ describe("the benchmark's check against brute force", () => {
     everything: { isTimed: false },
     layers: { layers: 3 },
     rts: { army: { units: 5, side: 60 } },
+    teams: { army: { units: 5, side: 60 } },
+    box: {},
     mmo: {},
     log: {},
   };

@@ -1,4 +1,4 @@
-import { BUDGET, TIERS } from "../scenarios.js";
+import { BUDGET, FORGET_RADIUS, RADIUS, TIERS } from "../scenarios.js";
 import type { Simulation } from "../simulation.js";
 import { interestSystem, type Variant } from "./interest.js";
 import { nengiSystem } from "./nengi.js";
@@ -20,6 +20,19 @@ function shortBudget(bytesPerTick: number): SystemKind {
   return interest({ options: { bytesPerTick }, accuracy: { fillPatches: 150, lagPatches: 60, entryPatches: 60 } });
 }
 
+/** All four hooks, each with as little work as a game could give it. */
+function withHooks(): SystemKind {
+  const counts = { inView: 0, awake: 0 };
+  return interest({
+    options: {
+      onEnter: () => counts.inView++,
+      onLeave: () => counts.inView--,
+      onWake: () => counts.awake++,
+      onSleep: () => counts.awake--,
+    },
+  });
+}
+
 export const SYSTEMS: Record<string, SystemKind> = {
   interest: interest({}),
   "interest-schema": interest({ options: { wire: "schema" } }),
@@ -34,7 +47,12 @@ export const SYSTEMS: Record<string, SystemKind> = {
       },
     }),
   }),
+  "interest-own-radius": interest({
+    options: { radius: RADIUS / 5, forgetRadius: FORGET_RADIUS / 5 },
+    collection: () => ({ radius: RADIUS }),
+  }),
   "interest-datagrams": interest({ options: { datagrams: {} } }),
+  "interest-hooks": withHooks(),
   "interest-loose-budget": interest({ options: { bytesPerTick: 65_536 } }),
   "interest-budget-1200": shortBudget(BUDGET),
   "interest-budget-600": shortBudget(600),

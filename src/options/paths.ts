@@ -1,8 +1,8 @@
 /** Checks the paths in the options against the user's classes, for those whom no compiler checks. */
 import { failure } from "../host/report.js";
-import { type Precision, Storage, storageOf } from "../wire/scalar.js";
-import { type ClassInfo, COLLECTION_TYPES, type FieldInfo, inheritsFrom } from "../wire/table.js";
-import { WILDCARD } from "../world/routes.js";
+import { WILDCARD } from "../layout/routes.js";
+import { type Precision, Scalar, Storage, storageOf } from "../protocol/scalar.js";
+import { type ClassInfo, COLLECTION_TYPES, type FieldInfo, inheritsFrom } from "../protocol/table.js";
 import { badOption, type Settings } from "./settings.js";
 
 /** Some classes, each with its subclasses. */
@@ -11,7 +11,7 @@ class Family {
 
   constructor(
     private readonly classes: readonly ClassInfo[],
-    bases: readonly unknown[],
+    readonly bases: readonly unknown[],
   ) {
     this.members = classes.filter((_, id) => bases.some((base) => inheritsFrom(classes, id, base as number)));
   }
@@ -65,9 +65,12 @@ function holdsInstances({ child }: FieldInfo): boolean {
   return typeof child === "number";
 }
 
-export function checkPaths(classes: readonly ClassInfo[], settings: Settings): { isGuarded: boolean } {
+export function checkPaths(
+  classes: readonly ClassInfo[],
+  settings: Settings,
+): { isGuarded: boolean; declared: number[][] } {
   let isGuarded = false;
-  const families = settings.collections.map(({ path, position, precision, layerPath }) => {
+  const families = settings.collections.map(({ path, position, precision, layerPath, sightPath }) => {
     const name = `collections["${path}"]`;
     const outer = settings.collections.find((other) => path.startsWith(`${other.path}.`));
     const { entities, steps } = followCollection(new Family(classes, [0]), path);
@@ -83,6 +86,7 @@ export function checkPaths(classes: readonly ClassInfo[], settings: Settings): {
         checkPrecision(`${name}.precision.${fieldPath}`, step as Precision, `${entities.name}.${fieldPath}`, field);
       }
     }
+    if (sightPath) numericFields(entities, `${name}.sight`, sightPath);
     if (layerPath && !entities.follow(layerPath).some(isPrimitive)) {
       throw badOption(
         `${name}.layer`,
@@ -96,7 +100,7 @@ export function checkPaths(classes: readonly ClassInfo[], settings: Settings): {
   if (headingPath && !families.some((family) => family.follow(headingPath).some(isNumeric))) {
     numericFields(families[0], "fieldOfView.heading", headingPath);
   }
-  return { isGuarded };
+  return { isGuarded, declared: families.map(({ bases }) => bases as number[]) };
 }
 
 function followCollection(root: Family, path: string): { entities: Family; steps: FieldInfo[] } {
@@ -140,8 +144,18 @@ function numericFields(entities: Family, option: string, path: string): FieldInf
 
 function checkPrecision(option: string, step: Precision, label: string, { type }: FieldInfo): void {
   if (type === "quantized") throw badOption(option, step, `${label} is quantized already. Remove this precision.`);
-  const isWhole = typeof step === "number" && (step <= 1 || Number.isInteger(step));
-  if (storageOf(type) === Storage.Integer && !isWhole) {
+  if (storageOf(type) !== Storage.Integer) return;
+  if (typeof step !== "number" && step.turn !== undefined) {
+    const { bits, signed } = new Scalar(type);
+    const most = 2 ** (signed ? bits - 1 : bits);
+    if (Number.isInteger(step.turn) && step.turn <= most) return;
+    throw badOption(
+      option,
+      step,
+      `${label} is ${type}. Use a whole turn of at most ${most}, or declare it as float32.`,
+    );
+  }
+  if (typeof step !== "number" || !(step <= 1 || Number.isInteger(step))) {
     throw badOption(option, step, `${label} is an integer. Use a whole step, or declare it as float32.`);
   }
 }

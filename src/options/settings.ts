@@ -1,21 +1,25 @@
 /** Checks the options as far as that is possible without the state, and fills in the defaults. */
 import { type HostObject, pathReader } from "../host/instances.js";
 import { failure, show } from "../host/report.js";
-import type { InterestSettings, Tier } from "../interest/settings.js";
-import type { Precision } from "../wire/scalar.js";
-import type { CollectionSettings } from "../world/routes.js";
+import type { CollectionSettings } from "../layout/routes.js";
+import type { Precision } from "../protocol/scalar.js";
+import type { HookSettings } from "../query/hooks.js";
+import type { InterestSettings, Tier } from "../visibility/settings.js";
+import { MIN_BUDGET } from "../visibility/viewer.js";
 
 export interface Settings extends InterestSettings {
-  collections: (CollectionSettings & { layerPath: string | undefined })[];
+  collections: CollectionSettings[];
   headingPath: string | undefined;
   wire: "compact" | "schema";
   packetBytes: number | undefined;
+  hooks: HookSettings | undefined;
 }
 
 const MAX_PATCH_INTERVAL = 10_000;
+/** A pair has nine bits to count them in. */
+const MAX_LINGER = 500;
 const MAX_TIERS = 16;
 const MAX_ANGLE_BITS = 24;
-const MIN_BUDGET = 16;
 const MIN_PACKET_BYTES = 64;
 const MAX_PACKET_BYTES = 65_000;
 
@@ -56,6 +60,13 @@ function isPath(value: unknown): value is string {
   return typeof value === "string" && value.split(".").every((name) => name.length > 0);
 }
 
+const HOOKS = {
+  onEnter: "(viewer, entity) => {}",
+  onLeave: "(viewer, entity, reason) => {}",
+  onWake: "(entity) => {}",
+  onSleep: "(entity) => {}",
+};
+
 const OPTIONS = [
   "radius",
   "forgetRadius",
@@ -67,8 +78,10 @@ const OPTIONS = [
   "visible",
   "fieldOfView",
   "lineOfSight",
+  "linger",
   "wire",
   "datagrams",
+  ...Object.keys(HOOKS),
 ];
 
 export function readOptions(input: unknown): Settings {
@@ -81,13 +94,15 @@ export function readOptions(input: unknown): Settings {
   const { wire = "compact", bytesPerTick = Infinity, scanEvery = {}, visible, fieldOfView, lineOfSight } = options;
   if (wire !== "compact" && wire !== "schema") throw badOption("wire", wire, 'Use "compact" or "schema".');
   const { learn = 1, forget = 1 } = object("scanEvery", scanEvery, ["learn", "forget"], "{ learn: 2, forget: 10 }");
+  const collections = readCollections(options.collections);
   return {
     radius,
     forgetRadius,
     forgetFactor: radius < Infinity ? forgetRadius / radius : 1.1,
-    collections: readCollections(options.collections),
+    collections,
     teleport: options.teleport === false ? undefined : readTeleport(options.teleport, radius),
-    tiers: options.tiers === undefined ? [] : readTiers(options.tiers),
+    tiers: options.tiers === undefined ? [] : readTiers("tiers", options.tiers),
+    hasCollectionTiers: collections.some(({ tiers }) => tiers),
     bytesPerTick: Math.floor(atLeast("bytesPerTick", bytesPerTick, MIN_BUDGET)),
     learnEvery: whole("scanEvery.learn", learn, 1, MAX_PATCH_INTERVAL),
     forgetEvery: whole("scanEvery.forget", forget, 1, MAX_PATCH_INTERVAL),
@@ -95,9 +110,18 @@ export function readOptions(input: unknown): Settings {
     cone: fieldOfView === undefined ? undefined : readCone(fieldOfView),
     headingPath: fieldOfView?.heading,
     walls: lineOfSight === undefined ? undefined : readWalls(lineOfSight),
+    linger: whole("linger", options.linger ?? 20, 0, MAX_LINGER),
     wire,
     packetBytes: readPacketBytes(options.datagrams, wire),
+    hooks: readHooks(options),
+    revision: 0,
   };
+}
+
+function readHooks(options: HostObject): HookSettings | undefined {
+  const given = Object.entries(HOOKS).filter(([name]) => options[name] !== undefined);
+  if (given.length === 0) return undefined;
+  return Object.fromEntries(given.map(([name, signature]) => [name, callable(name, options[name], signature)]));
 }
 
 function readTeleport(input: unknown, radius: number): Settings["teleport"] {
@@ -113,13 +137,13 @@ function readTeleport(input: unknown, radius: number): Settings["teleport"] {
   };
 }
 
-function readTiers(input: unknown): Tier[] {
+function readTiers(option: string, input: unknown): Tier[] {
   if (!Array.isArray(input) || input.length === 0 || input.length > MAX_TIERS) {
-    throw badOption("tiers", input, `Use 1 to ${MAX_TIERS} tiers, such as [{ within: 15, every: 1 }, { every: 4 }].`);
+    throw badOption(option, input, `Use 1 to ${MAX_TIERS} tiers, such as [{ within: 15, every: 1 }, { every: 4 }].`);
   }
   let inner = 0;
   return input.map((tier, index): Tier => {
-    const name = `tiers[${index}]`;
+    const name = `${option}[${index}]`;
     const isLast = index === input.length - 1;
     const { within = isLast ? Infinity : undefined, every } = object(
       name,
@@ -169,7 +193,7 @@ function readCollections(input: unknown): Settings["collections"] {
   return entries.map(([path, value]) => {
     const name = `collections["${path}"]`;
     if (!isPath(path)) throw badOption("collections", path, 'Use keys such as "players" or "world.items".');
-    const keys = ["position", "precision", "size", "layer", "priority"];
+    const keys = ["position", "precision", "size", "layer", "priority", "radius", "tiers", "sight", "requires"];
     const { position = ["x", "y"], precision = {}, size = 0, layer, priority = 1 } = object(name, value, keys, "{}");
     const isPathList =
       Array.isArray(position) && [2, 3].includes(position.length) && new Set(position).size === position.length;
@@ -190,17 +214,38 @@ function readCollections(input: unknown): Settings["collections"] {
       layer: isPath(layer) ? pathReader(layer) : layer,
       layerPath: isPath(layer) ? layer : undefined,
       priority: typeof priority === "function" ? priority : positive(`${name}.priority`, priority),
-      isComputed: !isPathList || typeof size === "function" || layer !== undefined,
+      ...readShape(name, value as HostObject),
+      isComputed: !isPathList || typeof size === "function" || typeof layer === "function",
     };
   });
+}
+
+/** The options by which a collection shapes views. */
+function readShape(
+  name: string,
+  { radius, tiers, sight, requires }: HostObject,
+): Pick<CollectionSettings, "radius" | "tiers" | "sight" | "sightPath" | "requires"> {
+  if (sight !== undefined && typeof sight !== "function" && !isPath(sight)) {
+    atLeast(`${name}.sight`, sight, 0, ", a field path or a function");
+  }
+  return {
+    radius: radius === undefined ? undefined : positive(`${name}.radius`, radius, true),
+    tiers: tiers === undefined ? undefined : readTiers(`${name}.tiers`, tiers),
+    sight: isPath(sight) ? pathReader(sight) : sight,
+    sightPath: isPath(sight) ? sight : undefined,
+    requires: requires === undefined ? undefined : callable(`${name}.requires`, requires, "(entity) => entities"),
+  };
 }
 
 function readPrecision(name: string, input: unknown): Record<string, Precision> {
   const entries = Object.entries(object(name, input, undefined, "{ x: 0.01, heading: { angleBits: 8 } }"));
   const read = (path: string, value: unknown): Precision => {
     if (typeof value !== "object") return positive(`${name}.${path}`, value);
-    const { angleBits } = object(`${name}.${path}`, value, ["angleBits"], "{ angleBits: 8 }");
-    return { angleBits: whole(`${name}.${path}.angleBits`, angleBits, 1, MAX_ANGLE_BITS) };
+    const { angleBits, turn } = object(`${name}.${path}`, value, ["angleBits", "turn"], "{ angleBits: 8 }");
+    return {
+      angleBits: whole(`${name}.${path}.angleBits`, angleBits, 1, MAX_ANGLE_BITS),
+      ...(turn !== undefined && { turn: positive(`${name}.${path}.turn`, turn) }),
+    };
   };
   return Object.fromEntries(
     entries.filter(([, value]) => value !== undefined).map(([path, value]) => [path, read(path, value)]),

@@ -19,6 +19,7 @@ const FIXED_FIELDS = [
   "friends",
   "leader",
   "secret",
+  "clock",
 ];
 
 const NUMBERS = [0, 1, -1, 7, 127, 128, 255, -129, 65536, 0.1, -2.5, 4097.123456, 2 ** 31, -(2 ** 31), 2 ** 40, 1e-30];
@@ -42,8 +43,11 @@ export class Game {
   deleted = [];
   homes = new Map();
   items = [];
+  sharedItems = new Set();
   /** Both ends of the references made in this patch. Deleting the target before a patch sees one counts as a move. */
   justLinked = new Set();
+  /** The entities that were taken out of an array in this patch. */
+  spliced = new Set();
   #keys = 0;
 
   /** With `isTame`, it avoids what the stock encoder is known to get wrong. */
@@ -80,6 +84,7 @@ export class Game {
     this.Root = define("Root", {
       ...Object.fromEntries(this.containers.map(({ name, kind }) => [name, { [kind]: this.Entity }])),
       leader: this.Entity,
+      clock: "uint32",
       ...declare(strip(plan.root), "r", this.Item),
     });
     this.paths = (hasDepth ? ["x", "y", "z"] : ["x", "y"]).map((axis) => (position === "flat" ? axis : `at.${axis}`));
@@ -140,6 +145,7 @@ export class Game {
     else if (container.kind === "array") collection.splice(collection.indexOf(entity), 1);
     else if (container.kind === "set") collection.delete(entity);
     else collection.remove(entity);
+    if (container.kind === "array") this.spliced.add(entity);
     this.homes.delete(entity);
   }
 
@@ -262,7 +268,11 @@ export class Game {
 
   value(random, type) {
     if (type === this.Item) {
-      if (!this.isTame && this.items.length > 0 && random.chance(0.35)) return random.pick(this.items);
+      if (!this.isTame && this.items.length > 0 && random.chance(0.35)) {
+        const item = random.pick(this.items);
+        this.sharedItems.add(item);
+        return item;
+      }
       this.items = [
         ...this.items.slice(-5),
         make(random.chance(0.3) ? this.RareItem : type, { tag: random.int(2 ** 32), count: random.int(9) }),

@@ -1,0 +1,194 @@
+import type { Entity } from "../capture/nodes.js";
+import { Location } from "../capture/placement.js";
+import type { World } from "../capture/world.js";
+import { treeOf } from "../host/instances.js";
+import { failure, show } from "../host/report.js";
+import { type InterestClient, messageFrame } from "../host/room.js";
+import type { ClientView } from "../visibility/client-view.js";
+import { isPoint, type Point } from "../visibility/watchlist.js";
+import type { ClientConnection } from "./client-connection.js";
+import type { Stage } from "./stage.js";
+import { Subject } from "./subjects.js";
+
+/** Who hears an event. */
+export type EventScope = ({ between: readonly [object, object] } | { at: object | Point; radius?: number }) & {
+  /** Clients to leave out. */
+  except?: InterestClient | readonly InterestClient[];
+};
+
+interface Sound {
+  at: object;
+  radius: number;
+  /** Set if `at` was an entity already, in case it is deleted before the patch. */
+  entity: Entity | undefined;
+  place: Point | undefined;
+  /** Those who were in earshot when the entity that they followed was deleted. */
+  victims: ClientConnection[];
+}
+
+interface Event {
+  bytes: Uint8Array;
+  subjects: Subject[];
+  sound: Sound | undefined;
+  /** Session ids, which outlast a reconnection. */
+  except: ReadonlySet<string> | undefined;
+  /** The entities whose delayed updates it brings. */
+  about: Entity[];
+}
+
+/** Events that wait for the next patch. */
+export class Events {
+  private queue: Event[] = [];
+  /** Those of the patch that is being written. */
+  private current: Event[] = [];
+
+  get hasCurrent(): boolean {
+    return this.current.length > 0;
+  }
+
+  add(world: World | undefined, type: string | number, payload: unknown, scope: EventScope): void {
+    if (typeof type !== "string" && typeof type !== "number") {
+      throw failure(`emit() got the type ${show(type)}. Pass a string or a number.`);
+    }
+    const { between, at, radius, except, ...others } = (scope ?? {}) as {
+      between?: object[];
+      at?: object;
+      radius?: number;
+      except?: unknown;
+    };
+    const isPair = Array.isArray(between) && between.length === 2 && between.every(treeOf);
+    const isSound = typeof radius === "number" && radius >= 0 && (treeOf(at) || isPoint(at));
+    const isValid = between ? isPair && !at && radius === undefined : radius === undefined ? treeOf(at) : isSound;
+    if (!isValid || Object.keys(others).length > 0) {
+      throw failure(
+        `emit("${type}") got the scope ${show(scope)}. ` +
+          "Pass { between: [entity, entity] }, { at: entity } or { at: entityOrPoint, radius }.",
+      );
+    }
+    const source = at as object;
+    const origin = isSound && !treeOf(source) ? copyOf(source as Point) : source;
+    this.queue.push({
+      bytes: messageFrame(type, payload),
+      subjects: isSound ? [] : (between ?? [source]).map((instance) => new Subject(instance, world)),
+      sound: isSound
+        ? { at: origin, radius, entity: world?.entitiesOf(source)[0], place: undefined, victims: [] }
+        : undefined,
+      except: except === undefined ? undefined : sessionIdsOf(except, type),
+      about: [],
+    });
+  }
+
+  /** Call after the capture, and before the clients' views move on. */
+  begin(world: World, connections: readonly ClientConnection[]): void {
+    if (this.current.length === 0 && this.queue.length === 0) return;
+    this.current = this.queue;
+    this.queue = [];
+    let bereaved: ClientConnection[] | undefined;
+    for (const { subjects, sound, about } of this.current) {
+      for (const subject of subjects) {
+        subject.resolve(world);
+        about.push(...subject.entities);
+      }
+      if (!sound) continue;
+      about.push(...world.entitiesOf(sound.at));
+      bereaved ??= connections.filter(({ view }) =>
+        view.foci.some(({ followed }) => followed.some((entity) => !entity.isAlive)),
+      );
+      sound.place = placeOf(world, sound.at, world.entitiesOf(sound.at)[0] ?? sound.entity);
+      sound.victims = bereaved.filter(({ view }) => isInEarshot(view, sound));
+    }
+  }
+
+  /** Queues what the client at hand hears. `formerly` are the entities that it followed before this patch. */
+  distribute(stage: Stage, connection: ClientConnection, formerly: readonly Entity[]): void {
+    for (const event of this.current) {
+      if (!isHeard(stage, connection, event, formerly, true)) continue;
+      connection.events.push(event.bytes);
+      connection.eventBytes += event.bytes.length;
+      if (!connection.isHeldBack) continue;
+      connection.eventSubjects ??= new Set();
+      for (const entity of event.about) connection.eventSubjects.add(entity);
+    }
+  }
+
+  /** Call between a client's scan and its plan, so that a handler sees the state that its event is about. */
+  hasten(stage: Stage, connection: ClientConnection, formerly: readonly Entity[]): void {
+    const { sighting } = stage;
+    const waiting = connection.eventSubjects;
+    connection.eventSubjects = undefined;
+    if (!connection.mayLag) return;
+    if (waiting) for (const { slot, isAlive } of waiting) if (isAlive) sighting.hasten(slot);
+    for (const event of this.current) {
+      if (event.about.length === 0 || !isHeard(stage, connection, event, formerly, false)) continue;
+      for (const { slot } of event.about) sighting.hasten(slot);
+    }
+  }
+}
+
+function sessionIdsOf(except: unknown, type: string | number): Set<string> {
+  const clients = (Array.isArray(except) ? except : [except]) as InterestClient[];
+  if (clients.every((client) => typeof client?.sessionId === "string")) {
+    return new Set(Array.from(clients, ({ sessionId }) => sessionId));
+  }
+  throw failure(`emit("${type}") got except: ${show(except)}. Pass a client, or an array of clients.`);
+}
+
+function isHeard(
+  stage: Stage,
+  connection: ClientConnection,
+  { subjects, sound, except }: Event,
+  formerly: readonly Entity[],
+  isPlanned: boolean,
+): boolean {
+  const { view } = connection;
+  if (except?.has(view.viewer.sessionId)) return false;
+  return sound
+    ? isInEarshot(view, sound) || sound.victims.includes(connection)
+    : isWitnessed(stage, view, subjects, formerly, isPlanned);
+}
+
+/** A client hears of what happens to an entity that it follows, whoever else took part. */
+function isWitnessed(
+  stage: Stage,
+  view: ClientView,
+  subjects: readonly Subject[],
+  formerly: readonly Entity[],
+  isPlanned: boolean,
+): boolean {
+  let witnessed = 0;
+  for (const subject of subjects) {
+    if (
+      subject.isWitnessed(stage, view, isPlanned) &&
+      (++witnessed === subjects.length || subject.isFollowed(view, formerly))
+    )
+      return true;
+  }
+  return false;
+}
+
+function isInEarshot({ viewer, foci }: ClientView, { place, radius }: Sound): boolean {
+  if (!place) return false;
+  const { x, y, z = 0, layer } = place;
+  for (const { viewpoints } of foci) {
+    for (const viewpoint of viewpoints) {
+      if (viewpoint.seesLayer(layer) && viewpoint.distanceSquared(x, y, z) <= radius * radius) return true;
+    }
+  }
+  return viewer.seeAll;
+}
+
+function placeOf(world: World, source: object, entity: Entity | undefined): Point | undefined {
+  const settings = entity ? entity.layout.settings : world.collections[world.collectionFor(source)];
+  const location = new Location();
+  if (settings) return world.placement.measure(source, settings, location) ? location : undefined;
+  if (isPoint(source)) {
+    world.placement.checkDepth(source.z);
+    return source;
+  }
+  world.reporter.once("an event reached nobody, because its `at` is neither an entity nor a point with x and y.");
+  return undefined;
+}
+
+function copyOf({ x, y, z, layer }: Point): Point {
+  return { x, y, z, layer };
+}

@@ -1,0 +1,77 @@
+import type { Entity } from "../capture/nodes.js";
+import { tierAt } from "../schedule/tiers.js";
+import type { ClientView } from "../visibility/client-view.js";
+import { Pair, State } from "../visibility/known-list.js";
+import { Extent } from "../visibility/rules.js";
+import { Verdict } from "../visibility/verdicts.js";
+import type { Explanation, Reason } from "../visibility/viewer.js";
+import type { Stage } from "./stage.js";
+
+const REASONS: Record<Verdict, Reason> = {
+  [Verdict.Followed]: "followed",
+  [Verdict.Pinned]: "pinned",
+  [Verdict.SeeAll]: "seeAll",
+  [Verdict.Required]: "required",
+  [Verdict.InRange]: "inRange",
+  [Verdict.Lingering]: "lingering",
+  [Verdict.Waiting]: "waiting",
+  [Verdict.NoLineOfSight]: "noLineOfSight",
+  [Verdict.OutsideFieldOfView]: "outsideFieldOfView",
+  [Verdict.NotVisible]: "notVisible",
+  [Verdict.OutOfRange]: "outOfRange",
+  [Verdict.OtherLayer]: "otherLayer",
+  [Verdict.NoFocus]: "noFocus",
+  [Verdict.NoPosition]: "noPosition",
+  [Verdict.NotInView]: "notInView",
+  [Verdict.NotAnEntity]: "notAnEntity",
+};
+
+function knownEntityOf({ world }: Stage, { known }: ClientView, instance: object): Entity | undefined {
+  return world.entitiesOf(instance).find(({ slot }) => known.indexOf(slot) >= 0);
+}
+
+export function sees(stage: Stage, view: ClientView, instance: object): boolean {
+  return knownEntityOf(stage, view, instance) !== undefined;
+}
+
+/** Whether another entity that the client knows requires this one. */
+function isRequired({ requirements }: Stage, view: ClientView, slot: number): boolean {
+  for (let row = 0; requirements.exist && row < view.known.length; row++) {
+    if (requirements.isRequiredBy(view.known.slot(row), slot)) return true;
+  }
+  return false;
+}
+
+function whyKnown(stage: Stage, view: ClientView, slot: number): Reason {
+  const { rules } = stage;
+  const own = rules.judge(view, slot, Extent.Full, [view.focus]);
+  if (own <= Verdict.InRange) return REASONS[own];
+  if (view.groups.length > 0 && rules.judge(view, slot, Extent.Full) <= Verdict.InRange) return "group";
+  if (isRequired(stage, view, slot)) return "required";
+  return rules.judge(view, slot, Extent.Forget) === Verdict.InRange ? "hysteresis" : "lingering";
+}
+
+function whyUnknown({ rules }: Stage, view: ClientView, slot: number): Reason {
+  const verdict = rules.judge(view, slot, Extent.Full);
+  if (verdict > Verdict.InRange) return REASONS[verdict];
+  return rules.judge(view, slot, Extent.Current) > Verdict.InRange ? "expanding" : "waiting";
+}
+
+export function explain(stage: Stage, view: ClientView, instance: object): Explanation {
+  const { world, rules, settings } = stage;
+  const entity = knownEntityOf(stage, view, instance) ?? world.entitiesOf(instance)[0];
+  if (!entity)
+    return { known: false, reason: "notAnEntity", distance: undefined, tier: undefined, lastSent: undefined };
+
+  const row = view.known.indexOf(entity.slot);
+  const known = row >= 0;
+  const distance = rules.distance(view, entity.slot);
+  const current = known ? ((view.known.get(row, Pair.State) >> State.TierShift) & State.TierMask) - 1 : -1;
+  return {
+    known,
+    reason: known ? whyKnown(stage, view, entity.slot) : whyUnknown(stage, view, entity.slot),
+    distance: distance === Infinity ? undefined : distance,
+    tier: known ? tierAt(entity.layout.settings.tiers ?? settings.tiers, distance, current) : undefined,
+    lastSent: known ? Math.max(0, world.tick - 1 - view.known.get(row, Pair.SentAt)) : undefined,
+  };
+}

@@ -1,0 +1,81 @@
+import { type BitWriter, golombBits } from "../protocol/bits.js";
+import { INDEX_ORDER } from "../protocol/constants.js";
+import type { Plan } from "../schedule/plan.js";
+import { IntList } from "../tables/arrays.js";
+
+/** Says which entities of the known list have a delta: as runs, or as a mask if that is shorter. */
+export class Runs {
+  /** The length of what `write` will write. */
+  bits = 0;
+  /** The start and the end of each run. */
+  private readonly bounds = new IntList();
+  private isMask = false;
+
+  /** Exp-Golomb lengths are concave, so runs cost most when the updates are spread evenly. */
+  static bound(known: number, count: number): number {
+    const runs = Math.ceil(count * (3 + 2 * Math.log2(known / count + 1))) + INDEX_ORDER;
+    return 1 + Math.min(runs, golombBits(known, INDEX_ORDER) + known);
+  }
+
+  /** Returns the number of runs. */
+  find(plan: Plan): number {
+    plan.findUpdated();
+    const { updated, updatedCount } = plan;
+    this.bounds.reserve(2 * updatedCount + 2);
+    const { items } = this.bounds;
+    let length = 0;
+    let end = -1;
+    for (let i = 0; i < updatedCount; ) {
+      const count = runLength(updated, i, updatedCount);
+      end = updated[i] + count;
+      items[length++] = updated[i];
+      items[length++] = end;
+      i += count;
+    }
+    this.bounds.length = length;
+    if (length === 0) return 0;
+    let bits = 0;
+    for (let i = 0, first = 0; i < length; first = items[i + 1] + 1, i += 2) {
+      bits += golombBits(items[i] - first, 0) + golombBits(items[i + 1] - items[i] - 1, i === 0 ? INDEX_ORDER : 0) + 1;
+    }
+    const maskBits = golombBits(end - 1, INDEX_ORDER) + end - 1;
+    this.isMask = maskBits < bits;
+    this.bits = 1 + Math.min(bits, maskBits);
+    return length >> 1;
+  }
+
+  write(out: BitWriter): void {
+    const { items, length } = this.bounds;
+    if (out.flag(this.isMask)) {
+      // The last one is implied.
+      const last = items[length - 1] - 1;
+      out.golomb(last, INDEX_ORDER);
+      for (let i = 0, at = 0; i < length; at = items[i + 1], i += 2) {
+        repeat(out, 0, items[i] - at);
+        repeat(out, -1, Math.min(items[i + 1], last) - items[i]);
+      }
+      return;
+    }
+    // At least one entity lies between two runs.
+    for (let i = 0, first = 0; i < length; first = items[i + 1] + 1, i += 2) {
+      out.golomb(items[i] - first);
+      out.golomb(items[i + 1] - items[i] - 1, i === 0 ? INDEX_ORDER : 0);
+      out.flag(i + 2 < length);
+    }
+  }
+}
+
+/** How many of the ascending `rows` follow each other from `from` on. Regrouping makes runs long, so it gallops. */
+function runLength(rows: Int32Array, from: number, end: number): number {
+  const offset = rows[from] - from;
+  let last = from;
+  let step = 1;
+  for (; last + step < end && rows[last + step] - offset === last + step; step *= 2) last += step;
+  for (step >>= 1; step > 0; step >>= 1)
+    if (last + step < end && rows[last + step] - offset === last + step) last += step;
+  return last + 1 - from;
+}
+
+function repeat(out: BitWriter, bits: 0 | -1, count: number): void {
+  for (let left = count; left > 0; left -= 30) out.write(bits & ~(-1 << Math.min(left, 30)), Math.min(left, 30));
+}

@@ -1,0 +1,297 @@
+import { Place } from "../capture/entity-table.js";
+import type { Entity } from "../capture/nodes.js";
+import type { World } from "../capture/world.js";
+import { grown } from "../tables/arrays.js";
+import { scatterValue } from "../tables/scatter.js";
+import { Filed, type Grid } from "./cells.js";
+import type { ClientView } from "./client-view.js";
+import type { Viewpoint } from "./focus.js";
+import { FringeKeeper } from "./fringe.js";
+import { Glimpse, type GroupSight, type GroupSurveyor, Seen } from "./group-sight.js";
+import { Pair, State } from "./known-list.js";
+import { Reach } from "./reach.js";
+import type { Rules } from "./rules.js";
+import type { InterestSettings } from "./settings.js";
+import type { Sighting } from "./sighting.js";
+import type { SpatialIndex } from "./spatial-index.js";
+import { Verdict } from "./verdicts.js";
+
+/** Finds out what leaves and what may enter for one client. */
+export class Scanner {
+  private learns = true;
+  private forgets = true;
+  private readonly reach: Reach;
+  private readonly fringes: FringeKeeper;
+  /** Whether a collection has rules of its own for what is known. */
+  private readonly hasOtherReasons: boolean;
+  private confirmed: Int32Array = new Int32Array(0);
+
+  constructor(
+    private readonly world: World,
+    private readonly settings: InterestSettings,
+    private readonly index: SpatialIndex,
+    private readonly rules: Rules,
+    private readonly sighting: Sighting,
+    private readonly surveyor: GroupSurveyor,
+  ) {
+    this.reach = new Reach(settings);
+    this.fringes = new FringeKeeper(world.table, index, sighting);
+    this.hasOtherReasons = world.collections.some(({ radius, requires }) => radius !== undefined || requires);
+  }
+
+  scan(view: ClientView): void {
+    const { fringe } = view;
+    const viewpoint = this.isSimple(view) ? view.focus.viewpoints[0] : undefined;
+    if (viewpoint && this.fringes.holds(fringe, viewpoint)) {
+      this.checkFringe(view, viewpoint);
+      return;
+    }
+    fringe.drop();
+    this.scanAll(view);
+    if (!viewpoint) return;
+    const { learn, forget } = this.reach.set(viewpoint, undefined);
+    this.fringes.list(fringe, viewpoint, learn.radius, forget.radius, view.phase);
+  }
+
+  /** Whether one circle decides everything, as it did in the last patch. */
+  private isSimple(view: ClientView): boolean {
+    const { learnEvery, forgetEvery } = this.settings;
+    const { viewpoints, followed, pinned } = view.focus;
+    if (this.hasOtherReasons || this.rules.exist || learnEvery !== 1 || forgetEvery !== 1) return false;
+    if (view.isExpanding || view.hasNewRadius || view.survivors || view.waiting || view.viewer.seeAll) return false;
+    return (
+      viewpoints.length === 1 &&
+      !viewpoints[0].box &&
+      followed.length === +(viewpoints[0].slot >= 0) &&
+      pinned.length === 0 &&
+      view.groups.length === 0
+    );
+  }
+
+  private checkFringe({ fringe, known }: ClientView, { slot }: Viewpoint): void {
+    const { sighting } = this;
+    sighting.begin(known, Verdict.InRange);
+    sighting.survivorsEnd = sighting.count;
+    this.fringes.check(fringe, known);
+    this.findEntering();
+    if (slot < 0) return;
+    if (fringe.ownRow >= known.length || known.slot(fringe.ownRow) !== slot) fringe.ownRow = known.indexOf(slot);
+    sighting.verdicts[fringe.ownRow] = Verdict.Followed;
+  }
+
+  private scanAll(view: ClientView): void {
+    const { sighting, index } = this;
+    const { learnEvery, forgetEvery } = this.settings;
+    const { groups } = view;
+    const { viewpoints } = view.focus;
+    const turn = this.world.tick + view.phase;
+    const cannotWait = view.isExpanding || view.hasNewRadius || !!view.survivors;
+    this.learns = learnEvery === 1 || cannotWait || !!view.waiting || turn % learnEvery === 0;
+    this.forgets = forgetEvery === 1 || cannotWait || turn % forgetEvery === 0;
+
+    sighting.begin(view.known, Verdict.OutOfRange);
+    sighting.markKnown();
+    // With a row of its own, a survivor is judged as a known entity is.
+    for (const { slot, isAlive } of view.survivors ?? NOTHING) {
+      if (isAlive && sighting.rowOf(slot) < 0) sighting.add(slot, Verdict.OutOfRange, Infinity);
+    }
+    sighting.survivorsEnd = sighting.count;
+    // No rule is asked about these. Without rules, the loops below overwrite their verdicts.
+    if (this.rules.exist) this.holdAll(view);
+    if (view.viewer.seeAll) {
+      this.seeAll(view);
+    } else if (this.learns || this.forgets) {
+      for (let i = 0; i < viewpoints.length; i++) {
+        const viewpoint = viewpoints[i];
+        const { unlayered } = index;
+        const layered = index.gridsOf(viewpoint.layer);
+        this.rules.aim(viewpoint);
+        for (let j = 0; j < unlayered.length; j++) this.look(view, viewpoint, unlayered[j]);
+        for (let j = 0; j < layered.length; j++) this.look(view, viewpoint, layered[j]);
+      }
+      for (let i = 0; i < groups.length; i++) this.share(view, groups[i]);
+    }
+    this.holdAll(view);
+    this.findLeaving(view);
+    this.findEntering();
+  }
+
+  /** The one loop over what is in range. What the client has stays up to the forget radius. */
+  private look(view: ClientView, viewpoint: Viewpoint, grid: Grid): void {
+    const { sighting, rules, learns, forgets } = this;
+    const { x, y, z } = viewpoint;
+    const { learn, forget } = this.reach.set(viewpoint, grid.radius);
+    const hasRules = rules.exist;
+    const inRange = this.index.searchAround(grid, viewpoint, forget);
+    const count = hasRules ? inRange : this.confirm(inRange);
+    const { found } = this.index;
+    const { coordinates, sizes, slots } = this.index.store;
+    const { marks, base, verdicts, distances, knownCount, survivorsEnd } = sighting;
+    for (let i = 0; i < count; i++) {
+      const at = found[i];
+      const dx = coordinates[at] - x;
+      const dy = coordinates[at + Filed.Y] - y;
+      const dz = coordinates[at + Filed.Z] - z;
+      const squared = dx * dx + dy * dy + dz * dz;
+      const size = sizes[2 * at + Filed.Size];
+      const slot = slots[2 * at + Filed.Slot];
+      const row = marks[slot] - base;
+      if (row >= 0) {
+        if (row >= knownCount) distances[row] = Math.min(distances[row], Math.sqrt(squared) - size);
+        if (row >= survivorsEnd) continue;
+        if (!hasRules) verdicts[row] = Verdict.InRange;
+        else if (forgets && verdicts[row] > Verdict.InRange) {
+          verdicts[row] = Math.min(verdicts[row], this.judge(view, viewpoint, at));
+        }
+      } else if (learns && learn.contains(dx, dy, dz, size)) {
+        if (hasRules && this.judge(view, viewpoint, at) !== Verdict.InRange) continue;
+        sighting.add(slot, Verdict.InRange, Math.sqrt(squared) - size);
+      }
+    }
+  }
+
+  /** Where only distance decides: settles the known ones among those found, and returns how many others are left. */
+  private confirm(count: number): number {
+    const { found } = this.index;
+    const { slots } = this.index.store;
+    const { marks, verdicts } = this.sighting;
+    const base = this.sighting.base | 0;
+    const knownCount = this.sighting.knownCount >>> 0;
+    if (count > this.confirmed.length) this.confirmed = grown(this.confirmed, count);
+    const { confirmed } = this;
+    let others = 0;
+    for (let i = 0; i < count; i++) {
+      const at = found[i];
+      const row = (marks[slots[((at << 1) + Filed.Slot) | 0]] - base) | 0;
+      if (row >>> 0 < knownCount) confirmed[i - others] = row;
+      else found[others++] = at;
+    }
+    scatterValue(verdicts, confirmed, count - others, Verdict.InRange);
+    return others;
+  }
+
+  private judge(view: ClientView, viewpoint: Viewpoint, at: number): Verdict {
+    const { rules } = this;
+    const { store } = this.index;
+    const { table, isGuarded } = this.world;
+    const slot = store.slots[2 * at + Filed.Slot];
+    if (isGuarded && rules.forbid(view, slot) !== undefined) return Verdict.NotVisible;
+    return rules.about(store, at).pass(view, viewpoint, table.instances[slot]);
+  }
+
+  /** Takes over what a group sees. Only `@view` and `visible` are left to ask. */
+  private share(view: ClientView, group: GroupSight): void {
+    const { sighting, learns, forgets } = this;
+    this.surveyor.survey(group);
+    const { marks, base, verdicts, distances, knownCount, survivorsEnd } = sighting;
+    const { items: seen, length } = group.rows;
+    const shared = group.distances;
+    const isPersonal = this.world.isGuarded || !!this.settings.visible;
+    for (let at = 0, i = 0; at < length; at += Seen.Stride, i++) {
+      const row = marks[seen[at]] - base;
+      if (row >= 0) {
+        if (row >= knownCount) distances[row] = Math.min(distances[row], shared[i]);
+        if (row >= survivorsEnd) continue;
+        if (!isPersonal) verdicts[row] = Math.min(verdicts[row], seen[at + Seen.Verdict]);
+        else if (forgets && verdicts[row] > Verdict.InRange) {
+          verdicts[row] = Math.min(verdicts[row], this.judgeShared(view, group, at, false));
+        }
+      } else if (learns && seen[at + Seen.MayEnter] === 1) {
+        if (isPersonal && this.judgeShared(view, group, at, true) !== Verdict.InRange) continue;
+        sighting.add(seen[at], Verdict.InRange, shared[i]);
+      }
+    }
+  }
+
+  private judgeShared(view: ClientView, group: GroupSight, at: number, isEntering: boolean): Verdict {
+    const { rules } = this;
+    const { table, isGuarded } = this.world;
+    const seen = group.rows.items;
+    const glimpses = group.glimpses.items;
+    if (isGuarded && rules.forbid(view, seen[at]) !== undefined) return Verdict.NotVisible;
+    if (!this.settings.visible) return seen[at + Seen.Verdict];
+    let best = Verdict.NotVisible;
+    for (let i = seen[at + Seen.Glimpse]; i >= 0 && best !== Verdict.InRange; i = glimpses[i + Glimpse.Next]) {
+      if (glimpses[i + Glimpse.Verdict] >= best || (isEntering && glimpses[i + Glimpse.MayEnter] === 0)) continue;
+      const viewpoint = group.focus.viewpoints[glimpses[i + Glimpse.Viewpoint]];
+      if (rules.isVisible(view, table.instances[seen[at]], viewpoint)) best = glimpses[i + Glimpse.Verdict];
+    }
+    return best;
+  }
+
+  private seeAll(view: ClientView): void {
+    const { sighting, rules } = this;
+    const { table, isGuarded } = this.world;
+    const { places, entities } = table;
+    for (let slot = 0; slot < entities.length; slot++) {
+      if (Number.isNaN(places[slot * Place.Stride]) || (isGuarded && rules.forbid(view, slot) !== undefined)) continue;
+      const row = sighting.rowOf(slot);
+      const distance = row < 0 || row >= sighting.knownCount ? rules.distance(view, slot) : 0;
+      if (row >= 0) {
+        sighting.verdicts[row] = Verdict.SeeAll;
+        sighting.distances[row] = distance;
+      } else if (this.learns) {
+        sighting.add(slot, Verdict.SeeAll, distance);
+      }
+    }
+  }
+
+  private holdAll(view: ClientView): void {
+    for (let j = 0; j < view.foci.length; j++) {
+      const { followed, pinned } = view.foci[j];
+      for (let i = 0; i < pinned.length; i++) this.hold(view, pinned[i].slot, Verdict.Pinned);
+      for (let i = 0; i < followed.length; i++) this.hold(view, followed[i].slot, Verdict.Followed);
+    }
+  }
+
+  /** For a followed or a pinned entity. Only a followed one is known without a position. */
+  private hold(view: ClientView, slot: number, verdict: Verdict): void {
+    const { sighting, rules } = this;
+    if (rules.forbid(view, slot) !== undefined) return;
+    const isFollowed = verdict === Verdict.Followed;
+    if (!isFollowed && Number.isNaN(this.world.table.places[slot * Place.Stride])) return;
+    let row = sighting.rowOf(slot);
+    if (row < 0) row = sighting.add(slot, verdict, Infinity);
+    else if (sighting.verdicts[row] === Verdict.Followed) return;
+    sighting.verdicts[row] = verdict;
+    sighting.distances[row] = isFollowed ? 0 : rules.distance(view, slot);
+  }
+
+  private findLeaving(view: ClientView): void {
+    const { pairs, length } = view.known;
+    const { verdicts, leaving } = this.sighting;
+    const { cone, walls, forgetEvery, linger } = this.settings;
+    const lingers = this.forgets && !!(cone || walls);
+    for (let row = 0; row < length; row++) {
+      if (!lingers) while (row < length && verdicts[row] <= Verdict.InRange) row++;
+      if (row === length) break;
+      const verdict = verdicts[row];
+      let stays = verdict <= Verdict.InRange;
+      if (lingers) {
+        const at = row * Pair.Stride + Pair.State;
+        const mayLinger = verdict === Verdict.OutsideFieldOfView || verdict === Verdict.NoLineOfSight;
+        const hidden = mayLinger ? Math.min((pairs[at] >>> State.HiddenShift) + forgetEvery, State.CountMask) : 0;
+        pairs[at] = (pairs[at] & ~(State.CountMask << State.HiddenShift)) | (hidden << State.HiddenShift);
+        stays ||= mayLinger && hidden <= linger;
+      } else if (!this.forgets) {
+        stays = this.rules.forbid(view, pairs[row * Pair.Stride]) === undefined;
+      }
+      if (!stays) leaving.push(row);
+      else if (verdict > Verdict.InRange) verdicts[row] = Verdict.Lingering;
+    }
+  }
+
+  private findEntering(): void {
+    const { verdicts, knownCount, survivorsEnd, count, urgent, candidates } = this.sighting;
+    for (let row = knownCount; row < count; row++) {
+      if (verdicts[row] > Verdict.InRange) continue;
+      if (row < survivorsEnd || verdicts[row] === Verdict.Followed) urgent.push(row);
+      else {
+        verdicts[row] = Verdict.Waiting;
+        candidates.push(row);
+      }
+    }
+  }
+}
+
+const NOTHING: readonly Entity[] = [];

@@ -1,0 +1,38 @@
+import type { HostObject } from "../host/instances.js";
+import type { Tier } from "../layout/routes.js";
+import type { Viewer } from "./viewer.js";
+
+export type { Tier };
+
+export interface Walls {
+  cellSize: number;
+  blocked(column: number, row: number): boolean;
+}
+
+export interface Cone {
+  angle: number;
+  heading(entity: HostObject): unknown;
+  exceptWithin: number;
+}
+
+/** The options that decide who sees what, checked and with defaults filled in. */
+export interface InterestSettings {
+  radius: number;
+  /** The forget radius divided by the radius. */
+  forgetFactor: number;
+  forgetRadius: number;
+  teleport: { distance: number; ticks: number; minRadius: number | undefined; isDefault: boolean } | undefined;
+  /** Empty when every entity updates on every patch. The last tier reaches to infinity. */
+  tiers: readonly Tier[];
+  /** Whether any collection has tiers of its own. */
+  hasCollectionTiers: boolean;
+  bytesPerTick: number;
+  learnEvery: number;
+  forgetEvery: number;
+  visible: ((viewer: Viewer, entity: HostObject, target: HostObject) => boolean) | undefined;
+  linger: number;
+  cone: Cone | undefined;
+  walls: Walls | undefined;
+  /** Counts the calls of `configure`. */
+  revision: number;
+}

@@ -1,0 +1,426 @@
+import { Place } from "../capture/entity-table.js";
+import type { Placement } from "../capture/placement.js";
+import type { CollectionSettings } from "../layout/routes.js";
+import { lowestBit } from "../protocol/bits.js";
+import { grown } from "../tables/arrays.js";
+import { Bucket, CellStore, Filed, Grid } from "./cells.js";
+import type { Viewpoint } from "./focus.js";
+import type { Area } from "./reach.js";
+
+/** For a room whose radius is endless. */
+const DEFAULT_CELL_SIZE = 100;
+const LEVEL_FACTOR = 4;
+const MAX_LEVEL = 12;
+const MASK_BITS = 32;
+const MAX_CALM_CELLS = 256;
+/** As a share of the cell size. A longer step disturbs its cells instead of counting as travel. */
+const SHORT_STEP = 1 / 64;
+const NO_GRIDS: readonly Grid[] = [];
+
+/** What the index reads of the entity table. */
+interface Places {
+  readonly places: Float64Array;
+  readonly layers: readonly unknown[];
+  readonly entities: readonly unknown[];
+  /** Read only where a collection has a radius of its own. */
+  readonly layouts: readonly { settings: CollectionSettings }[];
+}
+
+/** Files each entity with its position, so that a search reads contiguous memory and no object. */
+export class SpatialIndex {
+  readonly store = new CellStore();
+  cellSize: number;
+  /** What `search` found, as offsets in `store.coordinates`. */
+  found: Int32Array = new Int32Array(256);
+  /** The grids of the entities that are on every layer. */
+  unlayered: readonly Grid[] = NO_GRIDS;
+  private readonly layers = new Map<unknown, readonly Grid[]>();
+  /** By slot: its grid, and its bucket and record. */
+  private readonly grids: (Grid | undefined)[] = [];
+  private readonly hasOwnRadii: boolean;
+  /** The centre of the current search, its squared reach, and its reach along each axis. */
+  private readonly query = new Float64Array(7);
+  /** Counts updates. The next two name the last in which a bucket was disturbed, and in which a grid came or went. */
+  updates = 0;
+  disturbedAt = 0;
+  rebuiltAt = 0;
+  /** Adds up each update's longest short step, so no undisturbed entity has come further than it has grown. */
+  travel = 0;
+  /** Squared: the longest short step in this update, and the limit for one. */
+  private readonly steps = new Float64Array(2);
+  private filings: Int32Array = new Int32Array(0);
+
+  constructor(
+    private readonly table: Places,
+    private readonly placement: Pick<Placement, "moved" | "placed">,
+    radius: number,
+    collections: readonly CollectionSettings[],
+  ) {
+    this.hasOwnRadii = collections.some((collection) => collection.radius !== undefined);
+    this.cellSize = Number.isFinite(radius) ? radius : DEFAULT_CELL_SIZE;
+  }
+
+  gridsOf(layer: unknown): readonly Grid[] {
+    return (layer !== undefined && this.layers.get(layer)) || NO_GRIDS;
+  }
+
+  layeredGrids(): readonly Grid[] {
+    return this.layers.size === 0 ? NO_GRIDS : [...this.layers.values()].flat();
+  }
+
+  /** Call before `update`. Files everything again once the room's radius is far from the size of a cell. */
+  fit(radius: number): void {
+    if (!Number.isFinite(radius) || (radius < 2 * this.cellSize && 2 * radius > this.cellSize)) return;
+    this.cellSize = radius;
+    this.grids.forEach((grid, slot) => {
+      if (!grid) return;
+      this.withdraw(slot, grid);
+      this.placement.placed.push(slot);
+    });
+  }
+
+  /** Takes in what the last capture moved. */
+  update(): void {
+    const { moved, placed } = this.placement;
+    const { places, layers, layouts, entities } = this.table;
+    this.filings = grown(this.filings, 2 * entities.length);
+    while (this.grids.length < entities.length) this.grids.push(undefined);
+    this.updates++;
+    this.steps[0] = 0;
+    this.steps[1] = (this.cellSize * SHORT_STEP) ** 2;
+    for (let i = 0; i < placed.length; i++) {
+      const slot = placed.items[i];
+      const former = this.grids[slot];
+      const size = places[slot * Place.Stride + Place.Size];
+      const radius = this.hasOwnRadii ? layouts[slot].settings.radius : undefined;
+      const level = this.levelFor(size, radius);
+      const hasPlace = !Number.isNaN(places[slot * Place.Stride]);
+      if (former && !(hasPlace && former.level === level && former.layer === layers[slot] && former.radius === radius))
+        this.withdraw(slot, former);
+      if (!hasPlace) continue;
+      const grid = this.grids[slot] ?? this.gridFor(layers[slot], level, radius);
+      if (size > grid.largestSize) grid.largestSize = size;
+      const isResized = !this.grids[slot] || this.store.sizes[2 * this.filings[2 * slot + 1] + Filed.Size] !== size;
+      if (isResized && this.grids[slot]) this.disturb(slot, grid);
+      if (this.grids[slot]) this.move(slot, grid);
+      else this.file(slot, grid);
+      if (isResized) this.disturb(slot, grid);
+      this.store.sizes[2 * this.filings[2 * slot + 1] + Filed.Size] = size;
+    }
+    for (let i = 0; i < moved.length; i++) {
+      const grid = this.grids[moved.items[i]];
+      if (grid) this.move(moved.items[i], grid);
+    }
+    placed.length = 0;
+    moved.length = 0;
+    this.travel += Math.sqrt(this.steps[0]);
+  }
+
+  /** Whether no bucket within `radius` has been disturbed after the update `since`. */
+  isCalm(grid: Grid, x: number, y: number, z: number, radius: number, since: number): boolean {
+    const { buckets, bounds, cellsPerUnit, mask } = grid;
+    const reach = radius + grid.largestSize;
+    const first = (centre: number, axis: number): number =>
+      Math.max(Math.floor((centre - reach) * cellsPerUnit), bounds[2 * axis]);
+    const last = (centre: number, axis: number): number =>
+      Math.min(Math.floor((centre + reach) * cellsPerUnit), bounds[2 * axis + 1]);
+    const firstColumn = first(x, 0);
+    const firstRow = first(y, 1);
+    const firstLevel = first(z, 2);
+    const columns = last(x, 0) - firstColumn + 1;
+    const rows = last(y, 1) - firstRow + 1;
+    const levels = last(z, 2) - firstLevel + 1;
+    if (!(columns > 0 && rows > 0 && levels > 0)) return true;
+    if (columns * rows * levels > MAX_CALM_CELLS) return false;
+    for (let level = 0; level < levels; level++) {
+      for (let row = 0; row < rows; row++) {
+        const start =
+          (firstColumn | 0) + Math.imul(firstRow + row, grid.rowStep) + Math.imul(firstLevel + level, grid.levelStep);
+        for (let column = 0; column < columns; column++) {
+          if (buckets[((start + column) & mask) * Bucket.Stride + Bucket.DisturbedAt] > since) return false;
+        }
+      }
+    }
+    return true;
+  }
+
+  /** Lists the entities whose edge is within `radius`, some perhaps twice. Returns their number. */
+  search(grid: Grid, x: number, y: number, z: number, radius: number): number {
+    const { query } = this;
+    const reach = radius + grid.largestSize;
+    query[0] = x;
+    query[1] = y;
+    query[2] = z;
+    query[3] = reach * reach;
+    query[4] = reach;
+    query[5] = reach;
+    query[6] = reach;
+    const count = this.siftCells(grid, false);
+    return grid.largestSize > 0 ? this.narrow(count, radius) : count;
+  }
+
+  searchAround(grid: Grid, { x, y, z }: Viewpoint, area: Area): number {
+    if (!area.isBox) return this.search(grid, x, y, z, area.radius);
+    const { query } = this;
+    query[0] = x;
+    query[1] = y;
+    query[2] = 0;
+    query[4] = area.halfWidth + grid.largestSize;
+    query[5] = area.halfHeight + grid.largestSize;
+    query[6] = Infinity;
+    const count = this.siftCells(grid, true);
+    if (grid.largestSize === 0) return count;
+    const { found } = this;
+    const { coordinates, sizes } = this.store;
+    let kept = 0;
+    for (let i = 0; i < count; i++) {
+      const at = found[i];
+      if (area.contains(coordinates[at] - x, coordinates[at + Filed.Y] - y, 0, sizes[2 * at + Filed.Size]))
+        found[kept++] = at;
+    }
+    return kept;
+  }
+
+  /** Goes through the cells that the query touches. */
+  private siftCells(grid: Grid, isBox: boolean): number {
+    const { query } = this;
+    const { bounds, cellsPerUnit, mask } = grid;
+    const firstColumn = Math.max(Math.floor((query[0] - query[4]) * cellsPerUnit), bounds[0]);
+    const firstRow = Math.max(Math.floor((query[1] - query[5]) * cellsPerUnit), bounds[2]);
+    const firstLevel = Math.max(Math.floor((query[2] - query[6]) * cellsPerUnit), bounds[4]);
+    const width = Math.min(Math.floor((query[0] + query[4]) * cellsPerUnit), bounds[1]) - firstColumn + 1;
+    const height = Math.min(Math.floor((query[1] + query[5]) * cellsPerUnit), bounds[3]) - firstRow + 1;
+    const depth = Math.min(Math.floor((query[2] + query[6]) * cellsPerUnit), bounds[5]) - firstLevel + 1;
+    if (!(width > 0 && height > 0 && depth > 0)) return 0;
+
+    // With more cells than buckets, all buckets are read as one row.
+    const isWhole = width * height * depth > mask;
+    const columns = isWhole ? mask + 1 : width | 0;
+    const rows = isWhole ? 1 : height | 0;
+    const levels = isWhole ? 1 : depth | 0;
+    let count = 0;
+    for (let level = 0; level < levels; level++) {
+      for (let row = 0; row < rows; row++) {
+        const first =
+          (firstColumn | 0) + Math.imul(firstRow + row, grid.rowStep) + Math.imul(firstLevel + level, grid.levelStep);
+        for (let column = 0; column < columns; column++) {
+          const bucket = (first + column) & mask;
+          count = isBox ? this.siftBox(grid, bucket, count) : this.sift(grid, bucket, count);
+        }
+      }
+    }
+    return count;
+  }
+
+  /**
+   * Collects hits in a mask, so that neither a branch nor the address of a store depends on a distance. V8 checks
+   * each array and argument again in every round of a loop, so this one has one array and no arguments.
+   */
+  private sift(grid: Grid, bucket: number, from: number): number {
+    const start = grid.buckets[bucket * Bucket.Stride];
+    const end = grid.buckets[bucket * Bucket.Stride + Bucket.End];
+    if (from + ((end - start) >> 2) >= this.found.length) this.found = grown(this.found, from + end - start + 1);
+    const { found, query } = this;
+    const { coordinates } = this.store;
+    const x = query[0];
+    const y = query[1];
+    const z = query[2];
+    const limit = query[3];
+    let count = from | 0;
+    for (let first = start; first < end; first = (first + MASK_BITS * Filed.Stride) | 0) {
+      let hits = 0;
+      for (
+        let at = (Math.min(end, first + MASK_BITS * Filed.Stride) - Filed.Stride) | 0;
+        at >= first;
+        at = (at - Filed.Stride) | 0
+      ) {
+        const dx = coordinates[at] - x;
+        const dy = coordinates[(at + Filed.Y) | 0] - y;
+        const dz = coordinates[(at + Filed.Z) | 0] - z;
+        hits = (hits << 1) | +(dx * dx + dy * dy + dz * dz <= limit);
+      }
+      for (; hits !== 0; hits &= (hits - 1) | 0) {
+        found[count] = (first + (lowestBit(hits) << 2)) | 0;
+        count = (count + 1) | 0;
+      }
+    }
+    return count;
+  }
+
+  private siftBox(grid: Grid, bucket: number, from: number): number {
+    const start = grid.buckets[bucket * Bucket.Stride];
+    const end = grid.buckets[bucket * Bucket.Stride + Bucket.End];
+    if (from + ((end - start) >> 2) >= this.found.length) this.found = grown(this.found, from + end - start + 1);
+    const { found, query } = this;
+    const { coordinates } = this.store;
+    const x = query[0];
+    const y = query[1];
+    const reachX = query[4];
+    const reachY = query[5];
+    let count = from | 0;
+    for (let at = start; at < end; at = (at + Filed.Stride) | 0) {
+      const isInside =
+        +(Math.abs(coordinates[at] - x) <= reachX) & +(Math.abs(coordinates[(at + Filed.Y) | 0] - y) <= reachY);
+      found[count] = at;
+      count = (count + isInside) | 0;
+    }
+    return count;
+  }
+
+  /** `sift` takes each entity for the largest. This drops those that are too small to reach. */
+  private narrow(count: number, radius: number): number {
+    const { found, query } = this;
+    const { coordinates, sizes } = this.store;
+    let kept = 0;
+    for (let i = 0; i < count; i++) {
+      const at = found[i];
+      const dx = coordinates[at] - query[0];
+      const dy = coordinates[at + Filed.Y] - query[1];
+      const dz = coordinates[at + Filed.Z] - query[2];
+      const reach = radius + sizes[2 * at + Filed.Size];
+      if (dx * dx + dy * dy + dz * dz <= reach * reach) found[kept++] = at;
+    }
+    return kept;
+  }
+
+  private cellSizeFor(radius: number | undefined): number {
+    return radius !== undefined && radius < Infinity ? radius : this.cellSize;
+  }
+
+  private levelFor(size: number, radius: number | undefined): number {
+    let level = 0;
+    for (let limit = this.cellSizeFor(radius) / 2; size > limit && level < MAX_LEVEL; limit *= LEVEL_FACTOR) level++;
+    return level;
+  }
+
+  private gridFor(layer: unknown, level: number, radius: number | undefined): Grid {
+    const grids = layer === undefined ? this.unlayered : this.gridsOf(layer);
+    for (const grid of grids) if (grid.level === level && grid.radius === radius) return grid;
+    const grid = new Grid(this.cellSizeFor(radius) * LEVEL_FACTOR ** level, level, layer, radius);
+    this.setGrids(layer, [...grids, grid]);
+    return grid;
+  }
+
+  private setGrids(layer: unknown, grids: readonly Grid[]): void {
+    this.rebuiltAt = this.updates;
+    if (layer === undefined) this.unlayered = grids;
+    else if (grids.length > 0) this.layers.set(layer, grids);
+    else this.layers.delete(layer);
+  }
+
+  private move(slot: number, grid: Grid): void {
+    const { places } = this.table;
+    const { coordinates } = this.store;
+    const { cellsPerUnit } = grid;
+    const x = places[slot * Place.Stride];
+    const y = places[slot * Place.Stride + Place.Y];
+    const z = places[slot * Place.Stride + Place.Z];
+    const at = this.filings[2 * slot + 1];
+    const dx = x - coordinates[at];
+    const dy = y - coordinates[at + Filed.Y];
+    const dz = z - coordinates[at + Filed.Z];
+    const step = dx * dx + dy * dy + dz * dz;
+    const isShort = step <= this.steps[1];
+    if (!isShort) this.disturb(slot, grid);
+    else if (step > this.steps[0]) this.steps[0] = step;
+    const staysInCell =
+      Math.floor(x * cellsPerUnit) === Math.floor(coordinates[at] * cellsPerUnit) &&
+      Math.floor(y * cellsPerUnit) === Math.floor(coordinates[at + Filed.Y] * cellsPerUnit) &&
+      (dz === 0 || Math.floor(z * cellsPerUnit) === Math.floor(coordinates[at + Filed.Z] * cellsPerUnit));
+    if (staysInCell) {
+      coordinates[at] = x;
+      coordinates[at + Filed.Y] = y;
+      coordinates[at + Filed.Z] = z;
+    } else {
+      this.unfile(slot, grid);
+      this.file(slot, grid);
+      if (!isShort) this.disturb(slot, grid);
+    }
+  }
+
+  private disturb(slot: number, grid: Grid): void {
+    grid.buckets[this.filings[2 * slot] + Bucket.DisturbedAt] = this.updates;
+    this.disturbedAt = this.updates;
+  }
+
+  private file(slot: number, grid: Grid): void {
+    if (grid.count > 4 * grid.mask) this.widen(grid);
+    const { store, filings } = this;
+    const { places } = this.table;
+    const place = slot * Place.Stride;
+    const bucket = grid.bucketAt(places[place], places[place + Place.Y], places[place + Place.Z]);
+    const { buckets } = grid;
+    const length = buckets[bucket + Bucket.End] - buckets[bucket];
+    if (length === 0 || length === Filed.Stride << buckets[bucket + Bucket.Order])
+      this.enlarge(buckets, bucket, length);
+    const at = buckets[bucket + Bucket.End];
+    buckets[bucket + Bucket.End] += Filed.Stride;
+    for (let axis = 0; axis < 3; axis++) {
+      store.coordinates[at + axis] = places[place + axis];
+      grid.cover(axis, places[place + axis]);
+    }
+    store.sizes[2 * at + Filed.Size] = places[place + Place.Size];
+    store.slots[2 * at + Filed.Slot] = slot;
+    filings[2 * slot] = bucket;
+    filings[2 * slot + 1] = at;
+    this.grids[slot] = grid;
+    grid.count++;
+  }
+
+  private enlarge(buckets: Int32Array, bucket: number, length: number): void {
+    const { store, filings } = this;
+    const former = buckets[bucket];
+    const order = length === 0 ? 1 : buckets[bucket + Bucket.Order] + 1;
+    const start = store.take(order);
+    const { slots } = store;
+    slots.copyWithin(2 * start, 2 * former, 2 * (former + length));
+    for (let at = start; at < start + length; at += Filed.Stride) filings[2 * slots[2 * at + Filed.Slot] + 1] = at;
+    if (length > 0) store.give(former, order - 1);
+    buckets[bucket] = start;
+    buckets[bucket + Bucket.End] = start + length;
+    buckets[bucket + Bucket.Order] = order;
+  }
+
+  private unfile(slot: number, grid: Grid): void {
+    const { store, filings } = this;
+    const { slots } = store;
+    const { buckets } = grid;
+    const bucket = filings[2 * slot];
+    const at = filings[2 * slot + 1];
+    const last = buckets[bucket + Bucket.End] - Filed.Stride;
+    for (let i = 0; i < 2 * Filed.Stride; i++) slots[2 * at + i] = slots[2 * last + i];
+    filings[2 * slots[2 * at + Filed.Slot] + 1] = at;
+    buckets[bucket + Bucket.End] = last;
+    if (last === buckets[bucket]) store.give(last, buckets[bucket + Bucket.Order]);
+    this.grids[slot] = undefined;
+    grid.count--;
+  }
+
+  private withdraw(slot: number, grid: Grid): void {
+    this.disturb(slot, grid);
+    this.unfile(slot, grid);
+    if (grid.count > 0) return;
+    const grids = grid.layer === undefined ? this.unlayered : this.gridsOf(grid.layer);
+    const others = grids.filter((other) => other !== grid);
+    this.setGrids(grid.layer, others);
+  }
+
+  private widen(grid: Grid): void {
+    const { store } = this;
+    const { places } = this.table;
+    const buckets = grid.widen();
+    this.rebuiltAt = this.updates;
+    this.disturbedAt = this.updates;
+    const slots: number[] = [];
+    for (let bucket = 0; bucket < buckets.length; bucket += Bucket.Stride) {
+      const end = buckets[bucket + Bucket.End];
+      for (let at = buckets[bucket]; at < end; at += Filed.Stride) slots.push(store.slots[2 * at + Filed.Slot]);
+      if (end > buckets[bucket]) store.give(buckets[bucket], buckets[bucket + Bucket.Order]);
+    }
+    for (const slot of slots) {
+      // One that has lost its place in this capture has yet to be withdrawn.
+      if (Number.isNaN(places[slot * Place.Stride])) this.grids[slot] = undefined;
+      else this.file(slot, grid);
+    }
+  }
+}
