@@ -33,7 +33,7 @@ const connection: Connection = new Connection(session, {
   },
   switched(rule, isOn) {
     element<HTMLInputElement>(rule).checked = isOn;
-    flash(`The ${rule} rule is now ${isOn ? "on" : "off"} for everyone in this zone.`);
+    flash(`The ${rule} rule is now ${isOn ? "on" : "off"} in this zone.`);
   },
   swung: (player) => scene?.effects.swing(player),
   hit: (hit) => scene?.effects.damage(hit),

@@ -13,6 +13,8 @@ export interface Running {
 }
 
 const LOOPBACK = "127.0.0.1";
+/** When the other process is slow to create its room, Colyseus creates it in the first instead. */
+const PATIENCE = { COLYSEUS_PRESENCE_SHORT_TIMEOUT: "60000" };
 
 export async function until(what, check, timeoutMs = 20_000) {
   const deadline = Date.now() + timeoutMs;
@@ -73,7 +75,7 @@ async function start(command, args, env, readyText) {
 export async function startExample(redisUrl = "") {
   const port = await freePortPair();
   const [, ...args] = JSON.parse(readFileSync("package.json", "utf8")).scripts.start.split(" ");
-  const env = { PORT: String(port), HOST: LOOPBACK, PUBLIC_HOST: "", REDIS_URL: redisUrl };
+  const env = { PORT: String(port), HOST: LOOPBACK, PUBLIC_HOST: "", REDIS_URL: redisUrl, ...PATIENCE };
   return { ...(await start(process.execPath, args, env, "Play at")), port, url: `http://${LOOPBACK}:${port}` };
 }
 
