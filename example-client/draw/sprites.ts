@@ -38,7 +38,7 @@ export const MONSTERS: Look[] = [
 ];
 const KEEP = new Path2D("M-1.8 2.2 V-2.4 H-1 V-1.5 H-.4 V-2.4 H.4 V-1.5 H1 V-2.4 H1.8 V2.2Z");
 export const TOWER: Look = { color: "#fcd34d", outline: KEEP };
-export const REMEMBERED_TOWER: Look = { color: "#8b9bb4", outline: KEEP };
+export const REMEMBERED_TOWER: Look = { color: "#9c8445", outline: KEEP };
 const DIAMOND = new Path2D("M.5 0 L0 .7 L-.5 0 L0 -.7Z");
 export const LOOT: Look[] = ["#fde047", "#7dd3fc", "#f0abfc"].map((color) => ({ color, outline: DIAMOND }));
 

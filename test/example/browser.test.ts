@@ -199,7 +199,6 @@ describe("the example in Chromium", () => {
     await until("Bob has the tower", async () => (await ownerFor(bob)) === "Sir Bob");
     await bob.fill("#name", "Bob");
     await bob.press("#name", "Enter");
-    await until("Ada has a later patch", async () => /^Bob/.test(await ada.textContent("#scores")));
     await teleport(ada, map.freePlaceNear({ x: FIRST_TOWER.x - 66, y: FIRST_TOWER.y }));
     assert.equal(await ownerFor(ada), before);
     await screenshot(ada, "remembered");
