@@ -9,6 +9,8 @@ import { confineGrants } from "./host/grants.js";
 import { type HostObject, treeOf } from "./host/instances.js";
 import { failure, Reporter, show } from "./host/report.js";
 import { HostRoom, type InterestClient, isRoomClient } from "./host/room.js";
+import { Inspection } from "./inspector/inspection.js";
+import { type Question, ROOM_METHOD } from "./inspector/protocol.js";
 import { withChanges } from "./options/changes.js";
 import { checkPaths } from "./options/paths.js";
 import { readOptions, type Settings } from "./options/settings.js";
@@ -39,6 +41,7 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
   private readonly settings: Settings;
   private readonly reporter = new Reporter();
   private readonly events = new Events();
+  private readonly inspection = new Inspection();
   private readonly registry: ViewerRegistry;
   private readonly groups = new GroupRegistry();
   private readonly hooks: Hooks | undefined;
@@ -73,6 +76,7 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
     const host = new HostRoom(room);
     this.room = host;
     host.install(this);
+    host.expose(ROOM_METHOD, (question?: Question) => this.inspection.answer(this.current, question));
     host.onLeave((sessionId) => {
       // A room may be disposed before its next patch, and schema 5 never frees a state that can reach a view.
       this.current?.connections.closeById(sessionId);
@@ -188,7 +192,7 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
     this.hasClientsToResync = false;
     this.isPatching = true;
     try {
-      return this.patcher.patch(clients, timing);
+      return this.inspection.watch(this.patcher, () => this.patcher.patch(clients, timing));
     } finally {
       this.isPatching = false;
       this.adoptSettings();

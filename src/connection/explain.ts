@@ -26,8 +26,8 @@ const REASONS: Record<Verdict, Reason> = {
   [Verdict.NotAnEntity]: "notAnEntity",
 };
 
-function knownEntityOf({ world }: Stage, { known }: ClientView, instance: object): Entity | undefined {
-  return world.entitiesOf(instance).find(({ slot }) => known.indexOf(slot) >= 0);
+function knownEntityOf({ world }: Stage, { known, retained }: ClientView, instance: object): Entity | undefined {
+  return world.entitiesOf(instance).find(({ slot }) => known.indexOf(slot) >= 0 && !retained?.isOutOfView(slot));
 }
 
 export function sees(stage: Stage, view: ClientView, instance: object): boolean {
@@ -37,7 +37,8 @@ export function sees(stage: Stage, view: ClientView, instance: object): boolean 
 /** Whether another entity that the client knows requires this one. */
 function isRequired({ requirements }: Stage, view: ClientView, slot: number): boolean {
   for (let row = 0; requirements.exist && row < view.known.length; row++) {
-    if (requirements.isRequiredBy(view.known.slot(row), slot)) return true;
+    const other = view.known.slot(row);
+    if (!view.retained?.isOutOfView(other) && requirements.isRequiredBy(other, slot)) return true;
   }
   return false;
 }
@@ -64,14 +65,16 @@ export function explain(stage: Stage, view: ClientView, instance: object): Expla
     return { known: false, reason: "notAnEntity", distance: undefined, tier: undefined, lastSent: undefined };
 
   const row = view.known.indexOf(entity.slot);
-  const known = row >= 0;
+  const isRetained = row >= 0 && !!view.retained?.isOutOfView(entity.slot);
+  const known = row >= 0 && !isRetained;
   const distance = rules.distance(view, entity.slot);
+  const retention = entity.layout.settings.remember ? "remembered" : "everywhere";
   const current = known ? ((view.known.get(row, Pair.State) >> State.TierShift) & State.TierMask) - 1 : -1;
   return {
     known,
-    reason: known ? whyKnown(stage, view, entity.slot) : whyUnknown(stage, view, entity.slot),
+    reason: isRetained ? retention : (known ? whyKnown : whyUnknown)(stage, view, entity.slot),
     distance: distance === Infinity ? undefined : distance,
     tier: known ? tierAt(entity.layout.settings.tiers ?? settings.tiers, distance, current) : undefined,
-    lastSent: known ? Math.max(0, world.tick - 1 - view.known.get(row, Pair.SentAt)) : undefined,
+    lastSent: row >= 0 ? Math.max(0, world.tick - 1 - view.known.get(row, Pair.SentAt)) : undefined,
   };
 }

@@ -9,15 +9,17 @@ import { keyOfFloat, Sorter } from "../tables/sort.js";
 import { Pair, State } from "../visibility/known-list.js";
 import type { Frame, Timing } from "./format.js";
 import { JoinedRecords } from "./joined-records.js";
+import type { OutOfView } from "./out-of-view.js";
 import type { FrameParts, FrameState } from "./parts.js";
 import type { Planner } from "./planner.js";
 import type { EncodedRecord } from "./records.js";
-import { Step, Timeline, timeOfEdit } from "./timeline.js";
+import { MAX_ORDERED_UPDATES, Step, Timeline, timeOfEdit } from "./timeline.js";
 
-/** Saying where an entity's numbers fire costs more bits than the numbers do, so only a quiet frame says it. */
-export const MAX_ORDERED_UPDATES = 4;
 /** Moving the updated entities to the front makes their runs long. It costs a pass over the list, so it is paced. */
 const REGROUP_PATCHES = 3;
+/** Sorting pays only for a long list that has had the same entities for a while. */
+const MIN_SORTED = 64;
+const SORT_PATCHES = 4;
 
 /**
  * Writes one client's frame from its plan. What the view caused comes first, then what the game did in the game's
@@ -47,6 +49,7 @@ export class FrameBuilder implements Frame {
   constructor(
     private readonly parts: FrameParts,
     private readonly planner: Planner,
+    private readonly outOfView: OutOfView | undefined,
   ) {}
 
   /** Call whenever the pieces are cleared. */
@@ -68,7 +71,8 @@ export class FrameBuilder implements Frame {
     this.memberships.length = 0;
     this.sortArrivals();
     this.listRecords();
-    this.regroups = this.isWorthRegrouping();
+    plan.sortsByKey = this.isWorthSorting();
+    this.regroups = plan.sortsByKey || this.isWorthRegrouping();
 
     out.write((isFullState ? Code.FullState : Code.Patch) | (timing ? Code.Timed : 0), 8);
     if (timing) {
@@ -83,12 +87,14 @@ export class FrameBuilder implements Frame {
       for (const edit of replicator.cuts) format.personal(edit);
       for (const edit of replicator.edits) timeline.add(Step.Edit, timeOfEdit(world, edit), 0, edit);
     }
+    this.outOfView?.write(out);
     if (timing) for (const entity of client.exact.keys()) this.writeExact(entity);
     this.writeDepartures();
     this.writeArrivals();
     if (timeline.order.length > 0 || this.memberships.length > 0) this.writeTimeline();
     if (this.global) this.writeGlobal(Infinity);
     if (this.late.length > 0) this.writeLate();
+    this.outOfView?.writeClosing(out);
     this.writeStatus();
     return format.close(plan);
   }
@@ -97,7 +103,9 @@ export class FrameBuilder implements Frame {
     const { sighting, replicator } = this.parts;
     if (!branch.entity)
       return this.recipient.replica.branches.get(branch)?.handle ?? (replicator.dropped.get(branch) as number);
-    const row = this.departed.get(branch) ?? sighting.rowOf(branch.entity.slot);
+    const { frozen } = this.recipient.replica;
+    const slot = (frozen.size > 0 ? frozen.get(branch)?.slot : undefined) ?? branch.entity.slot;
+    const row = this.departed.get(branch) ?? sighting.rowOf(slot);
     return row < sighting.knownCount ? row : this.indexes[row];
   }
 
@@ -158,7 +166,7 @@ export class FrameBuilder implements Frame {
       this.addRecords(records.of(replica.journalOf(this.entityAt(row).branch)), row);
     }
 
-    const isQuiet = plan.dueCount <= MAX_ORDERED_UPDATES && replica.baseline === world.journals.sealed;
+    const isQuiet = plan.leadCount + plan.dueCount <= MAX_ORDERED_UPDATES && replica.baseline === world.journals.sealed;
     if (!isQuiet && !format.inlinesLanes) {
       for (let i = 0; i < plan.recorded.length; i++)
         this.addRecords(this.planner.recordsAt(plan.recorded.items[i]), plan.recorded.items[i]);
@@ -204,21 +212,36 @@ export class FrameBuilder implements Frame {
     return joined;
   }
 
+  /** In a crowd that all moves, sorting gives all clients one list, so that `Lead` serves them with one pass. */
+  private isWorthSorting(): boolean {
+    const { plan, world, format } = this.parts;
+    const { known } = this.recipient.view;
+    if (plan.leadCount < MIN_SORTED || known.isSorted || this.arrivals.length > 0) return false;
+    if (world.tick - known.changedIn < SORT_PATCHES || !format.predicts) return false;
+    plan.findUpdated();
+    return plan.leadCount + plan.updatedCount === known.length;
+  }
+
   private isWorthRegrouping(): boolean {
     const { plan, world } = this.parts;
-    if (world.tick - this.recipient.regroupedIn < REGROUP_PATCHES || plan.dueCount <= MAX_ORDERED_UPDATES) return false;
-    return plan.due[plan.dueCount - 1] >= plan.dueCount && !this.recipient.channel?.isActive;
+    if (
+      world.tick - this.recipient.regroupedIn < REGROUP_PATCHES ||
+      plan.leadCount + plan.dueCount <= MAX_ORDERED_UPDATES ||
+      plan.dueCount === 0
+    )
+      return false;
+    return plan.due[plan.dueCount - 1] >= plan.leadCount + plan.dueCount && !this.recipient.channel?.isActive;
   }
 
   private writeDepartures(): void {
     const { sighting, world, format } = this.parts;
     const { leaving } = sighting;
-    const { known } = this.recipient.view;
+    const { known, retained } = this.recipient.view;
     for (let i = 0; i < leaving.length; i++) {
       const row = leaving.items[i];
       const slot = known.slot(row);
       const entity = Number.isNaN(world.table.places[slot * Place.Stride]) ? world.table.entity(slot) : undefined;
-      if (!entity || entity.isAlive) format.leave(row, slot, Departure.Left);
+      if (!entity || entity.isAlive || retained?.dropped.get(slot)) format.leave(row, slot, Departure.Left);
       else if (this.isTimed(entity) && world.members.containers.has(entity.container)) this.memberships.push(row);
       else format.leave(row, slot, Departure.Deleted);
     }
@@ -365,6 +388,7 @@ export class FrameBuilder implements Frame {
     this.indexes[row] = sighting.knownCount + plan.entering.length;
     plan.entering.push(row);
     format.enter(slot, formerRow, !!view.survivors && row < sighting.survivorsEnd, replaces);
+    if (view.retained?.isOutOfView(slot)) format.presence(this.indexes[row], false, 0);
     if (exact.size > 0) this.writeExact(world.table.entity(slot));
   }
 

@@ -82,9 +82,9 @@ export class Rules {
     return this;
   }
 
-  /** The rules that come after the distance, for an instance at `subject`. */
+  /** The rules that come after the distance, for an instance at `subject`, or without one for that place. */
   pass(view: ClientView, viewpoint: Viewpoint, instance: Instance): Verdict {
-    if (this.settings.visible && !this.isVisible(view, instance, viewpoint)) return Verdict.NotVisible;
+    if (this.settings.visible && instance && !this.isVisible(view, instance, viewpoint)) return Verdict.NotVisible;
     return this.passSight(viewpoint);
   }
 
@@ -150,9 +150,9 @@ export class Rules {
     return nearest === Infinity ? nearest : Math.max(0, Math.sqrt(nearest) - places[at + Place.Size]);
   }
 
-  isVisible({ viewer }: ClientView, instance: Instance, { target }: Viewpoint): boolean {
+  isVisible({ viewer }: ClientView, instance: Instance, viewpoint: Viewpoint | undefined): boolean {
     try {
-      const answer: unknown = this.settings.visible?.(viewer, instance, target);
+      const answer: unknown = this.settings.visible?.(viewer, instance, viewpoint?.target);
       // A promise is truthy, and would reveal everything.
       if (typeof answer === "object" && answer instanceof Promise) {
         throw new TypeError("It returned a promise. It must answer at once, without async.");

@@ -17,6 +17,8 @@ export type Reason =
   | "required"
   | "lingering"
   | "waiting"
+  | "everywhere"
+  | "remembered"
   | "notConnected"
   | "notAnEntity"
   | "notInView"

@@ -96,6 +96,7 @@ export class Reader {
       () => this.exact(),
       () => this.share(),
       () => this.status(),
+      () => this.presence(),
     ];
     for (let number = bits.unary(); number !== 0; number = bits.unary()) {
       need(commands[this.note("command", number) - 1], "command")();
@@ -108,6 +109,9 @@ export class Reader {
       this.byHandle[entity.handle] = entity;
     }
     this.note("regroup", toFront.length > 0);
+    if (toFront.length === this.known.length) {
+      toFront.sort((a, b) => Buffer.compare(Buffer.from(a.item?.key ?? ""), Buffer.from(b.item?.key ?? "")));
+    }
     this.known = [...new Set([...toFront, ...this.known])].filter((entity) => !entity.hasLeft);
     this.copyLanes();
   }
@@ -183,6 +187,18 @@ export class Reader {
   status() {
     this.bits.flag();
     if (this.bits.flag()) this.radius = this.bits.u64().readDoubleLE();
+  }
+
+  presence() {
+    const entity = this.entity();
+    entity.isOutOfView = !this.bits.flag();
+    if (!this.bits.flag()) return;
+    entity.setIn = this.frame;
+    for (const lane of entity.lanes) {
+      if (!this.bits.flag()) continue;
+      lane.number = this.bits.absolute();
+      lane.shown = numberOf(lane.number, lane.info);
+    }
   }
 
   instance(classId) {

@@ -78,12 +78,12 @@ function crowd(session) {
 function numbers(session) {
   const types = ["boolean", "int8", "uint16", "int32", "uint32", "int64", "float32", "float64", "number"];
   const fields = Object.fromEntries(types.map((type) => [type, type]));
-  const Dot = define("Dot", { ...PLACE, ...fields, coarse: "uint8" });
+  const Dot = define("Dot", { ...PLACE, ...fields, coarse: "uint8", degrees: "float32" });
   const Board = define("Board", { dots: { map: Dot }, ...fields, bigint64: "bigint64", biguint64: "biguint64" });
   const me = make(Dot, { x: 0.1, y: -2.5 });
   const state = make(Board, { dots: new MapSchema({ me }) });
   const write = (values) => () => [set(me, values), set(state, values)];
-  session.open({ state, collections: { dots: { precision: { coarse: 10 } } } });
+  session.open({ state, collections: { dots: { precision: { coarse: 10, degrees: { angleBits: 8, turn: 360 } } } } });
   session.step(
     "Zeros, in lanes and in records",
     write({ ...Object.fromEntries(types.map((t) => [t, 0])), boolean: false }),
@@ -95,6 +95,7 @@ function numbers(session) {
     write({ uint32: 2 ** 32 - 1, int64: 1.8e12, float64: 0.1, float32: -Infinity }),
   );
   session.step("A step that is clamped to its type", () => set(me, { coarse: 255 }));
+  session.step("An angle in degrees", () => set(me, { degrees: -9 }));
   session.step("Floats without precision are predicted too", () => set(me, { x: me.x + 0.3, y: me.y + 1 }), 4);
   session.step("Bigints", () => set(state, { bigint64: -5n, biguint64: 2n ** 64n - 1n }));
 }
@@ -179,6 +180,27 @@ function branches(session) {
   session.step("The grant ends", () => view.remove(me));
 }
 
+function presence(session) {
+  const Dot = define("Dot", { x: "number", y: "number", score: "uint8", name: "string", plan: "string" });
+  const Board = define("Board", { dots: { map: Dot }, huts: { map: Dot } });
+  const me = make(Dot, { x: 0, y: 0 });
+  const rival = make(Dot, { x: 500, y: 0, score: 1, name: "Bo", plan: "hide" });
+  const hut = make(Dot, { x: 9, y: 0, name: "hut" });
+  const state = make(Board, { dots: new MapSchema({ me, rival }), huts: new MapSchema({ hut }) });
+  const collections = { dots: { ...WHOLE, everywhere: { fields: ["name", "score"] } }, huts: { remember: true } };
+  session.open({ state, collections });
+  session.step("Only the listed fields of an entity out of view change", () =>
+    set(rival, { score: 2, name: "Bob", y: 1 }),
+  );
+  session.step("It comes into view, and another is remembered", () => set(me, { x: 490 }));
+  session.step(
+    "It moves, and the remembered one changes unseen",
+    () => [set(rival, { x: rival.x + 1 }), set(hut, { name: "ruin" })],
+    2,
+  );
+  session.step("It leaves view, and the remembered one returns", () => set(me, { x: 0 }));
+}
+
 function resync(session) {
   const { me, add } = openDots(session, {}, {});
   const walk = () => set(me, { x: me.x + 1 });
@@ -232,6 +254,9 @@ function datagrams(session) {
 }
 
 export const SESSIONS = [
-  ...[entities, prediction, crowd, numbers, collections, branches, resync].map((play) => ({ name: play.name, play })),
+  ...[entities, prediction, crowd, numbers, collections, branches, presence, resync].map((play) => ({
+    name: play.name,
+    play,
+  })),
   ...[inputs, quantized, datagrams].map((play) => ({ name: play.name, play, isNewestOnly: true })),
 ];
