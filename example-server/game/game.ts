@@ -69,7 +69,7 @@ export class Game {
     if (!hero) return undefined;
     const { x, y, name, heading, health, score, inventory } = hero.player;
     const character = { x, y, name, heading, health, score, inventory: Object.fromEntries(inventory.entries()) };
-    for (const beast of this.beasts.values()) if (beast.enemy === hero) beast.enemy = undefined;
+    this.callOffChase(hero);
     this.heroes.delete(hero.id);
     this.state.players.delete(hero.id);
     return { ...character, zone: this.map.zone };
@@ -133,6 +133,11 @@ export class Game {
     }
     this.interest.emit("death", { player: hero.id, killer: kind.name } satisfies Death, { at: hero.player });
     hero.respawn();
+    this.callOffChase(hero);
+  }
+
+  private callOffChase(hero: Hero): void {
+    for (const beast of this.beasts.values()) if (beast.enemy === hero) beast.enemy = undefined;
   }
 
   private replenish(): void {

@@ -197,6 +197,8 @@ describe("the example in Chromium", () => {
     await teleport(bob, { x: FIRST_TOWER.x + 5, y: FIRST_TOWER.y + 3 });
     await bob.keyboard.press("Space");
     await until("Bob has the tower", async () => (await ownerFor(bob)) === "Sir Bob");
+    // Away from the monsters that he struck, or a death would move him in a later test.
+    await teleport(bob, map.freePlaceNear({ x: 500, y: 500 }));
     await bob.fill("#name", "Bob");
     await bob.press("#name", "Enter");
     await teleport(ada, map.freePlaceNear({ x: FIRST_TOWER.x - 66, y: FIRST_TOWER.y }));
