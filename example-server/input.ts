@@ -1,16 +1,7 @@
 // Everything that a client sends passes through here before the game sees it.
 import { ErrorCode, ServerError } from "colyseus";
-import {
-  COLLECTIONS,
-  DEFAULT_VARIANT,
-  type EntityAddress,
-  type Place,
-  SWITCHES,
-  type Switches,
-  type Variant,
-  ZONES,
-} from "./shared/protocol.js";
-import { MAX_NAME_LENGTH } from "./shared/rules.js";
+import { cleanName } from "./shared/names.js";
+import { type Place, SWITCHES, type Switches, ZONES, type Zone } from "./shared/protocol.js";
 
 function fieldsOf(input: unknown): Record<string, unknown> {
   return typeof input === "object" && input !== null ? (input as Record<string, unknown>) : {};
@@ -31,38 +22,27 @@ export function readDirection(input: unknown): number | undefined {
   return vector && (vector.x || vector.y) ? Math.atan2(vector.y, vector.x) : undefined;
 }
 
-export function readName(input: unknown): string {
+export function readName(input: unknown): string | undefined {
   const { name } = fieldsOf(input);
-  // Control and format characters could hide a name or reverse the text around it.
-  const printable = typeof name === "string" ? name.slice(0, 200).replace(/\p{C}/gu, "").trim() : "";
-  return [...printable].slice(0, MAX_NAME_LENGTH).join("") || "Wanderer";
+  return (typeof name === "string" && cleanName(name)) || undefined;
 }
 
 export function readTicket(input: unknown): string | undefined {
   const { ticket } = fieldsOf(input);
-  return typeof ticket === "string" && /^[\da-f-]{36}$/.test(ticket) ? ticket : undefined;
+  return typeof ticket === "string" && /^[\da-f-]{32,36}$/.test(ticket) ? ticket : undefined;
 }
 
-export function readAddress(input: unknown): EntityAddress | undefined {
+export function readSwitches(input: unknown): Partial<Switches> {
   const fields = fieldsOf(input);
-  const collection = COLLECTIONS.find((name) => name === fields.collection);
-  return collection && typeof fields.key === "string" ? { collection, key: fields.key } : undefined;
-}
-
-export function readSwitches(input: unknown): Switches | undefined {
-  const fields = fieldsOf(input);
-  if (!SWITCHES.every((name) => typeof fields[name] === "boolean")) return undefined;
-  return Object.fromEntries(SWITCHES.map((name) => [name, fields[name]])) as Switches;
-}
-
-/** Missing options take their defaults. Wrong ones refuse the join, or each odd value would get its own room. */
-export function readVariant(input: unknown): Variant {
-  const fields = { ...DEFAULT_VARIANT, ...fieldsOf(input) };
-  const zone = ZONES.find((name) => name === fields.zone);
-  const switches = readSwitches(fields);
-  if (zone && switches) return { zone, ...switches };
-  throw new ServerError(
-    ErrorCode.MATCHMAKE_INVALID_CRITERIA,
-    `zone must be ${ZONES.join(" or ")}, and ${SWITCHES.join(", ")} must each be true or false.`,
+  return Object.fromEntries(
+    SWITCHES.flatMap((name) => (typeof fields[name] === "boolean" ? [[name, fields[name]]] : [])),
   );
+}
+
+/** A wrong zone refuses the join, or each odd value would get its own room. */
+export function readZone(input: unknown): Zone {
+  const { zone: wanted = ZONES[0] } = fieldsOf(input);
+  const zone = ZONES.find((name) => name === wanted);
+  if (zone) return zone;
+  throw new ServerError(ErrorCode.MATCHMAKE_INVALID_CRITERIA, `zone must be ${ZONES.join(" or ")}.`);
 }

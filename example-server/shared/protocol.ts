@@ -1,34 +1,31 @@
 // What the page and the room say to each other, besides the state.
-import type { Explanation } from "colyseus-interest";
+import type { SeatReservation } from "@colyseus/sdk";
 
 export const ROOM_NAME = "world";
 export const ZONES = ["meadow", "cavern"] as const;
 export const SWITCHES = ["tiers", "budget", "cone", "walls"] as const;
-export const COLLECTIONS = ["players", "monsters", "loot"] as const;
+export const COLLECTIONS = ["players", "monsters", "loot", "towers"] as const;
 
 export type Zone = (typeof ZONES)[number];
 export type Switches = Record<(typeof SWITCHES)[number], boolean>;
 export type Collection = (typeof COLLECTIONS)[number];
-
-/** A serializer's options are fixed, so each combination of these is a room of its own. */
-export interface Variant extends Switches {
-  zone: Zone;
-}
-
-export const DEFAULT_VARIANT: Variant = { zone: "meadow", tiers: true, budget: false, cone: false, walls: false };
 
 export interface Place {
   x: number;
   y: number;
 }
 
-export interface EntityAddress {
-  collection: Collection;
-  key: string;
+export interface Seat extends SeatReservation {
+  zone: Zone;
 }
 
 export interface Swing {
   player: string;
+}
+
+export interface Death {
+  player: string;
+  killer: string;
 }
 
 export interface Hit extends Place {
@@ -41,11 +38,9 @@ export interface Report {
   bytesPerSecond: number;
   /** Absent until the first measurement. */
   broadcastBytesPerSecond: number | undefined;
-  /** By "Class.field", for all clients in the room together. */
-  fields: Record<string, number>;
   entities: number;
   known: number;
+  awake: number;
   deferred: number;
   pid: number;
-  inspected: (EntityAddress & Explanation) | undefined;
 }
