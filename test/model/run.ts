@@ -79,7 +79,7 @@ export class Run {
     const { game } = this;
     const player = random.pick(this.players);
     const roll = random.int(200);
-    // Edits on both sides of a join may be encoded otherwise, as docs/guarantees.md says. Movement may not.
+    // Edits in the patch of a join may be encoded otherwise, as docs/guarantees.md says. Movement may not.
     if (this.#hasOnlyWalked) this.noise?.visit();
     if (roll >= 63) this.#hasOnlyWalked = false;
     if (roll < 40) {
@@ -224,7 +224,7 @@ export class Run {
 
   patch() {
     this.noise?.beforePatch();
-    this.noise?.visit();
+    if (this.#hasOnlyWalked) this.noise?.visit();
     if (this.isHealing) this.game.state.clock = ++this.#clock;
     for (const { test } of this.players) noteGrantsBeforeFrame(test.client.view, this.game.sharedItems);
     this.room.patch();
