@@ -1,9 +1,10 @@
 import "./patience.js";
 import { Server, WebSocketTransport } from "colyseus";
 import { joinCluster, redisOptions, zoneIndex } from "./cluster.js";
+import { mountInspector } from "./inspector.js";
 import { servePage } from "./page.js";
 import { WorldRoom } from "./room.js";
-import { ROOM_NAME, SWITCHES } from "./shared/protocol.js";
+import { ROOM_NAME } from "./shared/protocol.js";
 
 const { PORT, HOST, PUBLIC_HOST, REDIS_URL } = process.env;
 const host = HOST || "127.0.0.1";
@@ -19,10 +20,10 @@ const address = `${reachableHost.includes(":") ? `[${reachableHost}]` : reachabl
 const server = new Server({
   greet: false,
   transport: new WebSocketTransport(),
-  express: servePage,
+  express: (app) => servePage(app, mountInspector(app, host)),
   ...(REDIS_URL && redisOptions(REDIS_URL, address)),
 });
-server.define(ROOM_NAME, WorldRoom).filterBy(["zone", ...SWITCHES]);
+server.define(ROOM_NAME, WorldRoom).filterBy(["zone"]);
 await server.listen(port, host);
 
 if (REDIS_URL) console.log(`Process ${process.pid} hosts the ${await joinCluster(server)} zone on ${address}`);

@@ -6,6 +6,8 @@ export const TILES_ACROSS = 160;
 export const WORLD_SIZE = TILE * TILES_ACROSS;
 export const SPAWN: Place = { x: WORLD_SIZE / 2, y: WORLD_SIZE / 2 };
 export const PORTAL = { x: SPAWN.x + 14, y: SPAWN.y - 10, radius: 3 };
+/** In sight of the start, so that a new player finds one. */
+export const FIRST_TOWER: Place = { x: SPAWN.x - 8, y: SPAWN.y - 16 };
 
 const WALL_COUNT = 420;
 const PLAZA_RADIUS = 21;
@@ -56,6 +58,18 @@ export class ZoneMap {
       const place = { x: Math.random() * WORLD_SIZE, y: Math.random() * WORLD_SIZE };
       if (this.isFree(place.x, place.y)) return place;
     }
+  }
+
+  /** The place itself, or the middle of the nearest tile that is no wall. */
+  freePlaceNear(place: Place): Place {
+    if (this.isFree(place.x, place.y)) return place;
+    let nearest = SPAWN;
+    for (let y = TILE / 2; y < WORLD_SIZE; y += TILE) {
+      for (let x = TILE / 2; x < WORLD_SIZE; x += TILE) {
+        if (this.isFree(x, y) && distance({ x, y }, place) < distance(nearest, place)) nearest = { x, y };
+      }
+    }
+    return nearest;
   }
 
   private build(column: number, row: number): void {

@@ -1,20 +1,5 @@
-import { failure, show } from "../host/report.js";
 import type { Viewpoint } from "./focus.js";
 import type { InterestSettings } from "./settings.js";
-
-/** A rectangle along the first two coordinates, centred on a target. */
-export interface Box {
-  readonly width: number;
-  readonly height: number;
-}
-
-/** Returns a frozen copy, so that a write to `viewer.box.width` cannot go unnoticed. */
-export function checkBox(box: Box): Box {
-  if ([box?.width, box?.height].every((side) => Number.isFinite(side) && side > 0)) {
-    return Object.freeze({ width: box.width, height: box.height });
-  }
-  throw failure(`viewer.box is ${show(box)}. Set it to { width, height }, both above 0, or to undefined.`);
-}
 
 /** A circle around a viewpoint, or a box. */
 export class Area {
@@ -29,6 +14,21 @@ export class Area {
     const outsideX = Math.max(Math.abs(dx) - this.halfWidth, 0);
     const outsideY = Math.max(Math.abs(dy) - this.halfHeight, 0);
     return outsideX * outsideX + outsideY * outsideY <= size * size;
+  }
+
+  /** Whether it goes on reaching that entity while the two come no more than `margin` further apart. */
+  holdsFast(dx: number, dy: number, dz: number, size: number, margin: number): boolean {
+    if (this.isBox) return this.contains(Math.abs(dx) + margin, Math.abs(dy) + margin, dz, size);
+    return margin < this.radius + size && this.contains(dx, dy, dz, size - margin);
+  }
+
+  /** Becomes an area that holds `forget`, and `learn` with a margin. */
+  cover(learn: Area, forget: Area, margin: number): this {
+    this.isBox = forget.isBox;
+    this.radius = Math.max(forget.radius, learn.radius + margin);
+    this.halfWidth = Math.max(forget.halfWidth, learn.halfWidth + margin);
+    this.halfHeight = Math.max(forget.halfHeight, learn.halfHeight + margin);
+    return this;
   }
 }
 

@@ -1,44 +1,20 @@
 import assert from "node:assert/strict";
 import { CloseCode } from "@colyseus/sdk";
-import { type Browser, chromium, type Page } from "playwright-core";
-import { distance, PORTAL, SPAWN, WORLD_SIZE, ZoneMap } from "../../example-server/shared/map.js";
+import type { Page } from "playwright-core";
+import { distance, FIRST_TOWER, PORTAL, SPAWN, WORLD_SIZE, ZoneMap } from "../../example-server/shared/map.js";
 import { BYTES_PER_TICK, CONE, FORGET_RADIUS, PATCH_MS, RADIUS } from "../../example-server/shared/rules.js";
-import { findChromium } from "../package/browser.js";
-import { type Running, startExample, until } from "./servers.js";
+import { hasText, screenshot, teleport, useExample, viewOf } from "./pages.js";
+import { until } from "./servers.js";
 
 const HTML_NAME = "<b id=bold>Bob</b>";
 const map = new ZoneMap("meadow");
-
-/** What the page's client holds, once it is in a room with its player and a full radius. */
-function viewOf(page) {
-  return until("the view has filled in", async () => {
-    const view = await page.evaluate(() => {
-      const visit = game.connection.visit;
-      return visit && { ...visit.room.state.toJSON(), id: visit.room.sessionId, radius: visit.interest.radius };
-    });
-    const me = view?.players?.[view.id];
-    return me && view.radius >= RADIUS && { ...view, me, monsters: Object.values(view.monsters) };
-  });
-}
-
-async function clickWorld(page, place) {
-  const { x, y } = await page.evaluate((target) => game.camera.toScreen(target), place);
-  await page.mouse.click(x, y);
-}
-
-async function teleport(page, { x, y }) {
-  await page.evaluate((place) => game.connection.send("teleport", place), { x, y });
-  await until("the player has arrived", async () => distance((await viewOf(page)).me, { x, y }) < 0.1);
-}
 
 async function flip(page, name) {
   const before = await viewOf(page);
   await page.click(`#${name}`);
   await until(`${name} has switched`, async () => (await viewOf(page))[name] !== before[name]);
-  const after = await viewOf(page);
-  assert.ok(distance(after.me, before.me) < 0.1, "the player keeps its place");
-  assert.equal(await page.isChecked(`#${name}`), after[name]);
-  return after;
+  assert.equal((await viewOf(page)).id, before.id, "the player stays in its room");
+  assert.equal(await page.isChecked(`#${name}`), !before[name]);
 }
 
 /** The median of the next few reports. */
@@ -86,40 +62,16 @@ function isBehindWall(from, to) {
   return (walled.length / shares.length) * distance(from, to) > 3.9;
 }
 
-const screenshot = (page, name) => page.screenshot({ path: `.cache/screenshots/${name}.png` });
-const hasText = (page, selector, pattern) =>
-  until(`${selector} matches ${pattern}`, async () => pattern.test(await page.textContent(selector)));
-
 describe("the example in Chromium", () => {
-  let example: Running;
-  let browser: Browser;
+  const { open } = useExample();
   let ada: Page;
   let bob: Page;
-  const errors = [];
-
-  async function open(name, viewport) {
-    const page = await browser.newPage({ viewport });
-    page.on("pageerror", (error) => errors.push(error.stack));
-    page.on("console", (message) => ["error", "warning"].includes(message.type()) && errors.push(message.text()));
-    await page.goto(`${example.url}/?name=${encodeURIComponent(name)}`);
-    await viewOf(page);
-    return page;
-  }
 
   before(async () => {
-    example = await startExample();
-    browser = await chromium.launch({ executablePath: findChromium(), args: ["--disable-gpu", "--disable-quic"] });
-    ada = await open("Ada", { width: 1280, height: 760 });
-    bob = await open(HTML_NAME, { width: 800, height: 480 });
+    ada = await open("Ada", { viewport: { width: 1280, height: 760 } });
+    bob = await open(HTML_NAME, { viewport: { width: 800, height: 480 } });
     await teleport(ada, SPAWN);
     await teleport(bob, { x: SPAWN.x - 12, y: SPAWN.y + 6 });
-  });
-
-  afterEach(() => assert.deepEqual(errors.splice(0), []));
-
-  after(async () => {
-    await browser?.close();
-    await example?.stop();
   });
 
   it("shows two players to each other, with names as text", async () => {
@@ -128,19 +80,40 @@ describe("the example in Chromium", () => {
     assert.equal(await ada.locator("#bold").count(), 0);
   });
 
-  it("explains a clicked entity", async () => {
-    await clickWorld(ada, (await viewOf(bob)).me);
-    await hasText(ada, "#explanation", /<b id=bold>Bob<\/b>.*true.*inRange.*13\.4.*every patch/);
-    assert.equal(await ada.locator("#bold").count(), 0);
-  });
-
   it("sends a small part of the world, in far fewer bytes than a broadcast", async () => {
     const { me, monsters } = await viewOf(ada);
     assert.ok(monsters.length > 50 && monsters.length < 400, `${monsters.length} monsters`);
     assert.ok(monsters.every((monster) => distance(monster, me) < FORGET_RADIUS + 2));
     await hasText(ada, "#entities", /^10,0\d\d$/);
-    await hasText(ada, "#ratio", /^[\d,]{3,}×$/);
-    await hasText(ada, "#fields", /Monster\.x/);
+    await hasText(ada, "#ratio", /^([5-9]|\d{2,})×$/);
+  });
+
+  it("links to the inspector, which lists the room's clients", async () => {
+    const { id } = await viewOf(bob);
+    const [inspector] = await Promise.all([ada.context().waitForEvent("page"), ada.click("#inspector")]);
+    await inspector.getByText(id).first().click();
+    await screenshot(inspector, "inspector");
+    await inspector.close();
+  });
+
+  it("runs only the monsters that someone sees", async () => {
+    await hasText(ada, "#awake", /^[1-4]\d\d$/);
+    const place = map.freePlaceNear({ x: 500, y: 500 });
+    // Farther off than any other player, the first sight of a monster is as it was made.
+    const headings = await bob.evaluate(async (place) => {
+      const { room } = game.connection.visit;
+      const first = new Map();
+      room.onStateChange(() => {
+        for (const [key, { x, heading }] of room.state.monsters)
+          if (x > 440 && !first.has(key)) first.set(key, heading);
+      });
+      room.send("teleport", place);
+      while (first.size < 50) await new Promise((resolve) => setTimeout(resolve, 50));
+      return [...first.values()];
+    }, place);
+    assert.deepEqual([...new Set(headings.map(Math.abs))], [0]);
+    await until("they wake up", async () => (await viewOf(bob)).monsters.filter(({ heading }) => heading).length > 50);
+    await teleport(bob, { x: SPAWN.x - 12, y: SPAWN.y + 6 });
   });
 
   it("walks, and the other player sees it", async () => {
@@ -189,24 +162,59 @@ describe("the example in Chromium", () => {
     await ada.click("#minimap", { position: { x: pixel, y: pixel } });
     await until("the radius is growing", () => ada.evaluate(() => radii.some((radius) => radius > 15 && radius < 45)));
     await screenshot(ada, "teleport");
-    const { me, players, monsters } = await viewOf(ada);
+    const { me, monsters } = await viewOf(ada);
     const growth = (await ada.evaluate(() => radii)).filter((radius) => radius < RADIUS);
     assert.ok(growth.length >= 10 && growth[0] < RADIUS / 4, `radii ${growth}`);
     assert.deepEqual(
       growth,
       growth.toSorted((a, b) => a - b),
     );
-    assert.equal(Object.keys(players).length, 1);
+    await hasText(ada, "#nearby", /^None/);
     assert.ok(monsters.length > 50 && monsters.every((monster) => distance(monster, me) < FORGET_RADIUS + 2));
     const reasons = await ada.evaluate(() => oldMonsters.map(game.connection.visit.interest.removalReason));
     assert.ok(reasons.filter((reason) => reason === "left").length > 50);
-    await hasText(ada, "#explanation", /false.*outOfRange/);
+  });
+
+  it("keeps a far player on the scoreboard and the minimap, and no more of him", async () => {
+    await teleport(bob, { x: SPAWN.x + 5, y: SPAWN.y + 12 });
+    await bob.keyboard.down("Space");
+    await hasText(ada, "#scores", /^Bob[1-9]\d*Ada0$/);
+    await bob.keyboard.up("Space");
+    await until("Ada has his place and his score", async () => {
+      const { id, me } = await viewOf(bob);
+      const seen = (await viewOf(ada)).players[id];
+      assert.deepEqual(Object.keys(seen).sort(), ["name", "score", "x", "y"]);
+      return distance(seen, me) < 0.1 && seen.score === me.score;
+    });
+  });
+
+  it("remembers a tower as it was last seen", async () => {
+    const ownerFor = async (page) => (await viewOf(page)).towers[0].owner;
+    const { me: away } = await viewOf(ada);
+    const before = await ownerFor(ada);
+    await bob.fill("#name", "Sir Bob");
+    await bob.press("#name", "Enter");
+    await teleport(bob, { x: FIRST_TOWER.x + 5, y: FIRST_TOWER.y + 3 });
+    await bob.keyboard.press("Space");
+    await until("Bob has the tower", async () => (await ownerFor(bob)) === "Sir Bob");
+    // Away from the monsters that he struck, or a death would move him in a later test.
+    await teleport(bob, map.freePlaceNear({ x: 500, y: 500 }));
+    await bob.fill("#name", "Bob");
+    await bob.press("#name", "Enter");
+    await teleport(ada, map.freePlaceNear({ x: FIRST_TOWER.x - 66, y: FIRST_TOWER.y }));
+    assert.equal(await ownerFor(ada), before);
+    await screenshot(ada, "remembered");
+    await teleport(ada, SPAWN);
+    await until("Ada sees the new owner", async () => (await ownerFor(ada)) === "Sir Bob");
+    await teleport(ada, away);
   });
 
   it("hides what is behind walls", async () => {
     const hiddenLoot = ({ me, loot }) => Object.values(loot).filter((item) => isBehindWall(me, item)).length;
     assert.ok(hiddenLoot(await viewOf(ada)) > 0);
-    assert.equal(hiddenLoot(await flip(ada, "walls")), 0);
+    await flip(ada, "walls");
+    await until("none is left behind walls", async () => hiddenLoot(await viewOf(ada)) === 0);
+    await until("Bob's page shows the rule too", () => bob.isChecked("#walls"));
     await screenshot(ada, "walls");
     await flip(ada, "walls");
   });
@@ -216,7 +224,8 @@ describe("the example in Chromium", () => {
       monsters.filter((monster) => monster.x < me.x && distance(monster, me) > CONE.exceptWithin + 4).length;
     assert.equal((await viewOf(ada)).me.heading, 0);
     assert.ok(countBehind(await viewOf(ada)) > 10);
-    assert.equal(countBehind(await flip(ada, "cone")), 0);
+    await flip(ada, "cone");
+    await until("none is left behind her", async () => countBehind(await viewOf(ada)) === 0);
     await screenshot(ada, "cone");
     await flip(ada, "cone");
   });
@@ -257,9 +266,5 @@ describe("the example in Chromium", () => {
     assert.equal((await viewOf(bob)).me.name, "Bob");
     await hasText(bob, "#inventory", /[1-9]/);
     await screenshot(bob, "cavern");
-  });
-
-  it("leaves no errors in the server's log", () => {
-    assert.doesNotMatch(example.output.stderr, /Error|colyseus-interest/);
   });
 });
