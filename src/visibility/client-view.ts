@@ -61,8 +61,6 @@ export class ClientView {
   /** For a patch without a frame. A jump during it starts its expansion with the next frame. */
   standBy({ teleport }: InterestSettings): void {
     this.focus.update(teleport?.distance ?? Infinity, 0);
-    // It compares layers only with the last patch's.
-    this.fringe.drop();
     this.hasMissedJump ||= this.focus.hasJumped;
   }
 
