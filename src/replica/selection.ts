@@ -104,7 +104,8 @@ export class Selection {
     // Most instances have one personal field, which must then be the one in doubt.
     if (!contents && (!places || (places.size > 0 && holder.personalFields?.length === 1)))
       return holder.personalFields ?? NOTHING;
-    if (!contents) return Array.from(places ?? [], keyOf).sort(ascending);
+    // A field may be in doubt both by its key and by its edge.
+    if (!contents) return [...new Set(Array.from(places ?? [], keyOf))].sort(ascending);
     if (places) return new Set([...places].map(keyOf));
     const current = contents.members ? this.memberEdges(holder, undefined).map(keyOf) : contents.items?.keys();
     return new Set([...((!refills && holding?.items.keys()) || []), ...(current as Iterable<Key>)]);
