@@ -56,7 +56,9 @@ describe("slow movement, for which only the edge of a view is looked at", () => 
         if (random.chance(0.15)) random.pick(events)();
         const expected = clients.map((client) => [expectedOf(client, "walkers", 1), expectedOf(client, "towers", 2)]);
         room.patch();
-        const actual = clients.map(({ state: seen }) => [seen.walkers, seen.towers].map((map) => [...map.keys()].sort()));
+        const actual = clients.map(({ state: seen }) =>
+          [seen.walkers, seen.towers].map((map) => [...map.keys()].sort()),
+        );
         assert.deepEqual(actual, expected, `in patch ${patch}`);
       }
     });
