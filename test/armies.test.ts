@@ -66,3 +66,19 @@ describe("a view that was held back", () => {
     assert.deepEqual(keysOf(me), ["floor1"]);
   });
 });
+
+describe("a layer that nobody has looked at, in a room without a radius", () => {
+  it("is current for the first viewer and the first query", () => {
+    const room = new Skirmish({ radius: Infinity, units: { layer: "floor" } });
+    const walkers = [1, 2].map((floor) => room.spawn(`walker${floor}`, 0, 0, { floor }));
+    const me = room.player("me", 400);
+    me.viewer.radius = 5;
+    room.play(40, () => {
+      for (const walker of walkers) walker.x += 10;
+    });
+    me.unit.floor = 1;
+    room.patch();
+    assert.deepEqual(keysOf(me), ["me", "walker1"]);
+    assert.ok(room.interest.near({ x: 400, y: 0, layer: 2 }, 5)[0] === walkers[1]);
+  });
+});

@@ -59,6 +59,9 @@ export class CellStore {
 export class Grid {
   buckets: Int32Array = new Int32Array(MIN_BUCKETS * Bucket.Stride);
   count = 0;
+  /** The last update of the index after which it was asked for, and whether it has missed moves since. */
+  usedAt = 0;
+  isStale = false;
   /** No entity in it is larger. */
   largestSize = 0;
   /** The lowest and the highest cell that has been used, along each axis. */

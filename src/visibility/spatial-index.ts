@@ -15,6 +15,8 @@ const MASK_BITS = 32;
 const MAX_CALM_CELLS = 256;
 /** As a share of the cell size. A longer step disturbs its cells instead of counting as travel. */
 const SHORT_STEP = 1 / 64;
+/** A layer that nobody has looked at for this long catches up with its moves when somebody does. */
+const IDLE_UPDATES = 16;
 const NO_GRIDS: readonly Grid[] = [];
 
 /** What the index reads of the entity table. */
@@ -39,6 +41,8 @@ export class SpatialIndex {
   private readonly layers = new Map<unknown, readonly Grid[]>();
   /** By slot: its grid, and its bucket and record. */
   private readonly grids: (Grid | undefined)[] = [];
+  /** A room that starts with an endless radius is divided by its layers alone, of which many may be empty of viewers. */
+  private readonly isEndless: boolean;
   private readonly hasOwnRadii: boolean;
   /** The centre of the current search, its squared reach, and its reach along each axis. */
   private readonly query = new Float64Array(7);
@@ -58,16 +62,23 @@ export class SpatialIndex {
     radius: number,
     collections: readonly CollectionSettings[],
   ) {
+    this.isEndless = radius === Infinity;
     this.hasOwnRadii = collections.some((collection) => collection.radius !== undefined);
     this.cellSize = Number.isFinite(radius) ? radius : DEFAULT_CELL_SIZE;
   }
 
   gridsOf(layer: unknown): readonly Grid[] {
+    const grids = this.filedUnder(layer);
+    for (let i = 0; this.isEndless && i < grids.length; i++) this.use(grids[i]);
+    return grids;
+  }
+
+  private filedUnder(layer: unknown): readonly Grid[] {
     return (layer !== undefined && this.layers.get(layer)) || NO_GRIDS;
   }
 
   layeredGrids(): readonly Grid[] {
-    return this.layers.size === 0 ? NO_GRIDS : [...this.layers.values()].flat();
+    return this.layers.size === 0 ? NO_GRIDS : [...this.layers.keys()].flatMap((layer) => this.gridsOf(layer));
   }
 
   /** Call before `update`. Files everything again once the room's radius is far from the size of a cell. */
@@ -109,10 +120,16 @@ export class SpatialIndex {
       if (isResized) this.disturb(slot, grid);
       this.store.sizes[2 * this.filings[2 * slot + 1] + Filed.Size] = size;
     }
+    const idleBefore = this.isEndless ? this.updates - IDLE_UPDATES : 0;
+    let hasSkipped = false;
     for (let i = 0; i < moved.length; i++) {
       const grid = this.grids[moved.items[i]];
-      if (grid) this.move(moved.items[i], grid);
+      if (!grid) continue;
+      if (grid.usedAt >= idleBefore || grid.layer === undefined) this.move(moved.items[i], grid);
+      else hasSkipped = grid.isStale = true;
     }
+    // Nothing is known of the steps that were skipped.
+    if (hasSkipped) this.rebuiltAt = this.disturbedAt = this.updates;
     placed.length = 0;
     moved.length = 0;
     this.travel += Math.sqrt(this.steps[0]);
@@ -311,7 +328,7 @@ export class SpatialIndex {
   }
 
   private gridFor(layer: unknown, level: number, radius: number | undefined): Grid {
-    const grids = layer === undefined ? this.unlayered : this.gridsOf(layer);
+    const grids = layer === undefined ? this.unlayered : this.filedUnder(layer);
     for (const grid of grids) if (grid.level === level && grid.radius === radius) return grid;
     const grid = new Grid(this.cellSizeFor(radius) * LEVEL_FACTOR ** level, level, layer, radius);
     this.setGrids(layer, [...grids, grid]);
@@ -353,6 +370,24 @@ export class SpatialIndex {
       this.file(slot, grid);
       if (!isShort) this.disturb(slot, grid);
     }
+  }
+
+  private use(grid: Grid): void {
+    grid.usedAt = this.updates;
+    if (!grid.isStale) return;
+    grid.isStale = false;
+    for (const slot of this.slotsIn(grid.buckets)) {
+      if (!Number.isNaN(this.table.places[slot * Place.Stride])) this.move(slot, grid);
+    }
+  }
+
+  private slotsIn(buckets: Int32Array): number[] {
+    const slots: number[] = [];
+    for (let bucket = 0; bucket < buckets.length; bucket += Bucket.Stride) {
+      const end = buckets[bucket + Bucket.End];
+      for (let at = buckets[bucket]; at < end; at += Filed.Stride) slots.push(this.store.slots[2 * at + Filed.Slot]);
+    }
+    return slots;
   }
 
   private disturb(slot: number, grid: Grid): void {
@@ -417,7 +452,7 @@ export class SpatialIndex {
     this.disturb(slot, grid);
     this.unfile(slot, grid);
     if (grid.count > 0) return;
-    const grids = grid.layer === undefined ? this.unlayered : this.gridsOf(grid.layer);
+    const grids = grid.layer === undefined ? this.unlayered : this.filedUnder(grid.layer);
     const others = grids.filter((other) => other !== grid);
     this.setGrids(grid.layer, others);
   }
@@ -428,10 +463,9 @@ export class SpatialIndex {
     const buckets = grid.widen();
     this.rebuiltAt = this.updates;
     this.disturbedAt = this.updates;
-    const slots: number[] = [];
+    const slots = this.slotsIn(buckets);
     for (let bucket = 0; bucket < buckets.length; bucket += Bucket.Stride) {
       const end = buckets[bucket + Bucket.End];
-      for (let at = buckets[bucket]; at < end; at += Filed.Stride) slots.push(store.slots[2 * at + Filed.Slot]);
       if (end > buckets[bucket]) store.give(buckets[bucket], buckets[bucket + Bucket.Order]);
     }
     for (const slot of slots) {
