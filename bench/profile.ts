@@ -12,7 +12,8 @@ async function profile(): Promise<void> {
     stdio: "inherit",
   });
   const { line } = parseArgs({ options: { line: { type: "string" } }, strict: false }).values;
-  if (line === "0.16" || line === "0.17") register("../test/lines/line-hooks.mjs", import.meta.url, { data: line });
+  if (line === "0.16" || line === "0.17")
+    register("../test/lines/line-hooks.mjs", import.meta.url, { data: { line, folder: line } });
   const { needsOf, obstacleTo, readArguments, USAGE } = await import("./arguments.js");
   const { Contender } = await import("./contender.js");
   const { PROBES } = await import("./probes.js");

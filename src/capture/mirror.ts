@@ -25,7 +25,8 @@ export class Mirror {
   readFields(node: Node, isWhole: boolean): void {
     const { fields } = node.shape;
     const logged = isWhole ? undefined : loggedIndexes(node.tree);
-    if (KEEPS_WRITE_ORDER && logged) node.writeOrder = logged;
+    // The order seldom changes, and keeping each new list would promote it to the old generation.
+    if (KEEPS_WRITE_ORDER && logged && !isSameOrder(logged, node.writeOrder)) node.writeOrder = logged;
     let hasRead = isWhole;
     for (let i = 0; i < (logged ?? fields).length; i++) {
       const type = fields[logged ? logged[i] : i];
@@ -161,6 +162,12 @@ export function holds(stored: Stored, tree: Tree | undefined): boolean {
   if (!child) return stored.tree === tree;
   const route = routeOf(stored);
   return child.mirrors(tree) && (!route || child.route === route);
+}
+
+function isSameOrder(logged: readonly number[], kept: readonly number[] | undefined): boolean {
+  if (!kept || kept.length !== logged.length) return false;
+  for (let i = 0; i < logged.length; i++) if (kept[i] !== logged[i]) return false;
+  return true;
 }
 
 function entryOf(items: Map<Key, Edge>, key: Key): [Key, Edge][] {
