@@ -14,6 +14,14 @@ export class Location {
   layer: unknown = undefined;
 }
 
+/** `at` is where a row of `Place` columns starts. */
+export function storeLocation(places: Float64Array, at: number, { x, y, z, size }: Location): void {
+  places[at] = x;
+  places[at + Place.Y] = y;
+  places[at + Place.Z] = z;
+  places[at + Place.Size] = size;
+}
+
 /** Keeps each entity's position, size and layer in the entity table. */
 export class Placement {
   /** The slots whose coordinates changed since the index last looked, and those of which anything may have. */
@@ -135,10 +143,7 @@ export class Placement {
       places[at] = Number.NaN;
       return;
     }
-    places[at] = location.x;
-    places[at + Place.Y] = location.y;
-    places[at + Place.Z] = location.z;
-    places[at + Place.Size] = location.size;
+    storeLocation(places, at, location);
     table.layers[slot] = location.layer;
     if (hot[slot * Hot.Stride + Hot.Phase] >= 0) return;
     // From the entity alone: a counter would tell clients how many hidden ones were created.

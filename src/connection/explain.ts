@@ -1,7 +1,7 @@
 import type { Entity } from "../capture/nodes.js";
 import { tierAt } from "../schedule/tiers.js";
 import type { ClientView } from "../visibility/client-view.js";
-import { Pair, State } from "../visibility/known-list.js";
+import { Pair, tierIn } from "../visibility/known-list.js";
 import { Extent } from "../visibility/rules.js";
 import { Verdict } from "../visibility/verdicts.js";
 import type { Explanation, Reason } from "../visibility/viewer.js";
@@ -69,7 +69,7 @@ export function explain(stage: Stage, view: ClientView, instance: object): Expla
   const known = row >= 0 && !isRetained;
   const distance = rules.distance(view, entity.slot);
   const retention = entity.layout.settings.remember ? "remembered" : "everywhere";
-  const current = known ? ((view.known.get(row, Pair.State) >> State.TierShift) & State.TierMask) - 1 : -1;
+  const current = known ? tierIn(view.known.get(row, Pair.State)) : -1;
   return {
     known,
     reason: isRetained ? retention : (known ? whyKnown : whyUnknown)(stage, view, entity.slot),

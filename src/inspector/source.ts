@@ -8,7 +8,7 @@ import { fromBytes, toBytes } from "../host/instances.js";
 import { Coding, Storage } from "../protocol/scalar.js";
 import { tierAt } from "../schedule/tiers.js";
 import type { Viewpoint } from "../visibility/focus.js";
-import { Pair, State } from "../visibility/known-list.js";
+import { Pair, tierIn } from "../visibility/known-list.js";
 import { outlinesOf } from "./outlines.js";
 import { hasPrivateFields, isPrivatePath } from "./private-fields.js";
 import type { Outline, Question } from "./protocol.js";
@@ -140,7 +140,7 @@ export class Source {
     for (let index = 0; index < known.length; index++) {
       const slot = known.slot(index);
       if (view.retained?.isOutOfView(slot)) continue;
-      const current = ((known.get(index, Pair.State) >> State.TierShift) & State.TierMask) - 1;
+      const current = tierIn(known.get(index, Pair.State));
       const own = this.world.table.layouts[slot].settings.tiers;
       tiers.set(slot, tierAt(own ?? settings.tiers, rules.distance(view, slot), current));
     }

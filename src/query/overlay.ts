@@ -1,6 +1,6 @@
 import { Place } from "../capture/entity-table.js";
 import type { Entity } from "../capture/nodes.js";
-import { Location } from "../capture/placement.js";
+import { Location, storeLocation } from "../capture/placement.js";
 import { firstTwin, twinsOf } from "../capture/twins.js";
 import type { World } from "../capture/world.js";
 import { Homes, holdersOf, isCollection } from "../host/homes.js";
@@ -220,10 +220,7 @@ export class Overlay implements RosterListener {
       places[at] = Number.NaN;
       return;
     }
-    places[at] = location.x;
-    places[at + Place.Y] = location.y;
-    places[at + Place.Z] = location.z;
-    places[at + Place.Size] = location.size;
+    storeLocation(places, at, location);
     this.layers[id] = location.layer;
   }
 }

@@ -1,7 +1,7 @@
 import { Hot, News } from "../capture/entity-table.js";
 import type { World } from "../capture/world.js";
 import type { IntList } from "../tables/arrays.js";
-import { type KnownList, Pair, State } from "../visibility/known-list.js";
+import { type KnownList, Pair, State, tierIn } from "../visibility/known-list.js";
 import type { InterestSettings } from "../visibility/settings.js";
 import type { Sighting } from "../visibility/sighting.js";
 import { Verdict } from "../visibility/verdicts.js";
@@ -79,7 +79,7 @@ export function findDue(
 
     const tiers = hasCollectionTiers ? (layouts[pairs[at]].settings.tiers ?? roomTiers) : roomTiers;
     if (tiers.length > 0) {
-      const current = ((state >> State.TierShift) & State.TierMask) - 1;
+      const current = tierIn(state);
       const tier = tierAt(tiers, distances[row], current);
       const { every } = tiers[tier];
       if (tier !== current) pairs[at + Pair.State] = state + ((tier - current) << State.TierShift);

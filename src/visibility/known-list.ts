@@ -29,6 +29,11 @@ export enum State {
   CountMask = 0x1ff,
 }
 
+/** From a `Pair.State`. -1 for an entity that has none yet. */
+export function tierIn(state: number): number {
+  return ((state >> State.TierShift) & State.TierMask) - 1;
+}
+
 /** Subtracted from a version to say that the client's values are of no use as a baseline. */
 export const LONG_AGO = 0x100000;
 
