@@ -39,7 +39,7 @@ function watchEncoders({ format }, wire) {
       return original.apply(this, args);
     };
   };
-  watch(format.deltaWriter, "write", calls.deltas, (_out, slot, baseline) => `${slot} ${baseline}`);
+  watch(format.deltaWriter, "encode", calls.deltas, (slot, baseline) => `${slot} ${baseline}`);
   // A record that also places the entity's numbers among its callbacks is another record.
   watch(
     format,

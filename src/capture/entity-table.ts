@@ -1,4 +1,5 @@
 import { type Layout, MAX_LANES } from "../layout/layouts.js";
+
 import { LAST_SPECIAL, ODD, type ScalarValue, UNSET } from "../protocol/scalar.js";
 import { grown, IntList } from "../tables/arrays.js";
 import type { Entity, Node } from "./nodes.js";
@@ -9,7 +10,7 @@ export const MAX_ENTITIES = 1 << 22;
 export enum Hot {
   /** Goes up by one in each patch that changes a lane's code. */
   Version,
-  /** Written by `Deltas`: this patch's delta for clients in step, or 0 until it is encoded. */
+  /** Written by `Deltas`: this version's delta for clients in step, or 0 until it is encoded. */
   Delta,
   News,
   /** Fixes the patches on which a tier updates it, so that all clients in that tier share its bits. */
@@ -25,13 +26,16 @@ export enum News {
 
 /** The columns of `EntityTable.rows`. */
 export enum Row {
-  /** Where its lanes' rings start in `history`. */
+  /** Where its ring starts in `history`. */
   History,
-  /** The lanes whose rings hold more than one code. Nothing looks at the others. */
+  /** The lanes that may have more than one code in the ring. Nothing looks at the others. */
   Active,
+  /** The lanes that have changed since the ring last came round, and before that. */
+  Recent,
+  Earlier,
   /** Whether the next version has been started. */
   IsOpen,
-  /** The last capture that changed a lane. */
+  /** The last capture that changed a lane, or -1 until the first has read them. */
   AmendedAt,
   /** The lanes that the newest version changed, and the patch that sealed it. */
   Changed,
@@ -66,15 +70,13 @@ export class EntityTable {
   places: Float64Array = new Float64Array(0);
   /** Count up. Only their order is ever used: a value would reveal how much else was created. */
   serials: Float64Array = new Float64Array(0);
-  /** For each lane, a ring of its last `depth` codes. */
+  /** For each entity, a ring of its last `depth` versions, each with a code for every lane. */
   history: Int32Array = new Int32Array(0);
-  /** For each ring, the version that last changed it. */
-  laneVersions: Int32Array = new Int32Array(0);
-  /** The slots that got a new version in this patch. */
+  /** The slots whose next version has been started, and those that got a new one in this patch. */
+  readonly opened = new IntList();
   readonly changed = new IntList();
   count = 0;
 
-  private readonly opened = new IntList();
   private readonly forced = new Map<number, number>();
   private readonly oddValues = new Map<number, number[]>();
   private readonly freeSlots: number[] = [];
@@ -100,7 +102,7 @@ export class EntityTable {
       this.rows = grown(this.rows, this.serials.length * Row.Stride);
       this.places = grown(this.places, this.serials.length * Place.Stride);
     }
-    const { hot, rows, depth } = this;
+    const { hot, rows } = this;
     entity.slot = slot;
     this.entities[slot] = entity;
     this.layouts[slot] = entity.layout;
@@ -114,9 +116,7 @@ export class EntityTable {
     rows[slot * Row.Stride + Row.History] = start;
     rows[slot * Row.Stride + Row.AddedIn] = tick;
     rows[slot * Row.Stride + Row.ChangedIn] = -1;
-    // Its first read fills the rings.
     rows[slot * Row.Stride + Row.AmendedAt] = -1;
-    for (let lane = 0; lane < laneCount; lane++) this.laneVersions[start / depth + lane] = 0;
     this.count++;
   }
 
@@ -136,9 +136,13 @@ export class EntityTable {
     return (this.hot[slot * Hot.Stride] + this.rows[slot * Row.Stride + Row.IsOpen]) | 0;
   }
 
+  /** Where a version's codes start in `history`. */
+  codesAt(slot: number, version: number): number {
+    return this.rows[slot * Row.Stride] + (version & (this.depth - 1)) * this.layouts[slot].lanes.length;
+  }
+
   code(slot: number, lane: number): number {
-    const { depth } = this;
-    return this.history[this.rows[slot * Row.Stride] + lane * depth + (this.newestVersion(slot) & (depth - 1))];
+    return this.history[this.codesAt(slot, this.newestVersion(slot)) + lane];
   }
 
   /** A lane's newest value, as a client will hold it. */
@@ -152,27 +156,14 @@ export class EntityTable {
     return this.oddValues.size === 0 ? 0 : (this.oddValues.get(slot)?.[lane] ?? 0);
   }
 
-  /** 0 if the lane never changed. */
-  laneVersion(slot: number, lane: number): number {
-    return this.laneVersions[this.rows[slot * Row.Stride] / this.depth + lane];
+  /** The lanes that any sealed version has changed. */
+  everChanged(slot: number): number {
+    return this.rows[slot * Row.Stride + Row.Recent] | this.rows[slot * Row.Stride + Row.Earlier];
   }
 
   changedLanes(slot: number, tick: number): number {
     const row = slot * Row.Stride;
     return this.rows[row + Row.ChangedIn] === tick ? this.rows[row + Row.Changed] : 0;
-  }
-
-  /** Starts the next version as a copy of the sealed one. */
-  open(slot: number): void {
-    const { history, rows, depth } = this;
-    const row = slot * Row.Stride;
-    const version = this.hot[slot * Hot.Stride];
-    for (let left = rows[row + Row.Active]; left !== 0; left &= left - 1) {
-      const ring = rows[row] + (31 - Math.clz32(left & -left)) * depth;
-      history[ring + ((version + 1) & (depth - 1))] = history[ring + (version & (depth - 1))];
-    }
-    rows[row + Row.IsOpen] = 1;
-    this.opened.push(slot);
   }
 
   /** The code for a value that has none. It differs from the ring's other odd codes unless the value is the same. */
@@ -189,41 +180,54 @@ export class EntityTable {
 
   /** Makes clients get these lanes in the next patch, whatever they hold. */
   force(slot: number, lanes: number, capture: number): void {
-    if (this.rows[slot * Row.Stride + Row.IsOpen] === 0) this.open(slot);
+    const { rows, history } = this;
+    const row = slot * Row.Stride;
+    if (rows[row + Row.IsOpen] === 0) {
+      const sealed = this.codesAt(slot, this.hot[slot * Hot.Stride]);
+      const next = this.codesAt(slot, this.hot[slot * Hot.Stride] + 1);
+      history.copyWithin(next, sealed, sealed + this.layouts[slot].lanes.length);
+      rows[row + Row.IsOpen] = 1;
+      rows[row + Row.Changed] = 0;
+      this.opened.push(slot);
+    }
     this.rows[slot * Row.Stride + Row.AmendedAt] = capture;
     this.forced.set(slot, lanes | (this.forced.get(slot) ?? 0));
   }
 
   /** Gives each changed entity its one new version of this patch. */
   seal(tick: number): void {
-    const { history, laneVersions, hot, rows, depth, changed, forced } = this;
+    const { hot, rows, changed, forced } = this;
     const { items, length } = this.opened;
-    const wrap = depth - 1;
-    const shift = 31 - Math.clz32(depth);
-    changed.length = 0;
+    const wrap = this.depth - 1;
+    for (const [slot, lanes] of forced) {
+      rows[slot * Row.Stride + Row.Changed] |= lanes;
+      // A jump past the ring's length leaves no client with a baseline.
+      hot[slot * Hot.Stride] += this.depth;
+    }
+    changed.reserve(length);
+    const slots = changed.items;
+    let count = 0;
     for (let i = 0; i < length; i++) {
       const slot = items[i];
-      const row = slot * Row.Stride;
-      const start = rows[row];
-      const before = hot[slot * Hot.Stride];
-      let lanes = forced.size === 0 ? 0 : (forced.get(slot) ?? 0);
-      // A jump past the ring's length leaves no client with a baseline.
-      const version = (before + (lanes === 0 ? 1 : 1 + depth)) | 0;
-      for (let left = rows[row + Row.Active] | lanes; left !== 0; left &= left - 1) {
-        const lane = 31 - Math.clz32(left & -left);
-        const ring = start + (lane << shift);
-        if (history[ring + (version & wrap)] !== history[ring + (before & wrap)]) lanes |= 1 << lane;
-        if (lanes & (1 << lane)) laneVersions[ring >> shift] = version;
-        else if (version !== ((before + 1) | 0)) laneVersions[ring >> shift] += depth;
-        else if (((version - laneVersions[ring >> shift]) | 0) > depth) rows[row + Row.Active] &= ~(1 << lane);
-      }
-      rows[row + Row.IsOpen] = 0;
+      const row = Math.imul(slot, Row.Stride);
+      const lanes = rows[(row + Row.Changed) | 0];
+      rows[(row + Row.IsOpen) | 0] = 0;
       if (lanes === 0) continue;
-      hot[slot * Hot.Stride] = version;
-      rows[row + Row.Changed] = lanes;
-      rows[row + Row.ChangedIn] = tick;
-      changed.push(slot);
+      const version = (hot[slot << 2] + 1) | 0;
+      let recent = rows[(row + Row.Recent) | 0];
+      if ((version & wrap) === 0) {
+        // A lane that has rested for a whole round has one code all through the ring.
+        rows[row + Row.Active] = recent | lanes;
+        rows[row + Row.Earlier] |= recent;
+        recent = 0;
+      }
+      rows[(row + Row.Recent) | 0] = recent | lanes;
+      rows[(row + Row.ChangedIn) | 0] = tick;
+      hot[slot << 2] = version;
+      hot[(slot << 2) | Hot.Delta] = 0;
+      slots[count++] = slot;
     }
+    changed.length = count;
     this.opened.length = 0;
     if (forced.size > 0) forced.clear();
   }
@@ -251,13 +255,15 @@ export class EntityTable {
     for (let slot = 0; slot < this.entities.length; slot++) {
       if (!this.entities[slot]) continue;
       const newest = this.newestVersion(slot);
-      for (let lane = 0; lane < this.layouts[slot].lanes.length; lane++) {
-        const ring = rows[slot * Row.Stride + Row.History] + lane * formerDepth;
-        for (let age = 0; age < depth; age++) {
-          const kept = (newest - Math.min(age, formerDepth - 1)) & (formerDepth - 1);
-          this.history[ring * factor + ((newest - age) & (depth - 1))] = former[ring + kept];
-        }
+      const start = rows[slot * Row.Stride + Row.History];
+      const { length } = this.layouts[slot].lanes;
+      for (let age = 0; age < depth; age++) {
+        const from = start + ((newest - Math.min(age, formerDepth - 1)) & (formerDepth - 1)) * length;
+        const to = start * factor + ((newest - age) & (depth - 1)) * length;
+        for (let lane = 0; lane < length; lane++) this.history[to + lane] = former[from + lane];
       }
+      // Those have not rested for a round of the longer ring.
+      rows[slot * Row.Stride + Row.Recent] |= rows[slot * Row.Stride + Row.Active];
       rows[slot * Row.Stride + Row.History] *= factor;
     }
     for (const starts of this.freeRings) for (let i = 0; i < starts.length; i++) starts[i] *= factor;
@@ -269,7 +275,7 @@ export class EntityTable {
     const start = this.historyEnd;
     this.historyEnd += laneCount * this.depth;
     this.history = grown(this.history, this.historyEnd);
-    this.laneVersions = grown(this.laneVersions, this.historyEnd / this.depth);
+
     return start;
   }
 }

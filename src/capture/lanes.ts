@@ -3,13 +3,10 @@ import type { LaneWrites } from "../host/writes.js";
 import { codeOf, delivered } from "../layout/quantize.js";
 import { lowestBit } from "../protocol/bits.js";
 import { ODD, UNSET } from "../protocol/scalar.js";
-import { grown } from "../tables/arrays.js";
-import { type EntityTable, Hot, Place, Row } from "./entity-table.js";
+
+import { type EntityTable, Row } from "./entity-table.js";
 import type { Node } from "./nodes.js";
 import type { Placement } from "./placement.js";
-
-/** Entities read at a time: few enough that their objects stay in the cache for the slow cases. */
-const BATCH = 256;
 
 /** Reads the numbers that the game wrote into the entity table. It visits no node unless a value is unusual. */
 export class LaneReader {
@@ -17,7 +14,6 @@ export class LaneReader {
   private readonly sources: (FieldSource | undefined)[] = [];
   private readonly partSources: ((FieldSource | undefined)[] | undefined)[] = [];
   private readonly holders: (Node | undefined)[][] = [];
-  private numbers: Float64Array = new Float64Array(0);
 
   constructor(
     private readonly table: EntityTable,
@@ -62,84 +58,81 @@ export class LaneReader {
   }
 
   read(capture: number): void {
-    const { slots } = this.writes;
-    this.numbers = grown(this.numbers, BATCH * 32);
-    for (let from = 0; from < slots.length; from += BATCH) {
-      const to = Math.min(from + BATCH, slots.length);
-      this.fetch(from, to);
-      this.store(from, to, capture);
+    const { table, placement, sources } = this;
+    const { layouts, hot, rows, places, history, opened } = table;
+    const { dirty, slots } = this.writes;
+    const { items, length } = slots;
+    const wrap = table.depth - 1;
+    for (let i = 0; i < length; i++) {
+      const slot = items[i];
+      const written = dirty[slot];
+      if (written === 0) continue;
+      dirty[slot] = 0;
+      const row = Math.imul(slot, Row.Stride);
+      if (rows[(row + Row.AmendedAt) | 0] < 0) {
+        this.readFirst(slot, capture);
+        continue;
+      }
+      const { lanes, placingLanes, axisLanes } = layouts[slot];
+      const own = sources[slot];
+      const version = hot[slot << 2];
+      const isOpen = rows[(row + Row.IsOpen) | 0] !== 0;
+      const active = rows[(row + Row.Active) | 0];
+      const sealed = (rows[row] + Math.imul(version & wrap, lanes.length)) | 0;
+      const next = (rows[row] + Math.imul((version + 1) & wrap, lanes.length)) | 0;
+      let needsPlacing = (written & placingLanes) !== 0 || Number.isNaN(places[slot << 2]);
+      let changed = isOpen ? rows[row + Row.Changed] & ~written : 0;
+      let isAmended = false;
+      for (let left = written; left !== 0; left &= (left - 1) | 0) {
+        const index = lowestBit(left);
+        const lane = lanes[index];
+        const source = lane.part === 0 ? own : this.partSources[slot]?.[lane.part];
+        const value = source === undefined ? undefined : readSource(source, lane.index, lane.name);
+        let code = ODD;
+        if (typeof value === "number" && value - value === 0) {
+          code = codeOf(lane.scalar, value);
+          if (lane.axis >= 0 && !needsPlacing) places[(slot << 2) | lane.axis] = value;
+        } else if (lane.axis >= 0) {
+          needsPlacing = true;
+        }
+        if (code === ODD) code = this.unusualCode(slot, index, false);
+        if (code !== history[(sealed + index) | 0]) changed |= 1 << index;
+        if (isOpen && code !== history[next + index]) isAmended = true;
+        history[(next + index) | 0] = code;
+      }
+      if (!isOpen && changed !== 0) {
+        for (let left = active & ~written; left !== 0; left &= (left - 1) | 0) {
+          history[(next + lowestBit(left)) | 0] = history[(sealed + lowestBit(left)) | 0];
+        }
+        rows[(row + Row.IsOpen) | 0] = 1;
+        opened.push(slot);
+        isAmended = true;
+      }
+      if (isAmended) {
+        rows[(row + Row.Active) | 0] = active | changed;
+        rows[(row + Row.AmendedAt) | 0] = capture;
+        rows[(row + Row.Changed) | 0] = changed;
+      }
+      if ((written & (placingLanes | axisLanes)) === 0) continue;
+      if (needsPlacing) placement.invalidate(slot);
+      else placement.moved.push(slot);
     }
     slots.length = 0;
   }
 
-  /** A loop of its own, short enough for the CPU to wait for several entities' objects at once. */
-  private fetch(from: number, to: number): void {
-    const { sources, partSources, numbers } = this;
-    const { layouts } = this.table;
-    const { dirty, slots } = this.writes;
-    const { items } = slots;
-    let count = 0;
-    for (let i = from; i < to; i++) {
-      const slot = items[i];
-      const { lanes } = layouts[slot];
-      for (let left = dirty[slot]; left !== 0; left &= left - 1) {
-        const lane = lanes[lowestBit(left)];
-        const source = lane.part === 0 ? sources[slot] : partSources[slot]?.[lane.part];
-        const value = source === undefined ? undefined : readSource(source, lane.index, lane.name);
-        numbers[count++] = typeof value === "number" ? value : Number.NaN;
-      }
+  /** Fills the ring of an entity that is new. */
+  private readFirst(slot: number, capture: number): void {
+    const { history, rows, depth, layouts } = this.table;
+    const { length } = layouts[slot].lanes;
+    const start = rows[slot * Row.Stride + Row.History];
+    for (let lane = 0; lane < length; lane++) {
+      const code = this.unusualCode(slot, lane, true);
+      for (let at = start + lane, end = start + depth * length; at < end; at += length) history[at] = code;
     }
+    rows[slot * Row.Stride + Row.AmendedAt] = capture;
   }
 
-  private store(from: number, to: number, capture: number): void {
-    const { table, numbers, placement } = this;
-    const { layouts, hot, rows, places, history, depth } = table;
-    const { dirty, slots } = this.writes;
-    const { items } = slots;
-    let count = 0;
-    for (let i = from; i < to; i++) {
-      const slot = items[i];
-      const mask = dirty[slot];
-      if (mask === 0) continue;
-      dirty[slot] = 0;
-      const { lanes, placingLanes } = layouts[slot];
-      const row = slot * Row.Stride;
-      const isFirst = rows[row + Row.AmendedAt] < 0;
-      const version = hot[slot * Hot.Stride];
-      let isOpen = rows[row + Row.IsOpen];
-      let changed = 0;
-      let hasMoved = false;
-      let needsPlacing = (mask & placingLanes) !== 0;
-      for (let left = mask; left !== 0; left &= left - 1) {
-        const index = lowestBit(left);
-        const { scalar, axis } = lanes[index];
-        const value = numbers[count++];
-        let code = value - value === 0 ? codeOf(scalar, value) : ODD;
-        if (code === ODD) code = this.unusualCode(slot, index, isFirst);
-        if (axis >= 0) {
-          if (value - value === 0 && !Number.isNaN(places[slot * Place.Stride]))
-            places[slot * Place.Stride + axis] = value;
-          else needsPlacing = true;
-          hasMoved = true;
-        }
-        const ring = rows[row] + index * depth;
-        if (isFirst) {
-          for (let at = ring; at < ring + depth; at++) history[at] = code;
-        } else if (history[ring + ((version + isOpen) & (depth - 1))] !== code) {
-          if (isOpen === 0) table.open(slot);
-          isOpen = 1;
-          history[ring + ((version + 1) & (depth - 1))] = code;
-          changed |= 1 << index;
-        }
-      }
-      rows[row + Row.Active] |= changed;
-      if (isFirst || changed !== 0) rows[row + Row.AmendedAt] = capture;
-      if (needsPlacing) placement.invalidate(slot);
-      else if (hasMoved) placement.moved.push(slot);
-    }
-  }
-
-  /** For booleans, empty fields, wrapped accessors, and numbers that have no 32-bit code. */
+  /** For a first read, booleans, empty fields, wrapped accessors, and numbers that have no 32-bit code. */
   private unusualCode(slot: number, lane: number, isFirst: boolean): number {
     const raw = this.liveValue(slot, lane);
     if (raw === undefined || raw === null) return UNSET;

@@ -21,12 +21,15 @@ export class Composer {
   }
 
   see(connection: ClientConnection): void {
-    const { settings, scanner, surveyor, requirements, retainer, isPatchedByHand } = this.stage;
+    const { world, settings, scanner, surveyor, requirements, retainer, isPatchedByHand } = this.stage;
+    const { view } = connection;
     if (connection.needsFullState) connection.beginFullState();
-    connection.view.update(settings, isPatchedByHand, surveyor);
-    connection.budget = connection.viewer.bytesPerTick;
-    connection.mayLag = isTiered(settings) || connection.budget < Infinity || !!connection.channel;
-    scanner.scan(connection.view);
+    if (!view.coast(world, settings)) {
+      view.update(settings, isPatchedByHand, surveyor);
+      connection.budget = connection.viewer.bytesPerTick;
+      connection.mayLag = isTiered(settings) || connection.budget < Infinity || !!connection.channel;
+    }
+    scanner.scan(view);
     retainer?.judgeReturns(connection.view);
     if (requirements.exist) requirements.apply(connection.view);
     retainer?.retain(connection.view);

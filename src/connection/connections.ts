@@ -18,6 +18,10 @@ export class Connections {
   list: ClientConnection[] = [];
   private readonly byClient = new Map<InterestClient, ClientConnection>();
   private readonly byId = new Map<string, ClientConnection>();
+  /** The connections in the order of the room's list at the last patch, which spares most clients a lookup. */
+  private readonly roll: (ClientConnection | undefined)[] = [];
+
+  private hasHadViews = false;
   private opened = 0;
 
   constructor(
@@ -56,6 +60,7 @@ export class Connections {
   close(connection: ClientConnection): void {
     if (this.byClient.get(connection.client) !== connection) return;
     this.list = this.list.filter((other) => other !== connection);
+    this.roll.length = 0;
     this.stage.audience.invalidate();
     this.byClient.delete(connection.client);
     this.byId.delete(connection.client.sessionId);
@@ -78,11 +83,12 @@ export class Connections {
   /** Closes the connections of absent clients, and opens one for each joined client that lacks one or has asked. */
   takeAttendance(clients: readonly InterestClient[]): void {
     const { tick } = this.stage.world;
+    const { roll } = this;
     let present = 0;
     for (let i = 0; i < clients.length; i++) {
       const client = clients[i];
       if (client.state !== JOINED) continue;
-      let connection = this.of(client);
+      let connection = roll[i]?.client === client ? roll[i] : this.of(client);
       if (!connection) {
         if (expelled.has(client) || this.isSuperseded(client, clients)) continue;
         connection = this.open(client);
@@ -90,6 +96,8 @@ export class Connections {
         connection = this.open(client);
         connection.resyncsFrom = tick + RESYNC_PATCHES;
       }
+      while (roll.length < i) roll.push(undefined);
+      if (roll[i] !== connection) roll[i] = connection;
       connection.seenAt = tick;
       present++;
     }
@@ -102,11 +110,14 @@ export class Connections {
     const { tracker, reporter, tick } = this.stage.world;
     const { list } = this;
     let changed: Set<View> | undefined;
+
     for (let i = 0; i < list.length; i++) {
       const { view } = list[i].client;
+      if (view) this.hasHadViews = true;
       if (view && drainView(view, tracker.root, reporter)) changed = (changed ?? new Set()).add(view);
     }
-    for (let i = 0; i < list.length; i++) {
+
+    for (let i = 0; this.hasHadViews && i < list.length; i++) {
       const connection = list[i];
       const { view, replica } = connection;
       const grants = liveView(connection.client.view);

@@ -11,16 +11,14 @@ import { LONG_AGO, Pair } from "../visibility/known-list.js";
 const SHORT_HISTORY = 8;
 
 export function historyDepthFor(settings: Settings): number {
-  return isTiered(settings) || settings.bytesPerTick < Infinity || settings.packetBytes
+  return isTiered(settings) || settings.bytesPerTick < Infinity || settings.hasViewerBudgets || settings.packetBytes
     ? BASELINE_PATCHES
     : SHORT_HISTORY;
 }
 
 /** For a running room that has begun to delay updates. With a short history, those would travel as whole values. */
 export function deepenIfNeeded(table: EntityTable, settings: Settings, clients: readonly { view: ClientView }[]): void {
-  if (table.depth === BASELINE_PATCHES) return;
-  const hasBudget = clients.some(({ view }) => view.viewer.bytesPerTick < Infinity);
-  if (!hasBudget && historyDepthFor(settings) === table.depth) return;
+  if (historyDepthFor(settings) <= table.depth) return;
   const maxGap = maxGapOf(table.depth);
   for (const { view } of clients) {
     const { known } = view;

@@ -78,6 +78,7 @@ export class Patcher {
     const encoded = performance.now();
     const seeingShare = this.composeAll(timing);
     this.hooks?.observe(world, connections.list);
+    stage.index.forgetDisturbances();
     world.endPatch();
     const composed = performance.now();
 

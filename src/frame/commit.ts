@@ -5,17 +5,20 @@ import type { FrameParts, FrameState } from "./parts.js";
 
 const RESET = State.TrailMask | State.Lags | (State.CountMask << State.OverdueShift);
 
-/** For the positions in `due` from `from` up to `to`, which are in step. */
-function advance(pairs: Int32Array, due: Int32Array, from: number, to: number, tick: number): void {
+/** Moves the rows from `from` up to `to` on by one version. */
+function advance(pairs: Int32Array, from: number, to: number, tick: number): void {
   const sentAt = tick | 0;
-  let at = -1;
-  for (let i = from | 0, end = to | 0; i < end; i = (i + 1) | 0) {
-    // A predicted branch gives the stores their addresses earlier than the load would.
-    at = (at + Pair.Stride) | 0;
-    if (due[i] << 2 !== at) at = due[i] << 2;
+  const end = to << 2;
+  let at = from << 2;
+  for (; at < ((end - Pair.Stride) | 0); at = (at + 2 * Pair.Stride) | 0) {
     pairs[at | Pair.Version] = (pairs[at | Pair.Version] + 1) | 0;
     pairs[at | Pair.SentAt] = sentAt;
+    pairs[(at + Pair.Stride + Pair.Version) | 0] = (pairs[(at + Pair.Stride + Pair.Version) | 0] + 1) | 0;
+    pairs[(at + Pair.Stride + Pair.SentAt) | 0] = sentAt;
   }
+  if (at === end) return;
+  pairs[at | Pair.Version]++;
+  pairs[at | Pair.SentAt] = sentAt;
 }
 
 /** Records that the client has what its frame brings. */
@@ -37,12 +40,9 @@ export function commitBaselines({ world, plan, format }: FrameParts, { view, rep
 
   const maxGap = maxGapOf(table.depth);
   const isSentAnyway = !format.predicts || !!channel?.isActive;
-  const { items, length } = plan.irregular;
-  let steady = 0;
-  for (let next = 0; next < length; next++) {
-    const i = items[next];
-    if (i > steady) advance(pairs, due, steady, i, tick);
-    steady = i + 1;
+  const { items, length } = plan.runs;
+  for (let i = 0; i < length && !plan.isItemized; i += 2) advance(pairs, items[i], items[i + 1], tick);
+  for (let i = 0; i < dueCount; i++) {
     const at = due[i] * Pair.Stride;
     const key = keys[i];
     const state = pairs[at + Pair.State];
@@ -55,7 +55,6 @@ export function commitBaselines({ world, plan, format }: FrameParts, { view, rep
     pairs[at + Pair.State] = (state & ~RESET) | trail;
     if (deltas[i] !== 0 || (isSentAnyway && key !== DeltaKey.None)) pairs[at + Pair.SentAt] = tick;
   }
-  advance(pairs, due, steady, dueCount, tick);
 
   if (replica.changedBranches.length > 0) {
     if (replica.backlogs.size > 0) for (const branch of replica.changedBranches) replica.catchUp(branch);
@@ -79,12 +78,12 @@ export function commitKnownList(
     rows[slot * Row.Stride + Row.Watchers]--;
     if (client.replica.backlogs.size > 0) client.replica.catchUp(table.entity(slot).branch);
   }
-  if (regroups) plan.findUpdated();
-  known.rearrange(leaving, plan.leadCount, plan.updated, regroups ? plan.updatedCount : 0);
-  if (plan.sortsByKey) known.sort((slot) => table.entity(slot).key ?? "");
+  if (regroups) plan.findRuns();
+  if (regroups) known.regroup(plan.runs, leaving);
+  else if (leaving.length > 0) known.drop(leaving);
   if (regroups) client.regroupedIn = tick;
   if (leaving.length > 0 || plan.entering.length > 0) known.changedIn = tick;
-  if (regroups || plan.entering.length > 0) known.isSorted = plan.sortsByKey;
+
   const trail = format.predicts ? 0 : DeltaKey.InStep;
   for (let i = 0; i < plan.entering.length; i++) {
     const slot = slots[plan.entering.items[i]];

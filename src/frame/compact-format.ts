@@ -74,7 +74,7 @@ export class CompactFormat implements Format {
     private readonly pieces: Pieces,
     private readonly table: Table,
   ) {
-    this.deltaWriter = new LaneWriter(world.table);
+    this.deltaWriter = new LaneWriter(world.table, pieces);
   }
 
   get meter(): Meter | undefined {
@@ -130,9 +130,8 @@ export class CompactFormat implements Format {
       frame.introduce(this.world.global);
       this.writeBranch(this.world.global);
     } else if (out.flag(this.runs.find(plan) > 0)) {
-      this.runs.write(out);
-      if (plan.leadBits && plan.leadCount > 0) out.append(plan.leadBits.words, 0, plan.leadBits.length);
-      this.pieces.copyAll(plan.deltas, plan.dueCount, out);
+      this.runs.write(out, plan);
+      this.pieces.copyDeltas(plan, out);
       out.flag(regroups);
     }
   }

@@ -1,12 +1,11 @@
 import { type EntityTable, Hot, Row } from "../capture/entity-table.js";
-import type { BitWriter } from "../protocol/bits.js";
+
 import { DeltaKey } from "../schedule/delta-keys.js";
 import { grown, IntList } from "../tables/arrays.js";
-import type { Pieces } from "./pieces.js";
 
 export interface DeltaWriter {
-  /** Writes nothing if no lane differs. With `sizes`, adds each lane's bits to it. */
-  write(out: BitWriter, slot: number, key: number, sizes?: Int32Array): void;
+  /** Returns a piece, which is empty if no lane differs. With `sizes`, adds each lane's bits to it. */
+  encode(slot: number, key: number, sizes?: Int32Array): number;
 }
 
 /** The columns of `Deltas.variants`. */
@@ -27,7 +26,7 @@ export class Deltas {
 
   constructor(
     private readonly table: EntityTable,
-    private readonly pieces: Pieces,
+
     readonly writer: DeltaWriter,
   ) {}
 
@@ -63,7 +62,7 @@ export class Deltas {
       if (variants[at] === key) return variants[at + Variant.Piece];
     }
     const at = this.variantEnd;
-    const piece = this.encode(slot, key);
+    const piece = this.writer.encode(slot, key);
     this.variantEnd += Variant.Stride;
     this.variants = grown(variants, this.variantEnd);
     this.variants[at] = key;
@@ -75,15 +74,10 @@ export class Deltas {
   }
 
   private encodeInStep(slot: number): number {
-    const piece = this.encode(slot, DeltaKey.InStep);
+    const piece = this.writer.encode(slot, DeltaKey.InStep);
     this.table.hot[slot * Hot.Stride + Hot.Delta] = piece;
-    this.used.push(slot);
+    // A short piece stays true for as long as its version.
+    if (piece < 0) this.used.push(slot);
     return piece;
-  }
-
-  private encode(slot: number, key: number): number {
-    const start = this.pieces.begin();
-    this.writer.write(this.pieces.out, slot, key);
-    return this.pieces.end(start);
   }
 }

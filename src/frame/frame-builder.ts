@@ -17,9 +17,6 @@ import { MAX_ORDERED_UPDATES, Step, Timeline, timeOfEdit } from "./timeline.js";
 
 /** Moving the updated entities to the front makes their runs long. It costs a pass over the list, so it is paced. */
 const REGROUP_PATCHES = 3;
-/** Sorting pays only for a long list that has had the same entities for a while. */
-const MIN_SORTED = 64;
-const SORT_PATCHES = 4;
 
 /**
  * Writes one client's frame from its plan. What the view caused comes first, then what the game did in the game's
@@ -71,8 +68,7 @@ export class FrameBuilder implements Frame {
     this.memberships.length = 0;
     this.sortArrivals();
     this.listRecords();
-    plan.sortsByKey = this.isWorthSorting();
-    this.regroups = plan.sortsByKey || this.isWorthRegrouping();
+    this.regroups = this.isWorthRegrouping();
 
     out.write((isFullState ? Code.FullState : Code.Patch) | (timing ? Code.Timed : 0), 8);
     if (timing) {
@@ -95,7 +91,7 @@ export class FrameBuilder implements Frame {
     if (this.global) this.writeGlobal(Infinity);
     if (this.late.length > 0) this.writeLate();
     this.outOfView?.writeClosing(out);
-    this.writeStatus();
+    if (!client.view.isCoasting) this.writeStatus();
     return format.close(plan);
   }
 
@@ -166,7 +162,8 @@ export class FrameBuilder implements Frame {
       this.addRecords(records.of(replica.journalOf(this.entityAt(row).branch)), row);
     }
 
-    const isQuiet = plan.leadCount + plan.dueCount <= MAX_ORDERED_UPDATES && replica.baseline === world.journals.sealed;
+    const isQuiet =
+      plan.steadyCount + plan.dueCount <= MAX_ORDERED_UPDATES && replica.baseline === world.journals.sealed;
     if (!isQuiet && !format.inlinesLanes) {
       for (let i = 0; i < plan.recorded.length; i++)
         this.addRecords(this.planner.recordsAt(plan.recorded.items[i]), plan.recorded.items[i]);
@@ -212,25 +209,14 @@ export class FrameBuilder implements Frame {
     return joined;
   }
 
-  /** In a crowd that all moves, sorting gives all clients one list, so that `Lead` serves them with one pass. */
-  private isWorthSorting(): boolean {
-    const { plan, world, format } = this.parts;
-    const { known } = this.recipient.view;
-    if (plan.leadCount < MIN_SORTED || known.isSorted || this.arrivals.length > 0) return false;
-    if (world.tick - known.changedIn < SORT_PATCHES || !format.predicts) return false;
-    plan.findUpdated();
-    return plan.leadCount + plan.updatedCount === known.length;
-  }
-
   private isWorthRegrouping(): boolean {
     const { plan, world } = this.parts;
-    if (
-      world.tick - this.recipient.regroupedIn < REGROUP_PATCHES ||
-      plan.leadCount + plan.dueCount <= MAX_ORDERED_UPDATES ||
-      plan.dueCount === 0
-    )
-      return false;
-    return plan.due[plan.dueCount - 1] >= plan.leadCount + plan.dueCount && !this.recipient.channel?.isActive;
+    const { regroupedIn, channel } = this.recipient;
+    const count = plan.steadyCount + plan.dueCount;
+    if (world.tick - regroupedIn < REGROUP_PATCHES || count <= MAX_ORDERED_UPDATES || channel?.isActive) return false;
+    plan.findRuns();
+    const { items, length } = plan.runs;
+    return length > 2 || (length === 2 && items[0] > 0);
   }
 
   private writeDepartures(): void {

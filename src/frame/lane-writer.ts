@@ -8,9 +8,9 @@
  *
  * With many lanes, each group of four has a flag that says whether any of them has a changed flag.
  */
-import { type EntityTable, Hot, Row } from "../capture/entity-table.js";
+import { type EntityTable, Row } from "../capture/entity-table.js";
 import { MAX_LANES } from "../layout/layouts.js";
-import { type BitWriter, bitLength, lowestBit, zigzag } from "../protocol/bits.js";
+import { bitLength, lowestBit, zigzag } from "../protocol/bits.js";
 import {
   LANE_GROUP,
   MAX_UNGROUPED_LANES,
@@ -25,6 +25,7 @@ import {
 import { LAST_SPECIAL } from "../protocol/scalar.js";
 import { DeltaKey } from "../schedule/delta-keys.js";
 import type { DeltaWriter } from "./deltas.js";
+import { Piece, type Pieces } from "./pieces.js";
 
 const MAX_RESTART_ORDER = (1 << RESTART_ORDER_BITS) - 1;
 
@@ -32,97 +33,122 @@ function step(newer: number, older: number, shift: number): number {
   return newer <= LAST_SPECIAL || older <= LAST_SPECIAL ? 0 : ((newer - older) << shift) >> shift;
 }
 
+/** The same bits as `writeMiss`, as a short piece, or 0 if they are too many. */
+function missPiece(symbol: number, order: number): number {
+  const high = symbol >>> order;
+  const low = symbol & ~(-1 << order);
+  if (high < UNARY_STEPS) {
+    const length = (high + 1 + order) | 0;
+    return length > Piece.MaxShort ? 0 : (((low << 1) | 1) << (high + Piece.LengthBits)) | length;
+  }
+  const excess = (high - UNARY_STEPS) | 0;
+  const width = 31 - Math.clz32((excess >>> 1) + 1);
+  const length = UNARY_STEPS + 2 * width + 2 + order;
+  if (length > Piece.MaxShort) return 0;
+  const golomb = ((((excess >>> 1) + 1) ^ (1 << width)) << 1) | 1 | ((excess & 1) << (width + 1));
+  return ((golomb | (low << (width + 2))) << (UNARY_STEPS + width + Piece.LengthBits)) | length;
+}
+
 export class LaneWriter implements DeltaWriter {
-  private readonly symbols = new Int32Array(MAX_LANES);
-  private readonly orders = new Int32Array(MAX_LANES);
+  /** For each lane, a symbol and its order. */
+  private readonly misses = new Int32Array(2 * MAX_LANES);
 
-  constructor(private readonly table: EntityTable) {}
+  constructor(
+    private readonly table: EntityTable,
+    private readonly pieces: Pieces,
+  ) {}
 
-  write(out: BitWriter, slot: number, key: number, sizes?: Int32Array): void {
-    const { table, symbols, orders } = this;
-    const { history, rows, depth } = table;
-    const { lanes } = table.layouts[slot];
-    if (key === DeltaKey.Absolute) {
-      if (lanes.length > 0) this.writeFlagged(out, slot, true, ~(-1 << lanes.length), 0, 0, sizes);
-      return;
-    }
+  encode(slot: number, key: number, sizes?: Int32Array): number {
+    const { table, misses } = this;
+    const { history, rows } = table;
+    const { lanes, wrappingLanes } = table.layouts[slot];
+    const { length: width } = lanes;
+    if (key === DeltaKey.Absolute) return width === 0 ? 0 : this.flagged(slot, true, ~(-1 << width), 0, 0, sizes);
 
     const gap = key & DeltaKey.GapMask;
     const steps = key >> DeltaKey.StepsShift;
-    const start = rows[slot * Row.Stride];
-    const version = table.hot[slot * Hot.Stride];
-    const wrap = depth - 1;
+    const row = Math.imul(slot, Row.Stride);
+    const start = rows[row];
+    const version = table.hot[slot << 2];
+    const wrap = (table.depth - 1) | 0;
+    const codes = (start + Math.imul(version & wrap, width)) | 0;
+    const bases = (start + Math.imul((version - gap) & wrap, width)) | 0;
+    const seconds = steps > 0 ? (start + Math.imul((version - (gap << 1)) & wrap, width)) | 0 : bases;
+    const thirds = (start + Math.imul((version - Math.imul(gap, 3)) & wrap, width)) | 0;
+    const fourths = (start + Math.imul((version - (gap << 2)) & wrap, width)) | 0;
     let changed = 0;
     let moving = 0;
     let absolute = 0;
-    for (let left = rows[slot * Row.Stride + Row.Active]; left !== 0; left &= left - 1) {
+    // Most deltas are steady and short, and are then complete when the loop ends.
+    let word = 0;
+    let length = 1;
+    for (let left = rows[(row + Row.Active) | 0]; left !== 0; left &= (left - 1) | 0) {
       const lane = lowestBit(left);
-      const ring = (start + Math.imul(lane, depth)) | 0;
-      const code = history[ring + (version & wrap)];
-      const base = history[ring + ((version - gap) & wrap)];
-      const second = steps > 0 ? history[ring + ((version - 2 * gap) & wrap)] : base;
-      if (code === base && base === second) continue;
+      const bit = left & (0 - left);
+      const code = history[(codes + lane) | 0];
+      const base = history[(bases + lane) | 0];
+      const second = history[(seconds + lane) | 0];
       if (code !== base) {
-        changed |= 1 << lane;
+        changed |= bit;
         if (code <= LAST_SPECIAL || base <= LAST_SPECIAL) {
-          absolute |= 1 << lane;
+          absolute |= bit;
           continue;
         }
+      } else if (base === second) {
+        continue;
       }
-      const { shift } = lanes[lane].scalar;
+      const shift = (wrappingLanes & bit) === 0 ? 0 : lanes[lane].scalar.shift;
       const current = ((code - base) << shift) >> shift;
       const last = step(base, second, shift);
       if (last === 0) {
-        symbols[lane] = zigzag(current) - 1;
+        misses[lane << 1] = zigzag(current) - 1;
         continue;
       }
       // After a restart, the client takes the first step for the ones it lacks.
-      const third = history[ring + ((version - 3 * gap) & wrap)];
+      const third = history[(thirds + lane) | 0];
       const middle = steps > 1 ? step(second, third, shift) : last;
-      const oldest = steps > 2 ? step(third, history[ring + ((version - 4 * gap) & wrap)], shift) : middle;
+      const oldest = steps > 2 ? step(third, history[(fourths + lane) | 0], shift) : middle;
       const miss = ((current - predictStep(last, middle, oldest)) << shift) >> shift;
-      moving |= 1 << lane;
-      symbols[lane] = (miss << 1) ^ (miss >> 31);
-      orders[lane] = missOrder(last, middle, oldest);
+      const symbol = (miss << 1) ^ (miss >> 31);
+      const order = missOrder(last, middle, oldest);
+      const piece = missPiece(symbol, order);
+      moving |= bit;
+      misses[lane << 1] = symbol;
+      misses[(lane << 1) | 1] = order;
+      word |= (piece >> Piece.LengthBits) << length;
+      length = (length + (piece === 0 ? Piece.MaxShort : piece & Piece.LengthMask)) | 0;
     }
 
-    if (changed === 0) return;
-    if ((changed & ~moving) !== 0) {
-      this.writeFlagged(out, slot, steps === 0, absolute, moving, changed, sizes);
-      return;
-    }
-    // Most deltas fit in one word, which then takes one write.
-    let word = 0;
-    let length = 1;
-    for (let left = moving; left !== 0; left &= left - 1) {
-      const lane = lowestBit(left);
-      const order = orders[lane];
-      const high = symbols[lane] >>> order;
-      const before = out.length + length;
-      if (high < UNARY_STEPS && length + order < 32 - UNARY_STEPS) {
-        word |= (((symbols[lane] & ~(-1 << order)) << 1) | 1) << (length + high);
-        length += high + 1 + order;
-      } else {
-        out.write(word, length);
-        writeMiss(out, symbols[lane], order);
-        word = 0;
-        length = 0;
-      }
-      if (sizes) sizes[lane] += out.length + length - before;
-    }
-    out.write(word, length);
+    if (changed === 0) return 0;
+    if ((changed & ~moving) !== 0) return this.flagged(slot, steps === 0, absolute, moving, changed, sizes);
+    return length <= Piece.MaxShort && !sizes ? (word << Piece.LengthBits) | length : this.steady(moving, sizes);
   }
 
-  private writeFlagged(
-    out: BitWriter,
+  private steady(moving: number, sizes: Int32Array | undefined): number {
+    const { pieces, misses } = this;
+    const { out } = pieces;
+    const start = pieces.begin();
+    out.write(0, 1);
+    for (let left = moving; left !== 0; left &= left - 1) {
+      const lane = lowestBit(left);
+      const before = out.length;
+      writeMiss(out, misses[2 * lane], misses[2 * lane + 1]);
+      if (sizes) sizes[lane] += out.length - before;
+    }
+    return pieces.end(start);
+  }
+
+  private flagged(
     slot: number,
     restarts: boolean,
     absolute: number,
     moving: number,
     changed: number,
     sizes: Int32Array | undefined,
-  ): void {
-    const { table, symbols, orders } = this;
+  ): number {
+    const { table, pieces, misses } = this;
+    const { out } = pieces;
+    const start = pieces.begin();
     const laneCount = table.layouts[slot].lanes.length;
     const woken = changed & ~moving & ~absolute;
     const order = restarts ? this.restartOrder(woken) : WAKE_ORDER;
@@ -141,16 +167,17 @@ export class LaneWriter implements DeltaWriter {
       const bit = 1 << lane;
       const before = out.length;
       if (absolute & bit) writeAbsolute(out, table.code(slot, lane), table.oddValue(slot, lane));
-      else if (moving & bit) writeMiss(out, symbols[lane], orders[lane]);
-      else if (hasFlags && out.flag((woken & bit) !== 0)) writeMiss(out, symbols[lane], order);
+      else if (moving & bit) writeMiss(out, misses[2 * lane], misses[2 * lane + 1]);
+      else if (hasFlags && out.flag((woken & bit) !== 0)) writeMiss(out, misses[2 * lane], order);
       if (sizes && (absolute | moving | woken) & bit) sizes[lane] += out.length - before;
     }
+    return pieces.end(start);
   }
 
   private restartOrder(lanes: number): number {
     let widths = 0;
     let count = 0;
-    for (let left = lanes; left !== 0; left &= left - 1, count++) widths += bitLength(this.symbols[lowestBit(left)]);
+    for (let left = lanes; left !== 0; left &= left - 1, count++) widths += bitLength(this.misses[2 * lowestBit(left)]);
     return count === 0 ? 0 : Math.max(0, Math.min(MAX_RESTART_ORDER, Math.round(widths / count) - 1));
   }
 }

@@ -1,11 +1,10 @@
 import type { EntityTable } from "../capture/entity-table.js";
 import { MAX_LANES } from "../layout/layouts.js";
-import { BitWriter } from "../protocol/bits.js";
+
 import type { DeltaWriter } from "./deltas.js";
 
 /** Adds up the bits sent for each class and field. It encodes everything again, so it runs only on request. */
 export class Meter {
-  readonly scratch = new BitWriter();
   private readonly totals = new Map<string, number>();
   private readonly sizes = new Int32Array(MAX_LANES);
 
@@ -15,8 +14,7 @@ export class Meter {
   }
 
   addDelta(writer: DeltaWriter, table: EntityTable, slot: number, key: number): void {
-    this.scratch.length = 0;
-    writer.write(this.scratch, slot, key, this.sizes.fill(0));
+    writer.encode(slot, key, this.sizes.fill(0));
     for (const [lane, { label }] of table.layouts[slot].lanes.entries()) this.add(label, this.sizes[lane]);
   }
 

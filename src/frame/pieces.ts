@@ -1,4 +1,5 @@
 import { BitWriter } from "../protocol/bits.js";
+import type { Plan } from "../schedule/plan.js";
 
 /**
  * A piece is some encoded bits, as one integer. 0 is empty. A short one is its bits above its length.
@@ -60,6 +61,11 @@ export class Pieces {
   copy(piece: number, to: BitWriter): void {
     if (piece >= 0) to.write(piece >> Piece.LengthBits, piece & Piece.LengthMask);
     else to.append(this.out.words, (1 - piece) * 32, this.out.words[-piece]);
+  }
+
+  copyDeltas({ isItemized, deltas, dueCount, bits }: Plan, to: BitWriter): void {
+    if (isItemized) this.copyAll(deltas, dueCount, to);
+    else to.append(bits.words, 0, bits.length);
   }
 
   /** The loop that copies deltas. Keeping the writer's state in locals halves the time that it takes. */

@@ -3,13 +3,14 @@ import type { Branch } from "../capture/nodes.js";
 import { Estimator } from "../replica/estimator.js";
 import { Budget, type Prices } from "../schedule/budget.js";
 import { DeltaKey } from "../schedule/delta-keys.js";
-import { findDue } from "../schedule/due.js";
+
 import { isTiered } from "../schedule/tiers.js";
-import { grown, IntList } from "../tables/arrays.js";
+import { grown } from "../tables/arrays.js";
 import { LONG_AGO, Pair, State } from "../visibility/known-list.js";
 import { Verdict } from "../visibility/verdicts.js";
+import { DueFinder } from "./due.js";
 import { readExactLanes } from "./exact-lanes.js";
-import { Lead } from "./lead.js";
+
 import type { OutOfView } from "./out-of-view.js";
 import type { FrameParts, FrameState } from "./parts.js";
 import type { EncodedRecord } from "./records.js";
@@ -30,8 +31,7 @@ export class Planner implements Prices {
   private packetBits: Int32Array = new Int32Array(0);
   private readonly budget: Budget;
   private readonly estimator: Estimator;
-  private readonly personalRows = new IntList();
-  private readonly lead: Lead;
+  private readonly dueFinder: DueFinder;
   private client!: FrameState;
 
   constructor(
@@ -39,7 +39,7 @@ export class Planner implements Prices {
     private readonly outOfView: OutOfView | undefined,
   ) {
     this.budget = new Budget(parts.world, parts.sighting, parts.plan, parts.priorities);
-    this.lead = new Lead(parts.pieces);
+    this.dueFinder = new DueFinder(parts);
     this.estimator = new Estimator(parts.replicator, parts.format);
   }
 
@@ -48,7 +48,7 @@ export class Planner implements Prices {
     const { view, replica, channel } = client;
     const { hasPersonalPlaces } = world.graph;
     this.client = client;
-    this.personalRows.length = 0;
+
     plan.begin(view.known.length);
     replicator.begin(replica, view, isFullState);
     if (channel) datagrams?.begin(channel, view, client.frames);
@@ -57,16 +57,17 @@ export class Planner implements Prices {
 
     const hasTiers = isTiered(settings);
     if (hasTiers) this.measure();
-    const mayBeSteady = !hasTiers && !client.isTight && !channel?.isActive;
     this.outOfView?.begin(client);
-    const sendsAll = client.budget === Infinity && !channel && !this.outOfView;
-    if (mayBeSteady && sendsAll && format.predicts && !format.meter) this.takeLead();
-    findDue(world, view.known, sighting, settings, plan, this.personalRows, mayBeSteady);
-    this.outOfView?.plan(this.personalRows);
+    const isItemized = hasTiers || client.isTight || !!channel || !!this.outOfView || !!format.meter;
+    this.dueFinder.find(view.known, isItemized);
+    // A quiet frame puts each update in its place among the callbacks, and the stock wire does so for one with records.
+    const joinsRecords = plan.recorded.length > 0 && (format.inlinesLanes || client.budget < Infinity);
+    if (joinsRecords || plan.steadyCount + plan.dueCount <= MAX_ORDERED_UPDATES) this.itemize();
+    this.outOfView?.plan(this.dueFinder.personalRows);
     if (channel?.isActive) {
       this.packetBits = grown(this.packetBits, plan.dueCount);
       datagrams?.price(this.packetBits);
-    } else if (!client.isTight || client.budget === Infinity) {
+    } else if (isItemized && (!client.isTight || client.budget === Infinity)) {
       this.findDeltas();
     }
     if (hasPersonalPlaces) this.review();
@@ -153,6 +154,7 @@ export class Planner implements Prices {
 
   allBits(): number {
     const { plan, pieces } = this.parts;
+    if (!plan.isItemized) return plan.bits.length;
     const isActive = !!this.client.channel?.isActive;
     let bits = isActive ? 0 : pieces.totalBits(plan.deltas, plan.dueCount);
     for (let i = 0; isActive && i < plan.dueCount; i++) bits += this.packetBits[i];
@@ -197,28 +199,27 @@ export class Planner implements Prices {
     replica.joinedAt = 0;
   }
 
-  private takeLead(): void {
-    const { plan, sighting, world } = this.parts;
-    const { known } = this.client.view;
-    const end = sighting.leaving.length > 0 ? sighting.leaving.items[0] : known.length;
-    plan.leadCount = this.lead.take(known, world.table.hot, end, MAX_ORDERED_UPDATES, world.tick);
-    plan.leadBits = this.lead.bits;
+  itemize(): void {
+    const { plan } = this.parts;
+    if (plan.isItemized) return;
+    plan.isItemized = true;
+    if (plan.steadyCount === 0) return;
+    this.dueFinder.find(this.client.view.known, true);
+    this.findDeltas();
   }
 
   private findDeltas(): void {
     const { plan, deltas } = this.parts;
     const { pairs } = this.client.view.known;
-    const { due, keys, deltas: found } = plan;
-    const { items, length } = plan.irregular;
-    for (let next = 0; next < length; next++) {
-      const i = items[next];
+    const { due, keys, dueCount, deltas: found } = plan;
+    for (let i = 0; i < dueCount; i++) {
       if (found[i] === 0 && keys[i] !== DeltaKey.None) found[i] = deltas.find(pairs[due[i] * Pair.Stride], keys[i]);
     }
   }
 
   private review(): void {
     const { replicator, sighting, world } = this.parts;
-    const { personalRows } = this;
+    const { personalRows } = this.dueFinder;
     const { view, replica } = this.client;
     for (let i = 0; i < personalRows.length; i++) replicator.review(this.branchAt(personalRows.items[i]));
     // A client that was held back has missed the news.

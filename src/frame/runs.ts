@@ -1,14 +1,11 @@
 import { type BitWriter, golombBits } from "../protocol/bits.js";
 import { INDEX_ORDER } from "../protocol/constants.js";
 import type { Plan } from "../schedule/plan.js";
-import { IntList } from "../tables/arrays.js";
 
 /** Says which entities of the known list have a delta: as runs, or as a mask if that is shorter. */
 export class Runs {
   /** The length of what `write` will write. */
   bits = 0;
-  /** The start and the end of each run. */
-  private readonly bounds = new IntList();
   private isMask = false;
 
   /** Exp-Golomb lengths are concave, so runs cost most when the updates are spread evenly. */
@@ -19,38 +16,21 @@ export class Runs {
 
   /** Returns the number of runs. */
   find(plan: Plan): number {
-    plan.findUpdated();
-    const { updated, updatedCount } = plan;
-    this.bounds.reserve(2 * updatedCount + 4);
-    const { items } = this.bounds;
-    let length = plan.leadCount > 0 ? 2 : 0;
-    let end = plan.leadCount > 0 ? plan.leadCount : -1;
-    items[0] = 0;
-    items[1] = end;
-    for (let i = 0; i < updatedCount; ) {
-      const count = runLength(updated, i, updatedCount);
-      if (updated[i] !== end) {
-        items[length] = updated[i];
-        length += 2;
-      }
-      end = updated[i] + count;
-      items[length - 1] = end;
-      i += count;
-    }
-    this.bounds.length = length;
+    plan.findRuns();
+    const { items, length } = plan.runs;
     if (length === 0) return 0;
     let bits = 0;
     for (let i = 0, first = 0; i < length; first = items[i + 1] + 1, i += 2) {
       bits += golombBits(items[i] - first, 0) + golombBits(items[i + 1] - items[i] - 1, i === 0 ? INDEX_ORDER : 0) + 1;
     }
+    const end = items[length - 1];
     const maskBits = golombBits(end - 1, INDEX_ORDER) + end - 1;
     this.isMask = maskBits < bits;
     this.bits = 1 + Math.min(bits, maskBits);
     return length >> 1;
   }
 
-  write(out: BitWriter): void {
-    const { items, length } = this.bounds;
+  write(out: BitWriter, { runs: { items, length } }: Plan): void {
     if (out.flag(this.isMask)) {
       // The last one is implied.
       const last = items[length - 1] - 1;
@@ -68,17 +48,6 @@ export class Runs {
       out.flag(i + 2 < length);
     }
   }
-}
-
-/** How many of the ascending `rows` follow each other from `from` on. Regrouping makes runs long, so it gallops. */
-function runLength(rows: Int32Array, from: number, end: number): number {
-  const offset = rows[from] - from;
-  let last = from;
-  let step = 1;
-  for (; last + step < end && rows[last + step] - offset === last + step; step *= 2) last += step;
-  for (step >>= 1; step > 0; step >>= 1)
-    if (last + step < end && rows[last + step] - offset === last + step) last += step;
-  return last + 1 - from;
 }
 
 function repeat(out: BitWriter, bits: 0 | -1, count: number): void {

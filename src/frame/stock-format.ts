@@ -67,15 +67,21 @@ export class StockFormat implements Format, DeltaWriter {
     return leftoversOf(this.world, recipient, (node) => recipient.setIds?.get(node) ?? this.ids.of(node));
   }
 
-  write(out: BitWriter, slot: number, key: number, sizes?: Int32Array): void {
+  encode(slot: number, key: number, sizes?: Int32Array): number {
+    const { pieces } = this;
     const { table } = this.world;
-    const baseline = (table.hot[slot * Hot.Stride] - (key & DeltaKey.GapMask)) | 0;
+    const { history } = table;
+    const version = table.hot[slot * Hot.Stride];
+    const codes = table.codesAt(slot, version);
+    const bases = table.codesAt(slot, version - (key & DeltaKey.GapMask));
     let lanes = key === DeltaKey.Absolute ? this.everSet(slot) : 0;
     for (let left = table.rows[slot * Row.Stride + Row.Active]; left !== 0; left &= left - 1) {
-      if (((table.laneVersion(slot, lowestBit(left)) - baseline) | 0) > 0) lanes |= left & -left;
+      if (history[codes + lowestBit(left)] !== history[bases + lowestBit(left)]) lanes |= 1 << lowestBit(left);
     }
-    this.records.begin(out, undefined);
+    const start = pieces.begin();
+    this.records.begin(pieces.out, undefined);
     this.records.writeLanes(slot, lanes, undefined, sizes);
+    return pieces.end(start);
   }
 
   writeRecord(out: BitWriter, edit: Edit, _isGlobal: boolean, lens?: Lens): void {
@@ -159,7 +165,7 @@ export class StockFormat implements Format, DeltaWriter {
     records.begin(frame.out, frame);
     if (this.late.length > 0)
       for (const { slot, lanes, exact } of this.late.splice(0)) records.writeLanes(slot, lanes, exact);
-    this.pieces.copyAll(plan.deltas, plan.dueCount, frame.out);
+    this.pieces.copyDeltas(plan, frame.out);
     return frame.out.length > this.bodyAt;
   }
 
@@ -193,10 +199,8 @@ export class StockFormat implements Format, DeltaWriter {
   private everSet(slot: number): number {
     const { table } = this.world;
     const { length } = table.layouts[slot].lanes;
-    let lanes = 0;
-    for (let lane = 0; lane < length; lane++) {
-      if (table.code(slot, lane) !== UNSET || table.laneVersion(slot, lane) !== 0) lanes |= 1 << lane;
-    }
+    let lanes = table.everChanged(slot);
+    for (let lane = 0; lane < length; lane++) if (table.code(slot, lane) !== UNSET) lanes |= 1 << lane;
     return lanes;
   }
 

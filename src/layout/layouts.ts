@@ -61,6 +61,9 @@ export class Layout {
   readonly placePaths: string[];
   /** The lanes whose change calls for more than copying a coordinate. */
   readonly placingLanes: number;
+  /** The lanes that are coordinates, and those whose codes wrap round. */
+  readonly axisLanes: number;
+  readonly wrappingLanes: number;
   /** The prefixes of the entity and its parts, such as "" and "stats.". */
   private readonly prefixes: string[] = [""];
   private readonly bindings = new Map<string, Binding[]>();
@@ -91,6 +94,8 @@ export class Layout {
         path,
       };
     });
+    this.axisLanes = this.lanes.reduce((mask, { axis }, lane) => (axis >= 0 ? mask | (1 << lane) : mask), 0);
+    this.wrappingLanes = this.lanes.reduce((mask, { scalar }, lane) => (scalar.shift ? mask | (1 << lane) : mask), 0);
     const layerLane = this.lanes.findIndex(({ path }) => path === layerPath);
     this.placingLanes = settings.isComputed ? -1 : layerLane < 0 ? 0 : 1 << layerLane;
     const lanes = numbers.map(({ type: { info }, path, indexes }): LaneInfo => {

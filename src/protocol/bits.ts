@@ -5,7 +5,7 @@ export function bitLength(value: number): number {
 }
 
 export function lowestBit(mask: number): number {
-  return 31 - Math.clz32(mask & -mask);
+  return 31 - Math.clz32(mask & (0 - mask));
 }
 
 /** Interleaves signs, so that small magnitudes become small unsigned numbers. */

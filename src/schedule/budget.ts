@@ -42,6 +42,8 @@ export interface Prices {
   framingBits(bits: number, count?: number): number;
   entryBits(row: number): number;
   admit(row: number): void;
+  /** Call before reading `Plan.due`. */
+  itemize(): void;
   /** Call before reading the distances of known entities. */
   measure(): void;
 }
@@ -120,15 +122,15 @@ export class Budget {
 
   /** Returns the highest claim. */
   private fileClaims(view: ClientView): number {
-    const { dueCount, irregular, keys } = this.plan;
+    this.prices.itemize();
+    const { dueCount, keys } = this.plan;
     this.claims = grown(this.claims, dueCount);
     this.links = grown(this.links, dueCount);
     this.prices.measure();
     this.findClaims(view);
     const { heads, claims, links } = this;
     // A change that comes to nothing must not make a later one more urgent.
-    for (let next = 0; next < irregular.length && this.plan.recorded.length > 0; next++) {
-      const i = irregular.items[next];
+    for (let i = 0; i < dueCount && this.plan.recorded.length > 0; i++) {
       if (keys[i] === DeltaKey.None && this.prices.updateBits(i) === 0) claims[i] = GRANTED;
     }
     heads.fill(0);
@@ -223,7 +225,6 @@ export class Budget {
     }
     plan.deferred += dueCount - kept;
     plan.dueCount = kept;
-    plan.markAllIrregular();
 
     const { recorded, postponed } = plan;
     const count = recorded.length;

@@ -18,8 +18,8 @@ export enum Bucket {
   End,
   /** Its block holds 2^order records. */
   Order,
-  /** The last update of the index in which an entity came, went or changed other than by a short step. */
-  DisturbedAt,
+  /** Its latest one in this patch, or 0. */
+  Disturbance,
   Stride,
 }
 

@@ -92,6 +92,11 @@ export class Focus {
     private readonly sessionId: string | undefined,
   ) {}
 
+  /** Whether its targets need not be looked up again, unless the watchlist changes or one loses its place. */
+  get isResolved(): boolean {
+    return this.resolvedAt >= 0;
+  }
+
   /** `ageing` is 0 for a patch that sends the client nothing, and otherwise 1. */
   update(jumpDistance: number, ageing: number): void {
     const former = this.viewpoints;

@@ -7,7 +7,7 @@ import { grown, IntList } from "../tables/arrays.js";
 import { Filed, type Grid } from "./cells.js";
 import type { Viewpoint } from "./focus.js";
 import { MIN_USES, PAUSE_PATCHES, SAFETY } from "./fringe.js";
-import { Reach } from "./reach.js";
+import { Area, Reach } from "./reach.js";
 import type { InterestSettings } from "./settings.js";
 import type { Sighting } from "./sighting.js";
 import type { SpatialIndex } from "./spatial-index.js";
@@ -36,9 +36,9 @@ export class Frontier {
   readonly pairs = new IntList();
   layer: unknown = undefined;
   margin = 0.5;
-  /** The index's `travel` and `updates` when it was made. */
+  /** The index's `travel` when it was made, and the update that the client last looked after. */
   travel = 0.5;
-  madeAfter = 0;
+  lookedAfter = 0;
   uses = 0;
   pause = 0;
 
@@ -50,6 +50,7 @@ export class Frontier {
 
 export class FrontierKeeper {
   private readonly reach: Reach;
+  private readonly around = new Area();
   private readonly close = new IntList();
   /** By row. */
   private isDeep: Uint8Array = new Uint8Array(0);
@@ -73,7 +74,7 @@ export class FrontierKeeper {
       return;
     }
     if (margin === Infinity || viewpoints.some((viewpoint) => viewpoint.layer !== layer)) return;
-    Object.assign(frontier, { viewpoints, layer, margin, travel: index.travel, madeAfter: index.updates, uses: 0 });
+    Object.assign(frontier, { viewpoints, layer, margin, travel: index.travel, lookedAfter: index.updates, uses: 0 });
     frontier.circles = grown(frontier.circles, viewpoints.length * Circle.Stride);
     this.isDeep = grown(this.isDeep, sighting.count).fill(0, 0, sighting.count);
     close.length = 0;
@@ -95,14 +96,14 @@ export class FrontierKeeper {
   /** Whether nothing but the listed entities can have crossed the edge. */
   holds(frontier: Frontier, viewpoints: readonly Viewpoint[]): boolean {
     const { index } = this;
-    const { circles, layer, margin, madeAfter } = frontier;
-    if (frontier.viewpoints !== viewpoints || index.rebuiltAt > madeAfter) return false;
+    const { circles, layer, margin, lookedAfter } = frontier;
+    if (frontier.viewpoints !== viewpoints || index.continuousSince > lookedAfter) return false;
     const spare = margin * SAFETY - (index.travel - frontier.travel);
     for (let i = 0, at = 0; i < viewpoints.length; i++, at += Circle.Stride) {
       const moved = viewpoints[i].distanceSquared(circles[at], circles[at + Circle.Y], circles[at + Circle.Z]);
       if (!(spare > 0 && moved < spare * spare) || viewpoints[i].layer !== layer) return false;
     }
-    return index.disturbedAt <= madeAfter || this.isCalm(frontier, viewpoints.length);
+    return index.disturbances.count === 0 || this.isCalm(frontier, viewpoints.length);
   }
 
   /** In place of looking from each viewpoint. The known rows must all be marked and in range to begin with. */
@@ -114,6 +115,7 @@ export class FrontierKeeper {
     const { items, length } = pairs;
     const viewpoints = frontier.viewpoints as readonly Viewpoint[];
     frontier.uses++;
+    frontier.lookedAfter = this.index.updates;
     for (let i = 0; i < length; i += 2) {
       const row = marks[items[i]] - base;
       if (row >= 0) verdicts[row] = Verdict.OutOfRange;
@@ -153,21 +155,22 @@ export class FrontierKeeper {
     }
   }
 
-  /** Whether nothing has come, gone or jumped in a square around all the circles. */
-  private isCalm({ circles, layer, margin, madeAfter }: Frontier, count: number): boolean {
+  /** Whether nothing has come, gone or jumped in a circle around all the circles. */
+  private isCalm({ circles, layer, margin }: Frontier, count: number): boolean {
     const { index } = this;
     const centre = [0, 0, 0];
     const end = count * Circle.Stride;
     for (let at = 0; at < end; at += Circle.Stride) {
       for (let axis = 0; axis < 3; axis++) centre[axis] += circles[at + axis] / count;
     }
-    let reach = 0;
+    const { around } = this;
+    around.radius = 0;
     for (let at = 0; at < end; at += Circle.Stride) {
-      for (let axis = 0; axis < 3; axis++) {
-        reach = Math.max(reach, Math.abs(circles[at + axis] - centre[axis]) + circles[at + Circle.Forget] + margin);
-      }
+      const offset = Math.hypot(...centre.map((middle, axis) => circles[at + axis] - middle));
+      around.radius = Math.max(around.radius, offset + circles[at + Circle.Forget] + 2 * margin);
     }
-    const isCalm = (grid: Grid): boolean => index.isCalm(grid, centre[0], centre[1], centre[2], reach, madeAfter);
+    const isCalm = (grid: Grid): boolean =>
+      index.searchDisturbances(grid, centre[0], centre[1], centre[2], around) === 0;
     return index.unlayered.every(isCalm) && index.gridsOf(layer).every(isCalm);
   }
 }

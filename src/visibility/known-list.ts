@@ -37,6 +37,9 @@ export function tierIn(state: number): number {
 /** Subtracted from a version to say that the client's values are of no use as a baseline. */
 export const LONG_AGO = 0x100000;
 
+/** A native copy costs as much to call as this many rows take in a loop. */
+const MAX_LOOPED_ROWS = 12;
+
 let spare: Int32Array = new Int32Array(0);
 
 /** The entities that a client knows, in 16 bytes each. The client keeps the same order, so deltas need no ids. */
@@ -45,7 +48,6 @@ export class KnownList {
   length = 0;
   /** The last patch in which an entity entered or left. */
   changedIn = 0;
-  isSorted = false;
 
   slot(index: number): number {
     return this.pairs[index * Pair.Stride];
@@ -78,55 +80,50 @@ export class KnownList {
     pairs[at + Pair.SentAt] = tick;
   }
 
-  /** Drops `leaving`, and moves `first` up to the row `front`. Both hold ascending indexes, and all keep their order. */
-  rearrange(leaving: IntList, front: number, first: Int32Array, firstCount: number): void {
-    const { pairs } = this;
-    let start = 0;
-    while (start < firstCount && first[start] === front + start) start++;
-    if (start < firstCount) this.bringForward(front, first, start, firstCount);
-    let from = 0;
-    let passed = 0;
-    for (let gone = 0; gone <= leaving.length; gone++) {
-      let index = this.length;
-      if (gone < leaving.length) {
-        while (passed < firstCount && first[passed] < leaving.items[gone]) passed++;
-        index = leaving.items[gone] + firstCount - passed;
-      }
-      if (gone > 0) moveRows(pairs, from, index, from - gone);
-      from = index + 1;
+  /** `leaving` holds ascending rows. The others keep their order. */
+  drop({ items, length }: IntList): void {
+    for (let gone = 0; gone < length; gone++) {
+      const end = gone + 1 < length ? items[gone + 1] : this.length;
+      copyRows(this.pairs, items[gone] + 1, end, this.pairs, items[gone] - gone);
     }
-    this.length -= leaving.length;
+    this.length -= length;
   }
 
-  sort(keyOf: (slot: number) => string): void {
+  /** Drops `leaving`, and moves the runs of rows to the front. Both those and the others keep their order. */
+  regroup(runs: IntList, leaving: IntList): void {
     const { pairs, length } = this;
-    const before = pairs.slice(0, length * Pair.Stride);
-    const keys = Array.from({ length }, (_, row) => keyOf(this.slot(row)));
-    const rows = keys.map((_, row) => row).sort((a, b) => (keys[a] < keys[b] ? -1 : +(keys[a] > keys[b])));
-    for (let at = 0; at < before.length; at++) pairs[at] = before[(rows[at >> 2] << 2) | (at & 3)];
-  }
-
-  /** The first `start` of `first` are in their places already. */
-  private bringForward(front: number, first: Int32Array, start: number, count: number): void {
-    const { pairs } = this;
+    const { items } = runs;
     if (pairs.length > spare.length) spare = grown(spare, pairs.length);
-    const held = spare;
-    for (let i = start; i < count; i++) {
-      const from = first[i] << 2;
-      const to = (front + i) << 2;
-      held[to] = pairs[from];
-      held[to | 1] = pairs[from | 1];
-      held[to | 2] = pairs[from | 2];
-      held[to | 3] = pairs[from | 3];
+    let front = 0;
+    let passed = 0;
+    for (let i = 0, row = 0, gone = 0; i <= runs.length; i += 2) {
+      const start = i < runs.length ? items[i] : length;
+      for (; row < start; row++) {
+        const end = gone < leaving.length && leaving.items[gone] < start ? leaving.items[gone++] : start;
+        passed = copyRows(pairs, row, end, spare, passed);
+        row = end;
+      }
+      if (i === runs.length) break;
+      row = items[i + 1];
+      front = front === start ? row : copyRows(pairs, start, row, pairs, front);
     }
-    for (let i = count - 1; i >= start; i--) {
-      const from = i === start ? front + start : first[i - 1] + 1;
-      if (from < first[i]) moveRows(pairs, from, first[i], from + count - i);
-    }
-    for (let at = (front + start) << 2, end = (front + count) << 2; at < end; at++) pairs[at] = held[at];
+    this.length = copyRows(spare, 0, passed, pairs, front);
   }
 }
 
-function moveRows(pairs: Int32Array, from: number, end: number, to: number): void {
-  pairs.copyWithin(to * Pair.Stride, from * Pair.Stride, end * Pair.Stride);
+/** Within one array, rows may only move towards the front. Returns the row after the copy. */
+function copyRows(source: Int32Array, from: number, end: number, target: Int32Array, to: number): number {
+  if (end - from > MAX_LOOPED_ROWS) {
+    if (source === target) target.copyWithin(to << 2, from << 2, end << 2);
+    else target.set(source.subarray(from << 2, end << 2), to << 2);
+    return to + end - from;
+  }
+  let into = to << 2;
+  for (let at = from << 2, last = end << 2; at < last; at = (at + Pair.Stride) | 0, into = (into + Pair.Stride) | 0) {
+    target[into] = source[at];
+    target[into | 1] = source[at | 1];
+    target[into | 2] = source[at | 2];
+    target[into | 3] = source[at | 3];
+  }
+  return into >> 2;
 }

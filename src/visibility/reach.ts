@@ -1,6 +1,19 @@
 import type { Viewpoint } from "./focus.js";
 import type { InterestSettings } from "./settings.js";
 
+export function isInCircle(dx: number, dy: number, dz: number, size: number, radius: number): boolean {
+  return dx * dx + dy * dy + dz * dz <= (radius + size) * (radius + size);
+}
+
+export function isInBox(dx: number, dy: number, size: number, halfWidth: number, halfHeight: number): boolean {
+  const beyondX = Math.abs(dx) - halfWidth;
+  const beyondY = Math.abs(dy) - halfHeight;
+  // Twice the part above zero. `Math.max` would take a branch that the CPU cannot predict.
+  const outsideX = beyondX + Math.abs(beyondX);
+  const outsideY = beyondY + Math.abs(beyondY);
+  return outsideX * outsideX + outsideY * outsideY <= 4 * size * size;
+}
+
 /** A circle around a viewpoint, or a box. */
 export class Area {
   isBox = false;
@@ -10,10 +23,9 @@ export class Area {
 
   /** Whether it reaches the edge of an entity that lies this far from the viewpoint. */
   contains(dx: number, dy: number, dz: number, size: number): boolean {
-    if (!this.isBox) return dx * dx + dy * dy + dz * dz <= (this.radius + size) * (this.radius + size);
-    const outsideX = Math.max(Math.abs(dx) - this.halfWidth, 0);
-    const outsideY = Math.max(Math.abs(dy) - this.halfHeight, 0);
-    return outsideX * outsideX + outsideY * outsideY <= size * size;
+    return this.isBox
+      ? isInBox(dx, dy, size, this.halfWidth, this.halfHeight)
+      : isInCircle(dx, dy, dz, size, this.radius);
   }
 
   /** Whether it goes on reaching that entity while the two come no more than `margin` further apart. */
@@ -22,12 +34,12 @@ export class Area {
     return margin < this.radius + size && this.contains(dx, dy, dz, size - margin);
   }
 
-  /** Becomes an area that holds `forget`, and `learn` with a margin. */
-  cover(learn: Area, forget: Area, margin: number): this {
+  /** Becomes an area that holds `forget`, and `inner` with a margin. */
+  cover(inner: Area, forget: Area, margin: number): this {
     this.isBox = forget.isBox;
-    this.radius = Math.max(forget.radius, learn.radius + margin);
-    this.halfWidth = Math.max(forget.halfWidth, learn.halfWidth + margin);
-    this.halfHeight = Math.max(forget.halfHeight, learn.halfHeight + margin);
+    this.radius = Math.max(forget.radius, inner.radius + margin);
+    this.halfWidth = Math.max(forget.halfWidth, inner.halfWidth + margin);
+    this.halfHeight = Math.max(forget.halfHeight, inner.halfHeight + margin);
     return this;
   }
 }

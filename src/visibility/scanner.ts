@@ -53,16 +53,15 @@ export class Scanner {
   }
 
   scan(view: ClientView): void {
-    const { fringe, focus } = view;
-    const { viewpoints } = focus;
-    const isSimple = this.isSimple(view);
-    const isLone = viewpoints.length === 1 && focus.followed.length === +(viewpoints[0].slot >= 0);
-    const viewpoint = isSimple && isLone ? viewpoints[0] : undefined;
-    if (viewpoint && this.fringes.holds(fringe, viewpoint)) {
+    const { fringe, known } = view;
+    const isSimple = (view.isCoasting && !view.waiting && fringe.viewpoint !== undefined) || this.isSimple(view);
+    const viewpoint = isSimple ? view.loneViewpoint : undefined;
+    if (viewpoint && this.fringes.holds(fringe, viewpoint, known)) {
       this.checkFringe(view, viewpoint);
       return;
     }
     fringe.drop();
+    const { viewpoints } = view.focus;
     const isArmy = isSimple && !this.hasOwnRadii && !view.viewer.box && viewpoints.length > MAX_LONE_VIEWPOINTS;
     if (isArmy && view.frontier && this.frontiers.holds(view.frontier, viewpoints)) {
       this.checkFrontier(view, view.frontier);
@@ -97,11 +96,11 @@ export class Scanner {
     this.findEntering();
   }
 
-  private checkFringe({ fringe, known }: ClientView, { slot }: Viewpoint): void {
+  private checkFringe({ fringe, known, phase }: ClientView, { slot }: Viewpoint): void {
     const { sighting } = this;
     sighting.begin(known, Verdict.InRange);
     sighting.survivorsEnd = sighting.count;
-    this.fringes.check(fringe, known);
+    this.fringes.check(fringe, known, phase);
     this.findEntering();
     if (slot < 0) return;
     if (fringe.ownRow >= known.length || known.slot(fringe.ownRow) !== slot) fringe.ownRow = known.indexOf(slot);

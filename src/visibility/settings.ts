@@ -27,6 +27,8 @@ export interface InterestSettings {
   /** Whether any collection has tiers of its own. */
   hasCollectionTiers: boolean;
   bytesPerTick: number;
+  /** Set once any viewer has been given a budget of its own. */
+  hasViewerBudgets?: boolean;
   learnEvery: number;
   forgetEvery: number;
   visible: ((viewer: Viewer, entity: HostObject, target: HostObject) => boolean) | undefined;

@@ -21,6 +21,7 @@ export class Sighting {
   /** By row. `slots` is filled only past `knownCount`. */
   slots: Int32Array = new Int32Array(0);
   verdicts: Uint8Array = new Uint8Array(0);
+  private verdictWords: Int32Array = new Int32Array(0);
   /** From the nearest viewpoint to the entity's edge. It is negative inside the entity. */
   distances: Float64Array = new Float64Array(0);
   /** Whether the known list's rows have theirs. Only tiers and a tight budget need them: see `Distances`. */
@@ -44,7 +45,8 @@ export class Sighting {
     if (slots > this.marks.length) {
       this.marks = grown(this.marks, slots);
       this.slots = new Int32Array(this.marks.length);
-      this.verdicts = new Uint8Array(this.marks.length);
+      this.verdictWords = new Int32Array((this.marks.length >> 2) + 8);
+      this.verdicts = new Uint8Array(this.verdictWords.buffer);
       this.distances = new Float64Array(this.marks.length);
     }
   }
@@ -57,7 +59,7 @@ export class Sighting {
       this.base = 1;
     }
     this.unmarked = known;
-    this.verdicts.fill(verdict, 0, length);
+    fillBytes(this.verdictWords, Math.imul(verdict, 0x01010101), length);
     this.hasDistances = false;
     this.knownCount = length;
     this.count = length;
@@ -100,5 +102,13 @@ export class Sighting {
     this.verdicts[row] = verdict;
     this.distances[row] = distance;
     return row;
+  }
+}
+
+/** Fills up to 31 bytes too many. For a known list's length, that is quicker than a call of the native `fill`. */
+function fillBytes(words: Int32Array, word: number, length: number): void {
+  for (let at = 0; at << 2 < length; at = (at + 8) | 0) {
+    words[at] = words[at | 1] = words[at | 2] = words[at | 3] = word;
+    words[at | 4] = words[at | 5] = words[at | 6] = words[at | 7] = word;
   }
 }

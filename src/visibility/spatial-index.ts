@@ -4,6 +4,7 @@ import type { CollectionSettings } from "../layout/routes.js";
 import { lowestBit } from "../protocol/bits.js";
 import { grown } from "../tables/arrays.js";
 import { Bucket, CellStore, Filed, Grid } from "./cells.js";
+import { Disturbance, Disturbances } from "./disturbances.js";
 import type { Viewpoint } from "./focus.js";
 import type { Area } from "./reach.js";
 
@@ -12,12 +13,31 @@ const DEFAULT_CELL_SIZE = 100;
 const LEVEL_FACTOR = 4;
 const MAX_LEVEL = 12;
 const MASK_BITS = 32;
-const MAX_CALM_CELLS = 256;
-/** As a share of the cell size. A longer step disturbs its cells instead of counting as travel. */
-const SHORT_STEP = 1 / 64;
+/** `sift` reads four records at a time. */
+const MIN_ORDER = 2;
+/** Past this many disturbances in a patch, and one for every so many entities, scanning is the quicker way. */
+const MIN_DISTURBANCES = 64;
+const ENTITIES_PER_DISTURBANCE = 16;
+/** As a share of the cell size. A longer step is a disturbance, and does not count as travel. */
+const SHORT_STEP = 1 / 48;
 /** A layer that nobody has looked at for this long catches up with its moves when somebody does. */
 const IDLE_UPDATES = 16;
 const NO_GRIDS: readonly Grid[] = [];
+
+/** The current search. */
+enum Query {
+  X,
+  Y,
+  Z,
+  /** Squared: it finds what is further than `Inner` and no further than `Outer`. */
+  Inner,
+  Outer,
+  /** How far it reaches along each axis. */
+  ReachX,
+  ReachY,
+  ReachZ,
+  Length,
+}
 
 /** What the index reads of the entity table. */
 interface Places {
@@ -44,12 +64,11 @@ export class SpatialIndex {
   /** A room that starts with an endless radius is divided by its layers alone, of which many may be empty of viewers. */
   private readonly isEndless: boolean;
   private readonly hasOwnRadii: boolean;
-  /** The centre of the current search, its squared reach, and its reach along each axis. */
-  private readonly query = new Float64Array(7);
-  /** Counts updates. The next two name the last in which a bucket was disturbed, and in which a grid came or went. */
+  private readonly query = new Float64Array(Query.Length);
+  readonly disturbances = new Disturbances();
   updates = 0;
-  disturbedAt = 0;
-  rebuiltAt = 0;
+  /** For a client that last looked before this update, `travel` and the disturbances do not tell what has changed. */
+  continuousSince = 0;
   /** Adds up each update's longest short step, so no undisturbed entity has come further than it has grown. */
   travel = 0;
   /** Squared: the longest short step in this update, and the limit for one. */
@@ -117,8 +136,8 @@ export class SpatialIndex {
       if (isResized && this.grids[slot]) this.disturb(slot, grid);
       if (this.grids[slot]) this.move(slot, grid);
       else this.file(slot, grid);
-      if (isResized) this.disturb(slot, grid);
       this.store.sizes[2 * this.filings[2 * slot + 1] + Filed.Size] = size;
+      if (isResized) this.disturb(slot, grid);
     }
     const idleBefore = this.isEndless ? this.updates - IDLE_UPDATES : 0;
     let hasSkipped = false;
@@ -129,47 +148,48 @@ export class SpatialIndex {
       else hasSkipped = grid.isStale = true;
     }
     // Nothing is known of the steps that were skipped.
-    if (hasSkipped) this.rebuiltAt = this.disturbedAt = this.updates;
+    if (hasSkipped) this.continuousSince = this.updates;
     placed.length = 0;
     moved.length = 0;
     this.travel += Math.sqrt(this.steps[0]);
   }
 
-  /** Whether no bucket within `radius` has been disturbed after the update `since`. */
-  isCalm(grid: Grid, x: number, y: number, z: number, radius: number, since: number, isAtAnyHeight = false): boolean {
-    const { buckets, bounds, cellsPerUnit, mask } = grid;
-    const reach = radius + grid.largestSize;
-    const first = (centre: number, axis: number): number =>
-      Math.max(Math.floor((centre - reach) * cellsPerUnit), bounds[2 * axis]);
-    const last = (centre: number, axis: number): number =>
-      Math.min(Math.floor((centre + reach) * cellsPerUnit), bounds[2 * axis + 1]);
-    const firstColumn = first(x, 0);
-    const firstRow = first(y, 1);
-    const firstLevel = isAtAnyHeight ? bounds[4] : first(z, 2);
-    const columns = last(x, 0) - firstColumn + 1;
-    const rows = last(y, 1) - firstRow + 1;
-    const levels = (isAtAnyHeight ? bounds[5] : last(z, 2)) - firstLevel + 1;
-    if (!(columns > 0 && rows > 0 && levels > 0)) return true;
-    if (columns * rows * levels > MAX_CALM_CELLS) return false;
-    for (let level = 0; level < levels; level++) {
-      for (let row = 0; row < rows; row++) {
-        const start =
-          (firstColumn | 0) + Math.imul(firstRow + row, grid.rowStep) + Math.imul(firstLevel + level, grid.levelStep);
-        for (let column = 0; column < columns; column++) {
-          if (buckets[((start + column) & mask) * Bucket.Stride + Bucket.DisturbedAt] > since) return false;
-        }
+  /** Call once every client has looked. */
+  forgetDisturbances(): void {
+    if (this.disturbances.count === 0) return;
+    this.disturbances.clear();
+    this.continuousSince = this.updates;
+  }
+
+  /** Undefined for an entity without a place. */
+  gridOf(slot: number): Grid | undefined {
+    return this.grids[slot];
+  }
+
+  /** Lists in `found` the disturbances within the area, as offsets in their records. Returns their number. */
+  searchDisturbances(grid: Grid, x: number, y: number, z: number, area: Area): number {
+    const { records } = this.disturbances;
+    const { buckets } = grid;
+    this.aimAt(grid, x, y, z, area);
+    const touchedCount = this.listBuckets(grid);
+    const { touched } = this;
+    let count = 0;
+    for (let i = 0; i < touchedCount; i++) {
+      for (let at = buckets[touched[i] + Bucket.Disturbance]; at !== 0; at = records[at + Disturbance.Next] | 0) {
+        const dx = records[at] - x;
+        const dy = records[at + Disturbance.Y] - y;
+        if (!area.contains(dx, dy, records[at + Disturbance.Z] - z, records[at + Disturbance.Size])) continue;
+        if (count === this.found.length) this.found = grown(this.found, count + 1);
+        this.found[count++] = at;
       }
     }
-    return true;
+    return count;
   }
 
   /** Lists the entities whose edge is within `radius`, some perhaps twice. Returns their number. */
   search(grid: Grid, x: number, y: number, z: number, radius: number): number {
     this.aim(x, y, z, radius + grid.largestSize);
-    const touchedCount = this.listBuckets(grid);
-    let count = 0;
-    for (let i = 0; i < touchedCount; i++) count = this.sift(grid, this.touched[i], count);
-    return grid.largestSize > 0 ? this.narrow(count, radius) : count;
+    return this.siftAll(grid, radius);
   }
 
   /** Lists in `touched` the buckets that a search would read. Returns their number. */
@@ -178,15 +198,11 @@ export class SpatialIndex {
     return this.listBuckets(grid);
   }
 
-  searchAround(grid: Grid, { x, y, z }: Viewpoint, area: Area): number {
-    if (!area.isBox) return this.search(grid, x, y, z, area.radius);
-    const { query } = this;
-    query[0] = x;
-    query[1] = y;
-    query[2] = 0;
-    query[4] = area.halfWidth + grid.largestSize;
-    query[5] = area.halfHeight + grid.largestSize;
-    query[6] = Infinity;
+  /** It may leave out the entities whose centre is nearer than `hollow`. */
+  searchAround(grid: Grid, { x, y, z }: Viewpoint, area: Area, hollow = 0): number {
+    this.aimAt(grid, x, y, z, area);
+    if (hollow > 0) this.query[Query.Inner] = hollow * hollow;
+    if (!area.isBox) return this.siftAll(grid, area.radius);
     const touchedCount = this.listBuckets(grid);
     let count = 0;
     for (let i = 0; i < touchedCount; i++) count = this.siftBox(grid, this.touched[i], count);
@@ -204,25 +220,43 @@ export class SpatialIndex {
 
   private aim(x: number, y: number, z: number, reach: number): void {
     const { query } = this;
-    query[0] = x;
-    query[1] = y;
-    query[2] = z;
-    query[3] = reach * reach;
-    query[4] = reach;
-    query[5] = reach;
-    query[6] = reach;
+    query[Query.X] = x;
+    query[Query.Y] = y;
+    query[Query.Z] = z;
+    query[Query.Inner] = -1;
+    query[Query.Outer] = reach * reach;
+    query[Query.ReachX] = reach;
+    query[Query.ReachY] = reach;
+    query[Query.ReachZ] = reach;
   }
 
-  /** Empty ones are left out. */
+  private aimAt({ largestSize }: Grid, x: number, y: number, z: number, area: Area): void {
+    this.aim(x, y, z, area.isBox ? Infinity : area.radius + largestSize);
+    if (!area.isBox) return;
+    this.query[Query.ReachX] = area.halfWidth + largestSize;
+    this.query[Query.ReachY] = area.halfHeight + largestSize;
+  }
+
+  private siftAll(grid: Grid, radius: number): number {
+    const touchedCount = this.listBuckets(grid);
+    let count = 0;
+    for (let i = 0; i < touchedCount; i++) count = this.sift(grid, this.touched[i], count);
+    return grid.largestSize > 0 ? this.narrow(count, radius) : count;
+  }
+
+  /** Those that are empty and undisturbed are left out. */
   private listBuckets(grid: Grid): number {
     const { query } = this;
     const { bounds, cellsPerUnit, mask, buckets } = grid;
-    const firstColumn = Math.max(Math.floor((query[0] - query[4]) * cellsPerUnit), bounds[0]);
-    const firstRow = Math.max(Math.floor((query[1] - query[5]) * cellsPerUnit), bounds[2]);
-    const firstLevel = Math.max(Math.floor((query[2] - query[6]) * cellsPerUnit), bounds[4]);
-    const width = Math.min(Math.floor((query[0] + query[4]) * cellsPerUnit), bounds[1]) - firstColumn + 1;
-    const height = Math.min(Math.floor((query[1] + query[5]) * cellsPerUnit), bounds[3]) - firstRow + 1;
-    const depth = Math.min(Math.floor((query[2] + query[6]) * cellsPerUnit), bounds[5]) - firstLevel + 1;
+    const firstColumn = Math.max(Math.floor((query[Query.X] - query[Query.ReachX]) * cellsPerUnit), bounds[0]);
+    const firstRow = Math.max(Math.floor((query[Query.Y] - query[Query.ReachY]) * cellsPerUnit), bounds[2]);
+    const firstLevel = Math.max(Math.floor((query[Query.Z] - query[Query.ReachZ]) * cellsPerUnit), bounds[4]);
+    const width =
+      Math.min(Math.floor((query[Query.X] + query[Query.ReachX]) * cellsPerUnit), bounds[1]) - firstColumn + 1;
+    const height =
+      Math.min(Math.floor((query[Query.Y] + query[Query.ReachY]) * cellsPerUnit), bounds[3]) - firstRow + 1;
+    const depth =
+      Math.min(Math.floor((query[Query.Z] + query[Query.ReachZ]) * cellsPerUnit), bounds[5]) - firstLevel + 1;
     if (!(width > 0 && height > 0 && depth > 0)) return 0;
 
     // With more cells than buckets, all buckets are read as one row.
@@ -239,7 +273,8 @@ export class SpatialIndex {
           (firstColumn | 0) + Math.imul(firstRow + row, grid.rowStep) + Math.imul(firstLevel + level, grid.levelStep);
         for (let column = 0; column < columns; column++) {
           const bucket = ((first + column) & mask) << 2;
-          if (buckets[bucket] !== buckets[bucket + Bucket.End]) touched[count++] = bucket;
+          const isUsed = (buckets[bucket] ^ buckets[bucket | Bucket.End]) | buckets[bucket | Bucket.Disturbance];
+          if (isUsed !== 0) touched[count++] = bucket;
         }
       }
     }
@@ -248,7 +283,8 @@ export class SpatialIndex {
 
   /**
    * Collects hits in a mask, so that neither a branch nor the address of a store depends on a distance. V8 checks
-   * each array and argument again in every round of a loop, so this one has one array and no arguments.
+   * each array again in every round of a loop, so this one has one array and takes four records at a time. Those past
+   * the bucket's end are within its block, and are masked off.
    */
   private sift(grid: Grid, bucket: number, from: number): number {
     const start = grid.buckets[bucket];
@@ -256,23 +292,24 @@ export class SpatialIndex {
     if (from + ((end - start) >> 2) >= this.found.length) this.found = grown(this.found, from + end - start + 1);
     const { found, query } = this;
     const { coordinates } = this.store;
-    const x = query[0];
-    const y = query[1];
-    const z = query[2];
-    const limit = query[3];
+    const x = query[Query.X];
+    const y = query[Query.Y];
+    const z = query[Query.Z];
+    const inner = query[Query.Inner];
+    const outer = query[Query.Outer];
     let count = from | 0;
     for (let first = start; first < end; first = (first + MASK_BITS * Filed.Stride) | 0) {
+      const records = Math.min(end - first, MASK_BITS * Filed.Stride) >> 2;
       let hits = 0;
-      for (
-        let at = (Math.min(end, first + MASK_BITS * Filed.Stride) - Filed.Stride) | 0;
-        at >= first;
-        at = (at - Filed.Stride) | 0
-      ) {
-        const dx = coordinates[at] - x;
-        const dy = coordinates[(at + Filed.Y) | 0] - y;
-        const dz = coordinates[(at + Filed.Z) | 0] - z;
-        hits = (hits << 1) | +(dx * dx + dy * dy + dz * dz <= limit);
+      for (let at = (first + (((records - 1) & ~3) << 2)) | 0; at >= first; at = (at - 4 * Filed.Stride) | 0) {
+        const a = squaredAt(coordinates, at, x, y, z);
+        const b = squaredAt(coordinates, (at + Filed.Stride) | 0, x, y, z);
+        const c = squaredAt(coordinates, (at + 2 * Filed.Stride) | 0, x, y, z);
+        const d = squaredAt(coordinates, (at + 3 * Filed.Stride) | 0, x, y, z);
+        hits = (hits << 4) | +(a <= outer) | (+(b <= outer) << 1) | (+(c <= outer) << 2) | (+(d <= outer) << 3);
+        if (inner > 0) hits &= ~(+(a < inner) | (+(b < inner) << 1) | (+(c < inner) << 2) | (+(d < inner) << 3));
       }
+      hits &= -1 >>> (MASK_BITS - records);
       for (; hits !== 0; hits &= (hits - 1) | 0) {
         found[count] = (first + (lowestBit(hits) << 2)) | 0;
         count = (count + 1) | 0;
@@ -287,10 +324,10 @@ export class SpatialIndex {
     if (from + ((end - start) >> 2) >= this.found.length) this.found = grown(this.found, from + end - start + 1);
     const { found, query } = this;
     const { coordinates } = this.store;
-    const x = query[0];
-    const y = query[1];
-    const reachX = query[4];
-    const reachY = query[5];
+    const x = query[Query.X];
+    const y = query[Query.Y];
+    const reachX = query[Query.ReachX];
+    const reachY = query[Query.ReachY];
     let count = from | 0;
     for (let at = start; at < end; at = (at + Filed.Stride) | 0) {
       const isInside =
@@ -308,9 +345,9 @@ export class SpatialIndex {
     let kept = 0;
     for (let i = 0; i < count; i++) {
       const at = found[i];
-      const dx = coordinates[at] - query[0];
-      const dy = coordinates[at + Filed.Y] - query[1];
-      const dz = coordinates[at + Filed.Z] - query[2];
+      const dx = coordinates[at] - query[Query.X];
+      const dy = coordinates[at + Filed.Y] - query[Query.Y];
+      const dz = coordinates[at + Filed.Z] - query[Query.Z];
       const reach = radius + sizes[2 * at + Filed.Size];
       if (dx * dx + dy * dy + dz * dz <= reach * reach) found[kept++] = at;
     }
@@ -336,7 +373,7 @@ export class SpatialIndex {
   }
 
   private setGrids(layer: unknown, grids: readonly Grid[]): void {
-    this.rebuiltAt = this.updates;
+    this.continuousSince = this.updates;
     if (layer === undefined) this.unlayered = grids;
     else if (grids.length > 0) this.layers.set(layer, grids);
     else this.layers.delete(layer);
@@ -368,8 +405,8 @@ export class SpatialIndex {
     } else {
       this.unfile(slot, grid);
       this.file(slot, grid);
-      if (!isShort) this.disturb(slot, grid);
     }
+    if (!isShort) this.disturb(slot, grid);
   }
 
   private use(grid: Grid): void {
@@ -390,9 +427,14 @@ export class SpatialIndex {
     return slots;
   }
 
+  /** Notes the place at which the entity is filed. */
   private disturb(slot: number, grid: Grid): void {
-    grid.buckets[this.filings[2 * slot] + Bucket.DisturbedAt] = this.updates;
-    this.disturbedAt = this.updates;
+    const { disturbances, store, filings } = this;
+    const limit = MIN_DISTURBANCES + this.grids.length / ENTITIES_PER_DISTURBANCE;
+    if (disturbances.count > limit) this.continuousSince = this.updates;
+    if (this.continuousSince === this.updates) return;
+    const at = filings[2 * slot + 1];
+    disturbances.add(grid.buckets, filings[2 * slot], slot, store.coordinates, at, store.sizes[2 * at + Filed.Size]);
   }
 
   private file(slot: number, grid: Grid): void {
@@ -422,7 +464,7 @@ export class SpatialIndex {
   private enlarge(buckets: Int32Array, bucket: number, length: number): void {
     const { store, filings } = this;
     const former = buckets[bucket];
-    const order = length === 0 ? 1 : buckets[bucket + Bucket.Order] + 1;
+    const order = length === 0 ? MIN_ORDER : buckets[bucket + Bucket.Order] + 1;
     const start = store.take(order);
     const { slots } = store;
     slots.copyWithin(2 * start, 2 * former, 2 * (former + length));
@@ -461,8 +503,7 @@ export class SpatialIndex {
     const { store } = this;
     const { places } = this.table;
     const buckets = grid.widen();
-    this.rebuiltAt = this.updates;
-    this.disturbedAt = this.updates;
+    this.continuousSince = this.updates;
     const slots = this.slotsIn(buckets);
     for (let bucket = 0; bucket < buckets.length; bucket += Bucket.Stride) {
       const end = buckets[bucket + Bucket.End];
@@ -474,4 +515,11 @@ export class SpatialIndex {
       else this.file(slot, grid);
     }
   }
+}
+
+function squaredAt(coordinates: Float64Array, at: number, x: number, y: number, z: number): number {
+  const dx = coordinates[at] - x;
+  const dy = coordinates[at | Filed.Y] - y;
+  const dz = coordinates[at | Filed.Z] - z;
+  return dx * dx + dy * dy + dz * dz;
 }

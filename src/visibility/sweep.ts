@@ -50,6 +50,7 @@ export class Sweep {
     let count = 0;
     for (let i = 0; i < touchedCount; i++) {
       const bucket = touched[i];
+      if (buckets[bucket] === buckets[bucket + Bucket.End]) continue;
       let head = heads[buckets[bucket] >> 2];
       if (head >= this.length || this.pending[head] !== ~buckets[bucket]) head = this.open(buckets, bucket);
       const { pending } = this;

@@ -91,7 +91,7 @@ const UNKNOWN: Explanation = {
 
 export class ViewerState extends Watchlist implements Viewer {
   readonly sessionId: string;
-  seeAll = false;
+  private seesAll = false;
   data: HostObject = {};
   /** Replaced by each change. */
   groups: readonly GroupState[] = NO_GROUPS;
@@ -105,10 +105,19 @@ export class ViewerState extends Watchlist implements Viewer {
   constructor(
     public client: InterestClient,
     /** The room's settings, which `configure` changes in place. */
-    private readonly defaults: { readonly radius: number; readonly bytesPerTick: number },
+    private readonly defaults: { readonly radius: number; readonly bytesPerTick: number; hasViewerBudgets?: boolean },
   ) {
     super("viewer");
     this.sessionId = client.sessionId;
+  }
+
+  get seeAll(): boolean {
+    return this.seesAll;
+  }
+
+  set seeAll(value: boolean) {
+    this.seesAll = value;
+    this.edits++;
   }
 
   get radius(): number {
@@ -120,6 +129,7 @@ export class ViewerState extends Watchlist implements Viewer {
       throw failure(`viewer.radius is ${show(value)}. Set it to a number from 0 up.`);
     }
     this.ownRadius = value;
+    this.edits++;
   }
 
   get bytesPerTick(): number {
@@ -133,11 +143,13 @@ export class ViewerState extends Watchlist implements Viewer {
       );
     }
     this.ownBudget = value && Math.floor(value);
+    this.edits++;
+    this.defaults.hasViewerBudgets ||= this.bytesPerTick < Infinity;
   }
 
   followOwn(): this {
     this.targets = undefined;
-    this.revision++;
+    this.revise();
     return this;
   }
 
@@ -147,22 +159,26 @@ export class ViewerState extends Watchlist implements Viewer {
 
   set box(value: Box | undefined) {
     this.ownBox = value === undefined ? undefined : checkBox(value);
+    this.edits++;
   }
 
   join(group: Group): this {
     const joined = checkGroup("join", group);
     if (!this.groups.includes(joined)) this.groups = [...this.groups, joined];
+    this.edits++;
     return this;
   }
 
   leave(group: Group): this {
     const left = checkGroup("leave", group);
     if (this.groups.includes(left)) this.groups = this.groups.filter((other) => other !== left);
+    this.edits++;
     return this;
   }
 
   expand(): this {
     this.wantsExpansion = true;
+    this.edits++;
     return this;
   }
 

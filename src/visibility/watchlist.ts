@@ -31,8 +31,15 @@ export class Watchlist {
   readonly lives = new WeakMap<object, number>();
   /** Counts changes to the targets and the pins. */
   revision = 0;
+  /** Counts changes of any kind. */
+  edits = 0;
 
   constructor(readonly owner: "viewer" | "group") {}
+
+  protected revise(): void {
+    this.revision++;
+    this.edits++;
+  }
 
   follow(...targets: object[]): this {
     for (const target of targets) {
@@ -48,7 +55,7 @@ export class Watchlist {
     }
     for (const target of targets) this.lives.delete(target);
     this.targets = targets;
-    this.revision++;
+    this.revise();
     return this;
   }
 
@@ -58,13 +65,13 @@ export class Watchlist {
     }
     this.lives.delete(entity);
     this.pins.add(entity);
-    this.revision++;
+    this.revise();
     return this;
   }
 
   unpin(entity: object): this {
     this.pins.delete(entity);
-    this.revision++;
+    this.revise();
     return this;
   }
 }

@@ -1,0 +1,83 @@
+import { Hot, News } from "../capture/entity-table.js";
+import { DeltaKey, keyFor, maxGapOf } from "../schedule/delta-keys.js";
+import { isTiered, tierAt } from "../schedule/tiers.js";
+import { IntList } from "../tables/arrays.js";
+import { type KnownList, Pair, State, tierIn } from "../visibility/known-list.js";
+import { Verdict } from "../visibility/verdicts.js";
+import type { FrameParts } from "./parts.js";
+import { copySteady, skipUnchanged } from "./steady-rows.js";
+
+/** Goes through a client's known list, and finds the entities that have changed and whose tier has its turn. */
+export class DueFinder {
+  /** The rows whose personal places changed, which never wait. */
+  readonly personalRows = new IntList();
+
+  constructor(private readonly parts: FrameParts) {}
+
+  find({ pairs, length }: KnownList, isItemized: boolean): void {
+    const { plan, pieces, world, sighting } = this.parts;
+    const { hot } = world.table;
+    const { leaving } = sighting;
+    plan.clearUpdates(isItemized);
+    this.personalRows.length = 0;
+    for (let row = 0, gone = 0; row < length; gone++, row++) {
+      const end = gone < leaving.length ? leaving.items[gone] : length;
+      while (row < end) {
+        const start = skipUnchanged(pairs, hot, row, end);
+        row = isItemized || start === end ? start : copySteady(pairs, hot, start, end, plan, pieces);
+        if (row > start) {
+          plan.addRun(start, row);
+          plan.steadyCount += row - start;
+        } else if (row < end) {
+          row = this.itemize(pairs, row, isItemized ? end : row + 1);
+        }
+      }
+    }
+  }
+
+  /** The loop for everything that is not in step: tiers, delays, first updates and personal changes. */
+  private itemize(pairs: Int32Array, from: number, to: number): number {
+    const { world, plan, sighting, settings, deltas, pieces } = this.parts;
+    const { hot, depth, layouts } = world.table;
+    const { verdicts, distances } = sighting;
+    const { tick } = world;
+    const maxGap = maxGapOf(depth);
+    const hasTiers = isTiered(settings);
+    for (let row = from; row < to; row++) {
+      const at = row * Pair.Stride;
+      const entity = pairs[at] * Hot.Stride;
+      const gap = (hot[entity] - pairs[at + Pair.Version]) | 0;
+      const state = pairs[at + Pair.State];
+      const news = hot[entity + Hot.News] | (state & State.Lags);
+      if ((gap | news) === 0 || verdicts[row] > Verdict.Lingering) continue;
+      const hasRecords = (news & ~News.Personal) !== 0;
+      if (news & News.Personal) this.personalRows.push(row);
+      if (gap === 0 && !hasRecords) continue;
+
+      const tiers = hasTiers && ((settings.hasCollectionTiers && layouts[pairs[at]].settings.tiers) || settings.tiers);
+      if (tiers && tiers.length > 0) {
+        const current = tierIn(state);
+        const tier = tierAt(tiers, distances[row], current);
+        const { every } = tiers[tier];
+        if (tier !== current) pairs[at + Pair.State] = state + ((tier - current) << State.TierShift);
+        const isTurn = every === 1 || ((tick + hot[entity + Hot.Phase]) | 0) % every === 0;
+        const isOverdue = (state & (State.CountMask << State.OverdueShift)) !== 0;
+        if (!isTurn && !isOverdue && verdicts[row] !== Verdict.Followed) {
+          if (hasRecords) plan.postponed.push(row);
+          continue;
+        }
+      }
+      if (hasRecords) plan.recorded.push(row);
+      const key = gap === 0 ? DeltaKey.None : keyFor(gap, state & State.TrailMask, maxGap);
+      const position = plan.dueCount++;
+      const piece = plan.isItemized || gap === 0 ? 0 : deltas.find(pairs[at], key);
+      plan.due[position] = row;
+      plan.keys[position] = key;
+      plan.deltas[position] = piece;
+      if (piece === 0) continue;
+      pieces.copy(piece, plan.bits);
+      plan.addRun(row, row + 1);
+    }
+    return to;
+  }
+}
