@@ -77,7 +77,8 @@ export class EntityTable {
   readonly changed = new IntList();
   count = 0;
 
-  private readonly forced = new Map<number, number>();
+  /** By slot: the lanes that this patch sends whatever they hold. */
+  readonly forced = new Map<number, number>();
   private readonly oddValues = new Map<number, number[]>();
   private readonly freeSlots: number[] = [];
   private readonly freeRings: number[][] = Array.from({ length: MAX_LANES + 1 }, () => []);
@@ -229,11 +230,11 @@ export class EntityTable {
     }
     changed.length = count;
     this.opened.length = 0;
-    if (forced.size > 0) forced.clear();
   }
 
   /** A slot is free once every client has been told of the deletion, so a known slot never changes meaning. */
   recycle(): void {
+    if (this.forced.size > 0) this.forced.clear();
     if (this.deleted.length === 0) return;
     this.deleted = this.deleted.filter(({ slot, layout }) => {
       if (this.rows[slot * Row.Stride + Row.Watchers] > 0) return true;

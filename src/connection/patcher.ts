@@ -73,7 +73,9 @@ export class Patcher {
     const indexed = performance.now();
 
     stage.forgetEncoded();
-    if (!isTiered(stage.settings) && !stage.datagrams) stage.deltas.encodeWatched();
+    const hasReliableClients = !stage.datagrams || connections.list.some(({ channel }) => !channel);
+    if (!isTiered(stage.settings) && !stage.outOfView && hasReliableClients)
+      stage.deltas.publish(world.journals.changed);
     events.begin(world, connections.list);
     const encoded = performance.now();
     const seeingShare = this.composeAll(timing);

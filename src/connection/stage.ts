@@ -98,7 +98,7 @@ export class Stage implements FrameParts {
       ? new StockFormat(world, this.pieces, this.stockIds)
       : new CompactFormat(world, this.pieces, this.typeTable);
     this.format.meter = previous?.format.meter;
-    this.deltas = new Deltas(world.table, this.format.deltaWriter);
+    this.deltas = new Deltas(world.table, this.pieces, this.format.deltaWriter);
     this.records = new Records(world, this.pieces, this.format);
     this.datagrams = packetBytes ? new Datagrams(this, packetBytes) : undefined;
     const retains = collections.some(({ everywhere, remember }) => everywhere || remember);

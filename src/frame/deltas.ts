@@ -1,11 +1,24 @@
-import { type EntityTable, Hot, Row } from "../capture/entity-table.js";
+import { type EntityTable, Hot, News, Row } from "../capture/entity-table.js";
+import type { Branch } from "../capture/nodes.js";
 
 import { DeltaKey } from "../schedule/delta-keys.js";
 import { grown, IntList } from "../tables/arrays.js";
+import type { Pieces } from "./pieces.js";
 
 export interface DeltaWriter {
   /** Returns a piece, which is empty if no lane differs. With `sizes`, adds each lane's bits to it. */
   encode(slot: number, key: number, sizes?: Int32Array): number;
+}
+
+/** All that a patch has of an entity for a client in step, as one integer: 0 for nothing, or else its delta's piece. */
+export enum Bulletin {
+  /** In place of a piece: the entity needs a closer look. */
+  Unusual = 1,
+  /** Added to a short piece if the entity has public records too. */
+  RecordsShift = 30,
+  Records = 1 << RecordsShift,
+  /** A longer delta is unusual. */
+  MaxBits = 1024,
 }
 
 /** The columns of `Deltas.variants`. */
@@ -18,6 +31,9 @@ enum Variant {
 
 /** Encodes an entity's delta at most once per patch and baseline, and only when some client needs it. */
 export class Deltas {
+  /** By slot. At four bytes each, they stay in the CPU's cache while all clients read them. */
+  bulletins: Int32Array = new Int32Array(0);
+  private readonly published = new IntList();
   /** By slot: its first variant, or 0. */
   private heads: Int32Array = new Int32Array(0);
   private variants: Int32Array = new Int32Array(64);
@@ -27,6 +43,7 @@ export class Deltas {
   constructor(
     private readonly table: EntityTable,
 
+    private readonly pieces: Pieces,
     readonly writer: DeltaWriter,
   ) {}
 
@@ -44,13 +61,35 @@ export class Deltas {
     this.heads = grown(heads, entities.length);
   }
 
-  /** One pass in the order of the changes misses the cache far less than encoding on demand does. */
-  encodeWatched(): void {
-    const { changed, rows } = this.table;
-    for (let i = 0; i < changed.length; i++) {
-      const slot = changed.items[i];
-      if (rows[slot * Row.Stride + Row.Watchers] > 0) this.encodeInStep(slot);
+  /** Fills `bulletins`. One pass in the order of the changes misses the cache far less than encoding on demand does. */
+  publish(branches: readonly Branch[]): void {
+    const { published, pieces } = this;
+    const { changed, forced, rows, hot, entities } = this.table;
+    this.bulletins = grown(this.bulletins, entities.length);
+    const { bulletins } = this;
+    if (published.length << 4 > bulletins.length) bulletins.fill(0);
+    else for (let i = 0; i < published.length; i++) bulletins[published.items[i]] = 0;
+    published.reserve(changed.length + branches.length);
+    const slots = published.items;
+    let count = 0;
+    for (let i = 0, { items, length } = changed; i < length; i++) {
+      const slot = items[i];
+      if (rows[(Math.imul(slot, Row.Stride) + Row.Watchers) | 0] === 0) continue;
+      const piece = this.encodeInStep(slot);
+      bulletins[slot] = piece > 0 || (piece < 0 && pieces.bits(piece) <= Bulletin.MaxBits) ? piece : Bulletin.Unusual;
+      slots[count++] = slot;
     }
+    for (const slot of forced.keys()) if (bulletins[slot] !== 0) bulletins[slot] = Bulletin.Unusual;
+    for (let i = 0; i < branches.length; i++) {
+      const { entity } = branches[i];
+      const news = entity?.isAlive ? hot[entity.slot * Hot.Stride + Hot.News] : 0;
+      if (!entity || news === 0) continue;
+      const { slot } = entity;
+      const isUsual = news === News.Public && bulletins[slot] > Bulletin.Unusual;
+      bulletins[slot] = isUsual ? bulletins[slot] | Bulletin.Records : Bulletin.Unusual;
+      slots[count++] = slot;
+    }
+    published.length = count;
   }
 
   /** The piece for a client whose baseline has this key. */

@@ -5,7 +5,7 @@ import { IntList } from "../tables/arrays.js";
 import { type KnownList, Pair, State, tierIn } from "../visibility/known-list.js";
 import { Verdict } from "../visibility/verdicts.js";
 import type { FrameParts } from "./parts.js";
-import { copySteady, skipUnchanged } from "./steady-rows.js";
+import { copyLong, copyShort, skipUnchanged } from "./steady-rows.js";
 
 /** Goes through a client's known list, and finds the entities that have changed and whose tier has its turn. */
 export class DueFinder {
@@ -14,29 +14,42 @@ export class DueFinder {
 
   constructor(private readonly parts: FrameParts) {}
 
+  /** Only a list that is `currentAt` this patch need not be itemized. */
   find({ pairs, length }: KnownList, isItemized: boolean): void {
-    const { plan, pieces, world, sighting } = this.parts;
-    const { hot } = world.table;
+    const { plan, pieces, deltas, sighting } = this.parts;
     const { leaving } = sighting;
+    const { bulletins } = deltas;
     plan.clearUpdates(isItemized);
     this.personalRows.length = 0;
+    if (isItemized) {
+      this.itemize(pairs, 0, length);
+      return;
+    }
     for (let row = 0, gone = 0; row < length; gone++, row++) {
       const end = gone < leaving.length ? leaving.items[gone] : length;
       while (row < end) {
-        const start = skipUnchanged(pairs, hot, row, end);
-        row = isItemized || start === end ? start : copySteady(pairs, hot, start, end, plan, pieces);
-        if (row > start) {
+        const start = row;
+        const bulletin = bulletins[pairs[row * Pair.Stride]];
+        if (bulletin === 0) {
+          row = skipUnchanged(pairs, bulletins, start, end);
+          continue;
+        }
+        row =
+          bulletin > 0
+            ? copyShort(pairs, bulletins, start, end, plan.bits, plan.recorded)
+            : copyLong(pairs, bulletins, start, end, plan.bits, pieces.out.words);
+        if (row === start) {
+          this.itemize(pairs, start, ++row);
+        } else {
           plan.addRun(start, row);
           plan.steadyCount += row - start;
-        } else if (row < end) {
-          row = this.itemize(pairs, row, isItemized ? end : row + 1);
         }
       }
     }
   }
 
   /** The loop for everything that is not in step: tiers, delays, first updates and personal changes. */
-  private itemize(pairs: Int32Array, from: number, to: number): number {
+  private itemize(pairs: Int32Array, from: number, to: number): void {
     const { world, plan, sighting, settings, deltas, pieces } = this.parts;
     const { hot, depth, layouts } = world.table;
     const { verdicts, distances } = sighting;
@@ -78,6 +91,5 @@ export class DueFinder {
       pieces.copy(piece, plan.bits);
       plan.addRun(row, row + 1);
     }
-    return to;
   }
 }

@@ -8,7 +8,7 @@ import type { Plan } from "../schedule/plan.js";
 export enum Piece {
   LengthBits = 5,
   LengthMask = 31,
-  MaxShort = 26,
+  MaxShort = 25,
 }
 
 /** An arena that has grown past this is given up once it is empty. */
@@ -41,6 +41,8 @@ export class Pieces {
     const bits = out.length - (start + 1) * 32;
     if (bits > Piece.MaxShort) {
       out.words[start] = bits;
+      // Copying reads whole pairs of words.
+      out.reserve(96);
       return -start;
     }
     out.length = start * 32;

@@ -58,7 +58,8 @@ export class Planner implements Prices {
     const hasTiers = isTiered(settings);
     if (hasTiers) this.measure();
     this.outOfView?.begin(client);
-    const isItemized = hasTiers || client.isTight || !!channel || !!this.outOfView || !!format.meter;
+    const mayLeaveBehind = hasTiers || !!channel || !!this.outOfView;
+    const isItemized = mayLeaveBehind || view.known.currentAt !== world.tick || client.isTight || !!format.meter;
     this.dueFinder.find(view.known, isItemized);
     // A quiet frame puts each update in its place among the callbacks, and the stock wire does so for one with records.
     const joinsRecords = plan.recorded.length > 0 && (format.inlinesLanes || client.budget < Infinity);
@@ -86,6 +87,7 @@ export class Planner implements Prices {
       client.isTight = false;
       for (let i = 0; i < sighting.candidates.length; i++) this.admit(sighting.candidates.items[i]);
     }
+    if (!mayLeaveBehind && !isFullState && !client.isTight) view.known.currentAt = world.tick + 1;
     if (channel?.isActive) datagrams?.route(format.meter);
     if (!hasPersonalPlaces) return;
     replicator.delayed.clear();

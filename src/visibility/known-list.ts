@@ -48,6 +48,8 @@ export class KnownList {
   length = 0;
   /** The last patch in which an entity entered or left. */
   changedIn = 0;
+  /** The patch after the last one that left the client with everything. */
+  currentAt = -1;
 
   slot(index: number): number {
     return this.pairs[index * Pair.Stride];
@@ -65,6 +67,7 @@ export class KnownList {
 
   /** For a client whose values came another way, so that it predicts nothing from them. */
   setVersion(index: number, version: number): void {
+    if (((version - this.get(index, Pair.Version)) | 0) < 0) this.currentAt = -1;
     this.pairs[index * Pair.Stride + Pair.Version] = version;
     this.pairs[index * Pair.Stride + Pair.State] &= ~State.TrailMask;
   }

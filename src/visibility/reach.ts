@@ -1,17 +1,9 @@
 import type { Viewpoint } from "./focus.js";
 import type { InterestSettings } from "./settings.js";
 
-export function isInCircle(dx: number, dy: number, dz: number, size: number, radius: number): boolean {
-  return dx * dx + dy * dy + dz * dz <= (radius + size) * (radius + size);
-}
-
-export function isInBox(dx: number, dy: number, size: number, halfWidth: number, halfHeight: number): boolean {
-  const beyondX = Math.abs(dx) - halfWidth;
-  const beyondY = Math.abs(dy) - halfHeight;
-  // Twice the part above zero. `Math.max` would take a branch that the CPU cannot predict.
-  const outsideX = beyondX + Math.abs(beyondX);
-  const outsideY = beyondY + Math.abs(beyondY);
-  return outsideX * outsideX + outsideY * outsideY <= 4 * size * size;
+/** `Math.max` would take a branch that the CPU cannot predict. */
+function positivePart(value: number): number {
+  return (value + Math.abs(value)) / 2;
 }
 
 /** A circle around a viewpoint, or a box. */
@@ -23,15 +15,21 @@ export class Area {
 
   /** Whether it reaches the edge of an entity that lies this far from the viewpoint. */
   contains(dx: number, dy: number, dz: number, size: number): boolean {
-    return this.isBox
-      ? isInBox(dx, dy, size, this.halfWidth, this.halfHeight)
-      : isInCircle(dx, dy, dz, size, this.radius);
+    if (!this.isBox) return dx * dx + dy * dy + dz * dz <= (this.radius + size) * (this.radius + size);
+    const outsideX = positivePart(Math.abs(dx) - this.halfWidth);
+    const outsideY = positivePart(Math.abs(dy) - this.halfHeight);
+    return outsideX * outsideX + outsideY * outsideY <= size * size;
   }
 
-  /** Whether it goes on reaching that entity while the two come no more than `margin` further apart. */
-  holdsFast(dx: number, dy: number, dz: number, size: number, margin: number): boolean {
-    if (this.isBox) return this.contains(Math.abs(dx) + margin, Math.abs(dy) + margin, dz, size);
-    return margin < this.radius + size && this.contains(dx, dy, dz, size - margin);
+  /** How far that entity has to come to be reached. If it is, minus how far it can go and still be. */
+  distanceTo(dx: number, dy: number, dz: number, size: number): number {
+    if (!this.isBox) return Math.sqrt(dx * dx + dy * dy + dz * dz) - this.radius - size;
+    const beyondX = Math.abs(dx) - this.halfWidth;
+    const beyondY = Math.abs(dy) - this.halfHeight;
+    const outsideX = positivePart(beyondX);
+    const outsideY = positivePart(beyondY);
+    const depth = positivePart(-beyondX - positivePart(beyondY - beyondX));
+    return Math.sqrt(outsideX * outsideX + outsideY * outsideY) - depth - size;
   }
 
   /** Becomes an area that holds `forget`, and `inner` with a margin. */

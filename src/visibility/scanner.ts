@@ -56,7 +56,7 @@ export class Scanner {
     const { fringe, known } = view;
     const isSimple = (view.isCoasting && !view.waiting && fringe.viewpoint !== undefined) || this.isSimple(view);
     const viewpoint = isSimple ? view.loneViewpoint : undefined;
-    if (viewpoint && this.fringes.holds(fringe, viewpoint, known)) {
+    if (viewpoint && this.fringes.advance(fringe, viewpoint, known)) {
       this.checkFringe(view, viewpoint);
       return;
     }

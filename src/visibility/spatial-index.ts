@@ -74,6 +74,8 @@ export class SpatialIndex {
   /** Squared: the longest short step in this update, and the limit for one. */
   private readonly steps = new Float64Array(2);
   private filings: Int32Array = new Int32Array(0);
+  /** By slot: the coordinates in its record. Reading them there would miss the cache, and writing does not wait. */
+  private filed: Float64Array = new Float64Array(0);
 
   constructor(
     private readonly table: Places,
@@ -116,6 +118,7 @@ export class SpatialIndex {
     const { moved, placed } = this.placement;
     const { places, layers, layouts, entities } = this.table;
     this.filings = grown(this.filings, 2 * entities.length);
+    this.filed = grown(this.filed, 3 * entities.length);
     while (this.grids.length < entities.length) this.grids.push(undefined);
     this.updates++;
     this.steps[0] = 0;
@@ -382,30 +385,36 @@ export class SpatialIndex {
   private move(slot: number, grid: Grid): void {
     const { places } = this.table;
     const { coordinates } = this.store;
+    const { filed, steps } = this;
     const { cellsPerUnit } = grid;
-    const x = places[slot * Place.Stride];
-    const y = places[slot * Place.Stride + Place.Y];
-    const z = places[slot * Place.Stride + Place.Z];
-    const at = this.filings[2 * slot + 1];
-    const dx = x - coordinates[at];
-    const dy = y - coordinates[at + Filed.Y];
-    const dz = z - coordinates[at + Filed.Z];
-    const step = dx * dx + dy * dy + dz * dz;
-    const isShort = step <= this.steps[1];
-    if (!isShort) this.disturb(slot, grid);
-    else if (step > this.steps[0]) this.steps[0] = step;
+    const x = places[slot << 2];
+    const y = places[(slot << 2) | Place.Y];
+    const z = places[(slot << 2) | Place.Z];
+    const own = Math.imul(slot, 3);
+    const formerX = filed[own];
+    const formerY = filed[(own + 1) | 0];
+    const formerZ = filed[(own + 2) | 0];
+    const step = (x - formerX) * (x - formerX) + (y - formerY) * (y - formerY) + (z - formerZ) * (z - formerZ);
     const staysInCell =
-      Math.floor(x * cellsPerUnit) === Math.floor(coordinates[at] * cellsPerUnit) &&
-      Math.floor(y * cellsPerUnit) === Math.floor(coordinates[at + Filed.Y] * cellsPerUnit) &&
-      (dz === 0 || Math.floor(z * cellsPerUnit) === Math.floor(coordinates[at + Filed.Z] * cellsPerUnit));
-    if (staysInCell) {
-      coordinates[at] = x;
-      coordinates[at + Filed.Y] = y;
-      coordinates[at + Filed.Z] = z;
-    } else {
-      this.unfile(slot, grid);
-      this.file(slot, grid);
+      Math.floor(x * cellsPerUnit) === Math.floor(formerX * cellsPerUnit) &&
+      Math.floor(y * cellsPerUnit) === Math.floor(formerY * cellsPerUnit) &&
+      (z === formerZ || Math.floor(z * cellsPerUnit) === Math.floor(formerZ * cellsPerUnit));
+    const isShort = step <= steps[1];
+    if (isShort && step > steps[0]) steps[0] = step;
+    if (!staysInCell || (!isShort && this.continuousSince !== this.updates)) {
+      this.refile(slot, grid, isShort);
+      return;
     }
+    const at = this.filings[(slot << 1) | 1];
+    coordinates[at] = filed[own] = x;
+    coordinates[at | Filed.Y] = filed[(own + 1) | 0] = y;
+    coordinates[at | Filed.Z] = filed[(own + 2) | 0] = z;
+  }
+
+  private refile(slot: number, grid: Grid, isShort: boolean): void {
+    if (!isShort) this.disturb(slot, grid);
+    this.unfile(slot, grid);
+    this.file(slot, grid);
     if (!isShort) this.disturb(slot, grid);
   }
 
@@ -450,7 +459,7 @@ export class SpatialIndex {
     const at = buckets[bucket + Bucket.End];
     buckets[bucket + Bucket.End] += Filed.Stride;
     for (let axis = 0; axis < 3; axis++) {
-      store.coordinates[at + axis] = places[place + axis];
+      store.coordinates[at + axis] = this.filed[3 * slot + axis] = places[place + axis];
       grid.cover(axis, places[place + axis]);
     }
     store.sizes[2 * at + Filed.Size] = places[place + Place.Size];
