@@ -30,6 +30,17 @@ onBothWires("findings of the property tests", (open) => {
     assert.equal(me.state.units.get("hunter").target, undefined);
   });
 
+  quietly("a number is inserted before one that rounds to the same", () => {
+    const state = stateWith({ units: { map: Unit }, levels: ["uint8"] });
+    const room = open(state);
+    state.levels.push(1.25);
+    const me = joinAt(room, "me");
+    room.patch();
+    state.levels.unshift(1);
+    room.patch();
+    assert.deepEqual([...me.state.levels], [1, 1]);
+  });
+
   quietly("an entity from the full state that leaves and returns brings its set", () => {
     const state = stateWith({ units: { map: Unit } });
     const room = open(state);

@@ -1,7 +1,7 @@
 import { elementsOf, treeOf } from "../host/instances.js";
 import { arrayLog, INSERTS_ANYWHERE, type LoggedOp } from "../host/logs.js";
 import { Kind, type ValueType } from "../protocol/shapes.js";
-import { isInPlace, replay } from "./array-replay.js";
+import { type AsSent, isInPlace, replay } from "./array-replay.js";
 import { isUnchanged, matchInstances, matchPrimitives } from "./match.js";
 import { holds, type MirrorParts } from "./mirror.js";
 import type { ArrayOp, Contents, Edge, Image, Node, Stored } from "./nodes.js";
@@ -32,8 +32,9 @@ export class ArrayMirror {
       return;
     }
 
-    const replayed = trustsLog ? replay(log, before, live, INSERTS_ANYWHERE) : undefined;
     const holdsInstances = node.shape.item?.kind === Kind.Schema;
+    const asSent: AsSent = (raw) => (holdsInstances ? raw : this.world.primitives.read(node.shape.typeAt(0), raw));
+    const replayed = trustsLog ? replay(log, before, live, INSERTS_ANYWHERE, asSent) : undefined;
     const sources = replayed?.sources ?? (holdsInstances ? matchInstances : matchPrimitives)(before, live);
     // A pool may have handed an instance out again, which the log shows as an addition.
     if (holdsInstances && (isWhole || !replayed)) {
@@ -47,7 +48,7 @@ export class ArrayMirror {
     const image = journals.patchImage(node);
     if (!image) return;
     if (!earlier) image.raw = before;
-    image.ops = contents.hasGaps ? undefined : earlier ? replayAgain(node, image, log) : replayed?.ops;
+    image.ops = contents.hasGaps ? undefined : earlier ? replayAgain(node, image, log, asSent) : replayed?.ops;
   }
 
   /** Puts a new edge in the place of one that has changed its meaning. */
@@ -136,8 +137,13 @@ export class ArrayMirror {
 }
 
 /** For an array that a join has read in part. The log must also agree with the edges that it has got since. */
-function replayAgain(node: Node, { raw, list }: Image, log: readonly LoggedOp[]): ArrayOp[] | undefined {
-  const replayed = raw && list && replay(log, raw, elementsOf(node.instance), INSERTS_ANYWHERE);
+function replayAgain(
+  node: Node,
+  { raw, list }: Image,
+  log: readonly LoggedOp[],
+  asSent: AsSent,
+): ArrayOp[] | undefined {
+  const replayed = raw && list && replay(log, raw, elementsOf(node.instance), INSERTS_ANYWHERE, asSent);
   const agrees = replayed?.sources.every((source, i) => source < 0 || Object.is(list?.[source], node.values[i]));
   return agrees ? replayed?.ops : undefined;
 }

@@ -12,6 +12,9 @@ export interface Replay {
   sources: Int32Array;
 }
 
+/** Gives an item as the decoder gets it. */
+export type AsSent = (item: unknown) => unknown;
+
 const HOLE = -1;
 
 /** Whether the log only overwrites and appends, so that nothing but the items it names needs a look. */
@@ -31,6 +34,7 @@ export function replay(
   before: readonly unknown[],
   live: readonly unknown[],
   insertsAnywhere: boolean,
+  asSent: AsSent,
 ): Replay | undefined {
   // A cell is an index into `before`, a hole, or for the value of `ops[n]`, -2 - n.
   // An operation may skip a place that another one has yet to fill or to shift.
@@ -70,7 +74,8 @@ export function replay(
       continue;
     } else {
       if (op === Op.Add && previous !== undefined) {
-        if (at > 0 && !insertsAnywhere) return undefined;
+        // The decoder ignores an item that equals the one in its place, which rounding may have made it do.
+        if ((at > 0 && !insertsAnywhere) || asSent(previous) === asSent(value)) return undefined;
         op = Op.Insert;
         cells.copyWithin(at + 1, at, length++);
         hasInserted = true;
