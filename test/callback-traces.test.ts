@@ -1,10 +1,9 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
+import { runs, SEED } from "./support/seeds.js";
 import { play } from "./traces/play.js";
 
-/** `npm run test:long` raises the number of runs and draws a new seed. */
-const RUNS = 5 * Number(process.env.MODEL_RUNS ?? 30);
-const SEED = Number(process.env.MODEL_SEED ?? 1);
+const RUNS = 5 * runs(30);
 const games = fc.array(fc.noShrink(fc.noBias(fc.integer())), { maxLength: 120, size: "max" });
 
 describe("the callbacks of random games", () => {

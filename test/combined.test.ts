@@ -4,16 +4,14 @@ import { Bystanders } from "./combined/bystanders.js";
 import { Game } from "./combined/game.js";
 import { Referee } from "./combined/referee.js";
 import { silently } from "./support/console.js";
+import { runs, seeds } from "./support/seeds.js";
 
-/** `npm run test:long` raises the number of runs and draws a new seed. */
-const RUNS = Number(process.env.MODEL_RUNS ?? 10);
-const SEED = Number(process.env.MODEL_SEED ?? 1);
 const STEPS = 50;
 
 function holds(name, play) {
   it(name, function () {
     this.timeout(0);
-    for (let seed = SEED; seed < SEED + RUNS; seed++) {
+    for (const seed of seeds(runs(10))) {
       try {
         silently(() => play(seed));
       } catch (error) {

@@ -5,8 +5,8 @@ import { COLLECTIONS, collectionsWith, dataOf, listedOf, Realm } from "./far/rea
 import { joinAt, onBothWires, quietly, viewerOf } from "./support/arena.js";
 import { FaultyLink } from "./support/link.js";
 import { schema } from "./support/schemas.js";
+import { runs, seeds } from "./support/seeds.js";
 
-const SEEDS = Number(process.env.FAR_SEEDS ?? 2);
 const [RADIUS, FORGET_RADIUS, WIDTH] = [10, 12, 60];
 const DELAYS = {
   tiers: { tiers: [{ within: 4, every: 1 }, { every: 3 }] },
@@ -97,7 +97,7 @@ function play(realm, random) {
 }
 
 function forSeeds(run) {
-  for (let seed = 1; seed <= SEEDS; seed++) {
+  for (const seed of seeds(Math.ceil(runs(30) / 15))) {
     try {
       run(seeded(seed));
     } catch (error) {

@@ -3,34 +3,38 @@ import { TestRoom } from "colyseus-interest/testing";
 import fc from "fast-check";
 import { seeded } from "../bench/random.js";
 import { Game } from "./model/game.js";
-import { plans } from "./model/plan.js";
+import { MEAN_OPERATIONS, plans } from "./model/plan.js";
 import { Run } from "./model/run.js";
 import { LINE, schema, sdk } from "./support/schemas.js";
+import { runs, SEED } from "./support/seeds.js";
 
-/** `npm run test:long` raises the number of runs and draws a new seed. */
-const RUNS = Number(process.env.MODEL_RUNS ?? 30);
-const SEED = Number(process.env.MODEL_SEED ?? 1);
+/** `npm run test:long` sets how many operations the properties play between them. */
+const { MODEL_OPERATIONS, MODEL_PATH, MODEL_FAST } = process.env;
+let properties = 0;
 let operations = 0;
 
 function holds(name, settings, check = (plan) => new Run(plan).play()) {
+  // Each property plays games of its own.
+  const seed = SEED + properties++;
   it(name, function () {
     this.timeout(0);
     const property = fc.property(plans(settings), (plan) => {
-      operations += plan.operations.length;
       check(plan);
+      operations += plan.operations.length;
     });
+    const usual = MODEL_OPERATIONS ? Math.ceil(MODEL_OPERATIONS / properties / MEAN_OPERATIONS) : runs(30);
     fc.assert(property, {
-      numRuns: RUNS,
-      seed: SEED,
-      path: process.env.MODEL_PATH,
+      numRuns: MODEL_PATH ? 1 : usual,
+      seed,
+      path: MODEL_PATH,
       includeErrorInReport: true,
-      endOnFailure: !!process.env.MODEL_FAST,
+      endOnFailure: !!MODEL_FAST,
     });
   });
 }
 
 describe("random games", () => {
-  after(() => process.env.MODEL_RUNS && console.log(`\n  ${operations} operations with seed ${SEED}`));
+  after(() => MODEL_OPERATIONS && console.log(`\n  ${operations} operations with seed ${SEED}`));
 
   for (const wire of ["compact", "schema"]) {
     holds(`${wire}: clients equal the filtered state after every patch`, { wire });

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { seeded } from "../bench/random.js";
 import { build, onBothWires, put, quietly, stateWith } from "./support/arena.js";
 import { define, newCollection } from "./support/schemas.js";
+import { seeds } from "./support/seeds.js";
 
 const Spot = define("Spot", { x: "float64", y: "float64" });
 const Thing = define("Thing", {
@@ -93,7 +94,7 @@ onBothWires("near", (open) => {
   }
 
   it("agrees with brute force between any two changes, and alters no byte", () => {
-    for (let seed = 1; seed <= 12; seed++) assert.deepEqual(play(seed, true), play(seed, false));
+    for (const seed of seeds(12)) assert.deepEqual(play(seed, true), play(seed, false));
   });
 
   for (const [title, spread] of Object.entries({ "an even crowd": 100, "a cluster": 0.001 })) {

@@ -5,9 +5,9 @@ import { build, joinAt, onBothWires, put, XY } from "./support/arena.js";
 import { logsOf, silently } from "./support/console.js";
 import { contentOf } from "./support/content.js";
 import { define, fieldsOf, kindOf, LINE, schema } from "./support/schemas.js";
+import { runs, seeds } from "./support/seeds.js";
 import { StockRoom } from "./support/stock-room.js";
 
-const GAMES = Number(process.env.MODEL_RUNS ?? 30);
 const STEPS = 40;
 const TAGS = [undefined, true, true, 1, 2];
 
@@ -82,7 +82,7 @@ class Game {
 
 onBothWires("random grants", (open) => {
   function play(mayRevoke, compare) {
-    for (let seed = 1; seed <= GAMES; seed++) {
+    for (const seed of seeds(runs(30))) {
       const random = seeded(seed);
       const Unit = randomClass(random, "Unit", 2, { ...XY });
       const State = define("State", { units: { type: { map: Unit }, view: random.pick([undefined, ...TAGS]) } });

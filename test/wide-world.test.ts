@@ -1,12 +1,11 @@
 /** The random games are a few cells wide. This world is many, so that the spatial hash and its short cuts matter. */
 import assert from "node:assert/strict";
 import { seeded } from "../bench/random.js";
+import { runs, seeds } from "./support/seeds.js";
 import { Skirmish } from "./support/skirmish.js";
 
 const SIDE = 700;
 const FORGET_FACTOR = 1.1;
-const SEEDS = Math.ceil(Number(process.env.MODEL_RUNS ?? 30) / 30);
-const FIRST_SEED = Number(process.env.MODEL_SEED ?? 1);
 
 function play(seed, { hasLayers, hasSizes, hasDepth }) {
   const random = seeded(seed);
@@ -71,7 +70,7 @@ describe("a wide world", () => {
     "all of them": { hasLayers: true, hasSizes: true, hasDepth: true },
   })) {
     it(`matches brute force with ${title}`, () => {
-      for (let round = 0; round < SEEDS; round++) play(FIRST_SEED + round, traits);
+      for (const seed of seeds(Math.ceil(runs(30) / 30))) play(seed, traits);
     });
   }
 });

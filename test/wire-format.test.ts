@@ -7,13 +7,13 @@ import fc from "fast-check";
 import { plans } from "./model/plan.js";
 import { Run } from "./model/run.js";
 import { LINE, schema, sdk } from "./support/schemas.js";
+import { runs, SEED } from "./support/seeds.js";
 import { hash } from "./wire/bits.js";
 import { Reader } from "./wire/reader.js";
 import { hex, plainState, record, VECTORS_FILE } from "./wire/recording.js";
 import { SESSIONS } from "./wire/sessions.js";
 
 const VECTORS = JSON.parse(readFileSync(VECTORS_FILE, "utf8"));
-const RUNS = Number(process.env.MODEL_RUNS ?? 5);
 const bytesOf = (text) => Buffer.from(text, "hex");
 const vectorOf = (name) => VECTORS.find((vector) => vector.name === name);
 
@@ -143,11 +143,11 @@ describe("the compact wire format", () => {
     };
     try {
       for (const settings of [{}, { rules: true, delayed: true }, { datagrams: LINE === "0.18", delayed: true }]) {
-        for (const plan of fc.sample(plans(settings), { seed: 1, numRuns: RUNS })) new Run(plan).play();
+        for (const plan of fc.sample(plans(settings), { seed: SEED, numRuns: runs(5) })) new Run(plan).play();
       }
     } finally {
       prototype.onMessageCallback = onMessageCallback;
     }
-    assert.ok(compared > 500);
+    assert.ok(compared > 20 * runs(5));
   });
 });

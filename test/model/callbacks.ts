@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { fieldsOf, kindOf, sdk } from "../support/schemas.js";
-import { reachable } from "./oracle.js";
+import { sdk } from "../support/schemas.js";
+import { describedFields, reachable } from "./fields.js";
 
 /**
  * A copy of a client's state that is built from callbacks alone. Stock's array callbacks do not tell the order,
@@ -17,55 +17,62 @@ export class CallbackMirror {
     this.#watch(room.state);
   }
 
-  assertComplete() {
-    for (const holder of reachable(this.room.state)) {
-      const copy = this.#copies.get(holder);
-      const same = (a, b) => a.length === b.length && a.every((value, index) => Object.is(value, b[index]));
-      assert.ok(copy, "no callback announced an instance");
-      if (copy instanceof Set) {
-        const items = holder.toArray();
-        assert.ok(
-          items.every((item) => copy.has(item)),
-          "callbacks missed an item of an array",
-        );
-        const lost = [...copy].filter((item) => typeof item === "object" && !items.includes(item));
-        assert.ok(
-          lost.every((item) => this.#removed.get(holder).has(item)),
-          "callbacks missed a removal from an array",
-        );
-        this.#removed.get(holder).clear();
-        for (const item of copy) if (!items.includes(item)) copy.delete(item);
-      } else if (copy instanceof Map) {
-        const entries = [...holder.entries()];
-        assert.ok(
-          same(
-            entries.map(([key]) => copy.get(key)),
-            entries.map(([, value]) => value),
-          ),
-          "callbacks missed an item",
-        );
-        assert.equal(copy.size, entries.length, "callbacks missed a removal");
-      } else {
+  assertComplete({ instances, collections } = reachable(this.room.state)) {
+    for (const instance of instances) {
+      const copy = this.#copyOf(instance);
+      for (const { name, index } of describedFields(instance)) {
+        const value = instance[name];
         // The decoder sees no change between the two zeros.
-        for (const { name } of fieldsOf(holder))
-          assert.ok(Object.is(copy[name], holder[name]) || holder[name] === copy[name], `callbacks missed ${name}`);
+        if (copy[index] !== value && !Object.is(copy[index], value)) assert.fail(`callbacks missed ${name}`);
       }
     }
+    for (const collection of collections) {
+      const copy = this.#copyOf(collection);
+      if (copy instanceof Set) this.#assertSameValues(collection, copy);
+      else this.#assertSameEntries(collection, copy);
+    }
+  }
+
+  #copyOf(holder) {
+    return this.#copies.get(holder) ?? assert.fail("no callback announced an instance");
+  }
+
+  #assertSameValues(array, copy) {
+    const items = new Set(array.toArray());
+    const removed = this.#removed.get(array);
+    for (const item of items) assert.ok(copy.has(item), "callbacks missed an item of an array");
+    for (const item of copy) {
+      if (items.has(item)) continue;
+      assert.ok(typeof item !== "object" || removed.has(item), "callbacks missed a removal from an array");
+      copy.delete(item);
+    }
+    if (removed.size > 0) removed.clear();
+  }
+
+  #assertSameEntries(collection, copy) {
+    let size = 0;
+    for (const [key, value] of collection.entries()) {
+      assert.ok(Object.is(copy.get(key), value), "callbacks missed an item");
+      size++;
+    }
+    assert.equal(copy.size, size, "callbacks missed a removal");
   }
 
   #watch(instance) {
     if (typeof instance !== "object" || this.#copies.has(instance)) return;
-    const copy = {};
+    const copy = [];
+    const callbacks = this.#$(instance);
     this.#copies.set(instance, copy);
-    for (const { name, type } of fieldsOf(instance)) {
-      const onValue = (value) => {
-        copy[name] = value;
-        if (kindOf(type) === "ref") this.#watch(value);
-        else if (value && value === instance[name] && kindOf(type) !== "primitive")
-          this.#watchItems(instance, name, kindOf(type));
-      };
-      this.#$(instance).listen(name, onValue, false);
-    }
+    for (const field of describedFields(instance)) callbacks.listen(field.name, this.#listener(instance, field), false);
+  }
+
+  #listener(instance, { name, index, kind }) {
+    const copy = this.#copies.get(instance);
+    return (value) => {
+      copy[index] = value;
+      if (kind === "ref") this.#watch(value);
+      else if (value && kind !== "primitive" && value === instance[name]) this.#watchItems(instance, name, kind);
+    };
   }
 
   #watchItems(instance, name, kind) {

@@ -3,7 +3,7 @@
 import { register } from "node:module";
 import { isMainThread } from "node:worker_threads";
 
-/** Each is a pattern in the built code, and what replaces it. */
+/** Each is a pattern in the built code, what replaces it, and which tests to run if not all. */
 export const FAULTS = {
   "a viewer's radius does not scale its forget radius": [/full \* forgetFactor/g, "forgetRadius"],
   "tagged fields go to everyone": [/viewGrants\(view, holder\.tree, tag\)/g, "true"],
@@ -14,9 +14,18 @@ export const FAULTS = {
   "a tier's phase reveals the slot": [
     /\] = hashOf\(table\.entity\(slot\)/g,
     "] = slot + 1 || hashOf(table.entity(slot)",
+    "the same with every option",
   ],
-  "a delayed record is forgotten": [/=== 0 && replica\.postpone\(table/g, "=== -1 && replica.postpone(table"],
-  "a lost datagram counts as received": [/this\.pending\.push\(plan\.due\[i\]\)/g, "baselines[at + 1] = version, $&"],
+  "a delayed record is forgotten": [
+    /=== 0 && replica\.postpone\(table/g,
+    "=== -1 && replica.postpone(table",
+    "converge with tiers",
+  ],
+  "a lost datagram counts as received": [
+    /this\.pending\.push\(plan\.due\[i\]\)/g,
+    "baselines[at + 1] = version, $&",
+    "datagrams",
+  ],
   "a skipped client is taken to be in step": [/\(replica\.postpone\(branch\), known\.pairs/g, "(known.pairs"],
   "a request for a full state is ignored": [/connection\.wantsResync && tick/g, "false && tick"],
 };
@@ -30,7 +39,7 @@ export function initialize(name) {
 export async function load(url, context, next) {
   const result = await next(url, context);
   return url.endsWith("/dist/esm/index.js")
-    ? { ...result, source: String(result.source).replaceAll(...fault) }
+    ? { ...result, source: String(result.source).replaceAll(fault[0], fault[1]) }
     : result;
 }
 

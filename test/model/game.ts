@@ -19,6 +19,7 @@ const FIXED_FIELDS = [
   "friends",
   "leader",
   "secret",
+  "pouch",
   "clock",
 ];
 
@@ -50,6 +51,9 @@ export class Game {
   spliced = new Set();
   #keys = 0;
 
+  /** Whether an entity may return to an array in the patch that took it out. Hidden entities decide how that is sent. */
+  allowsReturns = true;
+
   /** With `isTame`, it avoids what the stock encoder is known to get wrong. */
   constructor(
     private plan,
@@ -66,6 +70,7 @@ export class Game {
     const Gem = define("Gem", { tag: "uint32", carats: "uint8" });
     this.Place = define("Place", { ...coordinates, label: "string" });
     this.Item = define("Item", { tag: "uint32", count: "int16", ...declare(strip(plan.item), "i", Gem) });
+    this.Pouch = define("Pouch", { tag: "uint32", carats: "uint8" });
     this.RareItem = define("RareItem", { lore: "string" }, this.Item);
     this.Entity = define("Entity", {
       ...(position === "flat" ? coordinates : { at: this.Place }),
@@ -74,7 +79,7 @@ export class Game {
       size: "uint8",
       floor: "uint8",
       stealthy: "boolean",
-      ...(isTame ? {} : { secret: { type: "number", view: NEVER_GRANTED } }),
+      ...(isTame ? {} : { secret: { type: "number", view: NEVER_GRANTED }, pouch: { type: this.Pouch, view: 1 } }),
       ...declare(strip(plan.entity), "e", this.Item),
     });
     addFields(this.Entity, { target: this.Entity, friends: { array: this.Entity } });
@@ -150,8 +155,9 @@ export class Game {
   }
 
   spawn(random) {
-    const comesBack = !this.isTame && this.deleted.length > 0 && random.chance(0.3);
-    const entity = comesBack ? this.deleted.splice(random.int(this.deleted.length), 1)[0] : this.newEntity(random);
+    const dead = !this.isTame && random.chance(0.3) && random.pick(this.deleted);
+    const comesBack = dead && (this.allowsReturns || !this.spliced.has(dead));
+    const entity = comesBack ? this.deleted.splice(this.deleted.indexOf(dead), 1)[0] : this.newEntity(random);
     if (comesBack) this.moveTo(entity, this.randomPlace(random));
     for (let i = random.int(5); i > 0; i--) this.edit(random, entity);
     this.insert(random, entity);
@@ -198,9 +204,17 @@ export class Game {
     }
   }
 
+  /** Gives the entity a private child that no grant has reached. */
+  replacePouch(random, entity) {
+    entity.pouch = this.value(random, this.Pouch);
+  }
+
   relocate(random, entity) {
+    const container = random.pick(this.containers);
+    const mayReturn = container === this.homes.get(entity).container || this.spliced.has(entity);
+    if (!this.allowsReturns && container.kind === "array" && mayReturn) return;
     this.extract(entity);
-    this.insert(random, entity);
+    this.insert(random, entity, undefined, container);
   }
 
   link(random, entity) {

@@ -34,8 +34,6 @@ export class Noise {
   beforePatch() {
     const { game, random } = this;
     for (const entity of game.entities) if (random.chance(0.3)) entity.secret = random.int(1000);
-    // Only the host's log tells a return from a move, and any edit may spoil that log.
-    if ([...game.spliced].some((entity) => game.homes.has(entity))) return;
     const entity = random.pick(this.#hidden);
     const roll = entity ? random.int(10) : 0;
     if (roll < 3) {

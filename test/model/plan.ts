@@ -54,10 +54,14 @@ const lossyLink = fc.record({
   packetBytes: fc.constantFrom(64, 1024),
 });
 
+export const MEAN_OPERATIONS = 125;
+/** Without a bias, which would make most games too short to get anywhere. */
+const operations = fc.noBias(fc.array(fc.noShrink(fc.integer()), { maxLength: 2 * MEAN_OPERATIONS, size: "max" }));
+
 const none = fc.constant(undefined);
 
 /** Each operation is the seed from which the game draws what to do. */
-export function plans({ wire = "compact", rules = false, delayed = false, datagrams = false, operations = 250 }) {
+export function plans({ wire = "compact", rules = false, delayed = false, datagrams = false }) {
   return fc.record({
     wire: fc.constant(wire),
     schema: schemaPlan,
@@ -65,6 +69,6 @@ export function plans({ wire = "compact", rules = false, delayed = false, datagr
     rules: rules ? sightRules : none,
     delays: delayed ? delays : none,
     link: datagrams ? lossyLink : none,
-    operations: fc.array(fc.noShrink(fc.noBias(fc.integer())), { maxLength: operations, size: "max" }),
+    operations,
   });
 }

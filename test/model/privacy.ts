@@ -1,13 +1,10 @@
 /** What a view grants, by the tests that the stock encoder itself applies. `stock-privacy.test.ts` runs that encoder. */
 import assert from "node:assert/strict";
 import { fieldsOf, schema } from "../support/schemas.js";
+import { itemsOf } from "./fields.js";
 
 const TAGS = [1, 2];
 const AWAITS_REFRESH = 256;
-
-export function itemsOf(collection) {
-  return [...(collection?.toArray?.() ?? collection?.values() ?? [])];
-}
 
 /** The stock encoder's verdict depends on which holder came first, and on schema 5 on bookkeeping that it does itself. */
 function isShared(instance) {

@@ -7,10 +7,12 @@ import { silently } from "../support/console.js";
 import { FaultyLink } from "../support/link.js";
 import { LINE, schema, sdk } from "../support/schemas.js";
 import { CallbackMirror } from "./callbacks.js";
+import { assertSameState } from "./comparison.js";
+import { itemsOf, reachable } from "./fields.js";
 import { ANGLE_BITS, Game, STEP } from "./game.js";
 import { joinFarAway, Noise } from "./noise.js";
-import { assertSameState, CONE, FORGET_RADIUS, isClose, isSeen, RADIUS, reachable, WALLS } from "./oracle.js";
-import { assertStopsAtReferences, itemsOf, noteGrantsBeforeFrame, ownedBy } from "./privacy.js";
+import { CONE, FORGET_RADIUS, isClose, isSeen, POSITION_TOLERANCE, RADIUS, WALLS } from "./oracle.js";
+import { assertStopsAtReferences, noteGrantsBeforeFrame, ownedBy } from "./privacy.js";
 
 export function optionsFor(game, { wire, rules, delays = {}, link }) {
   const precision = Object.fromEntries([
@@ -44,6 +46,7 @@ export class Run {
   transcript = [];
   #joined = 0;
   #clock = 0;
+  #checks = 0;
   #hasOnlyWalked = false;
   /** By entity tag, the places that it has had in a frame. */
   #trails = new Map();
@@ -54,6 +57,7 @@ export class Run {
     private settings = {},
   ) {
     this.game = new Game(plan.schema);
+    this.game.allowsReturns = !settings.isWatched;
     this.room = new TestRoom({ sdk, state: this.game.state, timed: plan.timed, ...optionsFor(this.game, plan) });
     // Clients take their turns to scan in the order of their joins, so there visitors count.
     this.noise = settings.noise && new Noise(this.game, this.room, settings.noise, !plan.delays?.scanEvery);
@@ -92,8 +96,10 @@ export class Run {
     else if (roll < 166) this.players.splice(this.players.indexOf(player), 1)[0].test.leave();
     else if (roll < 170) this.reconnect(random, player);
     else if (roll < 171 && this.plan.wire === "compact") this.loseFrame(player);
+    else if (roll < 174) game.replacePouch(random, this.holderFor(random, player) ?? game.spawn(random));
     else if (roll < 186) this.grant(random, player);
     else if (roll < 193) this.steer(random, player);
+    else if (roll < 195) this.stall(random, player);
     else if (roll < 198) player.test.bufferedAmount = this.plan.delays && random.chance(0.6) ? 1e6 : 0;
     else if (roll < 199) this.settle();
     else if (random.chance(0.3)) this.replaceState(random);
@@ -159,12 +165,34 @@ export class Run {
     this.patch();
   }
 
-  grant(random, { test }) {
-    const { view } = test.client;
-    const holder = random.pick([this.game.state, ...this.game.entities]);
-    const below = [...ownedBy(this.game, holder)].filter((value) => value instanceof this.game.Item);
+  /** A socket that is full for a few patches, while something that its client has in view changes. */
+  stall(random, player) {
+    const { game } = this;
+    player.test.bufferedAmount = 1e6;
+    for (let i = random.int(2); i >= 0; i--) {
+      game.edit(random, this.holderFor(random, player) ?? game.state);
+      game.change(random);
+      this.#hasOnlyWalked = false;
+      this.patch();
+    }
+    player.test.bufferedAmount = 0;
+  }
+
+  /** Often the player's own entity, since what happens to most others is never seen. */
+  holderFor(random, { targets }) {
+    const { entities, homes } = this.game;
+    return random.chance(0.5) && homes.has(targets[0]) ? targets[0] : random.pick(entities);
+  }
+
+  grant(random, player) {
+    const { game } = this;
+    const { view } = player.test.client;
+    const holder = (random.chance(0.9) && this.holderFor(random, player)) || game.state;
+    const below = [...ownedBy(game, holder)].filter(
+      (value) => value instanceof game.Item || value instanceof game.Pouch,
+    );
     const instance = random.chance(0.5) ? holder : random.pick(below);
-    const tag = random.pick([undefined, undefined, 1, 2]);
+    const tag = random.pick([undefined, undefined, 1, 1, 2]);
     const isGrant = random.chance(0.65);
     if (!view || !instance) return;
     assertStopsAtReferences(this.game, view, instance, () => {
@@ -262,29 +290,37 @@ export class Run {
       this.#trails.set(entity.tag, trail);
     }
     for (const player of players) {
-      player.link?.step();
-      for (const pin of player.pins)
-        if (!game.entities.includes(pin)) player.pins.delete(pin) && player.viewer.unpin(pin);
+      const hasDelivered = player.link?.step();
+      for (const pin of player.pins) if (!game.homes.has(pin)) player.pins.delete(pin) && player.viewer.unpin(pin);
       if (player.isOffline) continue;
-      this.transcript.push(player.test.frames.map((frame) => Buffer.from(frame).toString("hex")).join(" "));
-      if (player.test.state.clock > player.lostAt) Object.assign(player, { lostAt: undefined, known: undefined });
-      if (this.isImmediate && player.lostAt === undefined) this.assertCurrent(player, this.lingers);
-      else this.assertPlausible(player);
-      player.mirror?.assertComplete();
+      const { test } = player;
+      if (this.settings.isWatched)
+        this.transcript.push(test.frames.map((frame) => Buffer.from(frame).toString("hex")).join(" "));
+      if (test.state.clock > player.lostAt) Object.assign(player, { lostAt: undefined, known: undefined });
+      if (test.bufferedAmount > 0) player.known = undefined;
+      // What depends on the client's state alone needs no second look until something reaches it.
+      const hasNews = hasDelivered || test.frames.length > 0;
+      if (hasNews) player.held = reachable(test.state);
+      const isCurrent = this.isImmediate && player.lostAt === undefined && test.bufferedAmount === 0;
+      if (isCurrent) this.assertCurrent(player, this.lingers);
+      else if (hasNews) this.assertPlausible(player);
+      if (hasNews) player.mirror?.assertComplete(player.held);
     }
   }
 
   assertCurrent(player, mayLinger) {
     const { game, plan } = this;
     const { test, viewer, scale } = player;
-    const heldTags = new Set(game.containers.flatMap(({ name }) => itemsOf(test.state[name]).map(({ tag }) => tag)));
+    const heldTags = new Set();
+    for (const { name } of game.containers) for (const { tag } of itemsOf(test.state[name])) heldTags.add(tag);
     const known = new Set(game.entities.filter(({ tag }) => heldTags.has(tag)));
     const keepsKnown = this.isImmediate && !this.lingers && player.known;
     for (const entity of game.entities) {
-      assert.equal(viewer.sees(entity), known.has(entity), `sees() is wrong about entity ${entity.tag}`);
+      if (viewer.sees(entity) !== known.has(entity)) assert.fail(`sees() is wrong about entity ${entity.tag}`);
       const mustKnow = isSeen(game, plan.rules, player, entity, RADIUS * scale);
       const mayKnow = isSeen(game, plan.rules, player, entity, FORGET_RADIUS * scale, mayLinger);
-      assert.ok(known.has(entity) ? mayKnow : !mustKnow, `entity ${entity.tag} is ${viewer.explain(entity).reason}`);
+      if (known.has(entity) ? !mayKnow : mustKnow)
+        assert.fail(`entity ${entity.tag} is ${viewer.explain(entity).reason}`);
       // Between the two radii an entity stays as it was, unless it became a new entity by changing places.
       const home = game.homes.get(entity);
       if (keepsKnown && !mustKnow && mayKnow && player.lastSeen.get(entity) === home) {
@@ -293,20 +329,24 @@ export class Run {
       player.lastSeen.set(entity, home);
     }
     player.known = known;
+    const explained = game.entities[this.#checks++ % game.entities.length];
+    if (explained) assert.equal(viewer.explain(explained).known, known.has(explained), "explain() is wrong");
     assertSameState(game, test.state, { known, view: test.client.view, exact: plan.timed ? player.targets : [] });
     if (!(plan.wire === "schema" && player.hasResynced)) {
-      assert.equal(test.room.serializer.decoder.root.refs.size, reachable(test.state).size, "references leaked");
+      const { instances, collections } = player.held;
+      assert.equal(test.room.serializer.decoder.root.refs.size, instances.size + collections.size, "references leaked");
     }
   }
 
   /** While updates are delayed, a position must still be one that the entity had. */
   assertPlausible(player) {
     const { game } = this;
-    for (const held of reachable(player.test.state)) {
+    for (const held of player.held.instances) {
       if (held.heading === undefined) continue;
       const position = game.positionOf(held);
-      const isHere = (place) => place.every((value, axis) => isClose(position[axis], value, { error: STEP / 2 }));
-      assert.ok(this.#trails.get(held.tag).findLast(isHere), `entity ${held.tag} was never at ${position}`);
+      const trail = this.#trails.get(held.tag);
+      if (!trail.findLast((place) => place.every((value, axis) => isClose(position[axis], value, POSITION_TOLERANCE))))
+        assert.fail(`entity ${held.tag} was never at ${position}`);
     }
     if (!this.plan.link) return;
     const packets = player.test.frames.filter((frame) => frame[0] & 0x40);

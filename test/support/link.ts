@@ -19,10 +19,12 @@ export class FaultyLink {
     if (this.random.chance(this.loss / 2)) this.#queue.push({ at: due(), deliver });
   };
 
-  /** Delivers what is due, then moves on by one patch. */
+  /** Delivers what is due, then moves on by one patch. Returns whether anything was due. */
   step() {
     const nextDue = () => this.#queue.findIndex(({ at }) => at <= this.#now);
+    const hasDue = nextDue() >= 0;
     for (let index = nextDue(); index >= 0; index = nextDue()) this.#queue.splice(index, 1)[0].deliver();
     this.#now++;
+    return hasDue;
   }
 }

@@ -50,11 +50,13 @@ export function newCollection(kind) {
   return new classes[kind]();
 }
 
+const scratch = Buffer.alloc(4096);
+
 /** What the stock codec makes of a primitive. */
 export function stockValue(type, value) {
   if (value === undefined || value === null) return undefined;
   if (type.quantized) return value;
-  const bytes = Buffer.alloc(32 + 4 * (value.length ?? 0));
+  const bytes = value.length > 1000 ? Buffer.alloc(32 + 4 * value.length) : scratch;
   schema.encode[type](bytes, value, { offset: 0 });
   return schema.decode[type](bytes, { offset: 0 });
 }
