@@ -41,6 +41,24 @@ onBothWires("findings of the property tests", (open) => {
     assert.deepEqual([...me.state.levels], [1, 1]);
   });
 
+  quietly("an ungranted write does not show in what a client gets after a stall", () => {
+    const [quiet, noisy] = [false, true].map((isNoisy) => {
+      const state = stateWith({ units: { map: Unit }, levels: ["uint8"], plot: { type: "string", view: true } });
+      const room = open(state);
+      const me = joinAt(room, "me");
+      room.patch();
+      me.bufferedAmount = 1e6;
+      if (isNoisy) state.plot = "treason";
+      room.patch();
+      me.bufferedAmount = 0;
+      state.levels.push(1);
+      state.levels.unshift(2);
+      room.patch();
+      return me.frames;
+    });
+    assert.deepEqual(noisy, quiet);
+  });
+
   quietly("an entity from the full state that leaves and returns brings its set", () => {
     const state = stateWith({ units: { map: Unit } });
     const room = open(state);

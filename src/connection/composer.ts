@@ -1,3 +1,4 @@
+import { hasPublicChanges } from "../capture/edits.js";
 import { Hot, News } from "../capture/entity-table.js";
 import { commitBaselines, commitKnownList } from "../frame/commit.js";
 import type { Timing } from "../frame/format.js";
@@ -82,7 +83,9 @@ export class Composer {
       known.pairs[row * Pair.Stride + Pair.State] |= State.Lags;
     }
     for (const branch of new Set(replica.changedBranches.splice(0))) {
-      replica.postpone(branch);
+      const journal = replica.journalOf(branch);
+      // The same holds for a hidden edit, which would show in how later edits are encoded.
+      if (journal && (journal.sharings || hasPublicChanges(journal))) replica.postpone(branch);
       replica.changedBranches.push(branch);
     }
     replica.doubtsAllSince = Math.min(replica.doubtsAllSince, world.tick);
