@@ -123,7 +123,7 @@ onBothWires("everywhere and remember, against brute force", (open, wire) => {
   for (const kind of ["map", "array", "set"]) {
     quietly(`holds after every patch, in a ${kind}`, () =>
       forSeeds((random) => {
-        const realm = new Realm(kind);
+        const realm = new Realm(kind, wire === "compact");
         const step = play(realm, random);
         const room = start(realm);
         const seats = [];
@@ -182,7 +182,12 @@ onBothWires("everywhere and remember, against brute force", (open, wire) => {
               client.link = link.carry;
             }
             client.bufferedAmount = 0;
-            patch(90);
+            // A client whose full state was lost asks again only after more frames.
+            for (let i = 0; i < 70; i++) {
+              realm.state.clock = 70 * round + i;
+              patch(1);
+            }
+            patch(30);
             const isNear = ({ x, y }) => Math.hypot(x - oracle.x, y) <= RADIUS;
             oracle.inView = new Set(COLLECTIONS.flatMap((collection) => realm.all(collection)).filter(isNear));
             oracle.instances.clear();

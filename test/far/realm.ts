@@ -22,9 +22,9 @@ addFields(Unit, { target: Unit, friends: [Unit] });
 export const LISTED = ["name", "score", "x", "stats.level", "stats.title", "tags"];
 export const COLLECTIONS = ["players", "houses", "mobs"];
 const STATES = {
-  map: define("State", { players: { map: Unit }, houses: { map: Unit }, mobs: { map: Unit } }),
-  array: define("State", { players: [Unit], houses: [Unit], mobs: { map: Unit } }),
-  set: define("State", { players: { set: Unit }, houses: { set: Unit }, mobs: { map: Unit } }),
+  map: define("State", { players: { map: Unit }, houses: { map: Unit }, mobs: { map: Unit }, clock: "uint32" }),
+  array: define("State", { players: [Unit], houses: [Unit], mobs: { map: Unit }, clock: "uint32" }),
+  set: define("State", { players: { set: Unit }, houses: { set: Unit }, mobs: { map: Unit }, clock: "uint32" }),
 };
 
 export function collectionsWith(every = 1) {
@@ -32,7 +32,14 @@ export function collectionsWith(every = 1) {
 }
 
 export class Realm {
-  constructor(private kind) {
+  /** By item: "edit" or "trade", whichever came first. */
+  #fates = new WeakMap();
+
+  /** On the stock wire a remembered entity's item stays current once another has it in view, so there no item has both fates. */
+  constructor(
+    private kind,
+    private mixesFates = true,
+  ) {
     this.state = build(STATES[kind]);
   }
 
@@ -69,6 +76,11 @@ export class Realm {
     ])();
   }
 
+  #allows(item, fate) {
+    if (!this.#fates.has(item)) this.#fates.set(item, fate);
+    return this.mixesFates || this.#fates.get(item) === fate;
+  }
+
   /** `others` are those that it may refer to, and trade with. */
   changeUnlisted(unit, random, others) {
     const n = random.int(1000);
@@ -84,13 +96,16 @@ export class Realm {
       () => unit.gear && Object.assign(unit.gear, { count: n }),
       () => unit.bag.set(key, make(Item, { label: `b${n}`, count: 1 })),
       () => unit.bag.has(key) && unit.bag.delete(key),
-      () => unit.bag.has(key) && Object.assign(unit.bag.get(key), { count: n }),
+      () => {
+        const item = unit.bag.get(key);
+        if (item && this.#allows(item, "edit")) item.count = n;
+      },
       () => (unit.marks.size > 2 ? unit.marks.delete([...unit.marks.values()][0]) : unit.marks.add(n)),
       () => (unit.target = n % 4 ? other : undefined),
       () => (unit.friends.length > 1 ? unit.friends.pop() : unit.friends.includes(other) || unit.friends.push(other)),
       () => {
         const item = unit.bag.get(key);
-        if (!item || other === unit) return;
+        if (!item || other === unit || !this.#allows(item, "trade")) return;
         unit.bag.delete(key);
         other.bag.set(key, item);
       },

@@ -1,7 +1,7 @@
 /** Random edits of a state. It says what it did, so that a failure reads as a script. */
 import { build } from "../support/arena.js";
 import { logsOf } from "../support/console.js";
-import { kindOf, newCollection } from "../support/schemas.js";
+import { kindOf, LINE, newCollection } from "../support/schemas.js";
 import { Gains } from "./gains.js";
 import { newItem, newUnit, Stats } from "./state.js";
 
@@ -20,6 +20,8 @@ export class Moves {
   hasReplaced = false;
   /** By collection: for each of its places, whether this patch filled it. */
   #gains = new Map();
+  /** By collection: the methods that this patch called. */
+  #methods = new Map();
   #tags = 0;
 
   constructor(
@@ -32,7 +34,7 @@ export class Moves {
   }
 
   endPatch() {
-    for (const notes of [this.updated, this.linked, this.undone, this.#gains]) notes.clear();
+    for (const notes of [this.updated, this.linked, this.undone, this.#gains, this.#methods]) notes.clear();
     this.hasMoved = false;
     this.hasReplaced = false;
   }
@@ -169,6 +171,10 @@ export class Moves {
     this.script.push(`${name}.${method}(${values.map(show).join(", ")})`);
     if (!this.#gains.has(collection)) this.#gains.set(collection, new Gains(collection));
     if (this.#gains.get(collection).undoes(method, values)) this.undone.add(name);
+    const methods = [...(this.#methods.get(collection) ?? []), method].filter((other) => other !== "push");
+    this.#methods.set(collection, methods);
+    // These decoders look for an edit's previous item where it stood before the `unshift`.
+    if (LINE !== "0.18" && methods.length > 1 && methods.includes("unshift")) this.undone.add(name);
     if (method === "write") collection[values[0]] = values[1];
     // Schema 3 and 4 complain of some splices, and get their logs wrong.
     else logsOf(() => collection[method](...values));
