@@ -59,6 +59,24 @@ onBothWires("findings of the property tests", (open) => {
     assert.deepEqual(noisy, quiet);
   });
 
+  quietly("a record of the global state leaves the deltas around it intact", () => {
+    for (const options of [{ tiers: [{ within: 99, every: 1 }, { every: 2 }] }, { bytesPerTick: 40 }]) {
+      const state = stateWith({ units: { map: Unit }, isDay: "boolean" });
+      const room = open(state, options);
+      const units = [0, 8, 16].map((x) => put(state.units, `at ${x}`, Unit, { x }));
+      const clients = [0, 16].map((x) => joinAt(room, `from ${x}`, x));
+      room.patch(9);
+      for (let patch = 1; patch < 8; patch++) {
+        for (const unit of units) unit.y = Math.fround(Math.sin(patch + unit.x));
+        state.isDay = !state.isDay;
+        room.patch();
+      }
+      room.patch(9);
+      for (const client of clients)
+        for (const [key, { y }] of client.state.units) assert.equal(y, state.units.get(key).y);
+    }
+  });
+
   quietly("an entity from the full state that leaves and returns brings its set", () => {
     const state = stateWith({ units: { map: Unit } });
     const room = open(state);

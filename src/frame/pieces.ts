@@ -96,7 +96,8 @@ export class Pieces {
       words[into] = pending;
       at += (used + bits) >> 5;
       used = (used + bits) & 31;
-      pending = words[at];
+      // What was written to the arena after a piece may share its last word.
+      pending = words[at] & ~(-1 << used);
     }
     words[at] = pending;
     to.length = at * 32 + used;
