@@ -1,5 +1,6 @@
 import { elementsOf, treeOf } from "../host/instances.js";
 import { arrayLog, INSERTS_ANYWHERE, type LoggedOp } from "../host/logs.js";
+import type { Tracker } from "../host/tracker.js";
 import { Kind, type ValueType } from "../protocol/shapes.js";
 import { isInPlace, replay } from "./array-replay.js";
 import { isUnchanged, matchInstances, matchPrimitives } from "./match.js";
@@ -11,7 +12,10 @@ export class ArrayMirror {
   /** Set for a capture that a patch's further changes may follow. They are replayed on the patch's first list. */
   isEarly = false;
 
-  constructor(private readonly world: MirrorParts) {}
+  constructor(
+    private readonly world: MirrorParts,
+    private readonly tracker: Tracker,
+  ) {}
 
   read(node: Node, isWhole: boolean): void {
     const { journals, placement } = this.world;
@@ -29,6 +33,7 @@ export class ArrayMirror {
     const trustsLog = !earlier && !contents.hasGaps && !journals.isSilent && node.bornAt <= journals.sealed;
     if (trustsLog && !isWhole && !this.isEarly && isInPlace(log, before.length, live)) {
       this.editInPlace(node, log);
+      this.tracker.noteEditedInPlace(node.instance);
       return;
     }
 
@@ -90,14 +95,14 @@ export class ArrayMirror {
     const contents = node.contents as Contents;
     const before = node.values;
     const isKept = new Uint8Array(before.length);
-    const after: Stored[] = [];
+    const after = new Array<Stored>(live.length);
     /** Whether the survivors keep their order, and come before everything new. */
     let isAppended = true;
     let survivors = 0;
     contents.hasGaps = false;
     for (let i = 0; i < live.length; i++) {
       const source = sources[i];
-      after.push(source < 0 ? this.store(node, live[i]) : before[source]);
+      after[i] = source < 0 ? this.store(node, live[i]) : before[source];
       if (after[i] === undefined) contents.hasGaps = true;
       if (source < 0) continue;
       isKept[source] = 1;

@@ -3,27 +3,20 @@ import { Op } from "../protocol/constants.js";
 import { Kind } from "../protocol/shapes.js";
 import type { Primitive } from "../protocol/stock.js";
 import { matchInstances, matchPrimitives } from "./match.js";
-import { childOf, type Edge, type Image, type Item, type Journal, type Node, storedIn } from "./nodes.js";
+import {
+  type Change,
+  type Content,
+  childOf,
+  type Edge,
+  type Edit,
+  type Image,
+  type Journal,
+  NONE,
+  type Node,
+  storedIn,
+} from "./nodes.js";
 
-export type Content = Primitive | Item | undefined;
-
-export interface Change {
-  op: Op;
-  /** A field's index, an item's slot, or an index in an array. */
-  at: number;
-  next: Content;
-  previous: Content;
-}
-
-/** The changes to one node, whatever the wire. */
-export interface Edit {
-  holder: Node;
-  changes: Change[];
-  /** For an array, in place of changes. `sources` gives each item's index in `before`, or -1. */
-  rewrite?: { before: readonly Content[]; after: readonly Content[]; sources: Int32Array };
-  /** For a public edit: its children from before this journal are on the client already. */
-  journal?: Journal;
-}
+export type { Change, Content, Edit };
 
 export function valueIn(content: Content): Primitive | Node | undefined {
   return typeof content === "object" ? content.value : content;
@@ -34,15 +27,20 @@ export function isEmpty({ changes, rewrite }: Edit): boolean {
 }
 
 export function hasPublicChanges({ images }: Journal): boolean {
-  for (const [node, image] of images) {
+  for (let i = 0; i < images.size; i++) {
+    const node = images.keyAt(i);
     if (!node.isAlive || node.contents?.isPersonal) continue;
-    if (image.list || image.wasCleared) return true;
-    for (const [key, previous] of image.previous) {
-      if (!node.isPersonalAt(key) && !Object.is(previous, node.storedAt(key))) return true;
+    const { list, wasCleared, previous, edit } = images.valueAt(i);
+    if (list || wasCleared || edit?.changes.length) return true;
+    for (let n = 0; n < previous.size; n++) {
+      const key = previous.keyAt(n);
+      if (!node.isPersonalAt(key) && !Object.is(previous.valueAt(n), node.storedAt(key))) return true;
     }
   }
   return false;
 }
+
+export const NO_LANES: readonly number[] = [];
 
 /** `lanes` are the indexes of further fields, which changed as lanes. `order` is that of the game's writes. */
 export function fieldEdit(
@@ -51,19 +49,23 @@ export function fieldEdit(
   lanes: readonly number[],
   order: readonly number[] | undefined,
 ): Edit {
-  const changes: Change[] = [];
+  let changes: Change[] = NONE;
   for (let i = 0; i < lanes.length; i++)
-    insert(changes, { op: Op.Lane, at: lanes[i], next: undefined, previous: undefined }, order);
-  journal?.images.get(holder)?.previous.forEach((previous, key) => {
-    const next = holder.values[key as number];
-    if (Object.is(valueIn(next), valueIn(previous)) || holder.isPersonalAt(key)) return;
-    insert(changes, { op: next === undefined ? Op.Remove : Op.Add, at: key as number, next, previous }, order);
-  });
+    changes = inserted(changes, { op: Op.Lane, at: lanes[i], next: undefined, previous: undefined }, order);
+  const fields = journal?.images.get(holder)?.previous;
+  for (let i = 0; fields && i < fields.size; i++) {
+    const at = fields.keyAt(i) as number;
+    const previous = fields.valueAt(i);
+    const next = holder.values[at];
+    if (Object.is(valueIn(next), valueIn(previous)) || holder.isPersonalAt(at)) continue;
+    changes = inserted(changes, { op: next === undefined ? Op.Remove : Op.Add, at, next, previous }, order);
+  }
   return { holder, changes, journal };
 }
 
 /** An instance has few changes, for which a call of the native sort costs far more than this. */
-function insert(changes: Change[], change: Change, order: readonly number[] | undefined): void {
+function inserted(changes: Change[], change: Change, order: readonly number[] | undefined): Change[] {
+  if (changes.length === 0) return [change];
   let at = changes.length;
   for (; at > 0; at--) {
     const other = changes[at - 1];
@@ -71,6 +73,7 @@ function insert(changes: Change[], change: Change, order: readonly number[] | un
     changes[at] = other;
   }
   changes[at] = change;
+  return changes;
 }
 
 /** With `replays`, the journal holds one patch, and the edit repeats the game's own operations. */
@@ -89,8 +92,9 @@ function refill({ holder, changes }: Edit, image: Image): void {
 }
 
 function editKeyed({ holder, changes }: Edit, image: Image, replays: boolean): void {
-  for (const [key, stored] of image.previous) {
-    const previous = stored as Edge | undefined;
+  for (let i = 0; i < image.previous.size; i++) {
+    const key = image.previous.keyAt(i);
+    const previous = image.previous.valueAt(i) as Edge | undefined;
     const next = holder.storedAt(key) as Edge | undefined;
     if (previous && next && previous.slot === next.slot) {
       if (Object.is(previous.value, next.value)) continue;
@@ -113,7 +117,7 @@ function editArray(edit: Edit, image: Image, replays: boolean): void {
     return;
   }
   if (!image.list && !holder.contents?.hasGaps) {
-    for (const [at, previous] of [...image.previous].sort(([a], [b]) => (a as number) - (b as number))) {
+    for (const [at, previous] of image.previous.entries().sort(([a], [b]) => (a as number) - (b as number))) {
       const next = values[at as number];
       if (Object.is(next, previous)) continue;
       const op = previous === undefined ? Op.Add : typeof next === "object" ? Op.Swap : Op.Replace;

@@ -3,6 +3,7 @@ import type { Classes } from "../host/classes.js";
 import type { Tree } from "../host/instances.js";
 import type { Tracker } from "../host/tracker.js";
 import { DEFAULT_TAG } from "../host/views.js";
+import type { Layouts } from "../layout/layouts.js";
 import { type Route, WILDCARD } from "../layout/routes.js";
 import { Kind, type Shape, type ValueType } from "../protocol/shapes.js";
 import type { Journals } from "./journals.js";
@@ -16,8 +17,10 @@ import {
   type Key,
   type Link,
   Node,
+  Reference,
   type Stored,
   storedIn,
+  Trait,
 } from "./nodes.js";
 import { type Parts, rewatch } from "./parts.js";
 import type { Placement } from "./placement.js";
@@ -28,6 +31,7 @@ export interface GraphParts {
   tracker: Tracker;
   classes: Classes;
   shapes: readonly Shape[];
+  layouts: Layouts;
   journals: Journals;
   parts: Parts;
   placement: Placement;
@@ -58,8 +62,8 @@ export class Graph {
   create(shape: Shape, tree: Tree, holder: Node | undefined): Node {
     const { tracker, journals } = this.world;
     if (holder) tracker.ensureAttached(tree, holder.instance);
-    const node = new Node(shape, tree, tracker.writes, journals.capture);
-    if (!wasEverMirrored(tree)) node.refId = node.hostId;
+    const node = new Node(tree, tracker.writes, shape, journals.capture);
+    if (wasEverMirrored(tree)) node.traits |= Trait.NeedsOwnId;
     const hasTwin = firstTwin(tree) !== undefined;
     chain(node);
     if (hasTwin) rewatch(tree);
@@ -113,15 +117,16 @@ export class Graph {
     const isNamedPart = parts.isNamed(edge);
     if (link) {
       if (isNamedPart && holder.entity) placement.tether(holder.entity);
-      this.makePersonal(holder, key);
+      this.makeReferring(holder, key);
       this.link(edge, link);
       return;
     }
+    if (holder.referenceAt(key)) this.makePersonal(holder, key);
     const shared = isNamedPart || this.world.journals.isSilent ? undefined : findShareable(holder, tree, route);
     const child = shared ?? this.create(shapes[classes.idOf(tree.ref, type.classId)], tree, holder);
-    child.isShareable = !isNamedPart;
+    if (!isNamedPart) child.traits |= Trait.Shareable;
     if (route && !child.route) {
-      child.route = route;
+      child.extend().route = route;
       if (shared) this.unread.push(shared);
     }
     if (shared) this.share(edge, shared);
@@ -131,6 +136,8 @@ export class Graph {
 
   /** From now on each client gets this field, or this whole collection, for itself. Instances there become branches. */
   makePersonal(holder: Node, key: Key): void {
+    const reference = holder.referenceAt(key);
+    if (reference) reference.isRetired = true;
     if (holder.isPersonalAt(key)) return;
     const { journals } = this.world;
     const edgesIn = (stored: readonly Stored[]): Edge[] =>
@@ -140,7 +147,7 @@ export class Graph {
       .filter(({ opensAt }) => holder.bornAt < opensAt)
       .map((journal) => ({ journal, edges: edgesIn(storedIn(holder, journal.images.get(holder))) }));
     if (holder.contents) holder.contents.isPersonal = true;
-    else holder.personalFields = [...(holder.personalFields ?? []), key as number];
+    else holder.extend().personalFields = [...(holder.personalFields ?? []), key as number];
     this.enlist(holder);
 
     const edges = [...edgesIn(storedIn(holder)), ...sharings.flatMap((sharing) => sharing.edges)];
@@ -165,13 +172,16 @@ export class Graph {
 
   createRoot(tree: Tree, route: Route): Node {
     const root = this.create(this.world.shapes[0], tree, undefined);
-    Object.assign(root, { route, isShareable: true, refId: 0, edge: ROOT_EDGE, branch: new Branch(root) });
+    root.traits |= Trait.Shareable;
+    root.edge = ROOT_EDGE;
+    root.branch = new Branch(root);
+    root.extend().route = route;
     return root;
   }
 
   destroy(node: Node): void {
     if (!node.isAlive) return;
-    node.isAlive = false;
+    node.traits &= ~Trait.Alive;
     unchain(node);
     rewatch(node.tree, node.owner);
     if (node.contents) this.streams.delete(node);
@@ -186,6 +196,24 @@ export class Graph {
     }
   }
 
+  /** Makes the place a `Reference` if it can be one. Out of view, an entity's places follow rules of their own. */
+  private makeReferring(holder: Node, key: Key): void {
+    if (holder.isPersonalAt(key)) return;
+    const { branch, shape } = holder;
+    const { layouts, journals } = this.world;
+    const mayBeKept = layouts.list.some(
+      ({ shape: own, settings }) => own === shape && (settings.everywhere || settings.remember),
+    );
+    if (!branch?.entity || mayBeKept || holder.extras?.unsetFields?.includes(key as number)) {
+      this.makePersonal(holder, key);
+      return;
+    }
+    const reference = new Reference(holder, key as number);
+    branch.references = branch.references?.concat(reference).sort((a, b) => a.index - b.index) ?? [reference];
+    this.hasPersonalPlaces = true;
+    journals.noteReference(holder);
+  }
+
   private link(edge: Edge, link: Link): void {
     if (edge.holder.contents) edge.holder.contents.hasHeldLinks = true;
     edge.link = link;
@@ -196,7 +224,8 @@ export class Graph {
     const { holder, key } = edge;
     edge.value = child;
     child.edge = edge;
-    child.isFrozen = holder.isFrozen || holder.shape.typeAt(key as number).info.delivery === "fullStateOnly";
+    if (holder.has(Trait.Frozen) || holder.shape.typeAt(key as number).info.delivery === "fullStateOnly")
+      child.traits |= Trait.Frozen;
     if (holder.isPersonalAt(key)) {
       child.branch = new Branch(child);
       child.branch.edges = [edge];
@@ -243,7 +272,7 @@ export class Graph {
   private createCollection(holder: Node, { shape, info }: ValueType, tree: Tree, route: Route | undefined): Node {
     const node = this.create(shape as Shape, tree, holder);
     const contents = node.contents as Contents;
-    node.route = route;
+    if (route) node.extend().route = route;
     if (route && route.collection >= 0) contents.members = new Map();
     if (info.stream) this.streams.set(node, "");
     if (node.shape.item?.kind === Kind.Schema) {
@@ -273,8 +302,8 @@ function addPersonalNode(node: Node): void {
 
 function findShareable({ owner }: Node, tree: Tree, route: Route | undefined): Node | undefined {
   let node = firstTwin(tree);
-  const fits = ({ isShareable, owner: room, route: own }: Node): boolean =>
-    isShareable && room === owner && (!route || !own || own === route);
+  const fits = ({ traits, owner: room, route: own }: Node): boolean =>
+    (traits & Trait.Shareable) !== 0 && room === owner && (!route || !own || own === route);
   while (node && !(node.mirrors(tree) && fits(node))) node = node.twin;
   return node;
 }

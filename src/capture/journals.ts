@@ -6,6 +6,7 @@ import {
   Image,
   Journal,
   type Key,
+  NONE,
   type Node,
   type Stored,
 } from "./nodes.js";
@@ -31,9 +32,10 @@ export class Journals {
 
   /** Call before a change to a field, a keyed item or one index of an array. */
   notePrevious(node: Node, key: Key, previous: Stored): void {
-    for (const journal of this.open(node)) {
-      const image = imageIn(journal, node);
-      if (image && !image.list && !image.previous.has(key)) image.previous.set(key, previous);
+    const journals = this.open(node);
+    for (let i = 0; i < journals.length; i++) {
+      const image = imageIn(journals[i], node);
+      if (image && !image.list && !image.previous.has(key)) image.previous.add(key, previous);
     }
   }
 
@@ -58,6 +60,10 @@ export class Journals {
     }
   }
 
+  noteReference(holder: Node): void {
+    for (const journal of this.open(holder)) journal.hasChangedReferences = true;
+  }
+
   /** The node's image as of the last patch, if it existed then and has changed since. */
   patchImage(node: Node): Image | undefined {
     return node.bornAt > this.sealed ? undefined : this.since(branchOf(node), this.sealed)?.images.get(node);
@@ -67,10 +73,10 @@ export class Journals {
   open(node: Node): readonly Journal[] {
     const branch = branchOf(node);
     branch.revision++;
-    if (this.isSilent) return [];
-    if (branch.root.bornAt < this.capture && branch.journals.at(-1)?.opensAt !== this.capture) {
-      this.add(branch, this.capture);
-    }
+    if (this.isSilent) return NONE;
+    const { journals } = branch;
+    const isOpen = journals.length > 0 && journals[journals.length - 1].opensAt === this.capture;
+    if (!isOpen && branch.root.bornAt < this.capture) this.add(branch, this.capture);
     return branch.journals;
   }
 
@@ -86,9 +92,11 @@ export class Journals {
       journal.offshoots ??= [];
       journal.offshoots.push(offshoot);
     }
-    for (const [node, image] of journal.images) {
-      if (offshoots.get(branchOf(node))?.images.set(node, image)) journal.images.delete(node);
-    }
+    journal.images.retain((node, image) => {
+      const offshoot = offshoots.get(branchOf(node));
+      offshoot?.images.set(node, image);
+      return !offshoot;
+    });
     for (const node of journal.personal ?? []) {
       const offshoot = offshoots.get(branchOf(node));
       if (!offshoot) continue;
@@ -99,17 +107,13 @@ export class Journals {
 
   /** Drops the journals that no delayed client needs. */
   seal(): void {
+    const formerSeal = this.sealed;
     this.sealed = this.capture;
     if (this.changed.length === 0 && this.kept.length === 0) return;
-    const branches = this.kept.length === 0 ? this.changed : new Set([...this.kept, ...this.changed]);
+    const branches = this.changed;
+    for (const branch of this.kept) if (branch.changedIn !== formerSeal) branches.push(branch);
     const kept: Branch[] = [];
-    for (const branch of branches) {
-      for (const { users, offshoots } of branch.journals) {
-        if (users === 0 && offshoots) for (const offshoot of offshoots) offshoot.users--;
-      }
-      branch.journals = branch.journals.filter(isUsed);
-      if (branch.journals.length > 0) kept.push(branch);
-    }
+    for (let i = 0; i < branches.length; i++) if (dropUnused(branches[i])) kept.push(branches[i]);
     this.kept = kept;
     this.changed.length = 0;
   }
@@ -125,15 +129,23 @@ export class Journals {
 
 /** Forgets the keys that came and went since it opened. What remains is no larger than the branch, then and now. */
 export function pruneJournal(journal: Journal | undefined): void {
-  for (const [node, { previous }] of journal?.images ?? []) {
+  for (const [node, { previous }] of journal?.images.entries() ?? []) {
     const items = node.contents?.items;
-    for (const [key, stored] of items ? previous : [])
-      if (stored === undefined && !items?.has(key)) previous.delete(key);
+    if (items) previous.retain((key, stored) => stored !== undefined || items.has(key));
   }
 }
 
-function isUsed(journal: Journal): boolean {
-  return journal.users > 0;
+/** Returns whether any journal is left. */
+function dropUnused(branch: Branch): boolean {
+  const { journals } = branch;
+  let used = 0;
+  for (let i = 0; i < journals.length; i++) {
+    const { users, offshoots } = journals[i];
+    if (users > 0) used++;
+    else if (offshoots) for (const offshoot of offshoots) offshoot.users--;
+  }
+  if (used < journals.length) branch.journals = used === 0 ? NONE : journals.filter(({ users }) => users > 0);
+  return used > 0;
 }
 
 /** A node that is newer than the journal has none: its clients get it whole. */
@@ -142,7 +154,8 @@ function imageIn(journal: Journal, node: Node): Image | undefined {
   let image = journal.images.get(node);
   if (!image) {
     image = new Image();
-    journal.images.set(node, image);
+    journal.images.add(node, image);
   }
+  image.edit = undefined;
   return image;
 }

@@ -2,10 +2,11 @@ import { itemsOf, keepRestoredKeys, readField, streamState, type Tree, toBytes, 
 import { KEEPS_WRITE_ORDER, keyedLog, loggedIndexes } from "../host/logs.js";
 import type { LaneWrites } from "../host/writes.js";
 import { Kind, type ValueType } from "../protocol/shapes.js";
+import { fieldEdit, NO_LANES } from "./edits.js";
 import { type Graph, routeOf } from "./graph.js";
 import type { Journals } from "./journals.js";
 import type { Members } from "./members.js";
-import { type Contents, childOf, Edge, type Key, type Node, type Stored } from "./nodes.js";
+import { branchOf, type Contents, childOf, Edge, type Key, type Node, type Stored } from "./nodes.js";
 import type { Placement } from "./placement.js";
 import type { Primitives } from "./primitives.js";
 
@@ -23,20 +24,25 @@ export class Mirror {
   constructor(private readonly world: MirrorParts) {}
 
   readFields(node: Node, isWhole: boolean): void {
+    const { laneBits } = node;
     const { fields } = node.shape;
     const logged = isWhole ? undefined : loggedIndexes(node.tree);
     // The order seldom changes, and keeping each new list would promote it to the old generation.
-    if (KEEPS_WRITE_ORDER && logged && !isSameOrder(logged, node.writeOrder)) node.writeOrder = logged;
+    if (KEEPS_WRITE_ORDER && logged && !isSameOrder(logged, node.extras?.writeOrder)) node.extend().writeOrder = logged;
     let hasRead = isWhole;
+    let isPrimitive = true;
     for (let i = 0; i < (logged ?? fields).length; i++) {
       const type = fields[logged ? logged[i] : i];
       if (!type) continue;
-      const lane = node.laneBits?.[type.index] ?? 0;
+      const lane = laneBits?.[type.index] ?? 0;
       if (lane !== 0 && node.entity?.isAlive) this.world.writes.mark(node.entity.slot, lane);
       if (lane === 0) this.readField(node, type);
       hasRead ||= lane === 0;
+      isPrimitive &&= type.kind < Kind.Schema;
     }
-    if (hasRead && node.bornAt < this.world.journals.capture) this.world.placement.invalidateAround(node);
+    if (!hasRead || node.bornAt === this.world.journals.capture) return;
+    this.world.placement.invalidateAround(node);
+    this.prepareEdit(node, isPrimitive);
   }
 
   readField(node: Node, type: ValueType): void {
@@ -67,8 +73,9 @@ export class Mirror {
     this.noteChange(node, index, previous);
     // A child may give way to a reference, which some clients see as nothing.
     const mayBeEmpty = typeof previous === "object" ? !previous.link : previous !== undefined && next === undefined;
-    if (mayBeEmpty && !node.unsetFields?.includes(index)) node.unsetFields = [...(node.unsetFields ?? []), index];
-    node.values[index] = next;
+    const unset = node.extras?.unsetFields;
+    if (mayBeEmpty && !unset?.includes(index)) node.extend().unsetFields = unset?.concat(index) ?? [index];
+    node.setField(index, next);
     this.world.graph.cut(previous);
   }
 
@@ -117,6 +124,17 @@ export class Mirror {
     if (members && next) this.world.members.count(next, 1);
   }
 
+  /** Nothing that the capture does later can change an edit of primitives, unless it notes that in the image. */
+  private prepareEdit(node: Node, isPrimitive: boolean): void {
+    const { journals, writes } = this.world;
+    const journal = journals.since(branchOf(node), journals.sealed);
+    const image = journal?.images.get(node);
+    if (!journal || !image) return;
+    const isFinal = isPrimitive && journal.opensAt === journals.capture;
+    image.edit = isFinal ? fieldEdit(node, journal, NO_LANES, node.extras?.writeOrder) : undefined;
+    image.time = writes.timeOf(node.tree);
+  }
+
   private readItem(node: Node, key: Key, raw: unknown): void {
     const contents = node.contents as Contents;
     const type = node.shape.item as ValueType;
@@ -151,7 +169,8 @@ export class Mirror {
     // Whatever put a new node in its place has noted that.
     if (node.bornAt === journals.capture && !journals.isSilent) return;
     journals.notePrevious(node, key, previous);
-    if (node.isPersonalAt(key)) journals.notePersonal(node);
+    if (node.referenceAt(key)) journals.noteReference(node);
+    else if (node.isPersonalAt(key)) journals.notePersonal(node);
   }
 }
 

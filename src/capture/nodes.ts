@@ -7,9 +7,10 @@ import type { Route } from "../layout/routes.js";
 import type { Op } from "../protocol/constants.js";
 import { Kind, type Shape } from "../protocol/shapes.js";
 import type { Primitive } from "../protocol/stock.js";
+import { ListMap } from "../tables/list-map.js";
 
 /** Spares most nodes their own empty arrays. Those are replaced, never edited. */
-const NONE: never[] = [];
+export const NONE: never[] = [];
 
 /** A field's index, a map's key as bytes, or the host's position in a set. */
 export type Key = string | number;
@@ -52,6 +53,25 @@ export class Link {
   readonly edges = new Set<Edge>();
 }
 
+/** What a client has in one personal place. For an entity, `value` is the root of its branch. */
+export interface HeldItem extends Item {
+  edge: Edge;
+  slot: number;
+}
+
+/** A public field of an entity that has only ever referred to entities. A client has it while it knows both ends. */
+export class Reference {
+  /** Set once the field has been given ordinary data. */
+  isRetired = false;
+  /** The last that a client was given, for the next. */
+  item: HeldItem | undefined = undefined;
+
+  constructor(
+    readonly holder: Node,
+    readonly index: number,
+  ) {}
+}
+
 /** Which of a collection's instances a client gets. */
 export enum Gate {
   Open,
@@ -84,62 +104,125 @@ export class Contents {
   clearedIn = -1;
 }
 
+/** What few nodes have. A large state has hundreds of thousands, so each field of theirs costs megabytes. */
+export class Extras {
+  twin: Node | undefined = undefined;
+  /** The rest of the configured paths that run through the node. */
+  route: Route | undefined = undefined;
+  /** The indexes of the fields that have held a private value, a shared instance, or a reference but no `Reference`. */
+  personalFields: readonly number[] | undefined = undefined;
+  /** The indexes of the public fields that have lost a value. */
+  unsetFields: readonly number[] | undefined = undefined;
+  /** On lines that keep it: the order in which the game wrote the fields in their last patch. */
+  writeOrder: readonly number[] | undefined = undefined;
+  /** The id on the stock wire, for a node that cannot use the host's. */
+  refId: number | undefined = undefined;
+}
+
+/** The bits of `Node.traits`. */
+export enum Trait {
+  Alive = 1,
+  Shareable = 2,
+  /** Lies under a full-state-only field, so its changes are not announced. */
+  Frozen = 4,
+  /** No personal place lies between it and its entity. Otherwise its numbers travel in records. */
+  CarriesLanes = 8,
+  /** An earlier node has had the host's id. */
+  NeedsOwnId = 16,
+}
+
+/** By length: the values of all nodes that have none yet. */
+const BLANKS: Stored[][] = [];
+
 /**
  * The copy of one instance or collection. An instance has one node however many places hold it.
  * Entities, named parts and collections have one for each place, and these twins form a chain.
  */
 export class Node {
-  readonly instance: Instance;
-  readonly hostId: number;
-  twin: Node | undefined = undefined;
-  isAlive = true;
-  isShareable = false;
-  /** Lies under a full-state-only field, so its changes are not announced. */
-  isFrozen = false;
-  /** Fields by index, or an array's items. */
-  values: Stored[];
+  traits: number = Trait.Alive;
   readonly contents: Contents | undefined;
-  /** The place that it was first put in. While it is no branch of its own, that is its only one. */
-  edge: Edge | undefined = undefined;
   /** Set if it is the root of a branch. */
   branch: Branch | undefined = undefined;
+  extras: Extras | undefined = undefined;
+  /** Fields by index, or an array's items. */
+  values: Stored[];
+  /** The place that it was first put in. While it is no branch of its own, that is its only one. */
+  edge: Edge | undefined = undefined;
   /** For an entity or a part. */
   entity: Entity | undefined = undefined;
   binding: Binding | undefined = undefined;
-  /** The binding's, unless a personal place lies between it and its entity. Its numbers then travel in records. */
-  laneBits: Int32Array | undefined = undefined;
-  /** The rest of the configured paths that run through this node. */
-  route: Route | undefined = undefined;
-  /** The indexes of the fields that have held a private value, a reference or a shared instance. */
-  personalFields: number[] | undefined = undefined;
-  /** The indexes of the public fields that have lost a value. */
-  unsetFields: number[] | undefined = undefined;
-  /** On lines that keep it: the order in which the game wrote the fields in their last patch. */
-  writeOrder: readonly number[] | undefined = undefined;
-  /** The id on the stock wire, or -1 until one is needed. */
-  refId = -1;
+  readonly hostId: number;
 
   constructor(
-    readonly shape: Shape,
     readonly tree: Tree,
     /** Tells apart the nodes of rooms that share an instance. */
     readonly owner: LaneWrites,
+    readonly shape: Shape,
     /** The capture that made it. */
     readonly bornAt: number,
   ) {
-    this.instance = tree.ref;
+    const { length } = shape.fields;
+    BLANKS[length] ??= Array.from({ length }, () => undefined);
     this.hostId = refIdOf(tree);
-    this.values = new Array(shape.fields.length).fill(undefined);
+    this.values = BLANKS[length];
     this.contents = shape.kind === Kind.Schema ? undefined : new Contents();
     if (this.contents && shape.kind !== Kind.Array) this.contents.items = new Map();
+  }
+
+  get instance(): Instance {
+    return this.tree.ref;
+  }
+
+  get isAlive(): boolean {
+    return (this.traits & Trait.Alive) !== 0;
+  }
+
+  get laneBits(): Int32Array | undefined {
+    return this.traits & Trait.CarriesLanes ? (this.binding as Binding).laneBits : undefined;
+  }
+
+  get twin(): Node | undefined {
+    return this.extras?.twin;
+  }
+
+  get route(): Route | undefined {
+    return this.extras?.route;
+  }
+
+  get personalFields(): readonly number[] | undefined {
+    return this.extras?.personalFields;
+  }
+
+  has(trait: Trait): boolean {
+    return (this.traits & trait) !== 0;
+  }
+
+  /** Its extras, for writing. */
+  extend(): Extras {
+    this.extras ??= new Extras();
+    return this.extras;
+  }
+
+  setField(index: number, stored: Stored): void {
+    if (this.values === BLANKS[this.values.length]) this.values = this.values.slice();
+    this.values[index] = stored;
   }
 
   mirrors(tree: Tree | undefined): boolean {
     return this.isAlive && this.tree === tree && this.hostId === refIdOf(this.tree);
   }
 
+  /** Whether the place is left out of what all clients get alike. */
   isPersonalAt(key: Key): boolean {
-    return this.contents ? this.contents.isPersonal : (this.personalFields?.includes(key as number) ?? false);
+    if (this.contents) return this.contents.isPersonal;
+    return !!this.personalFields?.includes(key as number) || !!this.referenceAt(key);
+  }
+
+  referenceAt(key: Key): Reference | undefined {
+    const references = this.branch?.references;
+    for (let i = 0; references && i < references.length; i++)
+      if (references[i].index === key && !references[i].isRetired) return references[i];
+    return undefined;
   }
 
   storedAt(key: Key): Stored {
@@ -156,10 +239,30 @@ export interface ArrayOp {
   position: number;
 }
 
+export type Content = Primitive | Item | undefined;
+
+export interface Change {
+  op: Op;
+  /** A field's index, an item's slot, or an index in an array. */
+  at: number;
+  next: Content;
+  previous: Content;
+}
+
+/** The changes to one node, whatever the wire. */
+export interface Edit {
+  holder: Node;
+  changes: Change[];
+  /** For an array, in place of changes. `sources` gives each item's index in `before`, or -1. */
+  rewrite?: { before: readonly Content[]; after: readonly Content[]; sources: Int32Array };
+  /** For a public edit: its children from before this journal are on the client already. */
+  journal?: Journal;
+}
+
 /** What a node held when a journal opened, as far as that has changed. */
 export class Image {
   /** In the order of the first writes. */
-  readonly previous = new Map<Key, Stored>();
+  readonly previous = new ListMap<Key, Stored>();
   /** For an array whose items have moved: its items, apart from `previous`. */
   list: Stored[] | undefined = undefined;
   /** The rest describe the game's own operations, and are set only in a patch's first journal. */
@@ -168,6 +271,12 @@ export class Image {
   wasCleared = false;
   /** The keys that were deleted and set again. */
   swapped: Set<Key> | undefined = undefined;
+  /** If only primitive fields changed: the edit and its time, taken while the node was in the cache. */
+  edit: Edit | undefined = undefined;
+  time = 0;
+  /** Kept by `Records`: where it has the encoded changes, and in which of its epochs. */
+  record = 0;
+  encodedIn = 0;
 }
 
 /** In an image: the client must be sent the field, whatever it holds. */
@@ -183,9 +292,10 @@ export interface Sharing {
 
 /** What brings a client up to date that holds a branch as it was before the capture `opensAt`. */
 export class Journal {
-  readonly images = new Map<Node, Image>();
+  readonly images = new ListMap<Node, Image>();
   /** The nodes whose personal places changed, or that died with some. */
   personal: Set<Node> | undefined = undefined;
+  hasChangedReferences = false;
   sharings: Sharing[] | undefined = undefined;
   /** The journals of the branches that were split off since it opened. */
   offshoots: Journal[] | undefined = undefined;
@@ -211,9 +321,12 @@ export class Branch {
   personalNodes: Set<Node> | undefined = undefined;
   /** For an entity's branch: its newest entity. */
   entity: Entity | undefined = undefined;
+  /** For an entity's branch: its own references, by index, and what stands for it in others'. */
+  references: Reference[] | undefined = undefined;
+  link: Link | undefined = undefined;
   /** For other branches: the places that hold it, and the clients that do. */
   edges: Edge[] = NONE;
-  subscribers: Set<Subscriber> | undefined = undefined;
+  subscribers: Subscriber[] | undefined = undefined;
   changedIn = -1;
   /** Counts changes, so that a cached snapshot can tell that it is old. */
   revision = 0;
@@ -266,13 +379,13 @@ export function storedIn(node: Node, image?: Image): Stored[] {
   if (items) {
     if (!image) return [...items.values()];
     const untouched = [...items.values()].filter(({ key }) => !image.previous.has(key));
-    const edges = [...untouched, ...image.previous.values()].filter((edge) => edge !== undefined) as Edge[];
+    const edges = [...untouched, ...image.previous.entries().flatMap(([, edge]) => (edge as Edge | undefined) ?? [])];
     return edges.sort((a, b) => a.slot - b.slot);
   }
   const list = image?.list ?? node.values;
   if (!image?.previous.size) return list;
   const values = list.slice();
-  for (const [index, value] of image.previous) values[index as number] = value;
+  for (const [index, value] of image.previous.entries()) values[index as number] = value;
   // Items that were pushed since had no previous value.
   while (node.contents && values.length > 0 && values.at(-1) === undefined) values.pop();
   return values;

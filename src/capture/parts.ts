@@ -2,7 +2,7 @@ import { readField, type Tree } from "../host/instances.js";
 import type { LaneWrites } from "../host/writes.js";
 import type { Journals } from "./journals.js";
 import type { LaneReader } from "./lanes.js";
-import { childOf, type Edge, type Entity, type Node, UNKNOWN } from "./nodes.js";
+import { childOf, type Edge, type Entity, type Node, Trait, UNKNOWN } from "./nodes.js";
 import type { Primitives } from "./primitives.js";
 import { firstTwin } from "./twins.js";
 
@@ -39,7 +39,7 @@ export class Parts {
   bindChild(edge: Edge, child: Node): boolean {
     const { holder, key } = edge;
     const isPersonal = holder.isPersonalAt(key);
-    if (!holder.binding || (isPersonal && child.isShareable)) return false;
+    if (!holder.binding || (isPersonal && child.has(Trait.Shareable))) return false;
     const prefix = `${holder.binding.prefix}${holder.shape.typeAt(key as number).info.name}.`;
     return this.bind(child, holder.entity as Entity, prefix, !!holder.laneBits && !isPersonal);
   }
@@ -63,7 +63,7 @@ export class Parts {
     const { laneBits } = node;
     if (!laneBits) return;
     this.detach(node);
-    node.laneBits = undefined;
+    node.traits &= ~Trait.CarriesLanes;
     node.binding = undefined;
     node.entity = undefined;
     rewatch(node.tree);
@@ -74,7 +74,7 @@ export class Parts {
       if (laneBits[type.index] === 0 || !node.isAlive) continue;
       // A delayed client may hold any earlier value.
       this.journals.noteUnknown(node, type.index, UNKNOWN);
-      node.values[type.index] = this.primitives.read(type, readField(node.instance, type.index, type.info.name));
+      node.setField(type.index, this.primitives.read(type, readField(node.instance, type.index, type.info.name)));
     }
   }
 
@@ -83,7 +83,7 @@ export class Parts {
     if (!binding) return false;
     node.entity = entity;
     node.binding = binding;
-    node.laneBits = carriesLanes ? binding.laneBits : undefined;
+    node.traits = carriesLanes ? node.traits | Trait.CarriesLanes : node.traits & ~Trait.CarriesLanes;
     if (carriesLanes && binding.lanes !== 0) {
       this.lanes.setHolder(entity.slot, binding.part, node);
       this.writes.mark(entity.slot, binding.lanes);

@@ -26,6 +26,7 @@ export class References {
     if (!link) {
       link = new Link();
       link.entities = entities;
+      for (const { branch } of entities) branch.link = link;
       this.links.set(tree, link);
     }
     return link;
@@ -51,11 +52,12 @@ export class References {
 
   addEntity(entity: Entity): void {
     const link = this.links.get(entity.branch.root.tree);
+    entity.branch.link = link;
     if (link) link.entities = [...link.entities, entity];
   }
 
   removeEntity(entity: Entity): void {
-    const link = this.links.get(entity.branch.root.tree);
+    const { link } = entity.branch;
     if (!link) return;
     link.entities = link.entities.filter((other) => other !== entity);
     this.bereft.push(link);

@@ -1,7 +1,7 @@
 /** Finds the nodes of a host instance. */
 import { firstNodeOf, setFirstNode } from "../host/annotations.js";
 import { type Tree, treeOf } from "../host/instances.js";
-import type { Entity, Node } from "./nodes.js";
+import { type Entity, NONE, type Node } from "./nodes.js";
 
 export function firstTwin(tree: Tree | undefined): Node | undefined {
   return tree && (firstNodeOf(tree) as Node | undefined);
@@ -10,7 +10,7 @@ export function firstTwin(tree: Tree | undefined): Node | undefined {
 export function chain(node: Node): void {
   let last = firstTwin(node.tree);
   while (last?.twin) last = last.twin;
-  if (last) last.twin = node;
+  if (last) last.extend().twin = node;
   else setFirstNode(node.tree, node);
 }
 
@@ -19,7 +19,7 @@ export function unchain(node: Node): void {
   let previous = firstTwin(node.tree);
   if (previous === node) setFirstNode(node.tree, node.twin);
   while (previous && previous.twin !== node) previous = previous.twin;
-  if (previous) previous.twin = node.twin;
+  if (previous) previous.extend().twin = node.twin;
 }
 
 export function twinsOf(owner: object, tree: Tree | undefined): Node[] {
@@ -30,9 +30,10 @@ export function twinsOf(owner: object, tree: Tree | undefined): Node[] {
 
 /** The living entities of an instance: one for each filtered collection or key that holds it. */
 export function entitiesOf(owner: object, instance: unknown): Entity[] {
-  const entities: Entity[] = [];
+  let entities: Entity[] = NONE;
   for (let node = firstTwin(treeOf(instance)); node; node = node.twin) {
-    if (node.owner === owner && node.branch?.entity?.isAlive) entities.push(node.branch.entity);
+    if (node.owner === owner && node.branch?.entity?.isAlive)
+      entities = entities.length === 0 ? [node.branch.entity] : [...entities, node.branch.entity];
   }
   return entities;
 }

@@ -8,6 +8,7 @@ import { Layouts } from "../layout/layouts.js";
 import { type CollectionSettings, Route } from "../layout/routes.js";
 import { Kind, type Shape, shapesOf, type ValueType } from "../protocol/shapes.js";
 import type { ClassInfo } from "../protocol/table.js";
+import { IntList } from "../tables/arrays.js";
 import { ArrayMirror } from "./array-mirror.js";
 import { hasPublicChanges } from "./edits.js";
 import { EntityTable, Hot, News } from "./entity-table.js";
@@ -16,7 +17,7 @@ import { Journals } from "./journals.js";
 import { LaneReader } from "./lanes.js";
 import { collectionOf, Members } from "./members.js";
 import { Mirror } from "./mirror.js";
-import { type Branch, childOf, Edge, type Entity, type Journal, type Node, storedIn, UNKNOWN } from "./nodes.js";
+import { type Branch, childOf, Edge, type Entity, type Journal, type Node, storedIn, Trait, UNKNOWN } from "./nodes.js";
 import { Parts } from "./parts.js";
 import { Placement } from "./placement.js";
 import { Primitives } from "./primitives.js";
@@ -50,6 +51,9 @@ export class World {
   readonly global: Branch;
   /** Whether `@view` fields or streams lie on the path to any filtered collection. */
   readonly isGuarded: boolean;
+  /** The slots of the entities whose branches changed in this patch, and for each its journal. */
+  readonly newsSlots = new IntList();
+  newsJournals: Journal[] = [];
   private readonly mirror: Mirror;
   private readonly arrays: ArrayMirror;
   private readonly refreshedAt = new WeakMap<Node, number>();
@@ -78,7 +82,7 @@ export class World {
     this.graph = new Graph({ ...this, hasPersonalSets: isStockWire && COUNTS_SET_ITEMS });
     this.members = new Members(this);
     this.mirror = new Mirror({ ...this, writes });
-    this.arrays = new ArrayMirror({ ...this, writes });
+    this.arrays = new ArrayMirror({ ...this, writes }, this.tracker);
     // The root counts as born in the first capture, which reads it.
     this.journals.capture = 1;
     this.root = this.graph.createRoot(treeOf(state), Route.of(collections));
@@ -133,18 +137,26 @@ export class World {
   seal(): void {
     const { table } = this;
     table.seal(this.tick);
-    for (const branch of this.journals.changed) {
-      const journal = branch.entity?.isAlive && this.journals.since(branch, this.journals.sealed);
-      if (branch.entity && journal) table.hot[branch.entity.slot * Hot.Stride + Hot.News] = newsOf(branch, journal);
-      for (const subscriber of branch.subscribers ?? []) subscriber.changedBranches.push(branch);
+    const { changed, sealed } = this.journals;
+    for (let i = 0; i < changed.length; i++) {
+      const branch = changed[i];
+      const { entity, subscribers } = branch;
+      const journal = entity?.isAlive && this.journals.since(branch, sealed);
+      if (entity && journal) {
+        table.hot[entity.slot * Hot.Stride + Hot.News] = newsOf(branch, journal);
+        this.newsSlots.push(entity.slot);
+        this.newsJournals.push(journal);
+      }
+      if (subscribers) for (const subscriber of subscribers) subscriber.changedBranches.push(branch);
     }
   }
 
   /** Forgets the changes that every client has been given, or has a journal for. */
   release(): void {
-    for (const { entity } of this.journals.changed) {
-      if (entity?.isAlive) this.table.hot[entity.slot * Hot.Stride + Hot.News] = 0;
-    }
+    const { newsSlots, table } = this;
+    for (let i = 0; i < newsSlots.length; i++) table.hot[newsSlots.items[i] * Hot.Stride + Hot.News] = 0;
+    if (newsSlots.length > 0) this.newsJournals = [];
+    newsSlots.length = 0;
     this.journals.seal();
     this.members.endPatch();
     this.table.recycle();
@@ -176,7 +188,7 @@ export class World {
     for (const type of types) this.mirror.readField(holder, type);
     const nodes = new Set(types.map(({ index }) => childOf(holder.values[index])));
     for (const node of nodes) {
-      if (!node?.isFrozen) continue;
+      if (!node?.has(Trait.Frozen)) continue;
       // A stream's items come and go in patches all the same.
       if (!this.graph.streams.has(node)) this.read(node, true);
       for (const stored of storedIn(node)) nodes.add(childOf(stored));
@@ -263,6 +275,6 @@ export class World {
 
 /** A client that joined in this patch has a later journal, in which a write that was undone is a change. */
 function newsOf({ journals }: Branch, first: Journal): number {
-  const isPublic = first !== journals.at(-1) || hasPublicChanges(first);
-  return (isPublic ? News.Public : 0) | (first.personal ? News.Personal : 0);
+  const isPublic = first !== journals[journals.length - 1] || hasPublicChanges(first);
+  return (isPublic ? News.Public : 0) | (first.personal || first.hasChangedReferences ? News.Personal : 0);
 }

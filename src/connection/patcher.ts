@@ -74,6 +74,7 @@ export class Patcher {
 
     stage.forgetEncoded();
     if (!isTiered(stage.settings) && !stage.datagrams) stage.deltas.encodeWatched();
+    if (!isTiered(stage.settings) && !stage.format.inlinesLanes) stage.records.encodeWatched();
     events.begin(world, connections.list);
     const encoded = performance.now();
     const seeingShare = this.composeAll(timing);

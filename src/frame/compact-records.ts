@@ -25,13 +25,17 @@ export function writeScalar(out: BitWriter, scalar: Scalar, value: ScalarValue |
 
 /** The steps from the root of its branch down to the node. */
 export function writePath(out: BitWriter, node: Node): void {
-  const edges: Edge[] = [];
-  for (let step = node; !step.branch; step = (step.edge as Edge).holder) edges.push(step.edge as Edge);
-  for (const edge of edges.reverse()) {
-    out.flag(true);
-    writeStep(out, edge.holder, edge.slot);
-  }
+  if (!node.branch) writeSteps(out, node);
   out.flag(false);
+}
+
+function writeSteps(out: BitWriter, node: Node): void {
+  const edges = [node.edge as Edge];
+  for (let step = edges[0].holder; !step.branch; step = (step.edge as Edge).holder) edges.push(step.edge as Edge);
+  for (let i = edges.length - 1; i >= 0; i--) {
+    out.flag(true);
+    writeStep(out, edges[i].holder, edges[i].slot);
+  }
 }
 
 export function writeStep(out: BitWriter, holder: Node, at: number): void {
@@ -47,19 +51,21 @@ export class CompactRecords {
   /** While set, snapshots have only the fields that it lists. */
   lens: Lens | undefined = undefined;
   /** The nodes that the last record introduced. */
-  readonly introduced: Node[] = [];
-  private edit: Edit | undefined = undefined;
+  introduced: Node[] = [];
+  /** The children from before this capture are on the client already. */
+  private opensAt = 0;
   private frame: Frame | undefined = undefined;
 
   /** Leaves the snapshots to the caller. A personal edit needs its frame. */
   writeEdit(out: BitWriter, edit: Edit, frame?: Frame): void {
     const { holder, changes, rewrite } = edit;
     const { shape } = holder;
-    this.edit = edit;
+    this.opensAt = edit.journal?.opensAt ?? 0;
     this.frame = frame;
-    this.introduced.length = 0;
+    if (this.introduced.length > 0) this.introduced = [];
     writePath(out, holder);
-    for (const { op, at, next } of changes) {
+    for (let i = 0; i < changes.length; i++) {
+      const { op, at, next } = changes[i];
       const start = out.length;
       const type = shape.typeAt(at);
       out.golomb(op, 1);
@@ -70,7 +76,7 @@ export class CompactRecords {
     }
     if (rewrite) this.writeRewrite(out, holder, rewrite.after, rewrite.sources);
     out.golomb(Op.End, 1);
-    this.edit = undefined;
+    this.opensAt = 0;
   }
 
   writeSnapshot(out: BitWriter, top: Node): void {
@@ -159,7 +165,7 @@ export class CompactRecords {
   }
 
   private sourceOf({ branch, bornAt }: Node): Source {
-    if (!branch) return bornAt < (this.edit?.journal?.opensAt ?? 0) ? Source.Kept : Source.Child;
+    if (!branch) return bornAt < this.opensAt ? Source.Kept : Source.Child;
     if (branch.entity) return Source.Entity;
     return (this.frame as Frame).introduce(branch as Branch) ? Source.NewBranch : Source.HeldBranch;
   }

@@ -1,4 +1,4 @@
-import { type Change, collectionEdit, type Edit, fieldEdit, isEmpty } from "../capture/edits.js";
+import { type Change, collectionEdit, type Edit, fieldEdit, isEmpty, NO_LANES } from "../capture/edits.js";
 import { type Lens, type Scope, WHOLE } from "../capture/lens.js";
 import { childOf, type Entity, type Journal, type Node, storedIn } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
@@ -71,13 +71,15 @@ export class FarPieces {
   ofListed(journal: Journal | undefined, lens: Lens): readonly number[] {
     if (!journal) return NO_PIECES;
     return this.encode(this.listed, journal, lens, () =>
-      [...journal.images.keys()]
+      journal.images
+        .entries()
+        .map(([node]) => node)
         .filter((node) => node.isAlive && node.bornAt < journal.opensAt && !node.contents?.isPersonal)
         .flatMap((node) => (lens.scopeOf(node) ? { node, rank: (lens.scopeOf(node) as Scope).rank } : []))
         .sort((a, b) => a.rank - b.rank)
         .map(({ node }) => {
           if (node.contents) return collectionEdit(node, journal, false);
-          const edit = fieldEdit(node, journal, [], undefined);
+          const edit = fieldEdit(node, journal, NO_LANES, undefined);
           return { ...edit, changes: edit.changes.filter(({ at }) => !lens.hides(node, at)) };
         }),
     );

@@ -1,4 +1,4 @@
-import { type Edit, valueIn } from "../capture/edits.js";
+import { type Content, type Edit, valueIn } from "../capture/edits.js";
 import { Place, Row } from "../capture/entity-table.js";
 import { type Branch, branchOf, type Entity, type Journal, type Node } from "../capture/nodes.js";
 import { BitWriter } from "../protocol/bits.js";
@@ -12,8 +12,8 @@ import { JoinedRecords } from "./joined-records.js";
 import type { OutOfView } from "./out-of-view.js";
 import type { FrameParts, FrameState } from "./parts.js";
 import type { Planner } from "./planner.js";
-import type { EncodedRecord } from "./records.js";
-import { MAX_ORDERED_UPDATES, Step, Timeline, timeOfEdit } from "./timeline.js";
+import { Encoded } from "./records.js";
+import { END_OF_PATCH, MAX_ORDERED_UPDATES, Moment, Step, Timeline, timeOfEdit } from "./timeline.js";
 
 /** Moving the updated entities to the front makes their runs long. It costs a pass over the list, so it is paced. */
 const REGROUP_PATCHES = 3;
@@ -36,7 +36,7 @@ export class FrameBuilder implements Frame {
   private readonly memberships = new IntList();
   /** By row: its index in the client's list once it has entered, or else -1. */
   private indexes: Int32Array = new Int32Array(0);
-  /** The rows of the branches whose entities leave. */
+  /** The rows of the branches whose entities leave, and that have newer ones. */
   private readonly departed = new Map<Branch, number>();
   private readonly introduced = new Set<Branch>();
   private late: (Edit | number)[] = [];
@@ -52,7 +52,6 @@ export class FrameBuilder implements Frame {
   /** Call whenever the pieces are cleared. */
   clear(): void {
     if (this.joined.size > 0) this.joined.clear();
-    this.timeline.subjects.length = 0;
   }
 
   /** Returns false if the frame has nothing but its prefix. Puts `plan.entering` in the order of the frame. */
@@ -79,16 +78,17 @@ export class FrameBuilder implements Frame {
     format.open(this, plan, this.regroups);
     if (format.meter) this.meterDeltas();
     if (hasPersonalPlaces) {
-      for (const share of replicator.shares) format.share(share);
-      for (const edit of replicator.cuts) format.personal(edit);
-      for (const edit of replicator.edits) timeline.add(Step.Edit, timeOfEdit(world, edit), 0, edit);
+      const { shares, cuts, edits } = replicator;
+      for (let i = 0; i < shares.length; i++) format.share(shares[i]);
+      for (let i = 0; i < cuts.length; i++) format.personal(cuts[i]);
+      for (let i = 0; i < edits.length; i++) timeline.add(Step.Edit, timeOfEdit(world, edits[i]), 0, i);
     }
     this.outOfView?.write(out);
     if (timing) for (const entity of client.exact.keys()) this.writeExact(entity);
     this.writeDepartures();
     this.writeArrivals();
     if (timeline.order.length > 0 || this.memberships.length > 0) this.writeTimeline();
-    if (this.global) this.writeGlobal(Infinity);
+    if (this.global) this.writeGlobal(END_OF_PATCH);
     if (this.late.length > 0) this.writeLate();
     this.outOfView?.writeClosing(out);
     if (!client.view.isCoasting) this.writeStatus();
@@ -101,7 +101,7 @@ export class FrameBuilder implements Frame {
       return this.recipient.replica.branches.get(branch)?.handle ?? (replicator.dropped.get(branch) as number);
     const { frozen } = this.recipient.replica;
     const slot = (frozen.size > 0 ? frozen.get(branch)?.slot : undefined) ?? branch.entity.slot;
-    const row = this.departed.get(branch) ?? sighting.rowOf(slot);
+    const row = (this.departed.size > 0 ? this.departed.get(branch) : undefined) ?? sighting.rowOf(slot);
     return row < sighting.knownCount ? row : this.indexes[row];
   }
 
@@ -115,7 +115,7 @@ export class FrameBuilder implements Frame {
     const { sighting, replicator, world } = this.parts;
     if (branch === world.global) return this.isFullState;
     if (!branch.entity) return replicator.arriving.has(branch);
-    return !this.departed.has(branch) && sighting.rowOf(branch.entity.slot) >= sighting.knownCount;
+    return sighting.rowOf(branch.entity.slot) >= sighting.knownCount && !this.departed.has(branch);
   }
 
   /** Oldest first, as in the game's own collection. In an expansion, nearest first. */
@@ -127,8 +127,10 @@ export class FrameBuilder implements Frame {
     const { length, items } = plan.entering;
     const { view } = this.recipient;
     if (world.graph.hasPersonalPlaces || plan.transfers.size > 0) {
-      for (let i = 0; i < leaving.length; i++)
-        this.departed.set(this.entityAt(leaving.items[i]).branch, leaving.items[i]);
+      for (let i = 0; i < leaving.length; i++) {
+        const entity = this.entityAt(leaving.items[i]);
+        if (entity.branch.entity !== entity) this.departed.set(entity.branch, leaving.items[i]);
+      }
     }
     this.indexes = grown(this.indexes, sighting.count);
     arrivals.length = 0;
@@ -153,13 +155,11 @@ export class FrameBuilder implements Frame {
     const { changedBranches } = replica;
     this.global = undefined;
     this.nextGlobal = 0;
-    for (const branch of changedBranches.length > 1 ? new Set(changedBranches) : changedBranches) {
-      const journal = replica.branches.has(branch) && !this.isArriving(branch) ? replica.journalOf(branch) : undefined;
-      if (journal && branch === world.global) this.global = this.joinedRecordsOf(journal);
-      else if (journal) this.addRecords(records.of(journal), ~this.numberOf(branch));
-    }
-    for (const row of plan.transfers.size > 0 ? plan.transfers.values() : NO_ROWS) {
-      this.addRecords(records.of(replica.journalOf(this.entityAt(row).branch)), row);
+    if (changedBranches.length === 1) this.listBranch(changedBranches[0]);
+    else if (changedBranches.length > 1) for (const branch of new Set(changedBranches)) this.listBranch(branch);
+    if (plan.transfers.size > 0) {
+      for (const row of plan.transfers.values())
+        this.addRecords(records.of(replica.journalOf(this.entityAt(row).branch)), row);
     }
 
     const isQuiet =
@@ -174,13 +174,22 @@ export class FrameBuilder implements Frame {
       const hasRecords = next < plan.recorded.length && plan.recorded.items[next] === row;
       if (hasRecords) next++;
       const whole = isQuiet || hasRecords ? this.recordsWithLanes(i, view.known.slot(row)) : undefined;
-      if (whole || hasRecords) this.addRecords(whole ?? this.planner.recordsAt(row), row);
+      if (whole !== undefined || hasRecords) this.addRecords(whole ?? this.planner.recordsAt(row), row);
     }
   }
 
+  private listBranch(branch: Branch): void {
+    const { records, world } = this.parts;
+    const { replica } = this.recipient;
+    const isGlobal = branch === world.global;
+    const journal = (isGlobal || replica.branches.has(branch)) && !this.isArriving(branch) && replica.journalOf(branch);
+    if (journal && isGlobal) this.global = this.joinedRecordsOf(journal);
+    else if (journal) this.addRecords(records.of(journal), ~this.numberOf(branch));
+  }
+
   /** For an entity whose delta is this patch's own, so that its numbers can fire where stock's would. */
-  private recordsWithLanes(position: number, slot: number): readonly EncodedRecord[] | undefined {
-    const { plan, records, world, format, pieces } = this.parts;
+  private recordsWithLanes(position: number, slot: number): number | undefined {
+    const { plan, records, world, format } = this.parts;
     const { view, replica } = this.recipient;
     const key = plan.keys[position];
     const lags =
@@ -192,20 +201,26 @@ export class FrameBuilder implements Frame {
       plan.deltas[position] = 0;
       return whole;
     }
-    const bits = whole.reduce((sum, { piece }) => sum + format.selectBits + pieces.bits(piece), 0);
+    const bits = records.bits(whole);
     if (bits > plan.spareBits) return undefined;
     plan.spareBits -= bits;
     return whole;
   }
 
   /** `number` is an entity's row, or the complement of a handle. */
-  private addRecords(records: readonly EncodedRecord[], number: number): void {
-    for (let i = 0; i < records.length; i++) this.timeline.add(Step.Record, records[i].time, number, records[i]);
+  private addRecords(run: number, number: number): void {
+    const { items } = this.parts.records.table;
+    for (let at = run + 1, last = run + items[run]; at <= last; at++)
+      this.timeline.add(Step.Record, items[items[at] + Encoded.Time], number, items[at]);
   }
 
   private joinedRecordsOf(journal: Journal): JoinedRecords {
-    const joined = this.joined.get(journal) ?? new JoinedRecords(this.parts.pieces, this.parts.records.of(journal));
-    this.joined.set(journal, joined);
+    const { pieces, records } = this.parts;
+    let joined = this.joined.get(journal);
+    if (!joined) {
+      joined = new JoinedRecords(pieces, records, records.of(journal));
+      this.joined.set(journal, joined);
+    }
     return joined;
   }
 
@@ -269,43 +284,36 @@ export class FrameBuilder implements Frame {
         row < knownCount ? Step.Leave : Step.Enter,
         firsts.get(this.entityAt(row).container) as number,
         row,
-        undefined,
+        0,
       );
     }
   }
 
   private writeTimeline(): void {
     const { timeline, out } = this;
-    const { format, pieces } = this.parts;
+    const { format, pieces, records, replicator } = this.parts;
     if (this.memberships.length > 0) this.addMemberships();
     timeline.sort();
-    const { order, steps, times, numbers, subjects } = timeline;
-    let end = order.length;
-    // Numbers that no record places fire last, in the order of the known list.
-    for (
-      let row = Infinity;
-      end > 0 && steps[order.items[end - 1]] === Step.Record;
-      row = numbers[order.items[--end]]
-    ) {
-      const last = order.items[end - 1];
-      const isLast = !this.global || this.global.endAt(0, times[last]) === this.global.records.length;
-      if (!(subjects[last] as EncodedRecord).isImplied || numbers[last] >= row || !isLast) break;
-    }
-    for (let i = 0; i < end; i++) {
-      const index = order.items[i];
-      const number = numbers[index];
-      if (this.global) this.writeGlobal(times[index]);
-      if (steps[index] === Step.Record) {
-        const { piece, edit } = subjects[index] as EncodedRecord;
+    const { moments } = timeline;
+    const order = timeline.order.items;
+    const encoded = records.table.items;
+    const { meter } = format;
+    for (let i = 0, end = this.endOfTimeline(); i < end; i++) {
+      const at = order[i];
+      const step = moments[at + Moment.Step];
+      const number = moments[at + Moment.Number];
+      const subject = moments[at + Moment.Subject];
+      if (this.global) this.writeGlobal(moments[at + Moment.Time]);
+      if (step === Step.Record) {
         format.selectBranch(number >= 0, number >= 0 ? number : ~number);
-        if (format.meter) format.writeRecord(out, edit, false);
-        else pieces.copy(piece, out);
-      } else if (steps[index] === Step.Edit) {
-        if (!this.tryEdit(subjects[index] as Edit, false)) this.late.push(subjects[index] as Edit);
-      } else if (steps[index] === Step.Enter) {
+        if (meter) format.writeRecord(out, records.editOf(subject), false);
+        else pieces.copy(encoded[subject + Encoded.Piece], out);
+      } else if (step === Step.Edit) {
+        if (!this.tryEdit(replicator.edits[subject], false)) this.late.push(replicator.edits[subject]);
+      } else if (step === Step.Enter) {
         this.enter(number, false);
       } else {
-        const next = i + 1 < end && steps[order.items[i + 1]] === Step.Enter ? numbers[order.items[i + 1]] : -1;
+        const next = i + 1 < end && moments[order[i + 1]] === Step.Enter ? moments[order[i + 1] + Moment.Number] : -1;
         const isReplaced =
           next >= 0 && this.entityAt(next).replaced === this.entityAt(number) && this.canEnter(next, false);
         format.leave(number, this.entityAt(number).slot, isReplaced ? Departure.Replaced : Departure.Deleted);
@@ -314,13 +322,29 @@ export class FrameBuilder implements Frame {
     }
   }
 
+  /** Numbers that no record places fire last, in the order of the known list. Records that say no more are left out. */
+  private endOfTimeline(): number {
+    const { order, moments } = this.timeline;
+    const { items } = this.parts.records.table;
+    let end = order.length;
+    for (let row = END_OF_PATCH; end > 0; end--) {
+      const at = order.items[end - 1];
+      if (moments[at] !== Step.Record || items[moments[at + Moment.Subject] + Encoded.IsImplied] === 0) break;
+      if (moments[at + Moment.Number] >= row || (this.global?.times.at(-1) ?? 0) > moments[at + Moment.Time]) break;
+      row = moments[at + Moment.Number];
+    }
+    return end;
+  }
+
   private writeGlobal(time: number): void {
-    const { format } = this.parts;
+    const { format, records } = this.parts;
     const global = this.global as JoinedRecords;
     const first = this.nextGlobal;
-    this.nextGlobal = global.endAt(first, time);
-    if (!format.meter) global.copy(first, this.nextGlobal, this.out);
-    else for (const { edit } of global.records.slice(first, this.nextGlobal)) format.writeRecord(this.out, edit, true);
+    if (first === global.times.length || global.times[first] > time) return;
+    const end = global.endAt(first, time);
+    this.nextGlobal = end;
+    if (!format.meter) global.copy(first, end, this.out);
+    else for (let i = first; i < end; i++) format.writeRecord(this.out, records.editOf(global.records[i]), true);
   }
 
   private writeLate(): void {
@@ -346,14 +370,16 @@ export class FrameBuilder implements Frame {
   }
 
   private tryEdit(edit: Edit, isLate: boolean): boolean {
-    const contents = edit.rewrite?.after ?? edit.changes.map(({ next }) => next);
-    const hasEntered = (content: (typeof contents)[number]): boolean => {
-      const value = valueIn(content);
-      return typeof value !== "object" || !value.branch?.entity || this.numberOf(value.branch) >= 0;
-    };
-    if (!this.isPresent(edit.holder, isLate) || !contents.every(hasEntered)) return false;
+    const { holder, changes, rewrite } = edit;
+    if (!this.isPresent(holder, isLate) || rewrite?.after.some(this.hasYetToEnter, this)) return false;
+    for (let i = 0; i < changes.length; i++) if (this.hasYetToEnter(changes[i].next)) return false;
     this.parts.format.personal(edit);
     return true;
+  }
+
+  private hasYetToEnter(content: Content): boolean {
+    const value = valueIn(content);
+    return typeof value === "object" && !!value.branch?.entity && !(this.numberOf(value.branch) >= 0);
   }
 
   private canEnter(row: number, isLate: boolean): boolean {
@@ -414,5 +440,3 @@ export class FrameBuilder implements Frame {
     return world.table.entity(row < sighting.knownCount ? this.recipient.view.known.slot(row) : sighting.slots[row]);
   }
 }
-
-const NO_ROWS: readonly number[] = [];

@@ -1,18 +1,25 @@
 import type { BitWriter } from "../protocol/bits.js";
 import type { Pieces } from "./pieces.js";
-import type { EncodedRecord } from "./records.js";
+import { Encoded, type Records } from "./records.js";
 
 /** The global state's records, joined, so that a client copies all that lie between two of its own in one go. */
 export class JoinedRecords {
+  readonly records: number[] = [];
+  readonly times: number[] = [];
   /** Where each record starts, and where the last one ends. */
   private readonly offsets: number[] = [];
 
   constructor(
     private readonly pieces: Pieces,
-    readonly records: readonly EncodedRecord[],
+    { table: { items } }: Records,
+    run: number,
   ) {
     const { out } = pieces;
-    for (const { piece } of records) {
+    for (let i = 1; i <= items[run]; i++) {
+      const record = items[run + i];
+      const piece = items[record + Encoded.Piece];
+      this.records.push(record);
+      this.times.push(items[record + Encoded.Time]);
       this.offsets.push(out.length);
       // The arena may move while it grows.
       out.reserve(pieces.bits(piece) + 64);
@@ -21,17 +28,14 @@ export class JoinedRecords {
     this.offsets.push(out.length);
   }
 
-  get bits(): number {
-    return this.offsets[this.records.length] - this.offsets[0];
-  }
-
   /** The end of the records from `first` on that are no later than `time`. */
   endAt(first: number, time: number): number {
-    const { records } = this;
+    const { times } = this;
+    if (times[times.length - 1] <= time) return times.length;
     let low = first;
-    for (let high = records.length; low < high; ) {
+    for (let high = times.length; low < high; ) {
       const middle = (low + high) >> 1;
-      if (records[middle].time <= time) low = middle + 1;
+      if (times[middle] <= time) low = middle + 1;
       else high = middle;
     }
     return low;

@@ -13,7 +13,6 @@ import { readExactLanes } from "./exact-lanes.js";
 
 import type { OutOfView } from "./out-of-view.js";
 import type { FrameParts, FrameState } from "./parts.js";
-import type { EncodedRecord } from "./records.js";
 import { MAX_ORDERED_UPDATES } from "./timeline.js";
 
 /** Upper bounds. */
@@ -88,13 +87,13 @@ export class Planner implements Prices {
     }
     if (channel?.isActive) datagrams?.route(format.meter);
     if (!hasPersonalPlaces) return;
-    replicator.delayed.clear();
+    if (replicator.delayed.size > 0) replicator.delayed.clear();
     for (let i = 0; i < plan.postponed.length; i++) replicator.delayed.add(this.branchAt(plan.postponed.items[i]));
     replicator.decide();
   }
 
-  /** The records that the client lacks of a known entity. */
-  recordsAt(row: number): readonly EncodedRecord[] {
+  /** The run of records that the client lacks of a known entity. */
+  recordsAt(row: number): number {
     const { records, world } = this.parts;
     const { view, replica } = this.client;
     const isInStep = (view.known.get(row, Pair.State) & State.Lags) === 0 && replica.baseline <= world.journals.sealed;
@@ -248,15 +247,13 @@ export class Planner implements Prices {
   }
 
   private price(isFullState: boolean, isTimed: boolean, probeBits: number): void {
-    const { world, sighting, plan, pieces, records, format, replicator } = this.parts;
+    const { world, sighting, plan, records, format, replicator } = this.parts;
     const { client } = this;
     const { replica, view } = client;
-    const bitsOf = (list: readonly EncodedRecord[]): number =>
-      list.reduce((bits, { piece }) => bits + format.selectBits + pieces.bits(piece), 0);
     if (plan.recorded.length > 0) this.recordBits = grown(this.recordBits, plan.dueCount).fill(0, 0, plan.dueCount);
     for (let i = 0, at = 0; i < plan.recorded.length; i++) {
       while (plan.due[at] < plan.recorded.items[i]) at++;
-      this.recordBits[at] = bitsOf(this.recordsAt(plan.due[at]));
+      this.recordBits[at] = records.bits(this.recordsAt(plan.due[at]));
     }
 
     let bits =
@@ -274,7 +271,7 @@ export class Planner implements Prices {
       for (const { values, unsent } of client.exact.values())
         bits += unsent === 0 ? 0 : values.length * EXACT_LANE_BITS;
     for (let i = 0; i < replica.changedBranches.length; i++)
-      bits += bitsOf(records.of(replica.journalOf(replica.changedBranches[i])));
+      bits += records.bits(records.of(replica.journalOf(replica.changedBranches[i])));
     if (world.graph.hasPersonalPlaces)
       bits += replicator.shares.length * SHARE_BITS + this.estimator.doubtBits(replica);
     this.fixedBits = bits;

@@ -1,31 +1,51 @@
-import { collectionEdit, type Edit, fieldEdit, isEmpty } from "../capture/edits.js";
-import type { Branch, Journal, Node } from "../capture/nodes.js";
+import { collectionEdit, type Edit, fieldEdit, isEmpty, NO_LANES } from "../capture/edits.js";
+import { Row } from "../capture/entity-table.js";
+import type { Image, Journal, Node } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import { KEEPS_WRITE_ORDER } from "../host/logs.js";
 import { lowestBit } from "../protocol/bits.js";
-import { IntList } from "../tables/arrays.js";
+import { grown, IntList } from "../tables/arrays.js";
+import { ListMap } from "../tables/list-map.js";
+import { Sorter } from "../tables/sort.js";
 import type { Format } from "./format.js";
 import type { Pieces } from "./pieces.js";
 
-/** The changes to one node, encoded. */
-export interface EncodedRecord {
+/** The columns of a record in `Records.table`: the changes to one node, encoded. */
+export enum Encoded {
   /** When the game first wrote to the node, within the patch. 0 for a merged record. */
-  readonly time: number;
-  readonly piece: number;
-  readonly edit: Edit;
-  /** Whether it holds nothing but lanes, in the order in which they fire without it. */
-  readonly isImplied: boolean;
+  Time,
+  Piece,
+  /** An index into `Records.edits`. */
+  Edit,
+  /** 1 if it holds nothing but lanes, in the order in which they fire without it. */
+  IsImplied,
+  Stride,
 }
 
-const NO_RECORDS: readonly EncodedRecord[] = [];
+/** The columns of `Records.bySlot`. Each run follows the epoch that it is from. */
+enum Cached {
+  Plain = 0,
+  WithLanes = 2,
+  Stride = 4,
+}
 
-/** Encodes a branch's public changes at most once per patch and baseline, and only when some client needs them. */
+/** The run without records. No record has this offset. */
+const NONE = 0;
+
+/**
+ * Encodes a branch's public changes at most once per patch and baseline, and only when some client needs them.
+ * A branch's records are a run: the offset in `table` of their count, which their own offsets follow, by time.
+ */
 export class Records {
-  private readonly byJournal = new Map<Journal, readonly EncodedRecord[]>();
-  private readonly withLanes = new Map<Branch, readonly EncodedRecord[]>();
-  /** Repeats `byJournal` for this patch's changes to entities, which spares clients a visit to their branches. */
-  private readonly bySlot: (readonly EncodedRecord[] | undefined)[] = [];
-  private readonly usedSlots = new IntList();
+  readonly table = new IntList();
+  edits: Edit[] = [];
+  /** Goes up whenever the table is emptied. */
+  private epoch = 0;
+  private readonly byJournal = new Map<Journal, number>();
+  /** This patch's changes to entities, so that clients visit no object for them. */
+  private bySlot: Int32Array = new Int32Array(0);
+  private readonly found = new IntList();
+  private readonly sorter = new Sorter();
 
   constructor(
     private readonly world: World,
@@ -36,111 +56,162 @@ export class Records {
   /** Call whenever the pieces are cleared. */
   clear(): void {
     if (this.byJournal.size > 0) this.byJournal.clear();
-    if (this.withLanes.size > 0) this.withLanes.clear();
-    for (let i = 0; i < this.usedSlots.length; i++) this.bySlot[this.usedSlots.items[i]] = undefined;
-    this.usedSlots.length = 0;
-    while (this.bySlot.length < this.world.table.entities.length) this.bySlot.push(undefined);
+    if (this.edits.length > 0) this.edits = [];
+    this.epoch = (this.epoch + 1) | 0;
+    this.table.length = 0;
+    this.table.push(0);
+    this.bySlot = grown(this.bySlot, this.world.table.entities.length * Cached.Stride);
   }
 
-  /** Whether the journal holds this patch and nothing more, so that its records are the game's own operations. */
-  replays(journal: Journal): boolean {
-    const { journals } = this.world;
-    return journal === journals.since(journal.branch, journals.sealed);
+  /** Encodes this patch's changes to the entities that some client knows, in the order in which they lie in memory. */
+  encodeWatched(): void {
+    const { newsSlots, newsJournals, table } = this.world;
+    for (let i = 0; i < newsSlots.length; i++) {
+      const slot = newsSlots.items[i];
+      if (table.rows[slot * Row.Stride + Row.Watchers] > 0)
+        this.keep(slot * Cached.Stride, this.encodeRun(newsJournals[i], true, undefined));
+    }
+  }
+
+  /** An upper bound on what a run adds to a frame. */
+  bits(run: number): number {
+    const { items } = this.table;
+    let bits = items[run] * this.format.selectBits;
+    for (let i = 1; i <= items[run]; i++) bits += this.pieces.bits(items[items[run + i] + Encoded.Piece]);
+    return bits;
+  }
+
+  editOf(record: number): Edit {
+    return this.edits[this.table.items[record + Encoded.Edit]];
+  }
+
+  of(journal: Journal | undefined): number {
+    if (!journal) return NONE;
+    let run = this.byJournal.get(journal);
+    if (run === undefined) {
+      const { journals } = this.world;
+      run = this.encodeRun(journal, journal === journals.since(journal.branch, journals.sealed), undefined);
+      this.byJournal.set(journal, run);
+    }
+    return run;
   }
 
   /** For a client that has the entity as of the last patch. */
-  ofEntity(slot: number): readonly EncodedRecord[] {
-    let records = this.bySlot[slot];
-    if (!records) {
-      const { journals, table } = this.world;
-      records = this.of(journals.since(table.entity(slot).branch, journals.sealed));
-      this.bySlot[slot] = records;
-      this.usedSlots.push(slot);
-    }
-    return records;
+  ofEntity(slot: number): number {
+    const at = slot * Cached.Stride;
+    return this.bySlot[at] === this.epoch ? this.bySlot[at + 1] : this.encodeEntity(slot, Cached.Plain);
   }
 
-  of(journal: Journal | undefined): readonly EncodedRecord[] {
-    if (!journal) return NO_RECORDS;
-    let records = this.byJournal.get(journal);
-    if (!records) {
-      const { entity } = journal.branch;
-      const namesLanes = !this.format.inlinesLanes && !!entity?.isAlive && this.replays(journal);
-      records = this.encode(journal.branch, journal, namesLanes ? this.changedLanes(entity.slot) : undefined, false);
-      this.byJournal.set(journal, records);
-    }
-    return records;
+  /** The same, with records that also say where its lanes fire. */
+  ofEntityWithLanes(slot: number): number {
+    const at = slot * Cached.Stride + Cached.WithLanes;
+    return this.bySlot[at] === this.epoch ? this.bySlot[at + 1] : this.encodeEntity(slot, Cached.WithLanes);
   }
 
-  /** The same as `ofEntity`, with a record also for each node that changed nothing but lanes. */
-  ofEntityWithLanes(slot: number): readonly EncodedRecord[] {
+  private encodeEntity(slot: number, column: Cached): number {
     const { journals, table } = this.world;
-    const { branch } = table.entity(slot);
-    let records = this.withLanes.get(branch);
-    if (!records) {
-      records = this.encode(branch, journals.since(branch, journals.sealed), this.changedLanes(slot), true);
-      this.withLanes.set(branch, records);
-    }
-    return records;
+    const journal = journals.since(table.entity(slot).branch, journals.sealed);
+    const lanes = column === Cached.WithLanes ? this.changedLanes(slot) : undefined;
+    return this.keep(slot * Cached.Stride + column, this.encodeRun(journal, true, lanes));
+  }
+
+  private keep(at: number, run: number): number {
+    this.bySlot[at] = this.epoch;
+    this.bySlot[at + 1] = run;
+    return run;
   }
 
   /** By holder, the indexes of the fields whose lanes changed in this patch. */
-  private changedLanes(slot: number): Map<Node, number[]> {
+  private changedLanes(slot: number): ListMap<Node, number[]> {
     const { table, lanes, tick } = this.world;
-    const holders = new Map<Node, number[]>();
+    const holders = new ListMap<Node, number[]>();
     for (let left = table.changedLanes(slot, tick); left !== 0; left &= left - 1) {
       const { part, index } = table.layouts[slot].lanes[lowestBit(left)];
       const holder = lanes.holder(slot, part);
-      const indexes = holder && holders.get(holder);
-      if (indexes) indexes.push(index);
-      else if (holder) holders.set(holder, [index]);
+      if (holder && !holders.get(holder)?.push(index)) holders.add(holder, [index]);
     }
     return holders;
   }
 
-  private encode(
-    branch: Branch,
+  /** With `replays`, the journal holds this patch and nothing more, and the records are the game's own operations. */
+  private encodeRun(
     journal: Journal | undefined,
-    lanes: Map<Node, number[]> | undefined,
-    includesLanes: boolean,
-  ): EncodedRecord[] {
-    const { pieces, format, world } = this;
-    const replays = !journal || this.replays(journal);
-    const opensAt = journal?.opensAt ?? Infinity;
-    const nodes = includesLanes
-      ? new Set([...(journal?.images.keys() ?? []), ...(lanes?.keys() ?? [])])
-      : journal?.images.keys();
-    const records: EncodedRecord[] = [];
-    // An entity's records with and without its lanes are mostly the same ones.
-    const other = journal && replays && (includesLanes ? this.byJournal.get(journal) : this.withLanes.get(branch));
-    const encoded = other ? new Map(other.map((record) => [record.edit.holder, record])) : undefined;
+    replays: boolean,
+    lanes: ListMap<Node, number[]> | undefined,
+  ): number {
+    const { found, format } = this;
     const { meter } = format;
     format.meter = undefined;
-    for (const node of nodes ?? []) {
-      if (!node.isAlive || node.bornAt >= opensAt || node.contents?.isPersonal) continue;
-      const ownLanes = lanes?.get(node) ?? [];
-      const edit = node.contents
-        ? collectionEdit(node, journal as Journal, replays)
-        : fieldEdit(node, journal, ownLanes, replays ? node.writeOrder : undefined);
-      const hasOnlyLanes = !node.contents && edit.changes.length === ownLanes.length;
-      if (isEmpty(edit) || (hasOnlyLanes && !includesLanes)) continue;
-      const same = encoded?.get(node);
-      if (same?.edit.changes.length === edit.changes.length) {
-        records.push(same);
-        continue;
-      }
-      const start = pieces.begin();
-      format.writeRecord(pieces.out, edit, branch === world.global);
-      const isInOrder = !KEEPS_WRITE_ORDER || edit.changes.every(({ at }, i) => at === ownLanes[i]);
-      const isImplied = hasOnlyLanes && lanes?.size === 1 && isInOrder && !format.inlinesLanes;
-      records.push({
-        time: replays ? world.tracker.writes.timeOf(node.tree) : 0,
-        piece: pieces.end(start),
-        edit,
-        isImplied,
-      });
+    found.length = 0;
+    for (let i = 0; journal && i < journal.images.size; i++) {
+      const node = journal.images.keyAt(i);
+      const own = lanes?.get(node);
+      if (own) this.addWithLanes(node, journal, own, lanes?.size === 1);
+      else this.addPlain(node, journal.images.valueAt(i), journal, replays);
+    }
+    for (let i = 0; lanes && i < lanes.size; i++) {
+      const node = lanes.keyAt(i);
+      if (!journal?.images.has(node)) this.addWithLanes(node, journal, lanes.valueAt(i), lanes.size === 1);
     }
     format.meter = meter;
-    return records.length > 1 ? records.sort((a, b) => a.time - b.time) : records;
+    return found.length === 0 ? NONE : this.endRun();
   }
+
+  private addPlain(node: Node, image: Image, journal: Journal, replays: boolean): void {
+    if (image.encodedIn !== this.epoch) {
+      if (!isKnownBefore(node, journal) || node.contents?.isPersonal) return;
+      const prepared = replays ? image.edit : undefined;
+      const edit =
+        prepared ??
+        (node.contents
+          ? collectionEdit(node, journal, replays)
+          : fieldEdit(node, journal, NO_LANES, replays ? node.extras?.writeOrder : undefined));
+      const time = prepared ? image.time : replays ? this.timeOf(node) : 0;
+      image.record = isEmpty(edit) ? NONE : this.encode(edit, journal.branch === this.world.global, time, false);
+      image.encodedIn = this.epoch;
+    }
+    if (image.record !== NONE) this.found.push(image.record);
+  }
+
+  private addWithLanes(node: Node, journal: Journal | undefined, lanes: readonly number[], isAlone: boolean): void {
+    if (!isKnownBefore(node, journal)) return;
+    const edit = fieldEdit(node, journal, lanes, node.extras?.writeOrder);
+    const { changes } = edit;
+    const isInOrder = !KEEPS_WRITE_ORDER || changes.every(({ at }, i) => at === lanes[i]);
+    const isImplied = changes.length === lanes.length && isAlone && isInOrder && !this.format.inlinesLanes;
+    this.found.push(this.encode(edit, false, this.timeOf(node), isImplied));
+  }
+
+  private timeOf({ tree }: Node): number {
+    return this.world.tracker.writes.timeOf(tree);
+  }
+
+  private encode(edit: Edit, isGlobal: boolean, time: number, isImplied: boolean): number {
+    const { pieces, table } = this;
+    const start = pieces.begin();
+    this.format.writeRecord(pieces.out, edit, isGlobal);
+    const record = table.length;
+    table.push(time);
+    table.push(pieces.end(start));
+    table.push(this.edits.push(edit) - 1);
+    table.push(isImplied ? 1 : 0);
+    return record;
+  }
+
+  private endRun(): number {
+    const { found, table, sorter } = this;
+    if (found.length > 1) {
+      for (let i = 0; i < found.length; i++) sorter.setKey(i, table.items[found.items[i] + Encoded.Time]);
+      sorter.sort(found);
+    }
+    const run = table.length;
+    table.push(found.length);
+    for (let i = 0; i < found.length; i++) table.push(found.items[i]);
+    return run;
+  }
+}
+
+/** A node that is newer than the journal comes whole, with its holder's record. */
+function isKnownBefore(node: Node, journal: Journal | undefined): boolean {
+  return node.isAlive && (!journal || node.bornAt < journal.opensAt);
 }

@@ -1,4 +1,4 @@
-import { childOf, type Node } from "../capture/nodes.js";
+import { childOf, type Node, Trait } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 
 /** Reference ids for the stock wire. All clients share them, so that they can share records and deltas too. */
@@ -18,9 +18,10 @@ export class StockIds {
   }
 
   of(node: Node): number {
-    if (node.refId === 0) return 0;
-    if (node.refId < 0) node.refId = this.world.tracker.nextRefId();
-    return (this.inherited.size > 0 ? this.inherited.get(node) : undefined) ?? node.refId + this.offset;
+    if (node === this.world.root) return 0;
+    if (node.has(Trait.NeedsOwnId)) node.extend().refId ??= this.world.tracker.nextRefId();
+    const inherited = this.inherited.size > 0 ? this.inherited.get(node) : undefined;
+    return inherited ?? (node.extras?.refId ?? node.hostId) + this.offset;
   }
 
   fresh(): number {
@@ -36,7 +37,7 @@ export class StockIds {
   /** A dropped connection loses an unknown number of frames, so the client may hold whatever it was once sent. */
   wasSent(node: Node, index: number, viewer: object): boolean {
     if (this.sentTo.get(node)?.[index]?.has(viewer)) return true;
-    return !!node.unsetFields?.includes(index) && node.shape.typeAt(index).info.tag === undefined;
+    return !!node.extras?.unsetFields?.includes(index) && node.shape.typeAt(index).info.tag === undefined;
   }
 
   /** Keeps the ids along the root's own fields, and with them the callbacks that clients put there. */
@@ -44,11 +45,18 @@ export class StockIds {
     const hadValue = before.values.flatMap((stored, index) =>
       stored === undefined || before.isPersonalAt(index) ? [] : index,
     );
-    after.unsetFields = [...new Set([...(before.unsetFields ?? []), ...hadValue])];
+    after.extend().unsetFields = [...new Set([...(before.extras?.unsetFields ?? []), ...hadValue])];
     this.sentTo.set(after, previous.sentTo.get(before) ?? []);
     after.values.forEach((stored, index) => {
       const [from, to] = [childOf(before.values[index]), childOf(stored)];
-      if (!from || !to || taken.has(from) || taken.has(to) || from.shape.classId !== to.shape.classId || to.refId === 0)
+      if (
+        !from ||
+        !to ||
+        taken.has(from) ||
+        taken.has(to) ||
+        from.shape.classId !== to.shape.classId ||
+        to === this.world.root
+      )
         return;
       taken.add(from).add(to);
       this.inherited.set(to, previous.of(from));

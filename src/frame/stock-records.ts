@@ -156,8 +156,7 @@ export class StockRecords extends StockWriter<Node> {
       const value = node.laneBits?.[index] ? this.laneValue(node, index) : contentOf(type, stored);
       if (overwrites && typeof value === "object") this.overwriteChild(node, type, value);
       else if (value !== undefined) this.setField(refId, index, type, value);
-      else if (overwrites && !this.frame?.recipient.replica.holdings.get(node)?.items.has(index))
-        this.clearField(node, type);
+      else if (overwrites && !this.frame?.recipient.replica.hasField(node, index)) this.clearField(node, type);
       this.meter?.add(type.label, this.out.length - start);
     }
   }

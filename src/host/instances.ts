@@ -76,9 +76,14 @@ export function streamState(stream: HostObject): string {
   return `${stream.$items.size}/${stream.$nextPosition ?? stream.journal?.nextIndex ?? stream.$refId}`;
 }
 
+/** Up to this length, a loop is quicker than a call into Node. */
+const MAX_SHORT_TEXT = 32;
+
 /** UTF-8, one byte in each character. */
 export function toBytes(text: string): string {
-  return Buffer.byteLength(text) === text.length ? text : Buffer.from(text).toString("latin1");
+  let allBits = text.length > MAX_SHORT_TEXT ? 0x80 : 0;
+  for (let i = 0; i < text.length && allBits < 0x80; i++) allBits |= text.charCodeAt(i);
+  return allBits < 0x80 || Buffer.byteLength(text) === text.length ? text : Buffer.from(text).toString("latin1");
 }
 
 export function fromBytes(bytes: string): string {

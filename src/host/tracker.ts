@@ -9,6 +9,11 @@ import { LaneWrites, trackLanesOf } from "./writes.js";
 
 const QUEUES: readonly string[] = IS_SCHEMA_5 ? ["changes", "unreliableChanges"] : ["changes", "filteredChanges"];
 
+/** Below this length, the host's copy of an array costs less than sparing it. */
+const MIN_SPARED_LENGTH = 256;
+/** The host pools a list node for each tree that was ever queued at once, which at first is the whole state. */
+const MAX_IDLE_QUEUE_NODES = 4096;
+
 function nothing(): void {}
 
 /** A field that the game marked with `setDirty`. */
@@ -50,6 +55,7 @@ export class Tracker {
   private queue: Tree[] = [];
   private queueNumber = ++queues;
   private detachedSeen = 0;
+  private editedInPlace: HostObject[] = [];
   private firstNewId = 0;
 
   constructor(state: HostObject) {
@@ -159,8 +165,21 @@ export class Tracker {
     for (const queue of QUEUES) if (tree[queue]) this.root.enqueueChangeTree(tree, queue);
   }
 
+  /** For an array whose log has only overwritten and appended items, and was right about that. */
+  noteEditedInPlace(array: HostObject): void {
+    const { items, tmpItems, deletedIndexes } = array;
+    if (
+      items.length >= MIN_SPARED_LENGTH &&
+      tmpItems.length === items.length &&
+      Object.keys(deletedIndexes).length === 0
+    )
+      this.editedInPlace.push(array);
+  }
+
   discard(): void {
-    this.encoder.discardChanges();
+    const { _nodePool: idle } = this.root;
+    if (idle?.length > MAX_IDLE_QUEUE_NODES) idle.length = MAX_IDLE_QUEUE_NODES;
+    this.discardLogs();
     this.detached.length = 0;
     this.detachedFrom.length = 0;
     this.detachedSeen = 0;
@@ -169,6 +188,15 @@ export class Tracker {
     if (this.root.pendingFilterRefresh) this.root.pendingFilterRefresh.length = 0;
     // Only the stock encoder drains these.
     for (const { _stream: backlog } of this.root.streamTrees) backlog.broadcastPending.clear();
+  }
+
+  /** The host copies each changed array into `tmpItems`. Where that is current already, it is given nothing to copy. */
+  private discardLogs(): void {
+    const arrays = this.editedInPlace.map((array) => ({ array, items: array.items, tmpItems: array.tmpItems }));
+    for (const { array } of arrays) array.items = [];
+    this.encoder.discardChanges();
+    for (const { array, items, tmpItems } of arrays) Object.assign(array, { items, tmpItems });
+    if (arrays.length > 0) this.editedInPlace = [];
   }
 
   private checkInternals(tree: Tree): void {

@@ -104,7 +104,12 @@ export function writeBytes(out: BitWriter, bytes: string): void {
   }
   out.golomb(bytes.length, 3);
   if (out.flag(allKeyBits >= 0)) {
-    for (let i = 0; i < bytes.length; i++) out.write(keyCodes[bytes.charCodeAt(i)], 6);
+    for (let i = 0; i < bytes.length; ) {
+      let codes = 0;
+      let bits = 0;
+      for (; bits < 30 && i < bytes.length; bits += 6) codes |= keyCodes[bytes.charCodeAt(i++)] << bits;
+      out.write(codes, bits);
+    }
   } else {
     out.characters(bytes, out.flag(allBits < 0x80) ? 7 : 8);
   }

@@ -1,12 +1,6 @@
 import type { Edit } from "../capture/edits.js";
 import type { Journals } from "../capture/journals.js";
-import type { Branch, Edge, Item, Journal, Key, Node, Subscriber } from "../capture/nodes.js";
-
-/** What a client has in one personal place. For an entity, `value` is the root of its branch. */
-export interface HeldItem extends Item {
-  edge: Edge;
-  slot: number;
-}
+import type { Branch, Edge, HeldItem, Journal, Key, Node, Reference, Subscriber } from "../capture/nodes.js";
 
 /** What a client has in the personal places of one node. */
 export class Holding {
@@ -57,6 +51,7 @@ export interface Doubt {
  */
 export class ClientReplica implements Subscriber {
   readonly holdings = new Map<Node, Holding>();
+  readonly references = new Map<Reference, HeldItem>();
   readonly branches = new Map<Branch, HeldBranch>();
   readonly doubts = new Map<Node, Doubt>();
   readonly changedBranches: Branch[] = [];
@@ -112,6 +107,12 @@ export class ClientReplica implements Subscriber {
     this.frozen.delete(branch);
   }
 
+  /** Whether the client has a value in this personal field after the current frame. */
+  hasField(holder: Node, index: number): boolean {
+    const reference = holder.referenceAt(index);
+    return reference ? this.references.has(reference) : !!this.holdings.get(holder)?.items.has(index);
+  }
+
   holdingOf(holder: Node): Holding {
     let holding = this.holdings.get(holder);
     if (!holding) {
@@ -133,14 +134,14 @@ export class ClientReplica implements Subscriber {
   subscribe(branch: Branch): HeldBranch {
     const held = { handle: this.freeHandles.pop() ?? this.handleCount++, count: 0 };
     this.branches.set(branch, held);
-    branch.subscribers = (branch.subscribers ?? new Set<Subscriber>()).add(this);
+    if (!branch.subscribers?.push(this)) branch.subscribers = [this];
     return held;
   }
 
   unsubscribe(branch: Branch): void {
     this.freeHandles.push((this.branches.get(branch) as HeldBranch).handle);
     this.branches.delete(branch);
-    branch.subscribers?.delete(this);
+    branch.subscribers?.splice(branch.subscribers.lastIndexOf(this), 1);
     this.unfreeze(branch);
     this.catchUp(branch);
   }

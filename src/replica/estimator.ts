@@ -1,4 +1,4 @@
-import type { Branch, Edge, Entity, Node } from "../capture/nodes.js";
+import type { Branch, Edge, Entity, HeldItem, Node } from "../capture/nodes.js";
 import type { ClientReplica, Doubt } from "./client-replica.js";
 import type { Replicator } from "./replicator.js";
 import { isArray } from "./selection.js";
@@ -22,11 +22,18 @@ export class Estimator {
   doubtBits(replica: ClientReplica): number {
     this.replicator.spreadDoubts();
     const doubts = [...replica.doubts].filter(([holder]) => holder.isAlive);
-    return this.bitsOf(replica, doubts);
+    let bits = this.bitsOf(replica, doubts);
+    for (const { holder, changes } of this.replicator.references.pending(replica))
+      for (const { next } of changes) bits += this.changeBits(replica, holder, (next as HeldItem | undefined)?.edge);
+    return bits;
   }
 
   entryBits(replica: ClientReplica, { branch }: Entity): number {
-    let bits = this.bitsOf(replica, nodesOf(branch));
+    let bits = branch.personalNodes ? this.bitsOf(replica, nodesOf(branch)) : 0;
+    for (const reference of branch.references ?? []) {
+      const item = !reference.isRetired && this.replicator.references.itemOf(reference);
+      if (item) bits += this.changeBits(replica, reference.holder, item.edge);
+    }
     const referrers = this.replicator.heldReferrers(branch);
     for (const edge of referrers ?? []) bits += this.changeBits(replica, edge.holder, edge);
     return bits;

@@ -1,8 +1,8 @@
 import type { Change, Edit } from "../capture/edits.js";
-import { type Branch, branchOf, childOf, type Entity, type Node } from "../capture/nodes.js";
+import { type Branch, branchOf, childOf, type Entity, type HeldItem, type Node } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import { Op } from "../protocol/constants.js";
-import type { ClientReplica, Frost, HeldItem, Holding } from "./client-replica.js";
+import type { ClientReplica, Frost, Holding } from "./client-replica.js";
 import { isArray } from "./selection.js";
 
 /** The frame that is being decided. */

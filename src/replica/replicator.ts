@@ -5,9 +5,11 @@ import {
   childOf,
   type Edge,
   type Entity,
+  type HeldItem,
   type Image,
   type Journal,
   type Key,
+  NONE,
   type Node,
 } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
@@ -15,15 +17,15 @@ import { Op } from "../protocol/constants.js";
 import { Kind } from "../protocol/shapes.js";
 import type { ClientView } from "../visibility/client-view.js";
 import type { Sighting } from "../visibility/sighting.js";
-import type { ClientReplica, Doubt, HeldBranch, HeldItem, Holding } from "./client-replica.js";
+import type { ClientReplica, Doubt, HeldBranch, Holding } from "./client-replica.js";
 import { Freezer } from "./freezer.js";
+import { ReferenceReplicator } from "./reference-replicator.js";
 import { type Difference, isArray, listEdit, Selection } from "./selection.js";
 import { takeDoubts } from "./settling-order.js";
 import { Sweeper } from "./sweeper.js";
 
 /** Past this many referrers for each entity that a client knows, looking through what it holds is quicker. */
 const REFERRERS_PER_KNOWN = 4;
-const NO_PLACES: readonly Key[] = [];
 
 /** Stands for a child of a frozen entity that the client has since got a second time, through another holder. */
 const OUTDATED_COPY = false;
@@ -38,17 +40,20 @@ export interface Share {
 export class Replicator {
   readonly selection: Selection;
   readonly freezer: Freezer;
+  readonly references: ReferenceReplicator;
   /** The results, in the order in which a frame needs them. `cuts` go ahead of the public records. */
-  readonly shares: Share[] = [];
-  readonly cuts: Edit[] = [];
-  readonly edits: Edit[] = [];
-  /** The branches that the client gets whole in this frame. */
+  shares: Share[] = [];
+  cuts: Edit[] = [];
+  edits: Edit[] = [];
+  /** The branches, other than entities, that the client gets whole in this frame. */
   readonly arriving = new Set<Branch>();
   /** The handles of the branches that this frame drops, which it may still have to name. */
   readonly dropped = new Map<Branch, number>();
   private replica!: ClientReplica;
   private readonly sweeper: Sweeper;
   private doubtsAll = false;
+  /** The holdings that have an edit. */
+  private edited: Holding[] = [];
   /** Whether any class has a patch-only or a full-state-only field. */
   private readonly usesDelivery: boolean;
 
@@ -58,6 +63,7 @@ export class Replicator {
   ) {
     this.selection = new Selection(world, sighting);
     this.freezer = new Freezer(world, this);
+    this.references = new ReferenceReplicator(world, this.selection, this);
     this.usesDelivery = world.classes.list.some(({ fields }) => fields.some(({ delivery }) => delivery));
     this.sweeper = new Sweeper(world, this);
   }
@@ -74,9 +80,10 @@ export class Replicator {
       replica.subscribe(world.global).count = Infinity;
     }
     if (!world.graph.hasPersonalPlaces) return;
-    this.shares.length = 0;
-    this.cuts.length = 0;
-    this.edits.length = 0;
+    if (this.shares.length > 0) this.shares = [];
+    if (this.cuts.length > 0) this.cuts = [];
+    if (this.edits.length > 0) this.edits = [];
+    this.references.begin();
     if (this.arriving.size > 0) this.arriving.clear();
     if (this.dropped.size > 0) this.dropped.clear();
     this.doubtsAll = replica.doubtsAllSince < Infinity;
@@ -94,13 +101,15 @@ export class Replicator {
   review(branch: Branch): void {
     const { replica } = this;
     if (replica.frozen.size > 0 && replica.frozen.has(branch)) return;
+    if (branch.references && this.holds(branch)) this.references.doubt(replica, branch, (branch.entity as Entity).slot);
     const journal = replica.journalOf(branch);
     if (journal?.sharings) this.share(journal, replica.baseline);
     const recent = this.world.journals.since(branch, replica.baseline);
-    for (const node of recent?.personal ?? []) {
+    if (!recent?.personal) return;
+    for (const node of recent.personal) {
       if (!node.isAlive) this.sweeper.isNeeded = true;
       else if (node.bornAt > replica.baseline) this.doubt(node, undefined).isNew = true;
-      else this.doubtChanged(node, recent?.images.get(node));
+      else this.doubtChanged(node, recent.images.get(node));
     }
   }
 
@@ -116,26 +125,34 @@ export class Replicator {
     this.doubt(holder, undefined).isNew ||= isNew;
   }
 
-  noteLeaving({ branch }: Entity): void {
-    this.review(branch);
-    this.sweeper.isNeeded = true;
+  noteLeaving({ branch, slot }: Entity): void {
+    this.references.doubt(this.replica, branch, slot);
+    if (branch.personalNodes) {
+      this.review(branch);
+      this.sweeper.isNeeded = true;
+    }
     this.doubtReferrers(branch);
   }
 
   /** `hasMoved` says that the client has the instance already, under another key. */
-  noteEntering({ branch }: Entity, hasMoved: boolean): void {
-    if (!hasMoved) this.arrive(branch);
+  noteEntering({ branch, slot }: Entity, hasMoved: boolean): void {
+    this.references.doubt(this.replica, branch, slot);
     // Between its two keys it did not count as held, so it has missed the news of its targets.
-    else for (const node of branch.personalNodes ?? []) this.doubt(node, undefined);
+    if (branch.personalNodes) for (const node of branch.personalNodes) this.doubtWhole(node, !hasMoved);
     this.doubtReferrers(branch);
   }
 
   /** The places that refer to this branch's entity, in what the client holds. Undefined if there are too many to check. */
-  heldReferrers(branch: Branch): Edge[] | undefined {
-    const edges = this.world.graph.references.linkOf(branch.root.tree)?.edges;
-    if (!edges) return [];
+  heldReferrers(branch: Branch): readonly Edge[] | undefined {
+    const edges = branch.link?.edges;
+    if (!edges) return NONE;
     if (edges.size > REFERRERS_PER_KNOWN * (this.sighting.count + this.replica.branches.size)) return undefined;
-    return [...edges].filter(({ holder }) => branchOf(holder) === branch || this.holds(branchOf(holder)));
+    const held: Edge[] = [];
+    for (const edge of edges) {
+      const owner = branchOf(edge.holder);
+      if (owner === branch || this.holds(owner)) held.push(edge);
+    }
+    return held;
   }
 
   /** Turns `doubtsAll` into doubts. Call it before pricing them. */
@@ -157,7 +174,10 @@ export class Replicator {
     for (const branch of replica.branches.keys()) doubtAll(branch);
     for (let row = 0; row < sighting.count; row++) {
       const slot = row < sighting.knownCount ? this.selection.view.known.slot(row) : sighting.slots[row];
-      if (sighting.knows(slot)) doubtAll(world.table.entity(slot).branch);
+      if (!sighting.knows(slot)) continue;
+      const { branch } = world.table.entity(slot);
+      this.references.doubt(replica, branch, slot);
+      doubtAll(branch);
     }
   }
 
@@ -165,28 +185,22 @@ export class Replicator {
   decide(): void {
     const { replica } = this;
     this.spreadDoubts();
-    const unsettled: [Node, Doubt][] = [];
-    // Settling brings new branches, and with them new doubts.
-    while (replica.doubts.size > 0) {
-      for (const [holder, doubt] of takeDoubts(this.world, replica)) {
-        const remainder = this.settleIfHeld(holder, doubt);
-        if (remainder) unsettled.push([holder, remainder]);
-      }
-    }
-    for (const [holder, doubt] of unsettled) replica.doubts.set(holder, doubt);
+    this.references.settle(replica);
+    if (replica.doubts.size > 0) this.settleDoubts();
     if (replica.frozen.size > 0 && this.sighting.leaving.length > 0) this.freezer.cutLostTargets(replica);
     this.sweeper.sweep(replica);
   }
 
   /** Call once the frame is written. */
   finish(): void {
-    const { holdings } = this.replica;
-    for (const { holder } of this.edits) {
-      const holding = holdings.get(holder) as Holding;
+    if (this.edited.length === 0) return;
+    for (const holding of this.edited) {
+      const { holder } = holding.edit as Edit;
       holding.edit = undefined;
       holding.formerList = holding.list;
-      if (holding.items.size === 0 && !holder.contents) holdings.delete(holder);
+      if (holding.items.size === 0 && !holder.contents) this.replica.holdings.delete(holder);
     }
+    this.edited = [];
   }
 
   /** Whether the branch's public changes are to wait for a later frame. */
@@ -211,7 +225,7 @@ export class Replicator {
   private doubt(holder: Node, places: Iterable<Key | Edge> | undefined): Doubt {
     let doubt = this.replica.doubts.get(holder);
     if (!doubt) {
-      doubt = { places: new Set(), isNew: false, since: this.world.tick };
+      doubt = { places: places && new Set(), isNew: false, since: this.world.tick };
       const { frozen, doubts } = this.replica;
       if (frozen.size === 0 || !frozen.has(branchOf(holder))) doubts.set(holder, doubt);
     }
@@ -225,15 +239,23 @@ export class Replicator {
     if (contents?.members && isArray(holder)) this.doubt(holder, contents.readded);
     else if (!image || isArray(holder)) this.doubt(holder, undefined);
     else {
-      const { places } = this.doubt(holder, NO_PLACES);
-      for (const key of image.previous.keys()) if (holder.isPersonalAt(key)) places?.add(key);
+      const { places } = this.doubt(holder, NONE);
+      for (let i = 0; i < image.previous.size; i++) {
+        const key = image.previous.keyAt(i);
+        if (contents || holder.personalFields?.includes(key as number)) places?.add(key);
+      }
     }
   }
 
   private doubtReferrers(branch: Branch): void {
     const edges = this.heldReferrers(branch);
     if (!edges) this.doubtsAll = true;
-    for (const edge of edges ?? []) this.doubt(edge.holder, [edge]);
+    for (let i = 0; edges && i < edges.length; i++) {
+      const { holder, key } = edges[i];
+      const owner = holder.branch as Branch;
+      if (!holder.referenceAt(key)) this.doubt(holder, [edges[i]]);
+      else if (owner !== branch) this.references.doubt(this.replica, owner, (owner.entity as Entity).slot);
+    }
   }
 
   /** The latest goes first, because a later one may have split off the branch that an earlier one lies in. */
@@ -271,6 +293,19 @@ export class Replicator {
     }
   }
 
+  private settleDoubts(): void {
+    const { replica } = this;
+    const unsettled: [Node, Doubt][] = [];
+    // Settling brings new branches, and with them new doubts.
+    while (replica.doubts.size > 0) {
+      for (const [holder, doubt] of takeDoubts(this.world, replica)) {
+        const remainder = this.settleIfHeld(holder, doubt);
+        if (remainder) unsettled.push([holder, remainder]);
+      }
+    }
+    for (const [holder, doubt] of unsettled) replica.doubts.set(holder, doubt);
+  }
+
   /** Returns what is left in doubt for the next frame. */
   private settleIfHeld(holder: Node, doubt: Doubt): Doubt | undefined {
     const branch = branchOf(holder);
@@ -291,7 +326,9 @@ export class Replicator {
     const image = holder.contents && isInStep ? world.journals.patchImage(holder) : undefined;
     const edit = isArray(holder) ? this.settleList(holder, doubt, image) : this.settleItems(holder, doubt, image);
     if (!edit || isEmpty(edit)) return;
-    replica.holdingOf(holder).edit = edit;
+    const holding = replica.holdingOf(holder);
+    if (!holding.edit) this.edited.push(holding);
+    holding.edit = edit;
     this.edits.push(edit);
   }
 

@@ -1,6 +1,17 @@
 import type { Change, Edit } from "../capture/edits.js";
 import { matchInstances } from "../capture/match.js";
-import { branchOf, childOf, type Edge, Gate, type Image, type Key, type Node, storedIn } from "../capture/nodes.js";
+import {
+  branchOf,
+  childOf,
+  type Edge,
+  Gate,
+  type HeldItem,
+  type Image,
+  type Key,
+  type Link,
+  type Node,
+  storedIn,
+} from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import { INSERTS_ANYWHERE } from "../host/logs.js";
 import { Op } from "../protocol/constants.js";
@@ -9,7 +20,7 @@ import type { Primitive } from "../protocol/stock.js";
 import type { ClientView } from "../visibility/client-view.js";
 import { isEdgeGranted } from "../visibility/privacy.js";
 import type { Sighting } from "../visibility/sighting.js";
-import type { ClientReplica, Doubt, HeldItem, Holding } from "./client-replica.js";
+import type { ClientReplica, Doubt, Holding } from "./client-replica.js";
 
 /** A place whose value the client must be sent, or be told to drop. */
 export interface Difference {
@@ -65,16 +76,22 @@ export class Selection {
   valueAt(edge: Edge): Primitive | Node | undefined {
     const { link, holder } = edge;
     if (this.view.retained?.lensOf(branchOf(holder).entity)?.hides(holder, edge.key)) return undefined;
-    let { value } = edge;
-    for (const { container, slot, branch } of link?.entities ?? NOTHING) {
-      if (!value && (!holder.contents?.members || container === holder) && this.sighting.knows(slot))
-        value = branch.root;
-    }
+    const value = link ? this.targetOf(edge) : edge.value;
     return value !== undefined && isEdgeGranted(this.world, this.view.grants, edge) ? value : undefined;
   }
 
+  /** For an edge with a link: the entity that the client knows its instance as, if any. */
+  targetOf({ link, holder }: Edge): Node | undefined {
+    const { entities } = link as Link;
+    for (let i = 0; i < entities.length; i++) {
+      const { container, slot, branch } = entities[i];
+      if ((!holder.contents?.members || container === holder) && this.sighting.knows(slot)) return branch.root;
+    }
+    return undefined;
+  }
+
   /** A remembered entity keeps its places when it is deleted, or the client would learn of that. */
-  private staysRemembered(holder: Node, item: HeldItem): boolean {
+  staysRemembered(holder: Node, item: HeldItem): boolean {
     const { edge } = item;
     if (!this.replica.remembers(childOf(item)?.branch)) return false;
     if (holder.contents?.members) return true;
@@ -119,7 +136,7 @@ export class Selection {
     for (let row = 0; row < sighting.count; row++) {
       const slot = row < sighting.knownCount ? this.view.known.slot(row) : sighting.slots[row];
       if (world.table.containers[slot] !== holder || !sighting.knows(slot)) continue;
-      const link = world.graph.references.linkOf(world.table.entity(slot).branch.root.tree);
+      const { link } = world.table.entity(slot).branch;
       for (const edge of link?.edges ?? NOTHING) if (edge.holder === holder) edges.push(edge);
     }
     return edges;

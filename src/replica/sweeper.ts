@@ -1,15 +1,14 @@
 import type { Edit } from "../capture/edits.js";
-import { type Branch, branchOf, childOf, type Node } from "../capture/nodes.js";
+import { type Branch, branchOf, childOf, type HeldItem, type Node } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import { Op } from "../protocol/constants.js";
-import type { ClientReplica, HeldItem, Holding } from "./client-replica.js";
+import type { ClientReplica, Holding } from "./client-replica.js";
 import { isArray } from "./selection.js";
 
 /** The frame that is being decided. */
 interface Decisions {
   readonly cuts: Edit[];
   readonly edits: Edit[];
-  readonly arriving: Set<Branch>;
   readonly dropped: Map<Branch, number>;
   holds(branch: Branch): boolean;
   isDelayed(branch: Branch): boolean;
