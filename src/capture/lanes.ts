@@ -1,12 +1,15 @@
-import { type FieldSource, fieldSourceOf, readField, readSource } from "../host/instances.js";
+import { type FieldSource, fieldSourceOf, readField, readSource, touchSource } from "../host/instances.js";
 import type { LaneWrites } from "../host/writes.js";
 import { codeOf, delivered } from "../layout/quantize.js";
 import { lowestBit } from "../protocol/bits.js";
 import { ODD, UNSET } from "../protocol/scalar.js";
 
+import { consume } from "../tables/prefetch.js";
 import { type EntityTable, Row } from "./entity-table.js";
 import type { Node } from "./nodes.js";
 import type { Placement } from "./placement.js";
+
+const PREFETCHED = 64;
 
 /** Reads the numbers that the game wrote into the entity table. It visits no node unless a value is unusual. */
 export class LaneReader {
@@ -64,6 +67,7 @@ export class LaneReader {
     const { items, length } = slots;
     const wrap = table.depth - 1;
     for (let i = 0; i < length; i++) {
+      if (i % PREFETCHED === 0) this.prefetch(i, Math.min(i + PREFETCHED, length));
       const slot = items[i];
       const written = dirty[slot];
       if (written === 0) continue;
@@ -118,6 +122,14 @@ export class LaneReader {
       else placement.moved.push(slot);
     }
     slots.length = 0;
+  }
+
+  private prefetch(from: number, to: number): void {
+    const { sources, partSources } = this;
+    const { items } = this.writes.slots;
+    let sum = 0;
+    for (let i = from; i < to; i++) sum += touchSource(sources[items[i]]) + touchSource(partSources[items[i]]?.[1]);
+    consume(sum);
   }
 
   /** Fills the ring of an entity that is new. */

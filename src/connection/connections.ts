@@ -4,17 +4,19 @@ import { RESYNC_PATCHES } from "../protocol/constants.js";
 import { instancesInView } from "../query/in-view.js";
 import { ClientConnection } from "./client-connection.js";
 import { explain, sees } from "./explain.js";
+import { pack, sortByPlace } from "./locality.js";
 import type { Stage } from "./stage.js";
 import type { ViewerRegistry } from "./viewer-registry.js";
 
-const SORT_PATCHES = 32;
+const ARRANGE_PATCHES = 64;
+/** By then, the views of the first clients are full. */
+const FIRST_ARRANGED = 10;
 
 /** A disconnected client stays in the room's list until its socket has closed. */
 const expelled = new WeakSet<InterestClient>();
 
 /** The connected clients of one stage. */
 export class Connections {
-  /** Neighbours in the world are neighbours here, so that they find each other's entities in the CPU's cache. */
   list: ClientConnection[] = [];
   private readonly byClient = new Map<InterestClient, ClientConnection>();
   private readonly byId = new Map<string, ClientConnection>();
@@ -128,13 +130,12 @@ export class Connections {
     }
   }
 
-  sortByPlace(): void {
+  /** Now and then, puts the list and its data in the order that is quickest to go through. */
+  arrange(): void {
     const { world, index } = this.stage;
-    if (world.tick % SORT_PATCHES !== 1) return;
-    const band = ({ view }: ClientConnection): number =>
-      Math.floor((view.focus.viewpoints[0]?.y ?? 0) / (2 * index.cellSize));
-    const along = ({ view }: ClientConnection): number => view.focus.viewpoints[0]?.x ?? 0;
-    this.list.sort((a, b) => band(a) - band(b) || along(a) - along(b));
+    if (world.tick % ARRANGE_PATCHES !== FIRST_ARRANGED) return;
+    sortByPlace(this.list, 2 * index.cellSize);
+    pack(this.list);
   }
 
   /** Whether a newer connection has taken this client's place. */

@@ -1,4 +1,5 @@
 import { performance } from "node:perf_hooks";
+import type { Entity } from "../capture/nodes.js";
 import type { Timing } from "../frame/format.js";
 import { bufferedBytes, type InterestClient, JOINED, lastInputOf } from "../host/room.js";
 import type { Hooks } from "../query/hooks.js";
@@ -9,6 +10,7 @@ import { Composer } from "./composer.js";
 import { Connections } from "./connections.js";
 import type { Events } from "./events.js";
 import { deepenIfNeeded } from "./history.js";
+import { prefetch } from "./locality.js";
 import { Sender } from "./sender.js";
 import type { Stage } from "./stage.js";
 import type { ViewerRegistry } from "./viewer-registry.js";
@@ -17,6 +19,8 @@ import type { ViewerRegistry } from "./viewer-registry.js";
 export const MAX_BUFFERED_BYTES = 32 << 10;
 /** Reading the clock costs as much as a tenth of a scan, so only some clients are timed. */
 const TIMED_CLIENTS_MASK = 15;
+const PREFETCHED_CLIENTS = 16;
+const NOBODY: readonly Entity[] = [];
 
 /** Milliseconds that the last patch took. */
 export interface PhaseTimes {
@@ -69,7 +73,7 @@ export class Patcher {
 
     stage.index.fit(stage.settings.radius);
     stage.index.update();
-    connections.sortByPlace();
+    connections.arrange();
     const indexed = performance.now();
 
     stage.forgetEncoded();
@@ -159,8 +163,9 @@ export class Patcher {
     let sampled = 0;
     composer.begin();
     for (let i = 0; i < list.length; i++) {
+      if (i % PREFETCHED_CLIENTS === 0) prefetch(list, i, Math.min(i + PREFETCHED_CLIENTS, list.length));
       const connection = list[i];
-      const { followed } = connection.view.focus;
+      const followed = events.hasCurrent || connection.eventSubjects ? connection.view.focus.followed : NOBODY;
       connection.isHeldBack = !connection.needsFullState && bufferedBytes(connection.client) > MAX_BUFFERED_BYTES;
       if (connection.isHeldBack) {
         composer.holdBack(connection);

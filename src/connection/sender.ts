@@ -66,13 +66,14 @@ export class Sender {
     // A frame that has to wait would keep everybody's bytes alive.
     if (frame && bufferedBytes(client) > 0) frame = Buffer.from(frame);
     // Events follow the updates that they are about, also those in packets.
-    const joinsEvents = events.length > 0 && connection.packetsEnd === connection.firstPacket;
+    const hasEvents = connection.eventBytes > 0;
+    const joinsEvents = hasEvents && connection.packetsEnd === connection.firstPacket;
     if (frame && joinsEvents) events.unshift(frame);
     else if (frame) client.raw(frame);
     for (let i = connection.firstPacket; i < connection.packetsEnd; i += 2) {
       client.rawUnreliable?.(bytes.subarray(4 * packets[i], packets[i + 1]));
     }
-    if (events.length > 0) {
+    if (hasEvents) {
       connection.eventBytes = 0;
       sendTogether(client, events.splice(0));
     }
@@ -95,6 +96,7 @@ export class Sender {
   private expel(connection: ClientConnection, reason: string): void {
     this.stage.world.reporter.once(`a client was disconnected, because ${reason}.`);
     connection.events.length = 0;
+    connection.eventBytes = 0;
     this.connections.expel(connection);
     disconnect(connection.client, reason);
   }

@@ -47,6 +47,11 @@ export function readSource(source: FieldSource, index: number, name: string): un
   return IS_SCHEMA_5 ? source[index] : source[name];
 }
 
+/** Loads the source into the CPU's cache, and returns 0 or 1. */
+export function touchSource(source: FieldSource | undefined): number {
+  return +(source !== undefined && (IS_SCHEMA_5 ? source[0] : source[$changes]) === undefined);
+}
+
 export function isAttached(tree: Tree): boolean {
   return !!tree.root;
 }

@@ -36,8 +36,8 @@ export function delivered(scalar: Scalar, value: number): number {
 export function codeOf(scalar: Scalar, value: number): number {
   if (scalar.coding === Coding.Plain) return plainCode(scalar, value);
   const source = scalar.storage === Storage.Integer ? delivered(scalar, value) : value;
-  const code = Math.floor(source * scalar.codesPerUnit + 0.5);
-  return Math.abs(code) < CODE_LIMIT ? (code << scalar.shift) >> scalar.shift : ODD;
+  const scaled = source * scalar.codesPerUnit + 0.5;
+  return scaled < CODE_LIMIT && scaled >= 1 - CODE_LIMIT ? (Math.floor(scaled) << scalar.shift) >> scalar.shift : ODD;
 }
 
 /** The value as a client will hold it. */

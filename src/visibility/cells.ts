@@ -30,7 +30,7 @@ export class CellStore {
   coordinates: Float64Array = new Float64Array(1024);
   sizes: Float32Array = new Float32Array(this.coordinates.buffer);
   slots: Int32Array = new Int32Array(this.coordinates.buffer);
-  private end = 0;
+  end = 0;
   private readonly free: number[][] = Array.from({ length: 32 }, () => []);
 
   take(order: number): number {

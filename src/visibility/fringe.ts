@@ -6,6 +6,7 @@
 import { type EntityTable, Place } from "../capture/entity-table.js";
 import { lowestBit } from "../protocol/bits.js";
 import { grown } from "../tables/arrays.js";
+import { consume } from "../tables/prefetch.js";
 import { Filed, type Grid } from "./cells.js";
 import { Disturbance } from "./disturbances.js";
 import type { Viewpoint } from "./focus.js";
@@ -59,7 +60,7 @@ enum Gauge {
 
 /** One client's list. */
 export class Fringe {
-  readonly gauges = new Float64Array(Gauge.Length);
+  gauges: Float64Array = new Float64Array(Gauge.Length);
   entries: Int32Array = NO_ENTRIES;
   end = 0;
   /** Undefined while there is no list. */
@@ -144,7 +145,9 @@ export class FringeKeeper {
       this.reach.set(viewpoint, grid.radius);
       for (let first = section + Section.Length; first < entries[section]; first += 32) {
         const due = findBelow(entries, first, Math.min(32, entries[section] - first), firstLater);
-        if (due !== 0) this.measure(fringe, grid, first, due, known);
+        if (due === 0) continue;
+        prefetchPlaces(this.table.places, entries, first, due);
+        this.measure(fringe, grid, first, due, known);
       }
     }
     fringe.uses++;
@@ -300,4 +303,12 @@ function findBelow(entries: Int32Array, first: number, count: number, limit: num
     mask = (mask << 4) | (high << 2) | low;
   }
   return mask & (-1 >>> (32 - count));
+}
+
+function prefetchPlaces(places: Float64Array, entries: Int32Array, first: number, due: number): void {
+  let sum = 0.5;
+  for (let left = due; left !== 0; left &= (left - 1) | 0) {
+    sum += places[(entries[(first + lowestBit(left)) | 0] & Entry.SlotMask) << 2];
+  }
+  consume(+(sum < 0));
 }

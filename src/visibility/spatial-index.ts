@@ -3,6 +3,7 @@ import type { Placement } from "../capture/placement.js";
 import type { CollectionSettings } from "../layout/routes.js";
 import { lowestBit } from "../protocol/bits.js";
 import { grown } from "../tables/arrays.js";
+import { prefetchAll } from "../tables/prefetch.js";
 import { Bucket, CellStore, Filed, Grid } from "./cells.js";
 import { Disturbance, Disturbances } from "./disturbances.js";
 import type { Viewpoint } from "./focus.js";
@@ -22,6 +23,8 @@ const ENTITIES_PER_DISTURBANCE = 16;
 const SHORT_STEP = 1 / 48;
 /** A layer that nobody has looked at for this long catches up with its moves when somebody does. */
 const IDLE_UPDATES = 16;
+/** With one move for this many entities, reading all records in order is quicker than missing the cache for some. */
+const ENTITIES_PER_MOVE = 24;
 const NO_GRIDS: readonly Grid[] = [];
 
 /** The current search. */
@@ -141,6 +144,10 @@ export class SpatialIndex {
       else this.file(slot, grid);
       this.store.sizes[2 * this.filings[2 * slot + 1] + Filed.Size] = size;
       if (isResized) this.disturb(slot, grid);
+    }
+    if (moved.length * ENTITIES_PER_MOVE > entities.length && !this.isEndless) {
+      prefetchAll(places, entities.length * Place.Stride);
+      prefetchAll(this.store.coordinates, this.store.end);
     }
     const idleBefore = this.isEndless ? this.updates - IDLE_UPDATES : 0;
     let hasSkipped = false;
@@ -396,9 +403,10 @@ export class SpatialIndex {
     const formerZ = filed[(own + 2) | 0];
     const step = (x - formerX) * (x - formerX) + (y - formerY) * (y - formerY) + (z - formerZ) * (z - formerZ);
     const staysInCell =
-      Math.floor(x * cellsPerUnit) === Math.floor(formerX * cellsPerUnit) &&
-      Math.floor(y * cellsPerUnit) === Math.floor(formerY * cellsPerUnit) &&
-      (z === formerZ || Math.floor(z * cellsPerUnit) === Math.floor(formerZ * cellsPerUnit));
+      step * cellsPerUnit * cellsPerUnit < 3 &&
+      isSameCell(x, formerX, cellsPerUnit) &&
+      isSameCell(y, formerY, cellsPerUnit) &&
+      (z === formerZ || isSameCell(z, formerZ, cellsPerUnit));
     const isShort = step <= steps[1];
     if (isShort && step > steps[0]) steps[0] = step;
     if (!staysInCell || (!isShort && this.continuousSince !== this.updates)) {
@@ -531,4 +539,9 @@ function squaredAt(coordinates: Float64Array, at: number, x: number, y: number, 
   const dy = coordinates[at | Filed.Y] - y;
   const dz = coordinates[at | Filed.Z] - z;
   return dx * dx + dy * dy + dz * dz;
+}
+
+/** Only for coordinates that are close together: the cells' numbers are cut to 32 bits. */
+function isSameCell(a: number, b: number, cellsPerUnit: number): boolean {
+  return (Math.floor(a * cellsPerUnit) ^ Math.floor(b * cellsPerUnit)) === 0;
 }

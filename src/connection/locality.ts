@@ -1,0 +1,63 @@
+/** Keeps the clients' data close together and loads it ahead. Cache misses are otherwise a third of a patch. */
+import { consume } from "../tables/prefetch.js";
+import { Pair } from "../visibility/known-list.js";
+import type { ClientConnection } from "./client-connection.js";
+
+/** A longer list gains nothing from its neighbours. */
+const MAX_PACKED_WORDS = 4096;
+const SPARE_WORDS = 12 * Pair.Stride;
+
+/** Neighbours in the world become neighbours in the list, so that they find each other's entities in the cache. */
+export function sortByPlace(list: ClientConnection[], bandWidth: number): void {
+  const band = ({ view }: ClientConnection): number => Math.floor((view.focus.viewpoints[0]?.y ?? 0) / bandWidth);
+  const along = ({ view }: ClientConnection): number => view.focus.viewpoints[0]?.x ?? 0;
+  list.sort((a, b) => band(a) - band(b) || along(a) - along(b));
+}
+
+/** Moves the clients' lists into one slab, in the order in which a patch reads them. One that outgrows its place leaves. */
+export function pack(list: readonly ClientConnection[]): void {
+  const roomFor = (used: number): number => (used > MAX_PACKED_WORDS ? 0 : (used + SPARE_WORDS + 3) & ~3);
+  let words = 0;
+  for (const { view } of list) {
+    words += 2 * view.fringe.gauges.length + roomFor(view.fringe.end) + roomFor(view.known.length * Pair.Stride);
+  }
+  const slab = new ArrayBuffer(4 * words);
+  let at = 0;
+  const move = (array: Int32Array, used: number): Int32Array => {
+    if (roomFor(used) === 0) return array.length < array.buffer.byteLength >> 2 ? array.slice() : array;
+    const moved = new Int32Array(slab, at, roomFor(used));
+    moved.set(array.length > moved.length ? array.subarray(0, used) : array);
+    at += moved.byteLength;
+    return moved;
+  };
+  for (const { view } of list) {
+    const { fringe, known } = view;
+    const gauges = new Float64Array(slab, at, fringe.gauges.length);
+    gauges.set(fringe.gauges);
+    at += gauges.byteLength;
+    fringe.gauges = gauges;
+    fringe.entries = move(fringe.entries, fringe.end);
+    known.pairs = move(known.pairs, known.length * Pair.Stride);
+  }
+}
+
+/** Loads what every frame reads of these clients. Each loop goes one pointer further than the one before. */
+export function prefetch(list: readonly ClientConnection[], from: number, to: number): void {
+  let sum = 0;
+  for (let i = from; i < to; i++) {
+    const { view, replica, stats, viewer, client, frames, frameEnd, eventBytes } = list[i];
+    sum ^= view.known.length ^ view.phase ^ replica.baseline ^ stats.known ^ stats.overBudget ^ viewer.edits;
+    sum ^= frames ^ frameEnd ^ eventBytes ^ client.state;
+  }
+  for (let i = from; i < to; i++) {
+    const { view, replica } = list[i];
+    const { fringe, known, loneViewpoint } = view;
+    sum ^= fringe.end ^ fringe.ownRow ^ known.pairs.length ^ replica.changedBranches.length;
+    if (loneViewpoint !== undefined) sum ^= loneViewpoint.slot ^ +(loneViewpoint.x < loneViewpoint.learnRadius);
+  }
+  for (let i = from; i < to; i++) {
+    const { fringe, known } = list[i].view;
+    sum ^= known.pairs[0] ^ fringe.entries.length ^ +(fringe.gauges[0] < 0);
+  }
+  consume(sum);
+}
