@@ -1,4 +1,5 @@
 import { type ChildProcess, fork } from "node:child_process";
+import { compile } from "./compile.js";
 import type { Reply, Requests } from "./worker.js";
 
 const HEAP_MB = 4096;
@@ -27,9 +28,9 @@ export class Child {
     private readonly launch: Launch,
     heapMb = HEAP_MB,
   ) {
-    const lineHook = new URL("../test/lines/line.mjs", import.meta.url);
-    this.process = fork(new URL("worker.ts", import.meta.url), {
-      execArgv: ["--expose-gc", `--max-old-space-size=${heapMb}`, "--import=tsx", `--import=${lineHook}`],
+    
+    this.process = fork(compile(new URL("worker.ts", import.meta.url), launch.line), {
+      execArgv: ["--expose-gc", `--max-old-space-size=${heapMb}`],
       env: { ...process.env, COLYSEUS_LINE: launch.line },
       serialization: "advanced",
       stdio: ["ignore", "ignore", "pipe", "ipc"],

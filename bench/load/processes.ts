@@ -1,5 +1,6 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { on, once } from "node:events";
+import { compile } from "../compile.js";
 import { deadlineMs, type Step } from "./plan.js";
 
 /** The parent's end of a process that takes part in one step. */
@@ -11,8 +12,8 @@ export class Worker {
   readonly failure: Promise<never>;
 
   constructor(file: string, job: Step) {
-    this.child = fork(new URL(file, import.meta.url), [JSON.stringify(job)], {
-      execArgv: ["--import=tsx"],
+    this.child = fork(compile(new URL(file, import.meta.url)), [JSON.stringify(job)], {
+      execArgv: [],
       serialization: "advanced",
     });
     this.messages = on(this.child, "message");
