@@ -64,13 +64,16 @@ export class LaneReader {
 
   /** Returns the mask of the lanes that it set. */
   readDelta(input: BitReader): number {
-    const wasMoving = this.moving;
-    if (!input.flag()) {
-      for (let left = wasMoving; left !== 0; left &= left - 1) this.readMoving(input, lowestBit(left));
-      for (let left = this.recent & ~wasMoving; left !== 0; left &= left - 1) this.advance(lowestBit(left), 0);
-      return this.moving;
-    }
+    if (input.flag()) return this.readChanges(input);
+    const resting = this.recent & ~this.moving;
+    this.readMoving(input, this.moving);
+    for (let left = resting; left !== 0; left &= left - 1) this.advance(lowestBit(left), 0);
+    return this.moving;
+  }
 
+  /** The long form of a delta, in which lanes may wake, restart or jump. */
+  private readChanges(input: BitReader): number {
+    const wasMoving = this.moving;
     const { length } = this.lanes;
     const isPlain = !input.flag();
     const hasAbsolutes = !isPlain && input.flag();
@@ -85,10 +88,12 @@ export class LaneReader {
         this.advance(lane, 0);
         this.readAbsolute(input, lane);
       } else if (!restart && wasMoving & (1 << lane)) {
-        this.readMoving(input, lane);
-      } else {
-        this.advance(lane, hasFlags && input.flag() ? unzigzag(readMiss(input, order) + 1) : 0);
-      }
+        this.readMoving(input, 1 << lane);
+      } else if (hasFlags && input.flag()) {
+        this.advance(lane, unzigzag(readMiss(input, order) + 1));
+      } else if (this.recent & (1 << lane)) {
+        this.advance(lane, 0);
+      } else continue;
       if (restart) this.state[at + 2] = this.state[at + 3] = this.state[at + 1];
     }
     return this.moving | absolute;
@@ -102,12 +107,24 @@ export class LaneReader {
     this.odd[lane] = input.float64();
   }
 
-  private readMoving(input: BitReader, lane: number): void {
-    const { state } = this;
-    const last = state[lane * STRIDE + 1];
-    const second = state[lane * STRIDE + 2];
-    const third = state[lane * STRIDE + 3];
-    this.advance(lane, predictStep(last, second, third) + unzigzag(readMiss(input, missOrder(last, second, third))));
+  /** Most of what a client decodes passes through this loop. A moving lane is a recent one, and stays so. */
+  private readMoving(input: BitReader, mask: number): void {
+    const { state, lanes } = this;
+    for (let left = mask; left !== 0; left &= left - 1) {
+      const lane = lowestBit(left);
+      const { shift } = lanes[lane].scalar;
+      const at = lane * STRIDE;
+      const last = state[at + 1];
+      const second = state[at + 2];
+      const third = state[at + 3];
+      const miss = unzigzag(readMiss(input, missOrder(last, second, third)));
+      const step = ((predictStep(last, second, third) + miss) << shift) >> shift;
+      state[at + 3] = second;
+      state[at + 2] = last;
+      state[at + 1] = step;
+      if (step === 0) this.moving &= ~(1 << lane);
+      else state[at] = ((state[at] + step) << shift) >> shift;
+    }
   }
 
   private advance(lane: number, rawStep: number): void {

@@ -7,7 +7,7 @@ export type Binding = (number | Binding | undefined)[];
 
 export interface Lane {
   readonly scalar: Scalar;
-  /** Field indexes, from the entity down to the number's holder. */
+  /** Field indexes, from the entity down to the number's holder. The lanes of one holder share the array. */
   readonly above: readonly number[];
   readonly index: number;
   readonly name: string;
@@ -21,10 +21,13 @@ export class Layout {
   readonly paths: string[];
 
   constructor(readonly info: LayoutInfo) {
+    const holders = new Map<string, number[]>();
     this.paths = info.lanes.map(({ name }) => name);
     this.lanes = info.lanes.map(({ path, name, type, quantized, precision }, lane) => {
       const scalar = new Scalar(type, quantized, precision);
-      const above = path.slice(0, -1);
+      const steps = path.slice(0, -1);
+      const above = holders.get(steps.join()) ?? steps;
+      holders.set(above.join(), above);
       const index = path[above.length];
       let { binding } = this;
       for (const step of above) {

@@ -8,6 +8,7 @@ const STRETCH = 1.25;
 const REST_MS = 1000;
 /** How closely a step's length must fit the time that it took, to show that the speed is the same. */
 const SAME_SPEED = 0.1;
+const NO_LANES: readonly unknown[] = [];
 const AXES = ["x", "y", "z"];
 
 export interface Velocity {
@@ -44,63 +45,54 @@ function read(instance: SdkObject, names: readonly string[]): number {
   return value;
 }
 
+/** What a glide knows of its entity's updates. They are the first of its numbers. */
+enum Timing {
+  UpdatedAt,
+  /** The usual time between updates, which depends on the entity's tier and on the budget. */
+  Interval,
+  /** The room's pace at the last update, and that update's length. */
+  PatchMs,
+  Distance,
+  End,
+}
+
 /** One field, gliding from where it was drawn to its newest value. */
-class Track {
-  readonly names: readonly string[];
-  /** The instance's value at the last look. */
-  latest: number;
-  target: number;
-  step = 0;
+enum Track {
+  From,
+  Target,
+  Step,
+  Period,
   /** Its lane, or -1. A lane is much quicker to read than the instance. */
-  lane = -1;
-  from: number;
+  Lane,
+  Stride,
+}
 
-  constructor(
-    instance: object,
-    readonly path: string,
-    private readonly period: number,
-  ) {
-    this.names = path.split(".");
-    this.latest = read(instance, this.names);
-    this.target = this.latest;
-    this.from = this.latest;
-  }
+function asNumber(value: unknown): number {
+  return typeof value === "number" ? value : Number.NaN;
+}
 
-  at(progress: number): number {
-    return progress >= 1 || this.from === this.target
-      ? this.target
-      : this.from + this.difference(this.target, this.from) * progress;
-  }
+function difference(to: number, from: number, period: number): number {
+  return period === 0 ? to - from : to - from - period * Math.round((to - from) / period);
+}
 
-  aim(progress: number): void {
-    this.from = this.at(progress);
-    this.step = this.difference(this.latest, this.target);
-    this.target = this.latest;
-    if (!Number.isFinite(this.step + this.from)) this.snap();
-  }
-
-  snap(): void {
-    this.from = this.target;
-    this.step = 0;
-  }
-
-  private difference(to: number, from: number): number {
-    return to - from - (this.period && this.period * Math.round((to - from) / this.period));
-  }
+function valueAt(numbers: readonly number[], track: number, progress: number): number {
+  const from = numbers[track + Track.From];
+  const target = numbers[track + Track.Target];
+  if (progress >= 1 || from === target) return target;
+  return from + difference(target, from, numbers[track + Track.Period]) * progress;
 }
 
 /** One entity's tracks, which share its update rate. */
 export class Glide {
-  /** The position's come first. */
-  private readonly tracks: Track[] = [];
-  private readonly axes: number;
+  /** The timing, then the tracks, of which the position's come first. Objects would box each of these numbers. */
+  private readonly numbers: number[];
+  /** By track. */
+  private readonly paths: string[] = [];
+  private readonly names: string[][] = [];
+  private readonly positionEnd: number;
+  /** The lanes of the entity's own fields. Those of a part hold its numbers only as long as it is one. */
+  private ownLanes = 0;
   private checkedIn: number;
-  private updatedAt = -Infinity;
-  /** The usual time between this entity's updates, which depends on its tier and on the budget. */
-  private interval: number;
-  /** The room's pace at the last update, and that update's length. */
-  private patchMs: number;
-  private distance = 0;
 
   constructor(
     private readonly motion: Motion,
@@ -108,110 +100,147 @@ export class Glide {
     position: readonly string[],
     angles: readonly Angle[],
   ) {
+    const { pace, settings, frame } = motion;
+    this.numbers = [-Infinity, pace.slowestMs(settings.slowest), pace.patchMs, 0];
     const paths = position.length > 0 ? position : AXES.filter((axis) => typeof instance[axis] === "number");
     for (const path of paths) this.track(path, angles.find((angle) => angle.path === path)?.period);
-    this.axes = this.tracks.length;
+    this.positionEnd = this.numbers.length;
     for (const { path, period } of angles) this.track(path, period);
-    this.checkedIn = motion.frame;
-    this.patchMs = motion.pace.patchMs;
-    this.interval = motion.pace.slowestMs(motion.settings.slowest);
+    this.checkedIn = frame;
   }
 
   /** Names the lanes that `update` will be given. */
-  findLanes(paths: readonly string[]): void {
-    // A part may stop being one, and its numbers then travel another way.
-    for (const track of this.tracks) track.lane = track.names.length > 1 ? -1 : paths.indexOf(track.path);
+  findLanes(lanePaths: readonly string[]): void {
+    this.ownLanes = 0;
+    this.paths.forEach((path, i) => {
+      const lane = lanePaths.indexOf(path);
+      this.numbers[Timing.End + i * Track.Stride + Track.Lane] = lane;
+      if (lane >= 0 && this.names[i].length === 1) this.ownLanes |= 1 << lane;
+    });
   }
 
-  /** Takes in the current frame's values. It allocates nothing, and a second call in one frame does nothing. */
-  update(lanes?: readonly unknown[]): void {
-    const { tracks, motion } = this;
+  /** Takes in the current frame's values. `written` masks the lanes that it set. A second call in one frame does nothing. */
+  update(lanes: readonly unknown[] = NO_LANES, written = 0): void {
+    const { numbers, motion } = this;
     if (this.checkedIn === motion.frame) return;
     this.checkedIn = motion.frame;
-    let hasChanged = false;
-    for (let i = 0; i < tracks.length; i++) {
-      const track = tracks[i];
-      track.latest = lanes && track.lane >= 0 ? (lanes[track.lane] as number) : read(this.instance, track.names);
-      hasChanged ||= !Object.is(track.latest, track.target);
+    const current = lanes === NO_LANES ? 0 : written | this.ownLanes;
+    for (let at = Timing.End; at < numbers.length; at += Track.Stride) {
+      const latest = this.latest(at, lanes, current);
+      const target = numbers[at + Track.Target];
+      if (latest === target || (Number.isNaN(latest) && Number.isNaN(target))) continue;
+      this.aim(lanes, current);
+      return;
     }
-    if (!hasChanged) return;
-
-    const progress = this.progress(motion.pace.frameAt);
-    let squared = 0;
-    for (let i = 0; i < tracks.length; i++) {
-      tracks[i].aim(progress);
-      if (i < this.axes) squared += tracks[i].step * tracks[i].step;
-    }
-    const distance = Math.sqrt(squared);
-    if (distance > (motion.settings.jump ?? Infinity)) for (let i = 0; i < tracks.length; i++) tracks[i].snap();
-    this.measure(distance);
   }
 
   sample(path: string): number {
     this.update();
-    return this.track(path).at(this.progress(now()));
+    const value = valueAt(this.numbers, this.track(path), this.progress(now()));
+    return Number.isNaN(value) ? read(this.instance, path.split(".")) : value;
   }
 
   /** A quaternion and its negative are one rotation. The glide starts from whichever is nearer its end. */
   takeShortWay(paths: readonly string[]): void {
+    const { numbers } = this;
     this.update();
     const tracks = paths.map((path) => this.track(path));
-    if (tracks.reduce((dot, { from, target }) => dot + from * target, 0) < 0)
-      for (const track of tracks) track.from *= -1;
+    if (tracks.reduce((dot, at) => dot + numbers[at + Track.From] * numbers[at + Track.Target], 0) < 0)
+      for (const at of tracks) numbers[at + Track.From] *= -1;
   }
 
   velocity(): Velocity {
+    const { numbers, positionEnd } = this;
     this.update();
-    const perSecond = this.progress(now()) < 1.5 ? 1000 / this.interval : 0;
-    const along = (axis: number): number => (axis < this.axes && this.tracks[axis].step * perSecond) || 0;
-    return this.axes > 2 ? { x: along(0), y: along(1), z: along(2) } : { x: along(0), y: along(1) };
+    const perSecond = this.progress(now()) < 1.5 ? 1000 / numbers[Timing.Interval] : 0;
+    const velocity: Record<string, number> & Velocity = { x: 0, y: 0 };
+    for (let at = Timing.End, axis = 0; at < positionEnd; at += Track.Stride)
+      velocity[AXES[axis++]] = numbers[at + Track.Step] * perSecond || 0;
+    return velocity;
   }
 
-  private track(path: string, period = 0): Track {
-    const { tracks } = this;
-    for (let i = 0; i < tracks.length; i++) if (tracks[i].path === path) return tracks[i];
-    return tracks[tracks.push(new Track(this.instance, path, period)) - 1];
+  /** Returns where the track's numbers start. */
+  private track(path: string, period = 0): number {
+    let index = this.paths.indexOf(path);
+    if (index < 0) {
+      index = this.paths.push(path) - 1;
+      this.names.push(path.split("."));
+      const value = asNumber(read(this.instance, this.names[index]));
+      this.numbers.push(value, value, 0, period, -1);
+    }
+    return Timing.End + index * Track.Stride;
   }
 
   private progress(time: number): number {
-    return time < this.updatedAt ? Infinity : (time - this.updatedAt) / (this.interval * STRETCH);
+    const elapsed = time - this.numbers[Timing.UpdatedAt];
+    return elapsed < 0 ? Infinity : elapsed / (this.numbers[Timing.Interval] * STRETCH);
   }
 
-  private measure(distance: number): void {
-    const { pace, settings } = this.motion;
-    const { interval } = this;
-    pace.noteMovement();
-    const gap = pace.frameAt - this.updatedAt;
-    const slowest = pace.slowestMs(settings.slowest);
-    const fastest = Math.min(pace.patchMs, pace.declaredMs) / 2;
-    const timeAtSameSpeed = (interval * distance) / this.distance;
+  /** `current` masks the lanes that are up to date. */
+  private latest(track: number, lanes: readonly unknown[], current: number): number {
+    const lane = this.numbers[track + Track.Lane] | 0;
+    if ((current >> lane) & 1) return asNumber(lanes[lane]);
+    return asNumber(read(this.instance, this.names[(track - Timing.End) / Track.Stride]));
+  }
 
-    if (gap >= BUNCH_MS && Math.abs(timeAtSameSpeed - gap) < Math.min(gap, Math.abs(gap - interval) * 3) * SAME_SPEED) {
-      // The step grew or shrank with the gap, so the server's timing changed, and not the network's.
-      this.interval = gap;
-    } else if (gap <= REST_MS + pace.patchMs * settings.slowest) {
-      const measured = Math.max(fastest, Math.min(gap, Math.max(slowest, 2 * interval)));
-      // A small difference is network jitter. A large one is a change of tier or of rate.
-      const isJitter = Math.abs(measured - interval) < interval * JITTER;
-      this.interval = isJitter ? interval + (measured - interval) / 4 : measured;
-    } else if (this.patchMs !== pace.patchMs) {
-      this.interval = Math.max(pace.patchMs, Math.min(interval, slowest));
+  private aim(lanes: readonly unknown[], current: number): void {
+    const { numbers, motion } = this;
+    const progress = this.progress(motion.pace.frameAt);
+    let squared = 0;
+    for (let at = Timing.End; at < numbers.length; at += Track.Stride) {
+      const latest = this.latest(at, lanes, current);
+      const from = valueAt(numbers, at, progress);
+      const step = difference(latest, numbers[at + Track.Target], numbers[at + Track.Period]);
+      const glides = Number.isFinite(step + from);
+      numbers[at + Track.From] = glides ? from : latest;
+      numbers[at + Track.Target] = latest;
+      numbers[at + Track.Step] = glides ? step : 0;
+      if (glides && at < this.positionEnd) squared += step * step;
     }
-    this.updatedAt = pace.frameAt;
-    this.patchMs = pace.patchMs;
-    this.distance = distance;
+    const distance = Math.sqrt(squared);
+    const isJump = distance > (motion.settings.jump ?? Infinity);
+    for (let at = Timing.End; isJump && at < numbers.length; at += Track.Stride) {
+      numbers[at + Track.From] = numbers[at + Track.Target];
+      numbers[at + Track.Step] = 0;
+    }
+    motion.noteMovement();
+    numbers[Timing.Interval] = this.nextInterval(distance);
+    numbers[Timing.UpdatedAt] = motion.pace.frameAt;
+    numbers[Timing.PatchMs] = motion.pace.patchMs;
+    numbers[Timing.Distance] = distance;
+  }
+
+  private nextInterval(distance: number): number {
+    const { numbers } = this;
+    const { pace, settings, slowestMs, fastestMs } = this.motion;
+    const interval = numbers[Timing.Interval];
+    const gap = pace.frameAt - numbers[Timing.UpdatedAt];
+    const former = numbers[Timing.Distance];
+    const tolerance = Math.min(gap, Math.abs(gap - interval) * 3) * SAME_SPEED;
+    // The step grew or shrank with the gap, so the server's timing changed, and not the network's.
+    if (gap >= BUNCH_MS && Math.abs(interval * distance - gap * former) < tolerance * former) return gap;
+    if (gap <= REST_MS + pace.patchMs * settings.slowest) {
+      const measured = Math.max(fastestMs, gap <= slowestMs ? gap : Math.min(gap, Math.max(slowestMs, 2 * interval)));
+      // A small difference is network jitter. A large one is a change of tier or of rate.
+      return Math.abs(measured - interval) < interval * JITTER ? interval + (measured - interval) / 4 : measured;
+    }
+    return numbers[Timing.PatchMs] === pace.patchMs ? interval : Math.max(pace.patchMs, Math.min(interval, slowestMs));
   }
 }
 
 /**
  * Smooths entities between their updates, each at its own rate. It knows nothing of the wire: the reader calls
- * `startFrame` before it decodes, and afterwards `follow` for new entities and `Glide.update` for those that moved.
+ * `startFrame` before it decodes, `Glide.update` for the entities that moved, and afterwards `follow` for new ones.
  * A change that the reader does not report is noticed when the entity is next sampled.
  */
 export class Motion {
   readonly pace = new Pace();
   settings: MotionSettings = { patchMs: 0, slowest: 1, jump: null };
   frame = 0;
+  /** The bounds of the time between an entity's updates, as of the last frame that moved one. */
+  slowestMs = 0;
+  fastestMs = 0;
+  private movedIn = -1;
   private readonly glides = new Tag<Glide>();
 
   configure(settings: MotionSettings): void {
@@ -222,6 +251,15 @@ export class Motion {
   startFrame(): void {
     this.frame++;
     this.pace.noteFrame();
+  }
+
+  noteMovement(): void {
+    if (this.movedIn === this.frame) return;
+    const { pace } = this;
+    this.movedIn = this.frame;
+    pace.noteMovement();
+    this.slowestMs = pace.slowestMs(this.settings.slowest);
+    this.fastestMs = Math.min(pace.patchMs, pace.declaredMs) / 2;
   }
 
   /** An instance that survived a reconnection keeps its glide. With no `position`, its `x`, `y` and `z` serve. */

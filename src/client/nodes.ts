@@ -21,6 +21,8 @@ export interface Item {
   stockSlot: number;
 }
 
+export const NO_STORAGE: unknown[] = [];
+
 export class Node {
   /** Fields by index, apart from lanes. For an array, its primitives or its items. */
   values: (Value | Item)[] = [];
@@ -38,6 +40,8 @@ export class Node {
   nextStockSlot = 0;
   own: ClientClass | undefined = undefined;
   instance: SdkObject = undefined;
+  /** The array behind the instance's accessors, on the line that has one. */
+  storage = NO_STORAGE;
 
   constructor(readonly shape: Shape) {
     this.items = shape.item && new Map();
@@ -91,8 +95,11 @@ export class Entity {
   }
 
   show(mask: number): void {
-    for (let left = mask; left !== 0; left &= left - 1)
-      this.values[lowestBit(left)] = this.codes.value(lowestBit(left));
+    const { values, codes } = this;
+    for (let left = mask; left !== 0; left &= left - 1) {
+      const lane = lowestBit(left);
+      values[lane] = codes.value(lane);
+    }
   }
 }
 

@@ -3,7 +3,11 @@ import { Op } from "../protocol/constants.js";
 import { Kind } from "../protocol/shapes.js";
 import { StockOp, StockWriter } from "../protocol/stock.js";
 import type { ClassMatch, SdkObject } from "./classes.js";
-import { type Entity, type Item, Node, type Value } from "./nodes.js";
+import type { Lane } from "./layouts.js";
+import { type Entity, type Item, NO_STORAGE, Node, type Value } from "./nodes.js";
+
+/** Where schema 5 keeps an instance's values. */
+const VALUES = Symbol.for("$values");
 
 /** Turns a frame's operations into the stock bytes that apply them. */
 export class Output extends StockWriter<Node> {
@@ -25,7 +29,7 @@ export class Output extends StockWriter<Node> {
     this.refs = decoder.root.refs;
     this.out.length = 0;
     this.selected = 0;
-    this.unfilled.length = 0;
+    if (this.unfilled.length > 0) this.unfilled = [];
     this.firstNewId = this.nextId;
   }
 
@@ -35,7 +39,10 @@ export class Output extends StockWriter<Node> {
   }
 
   instanceOf(node: Node): SdkObject {
-    node.instance ??= this.refs.get(node.id);
+    if (node.instance === undefined) {
+      node.instance = this.refs.get(node.id);
+      node.storage = node.instance?.[VALUES] ?? NO_STORAGE;
+    }
     return node.instance;
   }
 
@@ -74,6 +81,7 @@ export class Output extends StockWriter<Node> {
 
   /** Writes the contents of the new nodes, depth first as the stock encoder would. */
   fill(): void {
+    if (this.unfilled.length === 0) return;
     const stack: Node[] = [];
     for (;;) {
       while (this.unfilled.length > 0) stack.push(this.unfilled.pop() as Node);
@@ -94,24 +102,45 @@ export class Output extends StockWriter<Node> {
     }
   }
 
-  /** Sets the lanes that no record has placed, as the stock decoder would, and adds them to its `changes`. */
-  writeLanes(entity: Entity, changes: SdkObject[]): void {
+  /**
+   * Sets the lanes that no record has placed, as the stock decoder would, and adds them to its `changes`.
+   * Returns the mask of those that have an instance.
+   */
+  writeLanes(entity: Entity, changes: SdkObject[]): number {
+    const { node, values } = entity;
     const { lanes } = entity.layout;
+    let written = 0;
+    let holder: Node | undefined;
+    let holderPath: Lane["above"] | undefined;
     for (let left = entity.unwritten; left !== 0; left &= left - 1) {
       const lane = lowestBit(left);
       const { above, index, name } = lanes[lane];
-      let holder: Node | undefined = entity.node;
-      for (let i = 0; i < above.length; i++) holder = holder?.values[above[i]] as Node | undefined;
-      if (!holder?.binding || holder.top !== entity.node || holder.own?.indexes[index] === undefined) continue;
-      const ref = this.instanceOf(holder);
-      const value = entity.values[lane];
-      const previousValue = ref?.[name];
-      if (!ref || Object.is(previousValue, value)) continue;
-      ref[name] = value;
+      if (above !== holderPath) holder = this.partOf(node, above);
+      holderPath = above;
+      const ownIndex = holder?.own?.indexes[index];
+      if (!holder || ownIndex === undefined) continue;
+      const { instance: ref, storage, id: refId } = holder;
+      const value = values[lane];
+      const stored = storage[ownIndex];
+      const previousValue = stored ?? ref[name];
+      written |= 1 << lane;
+      // Only a field with an accessor has a value there, and calling that costs more than all the rest.
+      if (stored === undefined) ref[name] = value;
+      else storage[ownIndex] = value;
+      // The two zeros are no change, and nor is a second NaN.
+      if (previousValue === value || (Number.isNaN(value) && Number.isNaN(previousValue))) continue;
       const op = value === undefined ? StockOp.Delete : StockOp.Add;
-      if (previousValue !== value) changes.push({ ref, refId: holder.id, op, field: name, value, previousValue });
+      changes.push({ ref, refId, op, field: name, value, previousValue });
     }
     entity.unwritten = 0;
+    return written;
+  }
+
+  /** The node on this path, if it is a part of the entity and has its instance. */
+  private partOf(root: Node, path: readonly number[]): Node | undefined {
+    let node: Node | undefined = root;
+    for (let i = 0; i < path.length; i++) node = node?.values[path[i]] as Node | undefined;
+    return node?.binding && node.top === root && this.instanceOf(node) ? node : undefined;
   }
 
   classOf({ shape }: Node): Node["own"] {

@@ -125,6 +125,15 @@ export class Transcoder {
     const { info, angles, paths } = entity.layout;
     entity.glide = instance && motion.follow(instance, info.position, angles);
     entity.glide?.findLanes(paths);
+    entity.glide?.update();
+  }
+
+  private writeLanes(entities: readonly Entity[], changes: SdkObject[]): void {
+    for (let i = 0; i < entities.length; i++) {
+      const entity = entities[i];
+      const written = this.output.writeLanes(entity, changes);
+      entity.glide?.update(entity.values, written);
+    }
   }
 
   private attempt<T>(read: () => T): T {
@@ -185,26 +194,21 @@ export class Transcoder {
       if (instance) this.left.set(instance, true);
       entity.isKnown = false;
     }
-    left.length = 0;
+    if (left.length > 0) left.length = 0;
     this.radius = frames.radius;
     this.motion?.startFrame();
     // The decoder calls this once it has read its bytes, which is the moment to add the numbers.
     const { triggerChanges } = decoder;
     decoder.triggerChanges = (changes: SdkObject[]): void => {
       decoder.triggerChanges = triggerChanges;
-      for (let i = 0; i < updated.length; i++) output.writeLanes(updated[i], changes);
+      this.writeLanes(updated, changes);
       this.tracked?.note(entered.concat(switched));
       triggerChanges?.call(decoder, changes);
     };
     const changes = decoder.decode(output.out.bytes());
     const { motion } = this;
-    if (motion) {
-      for (const entity of entered) this.follow(motion, entity);
-      for (const entity of updated) entity.glide?.update(entity.values);
-    }
-    entered.length = 0;
-    updated.length = 0;
-    switched.length = 0;
+    if (motion) for (const entity of entered) this.follow(motion, entity);
+    for (const list of [entered, updated, switched]) if (list.length > 0) list.length = 0;
     this.tracked?.announce();
     if (frames.hasSettled) {
       frames.hasSettled = false;

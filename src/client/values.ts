@@ -72,6 +72,7 @@ export class ValueReader {
   /** Reads the snapshot of each node that has been introduced, or of `top`. */
   readSnapshots(input: BitReader, top?: Node): void {
     const { introduced } = this;
+    if (!top && introduced.length === 0) return;
     for (const first of top ? [top] : introduced.splice(0)) {
       this.readContents(input, first);
       for (let i = 0; i < introduced.length; i++) this.readContents(input, introduced[i]);

@@ -130,6 +130,7 @@ export class BitWriter extends PlainWriter {
 export class BitReader {
   private position: number;
   private readonly end: number;
+  private readonly view: DataView;
 
   constructor(
     private readonly bytes: Uint8Array,
@@ -137,6 +138,7 @@ export class BitReader {
   ) {
     this.position = offset * 8;
     this.end = bytes.length * 8;
+    this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   }
 
   get remaining(): number {
@@ -151,7 +153,9 @@ export class BitReader {
   }
 
   flag(): boolean {
-    return this.read(1) === 1;
+    const { position } = this;
+    this.skip(1);
+    return ((this.bytes[position >>> 3] >> (position & 7)) & 1) === 1;
   }
 
   /** Counts zeros up to the next one, which it consumes, or up to `limit` (at most 24) zeros. */
@@ -162,6 +166,15 @@ export class BitReader {
   }
 
   golomb(order = 0): number {
+    const bits = this.peek();
+    const zeros = lowestBit(bits | (1 << 24));
+    if (2 * zeros + order > 24) return this.longGolomb(order);
+    this.skip(2 * zeros + 1 + order);
+    const rest = bits >> (zeros + 1);
+    return ((((1 << zeros) | (rest & ~(-1 << zeros))) - 1) << order) | ((rest >> zeros) & ~(-1 << order));
+  }
+
+  private longGolomb(order: number): number {
     let width = this.zeros(24);
     if (width === 24) width += this.zeros(8);
     if (width + order > 32 || width > 31) throw new Error("a number is too long");
@@ -200,10 +213,13 @@ export class BitReader {
   private peek(): number {
     const bytes = this.bytes;
     const at = this.position >>> 3;
+    return (at + 3 < bytes.length ? this.view.getInt32(at, true) : this.lastBytes(at)) >> (this.position & 7);
+  }
+
+  private lastBytes(at: number): number {
     let word = 0;
-    if (at + 3 < bytes.length) word = bytes[at] | (bytes[at + 1] << 8) | (bytes[at + 2] << 16) | (bytes[at + 3] << 24);
-    else for (let i = bytes.length - 1; i >= at; i--) word = (word << 8) | bytes[i];
-    return word >> (this.position & 7);
+    for (let i = this.bytes.length - 1; i >= at; i--) word = (word << 8) | this.bytes[i];
+    return word;
   }
 
   private skip(count: number): void {
