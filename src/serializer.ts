@@ -85,9 +85,9 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
       if (!this.isPatching) this.hooks?.call();
     });
     if (this.settings.packetBytes) {
-      host.onAck((client, ack) => {
+      host.onAck((client, bytes, at) => {
         const connection = this.current?.connections.of(client);
-        return connection?.channel?.acknowledge(ack, connection.frames) ?? false;
+        return connection?.channel?.acknowledge(bytes, at, connection.frames) ?? false;
       });
     }
     if (this.settings.wire === "compact")

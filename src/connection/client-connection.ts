@@ -6,6 +6,7 @@ import type { FrameState } from "../frame/parts.js";
 import { fromBytes } from "../host/instances.js";
 import { type InterestClient, takesDatagrams } from "../host/room.js";
 import { ClientReplica, type Holding } from "../replica/client-replica.js";
+import { Pace } from "../schedule/pace.js";
 import { ClientView } from "../visibility/client-view.js";
 import type { ViewerState } from "../visibility/viewer.js";
 import type { Stage } from "./stage.js";
@@ -63,8 +64,7 @@ export class ClientConnection implements FrameState {
   lastContainer: Node | undefined = undefined;
   lastLayout = -1;
   setIds: Map<Node, number> | undefined = undefined;
-  blockedFor = 0;
-  isTight = false;
+  readonly pace = new Pace();
   sentRadius = Number.NaN;
   regroupedIn = 0;
   /** The id that the client's StateView had at the last look. */

@@ -3,7 +3,7 @@ import { DeltaKey, maxGapOf, trailAfter } from "../schedule/delta-keys.js";
 import { Pair, State } from "../visibility/known-list.js";
 import type { FrameParts, FrameState } from "./parts.js";
 
-const RESET = State.TrailMask | State.Lags | (State.CountMask << State.OverdueShift);
+const RESET = State.TrailMask | State.Lags | State.IsOverdue;
 
 /** Moves the rows from `from` up to `to` on by one version. */
 function advance(pairs: Int32Array, from: number, to: number, tick: number): void {
@@ -30,7 +30,6 @@ export function commitBaselines({ world, plan, format }: FrameParts, { view, rep
   for (let i = 0; i < recorded.length; i++) {
     const at = recorded.items[i] * Pair.Stride;
     if (pairs[at + Pair.State] & State.Lags) replica.catchUp(table.entity(pairs[at]).branch);
-    pairs[at + Pair.SentAt] = tick;
   }
   for (let i = 0; i < postponed.length; i++) {
     const at = postponed.items[i] * Pair.Stride;

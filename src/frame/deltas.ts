@@ -21,12 +21,14 @@ export enum Bulletin {
   MaxBits = 1024,
 }
 
-/** The columns of `Deltas.variants`. */
-enum Variant {
-  Key,
-  Piece,
-  Next,
-  Stride,
+const MIN_VARIANTS = 64;
+
+/** Where a variant is in the table, or else where it belongs. */
+function placeOf(variants: Int32Array, id: number): number {
+  const wrap = (variants.length - 2) | 0;
+  let at = (Math.imul(id, 0x9e3779b1) >>> Math.clz32(wrap)) & wrap;
+  while (variants[at] !== id && variants[at] !== 0) at = (at + 2) & wrap;
+  return at;
 }
 
 /** Encodes an entity's delta at most once per patch and baseline, and only when some client needs it. */
@@ -34,10 +36,9 @@ export class Deltas {
   /** By slot. At four bytes each, they stay in the CPU's cache while all clients read them. */
   bulletins: Int32Array = new Int32Array(0);
   private readonly published = new IntList();
-  /** By slot: its first variant, or 0. */
-  private heads: Int32Array = new Int32Array(0);
-  private variants: Int32Array = new Int32Array(64);
-  private variantEnd: number = Variant.Stride;
+  /** A hash table of the deltas that are not in step: a slot and a key in one number, and a piece. At most a quarter full. */
+  private variants: Int32Array = new Int32Array(2 * MIN_VARIANTS);
+  private variantCount = 0;
   private readonly used = new IntList();
 
   constructor(
@@ -49,16 +50,15 @@ export class Deltas {
 
   /** Call whenever the pieces are cleared. */
   clear(): void {
-    const { hot, entities } = this.table;
-    const { heads } = this;
+    const { hot } = this.table;
     const { items, length } = this.used;
-    for (let i = 0; i < length; i++) {
-      heads[items[i]] = 0;
-      hot[items[i] * Hot.Stride + Hot.Delta] = 0;
-    }
+    for (let i = 0; i < length; i++) hot[items[i] * Hot.Stride + Hot.Delta] = 0;
     this.used.length = 0;
-    this.variantEnd = Variant.Stride;
-    this.heads = grown(heads, entities.length);
+    if (this.variantCount === 0) return;
+    const size = this.variants.length >> 1;
+    if (size > MIN_VARIANTS && 64 * this.variantCount < size) this.variants = new Int32Array(size);
+    else this.variants.fill(0);
+    this.variantCount = 0;
   }
 
   /** Fills `bulletins`. One pass in the order of the changes misses the cache far less than encoding on demand does. */
@@ -96,19 +96,23 @@ export class Deltas {
   find(slot: number, key: number): number {
     if (key === DeltaKey.InStep) return this.table.hot[slot * Hot.Stride + Hot.Delta] || this.encodeInStep(slot);
     const { variants } = this;
-    const head = this.heads[slot];
-    for (let at = head; at !== 0; at = variants[at + Variant.Next]) {
-      if (variants[at] === key) return variants[at + Variant.Piece];
+    const id = (((slot << 7) | key) + 1) | 0;
+    const at = placeOf(variants, id);
+    return variants[at] === id ? variants[at | 1] : this.addVariant(at, id, this.writer.encode(slot, key));
+  }
+
+  private addVariant(at: number, id: number, piece: number): number {
+    const { variants } = this;
+    variants[at] = id;
+    variants[at | 1] = piece;
+    if (8 * ++this.variantCount <= variants.length) return piece;
+    this.variants = new Int32Array(2 * variants.length);
+    for (let from = 0; from < variants.length; from += 2) {
+      if (variants[from] === 0) continue;
+      const to = placeOf(this.variants, variants[from]);
+      this.variants[to] = variants[from];
+      this.variants[to | 1] = variants[from | 1];
     }
-    const at = this.variantEnd;
-    const piece = this.writer.encode(slot, key);
-    this.variantEnd += Variant.Stride;
-    this.variants = grown(variants, this.variantEnd);
-    this.variants[at] = key;
-    this.variants[at + Variant.Piece] = piece;
-    this.variants[at + Variant.Next] = head;
-    this.heads[slot] = at;
-    if (head === 0) this.used.push(slot);
     return piece;
   }
 

@@ -1,5 +1,7 @@
 import { Hot, News } from "../capture/entity-table.js";
+import { lowestBit, Mask } from "../protocol/bits.js";
 import { DeltaKey, keyFor, maxGapOf } from "../schedule/delta-keys.js";
+import { listAwake, restBitOf } from "../schedule/pace.js";
 import { isTiered, tierAt } from "../schedule/tiers.js";
 import { IntList } from "../tables/arrays.js";
 import { type KnownList, Pair, State, tierIn } from "../visibility/known-list.js";
@@ -14,15 +16,24 @@ export class DueFinder {
 
   constructor(private readonly parts: FrameParts) {}
 
-  /** Only a list that is `currentAt` this patch need not be itemized. */
-  find({ pairs, length }: KnownList, isItemized: boolean): void {
-    const { plan, pieces, deltas, sighting } = this.parts;
+  /** Only a list that is `currentAt` this patch need not be itemized. `isPaced` says that rows may rest. */
+  find(known: KnownList, isItemized: boolean, isPaced: boolean): void {
+    const { plan, pieces, deltas, world, sighting } = this.parts;
+    const { pairs, length } = known;
+    const { hot } = world.table;
     const { leaving } = sighting;
     const { bulletins } = deltas;
     plan.clearUpdates(isItemized);
     this.personalRows.length = 0;
+    if (isPaced) {
+      const news = world.journals.changed.length > 0 ? hot : undefined;
+      const count = listAwake(known, sighting.verdictWords, news, restBitOf(world.tick), plan.due);
+      plan.delayedCount = length - count;
+      this.itemize(pairs, 0, count);
+      return;
+    }
     if (isItemized) {
-      this.itemize(pairs, 0, length);
+      this.itemize(pairs, 0, listChanged(pairs, hot, length, plan.due));
       return;
     }
     for (let row = 0, gone = 0; row < length; gone++, row++) {
@@ -39,7 +50,8 @@ export class DueFinder {
             ? copyShort(pairs, bulletins, start, end, plan.bits, plan.recorded)
             : copyLong(pairs, bulletins, start, end, plan.bits, pieces.out.words);
         if (row === start) {
-          this.itemize(pairs, start, ++row);
+          plan.due[plan.dueCount] = row++;
+          this.itemize(pairs, plan.dueCount, plan.dueCount + 1);
         } else {
           plan.addRun(start, row);
           plan.steadyCount += row - start;
@@ -48,24 +60,36 @@ export class DueFinder {
     }
   }
 
-  /** The loop for everything that is not in step: tiers, delays, first updates and personal changes. */
+  /**
+   * The loop for everything that is not in step: tiers, delays, first updates and personal changes.
+   * It reads the rows from those positions of `Plan.due`, and keeps there the ones that are due.
+   */
   private itemize(pairs: Int32Array, from: number, to: number): void {
     const { world, plan, sighting, settings, deltas, pieces } = this.parts;
     const { hot, depth, layouts } = world.table;
     const { verdicts, distances } = sighting;
-    const { tick } = world;
+    const { due, keys, deltas: found, isItemized } = plan;
+    const tick = world.tick | 0;
     const maxGap = maxGapOf(depth);
     const hasTiers = isTiered(settings);
-    for (let row = from; row < to; row++) {
-      const at = row * Pair.Stride;
-      const entity = pairs[at] * Hot.Stride;
-      const gap = (hot[entity] - pairs[at + Pair.Version]) | 0;
-      const state = pairs[at + Pair.State];
-      const news = hot[entity + Hot.News] | (state & State.Lags);
-      if ((gap | news) === 0 || verdicts[row] > Verdict.Lingering) continue;
+    const restBit = restBitOf(tick);
+    let count = plan.dueCount | 0;
+    for (let i = from; i < to; i++) {
+      const row = due[i];
+      const at = row << 2;
+      const entity = pairs[at] << 2;
+      const gap = (hot[entity] - pairs[at | Pair.Version]) | 0;
+      let state = pairs[at | Pair.State];
+      const news = hot[entity | Hot.News] | (state & State.Lags);
+      const verdict = verdicts[row];
+      const rests = (state & restBit) !== 0 && verdict !== Verdict.Followed;
+      if (rests) plan.delayedCount++;
+      else if (gap === 0 || verdict > Verdict.Lingering) pairs[at | Pair.State] = state &= ~State.Rest;
+      if (verdict > Verdict.Lingering) continue;
       const hasRecords = (news & ~News.Personal) !== 0;
       if (news & News.Personal) this.personalRows.push(row);
-      if (gap === 0 && !hasRecords) continue;
+      if (rests && hasRecords) plan.postponed.push(row);
+      if (rests || (gap === 0 && !hasRecords)) continue;
 
       const tiers = hasTiers && ((settings.hasCollectionTiers && layouts[pairs[at]].settings.tiers) || settings.tiers);
       if (tiers && tiers.length > 0) {
@@ -74,22 +98,47 @@ export class DueFinder {
         const { every } = tiers[tier];
         if (tier !== current) pairs[at + Pair.State] = state + ((tier - current) << State.TierShift);
         const isTurn = every === 1 || ((tick + hot[entity + Hot.Phase]) | 0) % every === 0;
-        const isOverdue = (state & (State.CountMask << State.OverdueShift)) !== 0;
-        if (!isTurn && !isOverdue && verdicts[row] !== Verdict.Followed) {
+        // A row that rests may have slept through its tier's turn.
+        const hasMissed = (state & State.Rest) !== 0 && tick - pairs[at | Pair.SentAt] >= every;
+        const isOverdue = (state & State.IsOverdue) !== 0 || hasMissed;
+        if (!isTurn && !isOverdue && verdict !== Verdict.Followed) {
           if (hasRecords) plan.postponed.push(row);
           continue;
         }
       }
       if (hasRecords) plan.recorded.push(row);
       const key = gap === 0 ? DeltaKey.None : keyFor(gap, state & State.TrailMask, maxGap);
-      const position = plan.dueCount++;
-      const piece = plan.isItemized || gap === 0 ? 0 : deltas.find(pairs[at], key);
-      plan.due[position] = row;
-      plan.keys[position] = key;
-      plan.deltas[position] = piece;
+      const piece = isItemized || gap === 0 ? 0 : deltas.find(pairs[at], key);
+      due[count] = row;
+      keys[count] = key;
+      found[count++] = piece;
       if (piece === 0) continue;
       pieces.copy(piece, plan.bits);
       plan.addRun(row, row + 1);
     }
+    plan.dueCount = count;
   }
+}
+
+/** Lists the rows that have anything to send. They go through a mask, because no order makes them predictable. */
+function listChanged(pairs: Int32Array, hot: Int32Array, length: number, rows: Int32Array): number {
+  let count = 0;
+  for (let first = 0; first < length; first = (first + Mask.Bits) | 0) {
+    const end = Math.min(length, first + Mask.Bits) << 2;
+    let hits = 0;
+    let at = first << 2;
+    let bit = 0;
+    for (; at < ((end - Pair.Stride) | 0); at = (at + 2 * Pair.Stride) | 0, bit = (bit + 2) | 0) {
+      const next = +(changeAt(pairs, hot, (at + Pair.Stride) | 0) !== 0);
+      hits |= (+(changeAt(pairs, hot, at) !== 0) | (next << 1)) << bit;
+    }
+    if (at < end) hits |= +(changeAt(pairs, hot, at) !== 0) << bit;
+    for (; hits !== 0; hits &= (hits - 1) | 0) rows[count++] = (first + lowestBit(hits)) | 0;
+  }
+  return count;
+}
+
+function changeAt(pairs: Int32Array, hot: Int32Array, at: number): number {
+  const entity = pairs[at] << 2;
+  return (hot[entity] ^ pairs[at | Pair.Version]) | hot[entity | Hot.News] | (pairs[at | Pair.State] & State.Lags);
 }

@@ -20,14 +20,19 @@ export function readExactLanes({ world, sighting, datagrams }: FrameParts, { vie
   for (const entity of focus.followed) {
     const { slot, layout } = entity;
     if (layout.lanes.length === 0 || !sighting.knows(slot)) continue;
-    const state = exact.get(entity) ?? { values: [], unsent: ~(-1 << layout.lanes.length) };
-    exact.set(entity, state);
-    layout.lanes.forEach(({ scalar }, lane) => {
+    let state = exact.get(entity);
+    if (!state) {
+      state = { values: [], unsent: ~(-1 << layout.lanes.length) };
+      exact.set(entity, state);
+    }
+    for (let lane = 0; lane < layout.lanes.length; lane++) {
       const raw = lanes.liveValue(slot, lane);
-      const value = raw === undefined || raw === null ? undefined : rounded(scalar.exact, raw as number);
-      if (!Object.is(value, state.values[lane])) state.unsent |= 1 << lane;
+      const value =
+        raw === undefined || raw === null ? undefined : rounded(layout.lanes[lane].scalar.exact, raw as number);
+      if (Object.is(value, state.values[lane])) continue;
+      state.unsent |= 1 << lane;
       state.values[lane] = value;
-    });
+    }
     const row = sighting.rowOf(slot);
     if (row < known.length) known.setVersion(row, table.hot[slot * Hot.Stride]);
   }

@@ -210,6 +210,9 @@ export class FrameBuilder implements Frame {
   /** `number` is an entity's row, or the complement of a handle. */
   private addRecords(run: number, number: number): void {
     const { items } = this.parts.records.table;
+    // A change that comes to nothing does not count, or hidden activity could alter the entity's claim on a budget.
+    if (number >= 0 && items[run] > 0)
+      this.recipient.view.known.pairs[number * Pair.Stride + Pair.SentAt] = this.parts.world.tick;
     for (let at = run + 1, last = run + items[run]; at <= last; at++)
       this.timeline.add(Step.Record, items[items[at] + Encoded.Time], number, items[at]);
   }
@@ -226,9 +229,11 @@ export class FrameBuilder implements Frame {
 
   private isWorthRegrouping(): boolean {
     const { plan, world } = this.parts;
-    const { regroupedIn, channel } = this.recipient;
+    const { regroupedIn, channel, pace } = this.recipient;
     const count = plan.steadyCount + plan.dueCount;
     if (world.tick - regroupedIn < REGROUP_PATCHES || count <= MAX_ORDERED_UPDATES || channel?.isActive) return false;
+    // Under a binding budget, each frame has other entities.
+    if (pace.floor > 0) return false;
     plan.findRuns();
     const { items, length } = plan.runs;
     return length > 2 || (length === 2 && items[0] > 0);

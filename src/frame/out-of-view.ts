@@ -166,7 +166,7 @@ export class OutOfView {
     else {
       freezer.thaw(replica, retainee.entity.branch);
       // As overdue, it does not wait for its tier.
-      view.known.pairs[row * Pair.Stride + Pair.State] |= 1 << State.OverdueShift;
+      view.known.pairs[row * Pair.Stride + Pair.State] |= State.IsOverdue;
     }
     this.accept({ retainee, row, lanes: 0, records: NO_PIECES, closing: NO_PIECES });
   }

@@ -1,5 +1,6 @@
 import type { World } from "../capture/world.js";
 import type { Replicator } from "../replica/replicator.js";
+import type { Pace } from "../schedule/pace.js";
 import type { Plan } from "../schedule/plan.js";
 import type { Priorities } from "../schedule/priorities.js";
 import type { Distances } from "../visibility/distances.js";
@@ -36,10 +37,7 @@ export interface FrameState extends Recipient {
   readonly channel: DatagramChannel | undefined;
   /** In bytes. */
   readonly budget: number;
-  /** Patches in a row in which the budget let nothing through. */
-  blockedFor: number;
-  /** Whether the budget turned updates away in its last frame. */
-  isTight: boolean;
+  readonly pace: Pace;
   sentRadius: number;
   /** The patch in which its known list was last regrouped. */
   regroupedIn: number;

@@ -53,10 +53,18 @@ export class Pieces {
     return piece >= 0 ? piece & Piece.LengthMask : this.out.words[-piece];
   }
 
-  totalBits(pieces: Int32Array, count: number): number {
+  /** Puts the pieces' lengths in `lengths`, and returns their sum. */
+  measureAll(pieces: Int32Array, count: number, lengths: Int32Array): number {
     const arena = this.out.words;
     let total = 0;
-    for (let i = 0; i < count; i++) total += pieces[i] >= 0 ? pieces[i] & Piece.LengthMask : arena[-pieces[i]];
+    for (let i = 0; i < count; i++) {
+      const piece = pieces[i];
+      // Short and long ones alternate at random, so there is no branch.
+      const isLong = piece >> 31;
+      const bits = (arena[(0 - piece) & isLong] & isLong) | (piece & Piece.LengthMask & ~isLong);
+      lengths[i] = bits;
+      total += bits;
+    }
     return total;
   }
 

@@ -5,7 +5,6 @@ import { Budget, type Prices } from "../schedule/budget.js";
 import { DeltaKey } from "../schedule/delta-keys.js";
 
 import { isTiered } from "../schedule/tiers.js";
-import { grown } from "../tables/arrays.js";
 import { LONG_AGO, Pair, State } from "../visibility/known-list.js";
 import { Verdict } from "../visibility/verdicts.js";
 import { DueFinder } from "./due.js";
@@ -25,9 +24,7 @@ const SHARE_BITS = 160;
 /** Decides what goes into a client's frame. All lengths are known here, so nothing is written and taken back. */
 export class Planner implements Prices {
   fixedBits = 0;
-  /** By position in `Plan.due`: what its records take, while there are any, and its update in a packet. */
-  private recordBits: Int32Array = new Int32Array(0);
-  private packetBits: Int32Array = new Int32Array(0);
+  updateBits = 0;
   private readonly budget: Budget;
   private readonly estimator: Estimator;
   private readonly dueFinder: DueFinder;
@@ -44,7 +41,7 @@ export class Planner implements Prices {
 
   plan(client: FrameState, isFullState: boolean, isTimed: boolean): void {
     const { world, settings, sighting, plan, replicator, datagrams, format } = this.parts;
-    const { view, replica, channel } = client;
+    const { view, replica, channel, pace } = client;
     const { hasPersonalPlaces } = world.graph;
     this.client = client;
 
@@ -55,25 +52,22 @@ export class Planner implements Prices {
     if (isTimed) readExactLanes(this.parts, client);
 
     const hasTiers = isTiered(settings);
-    if (hasTiers) this.measure();
+    if (hasTiers) this.parts.distances.measure(view);
     this.outOfView?.begin(client);
+    if (client.budget === Infinity) pace.wakeAll(view.known);
     const mayLeaveBehind = hasTiers || !!channel || !!this.outOfView;
-    const isItemized = mayLeaveBehind || view.known.currentAt !== world.tick || client.isTight || !!format.meter;
-    this.dueFinder.find(view.known, isItemized);
+    const isItemized = mayLeaveBehind || view.known.currentAt !== world.tick || pace.floor > 0 || !!format.meter;
+    this.dueFinder.find(view.known, isItemized, pace.floor > 0);
     // A quiet frame puts each update in its place among the callbacks, and the stock wire does so for one with records.
     const joinsRecords = plan.recorded.length > 0 && (format.inlinesLanes || client.budget < Infinity);
     if (joinsRecords || plan.steadyCount + plan.dueCount <= MAX_ORDERED_UPDATES) this.itemize();
     this.outOfView?.plan(this.dueFinder.personalRows);
-    if (channel?.isActive) {
-      this.packetBits = grown(this.packetBits, plan.dueCount);
-      datagrams?.price(this.packetBits);
-    } else if (isItemized && (!client.isTight || client.budget === Infinity)) {
-      this.findDeltas();
-    }
+    if (channel?.isActive) datagrams?.price();
+    else if (isItemized) this.findDeltas();
     if (hasPersonalPlaces) this.review();
     if (sighting.leaving.length > 0) this.findTransfers();
     for (let i = 0; i < sighting.urgent.length; i++) this.admit(sighting.urgent.items[i]);
-    const probeBits = channel ? (datagrams?.planProbe((row) => this.differsOnClient(row)) ?? 0) : 0;
+    const probeBits = channel && !channel.isActive ? (datagrams?.planProbe(this.differsOnClient) ?? 0) : 0;
     if (client.budget < Infinity) {
       // Pricing encodes what may never be sent.
       const { meter } = format;
@@ -83,10 +77,9 @@ export class Planner implements Prices {
       format.meter = meter;
     } else {
       view.waiting = undefined;
-      client.isTight = false;
       for (let i = 0; i < sighting.candidates.length; i++) this.admit(sighting.candidates.items[i]);
     }
-    if (!mayLeaveBehind && !isFullState && !client.isTight) view.known.currentAt = world.tick + 1;
+    if (!mayLeaveBehind && !isFullState && plan.delayedCount === 0) view.known.currentAt = world.tick + 1;
     if (channel?.isActive) datagrams?.route(format.meter);
     if (!hasPersonalPlaces) return;
     if (replicator.delayed.size > 0) replicator.delayed.clear();
@@ -102,8 +95,13 @@ export class Planner implements Prices {
     return isInStep ? records.ofEntity(view.known.slot(row)) : records.of(replica.journalOf(this.branchAt(row)));
   }
 
-  measure(): void {
-    this.parts.distances.measure(this.client.view);
+  detail(): void {
+    const { plan, distances } = this.parts;
+    if (!plan.isItemized) {
+      this.itemize();
+      this.priceUpdates();
+    }
+    distances.measureRows(this.client.view, plan.due, plan.dueCount);
   }
 
   /** An entry brings along what it requires. */
@@ -142,27 +140,6 @@ export class Planner implements Prices {
     return format.entryBits(slot, this.client) + personal;
   }
 
-  updateBits(position: number): number {
-    const { plan, pieces, deltas } = this.parts;
-    const { channel, view } = this.client;
-    const bits = plan.recorded.length > 0 ? this.recordBits[position] : 0;
-    if (channel?.isActive) return bits + this.packetBits[position];
-    if (plan.deltas[position] === 0 && plan.keys[position] !== DeltaKey.None) {
-      plan.deltas[position] = deltas.find(view.known.slot(plan.due[position]), plan.keys[position]);
-    }
-    return bits + pieces.bits(plan.deltas[position]);
-  }
-
-  allBits(): number {
-    const { plan, pieces } = this.parts;
-    if (!plan.isItemized) return plan.bits.length;
-    const isActive = !!this.client.channel?.isActive;
-    let bits = isActive ? 0 : pieces.totalBits(plan.deltas, plan.dueCount);
-    for (let i = 0; isActive && i < plan.dueCount; i++) bits += this.packetBits[i];
-    for (let i = 0; plan.recorded.length > 0 && i < plan.dueCount; i++) bits += this.recordBits[i];
-    return bits;
-  }
-
   framingBits(bits: number, count?: number): number {
     const { format, plan, datagrams } = this.parts;
     if (this.client.channel?.isActive) return datagrams?.framingBits(bits) ?? 0;
@@ -174,11 +151,11 @@ export class Planner implements Prices {
   }
 
   /** Whether the client shows other values than the entity's lanes. */
-  private differsOnClient(row: number): boolean {
+  private readonly differsOnClient = (row: number): boolean => {
     const { view, exact } = this.client;
     const slot = view.known.slot(row);
     return exact.has(this.parts.world.table.entity(slot)) || !!view.retained?.isOutOfView(slot);
-  }
+  };
 
   private branchAt(row: number): Branch {
     return this.parts.world.table.entity(this.client.view.known.slot(row)).branch;
@@ -200,12 +177,12 @@ export class Planner implements Prices {
     replica.joinedAt = 0;
   }
 
-  itemize(): void {
+  private itemize(): void {
     const { plan } = this.parts;
     if (plan.isItemized) return;
     plan.isItemized = true;
     if (plan.steadyCount === 0) return;
-    this.dueFinder.find(this.client.view.known, true);
+    this.dueFinder.find(this.client.view.known, true, false);
     this.findDeltas();
   }
 
@@ -248,16 +225,27 @@ export class Planner implements Prices {
     }
   }
 
+  private priceUpdates(): void {
+    const { plan, pieces, records } = this.parts;
+    const { due, deltas, costs, dueCount, recorded } = plan;
+    let bits = 0;
+    if (!plan.isItemized) bits = plan.bits.length;
+    else if (this.client.channel?.isActive) for (let i = 0; i < dueCount; i++) bits += costs[i];
+    else bits = pieces.measureAll(deltas, dueCount, costs);
+    for (let i = 0, at = 0; i < recorded.length; i++) {
+      while (due[at] < recorded.items[i]) at++;
+      const own = records.bits(this.recordsAt(due[at]));
+      costs[at] += own;
+      bits += own;
+    }
+    this.updateBits = bits;
+  }
+
   private price(isFullState: boolean, isTimed: boolean, probeBits: number): void {
     const { world, sighting, plan, records, format, replicator } = this.parts;
     const { client } = this;
     const { replica, view } = client;
-    if (plan.recorded.length > 0) this.recordBits = grown(this.recordBits, plan.dueCount).fill(0, 0, plan.dueCount);
-    for (let i = 0, at = 0; i < plan.recorded.length; i++) {
-      while (plan.due[at] < plan.recorded.items[i]) at++;
-      this.recordBits[at] = records.bits(this.recordsAt(plan.due[at]));
-    }
-
+    this.priceUpdates();
     let bits =
       PREFIX_BITS +
       (isTimed ? TIMING_BITS : 0) +

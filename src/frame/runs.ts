@@ -10,8 +10,9 @@ export class Runs {
 
   /** Exp-Golomb lengths are concave, so runs cost most when the updates are spread evenly. */
   static bound(known: number, count: number): number {
-    const runs = Math.ceil(count * (3 + 2 * Math.log2(known / count + 1))) + INDEX_ORDER;
-    return 1 + Math.min(runs, golombBits(known, INDEX_ORDER) + known);
+    const mask = golombBits(known, INDEX_ORDER) + known;
+    if (8 * count >= known) return 1 + mask;
+    return 1 + Math.min(mask, Math.ceil(count * (3 + 2 * Math.log2(known / count + 1))) + INDEX_ORDER);
   }
 
   /** Returns the number of runs. */
@@ -36,18 +37,44 @@ export class Runs {
       const last = items[length - 1] - 1;
       out.golomb(last, INDEX_ORDER);
       for (let i = 0, at = 0; i < length; at = items[i + 1], i += 2) {
-        repeat(out, 0, items[i] - at);
-        repeat(out, -1, Math.min(items[i + 1], last) - items[i]);
+        const zeros = items[i] - at;
+        const ones = Math.min(items[i + 1], last) - items[i];
+        if (zeros + ones < 32) {
+          out.write(~(-1 << ones) << zeros, zeros + ones);
+        } else {
+          repeat(out, 0, zeros);
+          repeat(out, -1, ones);
+        }
       }
       return;
     }
     // At least one entity lies between two runs.
     for (let i = 0, first = 0; i < length; first = items[i + 1] + 1, i += 2) {
-      out.golomb(items[i] - first);
-      out.golomb(items[i + 1] - items[i] - 1, i === 0 ? INDEX_ORDER : 0);
-      out.flag(i + 2 < length);
+      const skip = items[i] - first;
+      const rest = items[i + 1] - items[i] - 1;
+      const hasMore = i + 2 < length;
+      if (i > 0 && (skip | rest) < 127) {
+        // Scattered updates make many short runs, and each takes one write.
+        const skipBits = golombBits(skip, 0);
+        const restBits = golombBits(rest, 0);
+        out.write(
+          shortGolomb(skip) | ((shortGolomb(rest) | (+hasMore << restBits)) << skipBits),
+          skipBits + restBits + 1,
+        );
+      } else {
+        out.golomb(skip);
+        out.golomb(rest, i === 0 ? INDEX_ORDER : 0);
+        out.flag(hasMore);
+      }
     }
   }
+}
+
+/** The Exp-Golomb code of order 0. */
+function shortGolomb(value: number): number {
+  const high = (value + 1) | 0;
+  const width = 31 - Math.clz32(high);
+  return (((high ^ (1 << width)) << 1) | 1) << width;
 }
 
 function repeat(out: BitWriter, bits: 0 | -1, count: number): void {

@@ -126,7 +126,7 @@ export class HostRoom {
   }
 
   /** One that `accept` refuses goes the ordinary way, and counts against the room's rate limit. */
-  onAck(accept: (client: InterestClient, ack: DataView) => boolean): void {
+  onAck(accept: (client: InterestClient, bytes: Uint8Array, at: number) => boolean): void {
     this.intercept(ACK_TYPE, ACK_BYTES, accept);
   }
 
@@ -135,15 +135,20 @@ export class HostRoom {
   }
 
   /** Takes the plugin's own messages ahead of the room's rate limit, which is sized for the game's. */
-  private intercept(type: string, length: number, accept: (client: InterestClient, body: DataView) => boolean): void {
+  private intercept(
+    type: string,
+    length: number,
+    accept: (client: InterestClient, bytes: Uint8Array, at: number) => boolean,
+  ): void {
     const { room } = this;
     const onMessage = room._onMessage;
     const prefix = Buffer.from([Code.MessageBytes, 0xa0 | type.length, ...Buffer.from(type)]);
     // A message without a handler disconnects its sender. 0.16 has one kind of handler for all messages.
     (room.onMessageBytes ?? room.onMessage)?.call(room, type, () => {});
     room._onMessage = (client: InterestClient, bytes: Uint8Array): void => {
-      const isOurs = bytes?.length === prefix.length + length && prefix.every((byte, i) => byte === bytes[i]);
-      if (isOurs && accept(client, new DataView(bytes.buffer, bytes.byteOffset + prefix.length, length))) return;
+      let isOurs = bytes?.length === prefix.length + length;
+      for (let i = 0; isOurs && i < prefix.length; i++) isOurs = bytes[i] === prefix[i];
+      if (isOurs && accept(client, bytes, prefix.length)) return;
       onMessage.call(room, client, bytes);
     };
   }

@@ -1,5 +1,10 @@
 const scratch = new DataView(new ArrayBuffer(8));
 
+/** A mask of no more bits is a small integer to every engine. */
+export enum Mask {
+  Bits = 28,
+}
+
 export function bitLength(value: number): number {
   return 32 - Math.clz32(value);
 }

@@ -1,79 +1,66 @@
-import { Row } from "../capture/entity-table.js";
+import { Hot } from "../capture/entity-table.js";
 import type { World } from "../capture/world.js";
-import { grown, IntList } from "../tables/arrays.js";
+import { grown } from "../tables/arrays.js";
 import type { ClientView } from "../visibility/client-view.js";
 import { Pair, State } from "../visibility/known-list.js";
 import type { Sighting } from "../visibility/sighting.js";
 import { Verdict } from "../visibility/verdicts.js";
-import { DeltaKey } from "./delta-keys.js";
+import { Claim, claimFactor, claimOf } from "./claims.js";
+import { EntryQueue } from "./entry-queue.js";
+import { type Pace, restFor } from "./pace.js";
 import type { Plan } from "./plan.js";
 import type { Priorities } from "./priorities.js";
 
 /** When what cannot wait fills this many patches in a row, one claim goes through regardless. */
 const MAX_BLOCKED_PATCHES = 8;
-/** An expansion that has not settled by now stops insisting on nearest first, which could starve far entities. */
-const MAX_ORDERED_PATCHES = 200;
 /** About what a frame takes that only moves the client's own entity. */
 const BASIC_FRAME_BITS = 128;
 /** No entry is shorter. */
 const MIN_ENTRY_BITS = 8;
-/** A claim is the logarithm of a score, in eighths of a doubling. */
-const CLAIMS = 384;
-const GRANTED = -1;
-const CLAIM_OFFSET = (127 - 13) * 8;
-
-const score = new Float32Array(1);
-const scoreBits = new Int32Array(score.buffer);
-
-function claimOf(value: number): number {
-  score[0] = value;
-  return Math.max(0, Math.min(CLAIMS - 1, (scoreBits[0] >> 20) - CLAIM_OFFSET));
-}
+/** After a frame that uses less of the budget, no entity rests. */
+const MIN_USED_SHARE = 0.7;
+/** In `Budget.totals`, each update adds this to its bits. */
+const ONE_UPDATE = 2 ** 31;
 
 /** What the budget needs to know of the frame. All lengths are upper bounds, in bits. */
 export interface Prices {
   /** Everything that goes into the frame whatever the budget. */
   readonly fixedBits: number;
-  /** For a position in `Plan.due`. It encodes the update if nobody has yet. */
-  updateBits(position: number): number;
-  /** For all of them. Not for a tight client, whose updates are encoded only as their turn comes. */
-  allBits(): number;
+  /** Of all updates that are due. */
+  readonly updateBits: number;
   /** What it takes to say which entities these updates are for. Without a count: exactly, for all that are due. */
   framingBits(bits: number, count?: number): number;
   entryBits(row: number): number;
   admit(row: number): void;
-  /** Call before reading `Plan.due`. */
-  itemize(): void;
-  /** Call before reading the distances of known entities. */
-  measure(): void;
+  /** Call before reading `Plan.due`, or the costs or distances of its rows. */
+  detail(): void;
 }
 
 export interface BudgetedClient {
   readonly view: ClientView;
-  /** Patches in a row in which the budget let nothing through. */
-  blockedFor: number;
-  /** Whether the budget turned updates away in its last frame. */
-  isTight: boolean;
+  readonly pace: Pace;
 }
 
 /**
- * Fills a frame, best claim first. A claim grows with each patch that it waits, so none starves. Claims are small
- * integers, so a list for each takes the place of a sort.
+ * Fills a frame, best claim first. A claim grows with each patch since the entity's last update, so none starves.
+ * Claims are small integers, so a total for each takes the place of a sort.
  */
 export class Budget {
-  /** By claim: its first position in `Plan.due` plus 1, or 0. */
-  private readonly heads = new Int32Array(CLAIMS);
-  /** By position: its claim, or `GRANTED`, and the next position with that claim plus 1. */
+  /** By claim: the bits and the number of its updates. All are 0 between frames. */
+  private readonly totals = new Float64Array(Claim.Granted + 1);
+  /** By position in `Plan.due`. */
   private claims: Int32Array = new Int32Array(0);
-  private links: Int32Array = new Int32Array(0);
-  /** By row: the patch since which an entry has waited, and its rank. Higher goes first. */
-  private since: Int32Array = new Int32Array(0);
-  private ranks: Float64Array = new Float64Array(0);
+  private lowest = 0;
+  /** The framing if all updates went. */
+  private mostFraming = 0;
+  private readonly queue: EntryQueue;
   private prices!: Prices;
   private limit = 0;
+  /** The bits and the number of the updates that go so far, and the bits of everything else. */
   private bits = 0;
   private count = 0;
-  private entryBits = 0;
+  private otherBits = 0;
+  /** How many claims have gone through. */
   private granted = 0;
   private isFull = false;
   private isOverdue = false;
@@ -83,118 +70,162 @@ export class Budget {
     private readonly sighting: Sighting,
     private readonly plan: Plan,
     private readonly priorities: Priorities,
-  ) {}
-
-  /** Admits the entries that fit, and cuts the plan down to the updates that do. */
-  spend(client: BudgetedClient, prices: Prices, limit: number): void {
-    const { plan, sighting } = this;
-    const { view } = client;
-    this.prices = prices;
-    this.limit = limit;
-    this.entryBits = 0;
-    this.granted = 0;
-    this.isFull = false;
-    this.isOverdue = client.blockedFor >= MAX_BLOCKED_PATCHES;
-
-    const all = client.isTight ? 0 : prices.allBits();
-    const whole = client.isTight ? Infinity : prices.fixedBits + all + prices.framingBits(all);
-    // Most patches fit whole and need no claims. Entries must be able to compete, so they keep half for themselves.
-    const takesAll = sighting.candidates.length > 0 ? whole <= limit / 2 && client.blockedFor === 0 : whole <= limit;
-    this.bits = takesAll ? whole - prices.fixedBits : 0;
-    this.count = 0;
-    let claim = takesAll ? -1 : this.fileClaims(view);
-
-    const entries = sighting.candidates.length > 0 ? this.rankEntries(view) : NO_ROWS;
-    let next = 0;
-    while (!this.isFull && (claim >= 0 || next < entries.length)) {
-      if (next < entries.length && (claim < 0 || this.entryClaim(view, entries[next]) >= claim)) {
-        this.tryEntry(entries[next++], takesAll);
-      } else if (this.heads[claim] === 0 || this.tryUpdates(claim)) {
-        claim--;
-      }
-    }
-    plan.spareBits = limit - this.total(0, 0, takesAll);
-    if (!takesAll) this.cut(view);
-    client.isTight = plan.deferred > 0;
-    this.noteWaiting(view);
-    client.blockedFor = this.isFull && this.granted === 0 ? client.blockedFor + 1 : 0;
+  ) {
+    this.queue = new EntryQueue(world, sighting, priorities);
   }
 
-  /** Returns the highest claim. */
-  private fileClaims(view: ClientView): number {
-    this.prices.itemize();
-    const { dueCount, keys } = this.plan;
-    this.claims = grown(this.claims, dueCount);
-    this.links = grown(this.links, dueCount);
-    this.prices.measure();
-    this.findClaims(view);
-    const { heads, claims, links } = this;
-    // A change that comes to nothing must not make a later one more urgent.
-    for (let i = 0; i < dueCount && this.plan.recorded.length > 0; i++) {
-      if (keys[i] === DeltaKey.None && this.prices.updateBits(i) === 0) claims[i] = GRANTED;
+  /** Admits the entries that fit, and cuts the plan down to the updates that do. */
+  spend({ view, pace }: BudgetedClient, prices: Prices, limit: number): void {
+    const { plan, queue } = this;
+    const { candidates } = this.sighting;
+    this.prices = prices;
+    this.limit = limit;
+    const whole = pace.floor === 0 ? this.wholeBits() : limit + 1;
+    // Most patches fit whole and need no claims.
+    if (whole <= limit && this.admitAll(whole)) {
+      view.waiting = undefined;
+      pace.blockedFor = 0;
+      return;
     }
-    heads.fill(0);
+
+    // Entries must be able to compete, so they keep half for themselves.
+    const takesAll = whole <= limit / 2 && pace.blockedFor === 0;
+    this.otherBits = takesAll ? whole : prices.fixedBits;
+    this.bits = 0;
+    this.count = 0;
+    this.granted = 0;
+    this.isFull = false;
+    this.isOverdue = pace.blockedFor >= MAX_BLOCKED_PATCHES;
+    const highest = takesAll ? -1 : this.fileClaims(view, pace);
+    const entries = candidates.length > 0 ? queue.rank(view, Math.floor(limit / MIN_ENTRY_BITS) + 1) : NO_ROWS;
+    const cutoff = this.serve(view, highest, entries);
+    const turnedAway = cutoff < 0 ? 0 : this.cut(view, cutoff);
+    const used = this.total(0, 0);
+    plan.spareBits = limit - used;
+    plan.delayedCount += turnedAway;
+    plan.deferred += plan.delayedCount + queue.noteWaiting(view);
+    pace.blockedFor = this.isFull && this.granted === 0 ? pace.blockedFor + 1 : 0;
+    if (this.granted === 0) pace.wakeAll(view.known);
+    else if (turnedAway > 0) pace.adapt(cutoff, this.count);
+    else if (plan.delayedCount > 0 && used >= limit * MIN_USED_SHARE) pace.adapt(pace.floor - 1, this.count);
+    else pace.wakeAll(view.known);
+  }
+
+  /** The frame without the entries that can wait. */
+  private wholeBits(): number {
+    const { prices } = this;
+    const bits = prices.fixedBits + prices.updateBits;
+    // The exact framing takes a pass over the updates. No bound is above that for all rows.
+    const bound = prices.framingBits(prices.updateBits, this.sighting.knownCount);
+    return bits + (2 * (bits + bound) <= this.limit ? bound : prices.framingBits(prices.updateBits));
+  }
+
+  /** Returns false, having done nothing, unless all entries fit on top of `bits`. */
+  private admitAll(bits: number): boolean {
+    const { prices, limit } = this;
+    const { items, length } = this.sighting.candidates;
+    let total = bits;
+    if (total + length * MIN_ENTRY_BITS > limit) return false;
+    for (let i = 0; i < length && total <= limit; i++) total += prices.entryBits(items[i]);
+    if (total > limit) return false;
+    for (let i = 0; i < length; i++) prices.admit(items[i]);
+    this.plan.spareBits = limit - total;
+    return true;
+  }
+
+  /** Returns the highest claim, or -1. */
+  private fileClaims(view: ClientView, pace: Pace): number {
+    this.prices.detail();
+    const { due, costs, dueCount } = this.plan;
+    this.claims = grown(this.claims, dueCount);
+    const { claims, totals } = this;
+    this.priorities.claimAll(view, this.sighting, due, dueCount, claims);
+    this.addWaits(view.known.pairs, pace.floor);
     let highest = -1;
-    for (let i = dueCount - 1; i >= 0; i--) {
+    let lowest: number = Claim.Granted;
+    for (let i = 0; i < dueCount; i++) {
       const claim = claims[i];
-      if (claim === GRANTED) {
-        this.take(i, this.prices.updateBits(i));
+      if (claim === Claim.Granted) {
+        this.take(costs[i], +(costs[i] > 0));
         continue;
       }
-      links[i] = heads[claim];
-      heads[claim] = i + 1;
+      totals[claim] += costs[i] + ONE_UPDATE;
       if (claim > highest) highest = claim;
+      if (claim < lowest) lowest = claim;
     }
+    this.lowest = lowest;
+    this.mostFraming = this.prices.framingBits(this.prices.updateBits, dueCount);
     return highest;
   }
 
-  private findClaims({ known: { pairs }, viewer: { radius } }: ClientView): void {
-    const { claims, priorities } = this;
-    const { due, dueCount } = this.plan;
-    const { verdicts, distances } = this.sighting;
+  /** Turns what one patch of waiting is worth into claims. Also decides when each entity will next be looked at. */
+  private addWaits(pairs: Int32Array, floor: number): void {
+    const { due, costs, dueCount } = this.plan;
+    const { claims } = this;
+    const { verdicts } = this.sighting;
+    const { hot } = this.world.table;
+    const tick = this.world.tick | 0;
+    const least = floor | 0;
     for (let i = 0; i < dueCount; i++) {
       const row = due[i];
       const at = row << 2;
-      const overdue = (pairs[at | Pair.State] >> State.OverdueShift) & State.CountMask;
-      const waited = overdue < State.CountMask ? overdue : this.world.tick - pairs[at | Pair.SentAt];
-      claims[i] =
-        verdicts[row] === Verdict.Followed
-          ? GRANTED
-          : claimOf(priorities.urgency(pairs[at], distances[row], radius) * (waited + 1));
+      const state = pairs[at | Pair.State] & ~State.Rest;
+      if (costs[i] === 0 || verdicts[row] === Verdict.Followed) {
+        pairs[at | Pair.State] = state;
+        claims[i] = Claim.Granted;
+        continue;
+      }
+      const urgency = claims[i];
+      const waited = Math.max(1, (tick - pairs[at | Pair.SentAt]) | 0);
+      pairs[at | Pair.State] = state | restFor((least - urgency) | 0, hot[(pairs[at] << 2) | Hot.Phase]);
+      claims[i] = Math.min(Claim.Highest, (urgency + claimFactor(waited)) | 0);
     }
   }
 
-  /** Returns false once the frame is full. */
-  private tryUpdates(claim: number): boolean {
-    const { links, prices } = this;
-    let bits = 0;
-    let count = 0;
-    for (let next = this.heads[claim]; next !== 0 && bits <= this.limit; next = links[next - 1], count++)
-      bits += prices.updateBits(next - 1);
-    const allFit = this.total(bits, count, false) <= this.limit;
-    for (let next = this.heads[claim]; next !== 0 && !this.isFull; next = links[next - 1]) {
-      const own = prices.updateBits(next - 1);
-      if (own === 0 || this.grant(own, allFit ? 0 : this.total(own, 1, false))) this.take(next - 1, own);
+  /** Takes entries, and the updates of one claim after the other. Returns the first claim that does not fit, or -1. */
+  private serve(view: ClientView, highest: number, entries: readonly number[]): number {
+    const { totals, queue } = this;
+    let cutoff = -1;
+    let next = 0;
+    for (let claim = highest; claim >= this.lowest; claim--) {
+      const count = (totals[claim] / ONE_UPDATE) | 0;
+      const bits = (totals[claim] - count * ONE_UPDATE) | 0;
+      totals[claim] = 0;
+      if (count === 0 || cutoff >= 0) continue;
+      while (!this.isFull && next < entries.length && claimOf(queue.scoreOf(view, entries[next])) >= claim)
+        this.tryEntry(entries[next++]);
+      if (this.isFull || !this.fits(bits, count)) {
+        cutoff = claim;
+      } else {
+        this.take(bits, count);
+        this.granted += count;
+      }
     }
-    return !this.isFull;
+    while (!this.isFull && cutoff < 0 && next < entries.length) this.tryEntry(entries[next++]);
+    return cutoff;
   }
 
-  private take(position: number, bits: number): void {
-    this.claims[position] = GRANTED;
+  private take(bits: number, count: number): void {
     this.bits += bits;
-    if (bits > 0) this.count++;
+    this.count += count;
   }
 
-  private tryEntry(row: number, takesAll: boolean): void {
+  private tryEntry(row: number): void {
     const bits = this.prices.entryBits(row);
-    if (!this.grant(bits, this.total(0, 0, takesAll) + bits)) return;
-    this.entryBits += bits;
+    if (!this.grant(bits, this.total(0, 0) + bits <= this.limit)) return;
+    this.otherBits += bits;
     this.prices.admit(row);
   }
 
+  private tryUpdate(bits: number): boolean {
+    if (this.isFull || !this.grant(bits, this.fits(bits, 1))) return false;
+    this.take(bits, 1);
+    return true;
+  }
+
   /** The first claim that does not fit ends the frame, so order is kept. */
-  private grant(bits: number, total: number): boolean {
-    if (total > this.limit) {
+  private grant(bits: number, fits: boolean): boolean {
+    if (!fits) {
       this.isFull = true;
       const isOversized = bits > this.limit - Math.min(BASIC_FRAME_BITS, this.limit / 8);
       if (this.granted > 0 || !(isOversized || this.isOverdue)) return false;
@@ -203,30 +234,33 @@ export class Budget {
     return true;
   }
 
-  private total(moreBits: number, moreUpdates: number, takesAll: boolean): number {
-    const bits = this.bits + moreBits;
-    const framing = takesAll ? 0 : this.prices.framingBits(bits, this.count + moreUpdates);
-    return this.prices.fixedBits + this.entryBits + bits + framing;
+  private fits(moreBits: number, moreUpdates: number): boolean {
+    const isAmple = this.otherBits + this.bits + moreBits + this.mostFraming <= this.limit;
+    return isAmple || this.total(moreBits, moreUpdates) <= this.limit;
   }
 
-  private cut({ known: { pairs } }: ClientView): void {
+  private total(moreBits: number, moreUpdates: number): number {
+    const bits = this.bits + moreBits;
+    return this.otherBits + bits + this.prices.framingBits(bits, this.count + moreUpdates);
+  }
+
+  /** Keeps the updates with a better claim, and those with this one that fit. Returns how many it turned away. */
+  private cut({ known: { pairs } }: ClientView, cutoff: number): number {
     const { plan, claims } = this;
-    const { due, deltas, keys, dueCount } = plan;
+    const { due, deltas, keys, costs, dueCount, recorded, postponed } = plan;
     let kept = 0;
     for (let i = 0; i < dueCount; i++) {
-      if (claims[i] === GRANTED) {
+      if (claims[i] > cutoff || (claims[i] === cutoff && this.tryUpdate(costs[i]))) {
         due[kept] = due[i];
         deltas[kept] = deltas[i];
+        costs[kept] = costs[i];
         keys[kept++] = keys[i];
-        continue;
+      } else {
+        pairs[(due[i] << 2) | Pair.State] |= State.IsOverdue;
       }
-      const at = due[i] * Pair.Stride + Pair.State;
-      if (((pairs[at] >> State.OverdueShift) & State.CountMask) < State.CountMask) pairs[at] += 1 << State.OverdueShift;
     }
-    plan.deferred += dueCount - kept;
     plan.dueCount = kept;
 
-    const { recorded, postponed } = plan;
     const count = recorded.length;
     recorded.length = 0;
     for (let i = 0, at = 0; i < count; i++) {
@@ -234,69 +268,8 @@ export class Budget {
       while (at < kept && due[at] < row) at++;
       (at < kept && due[at] === row ? recorded : postponed).push(row);
     }
-  }
-
-  /** Returns the best candidates in order: at least as many as can fit. Ties go by age, never by slot. */
-  private rankEntries(view: ClientView): number[] {
-    const { sighting } = this;
-    const { table, tick } = this.world;
-    const { candidates, slots, distances } = sighting;
-    this.since = grown(this.since, sighting.count);
-    this.ranks = grown(this.ranks, sighting.count);
-    const { since, ranks } = this;
-    for (let i = 0; i < candidates.length; i++) since[candidates.items[i]] = tick;
-    for (let i = 0; view.waiting && i < view.waiting.length; i += 2) {
-      const { items } = view.waiting;
-      const row = sighting.rowOf(items[i]);
-      // The slot may have gone to another entity since.
-      if (row >= 0 && table.rows[items[i] * Row.Stride + Row.AddedIn] <= items[i + 1]) since[row] = items[i + 1];
-    }
-
-    const { serials } = table;
-    const { radius } = view.viewer;
-    const isOrdered = keepsOrder(view);
-    const room = Math.floor(this.limit / MIN_ENTRY_BITS) + 1;
-    const compare = (a: number, b: number): number =>
-      ranks[b] - ranks[a] || distances[a] - distances[b] || serials[slots[a]] - serials[slots[b]];
-    const best: number[] = [];
-    let worst = -1;
-    for (let i = 0; i < candidates.length; i++) {
-      const row = candidates.items[i];
-      ranks[row] = isOrdered
-        ? 0
-        : this.priorities.urgency(slots[row], distances[row], radius) * (tick - since[row] + 1);
-      if (worst >= 0 && compare(row, worst) > 0) continue;
-      if (best.push(row) < 2 * room) continue;
-      best.sort(compare).length = room;
-      worst = best[room - 1];
-    }
-    return best.sort(compare);
-  }
-
-  private entryClaim(view: ClientView, row: number): number {
-    if (!keepsOrder(view)) return claimOf(this.ranks[row]);
-    const { slots, distances } = this.sighting;
-    return claimOf(this.priorities.urgency(slots[row], distances[row], view.viewer.radius) * (view.expansionAge + 1));
-  }
-
-  private noteWaiting(view: ClientView): void {
-    const { candidates, slots, verdicts } = this.sighting;
-    let waiting: IntList | undefined;
-    if (view.waiting) view.waiting.length = 0;
-    for (let i = 0; i < candidates.length; i++) {
-      const row = candidates.items[i];
-      if (verdicts[row] !== Verdict.Waiting) continue;
-      waiting ??= view.waiting ?? new IntList();
-      waiting.push(slots[row]);
-      waiting.push(this.since[row]);
-      this.plan.deferred++;
-    }
-    view.waiting = waiting;
+    return dueCount - kept;
   }
 }
 
 const NO_ROWS: readonly number[] = [];
-
-function keepsOrder({ isExpanding, expansionAge }: ClientView): boolean {
-  return isExpanding && expansionAge < MAX_ORDERED_PATCHES;
-}

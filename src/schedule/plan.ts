@@ -9,6 +9,10 @@ export class Plan {
   /** For each of those, its delta as a piece, and the `DeltaKey` of that. */
   deltas: Int32Array = new Int32Array(0);
   keys: Int32Array = new Int32Array(0);
+  /** Under a budget or with packets: an upper bound on its bits. */
+  costs: Int32Array = new Int32Array(0);
+  /** How many rows rest (see `Pace`), or have an update that the budget turned away. */
+  delayedCount = 0;
   /** Whether each update is listed, so that it can be priced, turned away or sent another way. */
   isItemized = false;
   /** The start and the end of each run of rows that have a delta, and those deltas. An itemized plan gets both last. */
@@ -34,6 +38,7 @@ export class Plan {
       this.due = grown(this.due, knownCount);
       this.deltas = new Int32Array(this.due.length);
       this.keys = new Int32Array(this.due.length);
+      this.costs = new Int32Array(this.due.length);
     }
     this.entering.length = 0;
     if (this.transfers.size > 0) this.transfers.clear();
@@ -45,6 +50,7 @@ export class Plan {
     this.isItemized = isItemized;
     this.dueCount = 0;
     this.steadyCount = 0;
+    this.delayedCount = 0;
     this.runs.length = 0;
     this.bits.length = 0;
     this.recorded.length = 0;

@@ -1,10 +1,23 @@
 import type { World } from "../capture/world.js";
 import { grown } from "../tables/arrays.js";
+import type { ClientView } from "../visibility/client-view.js";
+import type { Sighting } from "../visibility/sighting.js";
+import { Claim, claimOf } from "./claims.js";
 
 /** Above zero, so that waiting always pays off in the end. */
 const MIN_PRIORITY = 0.001;
 /** How much more often the budget serves an entity at the viewer's feet than one at the edge of its radius. */
 const NEARNESS_FACTOR = 4;
+
+/** Distances are told apart in this many steps up to the radius. */
+enum Remoteness {
+  Steps = 64,
+}
+
+/** What each step takes from a claim. */
+const REMOTENESS_CLAIMS = Int32Array.from({ length: Remoteness.Steps + 1 }, (_, step) =>
+  Math.round(Claim.Doubling * Math.log2(1 + ((NEARNESS_FACTOR - 1) * step) / Remoteness.Steps)),
+);
 
 /** Tells how much an entity's changes matter to a client. */
 export class Priorities {
@@ -28,6 +41,25 @@ export class Priorities {
     const remoteness =
       distance < radius ? 1 + ((NEARNESS_FACTOR - 1) * Math.max(0, distance)) / radius : NEARNESS_FACTOR;
     return weight / remoteness;
+  }
+
+  /** The same as claims, for the first `count` of `rows`. The sighting must have their distances. */
+  claimAll(
+    { known, viewer }: ClientView,
+    { distances }: Sighting,
+    rows: Int32Array,
+    count: number,
+    claims: Int32Array,
+  ): void {
+    const common = this.commonWeight > 0 ? claimOf(this.commonWeight) : 0;
+    const stepsPerUnit = Remoteness.Steps / viewer.radius;
+    const losses = REMOTENESS_CLAIMS;
+    for (let i = 0; i < count; i++) {
+      const step = distances[rows[i]] * stepsPerUnit;
+      claims[i] = (common - losses[step < Remoteness.Steps ? (step > 0 ? step | 0 : 0) : Remoteness.Steps]) | 0;
+    }
+    if (this.commonWeight > 0) return;
+    for (let i = 0; i < count; i++) claims[i] = Math.max(0, claims[i] + claimOf(this.weightOf(known.slot(rows[i]))));
   }
 
   private weightOf(slot: number): number {

@@ -38,20 +38,45 @@ export class Distances {
     const { known, groups } = view;
     const { viewpoints } = view.focus;
     const { distances, verdicts } = sighting;
-    distances.fill(Infinity, 0, known.length);
-    if (groups.length === 0 && viewpoints.length <= MAX_DIRECT_VIEWPOINTS) {
-      for (let i = 0; i < viewpoints.length; i++) this.toAll(view, viewpoints[i]);
-      return;
-    }
-    sighting.markKnown();
-    for (const viewpoint of viewpoints) {
-      for (const grid of index.unlayered) this.toNear(viewpoint, grid);
-      for (const grid of index.gridsOf(viewpoint.layer)) this.toNear(viewpoint, grid);
+    if (!sighting.isMeasuredInRange) {
+      distances.fill(Infinity, 0, known.length);
+      if (groups.length === 0 && viewpoints.length <= MAX_DIRECT_VIEWPOINTS) {
+        for (let i = 0; i < viewpoints.length; i++) this.toAll(view, viewpoints[i]);
+        return;
+      }
+      sighting.markKnown();
+      for (const viewpoint of viewpoints) {
+        for (const grid of index.unlayered) this.toNear(viewpoint, grid);
+        for (const grid of index.gridsOf(viewpoint.layer)) this.toNear(viewpoint, grid);
+      }
     }
     for (const group of groups) this.fromGroup(group);
     for (let row = 0; row < known.length; row++) {
       if (verdicts[row] === Verdict.Followed) distances[row] = 0;
       else if (distances[row] === Infinity) distances[row] = this.rules.distance(view, known.slot(row));
+    }
+  }
+
+  /** For the first `count` of `rows` at least, unless they are followed. */
+  measureRows(view: ClientView, rows: Int32Array, count: number): void {
+    const { viewpoints } = view.focus;
+    if (this.sighting.hasDistances || view.groups.length > 0 || viewpoints.length !== 1) {
+      this.measure(view);
+      return;
+    }
+    const { x, y, z, layer } = viewpoints[0];
+    const { pairs } = view.known;
+    const { distances } = this.sighting;
+    const { places, layers } = this.world.table;
+    for (let i = 0; i < count; i++) {
+      const row = rows[i];
+      const slot = pairs[row << 2];
+      const at = slot << 2;
+      const dx = places[at] - x;
+      const dy = places[at | Place.Y] - y;
+      const dz = places[at | Place.Z] - z;
+      const isOnLayer = layers[slot] === undefined || layers[slot] === layer;
+      distances[row] = isOnLayer ? Math.sqrt(dx * dx + dy * dy + dz * dz) - places[at | Place.Size] : Infinity;
     }
   }
 

@@ -144,7 +144,10 @@ export class GroupSurveyor {
         rows[row + Seen.Glimpse] = -1;
         distances[row >> 2] = distance;
       }
-      const verdict = cone || walls ? rules.about(store, at).passSight(viewpoint) : Verdict.InRange;
+      const verdict =
+        cone || walls
+          ? rules.passSight(viewpoint, coordinates[at], coordinates[at + Filed.Y], coordinates[at + Filed.Z], size)
+          : Verdict.InRange;
       const mayEnter = +(verdict === Verdict.InRange && learn.contains(dx, dy, dz, size));
       rows[row + Seen.Verdict] = Math.min(rows[row + Seen.Verdict], verdict);
       rows[row + Seen.MayEnter] |= mayEnter;

@@ -22,8 +22,11 @@ export enum State {
   /** Its tier plus 1, or 0 until it first changes. */
   TierShift = 9,
   TierMask = 0x1f,
-  /** Patches for which a due update has waited for the budget. */
-  OverdueShift = 14,
+  /** The budget has turned its update away, which then waits for no tier. */
+  IsOverdue = 0x4000,
+  /** A bit for each of eight patches in which it rests: see `Pace`. */
+  Rest = 0x7f8000,
+  RestShift = 15,
   /** Patches for which only a cone or a wall has hidden it. */
   HiddenShift = 23,
   CountMask = 0x1ff,
@@ -74,8 +77,8 @@ export class KnownList {
 
   push(slot: number, version: number, state: number, tick: number): void {
     const at = this.length++ * Pair.Stride;
-    if (at + Pair.Stride > this.pairs.length)
-      this.pairs = grown(this.pairs, Math.ceil(this.length * 1.25) * Pair.Stride);
+    // Loops read four rows at a time.
+    if (at === this.pairs.length) this.pairs = grown(this.pairs, ((this.length * 1.5 + 4) & ~3) * Pair.Stride);
     const { pairs } = this;
     pairs[at] = slot;
     pairs[at + Pair.Version] = version;

@@ -1,15 +1,15 @@
 import { Place } from "../capture/entity-table.js";
 import type { Node } from "../capture/nodes.js";
-import { Location } from "../capture/placement.js";
+import type { Location } from "../capture/placement.js";
 import type { World } from "../capture/world.js";
 import { type Instance, treeOf } from "../host/instances.js";
 import type { CollectionSettings } from "../layout/routes.js";
-import { type CellStore, Filed } from "./cells.js";
 import type { ClientView } from "./client-view.js";
+import { FieldOfView } from "./field-of-view.js";
 import type { Viewpoint } from "./focus.js";
 import { isItemGranted, isPathGranted } from "./privacy.js";
 import { Reach } from "./reach.js";
-import type { Cone, InterestSettings } from "./settings.js";
+import type { InterestSettings } from "./settings.js";
 import { Verdict } from "./verdicts.js";
 import { isLineClear } from "./walls.js";
 
@@ -22,14 +22,9 @@ export enum Extent {
 
 /** The rules of visibility, in their documented order. */
 export class Rules {
-  /** Where the entity is that `pass` judges. */
-  private readonly subject = new Location();
   private readonly reach: Reach;
-  /** The direction of the viewpoint that `aim` was last called with. */
-  private headingX = 0.5;
-  private headingY = 0.5;
-  private cosine = 0.5;
-  private sine = 0.5;
+  /** Of the viewpoint that `aim` was last called with. */
+  readonly fieldOfView = new FieldOfView();
 
   constructor(
     private readonly world: World,
@@ -60,41 +55,30 @@ export class Rules {
     return isForbidden ? Verdict.NotInView : undefined;
   }
 
-  /** Call before `pass`, for each viewpoint. */
+  /** Call before `passSight`, for each viewpoint. */
   aim({ slot, target }: Viewpoint): void {
     const { cone } = this.settings;
+    this.fieldOfView.isNarrow = !!cone && slot >= 0;
     if (!cone || slot < 0) return;
     const heading = cone.heading(target) as number;
     if (!Number.isFinite(heading)) {
       this.world.reporter.once("a followed entity's heading is not finite, so its field of view is empty.");
     }
-    this.headingX = Math.cos(heading);
-    this.headingY = Math.sin(heading);
-    this.cosine = Math.cos(cone.angle / 2);
-    this.sine = Math.sin(cone.angle / 2);
-  }
-
-  /** Makes a record of the spatial index the subject. */
-  about({ coordinates, sizes }: CellStore, at: number): this {
-    const { subject } = this;
-    subject.x = coordinates[at];
-    subject.y = coordinates[at + Filed.Y];
-    subject.z = coordinates[at + Filed.Z];
-    subject.size = sizes[2 * at + Filed.Size];
-    return this;
-  }
-
-  /** The rules that come after the distance, for an instance at `subject`, or without one for that place. */
-  pass(view: ClientView, viewpoint: Viewpoint, instance: Instance): Verdict {
-    if (this.settings.visible && instance && !this.isVisible(view, instance, viewpoint)) return Verdict.NotVisible;
-    return this.passSight(viewpoint);
+    this.fieldOfView.aim(cone, heading);
   }
 
   /** The cone and the walls, which are the same for every viewer. */
-  passSight(viewpoint: Viewpoint): Verdict {
+  passSight(viewpoint: Viewpoint, x: number, y: number, z: number, size: number): Verdict {
+    const { fieldOfView } = this;
     const { walls } = this.settings;
-    if (this.isOutsideCone(viewpoint)) return Verdict.OutsideFieldOfView;
-    return walls && !this.isUnblocked(viewpoint) ? Verdict.NoLineOfSight : Verdict.InRange;
+    if (fieldOfView.isNarrow && fieldOfView.reaches(x - viewpoint.x, y - viewpoint.y, z - viewpoint.z, size) === 0)
+      return Verdict.OutsideFieldOfView;
+    try {
+      if (!walls || isLineClear(walls, viewpoint.x, viewpoint.y, x, y)) return Verdict.InRange;
+    } catch (cause) {
+      this.world.reporter.once("the lineOfSight.blocked function threw, so that tile counts as a wall.", cause);
+    }
+    return Verdict.NoLineOfSight;
   }
 
   /** All rules for one entity but `requires`, outside a scan. */
@@ -112,16 +96,15 @@ export class Rules {
     return this.judgeAt(view, entity.instance, location, entity.layout.settings, extent, foci);
   }
 
-  /** The viewpoint that gets furthest down the rules gives the verdict. */
+  /** The viewpoint that gets furthest down the rules gives the verdict. Without an instance, it is on that place. */
   judgeAt(
     view: ClientView,
     instance: Instance,
-    location: Location,
+    { x, y, z, size, layer }: Location,
     { radius }: CollectionSettings,
     extent: Extent,
     foci = view.foci,
   ): Verdict {
-    const { x, y, z, size, layer } = Object.assign(this.subject, location);
     let best = Verdict.NoFocus;
     for (const viewpoint of foci.flatMap(({ viewpoints }) => viewpoints)) {
       const { learn, forget } = this.reach.set(viewpoint, radius, extent === Extent.Full);
@@ -131,7 +114,8 @@ export class Rules {
         best = Math.min(best, Verdict.OutOfRange);
       } else {
         this.aim(viewpoint);
-        best = Math.min(best, this.pass(view, viewpoint, instance));
+        const isHidden = this.settings.visible && instance && !this.isVisible(view, instance, viewpoint);
+        best = Math.min(best, isHidden ? Verdict.NotVisible : this.passSight(viewpoint, x, y, z, size));
       }
     }
     return best;
@@ -162,38 +146,6 @@ export class Rules {
       return !!answer;
     } catch (cause) {
       this.world.reporter.once("the visible function threw, so the entity is hidden from that viewer.", cause);
-      return false;
-    }
-  }
-
-  /** For the entity at `subject`. It is the cheapest rule, and for an unknown entity their order makes no difference. */
-  isOutsideCone(viewpoint: Viewpoint): boolean {
-    const { cone } = this.settings;
-    return !!cone && viewpoint.slot >= 0 && !this.isInCone(cone, viewpoint);
-  }
-
-  private isInCone({ angle, exceptWithin }: Cone, viewpoint: Viewpoint): boolean {
-    const { x, y, z, size } = this.subject;
-    const near = exceptWithin + size;
-    if (viewpoint.distanceSquared(x, y, z) <= near * near) return true;
-    const dx = x - viewpoint.x;
-    const dy = y - viewpoint.y;
-    const distance = Math.sqrt(dx * dx + dy * dy);
-    if (distance <= size) return true;
-    const along = dx * this.headingX + dy * this.headingY;
-    if (along >= distance * this.cosine) return true;
-    if (size === 0) return angle >= 2 * Math.PI;
-    // The entity's edge widens the cone by an angle whose sine is size / distance.
-    if (angle >= Math.PI && size >= distance * this.sine) return true;
-    return along >= this.cosine * Math.sqrt(distance * distance - size * size) - this.sine * size;
-  }
-
-  private isUnblocked(viewpoint: Viewpoint): boolean {
-    const { walls } = this.settings;
-    try {
-      return !walls || isLineClear(walls, viewpoint.x, viewpoint.y, this.subject.x, this.subject.y);
-    } catch (cause) {
-      this.world.reporter.once("the lineOfSight.blocked function threw, so that tile counts as a wall.", cause);
       return false;
     }
   }

@@ -10,6 +10,7 @@ import { FringeKeeper } from "./fringe.js";
 import { Frontier, FrontierKeeper } from "./frontier.js";
 import { Glimpse, type GroupSight, type GroupSurveyor, Seen } from "./group-sight.js";
 import { Pair, State } from "./known-list.js";
+import { Lookout } from "./lookout.js";
 import { Reach } from "./reach.js";
 import type { Rules } from "./rules.js";
 import type { InterestSettings } from "./settings.js";
@@ -27,6 +28,7 @@ export class Scanner {
   private forgets = true;
   private readonly reach: Reach;
   private readonly sweep: Sweep;
+  private readonly lookout: Lookout;
   private readonly fringes: FringeKeeper;
   private readonly frontiers: FrontierKeeper;
   /** Whether a collection has rules of its own for what is known. */
@@ -43,6 +45,7 @@ export class Scanner {
     private readonly surveyor: GroupSurveyor,
   ) {
     this.reach = new Reach(settings);
+    this.lookout = new Lookout(world, settings, index, rules, sighting);
     this.sweep = new Sweep(index, sighting);
     this.fringes = new FringeKeeper(world.table, index, sighting, new Reach(settings));
     this.frontiers = new FrontierKeeper(world.table, settings, index, sighting);
@@ -125,7 +128,11 @@ export class Scanner {
     }
     sighting.survivorsEnd = sighting.count;
     // No rule is asked about these. Without rules, the loops below overwrite their verdicts.
-    if (this.rules.exist) this.holdAll(view);
+    if (this.rules.exist) {
+      sighting.isMeasuredInRange = !view.viewer.seeAll && (this.learns || this.forgets);
+      for (let row = 0; row < sighting.knownCount; row++) sighting.distances[row] = Infinity;
+      this.holdAll(view);
+    }
     if (view.viewer.seeAll) {
       this.seeAll(view);
     } else if (this.learns || this.forgets) {
@@ -150,10 +157,14 @@ export class Scanner {
     const { sighting, rules, learns, forgets } = this;
     const { x, y, z } = viewpoint;
     const { learn, forget } = this.reach.set(viewpoint, grid.radius);
-    const hasRules = rules.exist;
-    const sweeps = !hasRules && !forget.isBox && view.focus.viewpoints.length > MAX_LONE_VIEWPOINTS;
+    if (rules.exist) {
+      const found = this.index.searchAround(grid, viewpoint, forget);
+      this.lookout.judge(view, viewpoint, found, learns ? learn : undefined, forgets);
+      return;
+    }
+    const sweeps = !forget.isBox && view.focus.viewpoints.length > MAX_LONE_VIEWPOINTS;
     let count = sweeps ? this.sweep.confirm(grid, viewpoint, forget) : this.index.searchAround(grid, viewpoint, forget);
-    if (!hasRules && !sweeps) count = this.confirm(count);
+    if (!sweeps) count = this.confirm(count);
     if (count === 0) return;
     const { found } = this.index;
     const { coordinates, sizes, slots } = this.index.store;
@@ -169,14 +180,8 @@ export class Scanner {
       const row = marks[slot] - base;
       if (row >= 0) {
         if (row >= knownCount) distances[row] = Math.min(distances[row], Math.sqrt(squared) - size);
-        if (row >= survivorsEnd) continue;
-        if (!hasRules) verdicts[row] = Verdict.InRange;
-        else if (forgets && verdicts[row] > Verdict.InRange) {
-          verdicts[row] = Math.min(verdicts[row], this.judge(view, viewpoint, at));
-        }
+        if (row < survivorsEnd) verdicts[row] = Verdict.InRange;
       } else if (learns && learn.contains(dx, dy, dz, size)) {
-        if (hasRules && rules.about(this.index.store, at).isOutsideCone(viewpoint)) continue;
-        if (hasRules && this.judge(view, viewpoint, at) !== Verdict.InRange) continue;
         sighting.add(slot, Verdict.InRange, Math.sqrt(squared) - size);
       }
     }
@@ -200,15 +205,6 @@ export class Scanner {
     }
     scatterValue(verdicts, confirmed, count - others, Verdict.InRange);
     return others;
-  }
-
-  private judge(view: ClientView, viewpoint: Viewpoint, at: number): Verdict {
-    const { rules } = this;
-    const { store } = this.index;
-    const { table, isGuarded } = this.world;
-    const slot = store.slots[2 * at + Filed.Slot];
-    if (isGuarded && rules.forbid(view, slot) !== undefined) return Verdict.NotVisible;
-    return rules.about(store, at).pass(view, viewpoint, table.instances[slot]);
   }
 
   /** Takes over what a group sees. Only `@view` and `visible` are left to ask. */

@@ -21,11 +21,13 @@ export class Sighting {
   /** By row. `slots` is filled only past `knownCount`. */
   slots: Int32Array = new Int32Array(0);
   verdicts: Uint8Array = new Uint8Array(0);
-  private verdictWords: Int32Array = new Int32Array(0);
+  verdictWords: Int32Array = new Int32Array(0);
   /** From the nearest viewpoint to the entity's edge. It is negative inside the entity. */
   distances: Float64Array = new Float64Array(0);
   /** Whether the known list's rows have theirs. Only tiers and a tight budget need them: see `Distances`. */
   hasDistances = false;
+  /** Whether the scan has measured those that a viewpoint has in range, and has left the others at infinity. */
+  isMeasuredInRange = false;
   /** Rows of the known list, ascending. */
   readonly leaving = new IntList();
   /** Rows that enter whatever the budget, and those that may wait for it. */
@@ -61,6 +63,7 @@ export class Sighting {
     this.unmarked = known;
     fillBytes(this.verdictWords, Math.imul(verdict, 0x01010101), length);
     this.hasDistances = false;
+    this.isMeasuredInRange = false;
     this.knownCount = length;
     this.count = length;
     this.leaving.length = 0;

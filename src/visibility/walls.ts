@@ -5,30 +5,36 @@ export const MAX_SIGHT_CELLS = 4096;
 
 /** Walks the tiles between two points. The tiles at both ends never block, so walls themselves can be seen. */
 export function isLineClear(walls: Walls, fromX: number, fromY: number, toX: number, toY: number): boolean {
-  const x = fromX / walls.cellSize;
-  const y = fromY / walls.cellSize;
-  const dx = toX / walls.cellSize - x;
-  const dy = toY / walls.cellSize - y;
-  let column = Math.floor(x);
-  let row = Math.floor(y);
-  let columnsLeft = Math.abs(Math.floor(toX / walls.cellSize) - column);
-  let rowsLeft = Math.abs(Math.floor(toY / walls.cellSize) - row);
-  if (columnsLeft + rowsLeft > MAX_SIGHT_CELLS) return false;
+  const { cellSize, blocked } = walls;
+  const x = fromX / cellSize;
+  const y = fromY / cellSize;
+  const endX = toX / cellSize;
+  const endY = toY / cellSize;
+  const firstColumn = Math.floor(x);
+  const firstRow = Math.floor(y);
+  const length = Math.abs(Math.floor(endX) - firstColumn) + Math.abs(Math.floor(endY) - firstRow);
+  if (length > MAX_SIGHT_CELLS) return false;
 
-  // The fractions of the line at which it next crosses a column's and a row's border.
-  let nextColumnAt = (dx > 0 ? column + 1 - x : x - column) / Math.abs(dx);
-  let nextRowAt = (dy > 0 ? row + 1 - y : y - row) / Math.abs(dy);
-  while (columnsLeft + rowsLeft > 1) {
-    if (rowsLeft === 0 || (columnsLeft > 0 && nextColumnAt < nextRowAt)) {
-      column += Math.sign(dx);
-      nextColumnAt += 1 / Math.abs(dx);
-      columnsLeft--;
-    } else {
-      row += Math.sign(dy);
-      nextRowAt += 1 / Math.abs(dy);
-      rowsLeft--;
-    }
-    if (walls.blocked(column, row)) return false;
+  // Which border comes next is as good as random, so the walk uses 30-bit integers and has no branch on it.
+  const scale = 1 << (Math.clz32(length + 1) - 2);
+  const goesRight = +(endX >= x);
+  const goesDown = +(endY >= y);
+  const width = Math.abs(endX - x) * scale;
+  const height = Math.abs(endY - y) * scale;
+  const perRow = width | 0;
+  const perColumn = height | 0;
+  const columnStep = (2 * goesRight - 1) | 0;
+  const rowStep = (2 * goesDown - 1) | 0;
+  // Negative while the next border is a column's.
+  let lead = Math.floor(Math.abs(firstColumn + goesRight - x) * height - Math.abs(firstRow + goesDown - y) * width) | 0;
+  let column = firstColumn;
+  let row = firstRow;
+  for (let left = length | 0; left > 1; left = (left - 1) | 0) {
+    const isColumn = lead >> 31;
+    column += columnStep & isColumn;
+    row += rowStep & ~isColumn;
+    lead = (lead + (perColumn & isColumn) - (perRow & ~isColumn)) | 0;
+    if (blocked(column, row)) return false;
   }
   return true;
 }

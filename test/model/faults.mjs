@@ -21,11 +21,7 @@ export const FAULTS = {
     "=== -1 && replica.postpone(table",
     "converge with tiers",
   ],
-  "a lost datagram counts as received": [
-    /this\.pending\.push\(plan\.due\[i\]\)/g,
-    "baselines[at + 1] = version, $&",
-    "datagrams",
-  ],
+  "a lost datagram counts as received": [/back < 32 && this\.applied >>> back & 1/g, "true", "datagrams"],
   "a skipped client is taken to be in step": [/\(replica\.postpone\(branch\), known\.pairs/g, "(known.pairs"],
   "a request for a full state is ignored": [/connection\.wantsResync && tick/g, "false && tick"],
 };
