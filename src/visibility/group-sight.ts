@@ -1,7 +1,7 @@
 import type { Entity } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import { grown, IntList } from "../tables/arrays.js";
-import { type CellStore, Filed, type Grid } from "./cells.js";
+import { Filed, type Grid } from "./cells.js";
 import { Focus, type Viewpoint } from "./focus.js";
 import type { GroupState } from "./group.js";
 import { Reach } from "./reach.js";
@@ -34,8 +34,7 @@ export enum Glimpse {
 /** The cone and the walls: the rules that need no viewer. */
 interface SightRules {
   aim(viewpoint: Viewpoint): void;
-  about(store: CellStore, at: number): SightRules;
-  passSight(viewpoint: Viewpoint): Verdict;
+  passSight(viewpoint: Viewpoint, x: number, y: number, z: number, size: number): Verdict;
 }
 
 /** What one group sees, before the rules that depend on the viewer. */
