@@ -1,7 +1,7 @@
 import type { Entity } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import { grown, IntList } from "../tables/arrays.js";
-import { type CellStore, Filed, type Grid } from "./cells.js";
+import { Filed, type Grid } from "./cells.js";
 import { Focus, type Viewpoint } from "./focus.js";
 import type { GroupState } from "./group.js";
 import { Reach } from "./reach.js";
@@ -34,8 +34,7 @@ export enum Glimpse {
 /** The cone and the walls: the rules that need no viewer. */
 interface SightRules {
   aim(viewpoint: Viewpoint): void;
-  about(store: CellStore, at: number): SightRules;
-  passSight(viewpoint: Viewpoint): Verdict;
+  passSight(viewpoint: Viewpoint, x: number, y: number, z: number, size: number): Verdict;
 }
 
 /** What one group sees, before the rules that depend on the viewer. */
@@ -144,7 +143,10 @@ export class GroupSurveyor {
         rows[row + Seen.Glimpse] = -1;
         distances[row >> 2] = distance;
       }
-      const verdict = cone || walls ? rules.about(store, at).passSight(viewpoint) : Verdict.InRange;
+      const verdict =
+        cone || walls
+          ? rules.passSight(viewpoint, coordinates[at], coordinates[at + Filed.Y], coordinates[at + Filed.Z], size)
+          : Verdict.InRange;
       const mayEnter = +(verdict === Verdict.InRange && learn.contains(dx, dy, dz, size));
       rows[row + Seen.Verdict] = Math.min(rows[row + Seen.Verdict], verdict);
       rows[row + Seen.MayEnter] |= mayEnter;
