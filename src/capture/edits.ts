@@ -3,20 +3,27 @@ import { Op } from "../protocol/constants.js";
 import { Kind } from "../protocol/shapes.js";
 import type { Primitive } from "../protocol/stock.js";
 import { matchInstances, matchPrimitives } from "./match.js";
-import {
-  type Change,
-  type Content,
-  childOf,
-  type Edge,
-  type Edit,
-  type Image,
-  type Journal,
-  NONE,
-  type Node,
-  storedIn,
-} from "./nodes.js";
+import { childOf, type Edge, type Image, type Item, type Journal, NONE, type Node, storedIn } from "./nodes.js";
 
-export type { Change, Content, Edit };
+export type Content = Primitive | Item | undefined;
+
+export interface Change {
+  op: Op;
+  /** A field's index, an item's slot, or an index in an array. */
+  at: number;
+  next: Content;
+  previous: Content;
+}
+
+/** The changes to one node, whatever the wire. */
+export interface Edit {
+  holder: Node;
+  changes: Change[];
+  /** For an array, in place of changes. `sources` gives each item's index in `before`, or -1. */
+  rewrite?: { before: readonly Content[]; after: readonly Content[]; sources: Int32Array };
+  /** For a public edit: its children from before this journal are on the client already. */
+  journal?: Journal;
+}
 
 export function valueIn(content: Content): Primitive | Node | undefined {
   return typeof content === "object" ? content.value : content;
@@ -30,8 +37,8 @@ export function hasPublicChanges({ images }: Journal): boolean {
   for (let i = 0; i < images.size; i++) {
     const node = images.keyAt(i);
     if (!node.isAlive || node.contents?.isPersonal) continue;
-    const { list, wasCleared, previous, edit } = images.valueAt(i);
-    if (list || wasCleared || edit?.changes.length) return true;
+    const { list, wasCleared, previous } = images.valueAt(i);
+    if (list || wasCleared) return true;
     for (let n = 0; n < previous.size; n++) {
       const key = previous.keyAt(n);
       if (!node.isPersonalAt(key) && !Object.is(previous.valueAt(n), node.storedAt(key))) return true;

@@ -94,6 +94,7 @@ export class Journals {
     }
     journal.images.retain((node, image) => {
       const offshoot = offshoots.get(branchOf(node));
+      image.encodedIn = 0;
       offshoot?.images.set(node, image);
       return !offshoot;
     });
@@ -156,6 +157,6 @@ function imageIn(journal: Journal, node: Node): Image | undefined {
     image = new Image();
     journal.images.add(node, image);
   }
-  image.edit = undefined;
+  image.encodedIn = 0;
   return image;
 }

@@ -6,7 +6,7 @@ import type { Tracker } from "../host/tracker.js";
 import type { Layouts } from "../layout/layouts.js";
 import { type Route, WILDCARD } from "../layout/routes.js";
 import { Kind, type ValueType } from "../protocol/shapes.js";
-import { type EntityTable, MAX_ENTITIES } from "./entity-table.js";
+import { type EntityTable, Hot, MAX_ENTITIES } from "./entity-table.js";
 import type { Graph } from "./graph.js";
 import type { LaneReader } from "./lanes.js";
 import {
@@ -196,6 +196,7 @@ export class Members {
     this.stamp(entity, tracker.removalTimeOf(root.tree), this.ranks++);
     membersOf(entity.container).delete(identity);
     table.remove(entity);
+    table.hot[entity.slot * Hot.Stride + Hot.News] = 0;
     lanes.release(entity.slot);
     placement.invalidate(entity.slot);
     graph.references.removeEntity(entity);

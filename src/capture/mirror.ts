@@ -2,11 +2,10 @@ import { itemsOf, keepRestoredKeys, readField, streamState, type Tree, toBytes, 
 import { KEEPS_WRITE_ORDER, keyedLog, loggedIndexes } from "../host/logs.js";
 import type { LaneWrites } from "../host/writes.js";
 import { Kind, type ValueType } from "../protocol/shapes.js";
-import { fieldEdit, NO_LANES } from "./edits.js";
 import { type Graph, routeOf } from "./graph.js";
 import type { Journals } from "./journals.js";
 import type { Members } from "./members.js";
-import { branchOf, type Contents, childOf, Edge, type Key, type Node, type Stored } from "./nodes.js";
+import { type Contents, childOf, Edge, type Key, type Node, type Stored } from "./nodes.js";
 import type { Placement } from "./placement.js";
 import type { Primitives } from "./primitives.js";
 
@@ -23,7 +22,8 @@ export interface MirrorParts {
 export class Mirror {
   constructor(private readonly world: MirrorParts) {}
 
-  readFields(node: Node, isWhole: boolean): void {
+  /** Returns whether it has read primitives and nothing else, which leaves nothing to follow up. */
+  readFields(node: Node, isWhole: boolean): boolean {
     const { laneBits } = node;
     const { fields } = node.shape;
     const logged = isWhole ? undefined : loggedIndexes(node.tree);
@@ -40,9 +40,8 @@ export class Mirror {
       hasRead ||= lane === 0;
       isPrimitive &&= type.kind < Kind.Schema;
     }
-    if (!hasRead || node.bornAt === this.world.journals.capture) return;
-    this.world.placement.invalidateAround(node);
-    this.prepareEdit(node, isPrimitive);
+    if (hasRead && node.bornAt < this.world.journals.capture) this.world.placement.invalidateAround(node);
+    return hasRead && isPrimitive;
   }
 
   readField(node: Node, type: ValueType): void {
@@ -122,17 +121,6 @@ export class Mirror {
     this.world.graph.cut(previous);
     if (members && previous) this.world.members.count(previous, -1);
     if (members && next) this.world.members.count(next, 1);
-  }
-
-  /** Nothing that the capture does later can change an edit of primitives, unless it notes that in the image. */
-  private prepareEdit(node: Node, isPrimitive: boolean): void {
-    const { journals, writes } = this.world;
-    const journal = journals.since(branchOf(node), journals.sealed);
-    const image = journal?.images.get(node);
-    if (!journal || !image) return;
-    const isFinal = isPrimitive && journal.opensAt === journals.capture;
-    image.edit = isFinal ? fieldEdit(node, journal, NO_LANES, node.extras?.writeOrder) : undefined;
-    image.time = writes.timeOf(node.tree);
   }
 
   private readItem(node: Node, key: Key, raw: unknown): void {

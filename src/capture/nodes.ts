@@ -65,6 +65,8 @@ export class Reference {
   isRetired = false;
   /** The last that a client was given, for the next. */
   item: HeldItem | undefined = undefined;
+  /** What each client has, if anything. The clients that a change concerns come in a row, so this stays in the cache. */
+  readonly held = new Map<Subscriber, HeldItem>();
 
   constructor(
     readonly holder: Node,
@@ -239,26 +241,6 @@ export interface ArrayOp {
   position: number;
 }
 
-export type Content = Primitive | Item | undefined;
-
-export interface Change {
-  op: Op;
-  /** A field's index, an item's slot, or an index in an array. */
-  at: number;
-  next: Content;
-  previous: Content;
-}
-
-/** The changes to one node, whatever the wire. */
-export interface Edit {
-  holder: Node;
-  changes: Change[];
-  /** For an array, in place of changes. `sources` gives each item's index in `before`, or -1. */
-  rewrite?: { before: readonly Content[]; after: readonly Content[]; sources: Int32Array };
-  /** For a public edit: its children from before this journal are on the client already. */
-  journal?: Journal;
-}
-
 /** What a node held when a journal opened, as far as that has changed. */
 export class Image {
   /** In the order of the first writes. */
@@ -271,10 +253,7 @@ export class Image {
   wasCleared = false;
   /** The keys that were deleted and set again. */
   swapped: Set<Key> | undefined = undefined;
-  /** If only primitive fields changed: the edit and its time, taken while the node was in the cache. */
-  edit: Edit | undefined = undefined;
-  time = 0;
-  /** Kept by `Records`: where it has the encoded changes, and in which of its epochs. */
+  /** Kept by `Records`: where it has the encoded changes, and as of which capture. A further change resets that. */
   record = 0;
   encodedIn = 0;
 }
@@ -310,7 +289,7 @@ export class Journal {
 
 /** Hears of changes to the branches, other than entities, that it holds. */
 export interface Subscriber {
-  readonly changedBranches: Branch[];
+  noteChanged(branch: Branch): void;
 }
 
 /** A node and all that it holds in public places: the global state, an entity, or a private or shared instance. */
@@ -330,6 +309,8 @@ export class Branch {
   changedIn = -1;
   /** Counts changes, so that a cached snapshot can tell that it is old. */
   revision = 0;
+  /** For an entity's branch: the revision that its `News` stand for. */
+  announcedAt = -1;
 
   constructor(readonly root: Node) {}
 }

@@ -1,5 +1,5 @@
 import { Classes, hasShadowedFields } from "../host/classes.js";
-import { type Instance, streamState, type Tree, treeOf } from "../host/instances.js";
+import { fieldSourceOf, type Instance, streamState, type Tree, treeOf } from "../host/instances.js";
 import { COUNTS_SET_ITEMS } from "../host/logs.js";
 import type { Reporter } from "../host/report.js";
 import { Tracker } from "../host/tracker.js";
@@ -22,6 +22,8 @@ import { Parts } from "./parts.js";
 import { Placement } from "./placement.js";
 import { Primitives } from "./primitives.js";
 import { entitiesOf, firstTwin, twinsOf } from "./twins.js";
+
+const PREFETCHED = 32;
 
 export interface WorldSettings {
   collections: readonly CollectionSettings[];
@@ -51,9 +53,11 @@ export class World {
   readonly global: Branch;
   /** Whether `@view` fields or streams lie on the path to any filtered collection. */
   readonly isGuarded: boolean;
-  /** The slots of the entities whose branches changed in this patch, and for each its journal. */
-  readonly newsSlots = new IntList();
-  newsJournals: Journal[] = [];
+  /** Hears of this patch's public changes to an entity, and again if the capture finds more. */
+  onPublicNews: ((slot: number, journal: Journal) => void) | undefined = undefined;
+  /** Keeps the loads of `prefetch` from being optimized away. */
+  prefetched = 0;
+  private readonly announced = new IntList();
   private readonly mirror: Mirror;
   private readonly arrays: ArrayMirror;
   private readonly refreshedAt = new WeakMap<Node, number>();
@@ -119,10 +123,7 @@ export class World {
     const { tracker, graph } = this;
     this.journals.capture++;
     this.arrays.isEarly = isEarly;
-    for (const tree of tracker.takeQueue()) {
-      for (let node = firstTwin(tree); node; node = node.twin)
-        if (node.owner === tracker.writes) this.read(node, false);
-    }
+    this.readQueue(tracker.takeQueue(), isEarly);
     for (const [stream, seen] of graph.streams) if (streamState(stream.instance) !== seen) this.read(stream, true);
     this.settle();
     for (const tree of tracker.takeDetached()) this.recover(tree);
@@ -135,28 +136,23 @@ export class World {
 
   /** Gives each changed entity one version, and tells the holders of each changed branch. */
   seal(): void {
-    const { table } = this;
-    table.seal(this.tick);
-    const { changed, sealed } = this.journals;
+    this.table.seal(this.tick);
+    const { changed } = this.journals;
     for (let i = 0; i < changed.length; i++) {
       const branch = changed[i];
-      const { entity, subscribers } = branch;
-      const journal = entity?.isAlive && this.journals.since(branch, sealed);
-      if (entity && journal) {
-        table.hot[entity.slot * Hot.Stride + Hot.News] = newsOf(branch, journal);
-        this.newsSlots.push(entity.slot);
-        this.newsJournals.push(journal);
-      }
-      if (subscribers) for (const subscriber of subscribers) subscriber.changedBranches.push(branch);
+      if (branch.announcedAt === branch.revision) continue;
+      if (branch.entity) this.announce(branch);
+      // Each client looks at the global state by itself.
+      else if (branch !== this.global)
+        for (const subscriber of branch.subscribers ?? []) subscriber.noteChanged(branch);
     }
   }
 
   /** Forgets the changes that every client has been given, or has a journal for. */
   release(): void {
-    const { newsSlots, table } = this;
-    for (let i = 0; i < newsSlots.length; i++) table.hot[newsSlots.items[i] * Hot.Stride + Hot.News] = 0;
-    if (newsSlots.length > 0) this.newsJournals = [];
-    newsSlots.length = 0;
+    const { announced, table } = this;
+    for (let i = 0; i < announced.length; i++) table.hot[announced.items[i] * Hot.Stride + Hot.News] = 0;
+    announced.length = 0;
     this.journals.seal();
     this.members.endPatch();
     this.table.recycle();
@@ -202,6 +198,32 @@ export class World {
     this.members.followRoutes(undefined);
     this.graph.destroy(this.root);
     this.graph.destroyOrphans();
+  }
+
+  /** Most changed entities have one changed primitive. That is dealt with at once, while its objects are in the cache. */
+  private readQueue(queue: readonly Tree[], isEarly: boolean): void {
+    const { changed } = this.journals;
+    for (let i = 0; i < queue.length; i++) {
+      if (i % PREFETCHED === 0) this.prefetched = prefetch(queue, i, Math.min(i + PREFETCHED, queue.length));
+      for (let node = firstTwin(queue[i]); node; node = node.twin) {
+        if (node.owner !== this.tracker.writes || !node.isAlive) continue;
+        const { length } = changed;
+        if (node.contents) this.read(node, false);
+        else if (this.mirror.readFields(node, false) && !isEarly && changed.length > length)
+          this.announce(changed[length]);
+      }
+    }
+  }
+
+  private announce(branch: Branch): void {
+    const { entity } = branch;
+    const journal = entity?.isAlive && this.journals.since(branch, this.journals.sealed);
+    if (!entity || !journal) return;
+    const news = newsOf(branch, journal);
+    this.table.hot[entity.slot * Hot.Stride + Hot.News] = news;
+    this.announced.push(entity.slot);
+    branch.announcedAt = branch.revision;
+    if (news & News.Public) this.onPublicNews?.(entity.slot, journal);
   }
 
   private read(node: Node, isWhole: boolean): void {
@@ -271,6 +293,20 @@ export class World {
       }
     }
   }
+}
+
+/** Loads what reading these trees will. With nothing else to do, the CPU waits for several at a time. */
+function prefetch(queue: readonly Tree[], from: number, to: number): number {
+  let sum = 0;
+  for (let i = from; i < to; i++) sum += firstTwin(queue[i])?.values.length ?? 0;
+  for (let i = from; i < to; i++) {
+    const node = firstTwin(queue[i]);
+    const branch = node?.branch;
+    if (!node || !branch?.entity) continue;
+    const source = fieldSourceOf(node.instance);
+    sum += branch.revision + branch.entity.slot + +(source[source.length - 1] === node.values[node.values.length - 1]);
+  }
+  return sum;
 }
 
 /** A client that joined in this patch has a later journal, in which a write that was undone is a change. */

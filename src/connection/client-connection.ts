@@ -100,7 +100,7 @@ export class ClientConnection implements FrameState {
     const isSameState = former?.stateNumber === stage.stateNumber;
     const isSameSocket = !!former?.leftovers.has(client);
     this.view = new ClientView(world, viewer, phase, !!former && (!isSameState || isSameSocket));
-    this.replica = new ClientReplica(world.journals);
+    this.replica = new ClientReplica(world.journals, world.global);
     this.budget = viewer.bytesPerTick;
     this.frames = former?.frames ?? 0;
     this.channel = settings.packetBytes && takesDatagrams(client) ? new DatagramChannel(this.frames + 1) : undefined;
@@ -149,7 +149,7 @@ export class ClientConnection implements FrameState {
     });
     const leftovers = new WeakMap([[this.client, format.leftoversOf(this) ?? {}]]);
     for (const { slot } of known) world.table.rows[slot * Row.Stride + Row.Watchers]--;
-    replica.dispose();
+    replica.dispose(known.map(({ slot }) => world.table.entity(slot).branch));
     return this.former ?? { frames, stateNumber, known, holdings: replica.holdings, events, leftovers, resyncsFrom };
   }
 }

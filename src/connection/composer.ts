@@ -1,4 +1,3 @@
-import { hasPublicChanges } from "../capture/edits.js";
 import { Hot, News } from "../capture/entity-table.js";
 import { commitBaselines, commitKnownList } from "../frame/commit.js";
 import type { Timing } from "../frame/format.js";
@@ -85,12 +84,7 @@ export class Composer {
       replica.postpone(branch);
       known.pairs[row * Pair.Stride + Pair.State] |= State.Lags;
     }
-    for (const branch of new Set(replica.changedBranches.splice(0))) {
-      const journal = replica.journalOf(branch);
-      // The same holds for a hidden edit, which would show in how later edits are encoded.
-      if (journal && (journal.sharings || hasPublicChanges(journal))) replica.postpone(branch);
-      replica.changedBranches.push(branch);
-    }
+    replica.postponeBranches();
     replica.doubtsAllSince = Math.min(replica.doubtsAllSince, world.tick);
     this.recall(connection);
     connection.frameEnd = connection.frameStart;

@@ -80,7 +80,6 @@ export class Patcher {
     const hasReliableClients = !stage.datagrams || connections.list.some(({ channel }) => !channel);
     if (!isTiered(stage.settings) && !stage.outOfView && hasReliableClients)
       stage.deltas.publish(world.journals.changed);
-    if (!isTiered(stage.settings) && !stage.format.inlinesLanes) stage.records.encodeWatched();
     events.begin(world, connections.list);
     const encoded = performance.now();
     const seeingShare = this.composeAll(timing);

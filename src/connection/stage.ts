@@ -99,7 +99,7 @@ export class Stage implements FrameParts {
       : new CompactFormat(world, this.pieces, this.typeTable);
     this.format.meter = previous?.format.meter;
     this.deltas = new Deltas(world.table, this.pieces, this.format.deltaWriter);
-    this.records = new Records(world, this.pieces, this.format);
+    this.records = new Records(world, this.format);
     this.datagrams = packetBytes ? new Datagrams(this, packetBytes) : undefined;
     const retains = collections.some(({ everywhere, remember }) => everywhere || remember);
     this.retainer = retains ? new Retainer(world, settings, this.rules, this.sighting) : undefined;
@@ -126,7 +126,7 @@ export class Stage implements FrameParts {
     this.sighting.reserve();
     this.pieces.clear();
     this.deltas.clear();
-    this.records.clear();
+    this.records.begin();
     this.builder.clear();
     this.outOfView?.clear();
     this.format.refresh(this.world.journals.changed);

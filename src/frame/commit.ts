@@ -56,10 +56,7 @@ export function commitBaselines({ world, plan, format }: FrameParts, { view, rep
     if (deltas[i] !== 0 || (isSentAnyway && key !== DeltaKey.None)) pairs[at + Pair.SentAt] = tick;
   }
 
-  if (replica.changedBranches.length > 0) {
-    if (replica.backlogs.size > 0) for (const branch of replica.changedBranches) replica.catchUp(branch);
-    replica.changedBranches.length = 0;
-  }
+  replica.catchUpOnBranches();
   replica.baseline = journals.capture;
 }
 

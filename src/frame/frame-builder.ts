@@ -152,11 +152,16 @@ export class FrameBuilder implements Frame {
   private listRecords(): void {
     const { plan, records, world, format } = this.parts;
     const { replica, view } = this.recipient;
-    const { changedBranches } = replica;
-    this.global = undefined;
+    const changedBranches =
+      replica.changedBranches.length > 1 ? [...new Set(replica.changedBranches)] : replica.changedBranches;
+    const global = replica.journalOf(world.global);
+    this.global = global && this.joinedRecordsOf(global);
     this.nextGlobal = 0;
-    if (changedBranches.length === 1) this.listBranch(changedBranches[0]);
-    else if (changedBranches.length > 1) for (const branch of new Set(changedBranches)) this.listBranch(branch);
+    for (let i = 0; i < changedBranches.length; i++) {
+      const branch = changedBranches[i];
+      if (replica.branches.has(branch) && !this.isArriving(branch))
+        this.addRecords(records.of(replica.journalOf(branch)), ~this.numberOf(branch));
+    }
     if (plan.transfers.size > 0) {
       for (const row of plan.transfers.values())
         this.addRecords(records.of(replica.journalOf(this.entityAt(row).branch)), row);
@@ -176,15 +181,6 @@ export class FrameBuilder implements Frame {
       const whole = isQuiet || hasRecords ? this.recordsWithLanes(i, view.known.slot(row)) : undefined;
       if (whole !== undefined || hasRecords) this.addRecords(whole ?? this.planner.recordsAt(row), row);
     }
-  }
-
-  private listBranch(branch: Branch): void {
-    const { records, world } = this.parts;
-    const { replica } = this.recipient;
-    const isGlobal = branch === world.global;
-    const journal = (isGlobal || replica.branches.has(branch)) && !this.isArriving(branch) && replica.journalOf(branch);
-    if (journal && isGlobal) this.global = this.joinedRecordsOf(journal);
-    else if (journal) this.addRecords(records.of(journal), ~this.numberOf(branch));
   }
 
   /** For an entity whose delta is this patch's own, so that its numbers can fire where stock's would. */
@@ -215,10 +211,10 @@ export class FrameBuilder implements Frame {
   }
 
   private joinedRecordsOf(journal: Journal): JoinedRecords {
-    const { pieces, records } = this.parts;
+    const { records } = this.parts;
     let joined = this.joined.get(journal);
     if (!joined) {
-      joined = new JoinedRecords(pieces, records, records.of(journal));
+      joined = new JoinedRecords(records, records.of(journal));
       this.joined.set(journal, joined);
     }
     return joined;
@@ -291,7 +287,7 @@ export class FrameBuilder implements Frame {
 
   private writeTimeline(): void {
     const { timeline, out } = this;
-    const { format, pieces, records, replicator } = this.parts;
+    const { format, records, replicator } = this.parts;
     if (this.memberships.length > 0) this.addMemberships();
     timeline.sort();
     const { moments } = timeline;
@@ -307,7 +303,7 @@ export class FrameBuilder implements Frame {
       if (step === Step.Record) {
         format.selectBranch(number >= 0, number >= 0 ? number : ~number);
         if (meter) format.writeRecord(out, records.editOf(subject), false);
-        else pieces.copy(encoded[subject + Encoded.Piece], out);
+        else records.pieces.copy(encoded[subject + Encoded.Piece], out);
       } else if (step === Step.Edit) {
         if (!this.tryEdit(replicator.edits[subject], false)) this.late.push(replicator.edits[subject]);
       } else if (step === Step.Enter) {

@@ -8,12 +8,10 @@ export class JoinedRecords {
   readonly times: number[] = [];
   /** Where each record starts, and where the last one ends. */
   private readonly offsets: number[] = [];
+  private readonly pieces: Pieces;
 
-  constructor(
-    private readonly pieces: Pieces,
-    { table: { items } }: Records,
-    run: number,
-  ) {
+  constructor({ table: { items }, pieces }: Records, run: number) {
+    this.pieces = pieces;
     const { out } = pieces;
     for (let i = 1; i <= items[run]; i++) {
       const record = items[run + i];

@@ -272,6 +272,7 @@ export class Planner implements Prices {
     if (isTimed)
       for (const { values, unsent } of client.exact.values())
         bits += unsent === 0 ? 0 : values.length * EXACT_LANE_BITS;
+    bits += records.bits(records.of(replica.journalOf(world.global)));
     for (let i = 0; i < replica.changedBranches.length; i++)
       bits += records.bits(records.of(replica.journalOf(replica.changedBranches[i])));
     if (world.graph.hasPersonalPlaces)

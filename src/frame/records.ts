@@ -8,7 +8,7 @@ import { grown, IntList } from "../tables/arrays.js";
 import { ListMap } from "../tables/list-map.js";
 import { Sorter } from "../tables/sort.js";
 import type { Format } from "./format.js";
-import type { Pieces } from "./pieces.js";
+import { Pieces } from "./pieces.js";
 
 /** The columns of a record in `Records.table`: the changes to one node, encoded. */
 export enum Encoded {
@@ -22,7 +22,7 @@ export enum Encoded {
   Stride,
 }
 
-/** The columns of `Records.bySlot`. Each run follows the epoch that it is from. */
+/** The columns of `Records.bySlot`. Each run follows the capture that it is from. */
 enum Cached {
   Plain = 0,
   WithLanes = 2,
@@ -38,9 +38,10 @@ const NONE = 0;
  */
 export class Records {
   readonly table = new IntList();
-  edits: Edit[] = [];
-  /** Goes up whenever the table is emptied. */
-  private epoch = 0;
+  readonly pieces = new Pieces();
+  private edits: Edit[] = [];
+  /** The capture that all of this is from. */
+  private capture = 0;
   private readonly byJournal = new Map<Journal, number>();
   /** This patch's changes to entities, so that clients visit no object for them. */
   private bySlot: Int32Array = new Int32Array(0);
@@ -49,28 +50,23 @@ export class Records {
 
   constructor(
     private readonly world: World,
-    private readonly pieces: Pieces,
     private readonly format: Format,
-  ) {}
-
-  /** Call whenever the pieces are cleared. */
-  clear(): void {
-    if (this.byJournal.size > 0) this.byJournal.clear();
-    if (this.edits.length > 0) this.edits = [];
-    this.epoch = (this.epoch + 1) | 0;
-    this.table.length = 0;
-    this.table.push(0);
-    this.bySlot = grown(this.bySlot, this.world.table.entities.length * Cached.Stride);
+  ) {
+    // On the stock wire most records hold lanes, which are read later.
+    if (!format.inlinesLanes) world.onPublicNews = (slot, journal) => this.encodeIfWatched(slot, journal);
   }
 
-  /** Encodes this patch's changes to the entities that some client knows, in the order in which they lie in memory. */
-  encodeWatched(): void {
-    const { newsSlots, newsJournals, table } = this.world;
-    for (let i = 0; i < newsSlots.length; i++) {
-      const slot = newsSlots.items[i];
-      if (table.rows[slot * Row.Stride + Row.Watchers] > 0)
-        this.keep(slot * Cached.Stride, this.encodeRun(newsJournals[i], true, undefined));
-    }
+  /** Call after each capture. */
+  begin(): void {
+    const { journals, table } = this.world;
+    this.bySlot = grown(this.bySlot, table.entities.length * Cached.Stride);
+    if (this.capture === journals.capture) return;
+    this.capture = journals.capture;
+    if (this.byJournal.size > 0) this.byJournal.clear();
+    if (this.edits.length > 0) this.edits = [];
+    this.pieces.clear();
+    this.table.length = 0;
+    this.table.push(0);
   }
 
   /** An upper bound on what a run adds to a frame. */
@@ -99,13 +95,20 @@ export class Records {
   /** For a client that has the entity as of the last patch. */
   ofEntity(slot: number): number {
     const at = slot * Cached.Stride;
-    return this.bySlot[at] === this.epoch ? this.bySlot[at + 1] : this.encodeEntity(slot, Cached.Plain);
+    return this.bySlot[at] === this.capture ? this.bySlot[at + 1] : this.encodeEntity(slot, Cached.Plain);
   }
 
   /** The same, with records that also say where its lanes fire. */
   ofEntityWithLanes(slot: number): number {
     const at = slot * Cached.Stride + Cached.WithLanes;
-    return this.bySlot[at] === this.epoch ? this.bySlot[at + 1] : this.encodeEntity(slot, Cached.WithLanes);
+    return this.bySlot[at] === this.capture ? this.bySlot[at + 1] : this.encodeEntity(slot, Cached.WithLanes);
+  }
+
+  private encodeIfWatched(slot: number, journal: Journal): void {
+    const { table, journals } = this.world;
+    if (table.rows[slot * Row.Stride + Row.Watchers] === 0) return;
+    if (this.capture !== journals.capture) this.begin();
+    this.keep(slot * Cached.Stride, this.encodeRun(journal, true, undefined));
   }
 
   private encodeEntity(slot: number, column: Cached): number {
@@ -116,7 +119,7 @@ export class Records {
   }
 
   private keep(at: number, run: number): number {
-    this.bySlot[at] = this.epoch;
+    this.bySlot[at] = this.capture;
     this.bySlot[at + 1] = run;
     return run;
   }
@@ -158,17 +161,14 @@ export class Records {
   }
 
   private addPlain(node: Node, image: Image, journal: Journal, replays: boolean): void {
-    if (image.encodedIn !== this.epoch) {
-      if (!isKnownBefore(node, journal) || node.contents?.isPersonal) return;
-      const prepared = replays ? image.edit : undefined;
-      const edit =
-        prepared ??
-        (node.contents
-          ? collectionEdit(node, journal, replays)
-          : fieldEdit(node, journal, NO_LANES, replays ? node.extras?.writeOrder : undefined));
-      const time = prepared ? image.time : replays ? this.timeOf(node) : 0;
+    if (!isKnownBefore(node, journal) || node.contents?.isPersonal) return;
+    if (image.encodedIn !== this.capture) {
+      const edit = node.contents
+        ? collectionEdit(node, journal, replays)
+        : fieldEdit(node, journal, NO_LANES, replays ? node.extras?.writeOrder : undefined);
+      const time = replays ? this.timeOf(node) : 0;
       image.record = isEmpty(edit) ? NONE : this.encode(edit, journal.branch === this.world.global, time, false);
-      image.encodedIn = this.epoch;
+      image.encodedIn = this.capture;
     }
     if (image.record !== NONE) this.found.push(image.record);
   }

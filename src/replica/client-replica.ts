@@ -1,6 +1,22 @@
-import type { Edit } from "../capture/edits.js";
+import { type Edit, hasPublicChanges } from "../capture/edits.js";
 import type { Journals } from "../capture/journals.js";
-import type { Branch, Edge, HeldItem, Journal, Key, Node, Reference, Subscriber } from "../capture/nodes.js";
+import {
+  type Branch,
+  type Edge,
+  type HeldItem,
+  type Journal,
+  type Key,
+  NONE,
+  type Node,
+  type Subscriber,
+} from "../capture/nodes.js";
+
+/** Stands for the maps that most clients never need. Each patch asks for their sizes, at two cache misses apiece. */
+const EMPTY: ReadonlyMap<never, never> = new Map<never, never>();
+
+function withEntry<K, V>(map: ReadonlyMap<K, V>, key: K, value: V): ReadonlyMap<K, V> {
+  return (map === EMPTY ? new Map<K, V>() : (map as Map<K, V>)).set(key, value);
+}
 
 /** What a client has in the personal places of one node. */
 export class Holding {
@@ -51,11 +67,11 @@ export interface Doubt {
  */
 export class ClientReplica implements Subscriber {
   readonly holdings = new Map<Node, Holding>();
-  readonly references = new Map<Reference, HeldItem>();
   readonly branches = new Map<Branch, HeldBranch>();
-  readonly doubts = new Map<Node, Doubt>();
-  readonly changedBranches: Branch[] = [];
-  readonly backlogs = new Map<Branch, Journal>();
+  doubts: ReadonlyMap<Node, Doubt> = EMPTY;
+  /** Apart from entities and the global state. */
+  changedBranches: Branch[] = NONE;
+  backlogs: ReadonlyMap<Branch, Journal> = EMPTY;
   /** The capture that the client's last frame was made from. */
   baseline = 0;
   /** The capture of its full state, until its first patch. */
@@ -64,7 +80,7 @@ export class ClientReplica implements Subscriber {
   doubtsAllSince = Infinity;
   /** After a reconnection: what the last connection had. Items that are still there keep their slots. */
   former: ReadonlyMap<Node, Holding> | undefined = undefined;
-  readonly frozen = new Map<Branch, Frost>();
+  frozen: ReadonlyMap<Branch, Frost> = EMPTY;
   /** A node may die or change its branch while it is frozen. */
   readonly frozenHolders = new WeakMap<Node, Frost>();
   /** Whether it may have changed which branches only frozen ones hold. */
@@ -72,7 +88,25 @@ export class ClientReplica implements Subscriber {
   private readonly freeHandles: number[] = [];
   private handleCount = 0;
 
-  constructor(private readonly journals: Journals) {}
+  constructor(
+    private readonly journals: Journals,
+    private readonly global: Branch,
+  ) {}
+
+  noteChanged(branch: Branch): void {
+    if (this.changedBranches === NONE) this.changedBranches = [branch];
+    else this.changedBranches.push(branch);
+  }
+
+  addDoubt(holder: Node, doubt: Doubt): void {
+    this.doubts = withEntry(this.doubts, holder, doubt);
+  }
+
+  takeDoubts(): [Node, Doubt][] {
+    const taken = [...this.doubts];
+    this.doubts = EMPTY;
+    return taken;
+  }
 
   /** What the client has yet to get of a branch that it holds. */
   journalOf(branch: Branch): Journal | undefined {
@@ -83,13 +117,33 @@ export class ClientReplica implements Subscriber {
   postpone(branch: Branch, journal = this.journalOf(branch)): void {
     if (!journal || this.backlogs.has(branch)) return;
     journal.users++;
-    this.backlogs.set(branch, journal);
+    this.backlogs = withEntry(this.backlogs, branch, journal);
+  }
+
+  /** For a patch in which the client gets no frame. */
+  postponeBranches(): void {
+    this.changedBranches = [...new Set(this.changedBranches)];
+    for (const branch of [this.global, ...this.changedBranches]) {
+      const journal = this.journalOf(branch);
+      // A hidden edit must not make it count as delayed, which would show in how later edits are encoded.
+      if (journal && (journal.sharings || hasPublicChanges(journal))) this.postpone(branch);
+    }
+  }
+
+  /** Call after each frame. */
+  catchUpOnBranches(): void {
+    if (this.backlogs.size > 0) {
+      this.catchUp(this.global);
+      for (const branch of this.changedBranches) this.catchUp(branch);
+    }
+    this.changedBranches = NONE;
   }
 
   catchUp(branch: Branch): void {
     const journal = this.backlogs.get(branch);
-    if (journal) journal.users--;
-    this.backlogs.delete(branch);
+    if (!journal) return;
+    journal.users--;
+    (this.backlogs as Map<Branch, Journal>).delete(branch);
   }
 
   /** Whether the client keeps this entity's branch, frozen, after the current frame. */
@@ -101,16 +155,20 @@ export class ClientReplica implements Subscriber {
     return this.frozen.size > 0 && this.frozenHolders.get(holder)?.isOver === false;
   }
 
+  freeze(branch: Branch, frost: Frost): void {
+    this.frozen = withEntry(this.frozen, branch, frost);
+  }
+
   unfreeze(branch: Branch): void {
     const frost = this.frozen.get(branch);
     if (frost) frost.isOver = true;
-    this.frozen.delete(branch);
+    (this.frozen as Map<Branch, Frost>).delete(branch);
   }
 
   /** Whether the client has a value in this personal field after the current frame. */
   hasField(holder: Node, index: number): boolean {
     const reference = holder.referenceAt(index);
-    return reference ? this.references.has(reference) : !!this.holdings.get(holder)?.items.has(index);
+    return reference ? reference.held.has(this) : !!this.holdings.get(holder)?.items.has(index);
   }
 
   holdingOf(holder: Node): Holding {
@@ -146,7 +204,9 @@ export class ClientReplica implements Subscriber {
     this.catchUp(branch);
   }
 
-  dispose(): void {
+  /** `known` are the branches of its entities. */
+  dispose(known: readonly Branch[]): void {
+    for (const { references } of known) for (const { held } of references ?? []) held.delete(this);
     for (const branch of this.branches.keys()) this.unsubscribe(branch);
     for (const branch of this.backlogs.keys()) this.catchUp(branch);
   }

@@ -38,7 +38,7 @@ export class Freezer {
     if (!this.world.graph.hasPersonalPlaces) return;
     this.frame.resume(branch, frost.baseline);
     if (branch.entity) this.doubtPlace(branch.entity);
-    else replica.changedBranches.push(branch);
+    else replica.noteChanged(branch);
   }
 
   /** For one that leaves. It stays frozen until its last frame is written, so that this tells nothing new of it. */
@@ -50,15 +50,16 @@ export class Freezer {
   /** Call after this frame's freezing and thawing. */
   settle(replica: ClientReplica): void {
     const { fresh } = this;
-    const { frozen, changedBranches, doubts } = replica;
-    if (frozen.size > 0 && replica.needsRefreezing && replica.branches.size > 1) this.refreeze(replica);
+    if (replica.frozen.size > 0 && replica.needsRefreezing && replica.branches.size > 1) this.refreeze(replica);
     replica.needsRefreezing = false;
-    for (const branch of frozen.size > 0 ? changedBranches.splice(0) : []) {
-      if (frozen.has(branch)) replica.postpone(branch);
-      else changedBranches.push(branch);
+    const { frozen, changedBranches } = replica;
+    if (frozen.size > 0 && changedBranches.length > 0) {
+      for (const branch of changedBranches) if (frozen.has(branch)) replica.postpone(branch);
+      replica.changedBranches = changedBranches.filter((branch) => !frozen.has(branch));
     }
     if (fresh.size === 0) return;
-    for (const holder of doubts.keys()) if (fresh.has(branchOf(holder))) doubts.delete(holder);
+    for (const [holder, doubt] of replica.takeDoubts())
+      if (!fresh.has(branchOf(holder))) replica.addDoubt(holder, doubt);
     for (const [holder, holding] of replica.holdings) {
       const branch = branchOf(holder);
       if (!fresh.has(branch)) continue;
@@ -79,7 +80,7 @@ export class Freezer {
   }
 
   private add(replica: ClientReplica, branch: Branch, slot: number): void {
-    replica.frozen.set(branch, { baseline: this.world.journals.capture, slot, isOver: false });
+    replica.freeze(branch, { baseline: this.world.journals.capture, slot, isOver: false });
     replica.needsRefreezing = true;
     this.fresh.add(branch);
   }

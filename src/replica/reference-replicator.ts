@@ -95,12 +95,12 @@ export class ReferenceReplicator {
     for (let i = 0; i < references.length; i++) {
       const reference = references[i];
       if (reference.isRetired) continue;
-      const previous = replica.references.get(reference);
+      const previous = reference.held.get(replica);
       const next = stays ? this.itemOf(reference) : undefined;
       if (next?.value === previous?.value) continue;
       if (stays && !next && this.selection.staysRemembered(holder, previous as HeldItem)) continue;
-      if (commits && next) replica.references.set(reference, next);
-      else if (commits) replica.references.delete(reference);
+      if (commits && next) reference.held.set(replica, next);
+      else if (commits) reference.held.delete(replica);
       // The stock decoder counts references, so it would never free two entities that leave holding each other.
       if (!stays && frame.holds(childOf(previous)?.branch as Branch)) continue;
       const change = { op: next ? Op.Add : Op.Remove, at: reference.index, next, previous };
@@ -111,9 +111,9 @@ export class ReferenceReplicator {
 
   /** A field that has been given ordinary data is a personal place like any other from then on. */
   private handOver(replica: ClientReplica, reference: Reference): void {
-    const item = reference.isRetired && replica.references.get(reference);
+    const item = reference.isRetired && reference.held.get(replica);
     if (!item) return;
-    replica.references.delete(reference);
+    reference.held.delete(replica);
     replica.holdingOf(reference.holder).items.set(reference.index, item);
     this.frame.doubtWhole(reference.holder);
   }

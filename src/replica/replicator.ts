@@ -88,6 +88,7 @@ export class Replicator {
     if (this.dropped.size > 0) this.dropped.clear();
     this.doubtsAll = replica.doubtsAllSince < Infinity;
     if (isFullState) this.arrive(world.global);
+    else if (world.global.personalNodes) this.review(world.global);
     for (let i = 0; i < replica.changedBranches.length; i++) this.review(replica.changedBranches[i]);
   }
 
@@ -226,8 +227,8 @@ export class Replicator {
     let doubt = this.replica.doubts.get(holder);
     if (!doubt) {
       doubt = { places: places && new Set(), isNew: false, since: this.world.tick };
-      const { frozen, doubts } = this.replica;
-      if (frozen.size === 0 || !frozen.has(branchOf(holder))) doubts.set(holder, doubt);
+      const { frozen } = this.replica;
+      if (frozen.size === 0 || !frozen.has(branchOf(holder))) this.replica.addDoubt(holder, doubt);
     }
     if (!places) doubt.places = undefined;
     else for (const place of places) doubt.places?.add(place);
@@ -284,7 +285,7 @@ export class Replicator {
         this.shares.push({ edge, handle: held.handle });
         const offshoot = branch.journals.find(({ opensAt }) => opensAt === journal.opensAt);
         replica.postpone(branch, offshoot);
-        replica.changedBranches.push(branch);
+        replica.noteChanged(branch);
         if (wasFrozen) this.resume(branch, baseline);
         else this.review(branch);
       }
@@ -303,7 +304,7 @@ export class Replicator {
         if (remainder) unsettled.push([holder, remainder]);
       }
     }
-    for (const [holder, doubt] of unsettled) replica.doubts.set(holder, doubt);
+    for (const [holder, doubt] of unsettled) replica.addDoubt(holder, doubt);
   }
 
   /** Returns what is left in doubt for the next frame. */

@@ -6,9 +6,9 @@ import type { ClientReplica, Doubt } from "./client-replica.js";
  * Takes the replica's doubts, in an order that depends only on what its client holds. Hidden entities have a say in
  * the order in which doubts come up, which would show in that of the edits and of the handles.
  */
-export function takeDoubts({ table }: World, { doubts, branches }: ClientReplica): [Node, Doubt][] {
-  const taken = [...doubts];
-  doubts.clear();
+export function takeDoubts({ table }: World, replica: ClientReplica): [Node, Doubt][] {
+  const { branches } = replica;
+  const taken = replica.takeDoubts();
   if (taken.length < 2) return taken;
   const rankOf = (node: Node): number => {
     const branch = branchOf(node);
