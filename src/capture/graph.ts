@@ -148,6 +148,7 @@ export class Graph {
       .map((journal) => ({ journal, edges: edgesIn(storedIn(holder, journal.images.get(holder))) }));
     if (holder.contents) holder.contents.isPersonal = true;
     else holder.extend().personalFields = [...(holder.personalFields ?? []), key as number];
+    holder.traits |= Trait.Personal;
     this.enlist(holder);
 
     const edges = [...edgesIn(storedIn(holder)), ...sharings.flatMap((sharing) => sharing.edges)];
@@ -210,6 +211,7 @@ export class Graph {
     }
     const reference = new Reference(holder, key as number);
     branch.references = branch.references?.concat(reference).sort((a, b) => a.index - b.index) ?? [reference];
+    holder.traits |= Trait.Personal;
     this.hasPersonalPlaces = true;
     journals.noteReference(holder);
   }

@@ -157,8 +157,9 @@ export class Mirror {
     // Whatever put a new node in its place has noted that.
     if (node.bornAt === journals.capture && !journals.isSilent) return;
     journals.notePrevious(node, key, previous);
+    if (!node.isPersonalAt(key)) return;
     if (node.referenceAt(key)) journals.noteReference(node);
-    else if (node.isPersonalAt(key)) journals.notePersonal(node);
+    else journals.notePersonal(node);
   }
 }
 

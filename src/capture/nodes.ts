@@ -131,6 +131,8 @@ export enum Trait {
   CarriesLanes = 8,
   /** An earlier node has had the host's id. */
   NeedsOwnId = 16,
+  /** It has a personal field or a `Reference`. */
+  Personal = 32,
 }
 
 /** By length: the values of all nodes that have none yet. */
@@ -217,7 +219,7 @@ export class Node {
   /** Whether the place is left out of what all clients get alike. */
   isPersonalAt(key: Key): boolean {
     if (this.contents) return this.contents.isPersonal;
-    return !!this.personalFields?.includes(key as number) || !!this.referenceAt(key);
+    return this.has(Trait.Personal) && (!!this.personalFields?.includes(key as number) || !!this.referenceAt(key));
   }
 
   referenceAt(key: Key): Reference | undefined {

@@ -144,14 +144,14 @@ export class CompactFormat implements Format {
     out.golomb(handle);
   }
 
-  selectBranch(isEntity: boolean, number: number): void {
-    writeSelection(this.frame.out, isEntity, number);
+  selectBranch(out: BitWriter, isEntity: boolean, number: number): void {
+    writeSelection(out, isEntity, number);
   }
 
   personal(edit: Edit): void {
     const { frame, records } = this;
     const branch = branchOf(edit.holder);
-    this.selectBranch(!!branch.entity, frame.numberOf(branch));
+    writeSelection(frame.out, !!branch.entity, frame.numberOf(branch));
     records.writeEdit(frame.out, edit, frame);
     for (const node of records.introduced) this.writeBranch(node.branch as Branch);
   }

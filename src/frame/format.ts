@@ -82,7 +82,7 @@ export interface Format {
   /** After the prefix. `regroups` tells the client to move the updated entities to the front of its list. */
   open(frame: Frame, plan: Plan, regroups: boolean): void;
   share(share: Share): void;
-  selectBranch(isEntity: boolean, number: number): void;
+  selectBranch(out: BitWriter, isEntity: boolean, number: number): void;
   personal(edit: Edit): void;
   leave(row: number, slot: number, departure: Departure): void;
   /** `formerRow` is -1 unless the client has the instance under another key. */

@@ -12,6 +12,7 @@ import { JoinedRecords } from "./joined-records.js";
 import type { OutOfView } from "./out-of-view.js";
 import type { FrameParts, FrameState } from "./parts.js";
 import type { Planner } from "./planner.js";
+import { RecordCopier } from "./record-copier.js";
 import { Encoded } from "./records.js";
 import { END_OF_PATCH, MAX_ORDERED_UPDATES, Moment, Step, Timeline, timeOfEdit } from "./timeline.js";
 
@@ -29,6 +30,7 @@ export class FrameBuilder implements Frame {
   isFullState = false;
   regroups = false;
   private readonly timeline = new Timeline();
+  private readonly copier: RecordCopier;
   private readonly sorter = new Sorter();
   private readonly joined = new Map<Journal, JoinedRecords>();
   /** The rows that enter, and those of the game's own additions and deletions. */
@@ -41,13 +43,17 @@ export class FrameBuilder implements Frame {
   private readonly introduced = new Set<Branch>();
   private late: (Edit | number)[] = [];
   private global: JoinedRecords | undefined = undefined;
+  /** The first of those that is not written yet, and its time. */
   private nextGlobal = 0;
+  private nextGlobalTime = 0;
 
   constructor(
     private readonly parts: FrameParts,
     private readonly planner: Planner,
     private readonly outOfView: OutOfView | undefined,
-  ) {}
+  ) {
+    this.copier = new RecordCopier(this.out, parts.records, parts.format);
+  }
 
   /** Call whenever the pieces are cleared. */
   clear(): void {
@@ -63,7 +69,7 @@ export class FrameBuilder implements Frame {
     this.isFullState = isFullState;
     if (this.introduced.size > 0) this.introduced.clear();
     if (this.departed.size > 0) this.departed.clear();
-    timeline.clear();
+    timeline.length = 0;
     this.memberships.length = 0;
     this.sortArrivals();
     this.listRecords();
@@ -87,8 +93,8 @@ export class FrameBuilder implements Frame {
     if (timing) for (const entity of client.exact.keys()) this.writeExact(entity);
     this.writeDepartures();
     this.writeArrivals();
-    if (timeline.order.length > 0 || this.memberships.length > 0) this.writeTimeline();
-    if (this.global) this.writeGlobal(END_OF_PATCH);
+    if (timeline.length > 0 || this.memberships.length > 0) this.writeTimeline();
+    if (this.nextGlobalTime <= END_OF_PATCH) this.writeGlobal(END_OF_PATCH);
     if (this.late.length > 0) this.writeLate();
     this.outOfView?.writeClosing(out);
     if (!client.view.isCoasting) this.writeStatus();
@@ -156,7 +162,7 @@ export class FrameBuilder implements Frame {
       replica.changedBranches.length > 1 ? [...new Set(replica.changedBranches)] : replica.changedBranches;
     const global = replica.journalOf(world.global);
     this.global = global && this.joinedRecordsOf(global);
-    this.nextGlobal = 0;
+    this.seekGlobal(0);
     for (let i = 0; i < changedBranches.length; i++) {
       const branch = changedBranches[i];
       if (replica.branches.has(branch) && !this.isArriving(branch))
@@ -170,8 +176,13 @@ export class FrameBuilder implements Frame {
     const isQuiet =
       plan.steadyCount + plan.dueCount <= MAX_ORDERED_UPDATES && replica.baseline === world.journals.sealed;
     if (!isQuiet && !format.inlinesLanes) {
-      for (let i = 0; i < plan.recorded.length; i++)
-        this.addRecords(this.planner.recordsAt(plan.recorded.items[i]), plan.recorded.items[i]);
+      const { items, length } = plan.recorded;
+      const { pairs } = view.known;
+      const isCurrent = replica.backlogs.size === 0 && replica.baseline <= world.journals.sealed;
+      for (let i = 0; i < length; i++) {
+        const row = items[i];
+        this.addRecords(isCurrent ? records.ofEntity(pairs[row * Pair.Stride]) : this.planner.recordsAt(row), row);
+      }
       return;
     }
     for (let i = 0, next = 0; i < plan.dueCount && (isQuiet || next < plan.recorded.length); i++) {
@@ -286,45 +297,49 @@ export class FrameBuilder implements Frame {
   }
 
   private writeTimeline(): void {
-    const { timeline, out } = this;
+    const { timeline, out, copier } = this;
     const { format, records, replicator } = this.parts;
     if (this.memberships.length > 0) this.addMemberships();
     timeline.sort();
     const { moments } = timeline;
-    const order = timeline.order.items;
-    const encoded = records.table.items;
     const { meter } = format;
     for (let i = 0, end = this.endOfTimeline(); i < end; i++) {
-      const at = order[i];
-      const step = moments[at + Moment.Step];
-      const number = moments[at + Moment.Number];
-      const subject = moments[at + Moment.Subject];
-      if (this.global) this.writeGlobal(moments[at + Moment.Time]);
+      const at = timeline.at(i);
+      const step = moments[at];
+      const number = moments[at | Moment.Number];
+      const subject = moments[at | Moment.Subject];
+      if (moments[at | Moment.Time] >= this.nextGlobalTime) this.writeGlobal(moments[at | Moment.Time]);
+      if (step === Step.Record && !meter) {
+        copier.add(number, subject);
+        continue;
+      }
+      copier.flush();
       if (step === Step.Record) {
-        format.selectBranch(number >= 0, number >= 0 ? number : ~number);
-        if (meter) format.writeRecord(out, records.editOf(subject), false);
-        else records.pieces.copy(encoded[subject + Encoded.Piece], out);
+        format.selectBranch(out, number >= 0, number >= 0 ? number : ~number);
+        format.writeRecord(out, records.editOf(subject), false);
       } else if (step === Step.Edit) {
         if (!this.tryEdit(replicator.edits[subject], false)) this.late.push(replicator.edits[subject]);
       } else if (step === Step.Enter) {
         this.enter(number, false);
       } else {
-        const next = i + 1 < end && moments[order[i + 1]] === Step.Enter ? moments[order[i + 1] + Moment.Number] : -1;
+        const isFollowed = i + 1 < end && moments[timeline.at(i + 1)] === Step.Enter;
+        const next = isFollowed ? moments[timeline.at(i + 1) | Moment.Number] : -1;
         const isReplaced =
           next >= 0 && this.entityAt(next).replaced === this.entityAt(number) && this.canEnter(next, false);
         format.leave(number, this.entityAt(number).slot, isReplaced ? Departure.Replaced : Departure.Deleted);
         if (isReplaced) this.enter(next, false, ++i > 0);
       }
     }
+    copier.flush();
   }
 
   /** Numbers that no record places fire last, in the order of the known list. Records that say no more are left out. */
   private endOfTimeline(): number {
-    const { order, moments } = this.timeline;
+    const { moments } = this.timeline;
     const { items } = this.parts.records.table;
-    let end = order.length;
+    let end = this.timeline.length;
     for (let row = END_OF_PATCH; end > 0; end--) {
-      const at = order.items[end - 1];
+      const at = this.timeline.at(end - 1);
       if (moments[at] !== Step.Record || items[moments[at + Moment.Subject] + Encoded.IsImplied] === 0) break;
       if (moments[at + Moment.Number] >= row || (this.global?.times.at(-1) ?? 0) > moments[at + Moment.Time]) break;
       row = moments[at + Moment.Number];
@@ -336,11 +351,17 @@ export class FrameBuilder implements Frame {
     const { format, records } = this.parts;
     const global = this.global as JoinedRecords;
     const first = this.nextGlobal;
-    if (first === global.times.length || global.times[first] > time) return;
     const end = global.endAt(first, time);
-    this.nextGlobal = end;
+    this.seekGlobal(end);
+    this.copier.flush();
     if (!format.meter) global.copy(first, end, this.out);
     else for (let i = first; i < end; i++) format.writeRecord(this.out, records.editOf(global.records[i]), true);
+  }
+
+  private seekGlobal(next: number): void {
+    const times = this.global?.times;
+    this.nextGlobal = next;
+    this.nextGlobalTime = times && next < times.length ? times[next] : END_OF_PATCH + 1;
   }
 
   private writeLate(): void {

@@ -233,7 +233,7 @@ export class OutOfView {
 
   private writeRecords(out: BitWriter, row: number, records: readonly number[]): void {
     for (const piece of records) {
-      this.parts.format.selectBranch(true, row);
+      this.parts.format.selectBranch(out, true, row);
       this.parts.pieces.copy(piece, out);
     }
   }

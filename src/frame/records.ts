@@ -22,13 +22,6 @@ export enum Encoded {
   Stride,
 }
 
-/** The columns of `Records.bySlot`. Each run follows the capture that it is from. */
-enum Cached {
-  Plain = 0,
-  WithLanes = 2,
-  Stride = 4,
-}
-
 /** The run without records. No record has this offset. */
 const NONE = 0;
 
@@ -43,8 +36,10 @@ export class Records {
   /** The capture that all of this is from. */
   private capture = 0;
   private readonly byJournal = new Map<Journal, number>();
-  /** This patch's changes to entities, so that clients visit no object for them. */
+  /** The runs of this patch's changes to entities, plus 1, so that clients visit no object for them. */
   private bySlot: Int32Array = new Int32Array(0);
+  private bySlotWithLanes: Int32Array = new Int32Array(0);
+  private readonly usedSlots = new IntList();
   private readonly found = new IntList();
   private readonly sorter = new Sorter();
 
@@ -59,11 +54,15 @@ export class Records {
   /** Call after each capture. */
   begin(): void {
     const { journals, table } = this.world;
-    this.bySlot = grown(this.bySlot, table.entities.length * Cached.Stride);
+    this.bySlot = grown(this.bySlot, table.entities.length);
+    this.bySlotWithLanes = grown(this.bySlotWithLanes, table.entities.length);
     if (this.capture === journals.capture) return;
     this.capture = journals.capture;
     if (this.byJournal.size > 0) this.byJournal.clear();
     if (this.edits.length > 0) this.edits = [];
+    const { bySlot, bySlotWithLanes, usedSlots } = this;
+    for (let i = 0; i < usedSlots.length; i++) bySlot[usedSlots.items[i]] = bySlotWithLanes[usedSlots.items[i]] = 0;
+    usedSlots.length = 0;
     this.pieces.clear();
     this.table.length = 0;
     this.table.push(0);
@@ -94,33 +93,33 @@ export class Records {
 
   /** For a client that has the entity as of the last patch. */
   ofEntity(slot: number): number {
-    const at = slot * Cached.Stride;
-    return this.bySlot[at] === this.capture ? this.bySlot[at + 1] : this.encodeEntity(slot, Cached.Plain);
+    const kept = this.bySlot[slot];
+    return kept > 0 ? kept - 1 : this.encodeEntity(slot, false);
   }
 
   /** The same, with records that also say where its lanes fire. */
   ofEntityWithLanes(slot: number): number {
-    const at = slot * Cached.Stride + Cached.WithLanes;
-    return this.bySlot[at] === this.capture ? this.bySlot[at + 1] : this.encodeEntity(slot, Cached.WithLanes);
+    const kept = this.bySlotWithLanes[slot];
+    return kept > 0 ? kept - 1 : this.encodeEntity(slot, true);
   }
 
   private encodeIfWatched(slot: number, journal: Journal): void {
     const { table, journals } = this.world;
     if (table.rows[slot * Row.Stride + Row.Watchers] === 0) return;
     if (this.capture !== journals.capture) this.begin();
-    this.keep(slot * Cached.Stride, this.encodeRun(journal, true, undefined));
+    this.keep(this.bySlot, slot, this.encodeRun(journal, true, undefined));
   }
 
-  private encodeEntity(slot: number, column: Cached): number {
+  private encodeEntity(slot: number, withLanes: boolean): number {
     const { journals, table } = this.world;
     const journal = journals.since(table.entity(slot).branch, journals.sealed);
-    const lanes = column === Cached.WithLanes ? this.changedLanes(slot) : undefined;
-    return this.keep(slot * Cached.Stride + column, this.encodeRun(journal, true, lanes));
+    const run = this.encodeRun(journal, true, withLanes ? this.changedLanes(slot) : undefined);
+    return this.keep(withLanes ? this.bySlotWithLanes : this.bySlot, slot, run);
   }
 
-  private keep(at: number, run: number): number {
-    this.bySlot[at] = this.capture;
-    this.bySlot[at + 1] = run;
+  private keep(runs: Int32Array, slot: number, run: number): number {
+    runs[slot] = run + 1;
+    this.usedSlots.push(slot);
     return run;
   }
 

@@ -2,8 +2,7 @@ import type { Content, Edit } from "../capture/edits.js";
 import type { HeldItem, Node } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import { canHide } from "../replica/selection.js";
-import { grown, IntList } from "../tables/arrays.js";
-import { Sorter } from "../tables/sort.js";
+import { grown } from "../tables/arrays.js";
 
 /** Saying where an entity's numbers fire costs more bits than the numbers do, so only a quiet frame says it. */
 export const MAX_ORDERED_UPDATES = 4;
@@ -15,7 +14,15 @@ export enum Step {
   Enter,
 }
 
-export const END_OF_PATCH = 0x7fffffff;
+/** A time and an index share the 53 bits of a double. */
+enum Key {
+  Indexes = 1 << 26,
+  MaxTime = (1 << 27) - 1,
+}
+
+export const END_OF_PATCH: number = Key.MaxTime;
+/** Up to this many moments, putting each in its place is quicker than a call of the native sort. */
+const MAX_INSERTED = 64;
 
 /** When the game made a personal edit, judged by nothing that its client may not see. 0 if the view caused it. */
 export function timeOfEdit(world: World, { holder, changes, rewrite }: Edit): number {
@@ -47,29 +54,36 @@ export enum Moment {
 
 /** Puts the parts of one frame in the order in which the game made them, which is the order of stock's callbacks. */
 export class Timeline {
-  /** Offsets into `moments`, by time once `sort` has run. */
-  readonly order = new IntList();
-  moments: Int32Array = new Int32Array(64 * Moment.Stride);
-  private readonly sorter = new Sorter();
-
-  clear(): void {
-    this.order.length = 0;
-  }
+  length = 0;
+  moments: Int32Array = new Int32Array(MAX_INSERTED * Moment.Stride);
+  private keys: Float64Array = new Float64Array(MAX_INSERTED);
 
   add(step: Step, time: number, number: number, subject: number): void {
-    const index = this.order.length;
-    const at = index * Moment.Stride;
-    if (at === this.moments.length) this.moments = grown(this.moments, 2 * at);
-    const { moments } = this;
-    moments[at + Moment.Step] = step;
-    moments[at + Moment.Time] = time;
-    moments[at + Moment.Number] = number;
-    moments[at + Moment.Subject] = subject;
-    this.order.push(at);
-    this.sorter.setKey(index, time);
+    const index = this.length++;
+    if (index === this.keys.length) this.grow();
+    const { moments, keys } = this;
+    const at = index << 2;
+    moments[at] = step;
+    moments[at | Moment.Time] = time;
+    moments[at | Moment.Number] = number;
+    moments[at | Moment.Subject] = subject;
+    const key = time * Key.Indexes + index;
+    let place = index;
+    if (index < MAX_INSERTED) for (; place > 0 && keys[place - 1] > key; place--) keys[place] = keys[place - 1];
+    keys[place] = key;
   }
 
   sort(): void {
-    this.sorter.sort(this.order);
+    if (this.length > MAX_INSERTED) this.keys.subarray(0, this.length).sort();
+  }
+
+  /** The offset in `moments` of the one that has this position, once they are sorted. */
+  at(position: number): number {
+    return (this.keys[position] & (Key.Indexes - 1)) << 2;
+  }
+
+  private grow(): void {
+    this.keys = grown(this.keys, 2 * this.keys.length);
+    this.moments = grown(this.moments, this.keys.length * Moment.Stride);
   }
 }
