@@ -40,6 +40,8 @@ export enum Row {
   /** The lanes that the newest version changed, and the patch that sealed it. */
   Changed,
   ChangedIn,
+  /** The patch that sealed the version before. */
+  FormerlyChangedIn,
   /** How many clients know it. */
   Watchers,
   /** The patch that added it. */
@@ -130,6 +132,11 @@ export class EntityTable {
   /** The deleted entities of this instance whose deletion some client has yet to hear of. */
   deletedAs(instance: object): Entity[] {
     return this.deleted.filter((entity) => entity.instance === instance);
+  }
+
+  /** Whether any client may still know an entity that has been deleted. */
+  get hasDeleted(): boolean {
+    return this.deleted.length > 0;
   }
 
   /** Between patches, this is the version that the next patch will seal. */
@@ -223,6 +230,7 @@ export class EntityTable {
         recent = 0;
       }
       rows[(row + Row.Recent) | 0] = recent | lanes;
+      rows[(row + Row.FormerlyChangedIn) | 0] = rows[(row + Row.ChangedIn) | 0];
       rows[(row + Row.ChangedIn) | 0] = tick;
       hot[slot << 2] = version;
       hot[(slot << 2) | Hot.Delta] = 0;

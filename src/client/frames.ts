@@ -205,10 +205,6 @@ export class FrameReader {
     for (const entity of this.values.known) {
       if (entity.isKnown) (!regroups || entity.updatedIn === this.frame ? front : back).push(entity);
     }
-    const keyOf = (entity: Entity): string => entity.item?.key ?? "";
-    // Moving all of them to the front would say nothing, so that asks for a sort.
-    if (front.length === this.values.known.length)
-      front.sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : +(keyOf(a) > keyOf(b))));
     this.values.known = regroups ? front.concat(back) : front;
     this.hasLeaves = false;
   }

@@ -44,10 +44,26 @@ export interface ResumeState {
 
 /** One connection to one state. */
 export class ClientConnection implements FrameState {
-  readonly view: ClientView;
-  readonly replica: ClientReplica;
-  readonly channel: DatagramChannel | undefined;
-  readonly exact = new Map<Entity, ExactLanes>();
+  // What every frame reads comes first, so that it shares cache lines.
+  /** The patch in which the room last listed this client as joined. */
+  seenAt = -1;
+  wantsResync = false;
+  isHeldBack = false;
+  /** Where this patch's frame lies in the builder's bytes, which of the patch's packets are this client's, and all their bytes. */
+  frameStart = 0;
+  frameEnd = 0;
+  firstPacket = 0;
+  packetsEnd = 0;
+  bytes = 0;
+  eventBytes = 0;
+  needsFullState = true;
+  frames = 0;
+  regroupedIn = 0;
+  lastContainer: Node | undefined = undefined;
+  lastLayout = -1;
+  /** The entities that its waiting events are about, while it is held back. */
+  eventSubjects: Set<Entity> | undefined = undefined;
+  readonly pace = new Pace();
   readonly stats: ClientStats = {
     known: 0,
     entered: 0,
@@ -58,35 +74,20 @@ export class ClientConnection implements FrameState {
     overBudget: 0,
     heldBack: 0,
   };
-  budget: number;
-  frames: number;
-  resumption: Resumption | undefined;
-  lastContainer: Node | undefined = undefined;
-  lastLayout = -1;
+  readonly exact = new Map<Entity, ExactLanes>();
   setIds: Map<Node, number> | undefined = undefined;
-  readonly pace = new Pace();
   sentRadius = Number.NaN;
-  regroupedIn = 0;
   /** The id that the client's StateView had at the last look. */
   grantsId: number | undefined = undefined;
-
-  /** The patch in which the room last listed this client as joined. */
-  seenAt = -1;
-  needsFullState = true;
-  wantsResync = false;
-  resyncsFrom: number;
-  isHeldBack = false;
   /** Whether tiers, a budget or datagrams can delay its updates. */
   mayLag = false;
-  /** Where this patch's frame lies in the builder's bytes, and which of the patch's packets are this client's. */
-  frameStart = 0;
-  frameEnd = 0;
-  firstPacket = 0;
-  packetsEnd = 0;
+  readonly view: ClientView;
+  readonly replica: ClientReplica;
+  readonly channel: DatagramChannel | undefined;
   readonly events: Uint8Array[];
-  eventBytes: number;
-  /** The entities that its waiting events are about, while it is held back. */
-  eventSubjects: Set<Entity> | undefined = undefined;
+  budget: number;
+  resumption: Resumption | undefined;
+  resyncsFrom: number;
   private former: ResumeState | undefined;
 
   constructor(

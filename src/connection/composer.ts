@@ -1,6 +1,7 @@
 import { Hot, News } from "../capture/entity-table.js";
 import { commitBaselines, commitKnownList } from "../frame/commit.js";
 import type { Timing } from "../frame/format.js";
+import { spellOutAll } from "../frame/implied-versions.js";
 import { isTiered } from "../schedule/tiers.js";
 import { IntList } from "../tables/arrays.js";
 import { Pair, State } from "../visibility/known-list.js";
@@ -26,6 +27,7 @@ export class Composer {
     if (connection.needsFullState) connection.beginFullState();
     if (!view.coast(world, settings)) {
       view.update(settings, isPatchedByHand, surveyor);
+      if (connection.viewer.bytesPerTick > connection.budget) connection.pace.wakeAll(view.known);
       connection.budget = connection.viewer.bytesPerTick;
       connection.mayLag = isTiered(settings) || connection.budget < Infinity || !!connection.channel;
     }
@@ -63,6 +65,13 @@ export class Composer {
     if (needsFullState) connection.endFullState();
     stage.audience.invalidate();
 
+    let bytes = connection.frameEnd - connection.frameStart;
+    for (let i = connection.firstPacket; i < packets.length; i += 2)
+      bytes += packets.items[i + 1] - 4 * packets.items[i];
+    connection.bytes = bytes;
+    stats.bytes = bytes;
+    stats.totalBytes += bytes;
+    if (bytes > connection.budget) stats.overBudget++;
     stats.known = connection.view.known.length;
     stats.entered = stage.plan.entering.length;
     stats.left = stage.sighting.leaving.length;
@@ -75,6 +84,7 @@ export class Composer {
     const { view, replica, stats } = connection;
     const { known } = view;
     view.standBy(settings);
+    spellOutAll(world.table, known, world.tick);
     for (let row = 0; row < known.length; row++) {
       const { branch, isAlive, slot } = world.table.entity(known.slot(row));
       if (branch.changedIn !== world.journals.sealed) continue;
@@ -89,6 +99,8 @@ export class Composer {
     this.recall(connection);
     connection.frameEnd = connection.frameStart;
     connection.packetsEnd = connection.firstPacket;
+    connection.bytes = 0;
+    stats.bytes = 0;
     stats.entered = 0;
     stats.left = 0;
     stats.heldBack++;

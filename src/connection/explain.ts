@@ -1,4 +1,5 @@
 import type { Entity } from "../capture/nodes.js";
+import { lastSentAt } from "../frame/implied-versions.js";
 import { tierAt } from "../schedule/tiers.js";
 import type { ClientView } from "../visibility/client-view.js";
 import { Pair, tierIn } from "../visibility/known-list.js";
@@ -75,6 +76,6 @@ export function explain(stage: Stage, view: ClientView, instance: object): Expla
     reason: isRetained ? retention : (known ? whyKnown : whyUnknown)(stage, view, entity.slot),
     distance: distance === Infinity ? undefined : distance,
     tier: known ? tierAt(entity.layout.settings.tiers ?? settings.tiers, distance, current) : undefined,
-    lastSent: row >= 0 ? Math.max(0, world.tick - 1 - view.known.get(row, Pair.SentAt)) : undefined,
+    lastSent: row >= 0 ? Math.max(0, world.tick - 1 - lastSentAt(world.table, view.known, row)) : undefined,
   };
 }

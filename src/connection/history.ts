@@ -22,7 +22,7 @@ export function deepenIfNeeded(table: EntityTable, settings: Settings, clients: 
   const maxGap = maxGapOf(table.depth);
   for (const { view } of clients) {
     const { known } = view;
-    for (let row = 0; row < known.length; row++) {
+    for (let row = 0; row < known.length && !known.impliesVersions; row++) {
       const version = known.get(row, Pair.Version);
       // The longer rings do not bring back what the short ones lost.
       if (((table.hot[known.slot(row) * Hot.Stride] - version) | 0) > maxGap) known.setVersion(row, version - LONG_AGO);

@@ -45,19 +45,20 @@ export function pack(list: readonly ClientConnection[]): void {
 export function prefetch(list: readonly ClientConnection[], from: number, to: number): void {
   let sum = 0;
   for (let i = from; i < to; i++) {
-    const { view, replica, stats, viewer, client, frames, frameEnd, eventBytes } = list[i];
-    sum ^= view.known.length ^ view.phase ^ replica.baseline ^ stats.known ^ stats.overBudget ^ viewer.edits;
-    sum ^= frames ^ frameEnd ^ eventBytes ^ client.state;
+    const { view, replica, stats, viewer, pace, budget, frameEnd, lastLayout } = list[i];
+    sum ^= view.phase ^ view.expansionAge ^ replica.baseline ^ stats.known ^ stats.heldBack ^ viewer.edits;
+    sum ^= frameEnd ^ lastLayout ^ pace.floor ^ +(budget < 0) ^ +(view.waiting === undefined);
   }
   for (let i = from; i < to; i++) {
     const { view, replica } = list[i];
     const { fringe, known, loneViewpoint } = view;
-    sum ^= fringe.end ^ fringe.ownRow ^ known.pairs.length ^ replica.changedBranches.length;
-    if (loneViewpoint !== undefined) sum ^= loneViewpoint.slot ^ +(loneViewpoint.x < loneViewpoint.learnRadius);
+    sum ^= fringe.end ^ fringe.ownRow ^ known.length ^ known.currentAt ^ replica.changedBranches.length;
+    if (loneViewpoint !== undefined) sum ^= loneViewpoint.slot ^ loneViewpoint.age;
   }
   for (let i = from; i < to; i++) {
-    const { fringe, known } = list[i].view;
-    sum ^= known.pairs[0] ^ fringe.entries.length ^ +(fringe.gauges[0] < 0);
+    const { fringe, known, loneViewpoint } = list[i].view;
+    sum ^= known.pairs.length ^ fringe.entries.length ^ fringe.gauges.length;
+    if (loneViewpoint !== undefined) sum ^= +(loneViewpoint.x < loneViewpoint.learnRadius);
   }
   consume(sum);
 }

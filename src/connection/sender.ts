@@ -40,7 +40,7 @@ export class Sender {
   /** For a full state between two patches, which the room sends itself. It is empty if it is too large. */
   takeFrame(connection: ClientConnection): Uint8Array {
     const bytes = this.takeBytes();
-    return this.account(connection, NO_PACKETS) ? bytes : bytes.subarray(0, 0);
+    return this.admitsSize(connection) ? bytes : bytes.subarray(0, 0);
   }
 
   /** One copy serves all frames of a patch. Sockets keep what they are given, so it is never reused. */
@@ -56,7 +56,7 @@ export class Sender {
 
   private send(connection: ClientConnection, bytes: Buffer, packets: Int32Array): boolean {
     const { client, events, frameStart, frameEnd } = connection;
-    if (!this.account(connection, packets)) return false;
+    if (!this.admitsSize(connection)) return false;
     if (connection.isHeldBack) {
       if (connection.eventBytes <= MAX_WAITING_EVENT_BYTES) return false;
       this.expel(connection, `over ${MAX_WAITING_EVENT_BYTES} bytes of events are waiting for its backed-up socket`);
@@ -77,18 +77,12 @@ export class Sender {
       connection.eventBytes = 0;
       sendTogether(client, events.splice(0));
     }
-    return connection.stats.bytes > 0;
+    return connection.bytes > 0;
   }
 
   /** Returns false if the client has been disconnected instead. */
-  private account(connection: ClientConnection, packets: Int32Array): boolean {
-    const { stats } = connection;
-    stats.bytes = connection.frameEnd - connection.frameStart;
-    for (let i = connection.firstPacket; i < connection.packetsEnd; i += 2)
-      stats.bytes += packets[i + 1] - 4 * packets[i];
-    stats.totalBytes += stats.bytes;
-    if (stats.bytes > connection.budget) stats.overBudget++;
-    if (stats.bytes <= MAX_FRAME_BYTES) return true;
+  private admitsSize(connection: ClientConnection): boolean {
+    if (connection.bytes <= MAX_FRAME_BYTES) return true;
     this.expel(connection, `its frame is over ${MAX_FRAME_BYTES} bytes; set bytesPerTick or a smaller radius`);
     return false;
   }

@@ -5,22 +5,6 @@ import type { FrameParts, FrameState } from "./parts.js";
 
 const RESET = State.TrailMask | State.Lags | State.IsOverdue;
 
-/** Moves the rows from `from` up to `to` on by one version. */
-function advance(pairs: Int32Array, from: number, to: number, tick: number): void {
-  const sentAt = tick | 0;
-  const end = to << 2;
-  let at = from << 2;
-  for (; at < ((end - Pair.Stride) | 0); at = (at + 2 * Pair.Stride) | 0) {
-    pairs[at | Pair.Version] = (pairs[at | Pair.Version] + 1) | 0;
-    pairs[at | Pair.SentAt] = sentAt;
-    pairs[(at + Pair.Stride + Pair.Version) | 0] = (pairs[(at + Pair.Stride + Pair.Version) | 0] + 1) | 0;
-    pairs[(at + Pair.Stride + Pair.SentAt) | 0] = sentAt;
-  }
-  if (at === end) return;
-  pairs[at | Pair.Version]++;
-  pairs[at | Pair.SentAt] = sentAt;
-}
-
 /** Records that the client has what its frame brings. */
 export function commitBaselines({ world, plan, format }: FrameParts, { view, replica, channel }: FrameState): void {
   const { table, tick, journals } = world;
@@ -39,8 +23,7 @@ export function commitBaselines({ world, plan, format }: FrameParts, { view, rep
 
   const maxGap = maxGapOf(table.depth);
   const isSentAnyway = !format.predicts || !!channel?.isActive;
-  const { items, length } = plan.runs;
-  for (let i = 0; i < length && !plan.isItemized; i += 2) advance(pairs, items[i], items[i + 1], tick);
+  if (plan.steadyCount > 0) view.known.impliesVersions = true;
   for (let i = 0; i < dueCount; i++) {
     const at = due[i] * Pair.Stride;
     const key = keys[i];

@@ -31,7 +31,7 @@ import {
   SMALL_ORDER,
   WIRE_VERSION,
 } from "../protocol/constants.js";
-import { UNSET } from "../protocol/scalar.js";
+import { LAST_SPECIAL, UNSET } from "../protocol/scalar.js";
 import type { Table } from "../protocol/table.js";
 import type { Share } from "../replica/replicator.js";
 import type { Plan } from "../schedule/plan.js";
@@ -308,9 +308,11 @@ export class CompactFormat implements Format {
   private writeAbsolutes(out: BitWriter, slot: number): void {
     const { table } = this.world;
     const { lanes } = table.layouts[slot];
+    const codes = table.codesAt(slot, table.newestVersion(slot));
     for (let lane = 0; lane < lanes.length; lane++) {
       const start = out.length;
-      writeAbsolute(out, table.code(slot, lane), table.oddValue(slot, lane));
+      const code = table.history[codes + lane];
+      writeAbsolute(out, code, code > LAST_SPECIAL ? 0 : table.oddValue(slot, lane));
       this.meter?.add(lanes[lane].label, out.length - start);
     }
   }

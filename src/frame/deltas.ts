@@ -14,7 +14,7 @@ export interface DeltaWriter {
 export enum Bulletin {
   /** In place of a piece: the entity needs a closer look. */
   Unusual = 1,
-  /** Added to a short piece if the entity has public records too. */
+  /** Flipped in a piece if the entity has public records too. */
   RecordsShift = 30,
   Records = 1 << RecordsShift,
   /** A longer delta is unusual. */
@@ -85,8 +85,8 @@ export class Deltas {
       const news = entity?.isAlive ? hot[entity.slot * Hot.Stride + Hot.News] : 0;
       if (!entity || news === 0) continue;
       const { slot } = entity;
-      const isUsual = news === News.Public && bulletins[slot] > Bulletin.Unusual;
-      bulletins[slot] = isUsual ? bulletins[slot] | Bulletin.Records : Bulletin.Unusual;
+      const isUsual = news === News.Public && bulletins[slot] >>> 0 > Bulletin.Unusual;
+      bulletins[slot] = isUsual ? bulletins[slot] ^ Bulletin.Records : Bulletin.Unusual;
       slots[count++] = slot;
     }
     published.length = count;

@@ -6,8 +6,9 @@ import { isTiered, tierAt } from "../schedule/tiers.js";
 import { IntList } from "../tables/arrays.js";
 import { type KnownList, Pair, State, tierIn } from "../visibility/known-list.js";
 import { Verdict } from "../visibility/verdicts.js";
+import { spellOut, spellOutAll } from "./implied-versions.js";
 import type { FrameParts } from "./parts.js";
-import { copyLong, copyShort, skipUnchanged } from "./steady-rows.js";
+import { copySteady, skipUnchanged } from "./steady-rows.js";
 
 /** Goes through a client's known list, and finds the entities that have changed and whose tier has its turn. */
 export class DueFinder {
@@ -25,6 +26,7 @@ export class DueFinder {
     const { bulletins } = deltas;
     plan.clearUpdates(isItemized);
     this.personalRows.length = 0;
+    if (isItemized) spellOutAll(world.table, known, world.tick);
     if (isPaced) {
       const news = world.journals.changed.length > 0 ? hot : undefined;
       const count = listAwake(known, sighting.verdictWords, news, restBitOf(world.tick), plan.due);
@@ -45,11 +47,9 @@ export class DueFinder {
           row = skipUnchanged(pairs, bulletins, start, end);
           continue;
         }
-        row =
-          bulletin > 0
-            ? copyShort(pairs, bulletins, start, end, plan.bits, plan.recorded)
-            : copyLong(pairs, bulletins, start, end, plan.bits, pieces.out.words);
+        row = copySteady(pairs, bulletins, start, end, pieces.out.words, plan);
         if (row === start) {
+          spellOut(world.table, known, row, world.tick);
           plan.due[plan.dueCount] = row++;
           this.itemize(pairs, plan.dueCount, plan.dueCount + 1);
         } else {

@@ -15,6 +15,7 @@ export function readExactLanes({ world, sighting, datagrams }: FrameParts, { vie
     if (row < 0 || row >= known.length) continue;
     // Exact values leave the client's codes behind, so no delta can build on those.
     known.setVersion(row, table.hot[entity.slot * Hot.Stride] - LONG_AGO);
+    known.currentAt = -1;
     datagrams?.noteVersion(channel, row, known.get(row, Pair.Version));
   }
   for (const entity of focus.followed) {

@@ -253,7 +253,8 @@ export class FrameBuilder implements Frame {
     for (let i = 0; i < leaving.length; i++) {
       const row = leaving.items[i];
       const slot = known.slot(row);
-      const entity = Number.isNaN(world.table.places[slot * Place.Stride]) ? world.table.entity(slot) : undefined;
+      const mayBeDeleted = world.table.hasDeleted && Number.isNaN(world.table.places[slot * Place.Stride]);
+      const entity = mayBeDeleted ? world.table.entity(slot) : undefined;
       if (!entity || entity.isAlive || retained?.dropped.get(slot)) format.leave(row, slot, Departure.Left);
       else if (this.isTimed(entity) && world.members.containers.has(entity.container)) this.memberships.push(row);
       else format.leave(row, slot, Departure.Deleted);

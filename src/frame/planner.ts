@@ -54,7 +54,7 @@ export class Planner implements Prices {
     const hasTiers = isTiered(settings);
     if (hasTiers) this.parts.distances.measure(view);
     this.outOfView?.begin(client);
-    if (client.budget === Infinity) pace.wakeAll(view.known);
+
     const mayLeaveBehind = hasTiers || !!channel || !!this.outOfView;
     const isItemized = mayLeaveBehind || view.known.currentAt !== world.tick || pace.floor > 0 || !!format.meter;
     this.dueFinder.find(view.known, isItemized, pace.floor > 0);
@@ -65,7 +65,7 @@ export class Planner implements Prices {
     if (channel?.isActive) datagrams?.price();
     else if (isItemized) this.findDeltas();
     if (hasPersonalPlaces) this.review();
-    if (sighting.leaving.length > 0) this.findTransfers();
+    if (sighting.leaving.length > 0 && world.table.hasDeleted) this.findTransfers();
     for (let i = 0; i < sighting.urgent.length; i++) this.admit(sighting.urgent.items[i]);
     const probeBits = channel && !channel.isActive ? (datagrams?.planProbe(this.differsOnClient) ?? 0) : 0;
     if (client.budget < Infinity) {
@@ -181,6 +181,7 @@ export class Planner implements Prices {
     const { plan } = this.parts;
     if (plan.isItemized) return;
     plan.isItemized = true;
+    // Those that it lists have been spelt out, and the others have not changed.
     if (plan.steadyCount === 0) return;
     this.dueFinder.find(this.client.view.known, true, false);
     this.findDeltas();

@@ -72,8 +72,12 @@ export function writeAbsolute(out: BitWriter, code: number, odd: number): void {
   } else if (code > LAST_SPECIAL) {
     const value = zigzag(code);
     const width = bitLength(value) - 1;
-    out.write((width << 1) | 1, 6);
-    out.write(value ^ (1 << width), width);
+    const rest = value ^ (1 << width);
+    if (width <= 26) out.write((rest << 6) | (width << 1) | 1, 6 + width);
+    else {
+      out.write((width << 1) | 1, 6);
+      out.write(rest, width);
+    }
   } else if (code === UNSET) {
     out.write(0b100, 3);
   } else {

@@ -22,6 +22,9 @@ export class ClientView {
   isCoasting = false;
   /** The viewer's `edits` as of the last update, if the next may coast. */
   private coastsAt = -1;
+  private revision = 0;
+  /** The entries that the budget has turned away: each a slot, and the patch since which it has waited. */
+  waiting: IntList | undefined = undefined;
   /** Only for a viewer with several targets. */
   frontier: Frontier | undefined = undefined;
   readonly focus: Focus;
@@ -43,9 +46,7 @@ export class ClientView {
   survivors: readonly Entity[] | undefined = undefined;
   /** Those of them that only `everywhere` or `remember` kept. */
   survivorsOutOfView: readonly Entity[] | undefined = undefined;
-  /** The entries that the budget has turned away: each a slot, and the patch since which it has waited. */
-  waiting: IntList | undefined = undefined;
-  private revision = 0;
+
   private joined = NO_GROUPS;
   /** Only in a room with `everywhere` or `remember`. */
   retained: Retained | undefined = undefined;

@@ -53,6 +53,8 @@ export class KnownList {
   changedIn = 0;
   /** The patch after the last one that left the client with everything. */
   currentAt = -1;
+  /** While set, `Version` and `SentAt` of the rows in step are not kept up. The entity table has them: see `spellOut`. */
+  impliesVersions = false;
 
   slot(index: number): number {
     return this.pairs[index * Pair.Stride];
@@ -70,7 +72,6 @@ export class KnownList {
 
   /** For a client whose values came another way, so that it predicts nothing from them. */
   setVersion(index: number, version: number): void {
-    if (((version - this.get(index, Pair.Version)) | 0) < 0) this.currentAt = -1;
     this.pairs[index * Pair.Stride + Pair.Version] = version;
     this.pairs[index * Pair.Stride + Pair.State] &= ~State.TrailMask;
   }

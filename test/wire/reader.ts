@@ -109,9 +109,6 @@ export class Reader {
       this.byHandle[entity.handle] = entity;
     }
     this.note("regroup", toFront.length > 0);
-    if (toFront.length === this.known.length) {
-      toFront.sort((a, b) => Buffer.compare(Buffer.from(a.item?.key ?? ""), Buffer.from(b.item?.key ?? "")));
-    }
     this.known = [...new Set([...toFront, ...this.known])].filter((entity) => !entity.hasLeft);
     this.copyLanes();
   }
