@@ -148,6 +148,33 @@ onBothWires("a grant stops at a reference to an entity", (open) => {
     assert.deepEqual(secrets(), ["a"]);
   });
 
+  for (const [place, refer] of Object.entries(references)) {
+    quietly(`in ${place}, on the way up from a deleted entity`, () => {
+      for (const patches of [0, 1]) {
+        for (const grantOf of [(unit) => unit, (unit) => unit.purse]) {
+          const { state, room, view, a, b, secrets } = play();
+          refer(a, b);
+          room.patch();
+          state.units.delete("b");
+          room.patch(patches);
+          view.add(grantOf(b), ORDERS);
+          assert.deepEqual(secrets(), []);
+        }
+      }
+    });
+  }
+
+  // The older lines' own walk ends at the first holder without private fields.
+  if (LINE === "0.18") {
+    quietly("but not on the way up from an item that was picked up", () => {
+      const { state, view, a, b, secrets } = play();
+      a.party.push(b);
+      state.units.delete("b");
+      view.add(b.purse);
+      assert.deepEqual(secrets(), ["a"]);
+    });
+  }
+
   quietly("that is stored only after the grant", () => {
     const { state, view, a, secrets } = play();
     const [d, e] = [newUnit("d"), newUnit("e")];

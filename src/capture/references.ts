@@ -45,6 +45,13 @@ export class References {
     return entities.length > 0 || isSettled ? this.linkTo(tree, entities) : undefined;
   }
 
+  /** A place that got the entity in this patch does not count: if the entity is deleted, it has moved there. */
+  refersTo(holder: Tree, tree: Tree, tick: number): boolean {
+    for (const edge of this.links.get(tree)?.edges ?? [])
+      if (edge.holder.tree === holder && edge.tick < tick) return true;
+    return this.former.get(holder)?.has(tree) ?? false;
+  }
+
   noteDeparture(edge: Edge): void {
     const { holder, tree } = edge;
     this.former.set(holder.tree, (this.former.get(holder.tree) ?? new Set()).add(tree));

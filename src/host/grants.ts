@@ -11,6 +11,9 @@ import { DEFAULT_TAG, mark, unmark, untagAll, type View } from "./marks.js";
 
 type Visit = (child: Tree, index: number) => void;
 
+/** Whether the holder got the instance as an entity. It then only refers to it, even after the entity's deletion. */
+export type RefersTo = (holder: Tree, instance: Tree) => boolean;
+
 /** One filtered state. */
 class Scope {
   /** Instances that some view got through a holder. */
@@ -21,6 +24,7 @@ class Scope {
   constructor(
     private readonly state: HostObject,
     private readonly paths: readonly string[],
+    readonly refersTo: RefersTo,
   ) {}
 
   homes(): Homes {
@@ -123,9 +127,7 @@ class Call {
     const undo: (() => void)[] = [];
     for (const tree of above) {
       const isRoot = refIdOf(tree) === 0 && this.homes.isOnPath(tree);
-      const edge = isRoot
-        ? undefined
-        : (this.homes.ownerOf(tree) ?? holdersOf(tree).find(({ holder }) => !above.has(holder)));
+      const edge = isRoot ? undefined : (this.homes.ownerOf(tree) ?? this.holderOf(tree, above));
       if (edge?.holder !== treeOf(tree.parent) || edge?.index !== tree.parentIndex) undo.push(reparent(tree, edge));
       if (edge) above.add(edge.holder);
       if (this.isGrant) this.ledger.inherited.delete(tree);
@@ -135,6 +137,14 @@ class Call {
     } finally {
       for (const restore of undo) restore();
     }
+  }
+
+  /** For what is no entity now. A deleted one may have nothing but referrers, and the host insists on some holder. */
+  private holderOf(tree: Tree, above: ReadonlySet<Tree>): Edge | undefined {
+    const holders = holdersOf(tree).filter(({ holder }) => !above.has(holder));
+    if (holders.length === 0 || !this.homes.couldHold(tree.ref)) return holders[0];
+    const owner = holders.find(({ holder }) => !this.scope.refersTo(holder, tree) && childrenOf(holder).has(tree));
+    return owner ?? { holder: treeOf(new schema.MapSchema()), index: 0 };
   }
 
   /** `remove` unmarks the values of private fields directly. Returns what puts the entities among them back. */
@@ -250,11 +260,11 @@ function coverTrees(prototype: HostObject): void {
 }
 
 /** From now on, grants in this state stop at references to the items of these collections. It needs its Encoder. */
-export function confineGrants(state: HostObject, paths: readonly string[]): void {
+export function confineGrants(state: HostObject, paths: readonly string[], refersTo: RefersTo): void {
   const tree = treeOf(state);
   coverViews(schema.StateView.prototype);
   coverTrees(Object.getPrototypeOf(tree));
-  scopes.set(tree.root, new Scope(state, paths));
+  scopes.set(tree.root, new Scope(state, paths, refersTo));
 }
 
 /** The filtered collections, as they are now, of the state with this root. */

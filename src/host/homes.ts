@@ -57,7 +57,7 @@ export class Homes {
     return this.steps.get(tree) ?? this.homeOf(tree);
   }
 
-  private couldHold(instance: object): boolean {
+  couldHold(instance: object): boolean {
     for (const { ref } of this.collections) if (instance instanceof ref[schema.$childType]) return true;
     return false;
   }
