@@ -135,6 +135,30 @@ onBothWires("near", (open) => {
     assert.deepEqual(room.interest.near(old, 5), []);
   });
 
+  for (const [title, [hasOldRider, hasOldMount]] of Object.entries({
+    "both were there before": [true, true],
+    "the rider is new": [false, true],
+    "the mount is new": [true, false],
+  })) {
+    quietly(`follows a rider that mounted in this patch, where ${title}`, () => {
+      const Rider = define("Rider", { seat: Thing, name: "string" });
+      const state = stateWith({ units: { map: Thing }, riders: { map: Rider } });
+      const room = open(state, { collections: { units: {}, riders: { position: ["seat.x", "seat.y"] } } });
+      const rider = build(Rider, { name: "rider", seat: build(Thing, { x: -50, y: 0 }) });
+      const horse = build(Thing, { x: 0, y: 0 });
+      if (hasOldRider) state.riders.set("rider", rider);
+      if (hasOldMount) state.units.set("horse", horse);
+      room.patch();
+      state.riders.set("rider", rider);
+      state.units.set("horse", horse);
+      rider.seat = horse;
+      for (const x of [0, 100, 200]) {
+        horse.x = x;
+        assert.deepEqual(namesOf(room.interest.near({ x, y: 0 }, 5, "riders")), ["rider"], `at ${x}`);
+      }
+    });
+  }
+
   quietly("may be asked inside visible", () => {
     const state = stateWith({ units: { map: Thing } });
     const room = open(state, { visible: (_, thing) => room.interest.near(thing, 1.5).length > 0 });

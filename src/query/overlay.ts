@@ -4,7 +4,7 @@ import { Location, storeLocation } from "../capture/placement.js";
 import { firstTwin, twinsOf } from "../capture/twins.js";
 import type { World } from "../capture/world.js";
 import { Homes, holdersOf, isCollection } from "../host/homes.js";
-import { collectionKindOf, isAttached, streamState, type Tree, treeOf } from "../host/instances.js";
+import { collectionKindOf, type HostObject, isAttached, streamState, type Tree, treeOf } from "../host/instances.js";
 import { Kind } from "../protocol/shapes.js";
 import { grown, IntList } from "../tables/arrays.js";
 import { SpatialIndex } from "../visibility/spatial-index.js";
@@ -35,8 +35,10 @@ export class Overlay implements RosterListener {
   private readonly placed = new IntList();
   private readonly location = new Location();
   private readonly touched = new Set<Tree>();
-  /** Those whose writes the host does not report. */
+  /** Those whose writes the host does not report, and riders, whose position lies in another entity. */
   private readonly unwatched = new Set<number>();
+  /** By collection: the fields that lead to each object which holds a coordinate or the layer. */
+  private readonly waysToPlace: string[][][];
   private homes: Homes[] = [];
   private readonly rosters = new Map<Tree, Roster>();
   /** The collections that a path leads to, with the last seen state of those that are streams. */
@@ -51,6 +53,10 @@ export class Overlay implements RosterListener {
   ) {
     const { tracker, members, table } = world;
     this.ids = ids;
+    this.waysToPlace = world.collections.map(({ position, layerPath }) => {
+      const holders = new Set([...position, layerPath ?? ""].map((path) => path.replace(/\.?[^.]*$/, "")));
+      return [...holders].filter(Boolean).map((path) => path.split("."));
+    });
     this.index = new SpatialIndex(this, { placed: this.placed, moved: new IntList() }, cellSize, []);
     for (const { tree } of members.containers) this.onPath.add(tree);
     this.followPaths();
@@ -151,7 +157,8 @@ export class Overlay implements RosterListener {
     } else {
       const entities = this.world.entitiesOf(tree.ref);
       for (const entity of entities) this.placeChecked(this.idOf(entity.slot));
-      if (entities.length > 0 || newcomers) return;
+      // A newcomer may have riders, who had it for a part until now.
+      if (entities.length > 0) return;
       for (const { holder } of holdersOf(tree)) if (holder && !this.onPath.has(holder)) this.touched.add(holder);
     }
   }
@@ -205,9 +212,21 @@ export class Overlay implements RosterListener {
 
   private placeChecked(id: number): void {
     const instance = this.entities[id];
-    if (instance && !isAttached(treeOf(instance))) this.unwatched.add(id);
+    if (instance && (!isAttached(treeOf(instance)) || this.isRider(instance, id))) this.unwatched.add(id);
     else if (this.unwatched.size > 0) this.unwatched.delete(id);
     this.place(id);
+  }
+
+  private isRider(instance: HostObject, id: number): boolean {
+    const ways = this.waysToPlace[this.collections[id]];
+    for (let i = 0; i < ways.length; i++) {
+      let part = instance;
+      for (const name of ways[i]) {
+        part = part?.[name];
+        if (part && this.world.entitiesOf(part).length > 0) return true;
+      }
+    }
+    return false;
   }
 
   private place(id: number): void {
