@@ -66,10 +66,12 @@ export class WorldRoom extends Room<{ state: WorldState; metadata: { zone: Zone 
 
   override async onJoin(client: Client, options: unknown): Promise<void> {
     const ticket = readTicket(options) ?? randomUUID();
-    const hero = this.game.add(client, ticket, await claimCharacter(ticket, this.roomId));
-    hero.rename(readName(options));
-    client.view = new StateView();
-    client.view.add(hero.player);
+    await claimCharacter(ticket, this.roomId, (character) => {
+      const hero = this.game.add(client, ticket, character);
+      hero.rename(readName(options));
+      client.view = new StateView();
+      client.view.add(hero.player);
+    });
   }
 
   /** One step for each patch: two timers would drift apart and make movement uneven. */

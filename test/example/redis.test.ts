@@ -92,6 +92,28 @@ describe("the example with Redis", () => {
     await until("Bob sees Ada", () => resident.state.players.get(traveller.sessionId)?.name === "Ada");
   });
 
+  it("makes one hero of joins that come at once with one ticket", async () => {
+    const watchers = [await join({}), await join({ zone: "cavern" })];
+    const [ticket, name] = ["7".repeat(32), "Twin"];
+    const twins = () =>
+      watchers.flatMap(({ state }) => [...state.players.values()]).filter((hero) => hero.name === name);
+    const seats = await Promise.all(
+      watchers
+        .concat(watchers)
+        .map(({ roomId }) => client.http.post(`matchmake/joinById/${roomId}`, { body: { ticket, name } })),
+    );
+    for (const { value: room } of await Promise.allSettled(
+      seats.map(({ data }) => client.consumeSeatReservation(data)),
+    )) {
+      if (room) rooms.push(room);
+      room?.onMessage("*", () => {});
+    }
+    // These arrive after everything that the joins changed.
+    for (const room of watchers) room.send("rename", { name: "Ready" });
+    await until("the rooms have caught up", () => watchers.every((room) => playerOf(room).name === "Ready"));
+    await until("there is one such hero", () => twins().length === 1, 3000);
+  });
+
   it("refuses wrong options and ignores wrong messages", async () => {
     await assert.rejects(join({ zone: "moon" }), /zone must be/);
 
