@@ -47,12 +47,14 @@ export class Game {
   sharedItems = new Set();
   /** Both ends of the references made in this patch. Deleting the target before a patch sees one counts as a move. */
   justLinked = new Set();
-  /** The entities that were taken out of an array in this patch. */
-  spliced = new Set();
+  /** The entities that were taken out of their collection in this patch. */
+  justExtracted = new Set();
   #keys = 0;
 
-  /** Whether an entity may return to an array in the patch that took it out. Hidden entities decide how that is sent. */
+  /** Off in leak tests: hidden entities may decide how an entity is sent that leaves a place and returns in one patch. */
   allowsReturns = true;
+  /** Called before an entity moves to another place, or comes back. */
+  beforeReturn = undefined;
 
   /** With `isTame`, it avoids what the stock encoder is known to get wrong. */
   constructor(
@@ -150,13 +152,14 @@ export class Game {
     else if (container.kind === "array") collection.splice(collection.indexOf(entity), 1);
     else if (container.kind === "set") collection.delete(entity);
     else collection.remove(entity);
-    if (container.kind === "array") this.spliced.add(entity);
+    this.justExtracted.add(entity);
     this.homes.delete(entity);
   }
 
   spawn(random) {
     const dead = !this.isTame && random.chance(0.3) && random.pick(this.deleted);
-    const comesBack = dead && (this.allowsReturns || !this.spliced.has(dead));
+    const comesBack = dead && (this.allowsReturns || !this.justExtracted.has(dead));
+    if (comesBack) this.beforeReturn?.(dead);
     const entity = comesBack ? this.deleted.splice(this.deleted.indexOf(dead), 1)[0] : this.newEntity(random);
     if (comesBack) this.moveTo(entity, this.randomPlace(random));
     for (let i = random.int(5); i > 0; i--) this.edit(random, entity);
@@ -211,8 +214,9 @@ export class Game {
 
   relocate(random, entity) {
     const container = random.pick(this.containers);
-    const mayReturn = container === this.homes.get(entity).container || this.spliced.has(entity);
+    const mayReturn = container === this.homes.get(entity).container || this.justExtracted.has(entity);
     if (!this.allowsReturns && container.kind === "array" && mayReturn) return;
+    this.beforeReturn?.(entity);
     this.extract(entity);
     this.insert(random, entity, undefined, container);
   }

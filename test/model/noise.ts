@@ -7,9 +7,18 @@ export function joinFarAway(room, sessionId) {
   return room.join(sessionId, { onJoin });
 }
 
+/** All that an entity keeps alive in the host. */
+function referredBy(entity) {
+  const found = new Set([entity]);
+  for (const other of found) for (const next of [other?.target, ...(other?.friends ?? [])]) if (next) found.add(next);
+  return [...found];
+}
+
 /** What happens where no player can see it. It must leave their bytes as they were. */
 export class Noise {
   #hidden = [];
+  /** Deleted ones too, which live on for as long as another refers to them. */
+  #referrers = new Set();
   #visitors = [];
   #visits = 0;
 
@@ -18,10 +27,14 @@ export class Noise {
     private room,
     private random,
     private hasVisitors,
-  ) {}
+  ) {
+    // A hidden referrer may change the order of the frame that has a return, as docs/guarantees.md says.
+    game.beforeReturn = (entity) => this.#release(entity);
+  }
 
   forgetEntities() {
     this.#hidden = [];
+    this.#referrers.clear();
   }
 
   /** A join makes the server read the state in the middle of a patch. */
@@ -35,16 +48,30 @@ export class Noise {
     const { game, random } = this;
     for (const entity of game.entities) if (random.chance(0.3)) entity.secret = random.int(1000);
     const entity = random.pick(this.#hidden);
-    const roll = entity ? random.int(10) : 0;
+    // The same goes for one that lets go of an entity in the patch that deletes it.
+    if (referredBy(entity).some((other) => game.justExtracted.has(other))) return;
+    const roll = entity ? random.int(12) : 0;
+    const target = (random.chance(0.7) && random.pick(game.entities)) || random.pick(this.#hidden);
     if (roll < 3) {
       this.#hidden.push(game.newEntity(random, FAR_AWAY));
       game.insert(random, this.#hidden.at(-1), `hidden${random.int(1e9)}`);
     } else if (roll < 5) game.extract(this.#hidden.splice(this.#hidden.indexOf(entity), 1)[0]);
     else if (roll < 7) game.moveTo(entity, [5000 + random.int(99), 5000, 0]);
-    else if (roll < 9) entity.target = random.pick(this.#hidden);
-    else {
-      entity.friends ??= newCollection("array");
-      entity.friends.push(random.pick(this.#hidden));
+    else this.refer(random.pick(["target", "target", "friends", "friends", "unfriend"]), entity, target);
+  }
+
+  #release(entity) {
+    for (const referrer of this.#referrers) {
+      if (referrer.target === entity) referrer.target = undefined;
+      if (referrer.friends.includes(entity)) referrer.friends = newCollection("array");
     }
+  }
+
+  refer(how, entity, target) {
+    this.#referrers.add(entity);
+    entity.friends ??= newCollection("array");
+    if (how === "target") entity.target = target;
+    else if (how === "friends") entity.friends.push(target);
+    else entity.friends.shift();
   }
 }

@@ -258,7 +258,7 @@ export class Run {
     this.room.patch();
     this.#hasOnlyWalked = true;
     this.game.justLinked.clear();
-    this.game.spliced.clear();
+    this.game.justExtracted.clear();
     this.afterFrames(this.players);
   }
 
