@@ -47,7 +47,9 @@ function watchEncoders({ format }, wire) {
     calls.records,
     (_out, { holder, journal, changes }) => `${idOf(holder)} ${idOf(journal)} ${changes.length}`,
   );
-  watch(format.records, "writeSnapshot", calls.entries, (...args) => idOf(args.at(-1)));
+  watch(format.records, wire === "compact" ? "writeTop" : "writeSnapshot", calls.entries, (...args) =>
+    idOf(args.at(-1)),
+  );
   if (wire === "compact") watch(format, "writeAbsolutes", calls.entries, (_out, slot) => slot);
   return calls;
 }

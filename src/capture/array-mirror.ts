@@ -64,7 +64,6 @@ export class ArrayMirror {
     if (holder.contents?.isPersonal) journals.notePersonal(holder);
     const image = journals.patchImage(holder);
     if (image) image.ops = undefined;
-    next.order = edge.order;
     holder.values = holder.values.map((stored) => (stored === edge ? next : stored));
     graph.cut(edge);
   }
@@ -81,8 +80,7 @@ export class ArrayMirror {
       const next = this.store(node, value);
       if (Object.is(previous, next) && at < values.length) continue;
       journals.notePrevious(node, at, previous);
-      if (typeof next === "object") next.order = ((previous ?? values[at - 1]) as Edge | undefined)?.order ?? 0;
-      if (typeof next === "object" && !previous) next.order++;
+      if (typeof next === "object") next.key = previous ? orderOf(previous) : orderOf(values[at - 1]) + 1;
       values[at] = next;
       this.release(node, previous);
       ops.push({ op, at, position: at });
@@ -115,8 +113,8 @@ export class ArrayMirror {
     node.values = after;
     if (node.shape.item?.kind !== Kind.Schema) return;
     const first = isAppended && !contents.hasGaps ? survivors : 0;
-    const base = first > 0 ? (after[first - 1] as Edge).order + 1 - first : 0;
-    for (let i = first; i < after.length; i++) if (after[i]) (after[i] as Edge).order = base + i;
+    const base = first > 0 ? orderOf(after[first - 1]) + 1 - first : 0;
+    for (let i = first; i < after.length; i++) if (after[i]) (after[i] as Edge).key = base + i;
     if (contents.isPersonal) this.world.journals.notePersonal(node);
   }
 
@@ -139,6 +137,10 @@ export class ArrayMirror {
     this.world.graph.cut(stored);
     if (node.contents?.members) this.world.members.count(stored, -1);
   }
+}
+
+function orderOf(stored: Stored): number {
+  return ((stored as Edge | undefined)?.key as number | undefined) ?? 0;
 }
 
 /** For an array that a join has read in part. The log must also agree with the edges that it has got since. */

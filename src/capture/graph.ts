@@ -149,6 +149,7 @@ export class Graph {
     if (holder.contents) holder.contents.isPersonal = true;
     else holder.extend().personalFields = [...(holder.personalFields ?? []), key as number];
     holder.traits |= Trait.Personal;
+    branchOf(holder).bitsBelow = -1;
     this.enlist(holder);
 
     const edges = [...edgesIn(storedIn(holder)), ...sharings.flatMap((sharing) => sharing.edges)];

@@ -73,6 +73,7 @@ export class Journals {
   open(node: Node): readonly Journal[] {
     const branch = branchOf(node);
     branch.revision++;
+    if (node !== branch.root) branch.bitsBelow = -1;
     if (this.isSilent) return NONE;
     const { journals } = branch;
     const isOpen = journals.length > 0 && journals[journals.length - 1].opensAt === this.capture;

@@ -13,10 +13,9 @@ const PREFETCHED = 64;
 
 /** Reads the numbers that the game wrote into the entity table. It visits no node unless a value is unusual. */
 export class LaneReader {
-  /** By slot: where the entity's own fields are, and where its parts' are. */
-  private readonly sources: (FieldSource | undefined)[] = [];
-  private readonly partSources: ((FieldSource | undefined)[] | undefined)[] = [];
-  private readonly holders: (Node | undefined)[][] = [];
+  /** By part and then by slot: where the fields are. Part 0 is the entity itself, which needs no holder. */
+  private readonly sources: (FieldSource | undefined)[][] = [[]];
+  private readonly holders: (Node | undefined)[][] = [[]];
 
   constructor(
     private readonly table: EntityTable,
@@ -26,30 +25,20 @@ export class LaneReader {
 
   /** Makes the node's numbers the lanes of this part. Without a node they are unset. */
   setHolder(slot: number, part: number, node: Node | undefined): void {
-    while (this.sources.length <= slot) {
-      this.sources.push(undefined);
-      this.partSources.push(undefined);
-      this.holders.push(NO_PARTS);
+    while (this.sources.length <= part) {
+      this.sources.push([]);
+      this.holders.push([]);
     }
-    if (part === 0) {
-      this.sources[slot] = node && fieldSourceOf(node.instance);
-      return;
-    }
-    if (this.holders[slot] === NO_PARTS) this.holders[slot] = [];
-    this.holders[slot][part] = node;
-    const sources = this.partSources[slot] ?? [];
-    sources[part] = node && fieldSourceOf(node.instance);
-    this.partSources[slot] = sources;
+    put(this.sources[part], slot, node && fieldSourceOf(node.instance));
+    if (part > 0) put(this.holders[part], slot, node);
   }
 
   holder(slot: number, part: number): Node | undefined {
-    return part === 0 ? this.table.entity(slot).branch.root : this.holders[slot]?.[part];
+    return part === 0 ? this.table.entity(slot).branch.root : this.holders[part]?.[slot];
   }
 
   release(slot: number): void {
-    this.setHolder(slot, 0, undefined);
-    this.partSources[slot] = undefined;
-    this.holders[slot] = NO_PARTS;
+    for (let part = 0; part < this.sources.length; part++) this.setHolder(slot, part, undefined);
     this.writes.dirty[slot] = 0;
   }
 
@@ -81,7 +70,7 @@ export class LaneReader {
         continue;
       }
       const { lanes, placingLanes, axisLanes } = layouts[slot];
-      const own = sources[slot];
+      const own = sources[0][slot];
       const version = hot[slot << 2];
       const isOpen = rows[(row + Row.IsOpen) | 0] !== 0;
       const active = rows[(row + Row.Active) | 0];
@@ -93,7 +82,7 @@ export class LaneReader {
       for (let left = written; left !== 0; left &= (left - 1) | 0) {
         const index = lowestBit(left);
         const lane = lanes[index];
-        const source = lane.part === 0 ? own : this.partSources[slot]?.[lane.part];
+        const source = lane.part === 0 ? own : sources[lane.part]?.[slot];
         const value = source === undefined ? undefined : readSource(source, lane.index, lane.name);
         let code = ODD;
         if (typeof value === "number" && value - value === 0) {
@@ -128,10 +117,10 @@ export class LaneReader {
   }
 
   private prefetch(from: number, to: number): void {
-    const { sources, partSources } = this;
+    const [own, first] = this.sources;
     const { items } = this.writes.slots;
     let sum = 0;
-    for (let i = from; i < to; i++) sum += touchSource(sources[items[i]]) + touchSource(partSources[items[i]]?.[1]);
+    for (let i = from; i < to; i++) sum += touchSource(own[items[i]]) + touchSource(first?.[items[i]]);
     consume(sum);
   }
 
@@ -157,4 +146,8 @@ export class LaneReader {
   }
 }
 
-const NO_PARTS: (Node | undefined)[] = [];
+/** Leaves no holes, which would make the column a dictionary. */
+function put<T>(column: (T | undefined)[], slot: number, value: T | undefined): void {
+  while (column.length < slot) column.push(undefined);
+  column[slot] = value;
+}

@@ -12,7 +12,7 @@ import { ListMap } from "../tables/list-map.js";
 /** Spares most nodes their own empty arrays. Those are replaced, never edited. */
 export const NONE: never[] = [];
 
-/** A field's index, a map's key as bytes, or the host's position in a set. */
+/** A field's index, a map's key as bytes, the host's position in a set, or a number that ascends along an array. */
 export type Key = string | number;
 
 /** What fills a place, as writers see it. */
@@ -32,12 +32,10 @@ export class Edge implements Item {
   value: Primitive | Node | undefined = undefined;
   link: Link | undefined = undefined;
   isCut = false;
-  /** In an array: ascends with the index. */
-  order = 0;
 
   constructor(
     readonly holder: Node,
-    readonly key: Key,
+    public key: Key,
     public slot: number,
     /** The host's, if the value is an instance or a collection. */
     readonly tree: Tree | undefined,
@@ -313,6 +311,8 @@ export class Branch {
   revision = 0;
   /** For an entity's branch: the revision that its `News` stand for. */
   announcedAt = -1;
+  /** Kept by `Snapshots`: how much of its last entry lies below the root. A change there makes it -1. */
+  bitsBelow = -1;
 
   constructor(readonly root: Node) {}
 }

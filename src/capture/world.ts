@@ -9,6 +9,7 @@ import { type CollectionSettings, Route } from "../layout/routes.js";
 import { Kind, type Shape, shapesOf, type ValueType } from "../protocol/shapes.js";
 import type { ClassInfo } from "../protocol/table.js";
 import { IntList } from "../tables/arrays.js";
+import { consume } from "../tables/prefetch.js";
 import { ArrayMirror } from "./array-mirror.js";
 import { hasPublicChanges } from "./edits.js";
 import { EntityTable, Hot, News } from "./entity-table.js";
@@ -55,9 +56,8 @@ export class World {
   readonly isGuarded: boolean;
   /** Hears of this patch's public changes to an entity, and again if the capture finds more. */
   onPublicNews: ((slot: number, journal: Journal) => void) | undefined = undefined;
-  /** Keeps the loads of `prefetch` from being optimized away. */
-  prefetched = 0;
-  private readonly announced = new IntList();
+  /** The slots that have been given `News` in this patch, some perhaps twice. */
+  readonly announced = new IntList();
   private readonly mirror: Mirror;
   private readonly arrays: ArrayMirror;
   private readonly refreshedAt = new WeakMap<Node, number>();
@@ -204,7 +204,7 @@ export class World {
   private readQueue(queue: readonly Tree[], isEarly: boolean): void {
     const { changed } = this.journals;
     for (let i = 0; i < queue.length; i++) {
-      if (i % PREFETCHED === 0) this.prefetched = prefetch(queue, i, Math.min(i + PREFETCHED, queue.length));
+      if (i % PREFETCHED === 0) prefetch(queue, i, Math.min(i + PREFETCHED, queue.length));
       for (let node = firstTwin(queue[i]); node; node = node.twin) {
         if (node.owner !== this.tracker.writes || !node.isAlive) continue;
         const { length } = changed;
@@ -296,7 +296,7 @@ export class World {
 }
 
 /** Loads what reading these trees will. With nothing else to do, the CPU waits for several at a time. */
-function prefetch(queue: readonly Tree[], from: number, to: number): number {
+function prefetch(queue: readonly Tree[], from: number, to: number): void {
   let sum = 0;
   for (let i = from; i < to; i++) sum += firstTwin(queue[i])?.values.length ?? 0;
   for (let i = from; i < to; i++) {
@@ -306,7 +306,7 @@ function prefetch(queue: readonly Tree[], from: number, to: number): number {
     const source = fieldSourceOf(node.instance);
     sum += branch.revision + branch.entity.slot + +(source[source.length - 1] === node.values[node.values.length - 1]);
   }
-  return sum;
+  consume(sum);
 }
 
 /** A client that joined in this patch has a later journal, in which a write that was undone is a change. */

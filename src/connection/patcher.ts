@@ -78,8 +78,7 @@ export class Patcher {
 
     stage.forgetEncoded();
     const hasReliableClients = !stage.datagrams || connections.list.some(({ channel }) => !channel);
-    if (!isTiered(stage.settings) && !stage.outOfView && hasReliableClients)
-      stage.deltas.publish(world.journals.changed);
+    if (!isTiered(stage.settings) && !stage.outOfView && hasReliableClients) stage.deltas.publish(world.announced);
     events.begin(world, connections.list);
     const encoded = performance.now();
     const seeingShare = this.composeAll(timing);

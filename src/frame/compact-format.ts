@@ -36,7 +36,7 @@ import type { Table } from "../protocol/table.js";
 import type { Share } from "../replica/replicator.js";
 import type { Plan } from "../schedule/plan.js";
 import { grown } from "../tables/arrays.js";
-import { CompactRecords, writeBranchNumber, writePath, writeScalar, writeStep } from "./compact-records.js";
+import { CompactRecords, writeBranchNumber, writeKey, writePath, writeScalar, writeStep } from "./compact-records.js";
 import { type ExactLanes, type Format, type Frame, payloadBits, type Recipient } from "./format.js";
 import { LaneWriter } from "./lane-writer.js";
 import type { Meter } from "./meter.js";
@@ -58,7 +58,7 @@ export class CompactFormat implements Format {
   readonly selectBits = Command.Record + 2 + golombBits(1 << 12, INDEX_ORDER);
   readonly presenceBits = Command.Presence + 3 + golombBits(1 << 12, INDEX_ORDER);
   private readonly records = new CompactRecords();
-  private readonly snapshots = new Snapshots();
+  private readonly snapshots = new Snapshots(this.records);
   private readonly runs = new Runs();
   /** By slot: its lanes as absolute values, and the capture that this piece is from. */
   private absolutes: Int32Array = new Int32Array(0);
@@ -93,7 +93,7 @@ export class CompactFormat implements Format {
   }
 
   refresh(changed: readonly Branch[]): void {
-    this.snapshots.refresh(changed, this.world.table.count);
+    this.snapshots.refresh(changed);
     if (this.farEntries.size > 0) this.farEntries.clear();
     this.absolutes = grown(this.absolutes, 2 * this.world.table.entities.length);
   }
@@ -246,7 +246,7 @@ export class CompactFormat implements Format {
   }
 
   branchBits(branch: Branch): number {
-    return this.snapshots.pieces.bits(this.snapshots.branch(branch, this.writeContents));
+    return this.snapshots.pieces.bits(this.snapshots.branch(branch));
   }
 
   changeBits(holder: Node, edge: Edge | undefined, _length: number, nextSlot: number): number {
@@ -260,7 +260,7 @@ export class CompactFormat implements Format {
   }
 
   private entryPiece(slot: number): number {
-    return this.snapshots.entry(slot, this.world.table.serials[slot], this.writeEntry);
+    return this.snapshots.entry(this.world.table, slot);
   }
 
   private farEntry(slot: number, lens: Lens): number {
@@ -295,15 +295,13 @@ export class CompactFormat implements Format {
     return absolutes[2 * slot];
   }
 
-  private readonly writeEntry = (out: BitWriter, slot: number): void => {
+  private writeEntry(out: BitWriter, slot: number): void {
     const entity = this.world.table.entity(slot);
     const start = out.length;
     writeKey(out, entity);
     this.meter?.add(entity.container.shape.typeAt(0).label, out.length - start);
     this.records.writeSnapshot(out, entity.branch.root);
-  };
-
-  private readonly writeContents = (out: BitWriter, { root }: Branch): void => this.records.writeSnapshot(out, root);
+  }
 
   private writeAbsolutes(out: BitWriter, slot: number): void {
     const { table } = this.world;
@@ -317,8 +315,8 @@ export class CompactFormat implements Format {
 
   private writeBranch(branch: Branch): void {
     const { out } = this.frame;
-    if (this.meter) this.writeContents(out, branch);
-    else this.snapshots.pieces.copy(this.snapshots.branch(branch, this.writeContents), out);
+    if (this.meter) this.records.writeSnapshot(out, branch.root);
+    else this.snapshots.pieces.copy(this.snapshots.branch(branch), out);
   }
 
   private writeAddress(node: Node): void {
@@ -338,10 +336,6 @@ export class CompactFormat implements Format {
 function writeSelection(out: BitWriter, isEntity: boolean, number: number): void {
   out.unary(Command.Record);
   writeBranchNumber(out, isEntity, number);
-}
-
-function writeKey(out: BitWriter, { key }: Entity): void {
-  if (key !== undefined) writeBytes(out, key);
 }
 
 function addressBits(node: Node): number {

@@ -6,7 +6,7 @@
  */
 import { type Content, type Edit, valueIn } from "../capture/edits.js";
 import type { Lens } from "../capture/lens.js";
-import { type Branch, type Edge, type Item, type Node, storedIn } from "../capture/nodes.js";
+import { type Branch, type Edge, type Entity, type Item, type Node, storedIn } from "../capture/nodes.js";
 import { codeOf } from "../layout/quantize.js";
 import { type BitWriter, zigzag } from "../protocol/bits.js";
 import { writeAbsolute, writeBytes } from "../protocol/codes.js";
@@ -36,6 +36,10 @@ function writeSteps(out: BitWriter, node: Node): void {
     out.flag(true);
     writeStep(out, edges[i].holder, edges[i].slot);
   }
+}
+
+export function writeKey(out: BitWriter, { key }: Entity): void {
+  if (key !== undefined) writeBytes(out, key);
 }
 
 export function writeStep(out: BitWriter, holder: Node, at: number): void {
@@ -80,11 +84,23 @@ export class CompactRecords {
   }
 
   writeSnapshot(out: BitWriter, top: Node): void {
-    const nodes = [top];
-    for (const node of nodes) {
-      if (node.contents) this.writeItems(out, node, nodes);
-      else this.writeFields(out, node, nodes);
-    }
+    this.writeBelow(out, this.writeTop(out, top));
+  }
+
+  /** The first part of a snapshot. Returns the children that it names, from which `writeBelow` makes the rest. */
+  writeTop(out: BitWriter, top: Node): Node[] {
+    const nodes: Node[] = [];
+    this.writeNode(out, top, nodes);
+    return nodes;
+  }
+
+  writeBelow(out: BitWriter, nodes: Node[]): void {
+    for (let i = 0; i < nodes.length; i++) this.writeNode(out, nodes[i], nodes);
+  }
+
+  private writeNode(out: BitWriter, node: Node, nodes: Node[]): void {
+    if (node.contents) this.writeItems(out, node, nodes);
+    else this.writeFields(out, node, nodes);
   }
 
   private writeFields(out: BitWriter, node: Node, nodes: Node[]): void {

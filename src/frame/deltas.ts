@@ -1,5 +1,4 @@
 import { type EntityTable, Hot, News, Row } from "../capture/entity-table.js";
-import type { Branch } from "../capture/nodes.js";
 
 import { DeltaKey } from "../schedule/delta-keys.js";
 import { grown, IntList } from "../tables/arrays.js";
@@ -62,14 +61,14 @@ export class Deltas {
   }
 
   /** Fills `bulletins`. One pass in the order of the changes misses the cache far less than encoding on demand does. */
-  publish(branches: readonly Branch[]): void {
+  publish(announced: IntList): void {
     const { published, pieces } = this;
     const { changed, forced, rows, hot, entities } = this.table;
     this.bulletins = grown(this.bulletins, entities.length);
     const { bulletins } = this;
     if (published.length << 4 > bulletins.length) bulletins.fill(0);
     else for (let i = 0; i < published.length; i++) bulletins[published.items[i]] = 0;
-    published.reserve(changed.length + branches.length);
+    published.reserve(changed.length + announced.length);
     const slots = published.items;
     let count = 0;
     for (let i = 0, { items, length } = changed; i < length; i++) {
@@ -80,11 +79,10 @@ export class Deltas {
       slots[count++] = slot;
     }
     for (const slot of forced.keys()) if (bulletins[slot] !== 0) bulletins[slot] = Bulletin.Unusual;
-    for (let i = 0; i < branches.length; i++) {
-      const { entity } = branches[i];
-      const news = entity?.isAlive ? hot[entity.slot * Hot.Stride + Hot.News] : 0;
-      if (!entity || news === 0) continue;
-      const { slot } = entity;
+    for (let i = 0; i < announced.length; i++) {
+      const slot = announced.items[i];
+      const news = hot[slot * Hot.Stride + Hot.News];
+      if (news === 0) continue;
       const isUsual = news === News.Public && bulletins[slot] > Bulletin.Unusual;
       bulletins[slot] = isUsual ? bulletins[slot] | Bulletin.Records : Bulletin.Unusual;
       slots[count++] = slot;

@@ -1,21 +1,22 @@
 /** What the plugin keeps on the host's change trees. A lookup table would cost a hash and a cache miss for each write. */
 import type { Tree } from "./instances.js";
 
-/** Adds all properties at once, so that every tree has one hidden class. */
+/** In place of a node, for a tree that has never had one, and that the game has taken out of a place. */
+const REMOVED = false;
+
+/**
+ * Adds these properties at once, and `LaneWrites.watch` three more where there are lanes. So trees have few hidden
+ * classes, and fill the room that V8 adds for three at a time.
+ */
 export function annotate(tree: Tree): void {
   if (tree.interestPatch !== undefined) return;
-  tree.interestWrites = undefined;
-  tree.interestLanes = undefined;
-  tree.interestSlot = 0;
   tree.interestPatch = 0;
   tree.interestTime = 0;
-  tree.interestQueue = 0;
-  tree.interestRemovedAt = 0;
   tree.interestNode = undefined;
 }
 
 export function firstNodeOf(tree: Tree): object | undefined {
-  return tree.interestNode ?? undefined;
+  return tree.interestNode || undefined;
 }
 
 export function setFirstNode(tree: Tree, node: object | undefined): void {
@@ -23,10 +24,15 @@ export function setFirstNode(tree: Tree, node: object | undefined): void {
   tree.interestNode = node ?? null;
 }
 
-export function wasEverRemoved(tree: Tree): boolean {
-  return tree.interestRemovedAt > 0;
+export function noteRemoved(tree: Tree): void {
+  annotate(tree);
+  if (tree.interestNode === undefined) tree.interestNode = REMOVED;
 }
 
 export function wasEverMirrored(tree: Tree): boolean {
+  return tree.interestNode !== undefined && tree.interestNode !== REMOVED;
+}
+
+export function wasEverInState(tree: Tree): boolean {
   return tree.interestNode !== undefined;
 }

@@ -1,4 +1,4 @@
-import { annotate, firstNodeOf } from "./annotations.js";
+import { annotate, firstNodeOf, noteRemoved } from "./annotations.js";
 import { fieldsOf, METADATA } from "./classes.js";
 import { homesIn } from "./grants.js";
 import { holdersOf } from "./homes.js";
@@ -25,7 +25,6 @@ export interface Forced {
 /** By the root of a filtered state. */
 const forcedIn = new WeakMap<object, Forced[]>();
 let isWatchingSetDirty = false;
-let queues = 0;
 
 /** The host logs such a call as it logs a write, and a write of the same value is sent to nobody. */
 function watchSetDirty(): void {
@@ -53,7 +52,8 @@ export class Tracker {
   private readonly forced: Forced[] = [];
   /** The mirrored trees that were written to since the last capture. */
   private queue: Tree[] = [];
-  private queueNumber = ++queues;
+  /** When the game last took each instance out of a place in this patch. */
+  private readonly removalTimes = new Map<Tree, number>();
   private detachedSeen = 0;
   private editedInPlace: HostObject[] = [];
   private firstNewId = 0;
@@ -135,7 +135,7 @@ export class Tracker {
     const { queue } = this;
     this.writes.touched = undefined;
     this.queue = [];
-    this.queueNumber = ++queues;
+    for (let i = 0; i < queue.length; i++) this.writes.unmarkQueued(queue[i]);
     return queue;
   }
 
@@ -149,9 +149,9 @@ export class Tracker {
     return this.forced.splice(0);
   }
 
-  /** When the game last took the instance out of a place, on the clock of `writes`. */
+  /** On the clock of `writes`, or 0. */
   removalTimeOf(tree: Tree): number {
-    return tree.interestRemovedAt;
+    return this.removalTimes.get(tree) ?? 0;
   }
 
   /** Makes the host report an instance's writes. Schema 3 and 4 forget to after `unshift`, for one. */
@@ -183,6 +183,7 @@ export class Tracker {
     this.detached.length = 0;
     this.detachedFrom.length = 0;
     this.detachedSeen = 0;
+    if (this.removalTimes.size > 0) this.removalTimes.clear();
     if (!IS_SCHEMA_5) return;
     this.encoder.discardUnreliableChanges();
     if (this.root.pendingFilterRefresh) this.root.pendingFilterRefresh.length = 0;
@@ -220,10 +221,7 @@ export class Tracker {
         writes.touched?.add(tree);
         // When a private field was written must not show in the order of what others get.
         if (writes.timeOf(tree) === 0 && hasPublicWrites(tree)) writes.stamp(tree);
-        if (tree.interestQueue !== this.queueNumber && firstNodeOf(tree)) {
-          tree.interestQueue = this.queueNumber;
-          this.queue.push(tree);
-        }
+        if (firstNodeOf(tree) && writes.markQueued(tree)) this.queue.push(tree);
         enqueue.call(root, tree, second, third);
       };
     }
@@ -237,8 +235,8 @@ export class Tracker {
     root.remove = (tree: Tree): number => {
       if (underWay.includes(tree)) return 0;
       underWay.push(tree);
-      annotate(tree);
-      tree.interestRemovedAt = writes.now();
+      noteRemoved(tree);
+      this.removalTimes.set(tree, writes.now());
       writes.touched?.add(tree);
       try {
         return remove.call(root, tree);

@@ -4,6 +4,9 @@ import { type HostObject, IS_SCHEMA_5, schema, type Tree } from "./instances.js"
 
 let patches = 0;
 
+/** The lowest bit of a tree's `interestTime`. Its time is above that. */
+const QUEUED = 1;
+
 /** One room's writes since its last capture, and the clock that puts all of its changes in order. */
 export class LaneWrites {
   /** By entity slot: the lanes that may have changed. */
@@ -27,9 +30,24 @@ export class LaneWrites {
   /** The stock encoder sends instances in the order of their first writes. */
   stamp(tree: Tree): void {
     if (this.touched !== undefined) this.touched.add(tree);
-    if (tree.interestPatch === this.patch) return;
+    if (tree.interestPatch !== this.patch) {
+      tree.interestPatch = this.patch;
+      tree.interestTime = this.now() << 1;
+    } else if (tree.interestTime <= QUEUED) {
+      tree.interestTime |= this.now() << 1;
+    }
+  }
+
+  /** Returns false if the tree is marked as queued already. */
+  markQueued(tree: Tree): boolean {
+    const before = tree.interestPatch === this.patch ? tree.interestTime : 0;
     tree.interestPatch = this.patch;
-    tree.interestTime = this.now();
+    tree.interestTime = before | QUEUED;
+    return (before & QUEUED) === 0;
+  }
+
+  unmarkQueued(tree: Tree): void {
+    tree.interestTime &= ~QUEUED;
   }
 
   /** The slot of the one entity whose lanes the instance holds, or -1. */
@@ -43,7 +61,7 @@ export class LaneWrites {
 
   /** 0 if the game has not written to it in this patch. */
   timeOf(tree: Tree): number {
-    return tree.interestPatch === this.patch ? tree.interestTime : 0;
+    return tree.interestPatch === this.patch ? tree.interestTime >> 1 : 0;
   }
 
   endPatch(): void {
@@ -53,6 +71,7 @@ export class LaneWrites {
 
   /** `lanes` has each field's lane as a bit. Without it, the instance's writes go to the host's queue again. */
   watch(tree: Tree, slot: number, lanes: Int32Array | undefined): void {
+    if (!lanes && !tree.interestWrites) return;
     tree.interestWrites = lanes && this;
     tree.interestLanes = lanes;
     tree.interestSlot = slot;

@@ -62,7 +62,9 @@ export class Selection {
     const held = new Map(holding?.list.map((item) => [item.edge, item]));
     const isFiltered = !!holder.contents?.members;
     const edges = isFiltered
-      ? [...new Set([...held.keys(), ...this.memberEdges(holder, doubt.places)])].sort((a, b) => a.order - b.order)
+      ? [...new Set([...held.keys(), ...this.memberEdges(holder, doubt.places)])].sort((a, b) =>
+          ascending(a.key, b.key),
+        )
       : (holder.values as (Edge | undefined)[]);
     const items = edges.flatMap((edge): HeldItem | Difference | [] => {
       const value = edge && !edge.isCut ? this.valueAt(edge) : undefined;

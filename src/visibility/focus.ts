@@ -1,7 +1,7 @@
 import { Place } from "../capture/entity-table.js";
 import type { Entity } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
-import { wasEverMirrored, wasEverRemoved } from "../host/annotations.js";
+import { wasEverInState, wasEverMirrored } from "../host/annotations.js";
 import { isAttached, treeOf } from "../host/instances.js";
 import { show } from "../host/report.js";
 import type { CollectionSettings } from "../layout/routes.js";
@@ -228,8 +228,7 @@ export class Focus {
     const tree = treeOf(target);
     const isEntityClass = tree && (world.entitiesOf(target).length > 0 || world.collectionFor(target) >= 0);
     if (!tree || (!isEntityClass && isPoint(target))) return true;
-    const wasInState = wasEverMirrored(tree) || wasEverRemoved(tree);
-    const isDeleted = wasInState && (!isAttached(tree) || world.graph.references.linkOf(tree));
+    const isDeleted = wasEverInState(tree) && (!isAttached(tree) || world.graph.references.linkOf(tree));
     if (!isDeleted && !this.watchlist.lives.has(target)) {
       world.reporter.once(
         `a ${this.watchlist.owner} follows a ${target.constructor.name} that is in no filtered collection, so it sees nothing from there. ` +
