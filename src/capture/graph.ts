@@ -81,7 +81,7 @@ export class Graph {
 
   cut(stored: Stored): void {
     if (typeof stored !== "object" || stored.isCut) return;
-    stored.isCut = true;
+    stored.cut();
     const { link } = stored;
     const child = childOf(stored);
     if (link) {

@@ -31,7 +31,8 @@ export class Edge implements Item {
   /** Undefined for a reference. */
   value: Primitive | Node | undefined = undefined;
   link: Link | undefined = undefined;
-  isCut = false;
+  /** The patch in which it was made, or once it is cut, the complement of that. */
+  private stamp: number;
 
   constructor(
     readonly holder: Node,
@@ -39,9 +40,22 @@ export class Edge implements Item {
     public slot: number,
     /** The host's, if the value is an instance or a collection. */
     readonly tree: Tree | undefined,
-    /** The patch in which it was made. */
-    readonly tick: number,
-  ) {}
+    tick: number,
+  ) {
+    this.stamp = tick;
+  }
+
+  get tick(): number {
+    return this.isCut ? ~this.stamp : this.stamp;
+  }
+
+  get isCut(): boolean {
+    return this.stamp < 0;
+  }
+
+  cut(): void {
+    this.stamp = ~this.tick;
+  }
 }
 
 /** Stands for an instance wherever the state refers to it as an entity. Each client sees the entity, or nothing. */
