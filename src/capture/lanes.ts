@@ -45,7 +45,7 @@ export class LaneReader {
   /** What the lane's field holds right now. */
   liveValue(slot: number, lane: number): unknown {
     const { part, type, index, name } = this.table.layouts[slot].lanes[lane];
-    const source = part === 0 ? this.sources[slot] : undefined;
+    const source = this.sources[part]?.[slot];
     const quick = source === undefined ? undefined : readSource(source, index, name);
     if (quick !== undefined && quick !== null) return quick;
     const holder = this.holder(slot, part);

@@ -32,7 +32,8 @@ const NONE = 0;
 export class Records {
   readonly table = new IntList();
   readonly pieces = new Pieces();
-  private edits: Edit[] = [];
+  /** Kept only for a meter. V8 would otherwise take edits for long-lived, and make them in the old generation. */
+  private edits: Edit[] | undefined = undefined;
   /** The capture that all of this is from. */
   private capture = 0;
   private readonly byJournal = new Map<Journal, number>();
@@ -59,7 +60,7 @@ export class Records {
     if (this.capture === journals.capture) return;
     this.capture = journals.capture;
     if (this.byJournal.size > 0) this.byJournal.clear();
-    if (this.edits.length > 0) this.edits = [];
+    this.edits = this.format.meter && [];
     const { bySlot, bySlotWithLanes, usedSlots } = this;
     for (let i = 0; i < usedSlots.length; i++) bySlot[usedSlots.items[i]] = bySlotWithLanes[usedSlots.items[i]] = 0;
     usedSlots.length = 0;
@@ -77,7 +78,7 @@ export class Records {
   }
 
   editOf(record: number): Edit {
-    return this.edits[this.table.items[record + Encoded.Edit]];
+    return (this.edits as Edit[])[this.table.items[record + Encoded.Edit]];
   }
 
   of(journal: Journal | undefined): number {
@@ -192,7 +193,7 @@ export class Records {
     const record = table.length;
     table.push(time);
     table.push(pieces.end(start));
-    table.push(this.edits.push(edit) - 1);
+    table.push(this.edits ? this.edits.push(edit) - 1 : 0);
     table.push(isImplied ? 1 : 0);
     return record;
   }
