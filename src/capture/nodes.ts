@@ -12,7 +12,7 @@ import { ListMap } from "../tables/list-map.js";
 /** Spares most nodes their own empty arrays. Those are replaced, never edited. */
 export const NONE: never[] = [];
 
-/** A field's index, a map's key as bytes, or the host's position in a set. */
+/** A field's index, a map's key as bytes, the host's position in a set, or a number that ascends along an array. */
 export type Key = string | number;
 
 /** What fills a place, as writers see it. */
@@ -31,19 +31,31 @@ export class Edge implements Item {
   /** Undefined for a reference. */
   value: Primitive | Node | undefined = undefined;
   link: Link | undefined = undefined;
-  isCut = false;
-  /** In an array: ascends with the index. */
-  order = 0;
+  /** The patch in which it was made, or once it is cut, the complement of that. */
+  private stamp: number;
 
   constructor(
     readonly holder: Node,
-    readonly key: Key,
+    public key: Key,
     public slot: number,
     /** The host's, if the value is an instance or a collection. */
     readonly tree: Tree | undefined,
-    /** The patch in which it was made. */
-    readonly tick: number,
-  ) {}
+    tick: number,
+  ) {
+    this.stamp = tick;
+  }
+
+  get tick(): number {
+    return this.isCut ? ~this.stamp : this.stamp;
+  }
+
+  get isCut(): boolean {
+    return this.stamp < 0;
+  }
+
+  cut(): void {
+    this.stamp = ~this.tick;
+  }
 }
 
 /** Stands for an instance wherever the state refers to it as an entity. Each client sees the entity, or nothing. */
@@ -313,6 +325,8 @@ export class Branch {
   revision = 0;
   /** For an entity's branch: the revision that its `News` stand for. */
   announcedAt = -1;
+  /** Kept by `Snapshots`: how much of its last entry lies below the root. A change there makes it -1. */
+  bitsBelow = -1;
 
   constructor(readonly root: Node) {}
 }
