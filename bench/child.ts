@@ -28,7 +28,6 @@ export class Child {
     private readonly launch: Launch,
     heapMb = HEAP_MB,
   ) {
-    
     this.process = fork(compile(new URL("worker.ts", import.meta.url), launch.line), {
       execArgv: ["--expose-gc", `--max-old-space-size=${heapMb}`],
       env: { ...process.env, COLYSEUS_LINE: launch.line },

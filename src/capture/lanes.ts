@@ -10,6 +10,7 @@ import type { Node } from "./nodes.js";
 import type { Placement } from "./placement.js";
 
 const PREFETCHED = 64;
+const MAX_GUESSED_DEPTH = 8;
 
 /** Reads the numbers that the game wrote into the entity table. It visits no node unless a value is unusual. */
 export class LaneReader {
@@ -121,6 +122,12 @@ export class LaneReader {
     const { items } = this.writes.slots;
     let sum = 0;
     for (let i = from; i < to; i++) sum += touchSource(own[items[i]]) + touchSource(first?.[items[i]]);
+    const { table } = this;
+    // Long rings lie too far apart for the CPU to guess the next.
+    for (let i = from; table.depth > MAX_GUESSED_DEPTH && i < to; i++) {
+      const slot = items[i];
+      if (table.layouts[slot].lanes.length > 0) sum ^= table.history[table.codesAt(slot, table.hot[slot << 2] + 1)];
+    }
     consume(sum);
   }
 

@@ -5,6 +5,7 @@ import type { ExactLanes, Resumption } from "../frame/format.js";
 import type { FrameState } from "../frame/parts.js";
 import { fromBytes } from "../host/instances.js";
 import { type InterestClient, takesDatagrams } from "../host/room.js";
+import type { Ledger, Observed } from "../query/hooks.js";
 import { ClientReplica, type Holding } from "../replica/client-replica.js";
 import { Pace } from "../schedule/pace.js";
 import { ClientView } from "../visibility/client-view.js";
@@ -43,7 +44,7 @@ export interface ResumeState {
 }
 
 /** One connection to one state. */
-export class ClientConnection implements FrameState {
+export class ClientConnection implements FrameState, Observed {
   // What every frame reads comes first, so that it shares cache lines.
   /** The patch in which the room last listed this client as joined. */
   seenAt = -1;
@@ -55,6 +56,9 @@ export class ClientConnection implements FrameState {
   firstPacket = 0;
   packetsEnd = 0;
   bytes = 0;
+  turnoverStart = 0;
+  turnoverEnd = 0;
+  ledger: Ledger | undefined = undefined;
   eventBytes = 0;
   needsFullState = true;
   frames = 0;

@@ -14,11 +14,18 @@ export class Composer {
   /** For each packet of the patch, its first word and its end in bytes, in the builder's output. */
   readonly packets = new IntList();
 
-  constructor(private readonly stage: Stage) {}
+  /** If hooks need it: for each client, the slots that entered, and the complements of those that left. */
+  readonly turnover = new IntList();
+
+  constructor(
+    private readonly stage: Stage,
+    private readonly notesTurnover: boolean,
+  ) {}
 
   begin(): void {
     this.stage.builder.out.length = 0;
     this.packets.length = 0;
+    this.turnover.length = 0;
   }
 
   see(connection: ClientConnection): void {
@@ -61,6 +68,7 @@ export class Composer {
       datagrams?.commit(connection.frames);
     }
     connection.packetsEnd = packets.length;
+    if (this.notesTurnover) this.noteTurnover(connection);
     commitKnownList(stage, connection, builder.regroups);
     if (needsFullState) connection.endFullState();
     stage.audience.invalidate();
@@ -76,6 +84,16 @@ export class Composer {
     stats.entered = stage.plan.entering.length;
     stats.left = stage.sighting.leaving.length;
     stats.deferred = stage.plan.deferred;
+  }
+
+  private noteTurnover(connection: ClientConnection): void {
+    const { turnover } = this;
+    const { entering } = this.stage.plan;
+    const { leaving, slots } = this.stage.sighting;
+    connection.turnoverStart = turnover.length;
+    for (let i = 0; i < entering.length; i++) turnover.push(slots[entering.items[i]]);
+    for (let i = 0; i < leaving.length; i++) turnover.push(~connection.view.known.slot(leaving.items[i]));
+    connection.turnoverEnd = turnover.length;
   }
 
   /** For a client that gets no frame in this patch: keeps what it will need to catch up. */

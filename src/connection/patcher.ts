@@ -55,7 +55,7 @@ export class Patcher {
     private readonly hooks: Hooks | undefined,
   ) {
     this.connections = new Connections(stage, registry);
-    this.composer = new Composer(stage);
+    this.composer = new Composer(stage, !!hooks);
     this.sender = new Sender(stage, this.connections, this.composer.packets);
   }
 
@@ -82,7 +82,7 @@ export class Patcher {
     events.begin(world, connections.list);
     const encoded = performance.now();
     const seeingShare = this.composeAll(timing);
-    this.hooks?.observe(world, connections.list);
+    this.hooks?.observe(world, connections.list, this.composer.turnover.items);
     stage.index.forgetDisturbances();
     world.endPatch();
     const composed = performance.now();

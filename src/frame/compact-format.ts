@@ -15,6 +15,7 @@
  *   End
  */
 import type { Edit } from "../capture/edits.js";
+import { Row } from "../capture/entity-table.js";
 import type { Lens } from "../capture/lens.js";
 import { type Branch, branchOf, type Edge, type Entity, type Node } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
@@ -35,7 +36,8 @@ import { LAST_SPECIAL, UNSET } from "../protocol/scalar.js";
 import type { Table } from "../protocol/table.js";
 import type { Share } from "../replica/replicator.js";
 import type { Plan } from "../schedule/plan.js";
-import { grown } from "../tables/arrays.js";
+import { grown, type IntList } from "../tables/arrays.js";
+import { consume } from "../tables/prefetch.js";
 import { CompactRecords, writeBranchNumber, writeKey, writePath, writeScalar, writeStep } from "./compact-records.js";
 import { type ExactLanes, type Format, type Frame, payloadBits, type Recipient } from "./format.js";
 import { LaneWriter } from "./lane-writer.js";
@@ -47,6 +49,8 @@ import { Snapshots } from "./snapshots.js";
 
 /** An upper bound on an index, a slot or a handle. */
 const NUMBER_BITS = 2 * 22;
+
+const MAX_PREFETCHED = 128;
 
 export class CompactFormat implements Format {
   readonly predicts = true;
@@ -163,15 +167,33 @@ export class CompactFormat implements Format {
     out.write(departure === 0 ? 0 : 2 * departure - 1, departure === 0 ? 1 : 2);
   }
 
+  prefetch({ items, length }: IntList, slots: Int32Array): void {
+    const { absolutes, snapshots } = this;
+    const { table } = this.world;
+    const { rows, hot, history, serials, containers, layouts } = table;
+    const count = Math.min(length, MAX_PREFETCHED);
+    let sum = 0;
+    for (let i = 0; i < count; i++) {
+      const slot = slots[items[i]];
+      sum ^= absolutes[2 * slot] ^ rows[slot * Row.Stride] ^ rows[slot * Row.Stride + Row.AddedIn] ^ hot[slot << 2];
+      sum ^= snapshots.lastEntry(slot) ^ +(serials[slot] < 0) ^ +(containers[slot] === undefined) ^ layouts[slot].id;
+    }
+    for (let i = 0; i < count; i++) {
+      const slot = slots[items[i]];
+      sum ^= history[table.codesAt(slot, hot[slot << 2])] ^ snapshots.pieces.bits(snapshots.lastEntry(slot));
+    }
+    consume(sum);
+  }
+
   enter(slot: number, formerRow: number, isSurvivor: boolean): void {
     const { frame, meter } = this;
     const { out, recipient } = frame;
     const { table, graph } = this.world;
     const container = table.containers[slot];
     const layout = table.layouts[slot].id;
-    out.unary(Command.Enter);
     const isUsual = container === recipient.lastContainer && layout === recipient.lastLayout && formerRow < 0;
-    if (out.flag(!isUsual)) {
+    out.write((isUsual ? 0b01 : 0b11) << Command.Enter, Command.Enter + 2);
+    if (!isUsual) {
       if (out.flag(container !== recipient.lastContainer)) this.writeAddress(container);
       out.golomb(layout, SMALL_ORDER);
       if (out.flag(formerRow >= 0)) out.golomb(formerRow, INDEX_ORDER);

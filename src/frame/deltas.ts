@@ -2,6 +2,8 @@ import { type EntityTable, Hot, News, Row } from "../capture/entity-table.js";
 
 import { DeltaKey } from "../schedule/delta-keys.js";
 import { grown, IntList } from "../tables/arrays.js";
+import { consume } from "../tables/prefetch.js";
+import { Pair } from "../visibility/known-list.js";
 import type { Pieces } from "./pieces.js";
 
 export interface DeltaWriter {
@@ -122,4 +124,24 @@ export class Deltas {
     if (piece < 0) this.used.push(slot);
     return piece;
   }
+}
+
+/** Loads into the cache what encoding reads, for the rows at these positions of `due`. */
+export function prefetchRings(table: EntityTable, pairs: Int32Array, due: Int32Array, from: number, to: number): void {
+  const { history, rows, hot, layouts } = table;
+  const wrap = table.depth - 1;
+  let sum = 0;
+  for (let i = from; i < to; i++) sum ^= rows[Math.imul(pairs[due[i] << 2], Row.Stride)] ^ hot[pairs[due[i] << 2] << 2];
+  for (let i = from; i < to; i++) {
+    const slot = pairs[due[i] << 2];
+    const start = rows[Math.imul(slot, Row.Stride)];
+    const version = hot[slot << 2];
+    const gap = (version - pairs[(due[i] << 2) | Pair.Version]) | 0;
+    const { length } = layouts[slot].lanes;
+    if (length === 0) continue;
+    for (let age = 0; age < 5; age += 2) {
+      sum ^= history[(start + Math.imul((version - Math.imul(age, gap)) & wrap, length)) | 0];
+    }
+  }
+  consume(sum);
 }

@@ -4,8 +4,10 @@ import { DeltaKey, keyFor, maxGapOf } from "../schedule/delta-keys.js";
 import { listAwake, restBitOf } from "../schedule/pace.js";
 import { isTiered, tierAt } from "../schedule/tiers.js";
 import { IntList } from "../tables/arrays.js";
+import type { ClientView } from "../visibility/client-view.js";
 import { type KnownList, Pair, State, tierIn } from "../visibility/known-list.js";
 import { Verdict } from "../visibility/verdicts.js";
+import { Bulletin, prefetchRings } from "./deltas.js";
 import { spellOut, spellOutAll } from "./implied-versions.js";
 import type { FrameParts } from "./parts.js";
 import { copySteady, skipUnchanged } from "./steady-rows.js";
@@ -18,24 +20,24 @@ export class DueFinder {
   constructor(private readonly parts: FrameParts) {}
 
   /** Only a list that is `currentAt` this patch need not be itemized. `isPaced` says that rows may rest. */
-  find(known: KnownList, isItemized: boolean, isPaced: boolean): void {
-    const { plan, pieces, deltas, world, sighting } = this.parts;
+  find(view: ClientView, isItemized: boolean, isPaced: boolean): void {
+    const { plan, pieces, deltas, world, sighting, settings, distances } = this.parts;
+    const { known } = view;
     const { pairs, length } = known;
     const { hot } = world.table;
     const { leaving } = sighting;
     const { bulletins } = deltas;
     plan.clearUpdates(isItemized);
     this.personalRows.length = 0;
-    if (isItemized) spellOutAll(world.table, known, world.tick);
-    if (isPaced) {
-      const news = world.journals.changed.length > 0 ? hot : undefined;
-      const count = listAwake(known, sighting.verdictWords, news, restBitOf(world.tick), plan.due);
-      plan.delayedCount = length - count;
-      this.itemize(pairs, 0, count);
-      return;
-    }
     if (isItemized) {
-      this.itemize(pairs, 0, listChanged(pairs, hot, length, plan.due));
+      spellOutAll(world.table, known, world.tick);
+      const news = world.journals.changed.length > 0 ? hot : undefined;
+      const count = isPaced
+        ? listAwake(known, sighting.verdictWords, news, restBitOf(world.tick), plan.due)
+        : listChanged(pairs, hot, length, plan.due);
+      if (isPaced) plan.delayedCount = length - count;
+      if (isTiered(settings)) distances.measureRows(view, plan.due, count);
+      this.itemize(pairs, 0, count);
       return;
     }
     for (let row = 0, gone = 0; row < length; gone++, row++) {
@@ -49,15 +51,33 @@ export class DueFinder {
         }
         row = copySteady(pairs, bulletins, start, end, pieces.out.words, plan);
         if (row === start) {
-          spellOut(world.table, known, row, world.tick);
-          plan.due[plan.dueCount] = row++;
-          this.itemize(pairs, plan.dueCount, plan.dueCount + 1);
+          row = this.itemizeUnusual(known, start, end);
         } else {
           plan.addRun(start, row);
           plan.steadyCount += row - start;
         }
       }
     }
+  }
+
+  /** For the row `from`, and those after it up to the next that is in step. Returns that one, or else `to`. */
+  private itemizeUnusual(known: KnownList, from: number, to: number): number {
+    const { plan, world, deltas } = this.parts;
+    const { pairs } = known;
+    const { bulletins } = deltas;
+    const { due } = plan;
+    let count = plan.dueCount;
+    let row = from;
+    for (; row < to; row = skipUnchanged(pairs, bulletins, row + 1, to)) {
+      if ((pairs[row * Pair.Stride + Pair.State] & State.TrailMask) === DeltaKey.InStep) {
+        if (row > from && bulletins[pairs[row * Pair.Stride]] !== Bulletin.Unusual) break;
+        spellOut(world.table, known, row, world.tick);
+      }
+      due[count++] = row;
+    }
+    prefetchRings(world.table, pairs, due, plan.dueCount, count);
+    this.itemize(pairs, plan.dueCount, count);
+    return row;
   }
 
   /**
@@ -97,7 +117,9 @@ export class DueFinder {
         const tier = tierAt(tiers, distances[row], current);
         const { every } = tiers[tier];
         if (tier !== current) pairs[at + Pair.State] = state + ((tier - current) << State.TierShift);
-        const isTurn = every === 1 || ((tick + hot[entity + Hot.Phase]) | 0) % every === 0;
+        const turn = (tick + hot[entity | Hot.Phase]) | 0;
+        // A division takes as long as the rest of the loop.
+        const isTurn = ((every & (every - 1)) === 0 ? turn & (every - 1) : turn % every) === 0;
         // A row that rests may have slept through its tier's turn.
         const hasMissed = (state & State.Rest) !== 0 && tick - pairs[at | Pair.SentAt] >= every;
         const isOverdue = (state & State.IsOverdue) !== 0 || hasMissed;

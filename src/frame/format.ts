@@ -7,6 +7,7 @@ import type { ScalarValue } from "../protocol/scalar.js";
 import type { ClientReplica } from "../replica/client-replica.js";
 import type { Share } from "../replica/replicator.js";
 import type { Plan } from "../schedule/plan.js";
+import type { IntList } from "../tables/arrays.js";
 import type { ClientView } from "../visibility/client-view.js";
 import type { DeltaWriter } from "./deltas.js";
 import type { Meter } from "./meter.js";
@@ -85,6 +86,8 @@ export interface Format {
   selectBranch(out: BitWriter, isEntity: boolean, number: number): void;
   personal(edit: Edit): void;
   leave(row: number, slot: number, departure: Departure): void;
+  /** Loads into the cache what `enter` will read for these rows, whose slots `slots` has. */
+  prefetch?(rows: IntList, slots: Int32Array): void;
   /** `formerRow` is -1 unless the client has the instance under another key. */
   enter(slot: number, formerRow: number, isSurvivor: boolean, replaces: boolean): void;
   /** `isNew` says that the entity has just been written whole. */

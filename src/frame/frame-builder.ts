@@ -138,8 +138,10 @@ export class FrameBuilder implements Frame {
         if (entity.branch.entity !== entity) this.departed.set(entity.branch, leaving.items[i]);
       }
     }
-    this.indexes = grown(this.indexes, sighting.count);
+    if (sighting.count > this.indexes.length) this.indexes = grown(this.indexes, sighting.count);
     arrivals.length = 0;
+    if (length === 0) return;
+    this.parts.format.prefetch?.(plan.entering, slots);
     plan.entering.length = 0;
     let oldest = Infinity;
     for (let i = 0; i < length; i++) {

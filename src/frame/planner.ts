@@ -7,6 +7,7 @@ import { DeltaKey } from "../schedule/delta-keys.js";
 import { isTiered } from "../schedule/tiers.js";
 import { LONG_AGO, Pair, State } from "../visibility/known-list.js";
 import { Verdict } from "../visibility/verdicts.js";
+import { prefetchRings } from "./deltas.js";
 import { DueFinder } from "./due.js";
 import { readExactLanes } from "./exact-lanes.js";
 
@@ -52,12 +53,12 @@ export class Planner implements Prices {
     if (isTimed) readExactLanes(this.parts, client);
 
     const hasTiers = isTiered(settings);
-    if (hasTiers) this.parts.distances.measure(view);
+
     this.outOfView?.begin(client);
 
     const mayLeaveBehind = hasTiers || !!channel || !!this.outOfView;
     const isItemized = mayLeaveBehind || view.known.currentAt !== world.tick || pace.floor > 0 || !!format.meter;
-    this.dueFinder.find(view.known, isItemized, pace.floor > 0);
+    this.dueFinder.find(view, isItemized, pace.floor > 0);
     // A quiet frame puts each update in its place among the callbacks, and the stock wire does so for one with records.
     const joinsRecords = plan.recorded.length > 0 && (format.inlinesLanes || client.budget < Infinity);
     if (joinsRecords || plan.steadyCount + plan.dueCount <= MAX_ORDERED_UPDATES) this.itemize();
@@ -183,7 +184,7 @@ export class Planner implements Prices {
     plan.isItemized = true;
     // Those that it lists have been spelt out, and the others have not changed.
     if (plan.steadyCount === 0) return;
-    this.dueFinder.find(this.client.view.known, true, false);
+    this.dueFinder.find(this.client.view, true, false);
     this.findDeltas();
   }
 
@@ -191,6 +192,7 @@ export class Planner implements Prices {
     const { plan, deltas } = this.parts;
     const { pairs } = this.client.view.known;
     const { due, keys, dueCount, deltas: found } = plan;
+    if (this.client.pace.floor === 0) prefetchRings(this.parts.world.table, pairs, due, 0, dueCount);
     for (let i = 0; i < dueCount; i++) {
       if (found[i] === 0 && keys[i] !== DeltaKey.None) found[i] = deltas.find(pairs[due[i] * Pair.Stride], keys[i]);
     }

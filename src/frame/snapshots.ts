@@ -50,6 +50,11 @@ export class Snapshots {
     return entries[at] | 0;
   }
 
+  /** The piece that `entry` last gave for the slot, or 0. It may be out of date. */
+  lastEntry(slot: number): number {
+    return slot * Entry.Stride < this.entries.length ? this.entries[slot * Entry.Stride] | 0 : 0;
+  }
+
   branch(branch: Branch): number {
     const cached = this.others.get(branch);
     if (cached?.revision === branch.revision) return cached.piece;

@@ -5,6 +5,9 @@ import { type HostObject, pathReader } from "./instances.js";
 import type { Reporter } from "./report.js";
 
 const ENTITIES_PER_PATCH = 16;
+/** The mistake mostly shows at once. After these patches, only one in several is looked at. */
+const EAGER_PATCHES = 100;
+const LATER_INTERVAL = 16;
 /** Sums and differences of angles in radians stay below this. */
 const TWO_TURNS = 4 * Math.PI;
 const MAX_DEGREES = 360;
@@ -41,7 +44,7 @@ export class AngleWatch {
   }
 
   check(): void {
-    this.patch++;
+    if (++this.patch > EAGER_PATCHES && this.patch % LATER_INTERVAL !== 0) return;
     for (const field of this.fields) {
       const degrees = this.findDegrees(field);
       if (degrees === undefined) continue;

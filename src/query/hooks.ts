@@ -23,15 +23,24 @@ interface Call {
 }
 
 /** What the hooks have been told of one viewer. It outlives connections and states, so that each enter gets its leave. */
-class Ledger {
+export class Ledger {
   /** For each instance, how many of its entities are in view. */
   counts = new Map<object, number>();
-  /** The same entities as slots, which mean something only to this view. */
+  /** The same entities as slots, which mean something only to this view. Without a view they are out of date. */
   slots = new IntList();
   view: ClientView | undefined = undefined;
-  round = 0;
 
   constructor(readonly viewer: Viewer) {}
+}
+
+export interface Observed {
+  readonly view: ClientView;
+  readonly isHeldBack: boolean;
+  /** Set while its view is its known list, and the hooks have heard of all changes to that before this patch's. */
+  ledger: Ledger | undefined;
+  /** Where those are in the patch's turnover. */
+  readonly turnoverStart: number;
+  readonly turnoverEnd: number;
 }
 
 const MAX_MARK = 1 << 30;
@@ -49,7 +58,6 @@ export class Hooks {
   /** By slot: `mark` if it was in the view at hand, and one more if it still is. */
   private marks: Int32Array = new Int32Array(0);
   private mark = 0;
-  private round = 0;
 
   constructor(
     private readonly settings: HookSettings,
@@ -57,25 +65,18 @@ export class Hooks {
   ) {}
 
   /** Call when the frames are written, while deleted entities still have their slots. */
-  observe(world: World, connections: readonly { view: ClientView; isHeldBack: boolean }[]): void {
+  observe(world: World, connections: readonly Observed[], turnover: Int32Array): void {
     const { ledgers } = this;
-    this.round++;
     this.marks = grown(this.marks, world.table.entities.length);
     for (let i = 0; i < connections.length; i++) {
-      const { view, isHeldBack } = connections[i];
-      const ledger = this.ledgerOf(view.viewer);
-      ledger.round = this.round;
-      if (ledger.view === view && view.known.changedIn < world.tick && !isHeldBack && !view.retained) continue;
-      const slots = this.spare;
-      listInView(world.table, view, isHeldBack, slots);
-      if (ledger.view === view) this.compareSlots(world, ledger, slots);
-      else this.compareInstances(world, ledger, slots);
-      this.spare = ledger.slots;
-      ledger.slots = slots;
-      ledger.view = view;
+      const connection = connections[i];
+      const { ledger, isHeldBack, turnoverStart, turnoverEnd } = connection;
+      if (!ledger || isHeldBack) this.compare(world, connection);
+      else if (turnoverEnd > turnoverStart) this.follow(world, ledger, turnover, turnoverStart, turnoverEnd);
     }
     if (ledgers.size > connections.length) {
-      for (const ledger of ledgers.values()) if (ledger.round !== this.round) this.close(ledger);
+      const present = new Set(connections.map(({ view }) => view.viewer.sessionId));
+      for (const [sessionId, ledger] of ledgers) if (!present.has(sessionId)) this.close(ledger);
     }
     this.enqueue();
   }
@@ -106,6 +107,41 @@ export class Hooks {
     return ledger;
   }
 
+  /** Additions come first, so that an instance that moves to another key stays in view. */
+  private follow(world: World, ledger: Ledger, turnover: Int32Array, from: number, to: number): void {
+    ledger.view = undefined;
+    for (let i = from; i < to; i++) {
+      if (turnover[i] >= 0) this.add(world, ledger, turnover[i]);
+      else this.remove(world, ledger, ~turnover[i]);
+    }
+  }
+
+  private compare(world: World, connection: Observed): void {
+    const { view, isHeldBack } = connection;
+    const ledger = this.ledgerOf(view.viewer);
+    const slots = this.spare;
+    listInView(world.table, view, isHeldBack, slots);
+    if (ledger.view === view) this.compareSlots(world, ledger, slots);
+    else this.compareInstances(world, ledger, slots);
+    this.spare = ledger.slots;
+    ledger.slots = slots;
+    ledger.view = view;
+    connection.ledger = isHeldBack || view.retained ? undefined : ledger;
+  }
+
+  private add({ table }: World, { counts, viewer }: Ledger, slot: number): void {
+    const instance = table.instances[slot] as object;
+    if (increment(counts, instance)) this.noteEnter(viewer, instance);
+  }
+
+  private remove(world: World, { counts, viewer }: Ledger, slot: number): void {
+    const { table } = world;
+    const instance = table.instances[slot] as object;
+    if (!decrement(counts, instance)) return;
+    const isAlive = !table.hasDeleted || table.entity(slot).isAlive;
+    this.noteLeave(viewer, instance, isAlive ? "left" : reasonFor(world, instance));
+  }
+
   private compareSlots(world: World, ledger: Ledger, { items, length }: IntList): void {
     const { marks } = this;
     if (this.mark > MAX_MARK) {
@@ -114,29 +150,24 @@ export class Hooks {
     }
     this.mark += 2;
     const { mark } = this;
-    const { instances } = world.table;
-    const { counts, viewer } = ledger;
+
     const { items: former, length: formerLength } = ledger.slots;
     let same = 0;
     while (same < length && same < formerLength && items[same] === former[same]) same++;
     for (let i = same; i < formerLength; i++) marks[former[i]] = mark;
     let missing = formerLength - same;
-    // Additions come first, so that an instance that moves to another key stays in view.
     for (let i = same; i < length; i++) {
       if (marks[items[i]] === mark) {
         marks[items[i]] = mark + 1;
         missing--;
         continue;
       }
-      const instance = instances[items[i]] as object;
-      if (increment(counts, instance)) this.noteEnter(viewer, instance);
+      this.add(world, ledger, items[i]);
     }
     for (let i = same; missing > 0; i++) {
       if (marks[former[i]] !== mark) continue;
       missing--;
-      const instance = instances[former[i]] as object;
-      if (!decrement(counts, instance)) continue;
-      this.noteLeave(viewer, instance, world.table.entity(former[i]).isAlive ? "left" : reasonFor(world, instance));
+      this.remove(world, ledger, former[i]);
     }
   }
 

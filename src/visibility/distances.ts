@@ -18,6 +18,7 @@ const MAX_DIRECT_VIEWPOINTS = 4;
 /** Measures how far the known entities are, which only tiers and a tight budget ask. */
 export class Distances {
   private readonly reach: Reach;
+  private readonly hasLayers: boolean;
 
   constructor(
     private readonly world: World,
@@ -28,6 +29,7 @@ export class Distances {
     private readonly surveyor: GroupSurveyor,
   ) {
     this.reach = new Reach(settings);
+    this.hasLayers = world.collections.some(({ layer }) => layer !== undefined);
   }
 
   /** For the client at hand, unless it is done already. */
@@ -57,17 +59,18 @@ export class Distances {
     }
   }
 
-  /** For the first `count` of `rows` at least, unless they are followed. */
+  /** For the first `count` of `rows` at least. */
   measureRows(view: ClientView, rows: Int32Array, count: number): void {
-    const { viewpoints } = view.focus;
-    if (this.sighting.hasDistances || view.groups.length > 0 || viewpoints.length !== 1) {
+    const viewpoint = view.groups.length === 0 ? view.loneViewpoint : undefined;
+    if (!viewpoint || this.sighting.hasDistances || this.sighting.isMeasuredInRange) {
       this.measure(view);
       return;
     }
-    const { x, y, z, layer } = viewpoints[0];
+    const { x, y, z, layer } = viewpoint;
     const { pairs } = view.known;
-    const { distances } = this.sighting;
+    const { distances, verdicts } = this.sighting;
     const { places, layers } = this.world.table;
+    const { hasLayers } = this;
     for (let i = 0; i < count; i++) {
       const row = rows[i];
       const slot = pairs[row << 2];
@@ -75,8 +78,9 @@ export class Distances {
       const dx = places[at] - x;
       const dy = places[at | Place.Y] - y;
       const dz = places[at | Place.Z] - z;
-      const isOnLayer = layers[slot] === undefined || layers[slot] === layer;
-      distances[row] = isOnLayer ? Math.sqrt(dx * dx + dy * dy + dz * dz) - places[at | Place.Size] : Infinity;
+      const distance = Math.sqrt(dx * dx + dy * dy + dz * dz) - places[at | Place.Size];
+      const isOnLayer = !hasLayers || layers[slot] === undefined || layers[slot] === layer;
+      distances[row] = verdicts[row] === Verdict.Followed ? 0 : isOnLayer && distance < Infinity ? distance : Infinity;
     }
   }
 
