@@ -12,7 +12,7 @@ import { IntList } from "../tables/arrays.js";
 import { consume } from "../tables/prefetch.js";
 import { ArrayMirror } from "./array-mirror.js";
 import { hasPublicChanges } from "./edits.js";
-import { EntityTable, Hot, News } from "./entity-table.js";
+import { EntityTable, Hot, News, Row } from "./entity-table.js";
 import { Graph } from "./graph.js";
 import { Journals } from "./journals.js";
 import { LaneReader } from "./lanes.js";
@@ -204,7 +204,7 @@ export class World {
   private readQueue(queue: readonly Tree[], isEarly: boolean): void {
     const { changed } = this.journals;
     for (let i = 0; i < queue.length; i++) {
-      if (i % PREFETCHED === 0) prefetch(queue, i, Math.min(i + PREFETCHED, queue.length));
+      if (i % PREFETCHED === 0) prefetch(this.table, queue, i, Math.min(i + PREFETCHED, queue.length));
       for (let node = firstTwin(queue[i]); node; node = node.twin) {
         if (node.owner !== this.tracker.writes || !node.isAlive) continue;
         const { length } = changed;
@@ -296,7 +296,7 @@ export class World {
 }
 
 /** Loads what reading these trees will. With nothing else to do, the CPU waits for several at a time. */
-function prefetch(queue: readonly Tree[], from: number, to: number): void {
+function prefetch({ hot, rows }: EntityTable, queue: readonly Tree[], from: number, to: number): void {
   let sum = 0;
   for (let i = from; i < to; i++) sum += firstTwin(queue[i])?.values.length ?? 0;
   for (let i = from; i < to; i++) {
@@ -304,7 +304,9 @@ function prefetch(queue: readonly Tree[], from: number, to: number): void {
     const branch = node?.branch;
     if (!node || !branch?.entity) continue;
     const source = fieldSourceOf(node.instance);
-    sum += branch.revision + branch.entity.slot + +(source[source.length - 1] === node.values[node.values.length - 1]);
+    const { slot } = branch.entity;
+    sum ^= branch.revision ^ hot[slot * Hot.Stride] ^ rows[slot * Row.Stride + Row.Watchers];
+    sum ^= +(source[source.length - 1] === node.values[node.values.length - 1]);
   }
   consume(sum);
 }

@@ -308,7 +308,7 @@ export class FrameBuilder implements Frame {
     if (this.memberships.length > 0) this.addMemberships();
     timeline.sort();
     const { moments } = timeline;
-    const { meter } = format;
+    const meter = records.keepsEdits && format.meter;
     for (let i = 0, end = this.endOfTimeline(); i < end; i++) {
       const at = timeline.at(i);
       const step = moments[at];
@@ -360,7 +360,7 @@ export class FrameBuilder implements Frame {
     const end = global.endAt(first, time);
     this.seekGlobal(end);
     this.copier.flush();
-    if (!format.meter) global.copy(first, end, this.out);
+    if (!format.meter || !records.keepsEdits) global.copy(first, end, this.out);
     else for (let i = first; i < end; i++) format.writeRecord(this.out, records.editOf(global.records[i]), true);
   }
 

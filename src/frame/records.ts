@@ -77,6 +77,11 @@ export class Records {
     return bits;
   }
 
+  /** False if the meter was set in the middle of this patch. */
+  get keepsEdits(): boolean {
+    return this.edits !== undefined;
+  }
+
   editOf(record: number): Edit {
     return (this.edits as Edit[])[this.table.items[record + Encoded.Edit]];
   }
