@@ -65,6 +65,7 @@ class Oracle {
       for (const other of [unit.target, ...(unit.friends ?? [])]) assert.equal(other, other && held.get(other.name));
     }
     for (const { name, target } of this.inView) {
+      if (this.realm.movedHouses.has(target) && !this.inView.has(target)) continue;
       if (!target || living.includes(target)) assert.equal(held.get(name).target, held.get(target?.name));
     }
     this.instances = held;
@@ -173,6 +174,10 @@ onBothWires("everywhere and remember, against brute force", (open, wire) => {
             for (let i = 0; i < 40; i++) {
               step();
               wander();
+              for (const collection of COLLECTIONS) {
+                const unit = random.chance(0.3) && random.pick(realm.all(collection));
+                if (unit) realm.rekey(collection, unit);
+              }
               client.bufferedAmount = random.chance(0.15) ? 1e6 : 0;
               // The stock decoder never frees the cycles of references that an automatic one would leave behind.
               if (random.chance(0.02)) client.reconnect(wire === "schema" ? "manual" : "automatic");

@@ -207,6 +207,28 @@ onBothWires("everywhere", (open, wire) => {
       assert.deepEqual([keysOf(client.state.others), copy.plan], [["o", "shot"], "fire"]);
     });
 
+    quietly(`brings a required entity of ${name} at once, although it has changed its key`, () => {
+      for (const patchesSince of units.remember ? [0, 3] : [0]) {
+        const requires = ({ owner }) => owner;
+        const { state, unit, client, look, copy } = scene(open, units, {
+          collections: { units, others: { requires } },
+        });
+        unit.tiles.push(1);
+        look(0);
+        look(FAR, 2);
+        state.units.delete("a");
+        state.units.set("b", unit);
+        for (let patch = 0; patch <= patchesSince; patch++) {
+          unit.assign({ score: 5 + patch, plan: `plan ${patch}` }).tiles.push(patch);
+          if (patch === patchesSince) put(state.others, "shot", Unit, { x: FAR, owner: unit });
+          look(FAR);
+        }
+        assert.deepEqual(client.state.toJSON(), state.toJSON());
+        assert.equal(client.state.others.get("shot").owner, copy);
+        if (wire === "compact") assert.ok(interestOf(client.room).inView(copy));
+      }
+    });
+
     quietly(`brings an entity of ${name} back by a group's eyes, and not by hysteresis or slow steps`, () => {
       const { unit, room, viewer, look } = scene(open, units);
       const eye = { x: 0, y: 0 };

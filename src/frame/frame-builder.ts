@@ -169,8 +169,10 @@ export class FrameBuilder implements Frame {
         this.addRecords(records.of(replica.journalOf(branch)), ~this.numberOf(branch));
     }
     if (plan.transfers.size > 0) {
-      for (const row of plan.transfers.values())
-        this.addRecords(records.of(replica.journalOf(this.entityAt(row).branch)), row);
+      for (const row of plan.transfers.values()) {
+        if (!this.outOfView?.updatesListed(row))
+          this.addRecords(records.of(replica.journalOf(this.entityAt(row).branch)), row);
+      }
     }
 
     const isQuiet =

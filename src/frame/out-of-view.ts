@@ -65,6 +65,7 @@ export class OutOfView {
     }
     for (const retainee of retained.awake) {
       const { entity, isKnown, isOut, wasOut, lens } = retainee;
+      if (retainee.returnsElsewhere) this.prepareMove(retainee);
       if (!isKnown || (!isOut && !wasOut)) continue;
       const row = sighting.rowOf(entity.slot);
       if (!lens && isOut !== wasOut) this.switchRemembered(retainee, row);
@@ -92,7 +93,9 @@ export class OutOfView {
       const lags = (view.known.get(row, Pair.State) & State.Lags) !== 0;
       sighting.verdicts[row] = this.verdicts[i];
       if (!lens) {
-        if (news !== 0 && !lags) plan.postponed.push(row);
+        // A deleted one has no news of its own, but its instance may live on under another key.
+        const hasChanged = entity.isAlive ? news !== 0 : !!replica.journalOf(entity.branch);
+        if (hasChanged && !lags) plan.postponed.push(row);
         if (lags && world.tick % PRUNE_PATCHES === 0) pruneJournal(replica.backlogs.get(entity.branch));
         continue;
       }
@@ -134,6 +137,7 @@ export class OutOfView {
       const { entity, lens, isOut, wasOut } = retainee;
       if (!lens) continue;
       this.catchUp(retainee, row);
+      if (!retainee.isKnown) continue;
       retainee.lanes = this.far.copyOf(entity.slot);
       known.pairs[row * Pair.Stride + Pair.SentAt] = world.tick;
       if (isOut === wasOut) continue;
@@ -157,6 +161,27 @@ export class OutOfView {
   private setIdleVerdicts(verdict: Verdict): void {
     const { items, length } = (this.client.view.retained as Retained).idleRows;
     scatterValue(this.parts.sighting.verdicts, items, length, verdict);
+  }
+
+  /** Makes the client's copy whole, so that the entry under the new key can take it over. That brings the lanes. */
+  private prepareMove(retainee: Retainee): void {
+    const { replicator, sighting } = this.parts;
+    const { replica } = this.client;
+    const { entity, lens } = retainee;
+    if (!lens) {
+      replicator.freezer.thaw(replica, entity.branch);
+      return;
+    }
+    const records = [...this.far.ofListed(replica.journalOf(entity.branch), lens), ...this.far.ofReveal(entity, lens)];
+    retainee.isOut = false;
+    this.accept({ retainee, row: sighting.rowOf(entity.slot), lanes: 0, records, closing: NO_PIECES });
+    // The entry says that it is in view.
+    retainee.wasOut = false;
+  }
+
+  /** Whether this frame's records for the row come from here. */
+  updatesListed(row: number): boolean {
+    return this.updates.some((update) => update.row === row && !!update.retainee.lens);
   }
 
   private switchRemembered(retainee: Retainee, row: number): void {

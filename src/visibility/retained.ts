@@ -28,6 +28,8 @@ export class Retainee {
   lanes: LaneCopy | undefined = undefined;
   /** The patch since which the budget has put off its update. */
   waitsSince = Infinity;
+  /** Whether it leaves while out of view, and its instance comes into view under another key. */
+  returnsElsewhere = false;
   /** Its place on the shelf, or -1. */
   shelvedAt = -1;
 

@@ -244,6 +244,8 @@ export class Retainer {
   private drop(retained: Retained, retainee: Retainee, isEvicted: boolean): void {
     const { slot } = retainee.entity;
     this.sighting.verdicts[this.sighting.rowOf(slot)] = Verdict.OutOfRange;
+    const heir = retainee.entity.branch.entity;
+    retainee.returnsElsewhere = retainee.wasOut && this.mayEnter(heir) && !retained.isOutOfView(heir.slot);
     retainee.isKnown = false;
     retained.bySlot.delete(slot);
     retained.inView.delete(retainee);
@@ -253,11 +255,11 @@ export class Retainer {
     if (retainee.wasOut || isEvicted) retained.dropped.set(slot, isEvicted);
   }
 
-  /** An instance that moves to another key stays the same only if it is in view at both. Else it enters a patch later. */
+  /** An instance that moves to another key stays the same only if it is in view there. Else it enters a patch later. */
   private delayMove(retained: Retained, slot: number): void {
     const { sighting } = this;
     const { entity } = this.world.table.entity(slot).branch;
-    if (!this.mayEnter(entity) || !(retained.dropped.has(slot) || retained.isOutOfView(entity.slot))) return;
+    if (!this.mayEnter(entity) || !retained.isOutOfView(entity.slot)) return;
     const row = sighting.rowOf(entity.slot);
     (sighting.verdicts[row] === Verdict.Waiting ? sighting.candidates : sighting.urgent).remove(row);
     sighting.verdicts[row] = Verdict.OutOfRange;

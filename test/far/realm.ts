@@ -34,6 +34,8 @@ export function collectionsWith(every = 1) {
 export class Realm {
   /** By item: "edit" or "trade", whichever came first. */
   #fates = new WeakMap();
+  /** A client may remember one under its old key, and references lead to the new one. */
+  movedHouses = new Set();
 
   /** On the stock wire a remembered entity's item stays current once another has it in view, so there no item has both fates. */
   constructor(
@@ -59,9 +61,23 @@ export class Realm {
 
   remove(collection, unit) {
     const holder = this.state[collection];
-    if (holder instanceof schema.MapSchema) holder.delete(unit.name);
+    if (holder instanceof schema.MapSchema) holder.delete(this.#keyOf(holder, unit));
     else if (this.kind === "set") holder.delete(unit);
     else holder.splice(holder.indexOf(unit), 1);
+  }
+
+  /** To another key of its map. Its name stays. */
+  rekey(collection, unit) {
+    const holder = this.state[collection];
+    if (!(holder instanceof schema.MapSchema)) return;
+    const key = this.#keyOf(holder, unit);
+    if (collection === "houses") this.movedHouses.add(unit);
+    holder.delete(key);
+    holder.set(`${key}+`, unit);
+  }
+
+  #keyOf(map, unit) {
+    return [...map.keys()].find((key) => map.get(key) === unit);
   }
 
   changeListed(unit, random, mayCreate = true) {
