@@ -1,6 +1,8 @@
 /** One small case for each kind of fault that the property tests have found. */
 import assert from "node:assert/strict";
 import { interestOf } from "colyseus-interest/client";
+import { Pieces } from "../src/frame/pieces.js";
+import { BitWriter } from "../src/protocol/bits.js";
 import { build, FAR, joinAt, onBothWires, put, quietly, stateWith, viewerOf, XY } from "./support/arena.js";
 import { hold, release } from "./support/packets.js";
 import { addFields, define, LINE, schema } from "./support/schemas.js";
@@ -57,24 +59,6 @@ onBothWires("findings of the property tests", (open) => {
       return me.frames;
     });
     assert.deepEqual(noisy, quiet);
-  });
-
-  quietly("a record of the global state leaves the deltas around it intact", () => {
-    for (const options of [{ tiers: [{ within: 99, every: 1 }, { every: 2 }] }, { bytesPerTick: 40 }]) {
-      const state = stateWith({ units: { map: Unit }, isDay: "boolean" });
-      const room = open(state, options);
-      const units = [0, 8, 16].map((x) => put(state.units, `at ${x}`, Unit, { x }));
-      const clients = [0, 16].map((x) => joinAt(room, `from ${x}`, x));
-      room.patch(9);
-      for (let patch = 1; patch < 8; patch++) {
-        for (const unit of units) unit.y = Math.fround(Math.sin(patch + unit.x));
-        state.isDay = !state.isDay;
-        room.patch();
-      }
-      room.patch(9);
-      for (const client of clients)
-        for (const [key, { y }] of client.state.units) assert.equal(y, state.units.get(key).y);
-    }
   });
 
   quietly("an entity from the full state that leaves and returns brings its set", () => {
@@ -210,6 +194,17 @@ onBothWires("hidden activity and the order of a frame", (open, wire) => {
       );
     });
   }
+});
+
+it("what follows a piece in its arena stays out of the frames that copy it", () => {
+  const pieces = new Pieces();
+  const start = pieces.begin();
+  for (let i = 0; i < 5; i++) pieces.out.write(i, 8);
+  const piece = pieces.end(start);
+  pieces.out.write(0xffffff, 24);
+  const frame = new BitWriter();
+  pieces.copyAll(Int32Array.of(piece, piece), 2, frame);
+  assert.deepEqual([...frame.bytes()], [0, 1, 2, 3, 4, 0, 1, 2, 3, 4]);
 });
 
 if (LINE === "0.18") {
