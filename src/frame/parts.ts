@@ -1,3 +1,4 @@
+import type { Branch, Entity } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import type { Replicator } from "../replica/replicator.js";
 import type { Pace } from "../schedule/pace.js";
@@ -10,7 +11,7 @@ import type { Sighting } from "../visibility/sighting.js";
 import type { DatagramChannel } from "./datagram-channel.js";
 import type { Datagrams } from "./datagrams.js";
 import type { Deltas } from "./deltas.js";
-import type { Format, Recipient } from "./format.js";
+import type { Format, Frame, Recipient } from "./format.js";
 import type { Pieces } from "./pieces.js";
 import type { Records } from "./records.js";
 
@@ -41,4 +42,15 @@ export interface FrameState extends Recipient {
   sentRadius: number;
   /** The patch in which its known list was last regrouped. */
   regroupedIn: number;
+}
+
+/** The frame that is being written, as the parts of its builder see it. */
+export interface OpenFrame extends Frame {
+  readonly recipient: FrameState;
+  /** Whether the client gets the branch whole in this frame, and whether that has been written yet. */
+  isArriving(branch: Branch): boolean;
+  isIntroduced(branch: Branch): boolean;
+  entityAt(row: number): Entity;
+  /** `replaces` says that it takes the key of the entity that has just left. */
+  writeEntry(row: number, replaces: boolean): void;
 }

@@ -1,0 +1,86 @@
+import { DeltaKey } from "../schedule/delta-keys.js";
+import { Pair, State } from "../visibility/known-list.js";
+import type { OutOfView } from "./out-of-view.js";
+import type { FrameParts, OpenFrame } from "./parts.js";
+import type { Planner } from "./planner.js";
+import { Encoded } from "./records.js";
+import { MAX_ORDERED_UPDATES, Step, type Timeline } from "./timeline.js";
+
+/** Puts the public records that a client lacks on its frame's timeline, apart from the global state's. */
+export class RecordLister {
+  constructor(
+    private readonly parts: FrameParts,
+    private readonly planner: Planner,
+    private readonly outOfView: OutOfView | undefined,
+    private readonly timeline: Timeline,
+    private readonly frame: OpenFrame,
+  ) {}
+
+  list(): void {
+    const { plan, records, world, format } = this.parts;
+    const { replica, view } = this.frame.recipient;
+    const changedBranches =
+      replica.changedBranches.length > 1 ? [...new Set(replica.changedBranches)] : replica.changedBranches;
+    for (let i = 0; i < changedBranches.length; i++) {
+      const branch = changedBranches[i];
+      if (replica.branches.has(branch) && !this.frame.isArriving(branch))
+        this.addRecords(records.of(replica.journalOf(branch)), ~this.frame.numberOf(branch));
+    }
+    if (plan.transfers.size > 0) {
+      for (const row of plan.transfers.values()) {
+        if (!this.outOfView?.updatesListed(row))
+          this.addRecords(records.of(replica.journalOf(this.frame.entityAt(row).branch)), row);
+      }
+    }
+
+    const isQuiet =
+      plan.steadyCount + plan.dueCount <= MAX_ORDERED_UPDATES && replica.baseline === world.journals.sealed;
+    if (!isQuiet && !format.inlinesLanes) {
+      const { items, length } = plan.recorded;
+      const { pairs } = view.known;
+      const isCurrent = replica.backlogs.size === 0 && replica.baseline <= world.journals.sealed;
+      for (let i = 0; i < length; i++) {
+        const row = items[i];
+        this.addRecords(isCurrent ? records.ofEntity(pairs[row * Pair.Stride]) : this.planner.recordsAt(row), row);
+      }
+      return;
+    }
+    for (let i = 0, next = 0; i < plan.dueCount && (isQuiet || next < plan.recorded.length); i++) {
+      const row = plan.due[i];
+      const hasRecords = next < plan.recorded.length && plan.recorded.items[next] === row;
+      if (hasRecords) next++;
+      const whole = isQuiet || hasRecords ? this.recordsWithLanes(i, view.known.slot(row)) : undefined;
+      if (whole !== undefined || hasRecords) this.addRecords(whole ?? this.planner.recordsAt(row), row);
+    }
+  }
+
+  /** For an entity whose delta is this patch's own, so that its numbers can fire where stock's would. */
+  private recordsWithLanes(position: number, slot: number): number | undefined {
+    const { plan, records, world, format } = this.parts;
+    const { view, replica } = this.frame.recipient;
+    const key = plan.keys[position];
+    const lags =
+      (view.known.get(plan.due[position], Pair.State) & State.Lags) !== 0 || replica.baseline > world.journals.sealed;
+    const isCurrent = (key & DeltaKey.GapMask) === 1 && world.table.changedLanes(slot, world.tick) !== 0;
+    if (plan.deltas[position] === 0 || lags || !isCurrent) return undefined;
+    const whole = records.ofEntityWithLanes(slot);
+    if (format.inlinesLanes) {
+      plan.deltas[position] = 0;
+      return whole;
+    }
+    const bits = records.bits(whole);
+    if (bits > plan.spareBits) return undefined;
+    plan.spareBits -= bits;
+    return whole;
+  }
+
+  /** `number` is an entity's row, or the complement of a handle. */
+  private addRecords(run: number, number: number): void {
+    const { items } = this.parts.records.table;
+    // A change that comes to nothing does not count, or hidden activity could alter the entity's claim on a budget.
+    if (number >= 0 && items[run] > 0)
+      this.frame.recipient.view.known.pairs[number * Pair.Stride + Pair.SentAt] = this.parts.world.tick;
+    for (let at = run + 1, last = run + items[run]; at <= last; at++)
+      this.timeline.add(Step.Record, items[items[at] + Encoded.Time], number, items[at]);
+  }
+}

@@ -1,0 +1,209 @@
+import { type Content, type Edit, valueIn } from "../capture/edits.js";
+import { branchOf, type Journal, type Node } from "../capture/nodes.js";
+import { Departure } from "../protocol/constants.js";
+import { IntList } from "../tables/arrays.js";
+import { Sorter } from "../tables/sort.js";
+import { JoinedRecords } from "./joined-records.js";
+import type { FrameParts, OpenFrame } from "./parts.js";
+import { RecordCopier } from "./record-copier.js";
+import { Encoded } from "./records.js";
+import { END_OF_PATCH, Moment, Step, type Timeline, timeOfEdit } from "./timeline.js";
+
+/** Writes what the game did, in the game's order, and last whatever had to wait for the node that it names. */
+export class TimelineWriter {
+  private readonly copier: RecordCopier;
+  private readonly sorter = new Sorter();
+  private readonly joined = new Map<Journal, JoinedRecords>();
+  /** The rows of the game's own additions and deletions. */
+  private readonly memberships = new IntList();
+  private late: (Edit | number)[] = [];
+  private global: JoinedRecords | undefined = undefined;
+  /** The first of those that is not written yet, and its time. */
+  private nextGlobal = 0;
+  private nextGlobalTime = 0;
+
+  constructor(
+    private readonly parts: FrameParts,
+    private readonly timeline: Timeline,
+    private readonly frame: OpenFrame,
+  ) {
+    this.copier = new RecordCopier(frame.out, parts.records, parts.format);
+  }
+
+  /** Call whenever the pieces are cleared. */
+  clear(): void {
+    if (this.joined.size > 0) this.joined.clear();
+  }
+
+  begin(): void {
+    const global = this.frame.recipient.replica.journalOf(this.parts.world.global);
+    this.timeline.length = 0;
+    this.memberships.length = 0;
+    this.global = global && this.joinedRecordsOf(global);
+    this.seekGlobal(0);
+  }
+
+  /** For an entity that the game has just added to a map, or deleted from one. */
+  addMembership(row: number): void {
+    this.memberships.push(row);
+  }
+
+  /** Writes the entry now, or else once the client has its collection. */
+  enter(row: number, isLate: boolean): void {
+    if (this.canEnter(row, isLate)) this.frame.writeEntry(row, false);
+    else this.late.push(row);
+  }
+
+  write(): void {
+    const { timeline } = this;
+    const { world, replicator } = this.parts;
+    const { edits } = replicator;
+    for (let i = 0; i < edits.length; i++) timeline.add(Step.Edit, timeOfEdit(world, edits[i]), 0, i);
+    if (timeline.length > 0 || this.memberships.length > 0) this.writeTimeline();
+    if (this.nextGlobalTime <= END_OF_PATCH) this.writeGlobal(END_OF_PATCH);
+    if (this.late.length > 0) this.writeLate();
+  }
+
+  private joinedRecordsOf(journal: Journal): JoinedRecords {
+    const { records } = this.parts;
+    let joined = this.joined.get(journal);
+    if (!joined) {
+      joined = new JoinedRecords(records, records.of(journal));
+      this.joined.set(journal, joined);
+    }
+    return joined;
+  }
+
+  /** Stock fires a map's callbacks together, at its first change. Only the changes that the client gets may count. */
+  private addMemberships(): void {
+    const { memberships, sorter, timeline } = this;
+    const { knownCount } = this.parts.sighting;
+    const firsts = new Map<Node, number>();
+    for (let i = 0; i < memberships.length; i++) {
+      const { container, time, rank } = this.frame.entityAt(memberships.items[i]);
+      firsts.set(container, Math.min(time, firsts.get(container) ?? time));
+      // A key is free before it is taken again.
+      sorter.setKey(i, 2 * rank + +(memberships.items[i] >= knownCount));
+    }
+    sorter.sort(memberships);
+    for (let i = 0; i < memberships.length; i++) {
+      const row = memberships.items[i];
+      timeline.add(
+        row < knownCount ? Step.Leave : Step.Enter,
+        firsts.get(this.frame.entityAt(row).container) as number,
+        row,
+        0,
+      );
+    }
+  }
+
+  private writeTimeline(): void {
+    const { timeline, copier } = this;
+    const { out } = this.frame;
+    const { format, records, replicator } = this.parts;
+    if (this.memberships.length > 0) this.addMemberships();
+    timeline.sort();
+    const { moments } = timeline;
+    const meter = records.keepsEdits && format.meter;
+    for (let i = 0, end = this.endOfTimeline(); i < end; i++) {
+      const at = timeline.at(i);
+      const step = moments[at];
+      const number = moments[at | Moment.Number];
+      const subject = moments[at | Moment.Subject];
+      if (moments[at | Moment.Time] >= this.nextGlobalTime) this.writeGlobal(moments[at | Moment.Time]);
+      if (step === Step.Record && !meter) {
+        copier.add(number, subject);
+        continue;
+      }
+      copier.flush();
+      if (step === Step.Record) {
+        format.selectBranch(out, number >= 0, number >= 0 ? number : ~number);
+        format.writeRecord(out, records.editOf(subject), false);
+      } else if (step === Step.Edit) {
+        if (!this.tryEdit(replicator.edits[subject], false)) this.late.push(replicator.edits[subject]);
+      } else if (step === Step.Enter) {
+        this.enter(number, false);
+      } else {
+        const isFollowed = i + 1 < end && moments[timeline.at(i + 1)] === Step.Enter;
+        const next = isFollowed ? moments[timeline.at(i + 1) | Moment.Number] : -1;
+        const isReplaced =
+          next >= 0 && this.frame.entityAt(next).replaced === this.frame.entityAt(number) && this.canEnter(next, false);
+        format.leave(number, this.frame.entityAt(number).slot, isReplaced ? Departure.Replaced : Departure.Deleted);
+        if (isReplaced) this.frame.writeEntry(next, ++i > 0);
+      }
+    }
+    copier.flush();
+  }
+
+  /** Numbers that no record places fire last, in the order of the known list. Records that say no more are left out. */
+  private endOfTimeline(): number {
+    const { moments } = this.timeline;
+    const { items } = this.parts.records.table;
+    let end = this.timeline.length;
+    for (let row = END_OF_PATCH; end > 0; end--) {
+      const at = this.timeline.at(end - 1);
+      if (moments[at] !== Step.Record || items[moments[at + Moment.Subject] + Encoded.IsImplied] === 0) break;
+      if (moments[at + Moment.Number] >= row || (this.global?.times.at(-1) ?? 0) > moments[at + Moment.Time]) break;
+      row = moments[at + Moment.Number];
+    }
+    return end;
+  }
+
+  private writeGlobal(time: number): void {
+    const { format, records } = this.parts;
+    const global = this.global as JoinedRecords;
+    const first = this.nextGlobal;
+    const end = global.endAt(first, time);
+    this.seekGlobal(end);
+    this.copier.flush();
+    if (!format.meter || !records.keepsEdits) global.copy(first, end, this.frame.out);
+    else for (let i = first; i < end; i++) format.writeRecord(this.frame.out, records.editOf(global.records[i]), true);
+  }
+
+  private seekGlobal(next: number): void {
+    const times = this.global?.times;
+    this.nextGlobal = next;
+    this.nextGlobalTime = times && next < times.length ? times[next] : END_OF_PATCH + 1;
+  }
+
+  private writeLate(): void {
+    while (this.late.length > 0) {
+      const waiting = this.late;
+      this.late = [];
+      for (const item of waiting) {
+        if (typeof item === "number") this.enter(item, true);
+        else if (!this.tryEdit(item, true)) this.late.push(item);
+      }
+      if (this.late.length === waiting.length) {
+        this.late = [];
+        throw new Error("A frame names a node that its client does not hold.");
+      }
+    }
+  }
+
+  /** Whether the client has the node at this point of the frame. `isLate` says that all records are written. */
+  private isPresent(node: Node, isLate: boolean): boolean {
+    const branch = branchOf(node);
+    if (this.frame.isArriving(branch)) return this.frame.isIntroduced(branch);
+    return isLate || node.bornAt < (this.frame.recipient.replica.journalOf(branch)?.opensAt ?? Infinity);
+  }
+
+  private tryEdit(edit: Edit, isLate: boolean): boolean {
+    const { holder, changes, rewrite } = edit;
+    if (!this.isPresent(holder, isLate) || rewrite?.after.some(this.hasYetToEnter, this)) return false;
+    for (let i = 0; i < changes.length; i++) if (this.hasYetToEnter(changes[i].next)) return false;
+    this.parts.format.personal(edit);
+    return true;
+  }
+
+  private hasYetToEnter(content: Content): boolean {
+    const value = valueIn(content);
+    return typeof value === "object" && !!value.branch?.entity && !(this.frame.numberOf(value.branch) >= 0);
+  }
+
+  private canEnter(row: number, isLate: boolean): boolean {
+    const { world, sighting } = this.parts;
+    const container = world.table.containers[sighting.slots[row]];
+    return container === this.frame.recipient.lastContainer || this.isPresent(container, isLate);
+  }
+}
