@@ -10,6 +10,7 @@ import {
   type Node,
   type Stored,
 } from "./nodes.js";
+import { TextLog } from "./text-log.js";
 
 /** Keeps what changed nodes held before, for as long as some client still holds that. */
 export class Journals {
@@ -17,17 +18,32 @@ export class Journals {
   capture = 0;
   /** The last capture whose changes have all been sent on. */
   sealed = 0;
-  /** The branches that changed since then. */
+  /** The branches that changed since then, apart from those whose one change is in `texts`. */
   readonly changed: Branch[] = [];
+  readonly texts = new TextLog();
   /** While set, changes reach only the clients that get the node from now on. */
   isSilent = false;
   private kept: Branch[] = [];
 
   /** The journal of a client that got the branch's changes up to this capture, if there have been any since. */
   since(branch: Branch, capture: number): Journal | undefined {
+    if (branch.entity !== undefined) this.takeOverText(branch);
     const { journals } = branch;
     for (let i = 0; i < journals.length; i++) if (journals[i].opensAt > capture) return journals[i];
     return undefined;
+  }
+
+  /** Whether the branch has changed in this patch. */
+  hasChanged(branch: Branch): boolean {
+    this.takeOverText(branch);
+    return branch.changedIn === this.sealed;
+  }
+
+  /** Moves the logged changes of the branches that have journals into those. */
+  takeOverTexts(): void {
+    if (this.texts.slots.length === 0) return;
+    for (let i = 0; i < this.changed.length; i++) this.takeOverText(this.changed[i]);
+    for (let i = 0; i < this.kept.length; i++) this.takeOverText(this.kept[i]);
   }
 
   /** Call before a change to a field, a keyed item or one index of an array. */
@@ -111,6 +127,7 @@ export class Journals {
   seal(): void {
     const formerSeal = this.sealed;
     this.sealed = this.capture;
+    this.texts.clear();
     if (this.changed.length === 0 && this.kept.length === 0) return;
     const branches = this.changed;
     for (const branch of this.kept) if (branch.changedIn !== formerSeal) branches.push(branch);
@@ -118,6 +135,16 @@ export class Journals {
     for (let i = 0; i < branches.length; i++) if (dropUnused(branches[i])) kept.push(branches[i]);
     this.kept = kept;
     this.changed.length = 0;
+  }
+
+  private takeOverText({ entity, root }: Branch): void {
+    const { texts, isSilent } = this;
+    const entry = entity?.isAlive ? texts.entryOf(entity.slot) : -1;
+    if (!entity || entry < 0) return;
+    texts.withdraw(entity.slot);
+    this.isSilent = false;
+    this.notePrevious(root, texts.indexes.items[entry], texts.previous[entry]);
+    this.isSilent = isSilent;
   }
 
   private add(branch: Branch, opensAt: number): Journal {

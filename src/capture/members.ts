@@ -22,6 +22,7 @@ import {
 } from "./nodes.js";
 import type { Parts } from "./parts.js";
 import type { Placement } from "./placement.js";
+import type { TextReader } from "./texts.js";
 import { twinsOf } from "./twins.js";
 
 export interface MemberParts {
@@ -30,6 +31,7 @@ export interface MemberParts {
   layouts: Layouts;
   table: EntityTable;
   lanes: LaneReader;
+  texts: TextReader;
   parts: Parts;
   placement: Placement;
   graph: Graph;
@@ -189,7 +191,7 @@ export class Members {
   }
 
   private remove(entity: Entity, identity: unknown): void {
-    const { tracker, table, lanes, placement, graph } = this.world;
+    const { tracker, table, lanes, texts, placement, graph } = this.world;
     const { root } = entity.branch;
     entity.isAlive = false;
     entity.replaced = undefined;
@@ -198,6 +200,7 @@ export class Members {
     table.remove(entity);
     table.hot[entity.slot * Hot.Stride + Hot.News] = 0;
     lanes.release(entity.slot);
+    texts.release(entity.slot);
     placement.invalidate(entity.slot);
     graph.references.removeEntity(entity);
     graph.orphans.push(root);

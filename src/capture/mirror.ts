@@ -24,7 +24,7 @@ export class Mirror {
 
   /** Returns whether it has read primitives and nothing else, which leaves nothing to follow up. */
   readFields(node: Node, isWhole: boolean): boolean {
-    const { laneBits } = node;
+    const { writeBits } = node;
     const { fields } = node.shape;
     const logged = isWhole ? undefined : loggedIndexes(node.tree);
     // The order seldom changes, and keeping each new list would promote it to the old generation.
@@ -34,10 +34,13 @@ export class Mirror {
     for (let i = 0; i < (logged ?? fields).length; i++) {
       const type = fields[logged ? logged[i] : i];
       if (!type) continue;
-      const lane = laneBits?.[type.index] ?? 0;
-      if (lane !== 0 && node.entity?.isAlive) this.world.writes.mark(node.entity.slot, lane);
-      if (lane === 0) this.readField(node, type);
-      hasRead ||= lane === 0;
+      const bit = writeBits?.[type.index] ?? 0;
+      const entity = bit !== 0 && node.entity?.isAlive ? node.entity : undefined;
+      if (bit === 0 || (bit < 0 && (isWhole || !entity))) {
+        this.readField(node, type);
+        hasRead = true;
+      } else if (entity && bit > 0) this.world.writes.mark(entity.slot, bit);
+      else if (entity) this.world.writes.markText(entity.slot, type.index, node.tree);
       isPrimitive &&= type.kind < Kind.Schema;
     }
     if (hasRead && node.bornAt < this.world.journals.capture) this.world.placement.invalidateAround(node);

@@ -197,6 +197,10 @@ export class Node {
     return this.traits & Trait.CarriesLanes ? (this.binding as Binding).laneBits : undefined;
   }
 
+  get writeBits(): Int32Array | undefined {
+    return this.traits & Trait.CarriesLanes ? (this.binding as Binding).writeBits : undefined;
+  }
+
   get twin(): Node | undefined {
     return this.extras?.twin;
   }

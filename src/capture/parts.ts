@@ -97,5 +97,5 @@ export class Parts {
 export function rewatch(tree: Tree, owner = firstTwin(tree)?.owner): void {
   const node = firstTwin(tree);
   const entity = node && !node.twin && node.entity?.isAlive ? node.entity : undefined;
-  (node?.owner ?? owner)?.watch(tree, entity?.slot ?? 0, entity && node?.laneBits);
+  (node?.owner ?? owner)?.watch(tree, entity?.slot ?? 0, entity && node?.writeBits);
 }

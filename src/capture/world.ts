@@ -22,6 +22,7 @@ import { type Branch, childOf, Edge, type Entity, type Journal, type Node, store
 import { Parts } from "./parts.js";
 import { Placement } from "./placement.js";
 import { Primitives } from "./primitives.js";
+import { TextReader } from "./texts.js";
 import { entitiesOf, firstTwin, twinsOf } from "./twins.js";
 
 const PREFETCHED = 32;
@@ -47,6 +48,7 @@ export class World {
   readonly placement: Placement;
   readonly primitives: Primitives;
   readonly lanes: LaneReader;
+  readonly texts: TextReader;
   readonly parts: Parts;
   readonly graph: Graph;
   readonly members: Members;
@@ -82,6 +84,7 @@ export class World {
     this.placement = new Placement(this.table, collections, reporter);
     this.primitives = new Primitives(reporter);
     this.lanes = new LaneReader(this.table, writes, this.placement);
+    this.texts = new TextReader(this.table, writes, this.primitives, this.journals.texts);
     this.parts = new Parts(this.lanes, writes, this.journals, this.primitives);
     this.graph = new Graph({ ...this, hasPersonalSets: isStockWire && COUNTS_SET_ITEMS });
     this.members = new Members(this);
@@ -129,6 +132,7 @@ export class World {
     for (const tree of tracker.takeDetached()) this.recover(tree);
     this.settle();
     this.lanes.read(this.journals.capture);
+    this.texts.read(this.mirror, isEarly);
     for (const { tree, index } of tracker.takeForced()) this.force(tree, index);
     this.placement.update();
     if (!isEarly) tracker.discard();
@@ -137,6 +141,8 @@ export class World {
   /** Gives each changed entity one version, and tells the holders of each changed branch. */
   seal(): void {
     this.table.seal(this.tick);
+    this.journals.takeOverTexts();
+    this.announceTexts();
     const { changed } = this.journals;
     for (let i = 0; i < changed.length; i++) {
       const branch = changed[i];
@@ -212,6 +218,16 @@ export class World {
         else if (this.mirror.readFields(node, false) && !isEarly && changed.length > length)
           this.announce(changed[length]);
       }
+    }
+  }
+
+  private announceTexts(): void {
+    const { announced } = this;
+    const { hot } = this.table;
+    const { items, length } = this.journals.texts.slots;
+    for (let i = 0; i < length; i++) {
+      hot[items[i] * Hot.Stride + Hot.News] |= News.Public;
+      announced.push(items[i]);
     }
   }
 

@@ -105,7 +105,7 @@ export class Composer {
     spellOutAll(world.table, known, world.tick);
     for (let row = 0; row < known.length; row++) {
       const { branch, isAlive, slot } = world.table.entity(known.slot(row));
-      if (branch.changedIn !== world.journals.sealed) continue;
+      if (!world.journals.hasChanged(branch)) continue;
       // Personal places are all looked at again, and a private write must not make the entity count as delayed.
       const isPublic = (world.table.hot[slot * Hot.Stride + Hot.News] & News.Public) !== 0;
       if (isAlive && !isPublic && !branch.journals.some(({ sharings }) => sharings)) continue;

@@ -97,7 +97,7 @@ export class CompactFormat implements Format {
   }
 
   refresh(changed: readonly Branch[]): void {
-    this.snapshots.refresh(changed);
+    this.snapshots.refresh(changed, this.world.journals.texts.slots);
     if (this.farEntries.size > 0) this.farEntries.clear();
     this.absolutes = grown(this.absolutes, 2 * this.world.table.entities.length);
   }

@@ -31,7 +31,7 @@ export class DueFinder {
     this.personalRows.length = 0;
     if (isItemized) {
       spellOutAll(world.table, known, world.tick);
-      const news = world.journals.changed.length > 0 ? hot : undefined;
+      const news = world.announced.length > 0 ? hot : undefined;
       const count = isPaced
         ? listAwake(known, sighting.verdictWords, news, restBitOf(world.tick), plan.due)
         : listChanged(pairs, hot, length, plan.due);

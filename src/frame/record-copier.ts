@@ -2,11 +2,11 @@ import type { BitWriter } from "../protocol/bits.js";
 import { grown } from "../tables/arrays.js";
 import type { Format } from "./format.js";
 import { Encoded, type Records } from "./records.js";
+import { Key, Moment, Step, type Timeline } from "./timeline.js";
 
 /** Copies records into a frame, each after the selection of its branch. Those in a row go in one tight loop. */
 export class RecordCopier {
-  private waiting: Int32Array = new Int32Array(64);
-  private count = 0;
+  private pieces: Int32Array = new Int32Array(64);
   /** By row: its selection as a piece, plus 1. Only short pieces are kept, since they outlast the arena. */
   private selections: Int32Array = new Int32Array(0);
 
@@ -16,23 +16,27 @@ export class RecordCopier {
     private readonly format: Format,
   ) {}
 
+  /** Copies the records from this position on that come before `time`. Returns the position that it stopped at. */
+  copy({ keys, moments }: Timeline, from: number, to: number, time: number): number {
+    if (2 * (to - from) > this.pieces.length) this.pieces = grown(this.pieces, 2 * (to - from));
+    const { pieces, selections } = this;
+    const { items } = this.records.table;
+    let count = 0;
+    let position = from;
+    for (; position < to; position = (position + 1) | 0) {
+      const at = (keys[position] & (Key.Indexes - 1)) << 2;
+      if (moments[at] !== Step.Record || moments[at | Moment.Time] >= time) break;
+      const number = moments[at | Moment.Number];
+      const kept = number >>> 0 < selections.length ? selections[number] : 0;
+      pieces[count] = kept > 0 ? (kept - 1) | 0 : this.encodeSelection(number);
+      pieces[count | 1] = items[(moments[at | Moment.Subject] + Encoded.Piece) | 0];
+      count = (count + 2) | 0;
+    }
+    this.records.pieces.copyAll(pieces, count, this.out);
+    return position;
+  }
+
   /** `number` is an entity's row, or the complement of a handle. */
-  add(number: number, record: number): void {
-    const { count, selections } = this;
-    if (count === this.waiting.length) this.waiting = grown(this.waiting, 2 * count);
-    const { waiting } = this;
-    const kept = number >= 0 && number < selections.length ? selections[number] : 0;
-    waiting[count] = kept > 0 ? kept - 1 : this.encodeSelection(number);
-    waiting[count + 1] = this.records.table.items[record + Encoded.Piece];
-    this.count = count + 2;
-  }
-
-  /** Call before anything else is written. */
-  flush(): void {
-    if (this.count > 0) this.records.pieces.copyAll(this.waiting, this.count, this.out);
-    this.count = 0;
-  }
-
   private encodeSelection(number: number): number {
     const { pieces } = this.records;
     const start = pieces.begin();

@@ -4,6 +4,7 @@ import type { Image, Journal, Node } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import { KEEPS_WRITE_ORDER } from "../host/logs.js";
 import { lowestBit } from "../protocol/bits.js";
+import { Op } from "../protocol/constants.js";
 import { grown, IntList } from "../tables/arrays.js";
 import { ListMap } from "../tables/list-map.js";
 import { Sorter } from "../tables/sort.js";
@@ -40,6 +41,8 @@ export class Records {
   /** The runs of this patch's changes to entities, plus 1, so that clients visit no object for them. */
   private bySlot: Int32Array = new Int32Array(0);
   private bySlotWithLanes: Int32Array = new Int32Array(0);
+  /** By field index: the pieces that set it to a string. A game tends to give many entities the same few. */
+  private readonly textPieces: Map<string, number>[] = [];
   private readonly usedSlots = new IntList();
   private readonly found = new IntList();
   private readonly sorter = new Sorter();
@@ -54,6 +57,11 @@ export class Records {
 
   /** Call after each capture. */
   begin(): void {
+    this.clearIfOutdated();
+    if (!this.format.inlinesLanes && !this.format.meter && !this.edits) this.encodeTexts();
+  }
+
+  private clearIfOutdated(): void {
     const { journals, table } = this.world;
     this.bySlot = grown(this.bySlot, table.entities.length);
     this.bySlotWithLanes = grown(this.bySlotWithLanes, table.entities.length);
@@ -112,8 +120,48 @@ export class Records {
   private encodeIfWatched(slot: number, journal: Journal): void {
     const { table, journals } = this.world;
     if (table.rows[slot * Row.Stride + Row.Watchers] === 0) return;
-    if (this.capture !== journals.capture) this.begin();
+    if (this.capture !== journals.capture) this.clearIfOutdated();
     this.keep(this.bySlot, slot, this.encodeRun(journal, true, undefined));
+  }
+
+  private encodeTexts(): void {
+    const { table, textPieces } = this;
+    const { texts } = this.world.journals;
+    const { rows } = this.world.table;
+    const { items: slots, length } = texts.slots;
+    if (length === 0) return;
+    table.reserve(table.length + length * (Encoded.Stride + 2));
+    const { items } = table;
+    for (let entry = 0; entry < length; entry++) {
+      const slot = slots[entry];
+      if (rows[slot * Row.Stride + Row.Watchers] === 0 || texts.entryOf(slot) < 0) continue;
+      const record = table.length;
+      const run = record + Encoded.Stride;
+      items[record + Encoded.Time] = texts.times.items[entry];
+      items[record + Encoded.Piece] = this.textPiece(slot, texts.indexes.items[entry], texts.next[entry]);
+      items[record + Encoded.IsImplied] = 0;
+      items[run] = 1;
+      items[run + 1] = record;
+      table.length = run + 2;
+      this.keep(this.bySlot, slot, run);
+    }
+    for (const known of textPieces) known.clear();
+  }
+
+  /** The record does not name the entity or its class, so any that has a string at this index can use it. */
+  private textPiece(slot: number, index: number, text: string): number {
+    const { pieces, textPieces } = this;
+    while (textPieces.length <= index) textPieces.push(new Map());
+    let piece = textPieces[index].get(text);
+    if (piece === undefined) {
+      const holder = this.world.table.entity(slot).branch.root;
+      const changes = [{ op: Op.Add, at: index, next: text, previous: undefined }];
+      const start = pieces.begin();
+      this.format.writeRecord(pieces.out, { holder, changes }, false);
+      piece = pieces.end(start);
+      textPieces[index].set(text, piece);
+    }
+    return piece;
   }
 
   private encodeEntity(slot: number, withLanes: boolean): number {
@@ -151,8 +199,12 @@ export class Records {
     const { meter } = format;
     format.meter = undefined;
     found.length = 0;
+    // When a string reaches its journal depends on other clients' joins, so a merged record of the root comes first.
+    const first = journal && !replays ? journal.images.get(journal.branch.root) : undefined;
+    if (journal && first) this.addPlain(journal.branch.root, first, journal, false);
     for (let i = 0; journal && i < journal.images.size; i++) {
       const node = journal.images.keyAt(i);
+      if (first && node === journal.branch.root) continue;
       const own = lanes?.get(node);
       if (own) this.addWithLanes(node, journal, own, lanes?.size === 1);
       else this.addPlain(node, journal.images.valueAt(i), journal, replays);

@@ -1,6 +1,6 @@
 import type { EntityTable } from "../capture/entity-table.js";
 import type { Branch } from "../capture/nodes.js";
-import { grown } from "../tables/arrays.js";
+import { grown, type IntList } from "../tables/arrays.js";
 import { type CompactRecords, writeKey } from "./compact-records.js";
 import { Pieces } from "./pieces.js";
 
@@ -26,9 +26,13 @@ export class Snapshots {
 
   constructor(private readonly records: CompactRecords) {}
 
-  /** Call between frames. */
-  refresh(changed: readonly Branch[]): void {
+  /** Call between frames. `changedSlots` are those of further entities. */
+  refresh(changed: readonly Branch[], changedSlots: IntList): void {
     const { entries } = this;
+    for (let i = 0; i < changedSlots.length; i++) {
+      const at = changedSlots.items[i] * Entry.Stride + Entry.Serial;
+      if (at < entries.length) entries[at] = -Math.abs(entries[at]);
+    }
     for (let i = 0; i < changed.length; i++) {
       const { entity } = changed[i];
       const at = entity?.isAlive ? entity.slot * Entry.Stride + Entry.Serial : entries.length;

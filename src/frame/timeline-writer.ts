@@ -112,11 +112,8 @@ export class TimelineWriter {
       const subject = moments[at | Moment.Subject];
       if (moments[at | Moment.Time] >= this.nextGlobalTime) this.writeGlobal(moments[at | Moment.Time]);
       if (step === Step.Record && !meter) {
-        copier.add(number, subject);
-        continue;
-      }
-      copier.flush();
-      if (step === Step.Record) {
+        i = copier.copy(timeline, i, end, this.nextGlobalTime) - 1;
+      } else if (step === Step.Record) {
         format.selectBranch(out, number >= 0, number >= 0 ? number : ~number);
         format.writeRecord(out, records.editOf(subject), false);
       } else if (step === Step.Edit) {
@@ -132,7 +129,6 @@ export class TimelineWriter {
         if (isReplaced) this.frame.writeEntry(next, ++i > 0);
       }
     }
-    copier.flush();
   }
 
   /** Numbers that no record places fire last, in the order of the known list. Records that say no more are left out. */
@@ -155,7 +151,6 @@ export class TimelineWriter {
     const first = this.nextGlobal;
     const end = global.endAt(first, time);
     this.seekGlobal(end);
-    this.copier.flush();
     if (!format.meter || !records.keepsEdits) global.copy(first, end, this.frame.out);
     else for (let i = first; i < end; i++) format.writeRecord(this.frame.out, records.editOf(global.records[i]), true);
   }

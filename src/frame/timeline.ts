@@ -15,7 +15,7 @@ export enum Step {
 }
 
 /** A time and an index share the 53 bits of a double. */
-enum Key {
+export enum Key {
   Indexes = 1 << 26,
   MaxTime = (1 << 27) - 1,
 }
@@ -56,25 +56,36 @@ export enum Moment {
 export class Timeline {
   length = 0;
   moments: Int32Array = new Int32Array(MAX_INSERTED * Moment.Stride);
-  private keys: Float64Array = new Float64Array(MAX_INSERTED);
+  keys: Float64Array = new Float64Array(MAX_INSERTED);
 
   add(step: Step, time: number, number: number, subject: number): void {
     const index = this.length++;
     if (index === this.keys.length) this.grow();
-    const { moments, keys } = this;
+    const { moments } = this;
     const at = index << 2;
     moments[at] = step;
     moments[at | Moment.Time] = time;
     moments[at | Moment.Number] = number;
     moments[at | Moment.Subject] = subject;
-    const key = time * Key.Indexes + index;
-    let place = index;
-    if (index < MAX_INSERTED) for (; place > 0 && keys[place - 1] > key; place--) keys[place] = keys[place - 1];
-    keys[place] = key;
+    this.keys[index] = time * Key.Indexes + index;
   }
 
   sort(): void {
-    if (this.length > MAX_INSERTED) this.keys.subarray(0, this.length).sort();
+    const { keys, length } = this;
+    if (length > MAX_INSERTED) {
+      keys.subarray(0, length).sort();
+      return;
+    }
+    for (let i = 1; i < length; i = (i + 1) | 0) {
+      const key = keys[i];
+      let place = i;
+      for (; place > 0; place = (place - 1) | 0) {
+        const other = keys[(place - 1) | 0];
+        if (other < key) break;
+        keys[place] = other;
+      }
+      keys[place] = key;
+    }
   }
 
   /** The offset in `moments` of the one that has this position, once they are sorted. */

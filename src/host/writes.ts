@@ -1,4 +1,4 @@
-/** Notes writes to entities' numbers as bits, which spares them the host's change queue. */
+/** Notes writes to entities' numbers and strings as bits, which spares them the host's change queue. */
 import { grown, IntList } from "../tables/arrays.js";
 import { type HostObject, IS_SCHEMA_5, schema, type Tree } from "./instances.js";
 
@@ -7,11 +7,22 @@ let patches = 0;
 /** The lowest bit of a tree's `interestTime`. Its time is above that. */
 const QUEUED = 1;
 
+/** The columns of `LaneWrites.texts`. */
+export enum TextWrite {
+  /** The indexes of the strings that may have changed, as bits. */
+  Fields,
+  Time,
+  Stride,
+}
+
 /** One room's writes since its last capture, and the clock that puts all of its changes in order. */
 export class LaneWrites {
   /** By entity slot: the lanes that may have changed. */
   dirty: Int32Array = new Int32Array(64);
   readonly slots = new IntList();
+  /** The same for the entities' own strings. */
+  texts: Int32Array = new Int32Array(64);
+  readonly textSlots = new IntList();
   /** From a call of `near` until the next capture: what has been written to or removed. */
   touched: Set<Tree> | undefined = undefined;
   private patch = ++patches;
@@ -19,12 +30,21 @@ export class LaneWrites {
 
   reserve(slots: number): void {
     this.dirty = grown(this.dirty, slots);
+    this.texts = grown(this.texts, slots * TextWrite.Stride);
   }
 
   mark(slot: number, lanes: number): void {
     const before = this.dirty[slot];
     if (before === 0) this.slots.push(slot);
     this.dirty[slot] = before | lanes;
+  }
+
+  markText(slot: number, index: number, tree: Tree): void {
+    const { texts } = this;
+    const at = slot * TextWrite.Stride;
+    if (texts[at] === 0) this.textSlots.push(slot);
+    texts[at] |= 1 << index;
+    texts[at + TextWrite.Time] = this.timeOf(tree);
   }
 
   /** The stock encoder sends instances in the order of their first writes. */
@@ -69,7 +89,7 @@ export class LaneWrites {
     this.clock = 0;
   }
 
-  /** `lanes` has each field's lane as a bit. Without it, the instance's writes go to the host's queue again. */
+  /** `lanes` is a `Binding.writeBits`. Without it, the instance's writes go to the host's queue again. */
   watch(tree: Tree, slot: number, lanes: Int32Array | undefined): void {
     if (!lanes && !tree.interestWrites) return;
     tree.interestWrites = lanes && this;
@@ -86,6 +106,9 @@ function track(this: HostObject, tree: Tree, index: number, operation: number): 
   if (lane > 0 && !tree.paused) {
     (writes as LaneWrites).stamp(tree);
     (writes as LaneWrites).mark(tree.interestSlot, lane);
+  } else if (lane < 0 && !tree.paused) {
+    (writes as LaneWrites).stamp(tree);
+    (writes as LaneWrites).markText(tree.interestSlot, index, tree);
   } else {
     stockTrack.call(this, tree, index, operation);
   }

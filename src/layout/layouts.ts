@@ -3,7 +3,7 @@
  * objects that it holds in plain fields, at any depth.
  */
 import { type Precision, Scalar } from "../protocol/scalar.js";
-import type { Shape, ValueType } from "../protocol/shapes.js";
+import { Kind, type Shape, type ValueType } from "../protocol/shapes.js";
 import { type ClassInfo, inheritsFrom, type LaneInfo, type LayoutInfo } from "../protocol/table.js";
 import type { CollectionSettings } from "./routes.js";
 
@@ -30,6 +30,8 @@ export interface Lane {
 export class Binding {
   /** By field index: its lane as a bit, or 0. */
   readonly laneBits: Int32Array;
+  /** The same, with -1 for each public string of the entity itself on which its place does not depend. */
+  readonly writeBits: Int32Array;
   readonly scalars: (Scalar | undefined)[] = [];
   /** By field index: whether the entity's position or layer depends on it. */
   readonly places: boolean[] = [];
@@ -51,6 +53,12 @@ export class Binding {
       this.scalars[type.index] = type.scalar && scalarAt(layout.settings, path, type);
       this.places[type.index] = layout.placePaths.some((named) => `${named}.`.startsWith(`${path}.`));
     }
+    this.writeBits = this.laneBits.map((bit, index) => {
+      const type = shape.fields[index];
+      const isText = type?.kind === Kind.Text && type.info.tag === undefined && !type.info.delivery;
+      const mayPlace = this.places[index] || layout.settings.isComputed;
+      return isText && prefix === "" && index < MAX_LANES && !mayPlace ? -1 : bit;
+    });
   }
 }
 
