@@ -4,12 +4,15 @@ import { lowestBit } from "../protocol/bits.js";
 import type { ValueType } from "../protocol/shapes.js";
 import { consume } from "../tables/prefetch.js";
 import type { EntityTable } from "./entity-table.js";
-import type { Mirror } from "./mirror.js";
-import type { Stored } from "./nodes.js";
+import type { Node, Stored } from "./nodes.js";
 import type { Primitives } from "./primitives.js";
 import type { TextLog } from "./text-log.js";
 
 const PREFETCHED = 32;
+
+interface FieldReader {
+  readField(node: Node, type: ValueType): void;
+}
 
 /** Reads the strings that the game wrote to entities' own fields. It visits no node unless a change is unusual. */
 export class TextReader {
@@ -30,7 +33,7 @@ export class TextReader {
   }
 
   /** The log lasts only until the patch ends, so an early capture leaves every change to the mirror. */
-  read(mirror: Mirror, isEarly: boolean): void {
+  read(mirror: FieldReader, isEarly: boolean): void {
     const { table } = this;
     const { texts, textSlots } = this.writes;
     const { items, length } = textSlots;
