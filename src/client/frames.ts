@@ -17,8 +17,9 @@ export function expectEnd(input: BitReader): void {
 /** Reads the updates and commands of one connection's reliable frames. */
 export class FrameReader {
   readonly undo = new Undo();
-  /** The entities with unwritten lanes. */
+  /** The entities with unwritten lanes, up to the count. Emptying the array would make it grow again in each frame. */
   readonly updated: Entity[] = [];
+  updatedCount = 0;
   /** The entities that came in the current frame, and those that went out of view rather than being deleted. */
   readonly entered: Entity[] = [];
   readonly left: Entity[] = [];
@@ -68,8 +69,14 @@ export class FrameReader {
   }
 
   markUpdated(entity: Entity, lanes: number): void {
-    if (entity.unwritten === 0 && lanes !== 0) this.updated.push(entity);
+    if (entity.unwritten === 0 && lanes !== 0) this.updated[this.updatedCount++] = entity;
     entity.unwritten |= lanes;
+  }
+
+  private show(entity: Entity, lanes: number): void {
+    entity.overridden &= ~lanes;
+    entity.anchorFrame = this.frame;
+    this.markUpdated(entity, lanes);
   }
 
   /** Returns whether the updated entities are to move to the front of the list. */
@@ -91,11 +98,8 @@ export class FrameReader {
     for (let run = 0; run < bounds.length; run += 2) {
       for (let index = bounds[run]; index < bounds[run + 1]; index++) {
         const entity = known[index];
-        const lanes = entity.codes.readDelta(input);
-        entity.show(lanes);
-        entity.anchorFrame = this.frame;
         entity.updatedIn = this.frame;
-        this.markUpdated(entity, lanes);
+        this.show(entity, entity.readDelta(input));
       }
     }
     return input.flag();
@@ -118,8 +122,7 @@ export class FrameReader {
     entity.isSurvivor = isFullState && input.flag();
     const key = container.shape.kind === Kind.Map ? readBytes(input) : undefined;
     if (!former) values.readSnapshots(input, entity.node);
-    entity.codes.readAll(input);
-    entity.show(entity.allLanes);
+    entity.readAll(input);
     entity.anchorFrame = this.frame;
     if (former) this.markUpdated(entity, entity.allLanes);
     values.known.push(entity);
@@ -151,7 +154,7 @@ export class FrameReader {
     entity.anchorFrame = this.frame;
     entity.layout.lanes.forEach(({ scalar }, lane) => {
       if (!input.flag()) return;
-      entity.values[lane] = readScalar(input, scalar.exact);
+      entity.override(lane, readScalar(input, scalar.exact));
       this.markUpdated(entity, 1 << lane);
     });
   }
@@ -161,11 +164,7 @@ export class FrameReader {
     const isInView = input.flag();
     if (isInView !== entity.isInView) this.switched.push(entity);
     entity.isInView = isInView;
-    if (!input.flag()) return;
-    const lanes = entity.codes.readSome(input);
-    entity.show(lanes);
-    entity.anchorFrame = this.frame;
-    this.markUpdated(entity, lanes);
+    if (input.flag()) this.show(entity, entity.readSome(input));
   }
 
   /** A child becomes a branch of its own, and so stops being a part. */
@@ -177,7 +176,8 @@ export class FrameReader {
     for (const stack = [child]; stack.length > 0; ) {
       const node = stack.pop() as Node;
       node.top = child;
-      this.undo.assign(node, "binding", undefined);
+      this.undo.note(node, "binding", node.binding);
+      node.binding = undefined;
       for (const value of node.items ? node.contents() : node.values.map(valueIn)) {
         if (value instanceof Node && value !== former && value.top === former) stack.push(value);
       }

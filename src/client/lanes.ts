@@ -22,15 +22,15 @@ export function readScalar(input: BitReader, scalar: Scalar): ScalarValue | unde
 
 /** An entity's lane codes, with the steps that predict the next ones. */
 export class LaneReader {
-  private state: number[] = [];
+  private state: number[];
   private odd: number[] | undefined = undefined;
   /** The lanes whose last step was not zero. */
   private moving = 0;
   /** The lanes with a step among their last two. The others have nothing to shift along. */
   private recent = 0;
 
-  constructor(private readonly lanes: readonly Lane[]) {
-    for (let i = lanes.length * STRIDE; i > 0; i--) this.state.push(0);
+  constructor(readonly lanes: readonly Lane[]) {
+    this.state = new Array(lanes.length * STRIDE).fill(0);
   }
 
   /** The same codes with no steps, as the baseline of a datagram. */
@@ -82,7 +82,13 @@ export class LaneReader {
     const order = restart ? input.read(RESTART_ORDER_BITS) : WAKE_ORDER;
     let hasFlags = true;
     for (let lane = 0; lane < length; lane++) {
-      if (length > MAX_UNGROUPED_LANES && lane % LANE_GROUP === 0) hasFlags = input.flag();
+      if (length > MAX_UNGROUPED_LANES && lane % LANE_GROUP === 0) {
+        hasFlags = input.flag();
+        if (!hasFlags && ((absolute | this.recent) >> lane) % (1 << LANE_GROUP) === 0) {
+          lane += LANE_GROUP - 1;
+          continue;
+        }
+      }
       const at = lane * STRIDE;
       if (absolute & (1 << lane)) {
         this.advance(lane, 0);

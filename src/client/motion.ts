@@ -8,7 +8,7 @@ const STRETCH = 1.25;
 const REST_MS = 1000;
 /** How closely a step's length must fit the time that it took, to show that the speed is the same. */
 const SAME_SPEED = 0.1;
-const NO_LANES: readonly unknown[] = [];
+const NO_LANES = new Float64Array(0);
 const AXES = ["x", "y", "z"];
 
 export interface Velocity {
@@ -58,8 +58,9 @@ enum Timing {
 
 /** One field, gliding from where it was drawn to its newest value. */
 enum Track {
-  From,
   Target,
+  /** The way to that from where it was drawn. */
+  Span,
   Step,
   Period,
   /** Its lane, or -1. A lane is much quicker to read than the instance. */
@@ -71,15 +72,8 @@ function asNumber(value: unknown): number {
   return typeof value === "number" ? value : Number.NaN;
 }
 
-function difference(to: number, from: number, period: number): number {
-  return period === 0 ? to - from : to - from - period * Math.round((to - from) / period);
-}
-
-function valueAt(numbers: readonly number[], track: number, progress: number): number {
-  const from = numbers[track + Track.From];
-  const target = numbers[track + Track.Target];
-  if (progress >= 1 || from === target) return target;
-  return from + difference(target, from, numbers[track + Track.Period]) * progress;
+function shortest(difference: number, period: number): number {
+  return period === 0 ? difference : difference - period * Math.round(difference / period);
 }
 
 /** One entity's tracks, which share its update rate. */
@@ -119,24 +113,28 @@ export class Glide {
     });
   }
 
-  /** Takes in the current frame's values. `written` masks the lanes that it set. A second call in one frame does nothing. */
-  update(lanes: readonly unknown[] = NO_LANES, written = 0): void {
+  /**
+   * Takes in the current frame's values. `written` masks the lanes that `lanes` has, and `unknown` the others that may
+   * have changed. A second call in one frame does nothing.
+   */
+  update(lanes: Float64Array = NO_LANES, written = 0, unknown = -1): void {
     const { numbers, motion } = this;
     if (this.checkedIn === motion.frame) return;
     this.checkedIn = motion.frame;
-    const current = lanes === NO_LANES ? 0 : written | this.ownLanes;
+    const still = this.ownLanes & ~unknown;
     for (let at = Timing.End; at < numbers.length; at += Track.Stride) {
-      const latest = this.latest(at, lanes, current);
+      const latest = this.latest(at, lanes, written, still);
       const target = numbers[at + Track.Target];
       if (latest === target || (Number.isNaN(latest) && Number.isNaN(target))) continue;
-      this.aim(lanes, current);
+      this.aim(lanes, written, still);
       return;
     }
   }
 
   sample(path: string): number {
     this.update();
-    const value = valueAt(this.numbers, this.track(path), this.progress(now()));
+    const at = this.track(path);
+    const value = this.numbers[at + Track.Target] - this.numbers[at + Track.Span] * this.remainder(now());
     return Number.isNaN(value) ? read(this.instance, path.split(".")) : value;
   }
 
@@ -145,8 +143,9 @@ export class Glide {
     const { numbers } = this;
     this.update();
     const tracks = paths.map((path) => this.track(path));
-    if (tracks.reduce((dot, at) => dot + numbers[at + Track.From] * numbers[at + Track.Target], 0) < 0)
-      for (const at of tracks) numbers[at + Track.From] *= -1;
+    const start = (at: number): number => numbers[at + Track.Target] - numbers[at + Track.Span];
+    if (tracks.reduce((dot, at) => dot + start(at) * numbers[at + Track.Target], 0) < 0)
+      for (const at of tracks) numbers[at + Track.Span] += 2 * start(at);
   }
 
   velocity(): Velocity {
@@ -166,7 +165,7 @@ export class Glide {
       index = this.paths.push(path) - 1;
       this.names.push(path.split("."));
       const value = asNumber(read(this.instance, this.names[index]));
-      this.numbers.push(value, value, 0, period, -1);
+      this.numbers.push(value, 0, 0, period, -1);
     }
     return Timing.End + index * Track.Stride;
   }
@@ -176,33 +175,42 @@ export class Glide {
     return elapsed < 0 ? Infinity : elapsed / (this.numbers[Timing.Interval] * STRETCH);
   }
 
-  /** `current` masks the lanes that are up to date. */
-  private latest(track: number, lanes: readonly unknown[], current: number): number {
+  /** The share of the spans that is still to go. */
+  private remainder(time: number): number {
+    const progress = this.progress(time);
+    return progress < 1 ? 1 - progress : 0;
+  }
+
+  private latest(track: number, lanes: Float64Array, written: number, still: number): number {
     const lane = this.numbers[track + Track.Lane] | 0;
-    if ((current >> lane) & 1) return asNumber(lanes[lane]);
+    if ((written >> lane) & 1) return lanes[lane];
+    if ((still >> lane) & 1) return this.numbers[track + Track.Target];
     return asNumber(read(this.instance, this.names[(track - Timing.End) / Track.Stride]));
   }
 
-  private aim(lanes: readonly unknown[], current: number): void {
+  private aim(lanes: Float64Array, written: number, still: number): void {
     const { numbers, motion } = this;
-    const progress = this.progress(motion.pace.frameAt);
+    const remainder = this.remainder(motion.pace.frameAt);
     let squared = 0;
     for (let at = Timing.End; at < numbers.length; at += Track.Stride) {
-      const latest = this.latest(at, lanes, current);
-      const from = valueAt(numbers, at, progress);
-      const step = difference(latest, numbers[at + Track.Target], numbers[at + Track.Period]);
-      const glides = Number.isFinite(step + from);
-      numbers[at + Track.From] = glides ? from : latest;
+      const latest = this.latest(at, lanes, written, still);
+      const period = numbers[at + Track.Period];
+      let step = latest - numbers[at + Track.Target];
+      let span = numbers[at + Track.Span] * remainder + step;
+      if (span - span !== 0) step = span = 0;
+      else if (step !== 0) {
+        step = shortest(step, period);
+        span = shortest(span, period);
+      }
       numbers[at + Track.Target] = latest;
-      numbers[at + Track.Step] = glides ? step : 0;
-      if (glides && at < this.positionEnd) squared += step * step;
+      numbers[at + Track.Span] = span;
+      numbers[at + Track.Step] = step;
+      if (at < this.positionEnd) squared += step * step;
     }
     const distance = Math.sqrt(squared);
     const isJump = distance > (motion.settings.jump ?? Infinity);
-    for (let at = Timing.End; isJump && at < numbers.length; at += Track.Stride) {
-      numbers[at + Track.From] = numbers[at + Track.Target];
-      numbers[at + Track.Step] = 0;
-    }
+    for (let at = Timing.End; isJump && at < numbers.length; at += Track.Stride)
+      numbers[at + Track.Span] = numbers[at + Track.Step] = 0;
     motion.noteMovement();
     numbers[Timing.Interval] = this.nextInterval(distance);
     numbers[Timing.UpdatedAt] = motion.pace.frameAt;

@@ -1,12 +1,11 @@
 /** The client's copy of the state's structure. Frames name places in it, and the stock decoder holds the instances. */
 
-import { lowestBit } from "../protocol/bits.js";
 import type { ScalarValue } from "../protocol/scalar.js";
 import { Kind, type Shape } from "../protocol/shapes.js";
 import type { Primitive } from "../protocol/stock.js";
 import type { ClientClass, SdkObject } from "./classes.js";
 import { LaneReader } from "./lanes.js";
-import type { Binding, Layout } from "./layouts.js";
+import type { Binding, Lane, Layout } from "./layouts.js";
 import type { Glide } from "./motion.js";
 
 export type Value = Primitive | Node | undefined;
@@ -57,13 +56,21 @@ export class Node {
   }
 }
 
-export class Entity {
-  /** The codes that came on the reliable channel. */
-  readonly codes: LaneReader;
-  /** What the state should show, which may come from a datagram or be exact. */
-  readonly values: (ScalarValue | undefined)[] = [];
-  /** The mask of the lanes that its instances have yet to get. */
+/** Its codes are those that came on the reliable channel. What each update touches comes first, to share a cache line. */
+export class Entity extends LaneReader {
+  /** The lanes that its instances have yet to get, and those that the frame's records have given them. */
   unwritten = 0;
+  placed = 0;
+  /** The lanes that show a value from a datagram, or an exact one, in place of their code's. */
+  overridden = 0;
+  /** The last reliable frame that set its lanes. Packets sent before that frame are out of date. */
+  anchorFrame = 0;
+  /** The last frame whose updates included it. */
+  updatedIn = 0;
+  /** The part that last got a lane, and the path to it. */
+  part: Node | undefined = undefined;
+  partPath: Lane["above"] | undefined = undefined;
+  glide: Glide | undefined = undefined;
   isKnown = true;
   isInView = true;
   /** In a full state: whether the server says that the client had it before. */
@@ -72,34 +79,33 @@ export class Entity {
   item: Item | undefined = undefined;
   /** What datagrams call it. */
   handle = -1;
-  /** The last reliable frame that set its lanes. Packets sent before that frame are out of date. */
-  anchorFrame = 0;
-  /** The last frame whose updates included it. */
-  updatedIn = 0;
   /** The codes that recent datagrams carried, oldest first. */
   baselines: { tick: number; codes: LaneReader }[] | undefined = undefined;
-  glide: Glide | undefined = undefined;
+  private overrides: (ScalarValue | undefined)[] | undefined = undefined;
 
   constructor(
     readonly node: Node,
     readonly layout: Layout,
     readonly container: Node,
   ) {
-    this.codes = new LaneReader(layout.lanes);
+    super(layout.lanes);
     node.entity = this;
     node.binding = layout.binding;
   }
 
   get allLanes(): number {
-    return ~(-1 << this.layout.lanes.length);
+    return ~(-1 << this.lanes.length);
   }
 
-  show(mask: number): void {
-    const { values, codes } = this;
-    for (let left = mask; left !== 0; left &= left - 1) {
-      const lane = lowestBit(left);
-      values[lane] = codes.value(lane);
-    }
+  /** What the state should show. */
+  shown(lane: number): ScalarValue | undefined {
+    return (this.overridden >> lane) & 1 ? this.overrides?.[lane] : this.value(lane);
+  }
+
+  override(lane: number, value: ScalarValue | undefined): void {
+    this.overrides ??= [];
+    this.overrides[lane] = value;
+    this.overridden |= 1 << lane;
   }
 }
 

@@ -8,11 +8,17 @@ import { type Entity, type Item, NO_STORAGE, Node, type Value } from "./nodes.js
 
 /** Where schema 5 keeps an instance's values. */
 const VALUES = Symbol.for("$values");
+/** Such bytes are their own text. */
+const ASCII = /^[ -~]*$/;
 
 /** Turns a frame's operations into the stock bytes that apply them. */
 export class Output extends StockWriter<Node> {
   classes!: ClassMatch;
   countsSetItems = false;
+  /** By lane: what `writeLanes` has just written, or NaN if that is no number. */
+  readonly written = new Float64Array(32);
+  /** A node and an index for each primitive field that the frame sets ahead of its first stock byte. */
+  private leading: (Node | number)[] = [];
   /** The stock decoder's instances, by id. */
   private refs!: Map<number, SdkObject>;
   /** Nodes that have been put in a place, and whose contents have yet to follow. */
@@ -30,6 +36,7 @@ export class Output extends StockWriter<Node> {
     this.out.length = 0;
     this.selected = 0;
     if (this.unfilled.length > 0) this.unfilled = [];
+    this.leading = [];
     this.firstNewId = this.nextId;
   }
 
@@ -49,13 +56,19 @@ export class Output extends StockWriter<Node> {
   /** A lane's value, or any other field's. */
   fieldOf(node: Node, index: number): Value {
     const lane = node.binding?.[index];
-    return (typeof lane === "number" ? node.top.entity?.values[lane] : node.values[index]) as Value;
+    return (typeof lane === "number" ? node.top.entity?.shown(lane) : node.values[index]) as Value;
   }
 
   writeField(node: Node, index: number, previous: Value): void {
     const ownIndex = node.own?.indexes[index];
     if (ownIndex === undefined) return;
     const value = this.fieldOf(node, index);
+    const type = node.shape.typeAt(index);
+    const isPlain = type.scalar || (type.kind === Kind.Text && ASCII.test(value as string));
+    if (isPlain && this.out.length === 0 && value !== undefined) {
+      this.leading.push(node, index);
+      return;
+    }
     if (previous instanceof Node && previous.items && value !== undefined && this.has(previous)) {
       const slots =
         previous.shape.kind === Kind.Map
@@ -63,7 +76,7 @@ export class Output extends StockWriter<Node> {
           : previous.contents().map(() => 0);
       this.empty(previous.id, previous.shape.kind, slots);
     }
-    this.setField(node.id, ownIndex, node.shape.typeAt(index), value, previous instanceof Node);
+    this.setField(node.id, ownIndex, type, value, previous instanceof Node);
   }
 
   /** For a map or a set. `previous` is the item that it takes the place of. */
@@ -102,45 +115,49 @@ export class Output extends StockWriter<Node> {
     }
   }
 
-  /**
-   * Sets the lanes that no record has placed, as the stock decoder would, and adds them to its `changes`.
-   * Returns the mask of those that have an instance.
-   */
+  /** Sets the leading fields, and puts them ahead of the stock decoder's `changes`. */
+  writeLeading(changes: SdkObject[]): void {
+    const { leading } = this;
+    if (leading.length === 0) return;
+    const later = changes.splice(0);
+    for (let i = 0; i < leading.length; i += 2) {
+      const node = leading[i] as Node;
+      const index = leading[i + 1] as number;
+      this.assign(node, index, node.shape.typeAt(index).info.name, this.fieldOf(node, index), changes);
+    }
+    for (const change of later) changes.push(change);
+  }
+
+  /** Sets the lanes that no record has placed. Returns the mask of those that have an instance. */
   writeLanes(entity: Entity, changes: SdkObject[]): number {
-    const { node, values } = entity;
-    const { lanes } = entity.layout;
     let written = 0;
-    let holder: Node | undefined;
-    let holderPath: Lane["above"] | undefined;
     for (let left = entity.unwritten; left !== 0; left &= left - 1) {
       const lane = lowestBit(left);
-      const { above, index, name } = lanes[lane];
-      if (above !== holderPath) holder = this.partOf(node, above);
-      holderPath = above;
-      const ownIndex = holder?.own?.indexes[index];
-      if (!holder || ownIndex === undefined) continue;
-      const { instance: ref, storage, id: refId } = holder;
-      const value = values[lane];
-      const stored = storage[ownIndex];
-      const previousValue = stored ?? ref[name];
-      written |= 1 << lane;
-      // Only a field with an accessor has a value there, and calling that costs more than all the rest.
-      if (stored === undefined) ref[name] = value;
-      else storage[ownIndex] = value;
-      // The two zeros are no change, and nor is a second NaN.
-      if (previousValue === value || (Number.isNaN(value) && Number.isNaN(previousValue))) continue;
-      const op = value === undefined ? StockOp.Delete : StockOp.Add;
-      changes.push({ ref, refId, op, field: name, value, previousValue });
+      const { above, index, name } = entity.lanes[lane];
+      const holder = above.length === 0 ? entity.node : partOf(entity, above);
+      const value = entity.shown(lane);
+      this.written[lane] = typeof value === "number" ? value : Number.NaN;
+      if (holder?.binding && this.assign(holder, index, name, value, changes)) written |= 1 << lane;
     }
     entity.unwritten = 0;
     return written;
   }
 
-  /** The node on this path, if it is a part of the entity and has its instance. */
-  private partOf(root: Node, path: readonly number[]): Node | undefined {
-    let node: Node | undefined = root;
-    for (let i = 0; i < path.length; i++) node = node?.values[path[i]] as Node | undefined;
-    return node?.binding && node.top === root && this.instanceOf(node) ? node : undefined;
+  /** Does what the stock decoder would, at a fraction of the cost of its bytes. False if it lacks the field. */
+  private assign(node: Node, index: number, name: string, value: Value, changes: SdkObject[]): boolean {
+    const ownIndex = node.own?.indexes[index];
+    const ref = this.instanceOf(node);
+    if (!ref || ownIndex === undefined) return false;
+    const { storage } = node;
+    let previousValue = storage === NO_STORAGE ? undefined : storage[ownIndex];
+    // Only a field with an accessor has a value there, and calling that costs more than all the rest.
+    if (previousValue === undefined) previousValue = exchange(ref, name, value);
+    else storage[ownIndex] = value;
+    // The two zeros are no change, and nor is a second NaN.
+    if (previousValue === value || (Number.isNaN(value) && Number.isNaN(previousValue))) return true;
+    const op = value === undefined ? StockOp.Delete : StockOp.Add;
+    changes.push({ ref, refId: node.id, op, field: name, value, previousValue });
+    return true;
   }
 
   classOf({ shape }: Node): Node["own"] {
@@ -163,4 +180,24 @@ export class Output extends StockWriter<Node> {
   protected override typeIdOf(classId: number, declared: number): number {
     return classId === declared ? -1 : (this.classes.of(classId)?.typeId as number);
   }
+}
+
+/** The node on this path, if it is in the entity's branch. */
+function partOf(entity: Entity, path: Lane["above"]): Node | undefined {
+  if (entity.partPath !== path) {
+    let node: Node | undefined = entity.node;
+    for (let i = 0; i < path.length; i++) node = node?.values[path[i]] as Node | undefined;
+    entity.part = node?.top === entity.node ? node : undefined;
+    entity.partPath = path;
+  }
+  return entity.part;
+}
+
+/** Returns what the field held. The usual coordinates are spelt out, since access by a variable name takes a lookup. */
+function exchange(ref: SdkObject, name: string, value: Value): unknown {
+  const previous = name === "x" ? ref.x : name === "y" ? ref.y : ref[name];
+  if (name === "x") ref.x = value;
+  else if (name === "y") ref.y = value;
+  else ref[name] = value;
+  return previous;
 }

@@ -62,7 +62,7 @@ export class PacketReader {
       if (input.flag()) age = input.golomb(1);
       const entity = this.frames.byHandle[handle];
       if (!entity || entity.anchorFrame > frame) return false;
-      const base = age === 0 ? entity.codes : entity.baselines?.find((baseline) => baseline.tick === tick - age)?.codes;
+      const base = age === 0 ? entity : entity.baselines?.find((baseline) => baseline.tick === tick - age)?.codes;
       if (!base) return false;
       const lanes = base.fork();
       lanes.readDelta(input);
@@ -80,8 +80,8 @@ export class PacketReader {
     if (!entity.isKnown) return;
     for (let lane = 0; lane < entity.layout.lanes.length; lane++) {
       const value = lanes.value(lane);
-      if (Object.is(value, entity.values[lane])) continue;
-      entity.values[lane] = value;
+      if (Object.is(value, entity.shown(lane))) continue;
+      entity.override(lane, value);
       this.frames.markUpdated(entity, 1 << lane);
     }
   }

@@ -42,14 +42,17 @@ export class RecordReader {
     const index = this.values.readStep(input, node);
     const previous = node.values[index] as Value;
     expect(node.shape.fields[index], "field");
+    const { entity } = node.top;
     if (op === Op.Lane) {
       const lane = node.binding?.[index];
-      const { entity } = node.top;
       if (typeof lane !== "number" || !entity) return;
       entity.unwritten &= ~(1 << lane);
+      entity.placed |= 1 << lane;
     } else {
       expect(op === Op.Add || op === Op.Remove, "operation");
-      this.undo.assign(node.values, index, op === Op.Add ? this.values.readValue(input, node, index) : undefined);
+      if (entity && typeof node.binding?.[index] === "object") entity.partPath = undefined;
+      this.undo.note(node.values, index, previous);
+      node.values[index] = op === Op.Add ? this.values.readValue(input, node, index) : undefined;
     }
     this.target?.writeField(node, index, previous);
   }
@@ -80,7 +83,8 @@ export class RecordReader {
   private readList(input: BitReader, node: Node): void {
     const { undo, target } = this;
     let isCopy = false;
-    undo.assign(node.values, "length", node.values.length);
+    undo.note(node, "values", node.values);
+    undo.note(node.values, "length", node.values.length);
     for (let op = input.golomb(1); op !== Op.End; op = input.golomb(1)) {
       if (op === Op.Rewrite) {
         this.readRewrite(input, node);
@@ -90,7 +94,7 @@ export class RecordReader {
       const at = hasPlace ? this.values.readStep(input, node) : 0;
       expect(op < Op.Rewrite && op !== Op.Lane && at <= node.values.length + input.remaining, "operation");
       if (!isCopy && (op === Op.Remove || op > Op.Swap || at > node.values.length)) {
-        undo.assign(node, "values", node.values.slice());
+        node.values = node.values.slice();
         isCopy = true;
       }
       const list = node.values;
@@ -100,7 +104,8 @@ export class RecordReader {
       else if (op === Op.Insert) list.splice(at, 0, next);
       else {
         if (op !== Op.Replace) this.release(node, list[at]);
-        undo.assign(list, at, next);
+        undo.note(list, at, list[at]);
+        list[at] = next;
       }
       target?.editItem(node.id, node.shape, op, at, valueIn(next));
     }
@@ -131,7 +136,7 @@ export class RecordReader {
       }
     }
     for (let i = 0; i < before.length; i++) if (!isKept[i]) this.release(node, before[i]);
-    this.undo.assign(node, "values", after);
+    node.values = after;
     this.target?.rewrite(
       node.id,
       node.shape,

@@ -128,11 +128,14 @@ export class Transcoder {
     entity.glide?.update();
   }
 
-  private writeLanes(entities: readonly Entity[], changes: SdkObject[]): void {
-    for (let i = 0; i < entities.length; i++) {
-      const entity = entities[i];
+  private writeLanes(frames: FrameReader, changes: SdkObject[]): void {
+    const { updated, updatedCount } = frames;
+    frames.updatedCount = 0;
+    for (let i = 0; i < updatedCount; i++) {
+      const entity = updated[i];
       const written = this.output.writeLanes(entity, changes);
-      entity.glide?.update(entity.values, written);
+      entity.glide?.update(this.output.written, written, entity.placed);
+      entity.placed = 0;
     }
   }
 
@@ -185,7 +188,7 @@ export class Transcoder {
 
   /** Everything goes through one `decode`, since Colyseus' React hooks learn of changes only from its result. */
   private apply(frames: FrameReader): unknown {
-    const { entered, left, updated, switched } = frames;
+    const { entered, left, switched } = frames;
     const { output } = this;
     const { decoder } = this.host;
     frames.undo.commit();
@@ -201,14 +204,15 @@ export class Transcoder {
     const { triggerChanges } = decoder;
     decoder.triggerChanges = (changes: SdkObject[]): void => {
       decoder.triggerChanges = triggerChanges;
-      this.writeLanes(updated, changes);
+      output.writeLeading(changes);
+      this.writeLanes(frames, changes);
       this.tracked?.note(entered.concat(switched));
       triggerChanges?.call(decoder, changes);
     };
     const changes = decoder.decode(output.out.bytes());
     const { motion } = this;
     if (motion) for (const entity of entered) this.follow(motion, entity);
-    for (const list of [entered, updated, switched]) if (list.length > 0) list.length = 0;
+    for (const list of [entered, switched]) if (list.length > 0) list.length = 0;
     this.tracked?.announce();
     if (frames.hasSettled) {
       frames.hasSettled = false;

@@ -3,11 +3,11 @@ import type { SdkObject } from "./classes.js";
 /** Makes a frame's changes to the nodes, and takes them back if the frame turns out bad. */
 export class Undo {
   /** A target, a key and a previous value for each change. */
-  private readonly log: SdkObject[] = [];
+  private log: SdkObject[] = [];
 
-  assign<Target, Key extends keyof Target>(target: Target, key: Key, value: Target[Key]): void {
-    this.log.push(target, key, target[key]);
-    target[key] = value;
+  /** Call before assigning. The assignment itself is quicker where only one kind of target passes. */
+  note<Target, Key extends keyof Target>(target: Target, key: Key, previous: Target[Key]): void {
+    this.log.push(target, key, previous);
   }
 
   /** Undefined deletes. */
@@ -17,7 +17,7 @@ export class Undo {
   }
 
   commit(): void {
-    if (this.log.length > 0) this.log.length = 0;
+    if (this.log.length > 0) this.log = [];
   }
 
   rollBack(): void {

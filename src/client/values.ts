@@ -18,7 +18,7 @@ export class ValueReader {
   /** The items that the current record has taken out of their collection, by slot. It may put them back. */
   readonly released = new Map<number | string, Item>();
   /** Nodes whose snapshots follow the current record. */
-  private readonly introduced: Node[] = [];
+  private introduced: Node[] = [];
 
   constructor(readonly table: Table) {
     this.shapes = shapesOf(table.classes);
@@ -71,13 +71,13 @@ export class ValueReader {
 
   /** Reads the snapshot of each node that has been introduced, or of `top`. */
   readSnapshots(input: BitReader, top?: Node): void {
-    const { introduced } = this;
-    if (!top && introduced.length === 0) return;
-    for (const first of top ? [top] : introduced.splice(0)) {
-      this.readContents(input, first);
-      for (let i = 0; i < introduced.length; i++) this.readContents(input, introduced[i]);
-      if (introduced.length > 0) introduced.length = 0;
+    if (!top && this.introduced.length === 0) return;
+    for (const first of top ? [top] : this.introduced) {
+      const nodes = [first];
+      this.introduced = nodes;
+      for (let i = 0; i < nodes.length; i++) this.readContents(input, nodes[i]);
     }
+    this.introduced = [];
   }
 
   private readNew(input: BitReader, holder: Node, at: number, type: ValueType, source: Source): Node {
