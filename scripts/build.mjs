@@ -4,6 +4,7 @@ import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { restoreConstants } from "./constants.mjs";
 import { buildInspectorPage } from "./inspector-page.mjs";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
@@ -17,7 +18,7 @@ cpSync("dist/esm", "dist/cjs", {
 });
 writeFileSync("dist/cjs/package.json", '{ "type": "commonjs" }\n');
 
-// Folding the syntax inlines constants, which V8 would otherwise load from module scope in the inner loops.
+// Folding the syntax inlines constants, which a user's bundler would turn into variables.
 const common = { bundle: true, minifySyntax: true, logLevel: "warning" };
 
 const client = { ...common, entryPoints: ["src/client.ts"], target: "es2020" };
@@ -34,6 +35,7 @@ for (const format of ["esm", "cjs"]) {
   const outdir = `dist/${format}`;
   const entryPoints = ["src/index.ts", "src/plugin.ts", "src/testing.ts"];
   await build({ ...server, entryPoints, format, outdir });
+  restoreConstants(`${outdir}/index.js`);
   await build({ ...server, entryPoints: ["src/inspector.ts"], format, outdir, define });
   await build({ ...client, format, outdir });
   await build({

@@ -5,6 +5,7 @@ import { grown, IntList } from "../tables/arrays.js";
 import type { Entity, Node } from "./nodes.js";
 
 export const MAX_ENTITIES = 1 << 22;
+export const OPEN = 1 << MAX_LANES;
 
 /** The columns of `EntityTable.hot`: all that a client's loop reads of an entity that it knows. */
 export enum Hot {
@@ -33,15 +34,16 @@ export enum Row {
   /** The lanes that have changed since the ring last came round, and before that. */
   Recent,
   Earlier,
-  /** Whether the next version has been started. */
-  IsOpen,
+  /** 0 until the next version has been started. Then `OPEN`, and the lanes that it changes. */
+  Open,
   /** The last capture that changed a lane, or -1 until the first has read them. */
   AmendedAt,
   /** The lanes that the newest version changed, and the patch that sealed it. */
   Changed,
   ChangedIn,
-  /** The patch that sealed the version before. */
+  /** The patch that sealed the version before, and the lanes that either of the two changed. */
   FormerlyChangedIn,
+  Stirring,
   /** How many clients know it. */
   Watchers,
   /** The patch that added it. */
@@ -141,7 +143,7 @@ export class EntityTable {
 
   /** Between patches, this is the version that the next patch will seal. */
   newestVersion(slot: number): number {
-    return (this.hot[slot * Hot.Stride] + this.rows[slot * Row.Stride + Row.IsOpen]) | 0;
+    return (this.hot[slot * Hot.Stride] + (this.rows[slot * Row.Stride + Row.Open] >> MAX_LANES)) | 0;
   }
 
   /** Where a version's codes start in `history`. */
@@ -190,12 +192,11 @@ export class EntityTable {
   force(slot: number, lanes: number, capture: number): void {
     const { rows, history } = this;
     const row = slot * Row.Stride;
-    if (rows[row + Row.IsOpen] === 0) {
+    if (rows[row + Row.Open] === 0) {
       const sealed = this.codesAt(slot, this.hot[slot * Hot.Stride]);
       const next = this.codesAt(slot, this.hot[slot * Hot.Stride] + 1);
       history.copyWithin(next, sealed, sealed + this.layouts[slot].lanes.length);
-      rows[row + Row.IsOpen] = 1;
-      rows[row + Row.Changed] = 0;
+      rows[row + Row.Open] = OPEN;
       this.opened.push(slot);
     }
     this.rows[slot * Row.Stride + Row.AmendedAt] = capture;
@@ -206,9 +207,10 @@ export class EntityTable {
   seal(tick: number): void {
     const { hot, rows, changed, forced } = this;
     const { items, length } = this.opened;
-    const wrap = this.depth - 1;
+    const wrap = (this.depth - 1) | 0;
+    const now = tick | 0;
     for (const [slot, lanes] of forced) {
-      rows[slot * Row.Stride + Row.Changed] |= lanes;
+      rows[slot * Row.Stride + Row.Open] |= lanes;
       // A jump past the ring's length leaves no client with a baseline.
       hot[slot * Hot.Stride] += this.depth;
     }
@@ -218,8 +220,8 @@ export class EntityTable {
     for (let i = 0; i < length; i++) {
       const slot = items[i];
       const row = Math.imul(slot, Row.Stride);
-      const lanes = rows[(row + Row.Changed) | 0];
-      rows[(row + Row.IsOpen) | 0] = 0;
+      const lanes = rows[(row + Row.Open) | 0] & ~OPEN;
+      rows[(row + Row.Open) | 0] = 0;
       if (lanes === 0) continue;
       const version = (hot[slot << 2] + 1) | 0;
       let recent = rows[(row + Row.Recent) | 0];
@@ -231,7 +233,9 @@ export class EntityTable {
       }
       rows[(row + Row.Recent) | 0] = recent | lanes;
       rows[(row + Row.FormerlyChangedIn) | 0] = rows[(row + Row.ChangedIn) | 0];
-      rows[(row + Row.ChangedIn) | 0] = tick;
+      rows[(row + Row.ChangedIn) | 0] = now;
+      rows[(row + Row.Stirring) | 0] = rows[(row + Row.Changed) | 0] | lanes;
+      rows[(row + Row.Changed) | 0] = lanes;
       hot[slot << 2] = version;
       hot[(slot << 2) | Hot.Delta] = 0;
       slots[count++] = slot;
@@ -283,8 +287,8 @@ export class EntityTable {
   private newRings(laneCount: number): number {
     const start = this.historyEnd;
     this.historyEnd += laneCount * this.depth;
-    this.history = grown(this.history, this.historyEnd);
-
+    // A prefetch reads the start of a ring that has no lanes, too.
+    this.history = grown(this.history, this.historyEnd + 1);
     return start;
   }
 }

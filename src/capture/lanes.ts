@@ -4,12 +4,13 @@ import { codeOf, delivered } from "../layout/quantize.js";
 import { lowestBit } from "../protocol/bits.js";
 import { ODD, UNSET } from "../protocol/scalar.js";
 
-import { consume } from "../tables/prefetch.js";
-import { type EntityTable, Row } from "./entity-table.js";
+import { consume, prefetchWanted, wanted } from "../tables/prefetch.js";
+import { type EntityTable, OPEN, Row } from "./entity-table.js";
 import type { Node } from "./nodes.js";
 import type { Placement } from "./placement.js";
 
-const PREFETCHED = 64;
+const BATCH = 64;
+const PREFETCHED_PARTS = 2;
 const MAX_GUESSED_DEPTH = 8;
 
 /** Reads the numbers that the game wrote into the entity table. It visits no node unless a value is unusual. */
@@ -53,32 +54,60 @@ export class LaneReader {
     return holder && readField(holder.instance, type.index, type.info.name);
   }
 
+  /** Loads into the cache what a function of the game's reads of the entities in `wanted`, one pointer at a time. */
+  prefetchInstances(count: number): void {
+    const { instances } = this.table;
+    const [own] = this.sources;
+    let sum = 0;
+    for (let i = 0; i < count; i++) sum ^= +(instances[wanted[i]] === own[wanted[i]]);
+    for (let i = 0; i < count; i++) sum ^= +(typeof instances[wanted[i]] === "object") ^ +Array.isArray(own[wanted[i]]);
+    for (let i = 0; i < count; i++) sum ^= touchSource(own[wanted[i]]);
+    consume(sum);
+  }
+
   read(capture: number): void {
+    const { slots } = this.writes;
+    const { opened } = this.table;
+    const { moved } = this.placement;
+    const { length } = slots;
+    opened.reserve(opened.length + length);
+    moved.reserve(moved.length + length);
+    for (let from = 0; from < length; from += BATCH) {
+      this.prefetch(from, Math.min(from + BATCH, length));
+      this.readBatch(from, Math.min(from + BATCH, length), capture | 0);
+    }
+    slots.length = 0;
+  }
+
+  private readBatch(from: number, to: number, capture: number): void {
     const { table, placement, sources } = this;
-    const { layouts, hot, rows, places, history, opened } = table;
-    const { dirty, slots } = this.writes;
-    const { items, length } = slots;
-    const wrap = table.depth - 1;
-    for (let i = 0; i < length; i++) {
-      if (i % PREFETCHED === 0) this.prefetch(i, Math.min(i + PREFETCHED, length));
+    const { layouts, hot, rows, places, history } = table;
+    const { dirty } = this.writes;
+    const { items } = this.writes.slots;
+    const owns = sources[0];
+    const wrap = (table.depth - 1) | 0;
+    const now = capture | 0;
+    let { items: opened, length: openedCount } = table.opened;
+    let { items: moved, length: movedCount } = placement.moved;
+    for (let i = from; i < to; i++) {
       const slot = items[i];
       const written = dirty[slot];
       if (written === 0) continue;
       dirty[slot] = 0;
       const row = Math.imul(slot, Row.Stride);
       if (rows[(row + Row.AmendedAt) | 0] < 0) {
-        this.readFirst(slot, capture);
+        this.readFirst(slot, now);
         continue;
       }
-      const { lanes, placingLanes, axisLanes } = layouts[slot];
-      const own = sources[0][slot];
+      const { lanes, placingLanes, sizingLanes, axisLanes } = layouts[slot];
+      const own = owns[slot];
       const version = hot[slot << 2];
-      const isOpen = rows[(row + Row.IsOpen) | 0] !== 0;
+      const open = rows[(row + Row.Open) | 0];
       const active = rows[(row + Row.Active) | 0];
       const sealed = (rows[row] + Math.imul(version & wrap, lanes.length)) | 0;
       const next = (rows[row] + Math.imul((version + 1) & wrap, lanes.length)) | 0;
       let needsPlacing = (written & placingLanes) !== 0 || Number.isNaN(places[slot << 2]);
-      let changed = isOpen ? rows[row + Row.Changed] & ~written : 0;
+      let changed = open & ~written & ~OPEN;
       let isAmended = false;
       for (let left = written; left !== 0; left &= (left - 1) | 0) {
         const index = lowestBit(left);
@@ -94,41 +123,43 @@ export class LaneReader {
         }
         if (code === ODD) code = this.unusualCode(slot, index, false);
         if (code !== history[(sealed + index) | 0]) changed |= 1 << index;
-        if (isOpen && code !== history[next + index]) isAmended = true;
+        if (open !== 0 && code !== history[next + index]) isAmended = true;
         history[(next + index) | 0] = code;
       }
-      if (!isOpen && changed !== 0) {
+      if (open === 0 && changed !== 0) {
         for (let left = active & ~written; left !== 0; left &= (left - 1) | 0) {
           history[(next + lowestBit(left)) | 0] = history[(sealed + lowestBit(left)) | 0];
         }
-        rows[(row + Row.IsOpen) | 0] = 1;
-        opened.push(slot);
+        opened[openedCount++] = slot;
         isAmended = true;
       }
       if (isAmended) {
+        rows[(row + Row.Open) | 0] = changed | OPEN;
         rows[(row + Row.Active) | 0] = active | changed;
-        rows[(row + Row.AmendedAt) | 0] = capture;
-        rows[(row + Row.Changed) | 0] = changed;
+        rows[(row + Row.AmendedAt) | 0] = now;
       }
-      if ((written & (placingLanes | axisLanes)) === 0) continue;
+      if ((written & (placingLanes | axisLanes | sizingLanes)) === 0) continue;
       if (needsPlacing) placement.invalidate(slot);
-      else placement.moved.push(slot);
+      else if (sizingLanes === 0) moved[movedCount++] = slot;
+      else placement.unsized.push(slot);
     }
-    slots.length = 0;
+    table.opened.length = openedCount;
+    placement.moved.length = movedCount;
   }
 
   private prefetch(from: number, to: number): void {
-    const [own, first] = this.sources;
+    const { table, sources } = this;
     const { items } = this.writes.slots;
     let sum = 0;
-    for (let i = from; i < to; i++) sum += touchSource(own[items[i]]) + touchSource(first?.[items[i]]);
-    const { table } = this;
-    // Long rings lie too far apart for the CPU to guess the next.
-    for (let i = from; table.depth > MAX_GUESSED_DEPTH && i < to; i++) {
-      const slot = items[i];
-      if (table.layouts[slot].lanes.length > 0) sum ^= table.history[table.codesAt(slot, table.hot[slot << 2] + 1)];
+    for (let part = 0; part < Math.min(sources.length, PREFETCHED_PARTS); part++) {
+      const column = sources[part];
+      for (let i = from; i < to; i++) sum ^= touchSource(column[items[i]]);
     }
     consume(sum);
+    // Long rings lie too far apart for the CPU to guess the next.
+    if (table.depth <= MAX_GUESSED_DEPTH) return;
+    for (let i = from; i < to; i++) wanted[i - from] = table.codesAt(items[i], table.hot[items[i] << 2] + 1);
+    prefetchWanted(table.history, 1, to - from);
   }
 
   /** Fills the ring of an entity that is new. */

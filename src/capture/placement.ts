@@ -27,6 +27,8 @@ export class Placement {
   /** The slots whose coordinates changed since the index last looked, and those of which anything may have. */
   readonly moved = new IntList();
   readonly placed = new IntList();
+  /** Those whose coordinates are up to date, and whose size function has yet to be asked. */
+  readonly unsized = new IntList();
   /** Set while the game may still be setting up. None of its functions is called then, and nothing is reported. */
   isTentative = false;
   private readonly hasComputed: boolean;
@@ -81,7 +83,12 @@ export class Placement {
       if (entity.isAlive) this.invalidate(entity.slot);
       else this.tethered.delete(entity);
     }
-    const { pending } = this;
+    const { pending, unsized } = this;
+    for (let i = 0; i < unsized.length; i++) {
+      if (!this.isTentative && this.hasSameSize(unsized.items[i])) this.moved.push(unsized.items[i]);
+      else this.invalidate(unsized.items[i]);
+    }
+    unsized.length = 0;
     let kept = 0;
     for (let i = 0; i < pending.length; i++) {
       const slot = pending.items[i];
@@ -89,6 +96,18 @@ export class Placement {
       else this.place(slot);
     }
     pending.length = kept;
+  }
+
+  private hasSameSize(slot: number): boolean {
+    const { layouts, instances, places } = this.table;
+    const sizeOf = layouts[slot].settings.size as (entity: unknown) => number;
+    try {
+      const size = sizeOf(instances[slot]);
+      return size >= 0 && Math.fround(size) === places[slot * Place.Stride + Place.Size];
+    } catch {
+      // Placing it reports that.
+      return false;
+    }
   }
 
   private isPlain(slot: number): boolean {

@@ -61,12 +61,12 @@ export function commitKnownList(
   if (regroups) known.regroup(plan.runs, leaving);
   else if (leaving.length > 0) known.drop(leaving);
   if (regroups) client.regroupedIn = tick;
-  if (leaving.length > 0 || plan.entering.length > 0) known.changedIn = tick;
 
   const trail = format.predicts ? 0 : DeltaKey.InStep;
+  if (plan.entering.length > 0) known.reserve(plan.entering.length);
   for (let i = 0; i < plan.entering.length; i++) {
     const slot = slots[plan.entering.items[i]];
-    const isOpen = rows[slot * Row.Stride + Row.IsOpen] !== 0;
+    const isOpen = rows[slot * Row.Stride + Row.Open] !== 0;
     rows[slot * Row.Stride + Row.Watchers]++;
     known.push(slot, table.newestVersion(slot), isOpen ? trail | State.IsProvisional : trail, tick);
   }

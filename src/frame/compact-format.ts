@@ -15,7 +15,7 @@
  *   End
  */
 import type { Edit } from "../capture/edits.js";
-import { Row } from "../capture/entity-table.js";
+import { Hot, Row } from "../capture/entity-table.js";
 import type { Lens } from "../capture/lens.js";
 import { type Branch, branchOf, type Edge, type Entity, type Node } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
@@ -37,7 +37,7 @@ import type { Table } from "../protocol/table.js";
 import type { Share } from "../replica/replicator.js";
 import type { Plan } from "../schedule/plan.js";
 import { grown, type IntList } from "../tables/arrays.js";
-import { consume } from "../tables/prefetch.js";
+import { consume, MAX_WANTED, prefetchWanted, prefetchWantedOf, wanted } from "../tables/prefetch.js";
 import { CompactRecords, writeBranchNumber, writeKey, writePath, writeScalar, writeStep } from "./compact-records.js";
 import { type ExactLanes, type Format, type Frame, payloadBits, type Recipient } from "./format.js";
 import { LaneWriter } from "./lane-writer.js";
@@ -49,8 +49,6 @@ import { Snapshots } from "./snapshots.js";
 
 /** An upper bound on an index, a slot or a handle. */
 const NUMBER_BITS = 2 * 22;
-
-const MAX_PREFETCHED = 128;
 
 export class CompactFormat implements Format {
   readonly predicts = true;
@@ -168,21 +166,22 @@ export class CompactFormat implements Format {
   }
 
   prefetch({ items, length }: IntList, slots: Int32Array): void {
-    const { absolutes, snapshots } = this;
+    const { snapshots } = this;
     const { table } = this.world;
-    const { rows, hot, history, serials, containers, layouts } = table;
-    const count = Math.min(length, MAX_PREFETCHED);
+    const count = Math.min(length, MAX_WANTED);
+    for (let i = 0; i < count; i++) wanted[i] = slots[items[i]];
+    prefetchWanted(table.rows, Row.Stride, count);
+    prefetchWanted(table.hot, Hot.Stride, count);
+    prefetchWanted(this.absolutes, 2, count);
+    prefetchWantedOf(table.layouts, count);
+    prefetchWantedOf(table.containers, count);
     let sum = 0;
-    for (let i = 0; i < count; i++) {
-      const slot = slots[items[i]];
-      sum ^= absolutes[2 * slot] ^ rows[slot * Row.Stride] ^ rows[slot * Row.Stride + Row.AddedIn] ^ hot[slot << 2];
-      sum ^= snapshots.lastEntry(slot) ^ +(serials[slot] < 0) ^ +(containers[slot] === undefined) ^ layouts[slot].id;
-    }
-    for (let i = 0; i < count; i++) {
-      const slot = slots[items[i]];
-      sum ^= history[table.codesAt(slot, hot[slot << 2])] ^ snapshots.pieces.bits(snapshots.lastEntry(slot));
-    }
+    for (let i = 0; i < count; i++) sum ^= snapshots.lastEntry(wanted[i]) ^ +(table.serials[wanted[i]] < 0);
     consume(sum);
+    for (let i = 0; i < count; i++) wanted[i] = table.codesAt(wanted[i], table.hot[wanted[i] << 2]);
+    prefetchWanted(table.history, 1, count);
+    for (let i = 0; i < count; i++) wanted[i] = Math.max(0, 0 - snapshots.lastEntry(slots[items[i]]));
+    prefetchWanted(snapshots.pieces.out.words, 1, count);
   }
 
   enter(slot: number, formerRow: number, isSurvivor: boolean): void {

@@ -81,39 +81,30 @@ export class Datagrams {
   /** Picks each due entity's delta, and gives its cost. */
   price(): void {
     const { plan, deltas, world, sighting } = this.parts;
-    const { due, keys, costs, dueCount } = plan;
+    const { due, keys, costs, deltas: found, dueCount } = plan;
     const { handles, writer, capacity } = this;
     const { updates } = writer;
     const { baselines } = this.channel;
     const { pairs } = this.view.known;
-    const { hot, depth } = world.table;
     const tick = world.tick | 0;
-    const maxGap = maxGapOf(depth);
     const hastens = sighting.hastened.size > 0;
+    this.findKeys();
+    deltas.findAll(pairs, plan, 0, dueCount);
     for (let i = 0; i < dueCount; i++) {
+      if (keys[i] === DeltaKey.None) {
+        costs[i] = 0;
+        continue;
+      }
       const row = due[i];
       const slot = pairs[row << 2];
       const handle = handles[(slot + 1) | 0];
       const at = handle << 2;
-      const version = hot[slot << 2];
-      const gap = (version - baselines[at | Baseline.Version]) | 0;
-      if (gap === 0 || keys[i] === DeltaKey.None) {
-        keys[i] = DeltaKey.None;
-        costs[i] = 0;
-        continue;
-      }
-      const source = baselines[at | Baseline.Source];
-      const age = source < 0 ? 0 : (tick - source) | 0;
-      const key = age > BASELINE_PATCHES ? DeltaKey.Absolute : keyFor(gap, 0, maxGap);
       // An empty delta still has to be said: the client may be showing a later value that was undone.
-      const delta = deltas.find(slot, key) || ZERO_BIT;
+      const delta = found[i] || ZERO_BIT;
       const bits = writer.bitsOf(handle, delta);
-      keys[i] = key;
+      found[i] = 0;
       costs[i] = bits;
       updates[at] = delta;
-      updates[at | Update.Age] = key === DeltaKey.Absolute ? 0 : age;
-      updates[at | Update.Version] = version;
-      updates[at | Update.Row] = row;
       const unconfirmedSince = baselines[at | Baseline.UnconfirmedSince];
       const isStalled = unconfirmedSince !== NEVER && tick - unconfirmedSince > STALL_PATCHES;
       if (isStalled || bits > capacity || (hastens && sighting.hastened.has(row))) this.sendReliably(i, slot);
@@ -234,6 +225,37 @@ export class Datagrams {
       const version = world.table.newestVersion(slots[row]);
       const isStale = sighting.verdicts[row] === Verdict.Followed && world.primitives.ignoresPrecision;
       this.channel.anchor(this.channel.take(slots[row]), version - (isStale ? LONG_AGO : 0), frame);
+    }
+  }
+
+  /** Gives the due entities the keys of what the client has confirmed. */
+  private findKeys(): void {
+    const { plan, world } = this.parts;
+    const { due, keys, dueCount } = plan;
+    const { handles } = this;
+    const { updates } = this.writer;
+    const { baselines } = this.channel;
+    const { pairs } = this.view.known;
+    const { hot, depth } = world.table;
+    const tick = world.tick | 0;
+    const maxGap = maxGapOf(depth) | 0;
+    for (let i = 0; i < dueCount; i++) {
+      const row = due[i];
+      const slot = pairs[row << 2];
+      const at = handles[(slot + 1) | 0] << 2;
+      const version = hot[slot << 2];
+      const gap = (version - baselines[at | Baseline.Version]) | 0;
+      if (gap === 0 || keys[i] === DeltaKey.None) {
+        keys[i] = DeltaKey.None;
+        continue;
+      }
+      const source = baselines[at | Baseline.Source];
+      const age = source < 0 ? 0 : (tick - source) | 0;
+      const key = age > BASELINE_PATCHES ? DeltaKey.Absolute : keyFor(gap, 0, maxGap);
+      keys[i] = key;
+      updates[at | Update.Age] = key === DeltaKey.Absolute ? 0 : age;
+      updates[at | Update.Version] = version;
+      updates[at | Update.Row] = row;
     }
   }
 

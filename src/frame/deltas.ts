@@ -1,9 +1,8 @@
 import { type EntityTable, Hot, News, Row } from "../capture/entity-table.js";
-
 import { DeltaKey } from "../schedule/delta-keys.js";
+import type { Plan } from "../schedule/plan.js";
 import { grown, IntList } from "../tables/arrays.js";
-import { consume } from "../tables/prefetch.js";
-import { Pair } from "../visibility/known-list.js";
+import { MAX_WANTED, prefetchWanted, prefetchWantedOf, wanted } from "../tables/prefetch.js";
 import type { Pieces } from "./pieces.js";
 
 export interface DeltaWriter {
@@ -23,12 +22,29 @@ export enum Bulletin {
 }
 
 const MIN_VARIANTS = 64;
+const GOLDEN_RATIO = 0x9e3779b1 | 0;
+/** By the predictor, for one delta. */
+const VERSIONS_READ = 5;
+const BATCH = Math.floor(MAX_WANTED / VERSIONS_READ);
+/** The positions in a batch whose deltas are not encoded yet. */
+const missing = new Int32Array(BATCH);
+
+function idOf(slot: number, key: number): number {
+  return (((slot << 7) | key) + 1) | 0;
+}
+
+/** Neighbouring slots with one key get neighbouring places, so that few lines of the cache hold them all. */
+function homeOf(variants: Int32Array, slot: number, key: number): number {
+  const wrap = (variants.length - 2) | 0;
+  return ((slot << 1) + (Math.imul(key, GOLDEN_RATIO) >>> Math.clz32(wrap))) & wrap;
+}
 
 /** Where a variant is in the table, or else where it belongs. */
 function placeOf(variants: Int32Array, id: number): number {
   const wrap = (variants.length - 2) | 0;
-  let at = (Math.imul(id, 0x9e3779b1) >>> Math.clz32(wrap)) & wrap;
-  while (variants[at] !== id && variants[at] !== 0) at = (at + 2) & wrap;
+  let at = homeOf(variants, (id - 1) >> 7, (id - 1) & 0x7f);
+  while (variants[at] !== id && variants[at] !== 0)
+    at = (at + ((Math.imul(id, GOLDEN_RATIO) >>> Math.clz32(wrap)) | 2)) & wrap;
   return at;
 }
 
@@ -44,7 +60,6 @@ export class Deltas {
 
   constructor(
     private readonly table: EntityTable,
-
     private readonly pieces: Pieces,
     readonly writer: DeltaWriter,
   ) {}
@@ -93,13 +108,58 @@ export class Deltas {
     published.length = count;
   }
 
+  /** Fills in the deltas for the keys at these positions of the plan. */
+  findAll(pairs: Int32Array, { due, keys, deltas }: Plan, from: number, to: number): void {
+    const { hot } = this.table;
+    for (let first = from; first < to; first += BATCH) {
+      const { variants } = this;
+      let count = 0;
+      // With no branch, the CPU waits for several at once. Whatever it does not find at once counts as missing.
+      for (let i = first, end = Math.min(to, first + BATCH); i < end; i++) {
+        const slot = pairs[due[i] << 2];
+        const key = keys[i];
+        const at = homeOf(variants, slot, key);
+        const variant = variants[at | 1] & (0 - +(variants[at] === idOf(slot, key)));
+        const piece = variant | (hot[(slot << 2) | Hot.Delta] & (0 - +(key === DeltaKey.InStep)));
+        deltas[i] = piece & ~(key >> 31);
+        wanted[count] = slot;
+        missing[count] = i;
+        count = (count + (+(piece === 0) & ~(key >> 31))) | 0;
+      }
+      if (count > 1) this.prefetchRings(keys, count);
+      for (let j = 0; j < count; j++) deltas[missing[j]] = this.find(pairs[due[missing[j]] << 2], keys[missing[j]]);
+    }
+  }
+
   /** The piece for a client whose baseline has this key. */
   find(slot: number, key: number): number {
     if (key === DeltaKey.InStep) return this.table.hot[slot * Hot.Stride + Hot.Delta] || this.encodeInStep(slot);
     const { variants } = this;
-    const id = (((slot << 7) | key) + 1) | 0;
+    const id = idOf(slot, key);
     const at = placeOf(variants, id);
     return variants[at] === id ? variants[at | 1] : this.addVariant(at, id, this.writer.encode(slot, key));
+  }
+
+  /** Loads into the cache what encoding reads, for the slots in `wanted`. */
+  private prefetchRings(keys: Int32Array, count: number): void {
+    const { history, rows, hot, layouts, depth } = this.table;
+    prefetchWanted(rows, Row.Stride, count);
+    prefetchWantedOf(layouts, count);
+    const wrap = (depth - 1) | 0;
+    for (let j = count - 1; j >= 0; j--) {
+      const slot = wanted[j];
+      const start = rows[Math.imul(slot, Row.Stride)];
+      const version = hot[slot << 2];
+      const gap = keys[missing[j]] & DeltaKey.GapMask;
+      const { length } = layouts[slot].lanes;
+      const at = Math.imul(j, VERSIONS_READ);
+      wanted[at] = start + Math.imul(version & wrap, length);
+      wanted[at + 1] = start + Math.imul((version - gap) & wrap, length);
+      wanted[at + 2] = start + Math.imul((version - (gap << 1)) & wrap, length);
+      wanted[at + 3] = start + Math.imul((version - Math.imul(gap, 3)) & wrap, length);
+      wanted[at + 4] = start + Math.imul((version - (gap << 2)) & wrap, length);
+    }
+    prefetchWanted(history, 1, VERSIONS_READ * count);
   }
 
   private addVariant(at: number, id: number, piece: number): number {
@@ -124,24 +184,4 @@ export class Deltas {
     if (piece < 0) this.used.push(slot);
     return piece;
   }
-}
-
-/** Loads into the cache what encoding reads, for the rows at these positions of `due`. */
-export function prefetchRings(table: EntityTable, pairs: Int32Array, due: Int32Array, from: number, to: number): void {
-  const { history, rows, hot, layouts } = table;
-  const wrap = table.depth - 1;
-  let sum = 0;
-  for (let i = from; i < to; i++) sum ^= rows[Math.imul(pairs[due[i] << 2], Row.Stride)] ^ hot[pairs[due[i] << 2] << 2];
-  for (let i = from; i < to; i++) {
-    const slot = pairs[due[i] << 2];
-    const start = rows[Math.imul(slot, Row.Stride)];
-    const version = hot[slot << 2];
-    const gap = (version - pairs[(due[i] << 2) | Pair.Version]) | 0;
-    const { length } = layouts[slot].lanes;
-    if (length === 0) continue;
-    for (let age = 0; age < 5; age += 2) {
-      sum ^= history[(start + Math.imul((version - Math.imul(age, gap)) & wrap, length)) | 0];
-    }
-  }
-  consume(sum);
 }

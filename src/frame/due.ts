@@ -2,12 +2,12 @@ import { Hot, News } from "../capture/entity-table.js";
 import { lowestBit, Mask } from "../protocol/bits.js";
 import { DeltaKey, keyFor, maxGapOf } from "../schedule/delta-keys.js";
 import { listAwake, restBitOf } from "../schedule/pace.js";
-import { isTiered, tierAt } from "../schedule/tiers.js";
+import { isTiered, keepTurns } from "../schedule/tiers.js";
 import { IntList } from "../tables/arrays.js";
 import type { ClientView } from "../visibility/client-view.js";
-import { type KnownList, Pair, State, tierIn } from "../visibility/known-list.js";
+import { type KnownList, Pair, State } from "../visibility/known-list.js";
 import { Verdict } from "../visibility/verdicts.js";
-import { Bulletin, prefetchRings } from "./deltas.js";
+import { Bulletin } from "./deltas.js";
 import { spellOut, spellOutAll } from "./implied-versions.js";
 import type { FrameParts } from "./parts.js";
 import { copySteady, skipUnchanged } from "./steady-rows.js";
@@ -32,11 +32,14 @@ export class DueFinder {
     if (isItemized) {
       spellOutAll(world.table, known, world.tick);
       const news = world.journals.changed.length > 0 ? hot : undefined;
-      const count = isPaced
+      let count = isPaced
         ? listAwake(known, sighting.verdictWords, news, restBitOf(world.tick), plan.due)
         : listChanged(pairs, hot, length, plan.due);
       if (isPaced) plan.delayedCount = length - count;
-      if (isTiered(settings)) distances.measureRows(view, plan.due, count);
+      if (isTiered(settings)) {
+        distances.measureRows(view, plan.due, count);
+        count = keepTurns(world, settings, sighting, pairs, plan.due, count);
+      }
       this.itemize(pairs, 0, count);
       return;
     }
@@ -62,7 +65,7 @@ export class DueFinder {
 
   /** For the row `from`, and those after it up to the next that is in step. Returns that one, or else `to`. */
   private itemizeUnusual(known: KnownList, from: number, to: number): number {
-    const { plan, world, deltas } = this.parts;
+    const { plan, world, deltas, pieces } = this.parts;
     const { pairs } = known;
     const { bulletins } = deltas;
     const { due } = plan;
@@ -75,68 +78,49 @@ export class DueFinder {
       }
       due[count++] = row;
     }
-    prefetchRings(world.table, pairs, due, plan.dueCount, count);
-    this.itemize(pairs, plan.dueCount, count);
+    const first = plan.dueCount;
+    this.itemize(pairs, first, count);
+    deltas.findAll(pairs, plan, first, plan.dueCount);
+    for (let i = first; i < plan.dueCount; i++) {
+      if (plan.deltas[i] === 0) continue;
+      pieces.copy(plan.deltas[i], plan.bits);
+      plan.addRun(due[i], due[i] + 1);
+    }
     return row;
   }
 
   /**
    * The loop for everything that is not in step: tiers, delays, first updates and personal changes.
-   * It reads the rows from those positions of `Plan.due`, and keeps there the ones that are due.
+   * It reads the rows from those positions of `Plan.due`, and keeps there the ones that are due, each with its key.
    */
   private itemize(pairs: Int32Array, from: number, to: number): void {
-    const { world, plan, sighting, settings, deltas, pieces } = this.parts;
-    const { hot, depth, layouts } = world.table;
-    const { verdicts, distances } = sighting;
-    const { due, keys, deltas: found, isItemized } = plan;
-    const tick = world.tick | 0;
-    const maxGap = maxGapOf(depth);
-    const hasTiers = isTiered(settings);
-    const restBit = restBitOf(tick);
+    const { world, plan, sighting } = this.parts;
+    const { hot, depth } = world.table;
+    const { verdicts } = sighting;
+    const { due, keys } = plan;
+    const maxGap = maxGapOf(depth) | 0;
+    const restBit = restBitOf(world.tick);
     let count = plan.dueCount | 0;
     for (let i = from; i < to; i++) {
-      const row = due[i];
+      const listed = due[i];
+      const row = listed ^ (listed >> 31);
       const at = row << 2;
       const entity = pairs[at] << 2;
       const gap = (hot[entity] - pairs[at | Pair.Version]) | 0;
-      let state = pairs[at | Pair.State];
+      const state = pairs[at | Pair.State];
       const news = hot[entity | Hot.News] | (state & State.Lags);
       const verdict = verdicts[row];
       const rests = (state & restBit) !== 0 && verdict !== Verdict.Followed;
       if (rests) plan.delayedCount++;
-      else if (gap === 0 || verdict > Verdict.Lingering) pairs[at | Pair.State] = state &= ~State.Rest;
+      else if (gap === 0 || verdict > Verdict.Lingering) pairs[at | Pair.State] = state & ~State.Rest;
       if (verdict > Verdict.Lingering) continue;
       const hasRecords = (news & ~News.Personal) !== 0;
       if (news & News.Personal) this.personalRows.push(row);
-      if (rests && hasRecords) plan.postponed.push(row);
-      if (rests || (gap === 0 && !hasRecords)) continue;
-
-      const tiers = hasTiers && ((settings.hasCollectionTiers && layouts[pairs[at]].settings.tiers) || settings.tiers);
-      if (tiers && tiers.length > 0) {
-        const current = tierIn(state);
-        const tier = tierAt(tiers, distances[row], current);
-        const { every } = tiers[tier];
-        if (tier !== current) pairs[at + Pair.State] = state + ((tier - current) << State.TierShift);
-        const turn = (tick + hot[entity | Hot.Phase]) | 0;
-        // A division takes as long as the rest of the loop.
-        const isTurn = ((every & (every - 1)) === 0 ? turn & (every - 1) : turn % every) === 0;
-        // A row that rests may have slept through its tier's turn.
-        const hasMissed = (state & State.Rest) !== 0 && tick - pairs[at | Pair.SentAt] >= every;
-        const isOverdue = (state & State.IsOverdue) !== 0 || hasMissed;
-        if (!isTurn && !isOverdue && verdict !== Verdict.Followed) {
-          if (hasRecords) plan.postponed.push(row);
-          continue;
-        }
-      }
-      if (hasRecords) plan.recorded.push(row);
-      const key = gap === 0 ? DeltaKey.None : keyFor(gap, state & State.TrailMask, maxGap);
-      const piece = isItemized || gap === 0 ? 0 : deltas.find(pairs[at], key);
+      const waits = rests || listed < 0;
+      if (hasRecords) (waits ? plan.postponed : plan.recorded).push(row);
+      if (waits || (gap === 0 && !hasRecords)) continue;
       due[count] = row;
-      keys[count] = key;
-      found[count++] = piece;
-      if (piece === 0) continue;
-      pieces.copy(piece, plan.bits);
-      plan.addRun(row, row + 1);
+      keys[count++] = gap === 0 ? DeltaKey.None : keyFor(gap, state & State.TrailMask, maxGap);
     }
     plan.dueCount = count;
   }

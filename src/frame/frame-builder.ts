@@ -82,7 +82,7 @@ export class FrameBuilder implements OpenFrame {
     this.outOfView?.write(out);
     if (timing) for (const entity of client.exact.keys()) this.writeExact(entity);
     this.writeDepartures();
-    this.writeArrivals();
+    for (let i = 0; i < this.arrivals.length; i++) ordered.enter(this.arrivals.items[i], false);
     ordered.write();
     this.outOfView?.writeClosing(out);
     if (!client.view.isCoasting) this.writeStatus();
@@ -141,12 +141,29 @@ export class FrameBuilder implements OpenFrame {
       this.indexes[items[i]] = -1;
       oldest = Math.min(oldest, serials[slots[items[i]]]);
     }
-    if (length < 2) return;
-    for (let i = 0; i < length; i++) sorter.setKey(i, Math.min(serials[slots[items[i]]] - oldest, 0x7fffffff));
+    if (length > 1) {
+      for (let i = 0; i < length; i++) sorter.setKey(i, Math.min(serials[slots[items[i]]] - oldest, 0x7fffffff));
+      sorter.sort(arrivals);
+    }
+    if (!this.isFullState) this.handOverAdditions();
+    if (arrivals.length < 2 || !view.isExpanding || !settings.teleport) return;
+    for (let i = 0; i < arrivals.length; i++) sorter.setKey(i, keyOfFloat(distances[arrivals.items[i]]));
     sorter.sort(arrivals);
-    if (!view.isExpanding || !settings.teleport) return;
-    for (let i = 0; i < length; i++) sorter.setKey(i, keyOfFloat(distances[arrivals.items[i]]));
-    sorter.sort(arrivals);
+  }
+
+  /** What the game has just added enters in the game's order. */
+  private handOverAdditions(): void {
+    const { items, length } = this.arrivals;
+    const { slots } = this.parts.sighting;
+    const { table, tick } = this.parts.world;
+    let kept = 0;
+    for (let i = 0; i < length; i++) {
+      const slot = slots[items[i]];
+      const isNew = table.rows[slot * Row.Stride + Row.AddedIn] === tick;
+      if (isNew && this.isTimed(table.entity(slot))) this.ordered.addMembership(items[i]);
+      else items[kept++] = items[i];
+    }
+    this.arrivals.length = kept;
   }
 
   private isWorthRegrouping(): boolean {
@@ -173,19 +190,6 @@ export class FrameBuilder implements OpenFrame {
       if (!entity || entity.isAlive || retained?.dropped.get(slot)) format.leave(row, slot, Departure.Left);
       else if (this.isTimed(entity) && world.members.containers.has(entity.container)) this.ordered.addMembership(row);
       else format.leave(row, slot, Departure.Deleted);
-    }
-  }
-
-  private writeArrivals(): void {
-    const { arrivals, isFullState } = this;
-    const { sighting, world } = this.parts;
-    const { table, tick } = world;
-    for (let i = 0; i < arrivals.length; i++) {
-      const row = arrivals.items[i];
-      const slot = sighting.slots[row];
-      const isNew = !isFullState && table.rows[slot * Row.Stride + Row.AddedIn] === tick;
-      if (isNew && this.isTimed(table.entity(slot))) this.ordered.addMembership(row);
-      else this.ordered.enter(row, false);
     }
   }
 

@@ -28,6 +28,8 @@ import type { DeltaWriter } from "./deltas.js";
 import { Piece, type Pieces } from "./pieces.js";
 
 const MAX_RESTART_ORDER = (1 << RESTART_ORDER_BITS) - 1;
+/** For each lane of the delta at hand, a symbol and its order. */
+const misses = new Int32Array(2 * MAX_LANES);
 
 function step(newer: number, older: number, shift: number): number {
   return newer <= LAST_SPECIAL || older <= LAST_SPECIAL ? 0 : ((newer - older) << shift) >> shift;
@@ -50,16 +52,13 @@ function missPiece(symbol: number, order: number): number {
 }
 
 export class LaneWriter implements DeltaWriter {
-  /** For each lane, a symbol and its order. */
-  private readonly misses = new Int32Array(2 * MAX_LANES);
-
   constructor(
     private readonly table: EntityTable,
     private readonly pieces: Pieces,
   ) {}
 
   encode(slot: number, key: number, sizes?: Int32Array): number {
-    const { table, misses } = this;
+    const { table } = this;
     const { history, rows } = table;
     const { lanes, wrappingLanes } = table.layouts[slot];
     const { length: width } = lanes;
@@ -82,7 +81,7 @@ export class LaneWriter implements DeltaWriter {
     // Most deltas are steady and short, and are then complete when the loop ends.
     let word = 0;
     let length = 1;
-    for (let left = rows[(row + Row.Active) | 0]; left !== 0; left &= (left - 1) | 0) {
+    for (let left = rows[(row + (gap === 1 ? Row.Stirring : Row.Active)) | 0]; left !== 0; left &= (left - 1) | 0) {
       const lane = lowestBit(left);
       const bit = left & (0 - left);
       const code = history[(codes + lane) | 0];
@@ -125,7 +124,7 @@ export class LaneWriter implements DeltaWriter {
   }
 
   private steady(moving: number, sizes: Int32Array | undefined): number {
-    const { pieces, misses } = this;
+    const { pieces } = this;
     const { out } = pieces;
     const start = pieces.begin();
     out.write(0, 1);
@@ -146,7 +145,7 @@ export class LaneWriter implements DeltaWriter {
     changed: number,
     sizes: Int32Array | undefined,
   ): number {
-    const { table, pieces, misses } = this;
+    const { table, pieces } = this;
     const { out } = pieces;
     const start = pieces.begin();
     const laneCount = table.layouts[slot].lanes.length;
@@ -177,7 +176,7 @@ export class LaneWriter implements DeltaWriter {
   private restartOrder(lanes: number): number {
     let widths = 0;
     let count = 0;
-    for (let left = lanes; left !== 0; left &= left - 1, count++) widths += bitLength(this.misses[2 * lowestBit(left)]);
+    for (let left = lanes; left !== 0; left &= left - 1, count++) widths += bitLength(misses[2 * lowestBit(left)]);
     return count === 0 ? 0 : Math.max(0, Math.min(MAX_RESTART_ORDER, Math.round(widths / count) - 1));
   }
 }

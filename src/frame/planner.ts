@@ -2,15 +2,11 @@ import { Hot, Place, Row } from "../capture/entity-table.js";
 import type { Branch } from "../capture/nodes.js";
 import { Estimator } from "../replica/estimator.js";
 import { Budget, type Prices } from "../schedule/budget.js";
-import { DeltaKey } from "../schedule/delta-keys.js";
-
 import { isTiered } from "../schedule/tiers.js";
 import { LONG_AGO, Pair, State } from "../visibility/known-list.js";
 import { Verdict } from "../visibility/verdicts.js";
-import { prefetchRings } from "./deltas.js";
 import { DueFinder } from "./due.js";
 import { readExactLanes } from "./exact-lanes.js";
-
 import type { OutOfView } from "./out-of-view.js";
 import type { FrameParts, FrameState } from "./parts.js";
 import { MAX_ORDERED_UPDATES } from "./timeline.js";
@@ -52,11 +48,9 @@ export class Planner implements Prices {
     if (replica.joinedAt > 0 && !isFullState) this.settleJoin();
     if (isTimed) readExactLanes(this.parts, client);
 
-    const hasTiers = isTiered(settings);
-
     this.outOfView?.begin(client);
 
-    const mayLeaveBehind = hasTiers || !!channel || !!this.outOfView;
+    const mayLeaveBehind = isTiered(settings) || !!channel || !!this.outOfView;
     const isItemized = mayLeaveBehind || view.known.currentAt !== world.tick || pace.floor > 0 || !!format.meter;
     this.dueFinder.find(view, isItemized, pace.floor > 0);
     // A quiet frame puts each update in its place among the callbacks, and the stock wire does so for one with records.
@@ -190,12 +184,7 @@ export class Planner implements Prices {
 
   private findDeltas(): void {
     const { plan, deltas } = this.parts;
-    const { pairs } = this.client.view.known;
-    const { due, keys, dueCount, deltas: found } = plan;
-    if (this.client.pace.floor === 0) prefetchRings(this.parts.world.table, pairs, due, 0, dueCount);
-    for (let i = 0; i < dueCount; i++) {
-      if (found[i] === 0 && keys[i] !== DeltaKey.None) found[i] = deltas.find(pairs[due[i] * Pair.Stride], keys[i]);
-    }
+    deltas.findAll(this.client.view.known.pairs, plan, 0, plan.dueCount);
   }
 
   private review(): void {

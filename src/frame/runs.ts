@@ -2,6 +2,10 @@ import { type BitWriter, golombBits } from "../protocol/bits.js";
 import { INDEX_ORDER } from "../protocol/constants.js";
 import type { Plan } from "../schedule/plan.js";
 
+/** With this many runs, their mean length is enough to tell that a mask is shorter. */
+const MANY_RUNS = 16;
+const USUAL_RUN_BITS = 5;
+
 /** Says which entities of the known list have a delta: as runs, or as a mask if that is shorter. */
 export class Runs {
   /** The length of what `write` will write. */
@@ -20,12 +24,13 @@ export class Runs {
     plan.findRuns();
     const { items, length } = plan.runs;
     if (length === 0) return 0;
-    let bits = 0;
-    for (let i = 0, first = 0; i < length; first = items[i + 1] + 1, i += 2) {
-      bits += golombBits(items[i] - first, 0) + golombBits(items[i + 1] - items[i] - 1, i === 0 ? INDEX_ORDER : 0) + 1;
-    }
     const end = items[length - 1];
     const maskBits = golombBits(end - 1, INDEX_ORDER) + end - 1;
+    const isScattered = length >= 2 * MANY_RUNS && (length >> 1) * USUAL_RUN_BITS >= end;
+    let bits = isScattered ? maskBits + 1 : 0;
+    for (let i = 0, first = 0; !isScattered && i < length; first = items[i + 1] + 1, i += 2) {
+      bits += golombBits(items[i] - first, 0) + golombBits(items[i + 1] - items[i] - 1, i === 0 ? INDEX_ORDER : 0) + 1;
+    }
     this.isMask = maskBits < bits;
     this.bits = 1 + Math.min(bits, maskBits);
     return length >> 1;

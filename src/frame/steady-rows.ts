@@ -35,43 +35,43 @@ export function copySteady(
   arena: Int32Array,
   { bits, recorded }: Plan,
 ): number {
-  const rows = (to - from) | 0;
-  bits.reserve(Batch.Rows * Bulletin.MaxBits + 64);
+  bits.reserve(Batch.Rows * Bulletin.MaxBits + 96);
   const { words } = bits;
-  const end = (from + (rows < Batch.Rows ? rows : Batch.Rows)) << 2;
+  const end = Math.min(to | 0, (from + Batch.Rows) | 0) << 2;
   let length = bits.length | 0;
-  let pending = words[length >> 5] & ~(-1 << length);
   let at = from << 2;
   let hasRecords = 0;
+  // Each round leaves zeros after the last bit, for the next to write over.
+  words[length >> 5] &= ~(-1 << length);
   for (; at < end; at = (at + Pair.Stride) | 0) {
     const bulletin = bulletins[pairs[at]];
     if ((pairs[at | Pair.State] & State.TrailMask) !== DeltaKey.InStep) break;
+    let into = length >> 5;
     if (bulletin > Bulletin.Unusual) {
       hasRecords = (hasRecords << 1) | (bulletin >> Bulletin.RecordsShift);
       const code = (bulletin & ~Bulletin.Records) >> Piece.LengthBits;
-      const next = (length + (bulletin & Piece.LengthMask)) | 0;
-      words[length >> 5] = pending |= code << length;
-      // Whether a word is full is as good as random, so there is no branch on it.
-      pending = (pending & ~(((next ^ length) << 26) >> 31)) | ((code >> 1) >> ~length);
-      length = next;
+      words[into] |= code << length;
+      words[(into + 1) | 0] = (code >> 1) >> ~length;
+      length = (length + (bulletin & Piece.LengthMask)) | 0;
     } else if (bulletin < 0) {
       hasRecords = (hasRecords << 1) | (~bulletin >> Bulletin.RecordsShift);
       let source = ((~bulletin & ~Bulletin.Records) + 2) | 0;
       const next = (length + arena[(source - 1) | 0]) | 0;
-      for (let into = length >> 5; into <= next >> 5; into = (into + 2) | 0, source = (source + 2) | 0) {
+      do {
         const first = arena[source];
         const second = arena[(source + 1) | 0];
-        words[into] = pending | (first << length);
+        words[into] |= first << length;
         words[(into + 1) | 0] = ((first >>> 1) >>> ~length) | (second << length);
-        pending = (second >>> 1) >>> ~length;
-      }
+        words[(into + 2) | 0] = (second >>> 1) >>> ~length;
+        into = (into + 2) | 0;
+        source = (source + 2) | 0;
+      } while ((into << 5) + (length & 31) < next);
       length = next;
-      pending = words[length >> 5] & ~(-1 << length);
+      words[length >> 5] &= ~(-1 << length);
     } else {
       break;
     }
   }
-  words[length >> 5] = pending;
   bits.length = length;
   for (; hasRecords !== 0; hasRecords ^= 1 << (31 - Math.clz32(hasRecords))) {
     recorded.push((at >> 2) - 32 + Math.clz32(hasRecords));

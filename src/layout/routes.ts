@@ -2,6 +2,8 @@ import type { HostObject } from "../host/instances.js";
 import type { Precision } from "../protocol/scalar.js";
 
 export interface Tier {
+  /** Where the tier before it ends. */
+  beyond: number;
   within: number;
   every: number;
 }

@@ -154,8 +154,9 @@ function readTiers(option: string, input: unknown): Tier[] {
     if (typeof within !== "number" || !(within > inner)) {
       throw badOption(`${name}.within`, within, `List tiers nearest first, so use a number above ${inner}.`);
     }
+    const beyond = index === 0 ? -Infinity : inner;
     inner = within;
-    return { within: isLast ? Infinity : within, every: whole(`${name}.every`, every, 1, MAX_PATCH_INTERVAL) };
+    return { beyond, within: isLast ? Infinity : within, every: whole(`${name}.every`, every, 1, MAX_PATCH_INTERVAL) };
   });
 }
 

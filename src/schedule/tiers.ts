@@ -1,4 +1,10 @@
+import { Hot, News } from "../capture/entity-table.js";
+import type { World } from "../capture/world.js";
+import { Pair, State, tierIn } from "../visibility/known-list.js";
 import type { InterestSettings, Tier } from "../visibility/settings.js";
+import type { Sighting } from "../visibility/sighting.js";
+import { Verdict } from "../visibility/verdicts.js";
+import { restBitOf } from "./pace.js";
 
 /** An entity drops to a slower tier only this far past the border, so that it does not flap. */
 const TIER_MARGIN = 1.1;
@@ -15,4 +21,53 @@ export function tierAt(tiers: readonly Tier[], distance: number, current: number
 
 export function isTiered({ tiers, hasCollectionTiers }: InterestSettings): boolean {
   return tiers.length > 0 || hasCollectionTiers;
+}
+
+/**
+ * Moves the first `count` of `rows` to their tiers, and drops those that must wait for their turn. One that has more
+ * news than its lanes stays, as its complement. Returns how many are left.
+ */
+export function keepTurns(
+  { table: { hot, layouts }, tick }: World,
+  { tiers: usual, hasCollectionTiers }: InterestSettings,
+  { verdicts, distances }: Sighting,
+  pairs: Int32Array,
+  rows: Int32Array,
+  count: number,
+): number {
+  const now = tick | 0;
+  const restBit = restBitOf(now);
+  let kept = 0;
+  for (let i = 0; i < count; i++) {
+    const row = rows[i];
+    const at = row << 2;
+    const slot = pairs[at];
+    const state = pairs[at | Pair.State];
+    const news = hot[(slot << 2) | Hot.News] | (state & State.Lags);
+    const verdict = verdicts[row];
+    const tiers = hasCollectionTiers === true ? (layouts[slot].settings.tiers ?? usual) : usual;
+    const rests = (state & restBit) !== 0 && verdict !== Verdict.Followed;
+    const isSame = hot[slot << 2] === pairs[at | Pair.Version] && (news & ~News.Personal) === 0;
+    rows[kept++] = row;
+    if (rests || isSame || verdict > Verdict.Lingering || tiers.length === 0) continue;
+
+    const distance = distances[row];
+    const current = tierIn(state);
+    let tier = tiers[current >>> 0 < tiers.length ? current : 0];
+    if (current >>> 0 >= tiers.length || distance <= tier.beyond || distance > tier.within * TIER_MARGIN) {
+      const next = tierAt(tiers, distance, current);
+      pairs[at | Pair.State] = state + ((next - current) << State.TierShift);
+      tier = tiers[next];
+    }
+    const { every } = tier;
+    // A row that rests may have slept through its tier's turn.
+    const hasMissed = (state & State.Rest) !== 0 && now - pairs[at | Pair.SentAt] >= every;
+    if (hasMissed || (state & State.IsOverdue) !== 0 || verdict === Verdict.Followed) continue;
+    const turn = (now + hot[(slot << 2) | Hot.Phase]) | 0;
+    // A division takes as long as the rest of the loop, and whose turn it is cannot be predicted.
+    const waits = +(((every & (every - 1)) === 0 ? turn & (every - 1) : turn % every) !== 0);
+    if (news === 0) kept = (kept - waits) | 0;
+    else rows[kept - 1] = row ^ (0 - waits);
+  }
+  return kept;
 }

@@ -49,8 +49,6 @@ let spare: Int32Array = new Int32Array(0);
 export class KnownList {
   pairs: Int32Array = new Int32Array(16 * Pair.Stride);
   length = 0;
-  /** The last patch in which an entity entered or left. */
-  changedIn = 0;
   /** The patch after the last one that left the client with everything. */
   currentAt = -1;
   /** While set, `Version` and `SentAt` of the rows in step are not kept up. The entity table has them: see `spellOut`. */
@@ -76,10 +74,18 @@ export class KnownList {
     this.pairs[index * Pair.Stride + Pair.State] &= ~State.TrailMask;
   }
 
+  /** Makes room for this many more. */
+  reserve(count: number): void {
+    const needed = this.length + count;
+    if (needed * Pair.Stride <= this.pairs.length) return;
+    // Loops read four rows at a time.
+    const pairs = new Int32Array(((Math.max(needed, 1.5 * this.length) + 8) & ~3) * Pair.Stride);
+    pairs.set(this.pairs);
+    this.pairs = pairs;
+  }
+
   push(slot: number, version: number, state: number, tick: number): void {
     const at = this.length++ * Pair.Stride;
-    // Loops read four rows at a time.
-    if (at === this.pairs.length) this.pairs = grown(this.pairs, ((this.length * 1.5 + 4) & ~3) * Pair.Stride);
     const { pairs } = this;
     pairs[at] = slot;
     pairs[at + Pair.Version] = version;

@@ -1,5 +1,6 @@
 import type { World } from "../capture/world.js";
 import { grown } from "../tables/arrays.js";
+import { MAX_WANTED, wanted } from "../tables/prefetch.js";
 import { Filed } from "./cells.js";
 import type { ClientView } from "./client-view.js";
 import type { Viewpoint } from "./focus.js";
@@ -26,18 +27,31 @@ export class Lookout {
     private readonly sighting: Sighting,
   ) {}
 
-  /** For `count` records that the index has found. Without `learn` none enters, and without `forgets` none leaves. */
-  judge(view: ClientView, viewpoint: Viewpoint, count: number, learn: Area | undefined, forgets: boolean): void {
+  /** For `count` records that the index has found, some perhaps out of reach. Without `learn` none enters, and without `forgets` none leaves. */
+  judge(
+    view: ClientView,
+    viewpoint: Viewpoint,
+    count: number,
+    learn: Area | undefined,
+    forget: Area,
+    forgets: boolean,
+  ): void {
     const { rules, index, sighting } = this;
     const { fieldOfView } = rules;
     let left = fieldOfView.isNarrow ? fieldOfView.sift(index.found, count, index.store, viewpoint, sighting) : count;
-    left = this.keepUndecided(viewpoint, left, learn, forgets);
+    left = this.keepUndecided(viewpoint, left, learn, forget, forgets);
     if (this.world.isGuarded || this.settings.visible) left = this.keepAllowed(view, viewpoint, left);
     this.lookAt(viewpoint, left);
   }
 
   /** Also measures those that have a row. */
-  private keepUndecided({ x, y, z }: Viewpoint, count: number, learn: Area | undefined, forgets: boolean): number {
+  private keepUndecided(
+    { x, y, z }: Viewpoint,
+    count: number,
+    learn: Area | undefined,
+    forget: Area,
+    forgets: boolean,
+  ): number {
     const { found } = this.index;
     const { coordinates, sizes, slots } = this.index.store;
     const { marks, base, verdicts, distances, survivorsEnd } = this.sighting;
@@ -50,6 +64,7 @@ export class Lookout {
       const size = sizes[(at << 1) | Filed.Size];
       const row = (marks[slots[(at << 1) | Filed.Slot]] - base) | 0;
       if (row >= 0) {
+        if (!forget.contains(dx, dy, dz, size)) continue;
         const distance = Math.sqrt(dx * dx + dy * dy + dz * dz) - size;
         if (distance < distances[row]) distances[row] = distance;
         if (forgets && row < survivorsEnd && verdicts[row] > Verdict.InRange) found[kept++] = at;
@@ -69,6 +84,11 @@ export class Lookout {
     const { table, isGuarded } = this.world;
     const { instances } = table;
     const asks = !!this.settings.visible;
+    for (let first = 0; first < count; first += MAX_WANTED) {
+      const size = Math.min(count - first, MAX_WANTED);
+      for (let i = 0; i < size; i++) wanted[i] = slots[(found[first + i] << 1) | Filed.Slot];
+      this.world.lanes.prefetchInstances(size);
+    }
     for (let i = 0; i < count; i++) {
       const slot = slots[(found[i] << 1) | Filed.Slot];
       if (isGuarded && rules.forbid(view, slot) !== undefined) isAllowed[i] = 0;

@@ -170,7 +170,7 @@ export class Retainer {
     const { table, tick } = this.world;
     const every = waitsSince < Infinity ? 1 : (entity.layout.settings.everywhere?.every ?? 0);
     const isCompared =
-      waitsSince === Infinity && tick % every === 0 && !table.rows[entity.slot * Row.Stride + Row.IsOpen];
+      waitsSince === Infinity && tick % every === 0 && !table.rows[entity.slot * Row.Stride + Row.Open];
     if (retainee.shelvedAt < 0) inView.delete(retainee);
     shelf.put(retainee, isCompared ? table.hot[entity.slot * Hot.Stride] : Number.NaN, every);
   }

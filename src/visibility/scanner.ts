@@ -9,9 +9,9 @@ import type { Viewpoint } from "./focus.js";
 import { FringeKeeper } from "./fringe.js";
 import { Frontier, FrontierKeeper } from "./frontier.js";
 import { Glimpse, type GroupSight, type GroupSurveyor, Seen } from "./group-sight.js";
-import { Pair, State } from "./known-list.js";
+import { type KnownList, Pair, State } from "./known-list.js";
 import { Lookout } from "./lookout.js";
-import { Reach } from "./reach.js";
+import { type Area, Reach } from "./reach.js";
 import type { Rules } from "./rules.js";
 import type { InterestSettings } from "./settings.js";
 import type { Sighting } from "./sighting.js";
@@ -158,13 +158,17 @@ export class Scanner {
     const { x, y, z } = viewpoint;
     const { learn, forget } = this.reach.set(viewpoint, grid.radius);
     if (rules.exist) {
-      const found = this.index.searchAround(grid, viewpoint, forget);
-      this.lookout.judge(view, viewpoint, found, learns ? learn : undefined, forgets);
+      const found = this.index.searchRoughly(grid, viewpoint, forget);
+      this.lookout.judge(view, viewpoint, found, learns ? learn : undefined, forget, forgets);
       return;
     }
     const sweeps = !forget.isBox && view.focus.viewpoints.length > MAX_LONE_VIEWPOINTS;
-    let count = sweeps ? this.sweep.confirm(grid, viewpoint, forget) : this.index.searchAround(grid, viewpoint, forget);
-    if (!sweeps) count = this.confirm(count);
+    // Early in an expansion, few are known and most of the range is of no interest.
+    const isNarrow = viewpoint.learnRadius < viewpoint.radius && viewpoint === view.loneViewpoint && !view.survivors;
+    const count = sweeps
+      ? this.sweep.confirm(grid, viewpoint, forget)
+      : this.confirm(this.index.searchAround(grid, viewpoint, isNarrow ? learn : forget));
+    if (isNarrow) this.confirmOthers(view.known, viewpoint, grid, forget);
     if (count === 0) return;
     const { found } = this.index;
     const { coordinates, sizes, slots } = this.index.store;
@@ -205,6 +209,20 @@ export class Scanner {
     }
     scatterValue(verdicts, confirmed, count - others, Verdict.InRange);
     return others;
+  }
+
+  /** Settles the grid's known entities that the search has not reached. */
+  private confirmOthers({ pairs, length }: KnownList, { x, y, z }: Viewpoint, grid: Grid, forget: Area): void {
+    const { places } = this.world.table;
+    const { verdicts } = this.sighting;
+    for (let row = 0; row < length; row++) {
+      if (verdicts[row] === Verdict.InRange) continue;
+      const slot = pairs[row << 2];
+      const at = slot << 2;
+      const size = places[at | Place.Size];
+      const isNear = forget.contains(places[at] - x, places[at | Place.Y] - y, places[at | Place.Z] - z, size);
+      if (isNear && this.index.gridOf(slot) === grid) verdicts[row] = Verdict.InRange;
+    }
   }
 
   /** Takes over what a group sees. Only `@view` and `visible` are left to ask. */

@@ -199,7 +199,7 @@ export class SpatialIndex {
   /** Lists the entities whose edge is within `radius`, some perhaps twice. Returns their number. */
   search(grid: Grid, x: number, y: number, z: number, radius: number): number {
     this.aim(x, y, z, radius + grid.largestSize);
-    return this.siftAll(grid, radius);
+    return this.narrow(grid, this.siftAll(grid), radius);
   }
 
   /** Lists in `touched` the buckets that a search would read. Returns their number. */
@@ -208,11 +208,18 @@ export class SpatialIndex {
     return this.listBuckets(grid);
   }
 
+  /** The same as `searchAround`, but it may take each entity for the largest. */
+  searchRoughly(grid: Grid, viewpoint: Viewpoint, area: Area): number {
+    if (area.isBox) return this.searchAround(grid, viewpoint, area);
+    this.aimAt(grid, viewpoint.x, viewpoint.y, viewpoint.z, area);
+    return this.siftAll(grid);
+  }
+
   /** It may leave out the entities whose centre is nearer than `hollow`. */
   searchAround(grid: Grid, { x, y, z }: Viewpoint, area: Area, hollow = 0): number {
     this.aimAt(grid, x, y, z, area);
     if (hollow > 0) this.query[Query.Inner] = hollow * hollow;
-    if (!area.isBox) return this.siftAll(grid, area.radius);
+    if (!area.isBox) return this.narrow(grid, this.siftAll(grid), area.radius);
     const touchedCount = this.listBuckets(grid);
     let count = 0;
     for (let i = 0; i < touchedCount; i++) count = this.siftBox(grid, this.touched[i], count);
@@ -247,11 +254,11 @@ export class SpatialIndex {
     this.query[Query.ReachY] = area.halfHeight + largestSize;
   }
 
-  private siftAll(grid: Grid, radius: number): number {
+  private siftAll(grid: Grid): number {
     const touchedCount = this.listBuckets(grid);
     let count = 0;
     for (let i = 0; i < touchedCount; i++) count = this.sift(grid, this.touched[i], count);
-    return grid.largestSize > 0 ? this.narrow(count, radius) : count;
+    return count;
   }
 
   /** Those that are empty and undisturbed are left out. */
@@ -349,7 +356,8 @@ export class SpatialIndex {
   }
 
   /** `sift` takes each entity for the largest. This drops those that are too small to reach. */
-  private narrow(count: number, radius: number): number {
+  private narrow(grid: Grid, count: number, radius: number): number {
+    if (grid.largestSize === 0) return count;
     const { found, query } = this;
     const { coordinates, sizes } = this.store;
     let kept = 0;
