@@ -18,6 +18,7 @@ import {
   type Link,
   Node,
   Reference,
+  referencesOf,
   type Stored,
   storedIn,
   Trait,
@@ -86,6 +87,8 @@ export class Graph {
     const child = childOf(stored);
     if (link) {
       link.edges.delete(stored);
+      link.edgeCount--;
+      stored.holder.referenceAt(stored.key)?.follow(undefined);
       const isSettled = stored.tick < this.tick && stored.holder.contents && !stored.holder.contents.members;
       if (isSettled) this.cutLinks.set(link, [...(this.cutLinks.get(link) ?? []), stored]);
     }
@@ -104,6 +107,7 @@ export class Graph {
     const route = routeOf(edge);
     if (route) this.routesChanged = true;
     if (type.shape) {
+      if (holder.branch) holder.branch.bitsBelow = -1;
       this.hold(edge, this.createCollection(holder, type, tree, route));
       return;
     }
@@ -122,6 +126,7 @@ export class Graph {
       return;
     }
     if (holder.referenceAt(key)) this.makePersonal(holder, key);
+    if (holder.branch) holder.branch.bitsBelow = -1;
     const shared = isNamedPart || this.world.journals.isSilent ? undefined : findShareable(holder, tree, route);
     const child = shared ?? this.create(shapes[classes.idOf(tree.ref, type.classId)], tree, holder);
     if (!isNamedPart) child.traits |= Trait.Shareable;
@@ -137,6 +142,7 @@ export class Graph {
   /** From now on each client gets this field, or this whole collection, for itself. Instances there become branches. */
   makePersonal(holder: Node, key: Key): void {
     const reference = holder.referenceAt(key);
+    reference?.follow(undefined);
     if (reference) reference.isRetired = true;
     if (holder.isPersonalAt(key)) return;
     const { journals } = this.world;
@@ -210,8 +216,14 @@ export class Graph {
       this.makePersonal(holder, key);
       return;
     }
-    const reference = new Reference(holder, key as number);
-    branch.references = branch.references?.concat(reference).sort((a, b) => a.index - b.index) ?? [reference];
+    const references = [...referencesOf(branch), new Reference(holder, key as number)].sort(
+      (a, b) => a.index - b.index,
+    );
+    references.forEach((reference, i) => {
+      reference.first = references[0];
+      reference.next = references[i + 1];
+    });
+    branch.firstReference = references[0];
     holder.traits |= Trait.Personal;
     this.hasPersonalPlaces = true;
     journals.noteReference(holder);
@@ -221,6 +233,10 @@ export class Graph {
     if (edge.holder.contents) edge.holder.contents.hasHeldLinks = true;
     edge.link = link;
     link.edges.add(edge);
+    link.edgeCount++;
+    const reference = edge.holder.referenceAt(edge.key);
+    reference?.follow(link);
+    if (reference) reference.changedIn = edge.tick;
   }
 
   private hold(edge: Edge, child: Node): void {

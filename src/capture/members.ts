@@ -57,6 +57,8 @@ export class Members {
   readonly overtaken: Edge[] = [];
   /** Whether any instance has been two entities at once. */
   hasDoubles = false;
+  /** Whether any entity has moved to another key or collection. */
+  hasMoves = false;
   private readonly arrivals: Arrival[] = [];
   /** Entities of arrays and sets that lost a place. */
   private readonly doubtful: Entity[] = [];
@@ -169,6 +171,7 @@ export class Members {
       else if (!twin.branch.entity.isAlive && twin.mirrors(tree) && twin.shape === layout.shape) branch = twin.branch;
     }
     const hasMoved = branch !== undefined;
+    this.hasMoves ||= hasMoved;
     branch ??= new Branch(graph.create(layout.shape, tree, container));
     const isMap = container.shape.kind === Kind.Map;
     const entity = new Entity(branch, container, layout, isMap ? toBytes(identity as string) : undefined);

@@ -63,6 +63,10 @@ export class Link {
   /** The living ones. There are several if several filtered collections hold the instance. */
   entities: Entity[] = [];
   readonly edges = new Set<Edge>();
+  /** How many edges there are, and how many of them a `Reference` stands for. Those form a chain. */
+  edgeCount = 0;
+  referrerCount = 0;
+  firstReferrer: Reference | undefined = undefined;
 }
 
 /** What a client has in one personal place. For an entity, `value` is the root of its branch. */
@@ -71,19 +75,57 @@ export interface HeldItem extends Item {
   slot: number;
 }
 
-/** A public field of an entity that has only ever referred to entities. A client has it while it knows both ends. */
+/**
+ * A public field of an entity that has only ever referred to entities. A client has it while it knows both ends.
+ * It repeats what a client's frame needs of its holder and its target, whose objects would each be a cache miss.
+ */
 export class Reference {
+  /** Its holder's newest slot, or -1 once that is deleted. */
+  slot: number;
+  /** The chain of the holder's references, by index. */
+  first: Reference = this;
+  next: Reference | undefined = undefined;
   /** Set once the field has been given ordinary data. */
   isRetired = false;
-  /** The last that a client was given, for the next. */
-  item: HeldItem | undefined = undefined;
   /** What each client has, if anything. The clients that a change concerns come in a row, so this stays in the cache. */
   readonly held = new Map<Subscriber, HeldItem>();
+  /** The item that was last made for it, and that entity's slot and serial. The slot is -1 after a change. */
+  item: HeldItem | undefined = undefined;
+  target = -1;
+  targetSerial = 0;
+  /** The patch that made its edge. */
+  changedIn = -1;
+  /** Its place in the chain of that edge's link. */
+  link: Link | undefined = undefined;
+  nextReferrer: Reference | undefined = undefined;
+  private previousReferrer: Reference | undefined = undefined;
+  readonly tree: Tree;
 
   constructor(
     readonly holder: Node,
     readonly index: number,
-  ) {}
+  ) {
+    const { entity } = holder.branch as Branch;
+    this.slot = entity?.isAlive ? entity.slot : -1;
+    this.tree = holder.tree;
+  }
+
+  /** Call when the field gets an edge with a link, or loses it. */
+  follow(link: Link | undefined): void {
+    const { link: former, previousReferrer, nextReferrer } = this;
+    if (former) former.referrerCount--;
+    if (nextReferrer) nextReferrer.previousReferrer = previousReferrer;
+    if (previousReferrer) previousReferrer.nextReferrer = nextReferrer;
+    else if (former) former.firstReferrer = nextReferrer;
+    this.target = -1;
+    this.link = link;
+    this.previousReferrer = undefined;
+    this.nextReferrer = link?.firstReferrer;
+    if (!link) return;
+    if (link.firstReferrer) link.firstReferrer.previousReferrer = this;
+    link.firstReferrer = this;
+    link.referrerCount++;
+  }
 }
 
 /** Which of a collection's instances a client gets. */
@@ -239,9 +281,8 @@ export class Node {
   }
 
   referenceAt(key: Key): Reference | undefined {
-    const references = this.branch?.references;
-    for (let i = 0; references && i < references.length; i++)
-      if (references[i].index === key && !references[i].isRetired) return references[i];
+    for (let reference = this.branch?.firstReference; reference; reference = reference.next)
+      if (reference.index === key && !reference.isRetired) return reference;
     return undefined;
   }
 
@@ -318,8 +359,8 @@ export class Branch {
   personalNodes: Set<Node> | undefined = undefined;
   /** For an entity's branch: its newest entity. */
   entity: Entity | undefined = undefined;
-  /** For an entity's branch: its own references, by index, and what stands for it in others'. */
-  references: Reference[] | undefined = undefined;
+  /** For an entity's branch: the chain of its own references, and what stands for it in others'. */
+  firstReference: Reference | undefined = undefined;
   link: Link | undefined = undefined;
   /** For other branches: the places that hold it, and the clients that do. */
   edges: Edge[] = NONE;
@@ -368,6 +409,12 @@ export function branchOf(node: Node): Branch {
   let top = node;
   while (!top.branch) top = (top.edge as Edge).holder;
   return top.branch;
+}
+
+export function referencesOf({ firstReference }: Branch): Reference[] {
+  const references: Reference[] = [];
+  for (let reference = firstReference; reference; reference = reference.next) references.push(reference);
+  return references;
 }
 
 export function childOf(stored: Stored | Item): Node | undefined {

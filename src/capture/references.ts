@@ -60,11 +60,13 @@ export class References {
   addEntity(entity: Entity): void {
     const link = this.links.get(entity.branch.root.tree);
     entity.branch.link = link;
+    noteSlot(entity, entity.slot);
     if (link) link.entities = [...link.entities, entity];
   }
 
   removeEntity(entity: Entity): void {
     const { link } = entity.branch;
+    noteSlot(entity, -1);
     if (!link) return;
     link.entities = link.entities.filter((other) => other !== entity);
     this.bereft.push(link);
@@ -77,4 +79,8 @@ export class References {
       .flatMap(({ entities, edges }) => (entities.length > 0 ? [] : [...edges]))
       .filter((edge) => edge.tick === tick && !edge.holder.contents?.members);
   }
+}
+
+function noteSlot({ branch }: Entity, slot: number): void {
+  for (let reference = branch.firstReference; reference; reference = reference.next) reference.slot = slot;
 }

@@ -158,6 +158,12 @@ export class CompactFormat implements Format {
     for (const node of records.introduced) this.writeBranch(node.branch as Branch);
   }
 
+  references(changes: Int32Array, start: number): void {
+    const { frame } = this;
+    writeSelection(frame.out, true, frame.numberAt(changes[start]));
+    this.records.writeReferences(frame, this.world.table.layouts[changes[start]].shape, changes, start);
+  }
+
   leave(row: number, _slot: number, departure: Departure): void {
     const { out } = this.frame;
     out.unary(Command.Leave);

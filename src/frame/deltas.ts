@@ -1,4 +1,4 @@
-import { type EntityTable, Hot, News, Row } from "../capture/entity-table.js";
+import { type EntityTable, Hot, Row } from "../capture/entity-table.js";
 import { DeltaKey } from "../schedule/delta-keys.js";
 import type { Plan } from "../schedule/plan.js";
 import { grown, IntList } from "../tables/arrays.js";
@@ -14,7 +14,7 @@ export interface DeltaWriter {
 export enum Bulletin {
   /** In place of a piece: the entity needs a closer look. */
   Unusual = 1,
-  /** Flipped in a piece if the entity has public records too. */
+  /** Flipped in a piece if the entity has `News` too. */
   RecordsShift = 30,
   Records = 1 << RecordsShift,
   /** A longer delta is unusual. */
@@ -101,7 +101,7 @@ export class Deltas {
       const news = hot[slot * Hot.Stride + Hot.News];
       if (news === 0) continue;
       const piece = bulletins[slot];
-      if (news !== News.Public || piece >>> 0 <= Bulletin.Unusual) bulletins[slot] = Bulletin.Unusual;
+      if (piece >>> 0 <= Bulletin.Unusual) bulletins[slot] = Bulletin.Unusual;
       else bulletins[slot] = piece > 0 ? piece | Bulletin.Records : piece & ~Bulletin.Records;
       slots[count++] = slot;
     }

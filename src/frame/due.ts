@@ -61,6 +61,21 @@ export class DueFinder {
         }
       }
     }
+    if (world.graph.hasPersonalPlaces) this.sortOutPersonal(pairs);
+  }
+
+  /** The rows in step are listed as recorded for news of any kind. */
+  private sortOutPersonal(pairs: Int32Array): void {
+    const { recorded } = this.parts.plan;
+    const { hot } = this.parts.world.table;
+    const { items, length } = recorded;
+    let kept = 0;
+    for (let i = 0; i < length; i++) {
+      const news = hot[(pairs[items[i] << 2] << 2) | Hot.News];
+      if (news & News.Personal) this.personalRows.push(items[i]);
+      if (news !== News.Personal || pairs[(items[i] << 2) | Pair.State] & State.Lags) items[kept++] = items[i];
+    }
+    recorded.length = kept;
   }
 
   /** For the row `from`, and those after it up to the next that is in step. Returns that one, or else `to`. */

@@ -56,6 +56,8 @@ export interface Frame {
   readonly isFullState: boolean;
   /** An entity's index in the client's known list, or another branch's handle. */
   numberOf(branch: Branch): number;
+  /** The same for the living entity in this slot. Negative while it has yet to enter. */
+  numberAt(slot: number): number;
   /** Returns true for the first mention of a branch that the client gets in this frame. Its contents must follow. */
   introduce(branch: Branch): boolean;
 }
@@ -85,6 +87,8 @@ export interface Format {
   share(share: Share): void;
   selectBranch(out: BitWriter, isEntity: boolean, number: number): void;
   personal(edit: Edit): void;
+  /** The edit that starts at this offset of `ReferenceEdits.changes`. */
+  references(changes: Int32Array, start: number): void;
   leave(row: number, slot: number, departure: Departure): void;
   /** Loads into the cache what `enter` will read for these rows, whose slots `slots` has. */
   prefetch?(rows: IntList, slots: Int32Array): void;

@@ -99,6 +99,14 @@ export class FrameBuilder implements OpenFrame {
     return row < sighting.knownCount ? row : this.indexes[row];
   }
 
+  numberAt(slot: number): number {
+    const { sighting, world } = this.parts;
+    if (this.departed.size > 0 || this.recipient.replica.frozen.size > 0)
+      return this.numberOf(world.table.entity(slot).branch);
+    const row = sighting.rowOf(slot);
+    return row < sighting.knownCount ? row : this.indexes[row];
+  }
+
   introduce(branch: Branch): boolean {
     if (!this.isArriving(branch) || this.introduced.has(branch)) return false;
     this.introduced.add(branch);
@@ -124,7 +132,7 @@ export class FrameBuilder implements OpenFrame {
     const { slots, distances, leaving } = sighting;
     const { length, items } = plan.entering;
     const { view } = this.recipient;
-    if (world.graph.hasPersonalPlaces || plan.transfers.size > 0) {
+    if (world.members.hasMoves && (world.graph.hasPersonalPlaces || plan.transfers.size > 0)) {
       for (let i = 0; i < leaving.length; i++) {
         const entity = this.entityAt(leaving.items[i]);
         if (entity.branch.entity !== entity) this.departed.set(entity.branch, leaving.items[i]);

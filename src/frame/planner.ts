@@ -60,7 +60,7 @@ export class Planner implements Prices {
     if (channel?.isActive) datagrams?.price();
     else if (isItemized) this.findDeltas();
     if (hasPersonalPlaces) this.review();
-    if (sighting.leaving.length > 0 && world.table.hasDeleted) this.findTransfers();
+    if (sighting.leaving.length > 0 && world.members.hasMoves && world.table.hasDeleted) this.findTransfers();
     for (let i = 0; i < sighting.urgent.length; i++) this.admit(sighting.urgent.items[i]);
     const probeBits = channel && !channel.isActive ? (datagrams?.planProbe(this.differsOnClient) ?? 0) : 0;
     if (client.budget < Infinity) {

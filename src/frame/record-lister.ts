@@ -3,8 +3,7 @@ import { Pair, State } from "../visibility/known-list.js";
 import type { OutOfView } from "./out-of-view.js";
 import type { FrameParts, OpenFrame } from "./parts.js";
 import type { Planner } from "./planner.js";
-import { Encoded } from "./records.js";
-import { MAX_ORDERED_UPDATES, Step, type Timeline } from "./timeline.js";
+import { MAX_ORDERED_UPDATES, type Timeline } from "./timeline.js";
 
 /** Puts the public records that a client lacks on its frame's timeline, apart from the global state's. */
 export class RecordLister {
@@ -37,12 +36,8 @@ export class RecordLister {
       plan.steadyCount + plan.dueCount <= MAX_ORDERED_UPDATES && replica.baseline === world.journals.sealed;
     if (!isQuiet && !format.inlinesLanes) {
       const { items, length } = plan.recorded;
-      const { pairs } = view.known;
-      const isCurrent = replica.backlogs.size === 0 && replica.baseline <= world.journals.sealed;
-      for (let i = 0; i < length; i++) {
-        const row = items[i];
-        this.addRecords(isCurrent ? records.ofEntity(pairs[row * Pair.Stride]) : this.planner.recordsAt(row), row);
-      }
+      if (replica.backlogs.size === 0 && replica.baseline <= world.journals.sealed) this.addCurrent(items, length);
+      else for (let i = 0; i < length; i++) this.addRecords(this.planner.recordsAt(items[i]), items[i]);
       return;
     }
     for (let i = 0, next = 0; i < plan.dueCount && (isQuiet || next < plan.recorded.length); i++) {
@@ -51,6 +46,19 @@ export class RecordLister {
       if (hasRecords) next++;
       const whole = isQuiet || hasRecords ? this.recordsWithLanes(i, view.known.slot(row)) : undefined;
       if (whole !== undefined || hasRecords) this.addRecords(whole ?? this.planner.recordsAt(row), row);
+    }
+  }
+
+  /** For a client that has everything as of the last patch. */
+  private addCurrent(rows: Int32Array, count: number): void {
+    const { timeline } = this;
+    const { records, world } = this.parts;
+    const { pairs } = this.frame.recipient.view.known;
+    const { tick } = world;
+    for (let i = 0; i < count; i++) {
+      const row = rows[i];
+      const run = records.ofEntity(pairs[row << 2]);
+      if (timeline.addRun(records.table.items, run, row)) pairs[(row << 2) | Pair.SentAt] = tick;
     }
   }
 
@@ -76,11 +84,8 @@ export class RecordLister {
 
   /** `number` is an entity's row, or the complement of a handle. */
   private addRecords(run: number, number: number): void {
-    const { items } = this.parts.records.table;
     // A change that comes to nothing does not count, or hidden activity could alter the entity's claim on a budget.
-    if (number >= 0 && items[run] > 0)
+    if (this.timeline.addRun(this.parts.records.table.items, run, number) && number >= 0)
       this.frame.recipient.view.known.pairs[number * Pair.Stride + Pair.SentAt] = this.parts.world.tick;
-    for (let at = run + 1, last = run + items[run]; at <= last; at++)
-      this.timeline.add(Step.Record, items[items[at] + Encoded.Time], number, items[at]);
   }
 }

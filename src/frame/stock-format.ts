@@ -126,6 +126,12 @@ export class StockFormat implements Format, DeltaWriter {
     this.writeIntroduced();
   }
 
+  references(changes: Int32Array, start: number): void {
+    this.records.begin(this.frame.out, this.frame);
+    this.records.writeReferences(changes, start);
+    this.writeIntroduced();
+  }
+
   /** The entities of arrays and sets are references, which personal edits remove and add. */
   leave(_row: number, slot: number, departure: Departure): void {
     const { container, key, itemSlot } = this.world.table.entity(slot);

@@ -1,6 +1,7 @@
 import { type Content, type Edit, valueIn } from "../capture/edits.js";
 import { branchOf, type Journal, type Node } from "../capture/nodes.js";
 import { Departure } from "../protocol/constants.js";
+import { ReferenceChange } from "../replica/reference-edits.js";
 import { IntList } from "../tables/arrays.js";
 import { Sorter } from "../tables/sort.js";
 import { JoinedRecords } from "./joined-records.js";
@@ -9,6 +10,13 @@ import { RecordCopier } from "./record-copier.js";
 import { Encoded } from "./records.js";
 import { END_OF_PATCH, Moment, Step, type Timeline, timeOfEdit } from "./timeline.js";
 
+/** The time of a map's first change that a frame has. */
+interface First {
+  readonly container: Node;
+  time: number;
+  frame: number;
+}
+
 /** Writes what the game did, in the game's order, and last whatever had to wait for the node that it names. */
 export class TimelineWriter {
   private readonly copier: RecordCopier;
@@ -16,6 +24,11 @@ export class TimelineWriter {
   private readonly joined = new Map<Journal, JoinedRecords>();
   /** The rows of the game's own additions and deletions. */
   private readonly memberships = new IntList();
+  private readonly firsts = new Map<Node, First>();
+  private lastFirst: First | undefined = undefined;
+  /** Counts this patch's frames with memberships. */
+  private frames = 0;
+  /** Edits, rows that enter, and the complements of the offsets of reference edits. */
   private late: (Edit | number)[] = [];
   private global: JoinedRecords | undefined = undefined;
   /** The first of those that is not written yet, and its time. */
@@ -33,6 +46,9 @@ export class TimelineWriter {
   /** Call whenever the pieces are cleared. */
   clear(): void {
     if (this.joined.size > 0) this.joined.clear();
+    if (this.firsts.size > 0) this.firsts.clear();
+    this.lastFirst = undefined;
+    this.frames = 0;
   }
 
   begin(): void {
@@ -58,6 +74,9 @@ export class TimelineWriter {
     const { timeline } = this;
     const { world, replicator } = this.parts;
     const { edits } = replicator;
+    const { starts, times } = replicator.references.edits;
+    for (let i = 0; i < starts.length; i++)
+      timeline.add(Step.References, times.items[i] < 0 ? END_OF_PATCH : times.items[i], 0, starts.items[i]);
     for (let i = 0; i < edits.length; i++) timeline.add(Step.Edit, timeOfEdit(world, edits[i]), 0, i);
     if (timeline.length > 0 || this.memberships.length > 0) this.writeTimeline();
     if (this.nextGlobalTime <= END_OF_PATCH) this.writeGlobal(END_OF_PATCH);
@@ -76,25 +95,30 @@ export class TimelineWriter {
 
   /** Stock fires a map's callbacks together, at its first change. Only the changes that the client gets may count. */
   private addMemberships(): void {
-    const { memberships, sorter, timeline } = this;
+    const { memberships, sorter, timeline, firsts, frame } = this;
     const { knownCount } = this.parts.sighting;
-    const firsts = new Map<Node, number>();
-    for (let i = 0; i < memberships.length; i++) {
-      const { container, time, rank } = this.frame.entityAt(memberships.items[i]);
-      firsts.set(container, Math.min(time, firsts.get(container) ?? time));
+    const { items, length } = memberships;
+    for (let i = 0; i < length; i++) {
+      const { container, time, rank } = frame.entityAt(items[i]);
+      const first = this.firstOf(container);
+      first.time = first.frame === this.frames ? Math.min(first.time, time) : time;
+      first.frame = this.frames;
       // A key is free before it is taken again.
-      sorter.setKey(i, 2 * rank + +(memberships.items[i] >= knownCount));
+      sorter.setKey(i, 2 * rank + +(items[i] >= knownCount));
     }
+    this.frames++;
     sorter.sort(memberships);
-    for (let i = 0; i < memberships.length; i++) {
-      const row = memberships.items[i];
-      timeline.add(
-        row < knownCount ? Step.Leave : Step.Enter,
-        firsts.get(this.frame.entityAt(row).container) as number,
-        row,
-        0,
-      );
+    for (let i = 0; i < length; i++) {
+      const { time } = firsts.size === 1 ? (this.lastFirst as First) : this.firstOf(frame.entityAt(items[i]).container);
+      timeline.add(items[i] < knownCount ? Step.Leave : Step.Enter, time, items[i], 0);
     }
+  }
+
+  private firstOf(container: Node): First {
+    if (this.lastFirst?.container === container) return this.lastFirst;
+    this.lastFirst = this.firsts.get(container) ?? { container, time: 0, frame: -1 };
+    this.firsts.set(container, this.lastFirst);
+    return this.lastFirst;
   }
 
   private writeTimeline(): void {
@@ -116,6 +140,8 @@ export class TimelineWriter {
       } else if (step === Step.Record) {
         format.selectBranch(out, number >= 0, number >= 0 ? number : ~number);
         format.writeRecord(out, records.editOf(subject), false);
+      } else if (step === Step.References) {
+        this.writeReferences(subject);
       } else if (step === Step.Edit) {
         if (!this.tryEdit(replicator.edits[subject], false)) this.late.push(replicator.edits[subject]);
       } else if (step === Step.Enter) {
@@ -166,7 +192,8 @@ export class TimelineWriter {
       const waiting = this.late;
       this.late = [];
       for (const item of waiting) {
-        if (typeof item === "number") this.enter(item, true);
+        if (typeof item === "number" && item < 0) this.writeReferences(~item);
+        else if (typeof item === "number") this.enter(item, true);
         else if (!this.tryEdit(item, true)) this.late.push(item);
       }
       if (this.late.length === waiting.length) {
@@ -181,6 +208,22 @@ export class TimelineWriter {
     const branch = branchOf(node);
     if (this.frame.isArriving(branch)) return this.frame.isIntroduced(branch);
     return isLate || node.bornAt < (this.frame.recipient.replica.journalOf(branch)?.opensAt ?? Infinity);
+  }
+
+  /** Now, or else once the client has all the entities that it names. */
+  private writeReferences(start: number): void {
+    const { frame } = this;
+    const { items } = this.parts.replicator.references.edits.changes;
+    const { world, sighting } = this.parts;
+    const holder = frame.numberAt(items[start]);
+    let isReady = holder >>> 0 < sighting.knownCount || frame.isIntroduced(world.table.entity(items[start]).branch);
+    for (let at = start, isLast = 0; isReady && isLast === 0; at += ReferenceChange.Stride) {
+      const target = items[at + ReferenceChange.Target];
+      isReady = target < 0 || frame.numberAt(target) >= 0;
+      isLast = items[at + ReferenceChange.IsLast];
+    }
+    if (isReady) this.parts.format.references(items, start);
+    else this.late.push(~start);
   }
 
   private tryEdit(edit: Edit, isLate: boolean): boolean {

@@ -3,6 +3,7 @@ import type { HeldItem, Node } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import { canHide } from "../replica/selection.js";
 import { grown } from "../tables/arrays.js";
+import { Encoded } from "./records.js";
 
 /** Saying where an entity's numbers fire costs more bits than the numbers do, so only a quiet frame says it. */
 export const MAX_ORDERED_UPDATES = 4;
@@ -10,6 +11,7 @@ export const MAX_ORDERED_UPDATES = 4;
 export enum Step {
   Record,
   Edit,
+  References,
   Leave,
   Enter,
 }
@@ -47,7 +49,7 @@ export enum Moment {
   Time,
   /** A row, or the complement of a handle. */
   Number,
-  /** The offset of a record, or the index of an edit. */
+  /** The offset of a record or of a reference's change, or the index of an edit. */
   Subject,
   Stride,
 }
@@ -68,6 +70,16 @@ export class Timeline {
     moments[at | Moment.Number] = number;
     moments[at | Moment.Subject] = subject;
     this.keys[index] = time * Key.Indexes + index;
+  }
+
+  /** `table` is that of `Records`. Returns false if the run is empty. */
+  addRun(table: Int32Array, run: number, number: number): boolean {
+    const count = table[run];
+    for (let i = 1; i <= count; i = (i + 1) | 0) {
+      const record = table[(run + i) | 0];
+      this.add(Step.Record, table[record + Encoded.Time], number, record);
+    }
+    return count > 0;
   }
 
   sort(): void {

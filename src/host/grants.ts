@@ -43,7 +43,6 @@ class Scope {
 
 /** What a view holds beyond the host's own marks. */
 class Ledger {
-  hasChanged = false;
   /** By collection, the references in it that a grant reached. */
   readonly references = new WeakMap<Tree, WeakSet<Tree>>();
   /** Instances that were granted only through a holder. */
@@ -58,6 +57,9 @@ class Ledger {
 
 const scopes = new WeakMap<object, Scope>();
 const ledgers = new WeakMap<View, Ledger>();
+/** The views that were used since they were last drained. Each patch asks for all, so it is kept apart and small. */
+const used = new WeakSet<View>();
+let lastCovered: unknown;
 const wrapped = new WeakSet<object>();
 let current: Call | undefined;
 
@@ -85,7 +87,7 @@ class Call {
       return action();
     } finally {
       current = outer;
-      this.ledger.hasChanged = true;
+      used.add(this.view);
       this.ledger.viewId = this.view.id;
     }
   }
@@ -238,6 +240,8 @@ function wrapSubscriptions(prototype: HostObject): void {
 
 /** Returns false if the views of this class were not covered until now. */
 export function coverViews(view: View): boolean {
+  if (view.constructor === lastCovered) return true;
+  lastCovered = view.constructor;
   let prototype = view;
   while (!Object.hasOwn(prototype, "isChangeTreeVisible")) prototype = Object.getPrototypeOf(prototype);
   if (wrapped.has(prototype)) return true;
@@ -303,7 +307,7 @@ export function inheritGrant(view: View, tree: Tree): boolean {
   if (!home) call.enter(tree, false, () => view.isChangeTreeVisible(tree));
   else if (view.has(home.ref) && sharesGrants(home)) call.run(() => mark(view, tree));
   // Its other places have been judged without this grant.
-  if (view.has(tree.ref) && holdersOf(tree).length > 1) ledgerOf(view, scope).hasChanged = true;
+  if (view.has(tree.ref) && holdersOf(tree).length > 1) used.add(view);
   return view.has(tree.ref);
 }
 
@@ -319,8 +323,5 @@ export function grantReaches(view: View, collection: Tree, entity: Tree): boolea
 
 /** Whether the view was used since the last call. The host's own queue misses some of its changes. */
 export function takeChange(view: View): boolean {
-  const ledger = ledgers.get(view);
-  if (!ledger?.hasChanged) return false;
-  ledger.hasChanged = false;
-  return true;
+  return used.has(view) && used.delete(view);
 }

@@ -8,6 +8,7 @@ import {
   type Key,
   NONE,
   type Node,
+  referencesOf,
   type Subscriber,
 } from "../capture/nodes.js";
 
@@ -206,7 +207,7 @@ export class ClientReplica implements Subscriber {
 
   /** `known` are the branches of its entities. */
   dispose(known: readonly Branch[]): void {
-    for (const { references } of known) for (const { held } of references ?? []) held.delete(this);
+    for (const { held } of known.flatMap(referencesOf)) held.delete(this);
     for (const branch of this.branches.keys()) this.unsubscribe(branch);
     for (const branch of this.backlogs.keys()) this.catchUp(branch);
   }

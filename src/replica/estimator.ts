@@ -1,4 +1,4 @@
-import type { Branch, Edge, Entity, HeldItem, Node } from "../capture/nodes.js";
+import { type Branch, type Edge, type Entity, type Node, referencesOf } from "../capture/nodes.js";
 import type { ClientReplica, Doubt } from "./client-replica.js";
 import type { Replicator } from "./replicator.js";
 import { isArray } from "./selection.js";
@@ -23,14 +23,14 @@ export class Estimator {
     this.replicator.spreadDoubts();
     const doubts = [...replica.doubts].filter(([holder]) => holder.isAlive);
     let bits = this.bitsOf(replica, doubts);
-    for (const { holder, changes } of this.replicator.references.pending(replica))
-      for (const { next } of changes) bits += this.changeBits(replica, holder, (next as HeldItem | undefined)?.edge);
+    for (const [holder, edge] of this.replicator.references.pending(replica))
+      bits += this.changeBits(replica, holder, edge);
     return bits;
   }
 
   entryBits(replica: ClientReplica, { branch }: Entity): number {
     let bits = branch.personalNodes ? this.bitsOf(replica, nodesOf(branch)) : 0;
-    for (const reference of branch.references ?? []) {
+    for (const reference of referencesOf(branch)) {
       const item = !reference.isRetired && this.replicator.references.itemOf(reference);
       if (item) bits += this.changeBits(replica, reference.holder, item.edge);
     }

@@ -1,16 +1,26 @@
 import type { Change, Edit } from "../capture/edits.js";
-import { type Branch, childOf, type Edge, type HeldItem, type Node, type Reference } from "../capture/nodes.js";
+import { Place } from "../capture/entity-table.js";
+import {
+  type Branch,
+  childOf,
+  type Edge,
+  type HeldItem,
+  type Link,
+  type Node,
+  type Reference,
+} from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import { Op } from "../protocol/constants.js";
 import { IntList } from "../tables/arrays.js";
 import { Sorter } from "../tables/sort.js";
+import type { Sighting } from "../visibility/sighting.js";
 import type { ClientReplica } from "./client-replica.js";
+import { ReferenceEdits } from "./reference-edits.js";
 import type { Selection } from "./selection.js";
 
 /** The frame that is being decided. */
 interface Decisions {
   readonly cuts: Edit[];
-  readonly edits: Edit[];
   holds(branch: Branch): boolean;
   doubtWhole(holder: Node): void;
 }
@@ -20,98 +30,153 @@ interface Decisions {
  * client's whole record of one is an entry in a map, and all clients share the item that it points to.
  */
 export class ReferenceReplicator {
-  /** The slots of the entities whose references may differ from what the client has. */
-  private readonly doubts = new IntList();
+  readonly edits = new ReferenceEdits();
+  /** For each entity whose references may differ from what the client has: the first, and the slot that it goes by. */
+  private readonly doubts: (Reference | undefined)[] = [];
+  private readonly slots = new IntList();
+  private readonly order = new IntList();
   private readonly sorter = new Sorter();
 
   constructor(
     private readonly world: World,
+    private readonly sighting: Sighting,
     private readonly selection: Selection,
     private readonly frame: Decisions,
   ) {}
 
   begin(): void {
-    this.doubts.length = 0;
+    this.slots.length = 0;
+    this.edits.clear();
   }
 
-  /** `slot` is the one that the client knows the branch by, or is about to. */
-  doubt(replica: ClientReplica, { references, root }: Branch, slot: number): void {
-    if (!references) return;
-    this.doubts.push(slot);
-    if (root.personalFields) for (let i = 0; i < references.length; i++) this.handOver(replica, references[i]);
+  /** `slot` is the one that the client knows the entity by, or is about to. */
+  doubt(replica: ClientReplica, first: Reference | undefined, slot: number): void {
+    if (!first) return;
+    this.doubts[this.slots.length] = first;
+    this.slots.push(slot);
+    for (let reference: Reference | undefined = first; reference; reference = reference.next)
+      if (reference.isRetired) this.handOver(replica, reference);
   }
 
-  /** What the doubts would change if they were settled now. */
-  pending(replica: ClientReplica): Edit[] {
-    const edits: Edit[] = [];
-    const { items, length } = this.sortDoubts();
-    for (let i = 0; i < length; i++) {
-      const edit = items[i] !== items[i - 1] && this.editOf(replica, this.world.table.entity(items[i]).branch, false);
-      if (edit) edits.push(edit);
+  /** Doubts the references to an entity, in the other entities that the client holds. */
+  doubtReferrers(replica: ClientReplica, link: Link): void {
+    for (let referrer = link.firstReferrer; referrer; referrer = referrer.nextReferrer)
+      if (this.stays(referrer)) this.doubt(replica, referrer.first, referrer.slot);
+  }
+
+  /** The holder and the new edge of each change that the doubts would make if they were settled now. */
+  pending(replica: ClientReplica): [Node, Edge | undefined][] {
+    const changes: [Node, Edge | undefined][] = [];
+    for (const first of new Set(this.doubts.slice(0, this.slots.length))) {
+      for (let reference = first; reference; reference = reference.next) {
+        if (reference.isRetired) continue;
+        const stays = this.stays(reference);
+        const previous = reference.held.get(replica);
+        const next = stays ? this.itemOf(reference) : undefined;
+        if (stays ? this.differs(reference, previous, next) : this.isLost(previous))
+          changes.push([reference.holder, next?.edge]);
+      }
     }
-    return edits;
+    return changes;
   }
 
   settle(replica: ClientReplica): void {
-    const { frame } = this;
+    if (this.slots.length === 0) return;
+    const { doubts } = this;
     const { items, length } = this.sortDoubts();
     for (let i = 0; i < length; i++) {
-      const { branch } = this.world.table.entity(items[i]);
-      const edit = this.editOf(replica, branch, true);
-      if (edit) (frame.holds(branch) ? frame.edits : frame.cuts).push(edit);
+      const first = doubts[items[i]] as Reference;
+      doubts[items[i]] = undefined;
+      if (this.stays(first)) this.update(replica, first);
+      else this.drop(replica, first);
     }
   }
 
-  /** Undefined if the client may not have it. */
+  /** Undefined if the client may not have it. Otherwise the reference's `target` is that item's slot. */
   itemOf(reference: Reference): HeldItem | undefined {
+    const { target, item } = reference;
+    const { table, members } = this.world;
+    const isCurrent =
+      target >= 0 &&
+      table.serials[target] === reference.targetSerial &&
+      !Number.isNaN(table.places[target * Place.Stride]) &&
+      !members.hasDoubles;
+    if (isCurrent) return this.sighting.knows(target) ? item : undefined;
+
     const edge = reference.holder.values[reference.index] as Edge | undefined;
-    const value = edge?.link && this.selection.targetOf(edge);
-    if (!value) return undefined;
-    const { item } = reference;
-    if (item?.edge === edge && item.value === value) return item;
-    reference.item = { edge, key: reference.index, slot: reference.index, value };
-    return reference.item;
+    const entities = edge?.link?.entities;
+    if (!edge || !entities?.length) return undefined;
+    let known = 0;
+    while (known < entities.length && !this.sighting.knows(entities[known].slot)) known++;
+    const { slot, branch } = entities[known % entities.length];
+    reference.target = slot;
+    reference.targetSerial = table.serials[slot];
+    if (item?.edge !== edge || item.value !== branch.root)
+      reference.item = { edge, key: reference.index, slot: reference.index, value: branch.root };
+    return known < entities.length ? reference.item : undefined;
   }
 
-  /** Oldest entity first. Hidden entities have a say in the order in which doubts come up. */
+  /** Whether the client has its holder after the current frame. */
+  private stays({ slot }: Reference): boolean {
+    return slot >= 0 && this.sighting.knows(slot);
+  }
+
+  private differs({ holder }: Reference, previous: HeldItem | undefined, next: HeldItem | undefined): boolean {
+    if (next === previous) return false;
+    return next ? next.value !== previous?.value : !this.selection.staysRemembered(holder, previous as HeldItem);
+  }
+
+  /** The stock decoder counts references, so it would never free two entities that leave holding each other. */
+  private isLost(previous: HeldItem | undefined): boolean {
+    return !!previous && !this.frame.holds(childOf(previous)?.branch as Branch);
+  }
+
+  private update(replica: ClientReplica, first: Reference): void {
+    const { edits, world } = this;
+    let hasNewEdge = false;
+    for (let reference: Reference | undefined = first; reference; reference = reference.next) {
+      if (reference.isRetired) continue;
+      const previous = reference.held.get(replica);
+      const next = this.itemOf(reference);
+      if (!this.differs(reference, previous, next)) continue;
+      if (next) reference.held.set(replica, next);
+      else reference.held.delete(replica);
+      hasNewEdge ||= next !== undefined && reference.changedIn === world.tick;
+      edits.add(first.slot, next ? reference.target : -1, reference.index, previous !== undefined);
+    }
+    if (edits.isOpen) edits.close(world.tracker.writes.timeOf(first.tree) || (hasNewEdge ? -1 : 0));
+  }
+
+  private drop(replica: ClientReplica, first: Reference): void {
+    let changes: Change[] | undefined;
+    for (let reference: Reference | undefined = first; reference; reference = reference.next) {
+      const previous = reference.isRetired ? undefined : reference.held.get(replica);
+      if (previous) reference.held.delete(replica);
+      if (!this.isLost(previous)) continue;
+      const change = { op: Op.Remove, at: reference.index, next: undefined, previous };
+      if (!changes?.push(change)) changes = [change];
+    }
+    if (changes) this.frame.cuts.push({ holder: first.holder, changes });
+  }
+
+  /** Their positions, oldest entity first. Hidden entities have a say in the order in which doubts come up. */
   private sortDoubts(): IntList {
-    const { doubts, sorter } = this;
-    const { items, length } = doubts;
-    if (length < 2) return doubts;
+    const { order, sorter } = this;
+    const { items, length } = this.slots;
+    order.length = 0;
+    for (let i = 0; i < length; i++) order.push(i);
+    if (length < 2) return order;
     const { serials } = this.world.table;
     let oldest = Infinity;
     for (let i = 0; i < length; i++) oldest = Math.min(oldest, serials[items[i]]);
     for (let i = 0; i < length; i++) sorter.setKey(i, Math.min(serials[items[i]] - oldest, 0x7fffffff));
-    sorter.sort(doubts);
-    return doubts;
-  }
-
-  private editOf(replica: ClientReplica, branch: Branch, commits: boolean): Edit | undefined {
-    const { frame } = this;
-    const { root: holder } = branch;
-    const references = branch.references as Reference[];
-    const stays = frame.holds(branch);
-    let changes: Change[] | undefined;
-    for (let i = 0; i < references.length; i++) {
-      const reference = references[i];
-      if (reference.isRetired) continue;
-      const previous = reference.held.get(replica);
-      const next = stays ? this.itemOf(reference) : undefined;
-      if (next?.value === previous?.value) continue;
-      if (stays && !next && this.selection.staysRemembered(holder, previous as HeldItem)) continue;
-      if (commits && next) reference.held.set(replica, next);
-      else if (commits) reference.held.delete(replica);
-      // The stock decoder counts references, so it would never free two entities that leave holding each other.
-      if (!stays && frame.holds(childOf(previous)?.branch as Branch)) continue;
-      const change = { op: next ? Op.Add : Op.Remove, at: reference.index, next, previous };
-      if (!changes?.push(change)) changes = [change];
-    }
-    return changes && { holder, changes };
+    sorter.sort(order);
+    return order;
   }
 
   /** A field that has been given ordinary data is a personal place like any other from then on. */
   private handOver(replica: ClientReplica, reference: Reference): void {
-    const item = reference.isRetired && reference.held.get(replica);
+    const item = reference.held.get(replica);
     if (!item) return;
     reference.held.delete(replica);
     replica.holdingOf(reference.holder).items.set(reference.index, item);

@@ -9,6 +9,7 @@ import {
   type Image,
   type Journal,
   type Key,
+  type Link,
   NONE,
   type Node,
 } from "../capture/nodes.js";
@@ -63,7 +64,7 @@ export class Replicator {
   ) {
     this.selection = new Selection(world, sighting);
     this.freezer = new Freezer(world, this);
-    this.references = new ReferenceReplicator(world, this.selection, this);
+    this.references = new ReferenceReplicator(world, sighting, this.selection, this);
     this.usesDelivery = world.classes.list.some(({ fields }) => fields.some(({ delivery }) => delivery));
     this.sweeper = new Sweeper(world, this);
   }
@@ -102,10 +103,12 @@ export class Replicator {
   review(branch: Branch): void {
     const { replica } = this;
     if (replica.frozen.size > 0 && replica.frozen.has(branch)) return;
-    if (branch.references && this.holds(branch)) this.references.doubt(replica, branch, (branch.entity as Entity).slot);
-    const journal = replica.journalOf(branch);
-    if (journal?.sharings) this.share(journal, replica.baseline);
+    const { firstReference } = branch;
+    if (firstReference && this.holds(branch)) this.references.doubt(replica, firstReference, firstReference.slot);
+    if (branch.journals.length === 0) return;
     const recent = this.world.journals.since(branch, replica.baseline);
+    const journal = replica.backlogs.size > 0 ? replica.journalOf(branch) : recent;
+    if (journal?.sharings) this.share(journal, replica.baseline);
     if (!recent?.personal) return;
     for (const node of recent.personal) {
       if (!node.isAlive) this.sweeper.isNeeded = true;
@@ -127,7 +130,7 @@ export class Replicator {
   }
 
   noteLeaving({ branch, slot }: Entity): void {
-    this.references.doubt(this.replica, branch, slot);
+    this.references.doubt(this.replica, branch.firstReference, slot);
     if (branch.personalNodes) {
       this.review(branch);
       this.sweeper.isNeeded = true;
@@ -137,7 +140,7 @@ export class Replicator {
 
   /** `hasMoved` says that the client has the instance already, under another key. */
   noteEntering({ branch, slot }: Entity, hasMoved: boolean): void {
-    this.references.doubt(this.replica, branch, slot);
+    this.references.doubt(this.replica, branch.firstReference, slot);
     // Between its two keys it did not count as held, so it has missed the news of its targets.
     if (branch.personalNodes) for (const node of branch.personalNodes) this.doubtWhole(node, !hasMoved);
     this.doubtReferrers(branch);
@@ -145,11 +148,11 @@ export class Replicator {
 
   /** The places that refer to this branch's entity, in what the client holds. Undefined if there are too many to check. */
   heldReferrers(branch: Branch): readonly Edge[] | undefined {
-    const edges = branch.link?.edges;
-    if (!edges) return NONE;
-    if (edges.size > REFERRERS_PER_KNOWN * (this.sighting.count + this.replica.branches.size)) return undefined;
+    const { link } = branch;
+    if (!link) return NONE;
+    if (this.hasTooManyEdges(link)) return undefined;
     const held: Edge[] = [];
-    for (const edge of edges) {
+    for (const edge of link.edges) {
       const owner = branchOf(edge.holder);
       if (owner === branch || this.holds(owner)) held.push(edge);
     }
@@ -177,7 +180,7 @@ export class Replicator {
       const slot = row < sighting.knownCount ? this.selection.view.known.slot(row) : sighting.slots[row];
       if (!sighting.knows(slot)) continue;
       const { branch } = world.table.entity(slot);
-      this.references.doubt(replica, branch, slot);
+      this.references.doubt(replica, branch.firstReference, slot);
       doubtAll(branch);
     }
   }
@@ -248,15 +251,21 @@ export class Replicator {
     }
   }
 
+  private hasTooManyEdges({ edgeCount }: Link): boolean {
+    return edgeCount > REFERRERS_PER_KNOWN * (this.sighting.count + this.replica.branches.size);
+  }
+
   private doubtReferrers(branch: Branch): void {
-    const edges = this.heldReferrers(branch);
-    if (!edges) this.doubtsAll = true;
-    for (let i = 0; edges && i < edges.length; i++) {
-      const { holder, key } = edges[i];
-      const owner = holder.branch as Branch;
-      if (!holder.referenceAt(key)) this.doubt(holder, [edges[i]]);
-      else if (owner !== branch) this.references.doubt(this.replica, owner, (owner.entity as Entity).slot);
+    const { link } = branch;
+    if (!link || link.edgeCount === 0) return;
+    if (this.hasTooManyEdges(link)) {
+      this.doubtsAll = true;
+      return;
     }
+    this.references.doubtReferrers(this.replica, link);
+    if (link.edgeCount === link.referrerCount) return;
+    for (const edge of this.heldReferrers(branch) ?? NONE)
+      if (!edge.holder.referenceAt(edge.key)) this.doubt(edge.holder, [edge]);
   }
 
   /** The latest goes first, because a later one may have split off the branch that an earlier one lies in. */
