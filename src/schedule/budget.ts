@@ -133,53 +133,46 @@ export class Budget {
     return true;
   }
 
-  /** Returns the highest claim, or -1. */
-  private fileClaims(view: ClientView, pace: Pace): number {
+  /**
+   * Turns what one patch of waiting is worth into claims, and decides when each entity will next be looked at.
+   * Returns the highest claim, or -1.
+   */
+  private fileClaims(view: ClientView, { floor }: Pace): number {
     this.prices.detail();
     const { due, costs, dueCount } = this.plan;
     this.claims = grown(this.claims, dueCount);
     const { claims, totals } = this;
     this.priorities.claimAll(view, this.sighting, due, dueCount, claims);
-    this.addWaits(view.known.pairs, pace.floor);
+    const { pairs } = view.known;
+    const { verdicts } = this.sighting;
+    const { hot } = this.world.table;
+    const tick = this.world.tick | 0;
+    const least = floor | 0;
     let highest = -1;
     let lowest: number = Claim.Granted;
     for (let i = 0; i < dueCount; i++) {
-      const claim = claims[i];
-      if (claim === Claim.Granted) {
-        this.take(costs[i], +(costs[i] > 0));
+      const row = due[i];
+      const at = row << 2;
+      const cost = costs[i];
+      const state = pairs[at | Pair.State] & ~State.Rest;
+      if (cost === 0 || verdicts[row] === Verdict.Followed) {
+        pairs[at | Pair.State] = state;
+        claims[i] = Claim.Granted;
+        this.take(cost, +(cost > 0));
         continue;
       }
-      totals[claim] += costs[i] + ONE_UPDATE;
+      const urgency = claims[i];
+      const waited = Math.max(1, (tick - pairs[at | Pair.SentAt]) | 0);
+      const claim = Math.min(Claim.Highest, (urgency + claimFactor(waited)) | 0);
+      pairs[at | Pair.State] = state | restFor((least - urgency) | 0, hot[(pairs[at] << 2) | Hot.Phase]);
+      claims[i] = claim;
+      totals[claim] += cost + ONE_UPDATE;
       if (claim > highest) highest = claim;
       if (claim < lowest) lowest = claim;
     }
     this.lowest = lowest;
     this.mostFraming = this.prices.framingBits(this.prices.updateBits, dueCount);
     return highest;
-  }
-
-  /** Turns what one patch of waiting is worth into claims. Also decides when each entity will next be looked at. */
-  private addWaits(pairs: Int32Array, floor: number): void {
-    const { due, costs, dueCount } = this.plan;
-    const { claims } = this;
-    const { verdicts } = this.sighting;
-    const { hot } = this.world.table;
-    const tick = this.world.tick | 0;
-    const least = floor | 0;
-    for (let i = 0; i < dueCount; i++) {
-      const row = due[i];
-      const at = row << 2;
-      const state = pairs[at | Pair.State] & ~State.Rest;
-      if (costs[i] === 0 || verdicts[row] === Verdict.Followed) {
-        pairs[at | Pair.State] = state;
-        claims[i] = Claim.Granted;
-        continue;
-      }
-      const urgency = claims[i];
-      const waited = Math.max(1, (tick - pairs[at | Pair.SentAt]) | 0);
-      pairs[at | Pair.State] = state | restFor((least - urgency) | 0, hot[(pairs[at] << 2) | Hot.Phase]);
-      claims[i] = Math.min(Claim.Highest, (urgency + claimFactor(waited)) | 0);
-    }
   }
 
   /** Takes entries, and the updates of one claim after the other. Returns the first claim that does not fit, or -1. */
