@@ -26,7 +26,7 @@ export const USAGE = `Usage: npm run bench -- [options]
   --json FILE       write the results
   --svg FILE        also measure open-world at ${CHART_CLIENTS.join(", ")} clients, and draw it
 
-To profile: node --cpu-prof --import=tsx bench/profile.ts --scenario A --system B [--turns N] [--trace FILE]
+To profile: npm run profile -- --scenario A --system B [--turns N] [--trace FILE]
 
 Scenarios: ${SUBJECTS.join(", ")}
 

@@ -5,6 +5,7 @@
 import { basename } from "node:path";
 import { fileURLToPath } from "node:url";
 import { buildSync } from "esbuild";
+import { restoreConstants } from "../scripts/constants.mjs";
 
 const compiled = new Set<string>();
 
@@ -33,5 +34,6 @@ export function compile(entry: URL, line = "0.18"): string {
     tsconfigRaw: { compilerOptions: { useDefineForClassFields: false } },
     alias: { ...(!isNewest && plugin), ...(line === "0.16" && { "@colyseus/sdk": "colyseus.js" }) },
   });
+  if (!isNewest) restoreConstants(outfile);
   return outfile;
 }

@@ -4,15 +4,20 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { parse } from "acorn";
 import { full } from "acorn-walk";
 
+const WRITES = ["AssignmentExpression", "UpdateExpression", "ForOfStatement", "ForInStatement"];
+
 /** Rewrites a bundle, so that the top-level names that nothing assigns to are constants. */
 export function restoreConstants(path) {
   const text = readFileSync(path, "utf8");
   const program = parse(text, { ecmaVersion: "latest", sourceType: "module" });
+  const sourceOf = ({ start, end }) => text.slice(start, end);
   const assigned = new Set();
   full(program, ({ type, left, argument }) => {
-    if (type === "AssignmentExpression" || type === "UpdateExpression") assigned.add((left ?? argument).name);
+    const target = WRITES.includes(type) ? (left ?? argument) : undefined;
+    if (target && !["MemberExpression", "VariableDeclaration"].includes(target.type)) {
+      for (const [name] of sourceOf(target).matchAll(/[\w$]+/g)) assigned.add(name);
+    }
   });
-  const sourceOf = ({ start, end }) => text.slice(start, end);
   const [heads, functions, others] = [[], [], []];
   for (const node of program.body) {
     if (node.type === "ImportDeclaration" || node.directive) heads.push(sourceOf(node));
@@ -20,7 +25,7 @@ export function restoreConstants(path) {
     else if (node.type !== "VariableDeclaration") others.push(sourceOf(node));
     else {
       for (const variable of node.declarations) {
-        const isConstant = variable.init && !assigned.has(variable.id.name ?? "");
+        const isConstant = variable.init && variable.id.name && !assigned.has(variable.id.name);
         others.push(`${isConstant ? "const" : "let"} ${sourceOf(variable)};`);
       }
     }

@@ -1,0 +1,1 @@
+export function restoreConstants(path: string): void;
