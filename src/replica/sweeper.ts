@@ -31,6 +31,7 @@ export class Sweeper {
 
   sweep(replica: ClientReplica): void {
     const { frame } = this;
+    this.isNeeded &&= replica.holdings.size > 0;
     if (!this.isNeeded && this.suspects.length === 0) return;
     const gone: [Node, Holding][] = [];
     const cyclic = new Set<Branch>();
