@@ -3,6 +3,7 @@ import { Row } from "../capture/entity-table.js";
 import type { Image, Journal, Node } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import { KEEPS_WRITE_ORDER } from "../host/logs.js";
+import { writeOrderOf } from "../host/write-order.js";
 import { lowestBit } from "../protocol/bits.js";
 import { Op } from "../protocol/constants.js";
 import { grown, IntList } from "../tables/arrays.js";
@@ -222,7 +223,7 @@ export class Records {
     if (image.encodedIn !== this.capture) {
       const edit = node.contents
         ? collectionEdit(node, journal, replays)
-        : fieldEdit(node, journal, NO_LANES, replays ? node.extras?.writeOrder : undefined);
+        : fieldEdit(node, journal, NO_LANES, replays ? this.orderOf(node) : undefined);
       const time = replays ? this.timeOf(node) : 0;
       image.record = isEmpty(edit) ? NONE : this.encode(edit, journal.branch === this.world.global, time, false);
       image.encodedIn = this.capture;
@@ -232,11 +233,15 @@ export class Records {
 
   private addWithLanes(node: Node, journal: Journal | undefined, lanes: readonly number[], isAlone: boolean): void {
     if (!isKnownBefore(node, journal)) return;
-    const edit = fieldEdit(node, journal, lanes, node.extras?.writeOrder);
+    const edit = fieldEdit(node, journal, lanes, this.orderOf(node));
     const { changes } = edit;
     const isInOrder = !KEEPS_WRITE_ORDER || changes.every(({ at }, i) => at === lanes[i]);
     const isImplied = changes.length === lanes.length && isAlone && isInOrder && !this.format.inlinesLanes;
     this.found.push(this.encode(edit, false, this.timeOf(node), isImplied));
+  }
+
+  private orderOf({ tree, extras }: Node): readonly number[] | undefined {
+    return KEEPS_WRITE_ORDER ? writeOrderOf(tree, this.world.tracker.writes.patch, extras?.writeOrder) : undefined;
   }
 
   private timeOf({ tree }: Node): number {

@@ -1,6 +1,8 @@
 /** Notes writes to entities' numbers and strings as bits, which spares them the host's change queue. */
 import { grown, IntList } from "../tables/arrays.js";
-import { type HostObject, IS_SCHEMA_5, schema, type Tree } from "./instances.js";
+import { type HostObject, schema, type Tree } from "./instances.js";
+import { KEEPS_WRITE_ORDER } from "./logs.js";
+import { noteWrite } from "./write-order.js";
 
 let patches = 0;
 
@@ -25,7 +27,8 @@ export class LaneWrites {
   readonly textSlots = new IntList();
   /** From a call of `near` until the next capture: what has been written to or removed. */
   touched: Set<Tree> | undefined = undefined;
-  private patch = ++patches;
+  /** No other patch of any room has this number. */
+  patch = ++patches;
   private clock = 0;
 
   reserve(slots: number): void {
@@ -102,22 +105,17 @@ const stockTrack = schema.Schema[schema.$track];
 
 function track(this: HostObject, tree: Tree, index: number, operation: number): void {
   const writes: LaneWrites | undefined = tree.interestWrites;
-  const lane = writes === undefined ? 0 : tree.interestLanes[index];
-  if (lane > 0 && !tree.paused) {
-    (writes as LaneWrites).stamp(tree);
-    (writes as LaneWrites).mark(tree.interestSlot, lane);
-  } else if (lane < 0 && !tree.paused) {
-    (writes as LaneWrites).stamp(tree);
-    (writes as LaneWrites).markText(tree.interestSlot, index, tree);
-  } else {
+  const lane = writes === undefined ? 0 : (tree.interestLanes[index] ?? 0);
+  if (lane === 0 || !writes || tree.paused || (KEEPS_WRITE_ORDER && !noteWrite(tree, index, writes.patch))) {
     stockTrack.call(this, tree, index, operation);
+    return;
   }
+  writes.stamp(tree);
+  if (lane > 0) writes.mark(tree.interestSlot, lane);
+  else writes.markText(tree.interestSlot, index, tree);
 }
 
-/**
- * `$track` is the host's own extension point, and a class that uses it keeps its own. Before schema 5 the stock
- * encoder sends fields in the order of their writes, which only its queue has.
- */
+/** `$track` is the host's own extension point, and a class that uses it keeps its own. */
 export function trackLanesOf(schemaClass: HostObject): void {
-  if (IS_SCHEMA_5 && schemaClass[schema.$track] === stockTrack) schemaClass[schema.$track] = track;
+  if (schemaClass[schema.$track] === stockTrack) schemaClass[schema.$track] = track;
 }
