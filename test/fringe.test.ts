@@ -1,66 +1,94 @@
+/** While steps are short, a client looks only at the edge of its view. That must give exactly what a search would. */
 import assert from "node:assert/strict";
-import { TestRoom } from "colyseus-interest/testing";
 import { seeded } from "../bench/random.js";
-import { define, make, schema, sdk } from "./support/schemas.js";
+import { runs, seeds } from "./support/seeds.js";
+import { Skirmish } from "./support/skirmish.js";
 
-const Walker = define("Walker", { x: "float64", y: "float64", size: "float32", floor: "uint8" });
-const Park = define("Park", { walkers: { map: Walker }, towers: { map: Walker } });
-const SIDE = 260;
+const SIDE = 300;
+const RADIUS = 50;
+const FORGET_FACTOR = 1.1;
+const BOX = { width: 120, height: 60 };
+const EXPANSION_PATCHES = 4;
+
+function reaches(eye, unit, factor, hasBox) {
+  const [dx, dy] = [Math.abs(eye.x - unit.x), Math.abs(eye.y - unit.y)];
+  if (eye.floor !== unit.floor) return false;
+  if (!hasBox) return Math.hypot(dx, dy) <= RADIUS * factor + unit.size;
+  const beyond = [dx - (BOX.width / 2) * factor, dy - (BOX.height / 2) * factor];
+  return Math.hypot(...beyond.map((gap) => Math.max(0, gap))) <= unit.size;
+}
+
+function play(seed, { eyes = 1, hasBox = false, hasTraits = false, expands = false, hasTowers = false }) {
+  const random = seeded(seed);
+  const options = hasTraits ? { layer: "floor", size: (unit) => unit.size } : {};
+  const isTower = (key) => hasTowers && key % 10 === 9;
+  const homeOf = (key) => (isTower(key) ? "props" : "units");
+  const room = new Skirmish({
+    units: options,
+    props: { ...options, radius: hasTowers ? 2 * RADIUS : undefined },
+    teleport: expands && { ticks: EXPANSION_PATCHES },
+  });
+  const anywhere = () => ({ x: random.between(0, SIDE), y: random.between(0, SIDE) });
+  const traits = () => (hasTraits ? { floor: +random.chance(0.2), size: random.pick([0, 0, 2, 9]) } : {});
+  const spawn = (key) =>
+    room.spawn(`${key}`, 0, 0, { ...anywhere(), heading: random.between(0, 7), ...traits() }, homeOf(key));
+  const units = Array.from({ length: 250 }, (_, key) => spawn(key));
+  const watchers = Array.from({ length: 4 }, (_, index) => {
+    const watcher = Object.assign(room.spectator(`watcher${index}`), { known: new Set(), settlesIn: 0 });
+    watcher.eyes = units.slice(index * eyes, (index + 1) * eyes);
+    for (const eye of watcher.eyes) eye.floor = 0;
+    watcher.viewer.follow(...watcher.eyes);
+    if (hasBox) watcher.viewer.box = BOX;
+    if (expands) watcher.settlesIn = EXPANSION_PATCHES;
+    return watcher;
+  });
+
+  for (let patch = 0; patch < 150; patch++) {
+    units.forEach((unit, key) => {
+      const roll = key < 4 * eyes ? 9 : random.int(600);
+      if (roll === 0) Object.assign(unit, anywhere());
+      else if (roll === 1) Object.assign(unit, traits());
+      else if (roll === 2) units[key] = spawn(key);
+      else if (roll === 3) unit.x += random.between(-8, 8);
+      else if (key % 3 < 2) {
+        if (random.chance(0.05)) unit.heading += random.between(-3, 3);
+        unit.x += 0.6 * Math.cos(unit.heading);
+        unit.y += 0.6 * Math.sin(unit.heading);
+      }
+    });
+    if (random.chance(0.03)) {
+      const jumper = random.pick(watchers);
+      jumper.eyes[0].x += jumper.eyes[0].x < SIDE / 2 ? RADIUS + 9 : -RADIUS - 9;
+      if (expands) jumper.settlesIn = patch + EXPANSION_PATCHES;
+    }
+    room.patch();
+    for (const watcher of watchers) {
+      const known = new Set(units.filter((_, key) => watcher.state[homeOf(key)].has(`${key}`)));
+      for (const [key, unit] of units.entries()) {
+        const wasKnown = watcher.known.has(unit);
+        const factor = (wasKnown ? FORGET_FACTOR : 1) * (isTower(key) ? 2 : 1);
+        const isInReach = watcher.eyes.some((eye) => reaches(eye, unit, factor, hasBox));
+        const mayWait = !wasKnown && !known.has(unit) && patch < watcher.settlesIn;
+        if (known.has(unit) !== isInReach && !mayWait)
+          assert.fail(`seed ${seed}, patch ${patch}: unit ${key} is ${watcher.viewer.explain(unit).reason}`);
+      }
+      watcher.known = known;
+    }
+  }
+}
 
 describe("slow movement, for which only the edge of a view is looked at", () => {
-  for (const box of [undefined, { width: 120, height: 60 }]) {
-    it(`gives what brute force gives, with ${box ? "a box" : "a circle"}, sizes, layers and an own radius`, () => {
-      const random = seeded(5);
-      const state = make(Park, { walkers: new schema.MapSchema(), towers: new schema.MapSchema() });
-      const place = () => ({ x: random.between(0, SIDE), y: random.between(0, SIDE), floor: random.int(2) });
-      const spawn = (collection, key) => collection.set(key, make(Walker, { ...place(), size: random.int(3) }));
-      for (let i = 0; i < 300; i++) spawn(i % 10 === 9 ? state.towers : state.walkers, `e${i}`);
-      const shared = { size: (entity) => entity.size, layer: "floor" };
-      const collections = { walkers: shared, towers: { ...shared, radius: 100 } };
-      const room = new TestRoom({ sdk, state, radius: 50, teleport: false, collections });
-      const onJoin = ({ client }) => Object.assign(room.interest.viewer(client), { box });
-      const clients = ["e0", "e1", "e2", "e3", "e4", "e5"].map((id) => room.join(id, { onJoin }));
-      const headings = new Map();
-
-      const reaches = (own, entity, scale) => {
-        const [dx, dy] = [Math.abs(entity.x - own.x), Math.abs(entity.y - own.y)];
-        const outside = box
-          ? Math.hypot(Math.max(0, dx - (box.width / 2) * scale), Math.max(0, dy - (box.height / 2) * scale))
-          : Math.hypot(dx, dy) - 50 * scale;
-        return entity.floor === own.floor && outside <= entity.size;
-      };
-      const expectedOf = ({ sessionId, state: seen }, name, scale) =>
-        [...state[name]]
-          .filter(([key, entity]) => {
-            const isKnown = seen[name].has(key) && !replaced.has(key);
-            return reaches(state.walkers.get(sessionId), entity, isKnown ? 1.1 * scale : scale);
-          })
-          .map(([key]) => key)
-          .sort();
-      const replaced = new Set();
-
-      for (let patch = 0; patch < 400; patch++) {
-        for (const [key, entity] of [...state.walkers, ...state.towers]) {
-          if (random.chance(0.03) || !headings.has(key)) headings.set(key, random.between(0, 7));
-          entity.x += 0.4 * Math.cos(headings.get(key));
-          entity.y += 0.4 * Math.sin(headings.get(key));
-        }
-        replaced.clear();
-        const key = `e${10 * random.int(29) + 10}`;
-        const events = [
-          () => Object.assign(state.walkers.get(key), place()),
-          () => Object.assign(state.walkers.get(key), { floor: random.int(2) }),
-          () => Object.assign(state.walkers.get(key), { size: random.int(20) }),
-          () => replaced.add(key) && spawn(state.walkers, key),
-        ];
-        if (random.chance(0.15)) random.pick(events)();
-        const expected = clients.map((client) => [expectedOf(client, "walkers", 1), expectedOf(client, "towers", 2)]);
-        room.patch();
-        const actual = clients.map(({ state: seen }) =>
-          [seen.walkers, seen.towers].map((map) => [...map.keys()].sort()),
-        );
-        assert.deepEqual(actual, expected, `in patch ${patch}`);
-      }
+  for (const [title, settings] of Object.entries({
+    "one target": {},
+    "a box": { hasBox: true },
+    "layers, sizes and an own radius": { hasTraits: true, hasTowers: true },
+    "a box and those three": { hasBox: true, hasTraits: true, hasTowers: true },
+    "expansions and those three": { expands: true, hasTraits: true, hasTowers: true },
+    "an army": { eyes: 6 },
+    "an army, layers and sizes": { eyes: 6, hasTraits: true },
+  })) {
+    it(`matches brute force with ${title}`, () => {
+      for (const seed of seeds(Math.ceil(runs(30) / 15))) play(seed, settings);
     });
   }
 });
