@@ -8,7 +8,6 @@ import type { Op } from "../protocol/constants.js";
 import { Kind, type Shape } from "../protocol/shapes.js";
 import type { Primitive } from "../protocol/stock.js";
 import { ListMap } from "../tables/list-map.js";
-import { HeldItems } from "./held-items.js";
 
 /** Spares most nodes their own empty arrays. Those are replaced, never edited. */
 export const NONE: never[] = [];
@@ -88,8 +87,8 @@ export class Reference {
   next: Reference | undefined = undefined;
   /** Set once the field has been given ordinary data. */
   isRetired = false;
-  /** What each client has, if anything, by its replica's number. */
-  readonly held = new HeldItems<HeldItem>();
+  /** What each client has, if anything. The clients that a change concerns come in a row, so this stays in the cache. */
+  readonly held = new Map<Subscriber, HeldItem>();
   /** The item that was last made for it, and that entity's slot and serial. The slot is -1 after a change. */
   item: HeldItem | undefined = undefined;
   target = -1;

@@ -2,14 +2,11 @@ import type { BitWriter } from "../protocol/bits.js";
 import { grown } from "../tables/arrays.js";
 import type { Format } from "./format.js";
 import { Encoded, type Records } from "./records.js";
-import { Key, Moment, type Timeline } from "./timeline.js";
-
-const BATCH = 128;
-/** A selection and a record in turns. */
-const batch = new Int32Array(2 * BATCH);
+import { Key, Moment, Step, type Timeline } from "./timeline.js";
 
 /** Copies records into a frame, each after the selection of its branch. Those in a row go in one tight loop. */
 export class RecordCopier {
+  private pieces: Int32Array = new Int32Array(64);
   /** By row: its selection as a piece, plus 1. Only short pieces are kept, since they outlast the arena. */
   private selections: Int32Array = new Int32Array(0);
 
@@ -19,25 +16,23 @@ export class RecordCopier {
     private readonly format: Format,
   ) {}
 
-  /** Copies some of the records from this position on that come before `time`. Returns the position after those. */
+  /** Copies the records from this position on that come before `time`. Returns the position that it stopped at. */
   copy({ keys, moments }: Timeline, from: number, to: number, time: number): number {
-    const { selections } = this;
+    if (2 * (to - from) > this.pieces.length) this.pieces = grown(this.pieces, 2 * (to - from));
+    const { pieces, selections } = this;
     const { items } = this.records.table;
-    const limit = time * Key.Offsets;
-    const end = Math.min(to | 0, (from + BATCH) | 0);
     let count = 0;
-    let position = from | 0;
-    for (; position < end; position = (position + 1) | 0) {
-      const key = keys[position];
-      const at = key & (Key.Offsets - 1);
-      if ((at & 1) !== 0 || key >= limit) break;
+    let position = from;
+    for (; position < to; position = (position + 1) | 0) {
+      const at = (keys[position] & (Key.Indexes - 1)) << 2;
+      if (moments[at] !== Step.Record || moments[at | Moment.Time] >= time) break;
       const number = moments[at | Moment.Number];
       const kept = number >>> 0 < selections.length ? selections[number] : 0;
-      batch[count | 1] = items[(moments[at | Moment.Subject] + Encoded.Piece) | 0];
-      batch[count] = kept > 0 ? (kept - 1) | 0 : this.encodeSelection(number);
+      pieces[count] = kept > 0 ? (kept - 1) | 0 : this.encodeSelection(number);
+      pieces[count | 1] = items[(moments[at | Moment.Subject] + Encoded.Piece) | 0];
       count = (count + 2) | 0;
     }
-    this.records.pieces.copyAll(batch, count, this.out);
+    this.records.pieces.copyAll(pieces, count, this.out);
     return position;
   }
 

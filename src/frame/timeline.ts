@@ -16,17 +16,15 @@ export enum Step {
   Enter,
 }
 
-/** A moment's key has its time and its offset in the 53 bits of a double. The offset is odd unless it is a record. */
+/** A time and an index share the 53 bits of a double. */
 export enum Key {
-  Offsets = 1 << 26,
+  Indexes = 1 << 26,
   MaxTime = (1 << 27) - 1,
 }
 
 export const END_OF_PATCH: number = Key.MaxTime;
 /** Up to this many moments, putting each in its place is quicker than a call of the native sort. */
-const MAX_INSERTED = 128;
-/** V8 checks next to nothing on an access to an array that is a constant. */
-const inserted = new Float64Array(MAX_INSERTED);
+const MAX_INSERTED = 64;
 
 /** When the game made a personal edit, judged by nothing that its client may not see. 0 if the view caused it. */
 export function timeOfEdit(world: World, { holder, changes, rewrite }: Edit): number {
@@ -60,18 +58,18 @@ export enum Moment {
 export class Timeline {
   length = 0;
   moments: Int32Array = new Int32Array(MAX_INSERTED * Moment.Stride);
-  /** Once sorted. They last until the next timeline is. */
-  keys: Float64Array = inserted;
-  private many: Float64Array = new Float64Array(0);
+  keys: Float64Array = new Float64Array(MAX_INSERTED);
 
   add(step: Step, time: number, number: number, subject: number): void {
-    const at = this.length++ << 2;
-    if (at === this.moments.length) this.moments = grown(this.moments, 2 * at);
+    const index = this.length++;
+    if (index === this.keys.length) this.grow();
     const { moments } = this;
+    const at = index << 2;
     moments[at] = step;
     moments[at | Moment.Time] = time;
     moments[at | Moment.Number] = number;
     moments[at | Moment.Subject] = subject;
+    this.keys[index] = time * Key.Indexes + index;
   }
 
   /** `table` is that of `Records`. Returns false if the run is empty. */
@@ -85,33 +83,30 @@ export class Timeline {
   }
 
   sort(): void {
-    const { moments, length } = this;
+    const { keys, length } = this;
     if (length > MAX_INSERTED) {
-      if (this.many.length < length) this.many = grown(this.many, length);
-      this.keys = this.many;
-      for (let i = 0; i < length; i++) this.keys[i] = keyAt(moments, i << 2);
-      this.keys.subarray(0, length).sort();
+      keys.subarray(0, length).sort();
       return;
     }
-    this.keys = inserted;
-    for (let i = 0; i < length; i = (i + 1) | 0) {
-      const key = keyAt(moments, i << 2);
+    for (let i = 1; i < length; i = (i + 1) | 0) {
+      const key = keys[i];
       let place = i;
       for (; place > 0; place = (place - 1) | 0) {
-        const other = inserted[(place - 1) | 0];
+        const other = keys[(place - 1) | 0];
         if (other < key) break;
-        inserted[place] = other;
+        keys[place] = other;
       }
-      inserted[place] = key;
+      keys[place] = key;
     }
   }
 
   /** The offset in `moments` of the one that has this position, once they are sorted. */
   at(position: number): number {
-    return this.keys[position] & (Key.Offsets - Moment.Stride);
+    return (this.keys[position] & (Key.Indexes - 1)) << 2;
   }
-}
 
-function keyAt(moments: Int32Array, at: number): number {
-  return moments[at | Moment.Time] * Key.Offsets + (at | +(moments[at] !== Step.Record));
+  private grow(): void {
+    this.keys = grown(this.keys, 2 * this.keys.length);
+    this.moments = grown(this.moments, this.keys.length * Moment.Stride);
+  }
 }

@@ -15,8 +15,6 @@ import {
 /** Stands for the maps that most clients never need. Each patch asks for their sizes, at two cache misses apiece. */
 const EMPTY: ReadonlyMap<never, never> = new Map<never, never>();
 
-let replicas = 0;
-
 function withEntry<K, V>(map: ReadonlyMap<K, V>, key: K, value: V): ReadonlyMap<K, V> {
   return (map === EMPTY ? new Map<K, V>() : (map as Map<K, V>)).set(key, value);
 }
@@ -69,8 +67,6 @@ export interface Doubt {
  * and the journals of what it has yet to get. Public data needs nothing here.
  */
 export class ClientReplica implements Subscriber {
-  /** Tells it from all others. */
-  readonly number = replicas++;
   readonly holdings = new Map<Node, Holding>();
   readonly branches = new Map<Branch, HeldBranch>();
   doubts: ReadonlyMap<Node, Doubt> = EMPTY;
@@ -173,7 +169,7 @@ export class ClientReplica implements Subscriber {
   /** Whether the client has a value in this personal field after the current frame. */
   hasField(holder: Node, index: number): boolean {
     const reference = holder.referenceAt(index);
-    return reference ? !!reference.held.get(this.number) : !!this.holdings.get(holder)?.items.has(index);
+    return reference ? reference.held.has(this) : !!this.holdings.get(holder)?.items.has(index);
   }
 
   holdingOf(holder: Node): Holding {
@@ -211,7 +207,7 @@ export class ClientReplica implements Subscriber {
 
   /** `known` are the branches of its entities. */
   dispose(known: readonly Branch[]): void {
-    for (const { held } of known.flatMap(referencesOf)) held.delete(this.number);
+    for (const { held } of known.flatMap(referencesOf)) held.delete(this);
     for (const branch of this.branches.keys()) this.unsubscribe(branch);
     for (const branch of this.backlogs.keys()) this.catchUp(branch);
   }

@@ -71,7 +71,7 @@ export class ReferenceReplicator {
       for (let reference = first; reference; reference = reference.next) {
         if (reference.isRetired) continue;
         const stays = this.stays(reference);
-        const previous = reference.held.get(replica.number);
+        const previous = reference.held.get(replica);
         const next = stays ? this.itemOf(reference) : undefined;
         if (stays ? this.differs(reference, previous, next) : this.isLost(previous))
           changes.push([reference.holder, next?.edge]);
@@ -136,11 +136,11 @@ export class ReferenceReplicator {
     let hasNewEdge = false;
     for (let reference: Reference | undefined = first; reference; reference = reference.next) {
       if (reference.isRetired) continue;
-      const previous = reference.held.get(replica.number);
+      const previous = reference.held.get(replica);
       const next = this.itemOf(reference);
       if (!this.differs(reference, previous, next)) continue;
-      if (next) reference.held.set(replica.number, next);
-      else reference.held.delete(replica.number);
+      if (next) reference.held.set(replica, next);
+      else reference.held.delete(replica);
       hasNewEdge ||= next !== undefined && reference.changedIn === world.tick;
       edits.add(first.slot, next ? reference.target : -1, reference.index, previous !== undefined);
     }
@@ -150,8 +150,8 @@ export class ReferenceReplicator {
   private drop(replica: ClientReplica, first: Reference): void {
     let changes: Change[] | undefined;
     for (let reference: Reference | undefined = first; reference; reference = reference.next) {
-      const previous = reference.isRetired ? undefined : reference.held.get(replica.number);
-      if (previous) reference.held.delete(replica.number);
+      const previous = reference.isRetired ? undefined : reference.held.get(replica);
+      if (previous) reference.held.delete(replica);
       if (!this.isLost(previous)) continue;
       const change = { op: Op.Remove, at: reference.index, next: undefined, previous };
       if (!changes?.push(change)) changes = [change];
@@ -176,9 +176,9 @@ export class ReferenceReplicator {
 
   /** A field that has been given ordinary data is a personal place like any other from then on. */
   private handOver(replica: ClientReplica, reference: Reference): void {
-    const item = reference.held.get(replica.number);
+    const item = reference.held.get(replica);
     if (!item) return;
-    reference.held.delete(replica.number);
+    reference.held.delete(replica);
     replica.holdingOf(reference.holder).items.set(reference.index, item);
     this.frame.doubtWhole(reference.holder);
   }
