@@ -80,27 +80,24 @@ export class LaneReader {
     const restart = hasAbsolutes ? input.flag() : !isPlain;
     const absolute = hasAbsolutes ? input.read(length) : 0;
     const order = restart ? input.read(RESTART_ORDER_BITS) : WAKE_ORDER;
-    let hasFlags = true;
-    for (let lane = 0; lane < length; lane++) {
-      if (length > MAX_UNGROUPED_LANES && lane % LANE_GROUP === 0) {
-        hasFlags = input.flag();
-        if (!hasFlags && ((absolute | this.recent) >> lane) % (1 << LANE_GROUP) === 0) {
-          lane += LANE_GROUP - 1;
-          continue;
+    const isGrouped = length > MAX_UNGROUPED_LANES;
+    const size = isGrouped ? LANE_GROUP : length;
+    for (let first = 0; first < length; first += size) {
+      const hasFlags = !isGrouped || input.flag();
+      const group = (~(-1 << size) << first) & ~(-1 << length);
+      for (let left = hasFlags ? group : group & (absolute | this.recent); left !== 0; left &= left - 1) {
+        const lane = lowestBit(left);
+        const at = lane * STRIDE;
+        if (absolute & (1 << lane)) {
+          this.advance(lane, 0);
+          this.readAbsolute(input, lane);
+        } else if (!restart && wasMoving & (1 << lane)) {
+          this.readMoving(input, 1 << lane);
+        } else {
+          this.advance(lane, hasFlags && input.flag() ? unzigzag(readMiss(input, order) + 1) : 0);
         }
+        if (restart) this.state[at + 2] = this.state[at + 3] = this.state[at + 1];
       }
-      const at = lane * STRIDE;
-      if (absolute & (1 << lane)) {
-        this.advance(lane, 0);
-        this.readAbsolute(input, lane);
-      } else if (!restart && wasMoving & (1 << lane)) {
-        this.readMoving(input, 1 << lane);
-      } else if (hasFlags && input.flag()) {
-        this.advance(lane, unzigzag(readMiss(input, order) + 1));
-      } else if (this.recent & (1 << lane)) {
-        this.advance(lane, 0);
-      } else continue;
-      if (restart) this.state[at + 2] = this.state[at + 3] = this.state[at + 1];
     }
     return this.moving | absolute;
   }
