@@ -4,21 +4,36 @@ import { enqueue, type QueuingClient } from "./lines.js";
 import type { GatewaySocket } from "./socket.js";
 
 const JOINING = 0;
+const JOINED = 1;
 const AS_BINARY = { binary: true };
 
 /** A Colyseus `Client` on a gateway. It always goes through `ref`, which Colyseus replaces on a reconnection. */
 export class GatewayClient implements QueuingClient {
   readonly id: string;
   state = JOINING;
-  _enqueuedMessages?: Uint8Array[] = [];
+  /** Colyseus sets this once the client has confirmed its join. */
+  _joinedAt: number | undefined = undefined;
   _numMessagesLastSecond = 0;
   _lastMessageTime = 0;
+  private enqueued: Uint8Array[] | undefined = [];
 
   constructor(
     public sessionId: string,
     public ref: GatewaySocket,
   ) {
     this.id = sessionId;
+  }
+
+  /**
+   * Colyseus sends these when the join is confirmed, and then deletes the property. Deleting an own one would make V8
+   * look up all of the client's others by name, for every frame and input.
+   */
+  get _enqueuedMessages(): Uint8Array[] | undefined {
+    if (this._joinedAt === undefined || !this.enqueued) return this.enqueued;
+    queueMicrotask(() => {
+      this.enqueued = undefined;
+    });
+    return this.state === JOINED ? this.enqueued : undefined;
   }
 
   get readyState(): number {

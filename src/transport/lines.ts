@@ -17,7 +17,7 @@ export const PING_CODE: number | undefined = core.Protocol.PING;
 export interface QueuingClient {
   sessionId: string;
   state: number;
-  _enqueuedMessages?: Uint8Array[];
+  readonly _enqueuedMessages?: Uint8Array[];
   _afterNextPatchQueue?: unknown[];
   raw(bytes: Uint8Array, options?: colyseus.ISendOptions): void;
 }
