@@ -17,8 +17,8 @@ export class Output extends StockWriter<Node> {
   countsSetItems = false;
   /** By lane: what `writeLanes` has just written, or NaN if that is no number. */
   readonly written = new Float64Array(32);
-  /** A node and an index for each primitive field that the frame sets ahead of its first stock byte. */
-  private leading: (Node | number)[] = [];
+  /** A node, an index and a value for each primitive field that the frame sets ahead of its first stock byte. */
+  private leading: SdkObject[] = [];
   /** The stock decoder's instances, by id. */
   private refs!: Map<number, SdkObject>;
   /** Nodes that have been put in a place, and whose contents have yet to follow. */
@@ -66,7 +66,7 @@ export class Output extends StockWriter<Node> {
     const type = node.shape.typeAt(index);
     const isPlain = type.scalar || (type.kind === Kind.Text && ASCII.test(value as string));
     if (isPlain && this.out.length === 0 && value !== undefined) {
-      this.leading.push(node, index);
+      this.leading.push(node, index, value);
       return;
     }
     if (previous instanceof Node && previous.items && value !== undefined && this.has(previous)) {
@@ -115,17 +115,15 @@ export class Output extends StockWriter<Node> {
     }
   }
 
-  /** Sets the leading fields, and puts them ahead of the stock decoder's `changes`. */
-  writeLeading(changes: SdkObject[]): void {
+  /** Call before the stock decoder reads its bytes. Returns the changes. */
+  writeLeading(): SdkObject[] {
     const { leading } = this;
-    if (leading.length === 0) return;
-    const later = changes.splice(0);
-    for (let i = 0; i < leading.length; i += 2) {
-      const node = leading[i] as Node;
-      const index = leading[i + 1] as number;
-      this.assign(node, index, node.shape.typeAt(index).info.name, this.fieldOf(node, index), changes);
+    const changes: SdkObject[] = [];
+    for (let i = 0; i < leading.length; i += 3) {
+      const node: Node = leading[i];
+      this.assign(node, leading[i + 1], node.shape.typeAt(leading[i + 1]).info.name, leading[i + 2], changes);
     }
-    for (const change of later) changes.push(change);
+    return changes;
   }
 
   /** Sets the lanes that no record has placed. Returns the mask of those that have an instance. */

@@ -200,11 +200,12 @@ export class Transcoder {
     if (left.length > 0) left.length = 0;
     this.radius = frames.radius;
     this.motion?.startFrame();
+    const leading = output.writeLeading();
     // The decoder calls this once it has read its bytes, which is the moment to add the numbers.
     const { triggerChanges } = decoder;
     decoder.triggerChanges = (changes: SdkObject[]): void => {
       decoder.triggerChanges = triggerChanges;
-      output.writeLeading(changes);
+      if (leading.length > 0) for (const change of leading.concat(changes.splice(0))) changes.push(change);
       this.writeLanes(frames, changes);
       this.tracked?.note(entered.concat(switched));
       triggerChanges?.call(decoder, changes);
