@@ -81,11 +81,12 @@ export class TextReader {
     const { texts, textSlots } = this.writes;
     const { items } = textSlots;
     let sum = 0;
-    for (let i = from; i < to; i++) sum += (copies[items[i]]?.length ?? 0) + touchSource(sources[items[i]]);
+    for (let i = from; i < to; i++) sum += +(copies[items[i]]?.[0] === undefined) + touchSource(sources[items[i]]);
     for (let i = from; i < to; i++) {
       const copy = copies[items[i]];
       const written = texts[items[i] * TextWrite.Stride];
-      if (copy !== undefined && written !== 0) sum += +(copy[lowestBit(written)] === undefined);
+      if (copy === undefined || written === 0) continue;
+      sum += +(copy[lowestBit(written)] === undefined) + touchSource(sources[items[i]], lowestBit(written));
     }
     consume(sum);
   }
