@@ -32,6 +32,54 @@ onBothWires("findings of the property tests", (open) => {
     assert.equal(me.state.units.get("hunter").target, undefined);
   });
 
+  quietly("a part that a deleted entity got last is not taken for one of the next in its slot", () => {
+    const Stats = define("Stats", { mana: "uint8" });
+    const Hero = define("Hero", { ...XY, stats: Stats });
+    const state = stateWith({ units: { map: Hero } });
+    const room = open(state);
+    const me = joinAt(room, "me");
+    const first = put(state.units, "first", Hero);
+    room.patch();
+    first.stats = build(Stats, { mana: 7 });
+    state.units.delete("first");
+    room.patch();
+    const next = put(state.units, "next", Hero);
+    room.patch();
+    state.units.set("moved", next);
+    state.units.delete("next");
+    room.patch();
+    assert.deepEqual(me.state.units.toJSON(), { moved: { x: 0, y: 0 } });
+  });
+
+  quietly("a collection that a deleted entity got last is not kept attached", () => {
+    const state = stateWith({ units: { map: Unit } });
+    const room = open(state);
+    joinAt(room, "me");
+    const unit = put(state.units, "a", Unit);
+    room.patch();
+    unit.bag = new schema.ArraySchema(build(Item));
+    state.units.delete("a");
+    room.patch();
+    for (const child of [unit.bag, unit.bag[0]]) assert.equal(child[schema.$changes].root, undefined);
+  });
+
+  for (const method of ["unshift", "reverse", "sort"]) {
+    quietly(`after ${method}, a removal from a filtered array detaches that entity and no other`, () => {
+      const state = stateWith({ units: { array: Unit } });
+      const room = open(state);
+      const units = [0, 1, 2, 3, 4].map((x) => build(Unit, { x, y: 0 }));
+      state.units.push(...units.slice(1));
+      const me = joinAt(room, "me");
+      room.patch();
+      state.units.splice(2, 1);
+      state.units[method](method === "sort" ? (a, b) => b.x - a.x : units[0]);
+      state.units.splice(method === "unshift" ? 2 : 1, 1);
+      for (const unit of units) assert.equal(!!unit[schema.$changes].root, state.units.includes(unit));
+      room.patch();
+      assert.deepEqual(...[me.state, state].map(({ units }) => Array.from(units, ({ x }) => x)));
+    });
+  }
+
   quietly("a number is inserted before one that rounds to the same", () => {
     const state = stateWith({ units: { map: Unit }, levels: ["uint8"] });
     const room = open(state);
@@ -131,7 +179,7 @@ onBothWires("hidden activity and the order of a frame", (open, wire) => {
       const units = [0, 1, 2, FAR, FAR].map(add);
       const me = joinAt(room, "me");
       room.patch();
-      if (isNoisy) hidden({ units, add });
+      if (isNoisy) hidden({ state, units, add });
       change({ state, units, add });
       room.patch();
       return me.frames.map((frame) => Buffer.from(frame).toString("hex"));
@@ -178,6 +226,14 @@ onBothWires("hidden activity and the order of a frame", (open, wire) => {
     });
     assert.ok(few > 0 && few < 40);
     assert.equal(many, few);
+  });
+
+  quietly("a hidden removal from a filtered array does not change what a sort sends", () => {
+    assertSameBytes(
+      "array",
+      ({ state }) => state.units.splice(3, 1),
+      ({ state }) => state.units.sort((a, b) => b.x - a.x),
+    );
   });
 
   for (const kind of ["set", "array"]) {

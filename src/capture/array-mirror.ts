@@ -1,9 +1,10 @@
 import { elementsOf, treeOf } from "../host/instances.js";
+import { guardReordering } from "../host/reordering.js";
 import { arrayLog, INSERTS_ANYWHERE, type LoggedOp } from "../host/logs.js";
 import type { Tracker } from "../host/tracker.js";
 import { Kind, type ValueType } from "../protocol/shapes.js";
 import { type AsSent, isInPlace, replay } from "./array-replay.js";
-import { isUnchanged, matchInstances, matchPrimitives } from "./match.js";
+import { isUnchanged, type List, matchInstances, matchPrimitives } from "./match.js";
 import { holds, type MirrorParts } from "./mirror.js";
 import type { ArrayOp, Contents, Edge, Image, Node, Stored } from "./nodes.js";
 
@@ -23,6 +24,7 @@ export class ArrayMirror {
     const live = elementsOf(node.instance);
     const before = contents.raw;
     if (!before) {
+      if (contents.members) guardReordering(node.instance);
       contents.raw = [];
       this.rebuild(node, live, new Int32Array(live.length).fill(-1));
       return;
@@ -47,6 +49,7 @@ export class ArrayMirror {
         if (source >= 0 && !holds(node.values[source], treeOf(live[i]))) sources[i] = -1;
       });
     }
+    if (contents.members && replayed) this.keepPlaces(contents.members, before, live, sources);
     if (isUnchanged(before, sources) && !replayed?.ops.length) return;
     journals.noteList(node);
     this.rebuild(node, live, sources);
@@ -66,6 +69,21 @@ export class ArrayMirror {
     if (image) image.ops = undefined;
     holder.values = holder.values.map((stored) => (stored === edge ? next : stored));
     graph.cut(edge);
+  }
+
+  /** The log of a sorted array may show an entity as added that never left. Hidden items decide which one. */
+  private keepPlaces(members: ReadonlyMap<unknown, unknown>, before: List, live: List, sources: Int32Array): void {
+    const hasStayed = (raw: unknown, i: number): boolean =>
+      sources[i] < 0 && members.has(raw) && this.tracker.removalTimeOf(treeOf(raw)) === 0;
+    if (!live.some(hasStayed)) return;
+    const kept = new Set(sources);
+    const vacated = new Map<unknown, number>();
+    for (let i = 0; i < before.length; i++) if (!kept.has(i)) vacated.set(before[i], i);
+    live.forEach((raw, i) => {
+      if (!hasStayed(raw, i)) return;
+      sources[i] = vacated.get(raw) ?? -1;
+      vacated.delete(raw);
+    });
   }
 
   private editInPlace(node: Node, log: readonly LoggedOp[]): void {

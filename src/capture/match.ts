@@ -1,6 +1,6 @@
 /** Matches two versions of an array. A match gives each new item's old index, or -1, and uses no index twice. */
 
-type List = readonly unknown[];
+export type List = readonly unknown[];
 
 const LOOKAHEAD = 32;
 const CONFIRMATIONS = 3;

@@ -84,7 +84,8 @@ export class Parts {
     node.entity = entity;
     node.binding = binding;
     node.traits = carriesLanes ? node.traits | Trait.CarriesLanes : node.traits & ~Trait.CarriesLanes;
-    if (carriesLanes && binding.lanes !== 0) {
+    // A deleted entity's last writes are still read, but its slot has been released for the next.
+    if (carriesLanes && binding.lanes !== 0 && entity.isAlive) {
       this.lanes.setHolder(entity.slot, binding.part, node);
       this.writes.mark(entity.slot, binding.lanes);
     }

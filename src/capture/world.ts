@@ -131,6 +131,7 @@ export class World {
     this.settle();
     for (const tree of tracker.takeDetached()) this.recover(tree);
     this.settle();
+    tracker.detachUnmirrored();
     this.lanes.read(this.journals.capture);
     this.texts.read(this.mirror, isEarly);
     for (const { tree, index } of tracker.takeForced()) this.force(tree, index);

@@ -48,6 +48,8 @@ export class Tracker {
   private readonly detached: Tree[] = [];
   /** What held each of those. A schema 5 array forgets that it held an item which no patch has seen. */
   private readonly detachedFrom: unknown[] = [];
+  /** The trees that this capture has attached. */
+  private readonly attached: Tree[] = [];
   private readonly encoder: HostObject;
   private readonly forced: Forced[] = [];
   /** The mirrored trees that were written to since the last capture. */
@@ -160,9 +162,25 @@ export class Tracker {
     if (!tree.parent) tree.addParent(parent, 0);
     tree.root = this.root;
     this.root.add(tree);
+    this.attached.push(tree);
     if (IS_SCHEMA_5) return;
     // Its earlier writes are discarded only if it is in the queue. They would pass for a later patch's.
     for (const queue of QUEUES) if (tree[queue]) this.root.enqueueChangeTree(tree, queue);
+  }
+
+  /**
+   * Ends a capture, which may have attached the new children of an instance before it found that one deleted.
+   * The host would keep them for ever, and count them twice if their holder returned.
+   */
+  detachUnmirrored(): void {
+    const { root, attached } = this;
+    if (attached.length === 0) return;
+    const { remove } = root;
+    // Each was attached without its children.
+    root.remove = nothing;
+    for (const tree of attached.splice(0))
+      if (!firstNodeOf(tree) && tree.root === root) Object.getPrototypeOf(root).remove.call(root, tree);
+    root.remove = remove;
   }
 
   /** For an array whose log has only overwritten and appended items, and was right about that. */

@@ -61,9 +61,10 @@ export class Noise {
   }
 
   #release(entity) {
+    const holds = (other) => referredBy(other).includes(entity);
     for (const referrer of this.#referrers) {
-      if (referrer.target === entity) referrer.target = undefined;
-      if (referrer.friends.includes(entity)) referrer.friends = newCollection("array");
+      if (holds(referrer.target)) referrer.target = undefined;
+      if (referrer.friends.some(holds)) referrer.friends = newCollection("array");
     }
   }
 

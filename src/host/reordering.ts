@@ -1,0 +1,46 @@
+/**
+ * Keeps the host's counts right when a filtered array is reordered. Left alone, the next removal may detach another
+ * item, schema 3 and 4 do not attach what is unshifted, and schema 5 reverses by detaching everything.
+ * An entity that is detached loses the order of its writes, and hidden items would decide which one does.
+ */
+import { StockOp } from "../protocol/stock.js";
+import { type HostObject, IS_SCHEMA_5, refIdOf, type Tree, treeOf } from "./instances.js";
+
+export function guardReordering(array: HostObject): void {
+  for (const [name, value] of Object.entries(IS_SCHEMA_5 ? { reverse, sort } : { reverse, sort, unshift }))
+    Object.defineProperty(array, name, { value, configurable: true, writable: true });
+}
+
+/** The host notes removed items by index, and does not move those notes along. Nothing relies on this array's log. */
+function forgetRemoved(array: HostObject): void {
+  if (Object.keys(array.deletedIndexes).length === 0) return;
+  array.tmpItems = array.items.slice();
+  array.deletedIndexes = Array.isArray(array.deletedIndexes) ? [] : {};
+}
+
+function reverse(this: HostObject): HostObject {
+  forgetRemoved(this);
+  treeOf(this).operation(StockOp.Reverse);
+  this.items.reverse();
+  this.tmpItems.reverse();
+  this.$reindexChildren?.(0);
+  return this;
+}
+
+function sort(this: HostObject, compare?: unknown): HostObject {
+  forgetRemoved(this);
+  return Object.getPrototypeOf(this).sort.call(this, compare);
+}
+
+function unshift(this: HostObject, ...items: unknown[]): number {
+  const { root } = treeOf(this);
+  const trees: (Tree | undefined)[] = items.map(treeOf);
+  const countOf = (tree: Tree | undefined): number => (tree && root?.refCount[refIdOf(tree)]) ?? 0;
+  const counts = trees.map(countOf);
+  forgetRemoved(this);
+  const length: number = Object.getPrototypeOf(this).unshift.apply(this, items);
+  trees.forEach((tree, index) => {
+    if (countOf(tree) === counts[index]) tree?.setParent(this, root, index);
+  });
+  return length;
+}
