@@ -32,6 +32,21 @@ onBothWires("findings of the property tests", (open) => {
     assert.equal(me.state.units.get("hunter").target, undefined);
   });
 
+  quietly("a join does not hand a returning entity the target that is deleted later in that patch", () => {
+    const state = stateWith({ units: { map: Unit } });
+    const room = open(state);
+    const hunter = put(state.units, "hunter", Unit, { target: put(state.units, "prey", Unit, { x: FAR }) });
+    const first = joinAt(room, "first");
+    room.patch();
+    state.units.delete("hunter");
+    room.patch();
+    state.units.set("hunter", hunter);
+    const second = joinAt(room, "second");
+    state.units.delete("prey");
+    room.patch();
+    for (const client of [first, second]) assert.equal(client.state.units.get("hunter").target, undefined);
+  });
+
   quietly("a part that a deleted entity got last is not taken for one of the next in its slot", () => {
     const Stats = define("Stats", { mana: "uint8" });
     const Hero = define("Hero", { ...XY, stats: Stats });

@@ -89,7 +89,8 @@ export class Graph {
       link.edges.delete(stored);
       link.edgeCount--;
       stored.holder.referenceAt(stored.key)?.follow(undefined);
-      const isSettled = stored.tick < this.tick && stored.holder.contents && !stored.holder.contents.members;
+      const { contents } = stored.holder;
+      const isSettled = contents && !contents.members && this.references.isSettled(stored, this.tick);
       if (isSettled) this.cutLinks.set(link, [...(this.cutLinks.get(link) ?? []), stored]);
     }
     if (!child) return;

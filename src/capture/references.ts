@@ -6,6 +6,8 @@ export class References {
   private links = new WeakMap<Tree, Link>();
   /** By holder that has left the state: the entities that it referred to. It must not reveal them when it returns. */
   private former = new WeakMap<Tree, Set<Tree>>();
+  /** New edges that only carry on an older reference. A join may read one before its target is deleted. */
+  private readonly carriedOn = new WeakSet<Edge>();
   private readonly bereft: Link[] = [];
 
   get hasReceivers(): boolean {
@@ -33,23 +35,25 @@ export class References {
   }
 
   /** The link for a new edge, if its instance is an entity, or was one when this holder got it. */
-  resolve(
-    { holder, tree }: Edge,
-    entities: Entity[],
-    isNew: boolean,
-    cut: readonly Edge[] | undefined,
-  ): Link | undefined {
+  resolve(edge: Edge, entities: Entity[], isNew: boolean, cut: readonly Edge[] | undefined): Link | undefined {
+    const { holder, tree } = edge;
     const isSettled =
       (isNew && this.former.get(holder.tree)?.has(tree)) ||
-      (!!holder.contents && !!cut?.some((edge) => edge.holder === holder));
+      (!!holder.contents && !!cut?.some((other) => other.holder === holder));
+    if (isSettled) this.carriedOn.add(edge);
     return entities.length > 0 || isSettled ? this.linkTo(tree, entities) : undefined;
   }
 
   /** A place that got the entity in this patch does not count: if the entity is deleted, it has moved there. */
   refersTo(holder: Tree, tree: Tree, tick: number): boolean {
     for (const edge of this.links.get(tree)?.edges ?? [])
-      if (edge.holder.tree === holder && edge.tick < tick) return true;
+      if (edge.holder.tree === holder && this.isSettled(edge, tick)) return true;
     return this.former.get(holder)?.has(tree) ?? false;
+  }
+
+  /** Whether the place had its entity before this patch. */
+  isSettled(edge: Edge, tick: number): boolean {
+    return edge.tick < tick || this.carriedOn.has(edge);
   }
 
   noteDeparture(edge: Edge): void {
@@ -77,7 +81,7 @@ export class References {
     return this.bereft
       .splice(0)
       .flatMap(({ entities, edges }) => (entities.length > 0 ? [] : [...edges]))
-      .filter((edge) => edge.tick === tick && !edge.holder.contents?.members);
+      .filter((edge) => !this.isSettled(edge, tick) && !edge.holder.contents?.members);
   }
 }
 
