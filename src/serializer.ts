@@ -162,7 +162,7 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
     confineGrants(
       state,
       this.settings.collections.map(({ path }) => path),
-      (holder, instance) => stage.world.graph.references.refersTo(holder, instance, stage.world.tick),
+      (holder, instance, field) => stage.world.graph.references.refersTo(holder, instance, stage.world.tick, field),
     );
     this.angles = new AngleWatch(state, this.settings.collections, this.reporter);
     this.current = new Patcher(stage, this.registry, this.events, this.hooks);

@@ -74,7 +74,7 @@ export class ArrayMirror {
   /** The log of a sorted array may show an entity as added that never left. Hidden items decide which one. */
   private keepPlaces(members: ReadonlyMap<unknown, unknown>, before: List, live: List, sources: Int32Array): void {
     const hasStayed = (raw: unknown, i: number): boolean =>
-      sources[i] < 0 && members.has(raw) && this.tracker.removalTimeOf(treeOf(raw)) === 0;
+      sources[i] < 0 && members.has(raw) && !this.tracker.wasRemoved(treeOf(raw));
     if (!live.some(hasStayed)) return;
     const kept = new Set(sources);
     const vacated = new Map<unknown, number>();

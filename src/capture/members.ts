@@ -1,6 +1,7 @@
 import type { Classes } from "../host/classes.js";
 import { endInheritedGrants } from "../host/grants.js";
 import { itemsOf, type Tree, toBytes, treeOf } from "../host/instances.js";
+import { KeyTimes } from "../host/key-times.js";
 import type { Reporter } from "../host/report.js";
 import type { Tracker } from "../host/tracker.js";
 import type { Layouts } from "../layout/layouts.js";
@@ -44,6 +45,7 @@ interface Arrival {
   identity: unknown;
   tree: Tree;
   replaced: Entity | undefined;
+  time: number;
   rank: number;
 }
 
@@ -63,6 +65,7 @@ export class Members {
   /** Entities of arrays and sets that lost a place. */
   private readonly doubtful: Entity[] = [];
   private readonly refilled = new Set<Contents>();
+  private readonly keyTimes = new WeakMap<Node, KeyTimes>();
   private ranks = 0;
 
   constructor(private readonly world: MemberParts) {}
@@ -73,19 +76,26 @@ export class Members {
 
   /** Reads the given keys of a filtered map, or all. */
   readMap(container: Node, keys: readonly Key[] | undefined, wasCleared: boolean): void {
-    if (!this.containers.has(container)) return;
+    const times = this.keyTimes.get(container) ?? this.watchKeys(container);
+    if (!this.containers.has(container)) {
+      times.reset();
+      return;
+    }
     const members = membersOf(container);
     const source = itemsOf(container.instance);
     for (const key of keys ? [] : (members.keys() as Iterable<Key>)) {
-      if (wasCleared || !source.has(key)) this.remove(members.get(key) as Entity, key);
+      if (wasCleared || !source.has(key)) this.remove(members.get(key) as Entity, key, times.emptiedAt(key as string));
     }
     for (const key of keys ?? source.keys()) {
       const member = members.get(key);
       const tree = treeOf(source.get(key));
       if (member?.branch.root.mirrors(tree)) continue;
-      if (member) this.remove(member, key);
-      if (tree) this.arrivals.push({ container, identity: key, tree, replaced: member, rank: this.ranks++ });
+      if (member) this.remove(member, key, times.emptiedAt(key as string));
+      if (!tree) continue;
+      const time = times.filledAt(key as string);
+      this.arrivals.push({ container, identity: key, tree, replaced: member, time, rank: this.ranks++ });
     }
+    times.reset();
   }
 
   /** For a filtered array or set: call with each edge that it gains or loses. */
@@ -102,7 +112,7 @@ export class Members {
     }
     if (member && (change < 0 || !member.branch.root.mirrors(tree))) this.doubtful.push(member);
     if (change > 0 && !member?.branch.root.mirrors(tree)) {
-      this.arrivals.push({ container: holder, identity: tree.ref, tree, replaced: undefined, rank: 0 });
+      this.arrivals.push({ container: holder, identity: tree.ref, tree, replaced: undefined, time: 0, rank: 0 });
     }
   }
 
@@ -148,7 +158,13 @@ export class Members {
     if (this.newKeys.size > 0) this.newKeys.clear();
   }
 
-  private add({ container, identity, tree, replaced, rank }: Arrival): void {
+  private watchKeys(container: Node): KeyTimes {
+    const times = new KeyTimes(container.instance, this.world.tracker.writes);
+    this.keyTimes.set(container, times);
+    return times;
+  }
+
+  private add({ container, identity, tree, replaced, time, rank }: Arrival): void {
     const { tracker, classes, layouts, table, parts, placement, graph, reporter } = this.world;
     const contents = container.contents as Contents;
     const present = membersOf(container).get(identity);
@@ -178,7 +194,7 @@ export class Members {
     entity.places = 1;
     entity.replaced = replaced;
     entity.itemSlot = replaced ? replaced.itemSlot : isMap ? contents.nextSlot++ : 0;
-    this.stamp(entity, tracker.writes.timeOf(tree), rank);
+    this.stamp(entity, time || tracker.writes.timeOf(tree), rank);
     branch.root.branch = branch;
     branch.entity = entity;
     membersOf(container).set(identity, entity);
@@ -193,12 +209,12 @@ export class Members {
     placement.invalidate(entity.slot);
   }
 
-  private remove(entity: Entity, identity: unknown): void {
-    const { tracker, table, lanes, texts, placement, graph } = this.world;
+  private remove(entity: Entity, identity: unknown, time = 0): void {
+    const { table, lanes, texts, placement, graph } = this.world;
     const { root } = entity.branch;
     entity.isAlive = false;
     entity.replaced = undefined;
-    this.stamp(entity, tracker.removalTimeOf(root.tree), this.ranks++);
+    this.stamp(entity, time, this.ranks++);
     membersOf(entity.container).delete(identity);
     table.remove(entity);
     table.hot[entity.slot * Hot.Stride + Hot.News] = 0;

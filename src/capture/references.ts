@@ -1,5 +1,6 @@
 import type { Tree } from "../host/instances.js";
-import { type Edge, type Entity, Link } from "./nodes.js";
+import { type Edge, type Entity, type Key, Link } from "./nodes.js";
+import { firstTwin } from "./twins.js";
 
 /** Tells which places refer to entities, and which hold ordinary data. */
 export class References {
@@ -45,10 +46,10 @@ export class References {
   }
 
   /** A place that got the entity in this patch does not count: if the entity is deleted, it has moved there. */
-  refersTo(holder: Tree, tree: Tree, tick: number): boolean {
+  refersTo(holder: Tree, tree: Tree, tick: number, key?: Key): boolean {
     for (const edge of this.links.get(tree)?.edges ?? [])
-      if (edge.holder.tree === holder && this.isSettled(edge, tick)) return true;
-    return this.former.get(holder)?.has(tree) ?? false;
+      if (edge.holder.tree === holder && (key ?? edge.key) === edge.key && this.isSettled(edge, tick)) return true;
+    return !firstTwin(holder) && !!this.former.get(holder)?.has(tree);
   }
 
   /** Whether the place had its entity before this patch. */

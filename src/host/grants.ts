@@ -11,8 +11,11 @@ import { DEFAULT_TAG, mark, unmark, untagAll, type View } from "./marks.js";
 
 type Visit = (child: Tree, index: number) => void;
 
-/** Whether the holder got the instance as an entity. It then only refers to it, even after the entity's deletion. */
-export type RefersTo = (holder: Tree, instance: Tree) => boolean;
+/**
+ * Whether the holder got the instance as an entity, in this field or else anywhere. It then only refers to it, even
+ * after the entity's deletion.
+ */
+export type RefersTo = (holder: Tree, instance: Tree, field?: number) => boolean;
 
 /** One filtered state. */
 class Scope {
@@ -102,10 +105,22 @@ class Call {
     for (const [child, index] of childrenOf(holder)) {
       // The host can forget that a shared instance still has a holder, and then refuses to grant it.
       if (child.root && !child.parent) child.addParent(holder.ref, index);
-      if (!isHome && homes.homeOf(child)) this.noteReference(holder, child);
+      if (!isHome && (homes.homeOf(child) || this.onlyRefers(holder, child))) this.noteReference(holder, child);
       else if (!trail.includes(child)) this.enter(child, isHome, () => visit(child, index));
     }
     trail.pop();
+  }
+
+  /** For a deleted entity. A holder may have picked it up into one field, and still refer to it in another. */
+  private onlyRefers(holder: Tree, child: Tree): boolean {
+    const { refersTo } = this.scope;
+    let refers = this.homes.couldHold(child.ref) && refersTo(holder, child);
+    if (refers && !isCollection(holder)) {
+      holder.interestForEachChild((other: Tree, field: number) => {
+        refers &&= other !== child || refersTo(holder, child, field);
+      });
+    }
+    return refers;
   }
 
   /** Runs `visit`, which may or may not grant the child. */

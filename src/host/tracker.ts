@@ -54,8 +54,8 @@ export class Tracker {
   private readonly forced: Forced[] = [];
   /** The mirrored trees that were written to since the last capture. */
   private queue: Tree[] = [];
-  /** When the game last took each instance out of a place in this patch. */
-  private readonly removalTimes = new Map<Tree, number>();
+  /** The instances that the game itself has taken out of a place in this patch. */
+  private readonly removed = new Set<Tree>();
   private detachedSeen = 0;
   private editedInPlace: HostObject[] = [];
   private firstNewId = 0;
@@ -151,9 +151,8 @@ export class Tracker {
     return this.forced.splice(0);
   }
 
-  /** On the clock of `writes`, or 0. */
-  removalTimeOf(tree: Tree): number {
-    return this.removalTimes.get(tree) ?? 0;
+  wasRemoved(tree: Tree): boolean {
+    return this.removed.has(tree);
   }
 
   /** Makes the host report an instance's writes. Schema 3 and 4 forget to after `unshift`, for one. */
@@ -201,7 +200,7 @@ export class Tracker {
     this.detached.length = 0;
     this.detachedFrom.length = 0;
     this.detachedSeen = 0;
-    if (this.removalTimes.size > 0) this.removalTimes.clear();
+    if (this.removed.size > 0) this.removed.clear();
     if (!IS_SCHEMA_5) return;
     this.encoder.discardUnreliableChanges();
     if (this.root.pendingFilterRefresh) this.root.pendingFilterRefresh.length = 0;
@@ -254,7 +253,7 @@ export class Tracker {
       if (underWay.includes(tree)) return 0;
       underWay.push(tree);
       noteRemoved(tree);
-      this.removalTimes.set(tree, writes.now());
+      if (underWay.length === 1) this.removed.add(tree);
       writes.touched?.add(tree);
       try {
         return remove.call(root, tree);
