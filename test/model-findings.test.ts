@@ -47,6 +47,19 @@ onBothWires("findings of the property tests", (open) => {
     for (const client of [first, second]) assert.equal(client.state.units.get("hunter").target, undefined);
   });
 
+  quietly("a grant stops at a reference to a deleted entity", () => {
+    const state = stateWith({ units: { map: Unit } });
+    const room = open(state);
+    const prey = put(state.units, "prey", Unit, { gold: 5 });
+    const hunter = put(state.units, "hunter", Unit, { target: prey });
+    const view = new schema.StateView();
+    joinAt(room, "me", 0, { onJoin: (client) => Object.assign(client, { view }) });
+    room.patch();
+    state.units.delete("prey");
+    view.add(hunter);
+    assert.deepEqual([view.has(hunter), view.has(prey)], [true, false]);
+  });
+
   quietly("a part that a deleted entity got last is not taken for one of the next in its slot", () => {
     const Stats = define("Stats", { mana: "uint8" });
     const Hero = define("Hero", { ...XY, stats: Stats });
@@ -224,6 +237,41 @@ onBothWires("hidden activity and the order of a frame", (open, wire) => {
       room.patch();
       me.bufferedAmount = 0;
       Object.assign(unit, { x: 1, name: "Ann" });
+      room.patch();
+      return me.frames.map((frame) => Buffer.from(frame).toString("hex"));
+    });
+    assert.deepEqual(noisy, quiet);
+  });
+
+  quietly("ungranted writes on both sides of a join do not make an entity count as updated", () => {
+    const [quiet, noisy] = [false, true].map((isNoisy) => {
+      const state = stateWith({ units: { map: Unit }, news: "string" });
+      const room = open(state);
+      const [idle, ...movers] = [..."abcde"].map((key) => put(state.units, key, Unit));
+      const me = joinAt(room, "me");
+      room.patch(2);
+      if (isNoisy) idle.gold = 1;
+      joinAt(room, "other");
+      if (isNoisy) idle.gold = 2;
+      for (const unit of movers) unit.x++;
+      state.news = "dawn";
+      room.patch();
+      return me.frames.map((frame) => Buffer.from(frame).toString("hex"));
+    });
+    assert.deepEqual(noisy, quiet);
+  });
+
+  quietly("a hidden referrer that lets go of a deleted entity does not move its deletion", () => {
+    const [quiet, noisy] = [false, true].map((isNoisy) => {
+      const state = stateWith({ units: { map: Unit }, news: "string" });
+      const room = open(state);
+      const prey = put(state.units, "prey", Unit);
+      const hunter = put(state.units, "hunter", Unit, { x: FAR, target: isNoisy ? prey : undefined });
+      const me = joinAt(room, "me");
+      room.patch();
+      state.units.delete("prey");
+      state.news = "dawn";
+      hunter.target = undefined;
       room.patch();
       return me.frames.map((frame) => Buffer.from(frame).toString("hex"));
     });

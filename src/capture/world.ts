@@ -330,6 +330,9 @@ function prefetch({ hot, rows }: EntityTable, queue: readonly Tree[], from: numb
 
 /** A client that joined in this patch has a later journal, in which a write that was undone is a change. */
 function newsOf({ journals }: Branch, first: Journal): number {
-  const isPublic = first !== journals[journals.length - 1] || hasPublicChanges(first);
+  const isPublic =
+    first === journals[journals.length - 1]
+      ? hasPublicChanges(first)
+      : journals.slice(journals.indexOf(first)).some(hasPublicChanges);
   return (isPublic ? News.Public : 0) | (first.personal || first.hasChangedReferences ? News.Personal : 0);
 }

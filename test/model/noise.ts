@@ -48,8 +48,6 @@ export class Noise {
     const { game, random } = this;
     for (const entity of game.entities) if (random.chance(0.3)) entity.secret = random.int(1000);
     const entity = random.pick(this.#hidden);
-    // The same goes for one that lets go of an entity in the patch that deletes it.
-    if (referredBy(entity).some((other) => game.justExtracted.has(other))) return;
     const roll = entity ? random.int(12) : 0;
     const target = (random.chance(0.7) && random.pick(game.entities)) || random.pick(this.#hidden);
     if (roll < 3) {
