@@ -70,7 +70,8 @@ export class Noise {
     this.#referrers.add(entity);
     entity.friends ??= newCollection("array");
     if (how === "target") entity.target = target;
-    else if (how === "friends") entity.friends.push(target);
-    else entity.friends.shift();
+    else if (how === "unfriend") entity.friends.shift();
+    // The host never lets go of what an array held twice, so it could not be released before a return.
+    else if (!entity.friends.includes(target)) entity.friends.push(target);
   }
 }

@@ -29,7 +29,8 @@ export function comparable(
   calls,
   { updated = new Set(), undone = new Set(), hasMoved, linked = [], isFirstPatch } = {},
 ) {
-  const removed = hasMoved ? [] : calls.flatMap(({ verb, item }) => (verb === "remove" ? item : []));
+  const itemsOf = (wanted) => calls.flatMap(({ verb, item }) => (verb === wanted ? item : []));
+  const removed = itemsOf("remove").filter((item) => !itemsOf("add").includes(item));
   // Stock moves an instance in its queue when it gains or loses a holder.
   const isShuffled = hasMoved || undone.size > 0 || [...linked].some((unit) => updated.has(unit));
   const partOf = ({ isFirst, holder, text }) => {

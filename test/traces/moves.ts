@@ -175,6 +175,9 @@ export class Moves {
     this.#methods.set(collection, methods);
     // These decoders look for an edit's previous item where it stood before the `unshift`.
     if (LINE !== "0.18" && methods.length > 1 && methods.includes("unshift")) this.undone.add(name);
+    // Their logs reverse the hole that a removal leaves too, and so miscount the indexes after it.
+    if (LINE !== "0.18" && methods.includes("reverse") && methods.some((other) => /pop|shift|splice/.test(other)))
+      this.undone.add(name);
     if (method === "write") collection[values[0]] = values[1];
     // Schema 3 and 4 complain of some splices, and get their logs wrong.
     else logsOf(() => collection[method](...values));

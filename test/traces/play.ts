@@ -18,6 +18,7 @@ export function play(seeds, wire, maxUnits, counts) {
       counts.all += ours.length;
       const patch = { ...moves.ours, isFirstPatch: newcomers.includes(pair) };
       if (LINE !== "0.18" && patch.undone.has("state.names")) twins.stockFault ??= "it has miscounted a set";
+      if (pair.miscountsSet) patch.undone = new Set([...patch.undone, "state.names"]);
       if (twins.stockFault || patch.hasReplaced) continue;
       const expected = comparable(stock, patch);
       assert.deepEqual(comparable(ours, patch), expected);
@@ -34,6 +35,8 @@ export function play(seeds, wire, maxUnits, counts) {
   const join = () => {
     script.push("join");
     newcomers.push(twins.join());
+    // These decoders number a set's items from 0, whatever it has lost before they joined.
+    newcomers.at(-1).miscountsSet = LINE !== "0.18" && script.some((line) => /names\.(delete|clear)/.test(line));
     compare();
   };
   try {
