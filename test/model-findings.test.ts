@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { interestOf } from "colyseus-interest/client";
 import { Pieces } from "../src/frame/pieces.js";
 import { BitWriter } from "../src/protocol/bits.js";
-import { build, FAR, joinAt, onBothWires, put, quietly, stateWith, viewerOf, XY } from "./support/arena.js";
+import { build, FAR, joinAt, namesOf, onBothWires, put, quietly, stateWith, viewerOf, XY } from "./support/arena.js";
 import { hold, release } from "./support/packets.js";
 import { addFields, define, LINE, schema } from "./support/schemas.js";
 import { Skirmish, seen } from "./support/skirmish.js";
@@ -107,6 +107,19 @@ onBothWires("findings of the property tests", (open) => {
       assert.deepEqual(...[me.state, state].map(({ units }) => Array.from(units, ({ x }) => x)));
     });
   }
+
+  quietly("two splices that each replace an item both arrive", () => {
+    const state = stateWith({ units: { map: Unit }, chest: [Item] });
+    const room = open(state);
+    const [a, b, c, d, e, f] = [..."abcdef"].map((name) => build(Item, { name }));
+    state.chest.push(a, b, c, d);
+    const me = joinAt(room, "me");
+    room.patch();
+    state.chest.splice(0, 1, e);
+    state.chest.splice(2, 1, f);
+    room.patch();
+    assert.deepEqual(namesOf(me.state.chest), [..."ebfd"]);
+  });
 
   quietly("a number is inserted before one that rounds to the same", () => {
     const state = stateWith({ units: { map: Unit }, levels: ["uint8"] });

@@ -1,6 +1,6 @@
 import { elementsOf, treeOf } from "../host/instances.js";
 import { guardReordering } from "../host/reordering.js";
-import { arrayLog, INSERTS_ANYWHERE, type LoggedOp } from "../host/logs.js";
+import { arrayLog, hasRemovals, INSERTS_ANYWHERE, type LoggedOp } from "../host/logs.js";
 import type { Tracker } from "../host/tracker.js";
 import { Kind, type ValueType } from "../protocol/shapes.js";
 import { type AsSent, isInPlace, replay } from "./array-replay.js";
@@ -33,7 +33,7 @@ export class ArrayMirror {
     const log = arrayLog(node.tree);
     const earlier = journals.patchImage(node);
     const trustsLog = !earlier && !contents.hasGaps && !journals.isSilent && node.bornAt <= journals.sealed;
-    if (trustsLog && !isWhole && !this.isEarly && isInPlace(log, before.length, live)) {
+    if (trustsLog && !isWhole && !this.isEarly && isInPlace(log, before.length, live) && !hasRemovals(node.tree)) {
       this.editInPlace(node, log);
       this.tracker.noteEditedInPlace(node.instance);
       return;

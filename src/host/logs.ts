@@ -62,6 +62,12 @@ function stagedItem(tree: Tree, index: number): unknown {
   return staged || staged === undefined || tree.ref.deletedIndexes[index] ? tree.getValue(index) : staged;
 }
 
+/** After a removal, schema 3 and 4 may log an edit under another item's index. */
+export function hasRemovals({ ref }: Tree): boolean {
+  for (const _ in ref.deletedIndexes) return true;
+  return false;
+}
+
 export function arrayLog(tree: Tree): LoggedOp[] {
   const log: LoggedOp[] = [];
   for (const index of loggedIndexes(tree)) {

@@ -5,6 +5,7 @@
  */
 import { StockOp } from "../protocol/stock.js";
 import { type HostObject, IS_SCHEMA_5, refIdOf, type Tree, treeOf } from "./instances.js";
+import { hasRemovals } from "./logs.js";
 
 export function guardReordering(array: HostObject): void {
   for (const [name, value] of Object.entries(IS_SCHEMA_5 ? { reverse, sort } : { reverse, sort, unshift }))
@@ -13,7 +14,7 @@ export function guardReordering(array: HostObject): void {
 
 /** The host notes removed items by index, and does not move those notes along. Nothing relies on this array's log. */
 function forgetRemoved(array: HostObject): void {
-  if (Object.keys(array.deletedIndexes).length === 0) return;
+  if (!hasRemovals(treeOf(array))) return;
   array.tmpItems = array.items.slice();
   array.deletedIndexes = Array.isArray(array.deletedIndexes) ? [] : {};
 }

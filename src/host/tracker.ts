@@ -184,13 +184,8 @@ export class Tracker {
 
   /** For an array whose log has only overwritten and appended items, and was right about that. */
   noteEditedInPlace(array: HostObject): void {
-    const { items, tmpItems, deletedIndexes } = array;
-    if (
-      items.length >= MIN_SPARED_LENGTH &&
-      tmpItems.length === items.length &&
-      Object.keys(deletedIndexes).length === 0
-    )
-      this.editedInPlace.push(array);
+    const { items, tmpItems } = array;
+    if (items.length >= MIN_SPARED_LENGTH && tmpItems.length === items.length) this.editedInPlace.push(array);
   }
 
   discard(): void {

@@ -39,6 +39,7 @@ export class Twins {
     };
     silently(() => this.ours.join(sessionId, { onJoin: onJoin("ours") }));
     this.#onStock(() => this.stock.join(sessionId, undefined, onJoin("stock")));
+    this.#onStock(() => assert.deepEqual(plain(pair.stock.state), plain(this.stock.state)));
     this.pairs.push(pair);
     return pair;
   }
