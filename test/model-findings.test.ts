@@ -291,6 +291,20 @@ onBothWires("hidden activity and the order of a frame", (open, wire) => {
     assert.deepEqual(noisy, quiet);
   });
 
+  quietly("the number of hidden referrers does not change what a budget lets through", () => {
+    const [few, many] = [0, 300].map((hidden) => {
+      const state = stateWith({ units: { array: Unit } });
+      const room = open(state, { bytesPerTick: 100 });
+      for (let x = 0; x < 10; x++) state.units.push(build(Unit, { x, y: 0 }));
+      for (let i = 0; i < 10 * hidden; i++) state.units.push(build(Unit, { x: FAR, y: 0, target: state.units[i % 10] }));
+      const me = joinAt(room, "me");
+      room.patch();
+      return me.state.units.length;
+    });
+    assert.ok(few < 10);
+    assert.equal(many, few);
+  });
+
   quietly("the number of hidden items in a filtered array does not change what a budget lets through", () => {
     const [few, many] = [0, 5000].map((hidden) => {
       const state = stateWith({ units: { array: Unit } });

@@ -34,8 +34,7 @@ export class Estimator {
       const item = !reference.isRetired && this.replicator.references.itemOf(reference);
       if (item) bits += this.changeBits(replica, reference.holder, item.edge);
     }
-    const referrers = this.replicator.heldReferrers(branch);
-    for (const edge of referrers ?? []) bits += this.changeBits(replica, edge.holder, edge);
+    for (const edge of this.replicator.heldReferrers(branch)) bits += this.changeBits(replica, edge.holder, edge);
     return bits;
   }
 

@@ -146,11 +146,10 @@ export class Replicator {
     this.doubtReferrers(branch);
   }
 
-  /** The places that refer to this branch's entity, in what the client holds. Undefined if there are too many to check. */
-  heldReferrers(branch: Branch): readonly Edge[] | undefined {
+  /** The places that refer to this branch's entity, in what the client holds. */
+  heldReferrers(branch: Branch): readonly Edge[] {
     const { link } = branch;
     if (!link) return NONE;
-    if (this.hasTooManyEdges(link)) return undefined;
     const held: Edge[] = [];
     for (const edge of link.edges) {
       const owner = branchOf(edge.holder);
@@ -264,7 +263,7 @@ export class Replicator {
     }
     this.references.doubtReferrers(this.replica, link);
     if (link.edgeCount === link.referrerCount) return;
-    for (const edge of this.heldReferrers(branch) ?? NONE)
+    for (const edge of this.heldReferrers(branch))
       if (!edge.holder.referenceAt(edge.key)) this.doubt(edge.holder, [edge]);
   }
 

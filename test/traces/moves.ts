@@ -178,6 +178,8 @@ export class Moves {
     // Their logs reverse the hole that a removal leaves too, and so miscount the indexes after it.
     if (LINE !== "0.18" && methods.includes("reverse") && methods.some((other) => /pop|shift|splice/.test(other)))
       this.undone.add(name);
+    // After a sort, stock reports the removal of whichever item had that index before.
+    if (methods.includes("sort") && methods.some((other) => /pop|shift|splice|write/.test(other))) this.undone.add(name);
     if (method === "write") collection[values[0]] = values[1];
     // Schema 3 and 4 complain of some splices, and get their logs wrong.
     else logsOf(() => collection[method](...values));
