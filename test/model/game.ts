@@ -55,6 +55,8 @@ export class Game {
   allowsReturns = true;
   /** Called before an entity moves to another place, or comes back. */
   beforeReturn = undefined;
+  /** Called before an entity is deleted. */
+  beforeDespawn = undefined;
 
   /** With `isTame`, it avoids what the stock encoder is known to get wrong. */
   constructor(
@@ -170,6 +172,7 @@ export class Game {
 
   despawn(entity) {
     if (!entity || this.justLinked.has(entity)) return;
+    this.beforeDespawn?.(entity);
     this.extract(entity);
     this.entities.splice(this.entities.indexOf(entity), 1);
     this.deleted.push(entity);

@@ -1,4 +1,5 @@
 import { newCollection } from "../support/schemas.js";
+import { ownedBy } from "./privacy.js";
 
 const FAR_AWAY = [5000, 5000, 0];
 
@@ -30,6 +31,12 @@ export class Noise {
   ) {
     // A hidden referrer may change the order of the frame that has a return, as docs/guarantees.md says.
     game.beforeReturn = (entity) => this.#release(entity);
+    // To the host, a deleted entity that is referred to still holds its items, and grants of shared ones follow that.
+    game.beforeDespawn = (entity) => {
+      const deleted = referredBy(entity).filter((other) => other === entity || !game.homes.has(other));
+      const mayBeShared = (item) => game.sharedItems.has(item) || game.items.includes(item);
+      if (deleted.some((other) => [...ownedBy(game, other)].some(mayBeShared))) this.#release(entity);
+    };
   }
 
   forgetEntities() {
