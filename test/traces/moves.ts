@@ -171,19 +171,25 @@ export class Moves {
     this.script.push(`${name}.${method}(${values.map(show).join(", ")})`);
     if (!this.#gains.has(collection)) this.#gains.set(collection, new Gains(collection));
     if (this.#gains.get(collection).undoes(method, values)) this.undone.add(name);
-    const methods = [...(this.#methods.get(collection) ?? []), method].filter((other) => other !== "push");
+    const kind = method === "splice" && values.length > 2 ? "replace" : method;
+    const methods = [...(this.#methods.get(collection) ?? []), kind].filter((other) => other !== "push");
     this.#methods.set(collection, methods);
-    // These decoders look for an edit's previous item where it stood before the `unshift`.
-    if (LINE !== "0.18" && methods.length > 1 && methods.includes("unshift")) this.undone.add(name);
-    // Their logs reverse the hole that a removal leaves too, and so miscount the indexes after it.
-    if (LINE !== "0.18" && methods.includes("reverse") && methods.some((other) => /pop|shift|splice/.test(other)))
-      this.undone.add(name);
-    // After a sort, stock reports the removal of whichever item had that index before.
-    if (methods.includes("sort") && methods.some((other) => /pop|shift|splice|write/.test(other))) this.undone.add(name);
+    if (isMisreported(methods)) this.undone.add(name);
     if (method === "write") collection[values[0]] = values[1];
     // Schema 3 and 4 complain of some splices, and get their logs wrong.
     else logsOf(() => collection[method](...values));
   }
+}
+
+/** Whether stock's callbacks may name wrong indexes or items for an array that gets these edits in one patch. */
+function isMisreported(methods) {
+  const meets = (method, others) =>
+    methods.includes(method) && methods.toSpliced(methods.indexOf(method), 1).some((other) => others.test(other));
+  // It reports the removal of whichever item had that index before the sort.
+  if (meets("sort", /pop|shift|splice|replace|write/)) return true;
+  // These lines look for an edit's previous item where it stood before the `unshift`, and miscount after a removal.
+  const removals = /pop|shift|splice|replace/;
+  return LINE !== "0.18" && (meets("unshift", /./) || meets("reverse", removals) || meets("replace", removals));
 }
 
 function show(value) {
