@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { interestOf } from "colyseus-interest/client";
 import { Pieces } from "../src/frame/pieces.js";
 import { BitWriter } from "../src/protocol/bits.js";
-import { build, FAR, joinAt, onBothWires, put, quietly, stateWith, viewerOf, XY } from "./support/arena.js";
+import { build, FAR, joinAt, namesOf, onBothWires, put, quietly, stateWith, viewerOf, XY } from "./support/arena.js";
 import { hold, release } from "./support/packets.js";
 import { addFields, define, LINE, schema } from "./support/schemas.js";
 import { Skirmish, seen } from "./support/skirmish.js";
@@ -30,6 +30,95 @@ onBothWires("findings of the property tests", (open) => {
     state.props.delete("prey");
     room.patch();
     assert.equal(me.state.units.get("hunter").target, undefined);
+  });
+
+  quietly("a join does not hand a returning entity the target that is deleted later in that patch", () => {
+    const state = stateWith({ units: { map: Unit } });
+    const room = open(state);
+    const hunter = put(state.units, "hunter", Unit, { target: put(state.units, "prey", Unit, { x: FAR }) });
+    const first = joinAt(room, "first");
+    room.patch();
+    state.units.delete("hunter");
+    room.patch();
+    state.units.set("hunter", hunter);
+    const second = joinAt(room, "second");
+    state.units.delete("prey");
+    room.patch();
+    for (const client of [first, second]) assert.equal(client.state.units.get("hunter").target, undefined);
+  });
+
+  quietly("a grant stops at a reference to a deleted entity", () => {
+    const state = stateWith({ units: { map: Unit } });
+    const room = open(state);
+    const prey = put(state.units, "prey", Unit, { gold: 5 });
+    const hunter = put(state.units, "hunter", Unit, { target: prey });
+    const view = new schema.StateView();
+    joinAt(room, "me", 0, { onJoin: (client) => Object.assign(client, { view }) });
+    room.patch();
+    state.units.delete("prey");
+    view.add(hunter);
+    assert.deepEqual([view.has(hunter), view.has(prey)], [true, false]);
+  });
+
+  quietly("a part that a deleted entity got last is not taken for one of the next in its slot", () => {
+    const Stats = define("Stats", { mana: "uint8" });
+    const Hero = define("Hero", { ...XY, stats: Stats });
+    const state = stateWith({ units: { map: Hero } });
+    const room = open(state);
+    const me = joinAt(room, "me");
+    const first = put(state.units, "first", Hero);
+    room.patch();
+    first.stats = build(Stats, { mana: 7 });
+    state.units.delete("first");
+    room.patch();
+    const next = put(state.units, "next", Hero);
+    room.patch();
+    state.units.set("moved", next);
+    state.units.delete("next");
+    room.patch();
+    assert.deepEqual(me.state.units.toJSON(), { moved: { x: 0, y: 0 } });
+  });
+
+  quietly("a collection that a deleted entity got last is not kept attached", () => {
+    const state = stateWith({ units: { map: Unit } });
+    const room = open(state);
+    joinAt(room, "me");
+    const unit = put(state.units, "a", Unit);
+    room.patch();
+    unit.bag = new schema.ArraySchema(build(Item));
+    state.units.delete("a");
+    room.patch();
+    for (const child of [unit.bag, unit.bag[0]]) assert.equal(child[schema.$changes].root, undefined);
+  });
+
+  for (const method of ["unshift", "reverse", "sort"]) {
+    quietly(`after ${method}, a removal from a filtered array detaches that entity and no other`, () => {
+      const state = stateWith({ units: { array: Unit } });
+      const room = open(state);
+      const units = [0, 1, 2, 3, 4].map((x) => build(Unit, { x, y: 0 }));
+      state.units.push(...units.slice(1));
+      const me = joinAt(room, "me");
+      room.patch();
+      state.units.splice(2, 1);
+      state.units[method](method === "sort" ? (a, b) => b.x - a.x : units[0]);
+      state.units.splice(method === "unshift" ? 2 : 1, 1);
+      for (const unit of units) assert.equal(!!unit[schema.$changes].root, state.units.includes(unit));
+      room.patch();
+      assert.deepEqual(...[me.state, state].map(({ units }) => Array.from(units, ({ x }) => x)));
+    });
+  }
+
+  quietly("two splices that each replace an item both arrive", () => {
+    const state = stateWith({ units: { map: Unit }, chest: [Item] });
+    const room = open(state);
+    const [a, b, c, d, e, f] = [..."abcdef"].map((name) => build(Item, { name }));
+    state.chest.push(a, b, c, d);
+    const me = joinAt(room, "me");
+    room.patch();
+    state.chest.splice(0, 1, e);
+    state.chest.splice(2, 1, f);
+    room.patch();
+    assert.deepEqual(namesOf(me.state.chest), [..."ebfd"]);
   });
 
   quietly("a number is inserted before one that rounds to the same", () => {
@@ -131,7 +220,7 @@ onBothWires("hidden activity and the order of a frame", (open, wire) => {
       const units = [0, 1, 2, FAR, FAR].map(add);
       const me = joinAt(room, "me");
       room.patch();
-      if (isNoisy) hidden({ units, add });
+      if (isNoisy) hidden({ state, units, add });
       change({ state, units, add });
       room.patch();
       return me.frames.map((frame) => Buffer.from(frame).toString("hex"));
@@ -167,6 +256,55 @@ onBothWires("hidden activity and the order of a frame", (open, wire) => {
     assert.deepEqual(noisy, quiet);
   });
 
+  quietly("ungranted writes on both sides of a join do not make an entity count as updated", () => {
+    const [quiet, noisy] = [false, true].map((isNoisy) => {
+      const state = stateWith({ units: { map: Unit }, news: "string" });
+      const room = open(state);
+      const [idle, ...movers] = [..."abcde"].map((key) => put(state.units, key, Unit));
+      const me = joinAt(room, "me");
+      room.patch(2);
+      if (isNoisy) idle.gold = 1;
+      joinAt(room, "other");
+      if (isNoisy) idle.gold = 2;
+      for (const unit of movers) unit.x++;
+      state.news = "dawn";
+      room.patch();
+      return me.frames.map((frame) => Buffer.from(frame).toString("hex"));
+    });
+    assert.deepEqual(noisy, quiet);
+  });
+
+  quietly("a hidden referrer that lets go of a deleted entity does not move its deletion", () => {
+    const [quiet, noisy] = [false, true].map((isNoisy) => {
+      const state = stateWith({ units: { map: Unit }, news: "string" });
+      const room = open(state);
+      const prey = put(state.units, "prey", Unit);
+      const hunter = put(state.units, "hunter", Unit, { x: FAR, target: isNoisy ? prey : undefined });
+      const me = joinAt(room, "me");
+      room.patch();
+      state.units.delete("prey");
+      state.news = "dawn";
+      hunter.target = undefined;
+      room.patch();
+      return me.frames.map((frame) => Buffer.from(frame).toString("hex"));
+    });
+    assert.deepEqual(noisy, quiet);
+  });
+
+  quietly("the number of hidden referrers does not change what a budget lets through", () => {
+    const [few, many] = [0, 300].map((hidden) => {
+      const state = stateWith({ units: { array: Unit } });
+      const room = open(state, { bytesPerTick: 100 });
+      for (let x = 0; x < 10; x++) state.units.push(build(Unit, { x, y: 0 }));
+      for (let i = 0; i < 10 * hidden; i++) state.units.push(build(Unit, { x: FAR, y: 0, target: state.units[i % 10] }));
+      const me = joinAt(room, "me");
+      room.patch();
+      return me.state.units.length;
+    });
+    assert.ok(few < 10);
+    assert.equal(many, few);
+  });
+
   quietly("the number of hidden items in a filtered array does not change what a budget lets through", () => {
     const [few, many] = [0, 5000].map((hidden) => {
       const state = stateWith({ units: { array: Unit } });
@@ -178,6 +316,14 @@ onBothWires("hidden activity and the order of a frame", (open, wire) => {
     });
     assert.ok(few > 0 && few < 40);
     assert.equal(many, few);
+  });
+
+  quietly("a hidden removal from a filtered array does not change what a sort sends", () => {
+    assertSameBytes(
+      "array",
+      ({ state }) => state.units.splice(3, 1),
+      ({ state }) => state.units.sort((a, b) => b.x - a.x),
+    );
   });
 
   for (const kind of ["set", "array"]) {

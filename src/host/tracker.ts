@@ -48,12 +48,14 @@ export class Tracker {
   private readonly detached: Tree[] = [];
   /** What held each of those. A schema 5 array forgets that it held an item which no patch has seen. */
   private readonly detachedFrom: unknown[] = [];
+  /** The trees that this capture has attached. */
+  private readonly attached: Tree[] = [];
   private readonly encoder: HostObject;
   private readonly forced: Forced[] = [];
   /** The mirrored trees that were written to since the last capture. */
   private queue: Tree[] = [];
-  /** When the game last took each instance out of a place in this patch. */
-  private readonly removalTimes = new Map<Tree, number>();
+  /** The instances that the game itself has taken out of a place in this patch. */
+  private readonly removed = new Set<Tree>();
   private detachedSeen = 0;
   private editedInPlace: HostObject[] = [];
   private firstNewId = 0;
@@ -149,9 +151,8 @@ export class Tracker {
     return this.forced.splice(0);
   }
 
-  /** On the clock of `writes`, or 0. */
-  removalTimeOf(tree: Tree): number {
-    return this.removalTimes.get(tree) ?? 0;
+  wasRemoved(tree: Tree): boolean {
+    return this.removed.has(tree);
   }
 
   /** Makes the host report an instance's writes. Schema 3 and 4 forget to after `unshift`, for one. */
@@ -160,20 +161,31 @@ export class Tracker {
     if (!tree.parent) tree.addParent(parent, 0);
     tree.root = this.root;
     this.root.add(tree);
+    this.attached.push(tree);
     if (IS_SCHEMA_5) return;
     // Its earlier writes are discarded only if it is in the queue. They would pass for a later patch's.
     for (const queue of QUEUES) if (tree[queue]) this.root.enqueueChangeTree(tree, queue);
   }
 
+  /**
+   * Ends a capture, which may have attached the new children of an instance before it found that one deleted.
+   * The host would keep them for ever, and count them twice if their holder returned.
+   */
+  detachUnmirrored(): void {
+    const { root, attached } = this;
+    if (attached.length === 0) return;
+    const { remove } = root;
+    // Each was attached without its children.
+    root.remove = nothing;
+    for (const tree of attached.splice(0))
+      if (!firstNodeOf(tree) && tree.root === root) Object.getPrototypeOf(root).remove.call(root, tree);
+    root.remove = remove;
+  }
+
   /** For an array whose log has only overwritten and appended items, and was right about that. */
   noteEditedInPlace(array: HostObject): void {
-    const { items, tmpItems, deletedIndexes } = array;
-    if (
-      items.length >= MIN_SPARED_LENGTH &&
-      tmpItems.length === items.length &&
-      Object.keys(deletedIndexes).length === 0
-    )
-      this.editedInPlace.push(array);
+    const { items, tmpItems } = array;
+    if (items.length >= MIN_SPARED_LENGTH && tmpItems.length === items.length) this.editedInPlace.push(array);
   }
 
   discard(): void {
@@ -183,7 +195,7 @@ export class Tracker {
     this.detached.length = 0;
     this.detachedFrom.length = 0;
     this.detachedSeen = 0;
-    if (this.removalTimes.size > 0) this.removalTimes.clear();
+    if (this.removed.size > 0) this.removed.clear();
     if (!IS_SCHEMA_5) return;
     this.encoder.discardUnreliableChanges();
     if (this.root.pendingFilterRefresh) this.root.pendingFilterRefresh.length = 0;
@@ -236,7 +248,7 @@ export class Tracker {
       if (underWay.includes(tree)) return 0;
       underWay.push(tree);
       noteRemoved(tree);
-      this.removalTimes.set(tree, writes.now());
+      if (underWay.length === 1) this.removed.add(tree);
       writes.touched?.add(tree);
       try {
         return remove.call(root, tree);

@@ -1,4 +1,5 @@
 import { newCollection } from "../support/schemas.js";
+import { ownedBy } from "./privacy.js";
 
 const FAR_AWAY = [5000, 5000, 0];
 
@@ -30,6 +31,12 @@ export class Noise {
   ) {
     // A hidden referrer may change the order of the frame that has a return, as docs/guarantees.md says.
     game.beforeReturn = (entity) => this.#release(entity);
+    // To the host, a deleted entity that is referred to still holds its items, and grants of shared ones follow that.
+    game.beforeDespawn = (entity) => {
+      const deleted = referredBy(entity).filter((other) => other === entity || !game.homes.has(other));
+      const mayBeShared = (item) => game.sharedItems.has(item) || game.items.includes(item);
+      if (deleted.some((other) => [...ownedBy(game, other)].some(mayBeShared))) this.#release(entity);
+    };
   }
 
   forgetEntities() {
@@ -48,8 +55,6 @@ export class Noise {
     const { game, random } = this;
     for (const entity of game.entities) if (random.chance(0.3)) entity.secret = random.int(1000);
     const entity = random.pick(this.#hidden);
-    // The same goes for one that lets go of an entity in the patch that deletes it.
-    if (referredBy(entity).some((other) => game.justExtracted.has(other))) return;
     const roll = entity ? random.int(12) : 0;
     const target = (random.chance(0.7) && random.pick(game.entities)) || random.pick(this.#hidden);
     if (roll < 3) {
@@ -61,9 +66,10 @@ export class Noise {
   }
 
   #release(entity) {
+    const holds = (other) => referredBy(other).includes(entity);
     for (const referrer of this.#referrers) {
-      if (referrer.target === entity) referrer.target = undefined;
-      if (referrer.friends.includes(entity)) referrer.friends = newCollection("array");
+      if (holds(referrer.target)) referrer.target = undefined;
+      if (referrer.friends.some(holds)) referrer.friends = newCollection("array");
     }
   }
 
@@ -71,7 +77,8 @@ export class Noise {
     this.#referrers.add(entity);
     entity.friends ??= newCollection("array");
     if (how === "target") entity.target = target;
-    else if (how === "friends") entity.friends.push(target);
-    else entity.friends.shift();
+    else if (how === "unfriend") entity.friends.shift();
+    // The host never lets go of what an array held twice, so it could not be released before a return.
+    else if (!entity.friends.includes(target)) entity.friends.push(target);
   }
 }
