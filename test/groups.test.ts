@@ -31,6 +31,22 @@ onBothWires("a group", (open) => {
     assert.deepEqual(members.map(keysOf), [["a", "enemy", "scout"], ["b"]]);
   });
 
+  it("does not look from the next entity in the slot of a target that was deleted while it had no members", () => {
+    const room = open();
+    const { group, members } = team(room, "a");
+    const [me] = members;
+    room.patch();
+    me.viewer.leave(group);
+    room.patch();
+    room.state.units.delete("scout");
+    room.patch(2);
+    room.spawn("spy", 5000);
+    room.patch();
+    me.viewer.join(group);
+    room.patch();
+    assert.deepEqual(keysOf(me), ["a"]);
+  });
+
   it("hands an entity over to another group or to the viewer without a blink", () => {
     const room = open();
     const { group, members } = team(room, "a");

@@ -97,6 +97,11 @@ export class Focus {
     return this.resolvedAt >= 0;
   }
 
+  /** Makes the next update look its targets up again. */
+  invalidate(): void {
+    this.resolvedAt = -1;
+  }
+
   /** `ageing` is 0 for a patch that sends the client nothing, and otherwise 1. */
   update(jumpDistance: number, ageing: number): void {
     const former = this.viewpoints;

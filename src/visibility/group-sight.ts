@@ -82,6 +82,8 @@ export class GroupSurveyor {
     const { focus } = sight;
     const isNewPatch = sight.agedIn !== world.tick;
     if (isNewPatch) sight.formerly = focus.followed;
+    // A group without members is not updated, and a deleted target's slot may have gone to another entity since.
+    if (focus.followed.some(({ isAlive }) => !isAlive)) focus.invalidate();
     focus.update(teleport?.distance ?? Infinity, isNewPatch ? 1 : 0);
     focus.spread(radius, undefined, teleport?.isDefault && isPatchedByHand ? undefined : teleport);
     // A first member's full state is a step of the expansion, as it is for a viewer.
