@@ -187,6 +187,23 @@ onBothWires("findings of the property tests", (open) => {
     assert.deepEqual([me.state.units.get("a").gold, me.state.units.get("b").gold], [1, undefined]);
   });
 
+  quietly("a child whose record waits arrives, although it becomes shared beside a private write", () => {
+    const Hero = define("Hero", { ...XY, weapon: Item, gold: { type: "uint16", view: true } });
+    const state = stateWith({ units: { map: Hero } });
+    const room = open(state, { tiers: [{ within: 1, every: 1 }, { every: 8 }] });
+    const heroes = [..."abcd"].map((key) => put(state.units, key, Hero, { x: 5 }));
+    const me = joinAt(room, "me");
+    room.patch();
+    for (const hero of heroes) hero.weapon = build(Item, { name: "axe" });
+    room.patch();
+    for (const [key, hero] of [...state.units]) {
+      put(state.units, `${key}'s twin`, Hero, { x: FAR, weapon: hero.weapon });
+      hero.gold = 1;
+    }
+    room.patch(9);
+    for (const hero of me.state.units.values()) assert.equal(hero.weapon?.name, "axe");
+  });
+
   quietly("a shared instance is in all its private places or in none, a patch after it inherits a grant", () => {
     const state = stateWith({ units: { map: Unit }, prize: { type: Item, view: true } });
     const room = open(state);
@@ -296,7 +313,8 @@ onBothWires("hidden activity and the order of a frame", (open, wire) => {
       const state = stateWith({ units: { array: Unit } });
       const room = open(state, { bytesPerTick: 100 });
       for (let x = 0; x < 10; x++) state.units.push(build(Unit, { x, y: 0 }));
-      for (let i = 0; i < 10 * hidden; i++) state.units.push(build(Unit, { x: FAR, y: 0, target: state.units[i % 10] }));
+      for (let i = 0; i < 10 * hidden; i++)
+        state.units.push(build(Unit, { x: FAR, y: 0, target: state.units[i % 10] }));
       const me = joinAt(room, "me");
       room.patch();
       return me.state.units.length;

@@ -1,6 +1,6 @@
 import { elementsOf, treeOf } from "../host/instances.js";
-import { guardReordering } from "../host/reordering.js";
 import { arrayLog, hasRemovals, INSERTS_ANYWHERE, type LoggedOp } from "../host/logs.js";
+import { guardReordering } from "../host/reordering.js";
 import type { Tracker } from "../host/tracker.js";
 import { Kind, type ValueType } from "../protocol/shapes.js";
 import { type AsSent, isInPlace, replay } from "./array-replay.js";

@@ -109,6 +109,9 @@ export class Replicator {
     const recent = this.world.journals.since(branch, replica.baseline);
     const journal = replica.backlogs.size > 0 ? replica.journalOf(branch) : recent;
     if (journal?.sharings) this.share(journal, replica.baseline);
+    // What these places hold may be in a record that the client has yet to get, and that now leaves them out.
+    if (recent?.sharings && recent !== journal)
+      for (const { holder } of recent.sharings) if (holder.isAlive) this.doubtWhole(holder);
     if (!recent?.personal) return;
     for (const node of recent.personal) {
       if (!node.isAlive) this.sweeper.isNeeded = true;

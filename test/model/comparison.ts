@@ -51,7 +51,7 @@ class Comparison {
       const needsGrant = tag !== undefined && child?.[schema.$changes] && typeof itemType !== "function";
       const isSent =
         stockSendsField(view, expected, field) &&
-        (!needsGrant || (stockSendsChild(view, child, false) ?? held !== undefined));
+        (!needsGrant || (stockSendsChild(view, child, false, game.sharedItems) ?? held !== undefined));
       const value = isSent ? child : undefined;
       const tolerance = isExact ? undefined : toleranceOf(game, name);
       this.#path.push(name);
@@ -76,7 +76,8 @@ class Comparison {
       typeof value !== "object" ||
       (!this.#isUnknown(value) &&
         (tag === undefined ||
-          (stockSendsChild(this.client.view, value, true) ?? got.some((item) => item.tag === value.tag))));
+          (stockSendsChild(this.client.view, value, true, this.game.sharedItems) ??
+            got.some((item) => item.tag === value.tag))));
     const entries = kind === "map" ? expected.entries() : expected.toArray().entries();
     const wanted = Array.from(entries).filter((entry) => isShown(entry[1]));
     if (got.length !== wanted.length) this.#fail(`has ${got.length} items, not ${wanted.length}`);

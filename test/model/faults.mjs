@@ -9,7 +9,10 @@ export const FAULTS = {
   "tagged fields go to everyone": [/viewGrants\(view, holder\.tree, tag\)/g, "true"],
   "a private child needs no grant of its own": [/\|\| viewGrantsChild\(view, tree\)/g, "|| true"],
   "the predictor lacks a step": [/- predictStep\(last, middle, oldest\)/g, "- predictStep(last, middle, middle)"],
-  "an entity that moves stays in its cell": [/\(Math\.floor\(a \* cellsPerUnit\) \^ Math/g, "true || $&"],
+  "an entity that moves stays in its cell": [
+    /!staysInCell \|\| !isShort && this\.continuousSince !== this\.updates/g,
+    "false",
+  ],
   "references are not completed on entry": [/^ {4}this\.doubtReferrers\(branch\);/gm, ""],
   "a tier's phase reveals the slot": [
     /\] = hashOf\(table\.entity\(slot\)/g,

@@ -26,10 +26,11 @@ export function noteGrantsBeforeFrame(view, sharedItems) {
 }
 
 /** For the value of a private field, or an item of one. Undefined where either answer is right. */
-export function stockSendsChild(view, child, isItem) {
+export function stockSendsChild(view, child, isItem, sharedItems) {
   const tree = child[schema.$changes];
   if (view?.has(child)) return ungrantedBefore.get(view)?.has(child) ? undefined : true;
-  if (isShared(child)) return undefined;
+  // The host forgets all but one holder of what it attaches again.
+  if (isShared(child) || sharedItems.has(child)) return undefined;
   return (!isItem && !tree.isFiltered) || !!view?.isChangeTreeVisible(tree);
 }
 
