@@ -8,8 +8,17 @@ import { parseArgs } from "node:util";
 import { FAULTS } from "../test/model/faults.mjs";
 import { LINES, mochaArguments } from "./mocha.mjs";
 
-const MODEL = "test/model.test.ts";
-const OTHERS = ["callback-traces", "combined", "far-model", "near", "stock-privacy", "wide-world", "wire-format"];
+const MODEL = "test/properties/model.test.ts";
+const OTHERS = [
+  "properties/callback-traces",
+  "properties/combined",
+  "properties/far-model",
+  "protocol/wire-format",
+  "query/near",
+  "replica/stock-privacy",
+  "visibility/fringe",
+  "visibility/wide-world",
+];
 /** A process spends its first seconds on compiling, so a batch is long. */
 const BATCH_OPERATIONS = 300_000;
 /** Games for each of the other tests, which spread their effort over the seeds of many batches. */
@@ -64,7 +73,7 @@ function inParallel(work) {
 
 /** The command that repeats it, and then the first lines of its error. */
 function describeFailure(env, files, { file, fullTitle, err: { message = "" } }) {
-  const MODEL_PATH = file?.endsWith("model.test.ts") ? /path: "([\d:]+)"/.exec(message)?.[1] : undefined;
+  const MODEL_PATH = file?.endsWith(MODEL) ? /path: "([\d:]+)"/.exec(message)?.[1] : undefined;
   const { MODEL_OPERATIONS, ...common } = env;
   const variables = Object.entries(!file ? env : MODEL_PATH ? { ...common, MODEL_PATH } : common);
   const which = file ? `${file.slice(process.cwd().length + 1)} -f ${JSON.stringify(fullTitle)}` : files.join(" ");

@@ -7,7 +7,14 @@ const SUITES = {
     folders: ["0.16", "0.17", "0.18"].map((line) => `lines/oldest/${line}`),
     env: { COLYSEUS_OLDEST: "1" },
     // The files that lean hardest on the host's internals.
-    files: ["fields", "schema5", "views", "grants-and-references", "private-children", "e2e-room-setups"],
+    files: [
+      "capture/fields",
+      "capture/schema5",
+      "replica/views",
+      "host/grants-and-references",
+      "replica/private-children",
+      "e2e/room-setups",
+    ],
   },
 };
 

@@ -1,7 +1,7 @@
 import type { ClientStats } from "./connection/client-connection.js";
 import { type EventScope, Events } from "./connection/events.js";
 import { type HostTiming, Patcher, type PhaseTimes } from "./connection/patcher.js";
-import { Stage } from "./connection/stage.js";
+import { Pipeline } from "./connection/pipeline.js";
 import { ViewerRegistry } from "./connection/viewer-registry.js";
 import { Meter } from "./frame/meter.js";
 import { AngleWatch } from "./host/angles.js";
@@ -67,7 +67,7 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
 
   /** Colyseus' monitor shows a room's state size only if its serializer has this. */
   get state(): State | undefined {
-    return this.current?.stage.world.state;
+    return this.current?.pipeline.world.state;
   }
 
   /** Installs the serializer, before or after the room's state is set. It stays when the state is replaced. */
@@ -110,13 +110,13 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
 
   /** The entities within `radius` of an entity or a point, nearest first, in the state as it is now. */
   near<Name extends Path = Path>(at: object | Point, radius: number, collection?: Name): EntityAt<State, Name>[] {
-    return this.patcher.stage.neighbours.near(at, radius, collection) as EntityAt<State, Name>[];
+    return this.patcher.pipeline.neighbours.near(at, radius, collection) as EntityAt<State, Name>[];
   }
 
   /** The viewers that have an entity in view, as of the last patch. */
   viewersOf(entity: object): Viewer[] {
     if (!treeOf(entity)) throw failure(`viewersOf() got ${show(entity)}. Pass an entity of a filtered collection.`);
-    return this.current?.stage.audience.of(entity, this.current.connections.list) ?? [];
+    return this.current?.pipeline.audience.of(entity, this.current.connections.list) ?? [];
   }
 
   /** Changes options from the next patch on. `undefined` restores an option's default. */
@@ -124,7 +124,7 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
     const options = withChanges(this.options, changes);
     const { collections, revision } = this.settings;
     const settings = { ...readOptions(options), collections, revision: revision + 1 };
-    if (this.current) checkPaths(this.current.stage.world.classes.list, settings);
+    if (this.current) checkPaths(this.current.pipeline.world.classes.list, settings);
     this.options = options;
     this.nextSettings = settings;
     if (!this.isPatching) this.adoptSettings();
@@ -132,14 +132,14 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
 
   /** Sends a message to the clients in `scope`, after the next patch. It arrives at `room.onMessage(type)`. */
   emit(type: string | number, payload: unknown, scope: EventScope): void {
-    this.events.add(this.current?.stage.world, type, payload, scope);
+    this.events.add(this.current?.pipeline.world, type, payload, scope);
     this.warnIfUnused();
   }
 
   /** `{ fields: true }` starts counting bytes by class and field, which slows patches, and `false` stops it. */
   stats({ fields }: { fields?: boolean } = {}): InterestStats {
-    const { stage, connections, times } = this.patcher;
-    const { format, world } = stage;
+    const { pipeline, connections, times } = this.patcher;
+    const { format, world } = pipeline;
     if (fields !== undefined) format.meter = fields ? (format.meter ?? new Meter()) : undefined;
     return {
       patches: world.tick,
@@ -158,21 +158,22 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
     if (isOtherClass && this.hasClientsToResync) {
       throw failure("the new state is of another class, which connected clients cannot decode. Keep the root class.");
     }
-    const stage = this.newStage(state, previous?.stage);
+    const pipeline = this.newPipeline(state, previous?.pipeline);
     confineGrants(
       state,
       this.settings.collections.map(({ path }) => path),
-      (holder, instance, field) => stage.world.graph.references.refersTo(holder, instance, stage.world.tick, field),
+      (holder, instance, field) =>
+        pipeline.world.graph.references.refersTo(holder, instance, pipeline.world.tick, field),
     );
     this.angles = new AngleWatch(state, this.settings.collections, this.reporter);
-    this.current = new Patcher(stage, this.registry, this.events, this.hooks);
+    this.current = new Patcher(pipeline, this.registry, this.events, this.hooks);
     this.cachedHandshake = undefined;
     previous?.retire();
-    stage.start(previous?.stage);
+    pipeline.start(previous?.pipeline);
   }
 
   handshake(): Uint8Array {
-    this.cachedHandshake ??= this.patcher.stage.format.handshake();
+    this.cachedHandshake ??= this.patcher.pipeline.format.handshake();
     return this.cachedHandshake;
   }
 
@@ -206,12 +207,12 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
     if (!this.nextSettings) return;
     Object.assign(this.settings, this.nextSettings);
     this.nextSettings = undefined;
-    this.current?.stage.describeAgain();
+    this.current?.pipeline.describeAgain();
   }
 
-  private newStage(state: State, previous: Stage | undefined): Stage {
+  private newPipeline(state: State, previous: Pipeline | undefined): Pipeline {
     try {
-      return new Stage(state, this.settings, this.reporter, previous);
+      return new Pipeline(state, this.settings, this.reporter, previous);
     } catch (error) {
       this.refusal = error;
       throw error;
@@ -220,8 +221,8 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
 
   /** A room often sets its rate after its state. */
   private notePatchRate(): void {
-    this.patcher.stage.isPatchedByHand = this.room?.isPatchedByHand ?? false;
-    this.patcher.stage.typeTable.patchMs = this.room?.patchMs ?? DEFAULT_PATCH_MS;
+    this.patcher.pipeline.isPatchedByHand = this.room?.isPatchedByHand ?? false;
+    this.patcher.pipeline.typeTable.patchMs = this.room?.patchMs ?? DEFAULT_PATCH_MS;
   }
 
   private warnIfUnused(): void {

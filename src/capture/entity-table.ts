@@ -1,6 +1,6 @@
 import { type Layout, MAX_LANES } from "../layout/layouts.js";
 
-import { LAST_SPECIAL, ODD, type ScalarValue, UNSET } from "../protocol/scalar.js";
+import { LAST_SPECIAL, type ScalarValue, UNCODED, UNSET } from "../protocol/scalar.js";
 import { grown, IntList } from "../tables/arrays.js";
 import type { Entity, Node } from "./nodes.js";
 
@@ -83,7 +83,7 @@ export class EntityTable {
 
   /** By slot: the lanes that this patch sends whatever they hold. */
   readonly forced = new Map<number, number>();
-  private readonly oddValues = new Map<number, number[]>();
+  private readonly uncodedValues = new Map<number, number[]>();
   private readonly freeSlots: number[] = [];
   private readonly freeRings: number[][] = Array.from({ length: MAX_LANES + 1 }, () => []);
   private historyEnd = 0;
@@ -159,11 +159,11 @@ export class EntityTable {
   value(slot: number, lane: number): ScalarValue | undefined {
     const code = this.code(slot, lane);
     if (code > LAST_SPECIAL) return this.layouts[slot].lanes[lane].scalar.value(code);
-    return code === UNSET ? undefined : this.oddValue(slot, lane);
+    return code === UNSET ? undefined : this.uncodedValue(slot, lane);
   }
 
-  oddValue(slot: number, lane: number): number {
-    return this.oddValues.size === 0 ? 0 : (this.oddValues.get(slot)?.[lane] ?? 0);
+  uncodedValue(slot: number, lane: number): number {
+    return this.uncodedValues.size === 0 ? 0 : (this.uncodedValues.get(slot)?.[lane] ?? 0);
   }
 
   /** The lanes that any sealed version has changed. */
@@ -176,16 +176,16 @@ export class EntityTable {
     return this.rows[row + Row.ChangedIn] === tick ? this.rows[row + Row.Changed] : 0;
   }
 
-  /** The code for a value that has none. It differs from the ring's other odd codes unless the value is the same. */
-  oddCode(slot: number, lane: number, value: number, isFirst: boolean): number {
-    const values = this.oddValues.get(slot) ?? [];
+  /** Stands in the ring for a value that has no code. It differs from the ring's other markers unless the value is the same. */
+  markerFor(slot: number, lane: number, value: number, isFirst: boolean): number {
+    const values = this.uncodedValues.get(slot) ?? [];
     const code = this.code(slot, lane);
     if (!isFirst && code !== UNSET && code <= LAST_SPECIAL && Object.is(values[lane], value)) return code;
     values[lane] = value;
-    this.oddValues.set(slot, values);
-    const next = ODD + ((this.hot[slot * Hot.Stride] + (isFirst ? 0 : 1)) & (LAST_SPECIAL - ODD));
+    this.uncodedValues.set(slot, values);
+    const next = UNCODED + ((this.hot[slot * Hot.Stride] + (isFirst ? 0 : 1)) & (LAST_SPECIAL - UNCODED));
     // Rewriting an open version keeps the code, yet a client that joined in between must hear of it.
-    return next === code && !isFirst ? ODD + ((next - ODD + 64) & (LAST_SPECIAL - ODD)) : next;
+    return next === code && !isFirst ? UNCODED + ((next - UNCODED + 64) & (LAST_SPECIAL - UNCODED)) : next;
   }
 
   /** Makes clients get these lanes in the next patch, whatever they hold. */
@@ -255,7 +255,7 @@ export class EntityTable {
       this.entities[slot] = undefined;
       this.instances[slot] = undefined;
       this.layers[slot] = undefined;
-      if (this.oddValues.size > 0) this.oddValues.delete(slot);
+      if (this.uncodedValues.size > 0) this.uncodedValues.delete(slot);
       return false;
     });
   }

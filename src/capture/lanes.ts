@@ -2,7 +2,7 @@ import { type FieldSource, fieldSourceOf, readField, readSource, touchSource } f
 import type { LaneWrites } from "../host/writes.js";
 import { codeOf, delivered } from "../layout/quantize.js";
 import { lowestBit } from "../protocol/bits.js";
-import { ODD, UNSET } from "../protocol/scalar.js";
+import { UNCODED, UNSET } from "../protocol/scalar.js";
 
 import { consume, prefetchWanted, wanted } from "../tables/prefetch.js";
 import { type EntityTable, OPEN, Row } from "./entity-table.js";
@@ -114,14 +114,14 @@ export class LaneReader {
         const lane = lanes[index];
         const source = lane.part === 0 ? own : sources[lane.part]?.[slot];
         const value = source === undefined ? undefined : readSource(source, lane.index, lane.name);
-        let code = ODD;
+        let code = UNCODED;
         if (typeof value === "number" && value - value === 0) {
           code = codeOf(lane.scalar, value);
           if (lane.axis >= 0 && !needsPlacing) places[(slot << 2) | lane.axis] = value;
         } else if (lane.axis >= 0) {
           needsPlacing = true;
         }
-        if (code === ODD) code = this.unusualCode(slot, index, false);
+        if (code === UNCODED) code = this.unusualCode(slot, index, false);
         if (code !== history[(sealed + index) | 0]) changed |= 1 << index;
         if (open !== 0 && code !== history[next + index]) isAmended = true;
         history[(next + index) | 0] = code;
@@ -180,7 +180,7 @@ export class LaneReader {
     if (raw === undefined || raw === null) return UNSET;
     const { scalar } = this.table.layouts[slot].lanes[lane];
     const code = codeOf(scalar, raw as number);
-    return code === ODD ? this.table.oddCode(slot, lane, delivered(scalar, raw as number), isFirst) : code;
+    return code === UNCODED ? this.table.markerFor(slot, lane, delivered(scalar, raw as number), isFirst) : code;
   }
 }
 

@@ -70,7 +70,7 @@ export class Link {
 }
 
 /** What a client has in one personal place. For an entity, `value` is the root of its branch. */
-export interface HeldItem extends Item {
+export interface ReplicaItem extends Item {
   edge: Edge;
   slot: number;
 }
@@ -88,9 +88,9 @@ export class Reference {
   /** Set once the field has been given ordinary data. */
   isRetired = false;
   /** What each client has, if anything. The clients that a change concerns come in a row, so this stays in the cache. */
-  readonly held = new Map<Subscriber, HeldItem>();
+  readonly held = new Map<Subscriber, ReplicaItem>();
   /** The item that was last made for it, and that entity's slot and serial. The slot is -1 after a change. */
-  item: HeldItem | undefined = undefined;
+  item: ReplicaItem | undefined = undefined;
   target = -1;
   targetSerial = 0;
   /** The patch that made its edge. */

@@ -9,7 +9,7 @@ import {
   readMiss,
   WAKE_ORDER,
 } from "../protocol/codes.js";
-import { LAST_SPECIAL, ODD, type Scalar, type ScalarValue, UNSET } from "../protocol/scalar.js";
+import { LAST_SPECIAL, type Scalar, type ScalarValue, UNCODED, UNSET } from "../protocol/scalar.js";
 import type { Lane } from "./layouts.js";
 
 /** Numbers per lane: its code and its last three steps. */
@@ -17,13 +17,13 @@ const STRIDE = 4;
 
 export function readScalar(input: BitReader, scalar: Scalar): ScalarValue | undefined {
   const code = readAbsolute(input);
-  return code === UNSET ? undefined : code === ODD ? input.float64() : scalar.value(code);
+  return code === UNSET ? undefined : code === UNCODED ? input.float64() : scalar.value(code);
 }
 
 /** An entity's lane codes, with the steps that predict the next ones. */
 export class LaneReader {
   private state: number[];
-  private odd: number[] | undefined = undefined;
+  private uncoded: number[] | undefined = undefined;
   /** The lanes whose last step was not zero. */
   private moving = 0;
   /** The lanes with a step among their last two. The others have nothing to shift along. */
@@ -37,14 +37,14 @@ export class LaneReader {
   fork(): LaneReader {
     const fork = new LaneReader(this.lanes);
     fork.state = this.state.slice();
-    fork.odd = this.odd?.slice();
+    fork.uncoded = this.uncoded?.slice();
     return fork;
   }
 
   value(lane: number): ScalarValue | undefined {
     const code = this.state[lane * STRIDE];
     if (code > LAST_SPECIAL) return this.lanes[lane].scalar.value(code);
-    return code === UNSET ? undefined : this.odd?.[lane];
+    return code === UNSET ? undefined : this.uncoded?.[lane];
   }
 
   readAll(input: BitReader): void {
@@ -105,9 +105,9 @@ export class LaneReader {
   private readAbsolute(input: BitReader, lane: number): void {
     const code = readAbsolute(input);
     this.state[lane * STRIDE] = code;
-    if (code !== ODD) return;
-    this.odd ??= [];
-    this.odd[lane] = input.float64();
+    if (code !== UNCODED) return;
+    this.uncoded ??= [];
+    this.uncoded[lane] = input.float64();
   }
 
   /** Most of what a client decodes passes through this loop. A moving lane is a recent one, and stays so. */

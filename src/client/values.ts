@@ -58,7 +58,7 @@ export class ValueReader {
     if (source === Source.Child || source === Source.NewBranch) return this.readNew(input, holder, at, type, source);
     let node: Value;
     if (source === Source.Entity) node = this.readEntity(input).node;
-    else if (source === Source.HeldBranch) node = this.branches[input.golomb()];
+    else if (source === Source.ReplicaBranch) node = this.branches[input.golomb()];
     else if (source === Source.Kept) node = (this.released.get(at) ?? holder.items?.get(at))?.value;
     const fits =
       node instanceof Node && (type.shape ? node.shape.kind === type.kind : this.isA(node.shape.classId, type.classId));

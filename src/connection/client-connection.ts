@@ -6,11 +6,11 @@ import type { FrameState } from "../frame/parts.js";
 import { fromBytes } from "../host/instances.js";
 import { type InterestClient, takesDatagrams } from "../host/room.js";
 import type { Ledger, Observed } from "../query/hooks.js";
-import { ClientReplica, type Holding } from "../replica/client-replica.js";
+import { ClientReplica, type ReplicaNode } from "../replica/client-replica.js";
 import { Pace } from "../schedule/pace.js";
 import { ClientView } from "../visibility/client-view.js";
 import type { ViewerState } from "../visibility/viewer.js";
-import type { Stage } from "./stage.js";
+import type { Pipeline } from "./pipeline.js";
 
 export interface ClientStats {
   known: number;
@@ -34,7 +34,7 @@ export interface ResumeState {
   stateNumber: number;
   /** Not the entities themselves, which would stay in memory after their deletion. */
   known: { slot: number; serial: number; key: string | undefined; isOutOfView: boolean }[];
-  holdings: ReadonlyMap<Node, Holding>;
+  replicaNodes: ReadonlyMap<Node, ReplicaNode>;
   /** Those that were waiting to be sent. */
   events: Uint8Array[];
   /** They are exact only for this very client object, which has lost no frames. */
@@ -95,14 +95,14 @@ export class ClientConnection implements FrameState, Observed {
   private former: ResumeState | undefined;
 
   constructor(
-    private readonly stage: Stage,
+    private readonly pipeline: Pipeline,
     readonly client: InterestClient,
     readonly viewer: ViewerState,
     phase: number,
     former: ResumeState | undefined,
   ) {
-    const { world, settings } = stage;
-    const isSameState = former?.stateNumber === stage.stateNumber;
+    const { world, settings } = pipeline;
+    const isSameState = former?.stateNumber === pipeline.stateNumber;
     const isSameSocket = !!former?.leftovers.has(client);
     this.view = new ClientView(world, viewer, phase, !!former && (!isSameState || isSameSocket));
     this.replica = new ClientReplica(world.journals, world.global);
@@ -115,7 +115,7 @@ export class ClientConnection implements FrameState, Observed {
     this.former = former;
     const hasLeftovers = isSameSocket && !isSameState && settings.wire === "schema";
     this.resumption = former && { isSameState, leftovers: hasLeftovers ? former.leftovers.get(client) : undefined };
-    if (isSameState && settings.wire === "compact") this.replica.former = former?.holdings;
+    if (isSameState && settings.wire === "compact") this.replica.former = former?.replicaNodes;
   }
 
   /** Finds what the last connection knew. After a replaced state, an entity survives if a map has its key. */
@@ -127,7 +127,7 @@ export class ClientConnection implements FrameState, Observed {
   }
 
   private survivorsOf(known: ResumeState["known"]): Entity[] {
-    const { table, members } = this.stage.world;
+    const { table, members } = this.pipeline.world;
     if (this.resumption?.isSameState) {
       return known.flatMap(({ slot, serial }) => (table.serials[slot] === serial && table.entities[slot]) || []);
     }
@@ -146,7 +146,7 @@ export class ClientConnection implements FrameState, Observed {
 
   close(): ResumeState {
     const { frames, events, replica, resyncsFrom } = this;
-    const { world, stateNumber, format } = this.stage;
+    const { world, stateNumber, format } = this.pipeline;
     const list = this.view.known;
     const known = Array.from({ length: list.length }, (_, row) => {
       const { slot, key } = world.table.entity(list.slot(row));
@@ -155,6 +155,8 @@ export class ClientConnection implements FrameState, Observed {
     const leftovers = new WeakMap([[this.client, format.leftoversOf(this) ?? {}]]);
     for (const { slot } of known) world.table.rows[slot * Row.Stride + Row.Watchers]--;
     replica.dispose(known.map(({ slot }) => world.table.entity(slot).branch));
-    return this.former ?? { frames, stateNumber, known, holdings: replica.holdings, events, leftovers, resyncsFrom };
+    return (
+      this.former ?? { frames, stateNumber, known, replicaNodes: replica.replicaNodes, events, leftovers, resyncsFrom }
+    );
   }
 }

@@ -5,7 +5,7 @@ import { instancesInView } from "../query/in-view.js";
 import { ClientConnection } from "./client-connection.js";
 import { explain, sees } from "./explain.js";
 import { pack, sortByPlace } from "./locality.js";
-import type { Stage } from "./stage.js";
+import type { Pipeline } from "./pipeline.js";
 import type { ViewerRegistry } from "./viewer-registry.js";
 
 const ARRANGE_PATCHES = 64;
@@ -15,7 +15,7 @@ const FIRST_ARRANGED = 10;
 /** A disconnected client stays in the room's list until its socket has closed. */
 const expelled = new WeakSet<InterestClient>();
 
-/** The connected clients of one stage. */
+/** The connected clients of one pipeline. */
 export class Connections {
   list: ClientConnection[] = [];
   private readonly byClient = new Map<InterestClient, ClientConnection>();
@@ -27,7 +27,7 @@ export class Connections {
   private opened = 0;
 
   constructor(
-    private readonly stage: Stage,
+    private readonly pipeline: Pipeline,
     private readonly registry: ViewerRegistry,
   ) {}
 
@@ -36,16 +36,16 @@ export class Connections {
   }
 
   open(client: InterestClient): ClientConnection {
-    const { stage, registry } = this;
+    const { pipeline, registry } = this;
     this.closeById(client.sessionId);
     const seat = registry.seatOf(client);
-    const connection = new ClientConnection(stage, client, seat.viewer, this.opened++, seat.former);
+    const connection = new ClientConnection(pipeline, client, seat.viewer, this.opened++, seat.former);
     seat.former = undefined;
     seat.viewer.client = client;
     seat.viewer.connection = {
-      sees: (entity) => sees(stage, connection.view, entity),
-      known: () => instancesInView(stage.world.table, connection.view),
-      explain: (entity) => explain(stage, connection.view, entity),
+      sees: (entity) => sees(pipeline, connection.view, entity),
+      known: () => instancesInView(pipeline.world.table, connection.view),
+      explain: (entity) => explain(pipeline, connection.view, entity),
     };
     registry.arrive(client.sessionId);
     this.list.push(connection);
@@ -63,7 +63,7 @@ export class Connections {
     if (this.byClient.get(connection.client) !== connection) return;
     this.list = this.list.filter((other) => other !== connection);
     this.roll.length = 0;
-    this.stage.audience.invalidate();
+    this.pipeline.audience.invalidate();
     this.byClient.delete(connection.client);
     this.byId.delete(connection.client.sessionId);
     this.registry.depart(connection.viewer, connection.close());
@@ -84,7 +84,7 @@ export class Connections {
 
   /** Closes the connections of absent clients, and opens one for each joined client that lacks one or has asked. */
   takeAttendance(clients: readonly InterestClient[]): void {
-    const { tick } = this.stage.world;
+    const { tick } = this.pipeline.world;
     const { roll } = this;
     let present = 0;
     for (let i = 0; i < clients.length; i++) {
@@ -109,7 +109,7 @@ export class Connections {
 
   /** Notes whose grants changed. Clients may share a StateView, so each is drained once. */
   refreshGrants(): void {
-    const { tracker, reporter, tick } = this.stage.world;
+    const { tracker, reporter, tick } = this.pipeline.world;
     const { list } = this;
     let changed: Set<View> | undefined;
 
@@ -132,7 +132,7 @@ export class Connections {
 
   /** Now and then, puts the list and its data in the order that is quickest to go through. */
   arrange(): void {
-    const { world, index } = this.stage;
+    const { world, index } = this.pipeline;
     if (world.tick % ARRANGE_PATCHES !== FIRST_ARRANGED) return;
     sortByPlace(this.list, 2 * index.cellSize);
     pack(this.list);

@@ -7,7 +7,7 @@ import { type InterestClient, messageFrame } from "../host/room.js";
 import type { ClientView } from "../visibility/client-view.js";
 import { isPoint, type Point } from "../visibility/watchlist.js";
 import type { ClientConnection } from "./client-connection.js";
-import type { Stage } from "./stage.js";
+import type { Pipeline } from "./pipeline.js";
 import { Subject } from "./subjects.js";
 
 /** Who hears an event. */
@@ -100,9 +100,9 @@ export class Events {
   }
 
   /** Queues what the client at hand hears. `formerly` are the entities that it followed before this patch. */
-  distribute(stage: Stage, connection: ClientConnection, formerly: readonly Entity[]): void {
+  distribute(pipeline: Pipeline, connection: ClientConnection, formerly: readonly Entity[]): void {
     for (const event of this.current) {
-      if (!isHeard(stage, connection, event, formerly, true)) continue;
+      if (!isHeard(pipeline, connection, event, formerly, true)) continue;
       connection.events.push(event.bytes);
       connection.eventBytes += event.bytes.length;
       if (!connection.isHeldBack) continue;
@@ -112,8 +112,8 @@ export class Events {
   }
 
   /** Call between a client's scan and its plan, so that a handler sees the state that its event is about. */
-  hasten(stage: Stage, connection: ClientConnection, formerly: readonly Entity[]): void {
-    const { sighting } = stage;
+  hasten(pipeline: Pipeline, connection: ClientConnection, formerly: readonly Entity[]): void {
+    const { sighting } = pipeline;
     const waiting = connection.eventSubjects;
     connection.eventSubjects = undefined;
     if (!connection.mayLag) return;
@@ -122,7 +122,7 @@ export class Events {
     };
     if (waiting) for (const entity of waiting) if (entity.isAlive) hasten(entity);
     for (const event of this.current) {
-      if (event.about.length === 0 || !isHeard(stage, connection, event, formerly, false)) continue;
+      if (event.about.length === 0 || !isHeard(pipeline, connection, event, formerly, false)) continue;
       for (const entity of event.about) hasten(entity);
     }
   }
@@ -137,7 +137,7 @@ function sessionIdsOf(except: unknown, type: string | number): Set<string> {
 }
 
 function isHeard(
-  stage: Stage,
+  pipeline: Pipeline,
   connection: ClientConnection,
   { subjects, sound, except }: Event,
   formerly: readonly Entity[],
@@ -147,12 +147,12 @@ function isHeard(
   if (except?.has(view.viewer.sessionId)) return false;
   return sound
     ? isInEarshot(view, sound) || sound.victims.includes(connection)
-    : isWitnessed(stage, view, subjects, formerly, isPlanned);
+    : isWitnessed(pipeline, view, subjects, formerly, isPlanned);
 }
 
 /** A client hears of what happens to an entity that it follows, whoever else took part. */
 function isWitnessed(
-  stage: Stage,
+  pipeline: Pipeline,
   view: ClientView,
   subjects: readonly Subject[],
   formerly: readonly Entity[],
@@ -161,7 +161,7 @@ function isWitnessed(
   let witnessed = 0;
   for (const subject of subjects) {
     if (
-      subject.isWitnessed(stage, view, isPlanned) &&
+      subject.isWitnessed(pipeline, view, isPlanned) &&
       (++witnessed === subjects.length || subject.isFollowed(view, formerly))
     )
       return true;

@@ -6,7 +6,7 @@ import { Pair, tierIn } from "../visibility/known-list.js";
 import { Extent } from "../visibility/rules.js";
 import { Verdict } from "../visibility/verdicts.js";
 import type { Explanation, Reason } from "../visibility/viewer.js";
-import type { Stage } from "./stage.js";
+import type { Pipeline } from "./pipeline.js";
 
 const REASONS: Record<Verdict, Reason> = {
   [Verdict.Followed]: "followed",
@@ -27,16 +27,16 @@ const REASONS: Record<Verdict, Reason> = {
   [Verdict.NotAnEntity]: "notAnEntity",
 };
 
-function knownEntityOf({ world }: Stage, { known, retained }: ClientView, instance: object): Entity | undefined {
+function knownEntityOf({ world }: Pipeline, { known, retained }: ClientView, instance: object): Entity | undefined {
   return world.entitiesOf(instance).find(({ slot }) => known.indexOf(slot) >= 0 && !retained?.isOutOfView(slot));
 }
 
-export function sees(stage: Stage, view: ClientView, instance: object): boolean {
-  return knownEntityOf(stage, view, instance) !== undefined;
+export function sees(pipeline: Pipeline, view: ClientView, instance: object): boolean {
+  return knownEntityOf(pipeline, view, instance) !== undefined;
 }
 
 /** Whether another entity that the client knows requires this one. */
-function isRequired({ requirements }: Stage, view: ClientView, slot: number): boolean {
+function isRequired({ requirements }: Pipeline, view: ClientView, slot: number): boolean {
   for (let row = 0; requirements.exist && row < view.known.length; row++) {
     const other = view.known.slot(row);
     if (!view.retained?.isOutOfView(other) && requirements.isRequiredBy(other, slot)) return true;
@@ -44,24 +44,24 @@ function isRequired({ requirements }: Stage, view: ClientView, slot: number): bo
   return false;
 }
 
-function whyKnown(stage: Stage, view: ClientView, slot: number): Reason {
-  const { rules } = stage;
+function whyKnown(pipeline: Pipeline, view: ClientView, slot: number): Reason {
+  const { rules } = pipeline;
   const own = rules.judge(view, slot, Extent.Full, [view.focus]);
   if (own <= Verdict.InRange) return REASONS[own];
   if (view.groups.length > 0 && rules.judge(view, slot, Extent.Full) <= Verdict.InRange) return "group";
-  if (isRequired(stage, view, slot)) return "required";
+  if (isRequired(pipeline, view, slot)) return "required";
   return rules.judge(view, slot, Extent.Forget) === Verdict.InRange ? "hysteresis" : "lingering";
 }
 
-function whyUnknown({ rules }: Stage, view: ClientView, slot: number): Reason {
+function whyUnknown({ rules }: Pipeline, view: ClientView, slot: number): Reason {
   const verdict = rules.judge(view, slot, Extent.Full);
   if (verdict > Verdict.InRange) return REASONS[verdict];
   return rules.judge(view, slot, Extent.Current) > Verdict.InRange ? "expanding" : "waiting";
 }
 
-export function explain(stage: Stage, view: ClientView, instance: object): Explanation {
-  const { world, rules, settings } = stage;
-  const entity = knownEntityOf(stage, view, instance) ?? world.entitiesOf(instance)[0];
+export function explain(pipeline: Pipeline, view: ClientView, instance: object): Explanation {
+  const { world, rules, settings } = pipeline;
+  const entity = knownEntityOf(pipeline, view, instance) ?? world.entitiesOf(instance)[0];
   if (!entity)
     return { known: false, reason: "notAnEntity", distance: undefined, tier: undefined, lastSent: undefined };
 
@@ -73,7 +73,7 @@ export function explain(stage: Stage, view: ClientView, instance: object): Expla
   const current = known ? tierIn(view.known.get(row, Pair.State)) : -1;
   return {
     known,
-    reason: isRetained ? retention : (known ? whyKnown : whyUnknown)(stage, view, entity.slot),
+    reason: isRetained ? retention : (known ? whyKnown : whyUnknown)(pipeline, view, entity.slot),
     distance: distance === Infinity ? undefined : distance,
     tier: known ? tierAt(entity.layout.settings.tiers ?? settings.tiers, distance, current) : undefined,
     lastSent: row >= 0 ? Math.max(0, world.tick - 1 - lastSentAt(world.table, view.known, row)) : undefined,

@@ -6,13 +6,13 @@ import type { Hooks } from "../query/hooks.js";
 import { isTiered } from "../schedule/tiers.js";
 import { ViewerState } from "../visibility/viewer.js";
 import { ClientConnection } from "./client-connection.js";
-import { Composer } from "./composer.js";
+import { ClientPatcher } from "./client-patcher.js";
 import { Connections } from "./connections.js";
 import type { Events } from "./events.js";
 import { deepenIfNeeded } from "./history.js";
 import { prefetch } from "./locality.js";
+import type { Pipeline } from "./pipeline.js";
 import { Sender } from "./sender.js";
-import type { Stage } from "./stage.js";
 import type { ViewerRegistry } from "./viewer-registry.js";
 
 /** A client whose socket holds more than this gets nothing until it has drained. */
@@ -41,143 +41,144 @@ export interface HostTiming {
   sNow: number;
 }
 
-/** Runs the phases of a patch for one stage. */
+/** Runs the phases of a patch for one pipeline. */
 export class Patcher {
   readonly connections: Connections;
   readonly times: PhaseTimes = { collect: 0, index: 0, interest: 0, encode: 0, send: 0, total: 0 };
-  private readonly composer: Composer;
+  private readonly clientPatcher: ClientPatcher;
   private readonly sender: Sender;
 
   constructor(
-    readonly stage: Stage,
+    readonly pipeline: Pipeline,
     registry: ViewerRegistry,
     private readonly events: Events,
     private readonly hooks: Hooks | undefined,
   ) {
-    this.connections = new Connections(stage, registry);
-    this.composer = new Composer(stage, !!hooks);
-    this.sender = new Sender(stage, this.connections, this.composer.packets);
+    this.connections = new Connections(pipeline, registry);
+    this.clientPatcher = new ClientPatcher(pipeline, !!hooks);
+    this.sender = new Sender(pipeline, this.connections, this.clientPatcher.packets);
   }
 
   patch(clients: readonly InterestClient[], timing: HostTiming | undefined): boolean {
-    const { connections, times, events, stage } = this;
-    const { world } = stage;
+    const { connections, times, events, pipeline } = this;
+    const { world } = pipeline;
     const start = performance.now();
     connections.takeAttendance(clients);
-    deepenIfNeeded(world.table, stage.settings, connections.list);
+    deepenIfNeeded(world.table, pipeline.settings, connections.list);
     if (timing) world.primitives.ignoresPrecision = true;
     world.capture(false);
     world.seal();
     connections.refreshGrants();
     const captured = performance.now();
 
-    stage.index.fit(stage.settings.radius);
-    stage.index.update();
+    pipeline.index.fit(pipeline.settings.radius);
+    pipeline.index.update();
     connections.arrange();
     const indexed = performance.now();
 
-    stage.forgetEncoded();
-    const hasReliableClients = !stage.datagrams || connections.list.some(({ channel }) => !channel);
-    if (!isTiered(stage.settings) && !stage.outOfView && hasReliableClients) stage.deltas.publish(world.announced);
+    pipeline.forgetEncoded();
+    const hasReliableClients = !pipeline.datagrams || connections.list.some(({ channel }) => !channel);
+    if (!isTiered(pipeline.settings) && !pipeline.outOfView && hasReliableClients)
+      pipeline.deltas.publish(world.announced);
     events.begin(world, connections.list);
     const encoded = performance.now();
-    const seeingShare = this.composeAll(timing);
-    this.hooks?.observe(world, connections.list, this.composer.turnover.items);
-    stage.index.forgetDisturbances();
+    const seeingShare = this.writeFrames(timing);
+    this.hooks?.observe(world, connections.list, this.clientPatcher.turnover.items);
+    pipeline.index.forgetDisturbances();
     world.endPatch();
-    const composed = performance.now();
+    const written = performance.now();
 
     const sentAny = this.sender.sendAll();
     const end = performance.now();
     times.collect = captured - start;
     times.index = indexed - captured;
-    times.interest = (composed - encoded) * seeingShare;
-    times.encode = composed - indexed - times.interest;
-    times.send = end - composed;
+    times.interest = (written - encoded) * seeingShare;
+    times.encode = written - indexed - times.interest;
+    times.send = end - written;
     times.total = end - start;
     return sentAny;
   }
 
   /** For a client that joins between two patches. */
   fullState(client: InterestClient, timing: HostTiming | undefined): Uint8Array {
-    const { connections, stage } = this;
+    const { connections, pipeline } = this;
     const connection = connections.open(client);
-    if (timing) stage.world.primitives.ignoresPrecision = true;
+    if (timing) pipeline.world.primitives.ignoresPrecision = true;
     this.captureEarly(connections.list.length === 1);
     connections.refreshGrants();
-    this.composeAlone(connection, timing);
+    this.writeFrameAlone(connection, timing);
     return this.sender.takeFrame(connection);
   }
 
   /** The whole public state, for tools that show its size. It is sent to nobody. */
   inspect(): Uint8Array {
-    const { stage } = this;
-    const { meter } = stage.format;
+    const { pipeline } = this;
+    const { meter } = pipeline.format;
     const client: InterestClient = { sessionId: "", state: JOINED, raw() {} };
-    const viewer = new ViewerState(client, stage.settings);
-    const connection = new ClientConnection(stage, client, viewer, 0, undefined);
+    const viewer = new ViewerState(client, pipeline.settings);
+    const connection = new ClientConnection(pipeline, client, viewer, 0, undefined);
     viewer.seeAll = true;
     viewer.bytesPerTick = Infinity;
-    stage.format.meter = undefined;
-    this.composeAlone(connection, undefined);
-    stage.format.meter = meter;
+    pipeline.format.meter = undefined;
+    this.writeFrameAlone(connection, undefined);
+    pipeline.format.meter = meter;
     connection.close();
     return this.sender.takeBytes();
   }
 
-  /** Ends this stage. Its events go to those who knew their subjects here, with the next stage's first frames. */
+  /** Ends this pipeline. Its events go to those who knew their subjects here, with the next pipeline's first frames. */
   retire(): void {
-    const { connections, events, stage } = this;
-    if (connections.list.length > 0) events.begin(stage.world, connections.list);
+    const { connections, events, pipeline } = this;
+    if (connections.list.length > 0) events.begin(pipeline.world, connections.list);
     for (const connection of connections.list) {
-      this.composer.recall(connection);
-      events.distribute(stage, connection, connection.view.focus.followed);
+      this.clientPatcher.recall(connection);
+      events.distribute(pipeline, connection, connection.view.focus.followed);
       connections.close(connection);
     }
-    stage.world.dispose();
+    pipeline.world.dispose();
   }
 
   private captureEarly(isAlone: boolean): void {
-    const { stage } = this;
-    stage.world.capture(!isAlone);
-    if (isAlone) stage.world.seal();
-    stage.index.update();
-    stage.forgetEncoded();
+    const { pipeline } = this;
+    pipeline.world.capture(!isAlone);
+    if (isAlone) pipeline.world.seal();
+    pipeline.index.update();
+    pipeline.forgetEncoded();
     // With nobody to tell of the changes, the newcomer can start from a finished patch.
-    if (isAlone) stage.world.release();
+    if (isAlone) pipeline.world.release();
   }
 
-  private composeAlone(connection: ClientConnection, timing: HostTiming | undefined): void {
-    this.composer.begin();
-    this.composer.see(connection);
-    this.composer.write(connection, frameTiming(connection, timing));
+  private writeFrameAlone(connection: ClientConnection, timing: HostTiming | undefined): void {
+    this.clientPatcher.begin();
+    this.clientPatcher.see(connection);
+    this.clientPatcher.write(connection, frameTiming(connection, timing));
   }
 
   /** Returns the share of the time that seeing took. */
-  private composeAll(timing: HostTiming | undefined): number {
-    const { composer, events, stage } = this;
+  private writeFrames(timing: HostTiming | undefined): number {
+    const { clientPatcher, events, pipeline } = this;
     const { list } = this.connections;
     let seeing = 0;
     let sampled = 0;
-    composer.begin();
+    clientPatcher.begin();
     for (let i = 0; i < list.length; i++) {
       if (i % PREFETCHED_CLIENTS === 0) prefetch(list, i, Math.min(i + PREFETCHED_CLIENTS, list.length));
       const connection = list[i];
       const followed = events.hasCurrent || connection.eventSubjects ? connection.view.focus.followed : NOBODY;
       connection.isHeldBack = !connection.needsFullState && bufferedBytes(connection.client) > MAX_BUFFERED_BYTES;
       if (connection.isHeldBack) {
-        composer.holdBack(connection);
+        clientPatcher.holdBack(connection);
       } else {
         const isTimed = (i & TIMED_CLIENTS_MASK) === 0;
         const start = isTimed ? performance.now() : 0;
-        composer.see(connection);
+        clientPatcher.see(connection);
         if (isTimed) seeing += performance.now() - start;
-        if (events.hasCurrent) stage.sighting.markKnown();
-        if (events.hasCurrent || connection.eventSubjects) events.hasten(stage, connection, followed);
-        composer.write(connection, frameTiming(connection, timing));
+        if (events.hasCurrent) pipeline.sighting.markKnown();
+        if (events.hasCurrent || connection.eventSubjects) events.hasten(pipeline, connection, followed);
+        clientPatcher.write(connection, frameTiming(connection, timing));
         if (isTimed) sampled += performance.now() - start;
       }
-      if (events.hasCurrent) events.distribute(stage, connection, followed);
+      if (events.hasCurrent) events.distribute(pipeline, connection, followed);
     }
     return sampled > 0 ? seeing / sampled : 0;
   }

@@ -3,7 +3,7 @@ import { sendTogether } from "../host/socket.js";
 import type { IntList } from "../tables/arrays.js";
 import type { ClientConnection } from "./client-connection.js";
 import type { Connections } from "./connections.js";
-import type { Stage } from "./stage.js";
+import type { Pipeline } from "./pipeline.js";
 
 export const MAX_WAITING_EVENT_BYTES = 1 << 20;
 export const MAX_FRAME_BYTES = 64 << 20;
@@ -13,7 +13,7 @@ const MAX_IDLE_WORDS = 1 << 19;
 /** Hands the frames that have been written to the clients' sockets. */
 export class Sender {
   constructor(
-    private readonly stage: Stage,
+    private readonly pipeline: Pipeline,
     private readonly connections: Connections,
     private readonly packets: IntList,
   ) {}
@@ -45,7 +45,7 @@ export class Sender {
 
   /** One copy serves all frames of a patch. Sockets keep what they are given, so it is never reused. */
   takeBytes(): Buffer {
-    const { out } = this.stage.builder;
+    const { out } = this.pipeline.builder;
     const bytes = Buffer.from(out.bytes());
     if (out.words.length > MAX_IDLE_WORDS && (bytes.length < out.words.length || bytes.length > MAX_IDLE_WORDS << 4)) {
       out.words = new Int32Array(256);
@@ -88,7 +88,7 @@ export class Sender {
   }
 
   private expel(connection: ClientConnection, reason: string): void {
-    this.stage.world.reporter.once(`a client was disconnected, because ${reason}.`);
+    this.pipeline.world.reporter.once(`a client was disconnected, because ${reason}.`);
     connection.events.length = 0;
     connection.eventBytes = 0;
     this.connections.expel(connection);

@@ -9,7 +9,7 @@ import { treeOf } from "../host/instances.js";
 import type { ClientView } from "../visibility/client-view.js";
 import { Extent } from "../visibility/rules.js";
 import { Verdict } from "../visibility/verdicts.js";
-import type { Stage } from "./stage.js";
+import type { Pipeline } from "./pipeline.js";
 
 /** Where an entity that no patch has shown yet was when its event happened. */
 interface Newborn {
@@ -55,8 +55,8 @@ export class Subject {
   }
 
   /** For the client at hand. Until its frame is planned, `isPlanned` is false and whatever may enter counts. */
-  isWitnessed(stage: Stage, view: ClientView, isPlanned: boolean): boolean {
-    const { sighting } = stage;
+  isWitnessed(pipeline: Pipeline, view: ClientView, isPlanned: boolean): boolean {
+    const { sighting } = pipeline;
     const { entities } = this;
     for (let i = 0; i < entities.length; i++) {
       const row = sighting.rowOf(entities[i].slot);
@@ -64,7 +64,7 @@ export class Subject {
       if (row >= 0 && (sighting.knows(entities[i].slot) || !entities[i].isAlive)) return true;
       if (row >= 0 && !isPlanned && sighting.verdicts[row] === Verdict.Waiting) return true;
     }
-    return !!this.newborn && this.wouldHaveSeen(stage, view, this.newborn);
+    return !!this.newborn && this.wouldHaveSeen(pipeline, view, this.newborn);
   }
 
   /** `formerly` are the entities that the client followed before this patch. */
@@ -78,7 +78,7 @@ export class Subject {
   }
 
   /** An entity that came and went between two patches was known to nobody, so ask who would have seen it. */
-  private wouldHaveSeen({ rules, world }: Stage, view: ClientView, { container, location }: Newborn): boolean {
+  private wouldHaveSeen({ rules, world }: Pipeline, view: ClientView, { container, location }: Newborn): boolean {
     const { instance } = this;
     const { viewer } = view;
     if (!rules.isGranted(view, container, instance)) return false;

@@ -1,9 +1,9 @@
 import { Hot, Row } from "../capture/entity-table.js";
-import { DeltaKey, maxGapOf, trailAfter } from "../schedule/delta-keys.js";
+import { DeltaKey, maxGapOf, nextKeyAfter } from "../schedule/delta-keys.js";
 import { Pair, State } from "../visibility/known-list.js";
 import type { FrameParts, FrameState } from "./parts.js";
 
-const RESET = State.TrailMask | State.Lags | State.IsOverdue;
+const RESET = State.NextKeyMask | State.Lags | State.IsOverdue;
 
 /** Records that the client has what its frame brings. */
 export function commitBaselines({ world, plan, format }: FrameParts, { view, replica, channel }: FrameState): void {
@@ -28,13 +28,13 @@ export function commitBaselines({ world, plan, format }: FrameParts, { view, rep
     const at = due[i] * Pair.Stride;
     const key = keys[i];
     const state = pairs[at + Pair.State];
-    let trail = key;
-    if (key === DeltaKey.None) trail = state & State.TrailMask;
-    else if (!format.predicts) trail = DeltaKey.InStep;
-    else if (deltas[i] === 0) trail = 0;
-    else if (key !== DeltaKey.InStep) trail = trailAfter(key, maxGap);
+    let nextKey = key;
+    if (key === DeltaKey.None) nextKey = state & State.NextKeyMask;
+    else if (!format.predicts) nextKey = DeltaKey.InStep;
+    else if (deltas[i] === 0) nextKey = 0;
+    else if (key !== DeltaKey.InStep) nextKey = nextKeyAfter(key, maxGap);
     pairs[at + Pair.Version] = hot[pairs[at] * Hot.Stride];
-    pairs[at + Pair.State] = (state & ~RESET) | trail;
+    pairs[at + Pair.State] = (state & ~RESET) | nextKey;
     if (deltas[i] !== 0 || (isSentAnyway && key !== DeltaKey.None)) pairs[at + Pair.SentAt] = tick;
   }
 
@@ -62,12 +62,12 @@ export function commitKnownList(
   else if (leaving.length > 0) known.drop(leaving);
   if (regroups) client.regroupedIn = tick;
 
-  const trail = format.predicts ? 0 : DeltaKey.InStep;
+  const nextKey = format.predicts ? 0 : DeltaKey.InStep;
   if (plan.entering.length > 0) known.reserve(plan.entering.length);
   for (let i = 0; i < plan.entering.length; i++) {
     const slot = slots[plan.entering.items[i]];
     const isOpen = rows[slot * Row.Stride + Row.Open] !== 0;
     rows[slot * Row.Stride + Row.Watchers]++;
-    known.push(slot, table.newestVersion(slot), isOpen ? trail | State.IsProvisional : trail, tick);
+    known.push(slot, table.newestVersion(slot), isOpen ? nextKey | State.IsProvisional : nextKey, tick);
   }
 }

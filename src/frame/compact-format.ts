@@ -308,7 +308,7 @@ export class CompactFormat implements Format {
   private writeLane(out: BitWriter, slot: number, lane: number, lens: Lens | undefined): void {
     const { table } = this.world;
     const isHidden = !!lens && (lens.lanes & (1 << lane)) === 0;
-    writeAbsolute(out, isHidden ? UNSET : table.code(slot, lane), table.oddValue(slot, lane));
+    writeAbsolute(out, isHidden ? UNSET : table.code(slot, lane), table.uncodedValue(slot, lane));
   }
 
   private absolutesPiece(slot: number): number {
@@ -337,7 +337,7 @@ export class CompactFormat implements Format {
     for (let lane = 0; lane < lanes.length; lane++) {
       const start = out.length;
       const code = table.history[codes + lane];
-      writeAbsolute(out, code, code > LAST_SPECIAL ? 0 : table.oddValue(slot, lane));
+      writeAbsolute(out, code, code > LAST_SPECIAL ? 0 : table.uncodedValue(slot, lane));
       this.meter?.add(lanes[lane].label, out.length - start);
     }
   }

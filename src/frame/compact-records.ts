@@ -11,7 +11,7 @@ import { codeOf } from "../layout/quantize.js";
 import { type BitWriter, zigzag } from "../protocol/bits.js";
 import { writeAbsolute, writeBytes } from "../protocol/codes.js";
 import { INDEX_ORDER, Op, SLOT_ORDER, SMALL_ORDER, Source } from "../protocol/constants.js";
-import { ODD, type Scalar, type ScalarValue, Storage, UNSET } from "../protocol/scalar.js";
+import { type Scalar, type ScalarValue, Storage, UNCODED, UNSET } from "../protocol/scalar.js";
 import { Kind, type Shape, type ValueType } from "../protocol/shapes.js";
 import { ReferenceChange } from "../replica/reference-edits.js";
 import type { Frame } from "./format.js";
@@ -20,8 +20,8 @@ import type { Meter } from "./meter.js";
 /** Writes exactly this value, in the scalar's short form if it has one. */
 export function writeScalar(out: BitWriter, scalar: Scalar, value: ScalarValue | undefined): void {
   const code = value === undefined ? UNSET : codeOf(scalar, value as number);
-  const isExact = code === UNSET || (code !== ODD && Object.is(scalar.value(code), value));
-  writeAbsolute(out, isExact ? code : ODD, value as number);
+  const isExact = code === UNSET || (code !== UNCODED && Object.is(scalar.value(code), value));
+  writeAbsolute(out, isExact ? code : UNCODED, value as number);
 }
 
 /** The steps from the root of its branch down to the node. */
@@ -203,6 +203,6 @@ export class CompactRecords {
   private sourceOf({ branch, bornAt }: Node): Source {
     if (!branch) return bornAt < this.opensAt ? Source.Kept : Source.Child;
     if (branch.entity) return Source.Entity;
-    return (this.frame as Frame).introduce(branch as Branch) ? Source.NewBranch : Source.HeldBranch;
+    return (this.frame as Frame).introduce(branch as Branch) ? Source.NewBranch : Source.ReplicaBranch;
   }
 }

@@ -87,7 +87,7 @@ export class DueFinder {
     let count = plan.dueCount;
     let row = from;
     for (; row < to; row = skipUnchanged(pairs, bulletins, row + 1, to)) {
-      if ((pairs[row * Pair.Stride + Pair.State] & State.TrailMask) === DeltaKey.InStep) {
+      if ((pairs[row * Pair.Stride + Pair.State] & State.NextKeyMask) === DeltaKey.InStep) {
         if (row > from && bulletins[pairs[row * Pair.Stride]] !== Bulletin.Unusual) break;
         spellOut(world.table, known, row, world.tick);
       }
@@ -135,7 +135,7 @@ export class DueFinder {
       if (hasRecords) (waits ? plan.postponed : plan.recorded).push(row);
       if (waits || (gap === 0 && !hasRecords)) continue;
       due[count] = row;
-      keys[count++] = gap === 0 ? DeltaKey.None : keyFor(gap, state & State.TrailMask, maxGap);
+      keys[count++] = gap === 0 ? DeltaKey.None : keyFor(gap, state & State.NextKeyMask, maxGap);
     }
     plan.dueCount = count;
   }

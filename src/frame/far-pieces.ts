@@ -36,7 +36,7 @@ export class FarPieces {
     if (cached?.capture === journals.capture) return cached;
     const values = table.layouts[slot].lanes.map((_, lane) => {
       const code = table.code(slot, lane);
-      return code > LAST_SPECIAL || code === UNSET ? code : String(table.oddValue(slot, lane));
+      return code > LAST_SPECIAL || code === UNSET ? code : String(table.uncodedValue(slot, lane));
     });
     const copy = { values, capture: journals.capture, comparedAt: -1, changed: 0 };
     this.copies[slot] = copy;

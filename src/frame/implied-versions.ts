@@ -4,7 +4,7 @@ import { DeltaKey } from "../schedule/delta-keys.js";
 import { type KnownList, LONG_AGO, Pair, State } from "../visibility/known-list.js";
 
 function isImplied(known: KnownList, row: number): boolean {
-  return known.impliesVersions && (known.get(row, Pair.State) & State.TrailMask) === DeltaKey.InStep;
+  return known.impliesVersions && (known.get(row, Pair.State) & State.NextKeyMask) === DeltaKey.InStep;
 }
 
 /** Writes into the row what the client had before this patch. Call it once the patch is sealed. */

@@ -165,7 +165,7 @@ export class LaneWriter implements DeltaWriter {
       }
       const bit = 1 << lane;
       const before = out.length;
-      if (absolute & bit) writeAbsolute(out, table.code(slot, lane), table.oddValue(slot, lane));
+      if (absolute & bit) writeAbsolute(out, table.code(slot, lane), table.uncodedValue(slot, lane));
       else if (moving & bit) writeMiss(out, misses[2 * lane], misses[2 * lane + 1]);
       else if (hasFlags && out.flag((woken & bit) !== 0)) writeMiss(out, misses[2 * lane], order);
       if (sizes && (absolute | moving | woken) & bit) sizes[lane] += out.length - before;

@@ -146,7 +146,7 @@ export class OutOfView {
       if (channel) datagrams?.anchorExact(row, version + LONG_AGO);
       for (const node of (isOut && entity.branch.personalNodes) || []) {
         if (lens.scopeOf(node)) continue;
-        replica.holdings.delete(node);
+        replica.replicaNodes.delete(node);
         this.client.setIds?.delete(node);
       }
     }

@@ -45,7 +45,7 @@ export function copySteady(
   words[length >> 5] &= ~(-1 << length);
   for (; at < end; at = (at + Pair.Stride) | 0) {
     const bulletin = bulletins[pairs[at]];
-    if ((pairs[at | Pair.State] & State.TrailMask) !== DeltaKey.InStep) break;
+    if ((pairs[at | Pair.State] & State.NextKeyMask) !== DeltaKey.InStep) break;
     let into = length >> 5;
     if (bulletin > Bulletin.Unusual) {
       hasRecords = (hasRecords << 1) | (bulletin >> Bulletin.RecordsShift);

@@ -32,15 +32,21 @@ export function leftoversOf(
     const known = leftovers.get(id);
     if (known) return known;
     const journal = replica.journalOf(branchOf(node));
-    const holding = replica.holdings.get(node);
-    const leftover: Leftover = { id, kind: node.shape.kind, fields: [], slots: [], nextSlot: holding?.nextSlot ?? 0 };
+    const replicaNode = replica.replicaNodes.get(node);
+    const leftover: Leftover = {
+      id,
+      kind: node.shape.kind,
+      fields: [],
+      slots: [],
+      nextSlot: replicaNode?.nextSlot ?? 0,
+    };
     leftovers.set(id, leftover);
     if (node.contents) {
-      leftover.slots = [...slotsOf(node, journal), ...(holding?.all().map(({ slot }) => slot) ?? [])];
+      leftover.slots = [...slotsOf(node, journal), ...(replicaNode?.all().map(({ slot }) => slot) ?? [])];
       return leftover;
     }
     storedIn(node, journal?.images.get(node)).forEach((stored, index) => {
-      const held = node.isPersonalAt(index) ? holding?.items.get(index) : stored;
+      const held = node.isPersonalAt(index) ? replicaNode?.items.get(index) : stored;
       const child = childOf(held);
       if (held !== undefined) leftover.fields[index] = child && !child.branch?.entity ? visit(child) : true;
     });

@@ -24,7 +24,7 @@ export function forStock<T>({ scalar }: ValueType, value: T): T {
 /**
  * A full state may land on a client that reconnected with its old state, and nothing tells the server so.
  * It therefore overwrites: it deletes the empty fields that were once sent, clears collections and releases what
- * fields held. After a replaced state the client's holdings are known, and only those are removed.
+ * fields held. After a replaced state the client's replicaNodes are known, and only those are removed.
  */
 export class StockRecords extends StockWriter<Node> {
   meter: Meter | undefined = undefined;

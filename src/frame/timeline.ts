@@ -1,5 +1,5 @@
 import type { Content, Edit } from "../capture/edits.js";
-import type { HeldItem, Node } from "../capture/nodes.js";
+import type { Node, ReplicaItem } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import { canHide } from "../replica/selection.js";
 import { grown } from "../tables/arrays.js";
@@ -37,7 +37,7 @@ export function timeOfEdit(world: World, { holder, changes, rewrite }: Edit): nu
 }
 
 function earlier({ tracker, tick }: World, holder: Node, content: Content, first: number): number {
-  const edge = (content as HeldItem | undefined)?.edge;
+  const edge = (content as ReplicaItem | undefined)?.edge;
   if (edge?.tick !== tick) return first;
   const time = (holder.contents && edge.tree && tracker.writes.timeOf(edge.tree)) || END_OF_PATCH;
   return first === 0 || time < first ? time : first;

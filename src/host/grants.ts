@@ -70,7 +70,7 @@ let current: Call | undefined;
 class Call {
   readonly homes: Homes;
   private readonly ledger: Ledger;
-  private readonly trail: Tree[];
+  private readonly nextKey: Tree[];
 
   constructor(
     private readonly view: View,
@@ -80,7 +80,7 @@ class Call {
   ) {
     this.homes = scope.homes();
     this.ledger = ledgerOf(view, scope);
-    this.trail = [top];
+    this.nextKey = [top];
   }
 
   run<Result>(action: () => Result): Result {
@@ -97,18 +97,18 @@ class Call {
 
   /** Leaves out references, and children that lead back to where the walk has been. */
   forEachChild(holder: Tree, visit: Visit): void {
-    const { trail, homes } = this;
+    const { nextKey, homes } = this;
     // `remove` starts at the values of private fields by itself.
-    if (trail.length === 1 && holder !== this.top && homes.homeOf(holder)) return;
-    trail.push(holder);
-    const isHome = homes.collections.has(holder) && trail.every((tree) => homes.isOnPath(tree));
+    if (nextKey.length === 1 && holder !== this.top && homes.homeOf(holder)) return;
+    nextKey.push(holder);
+    const isHome = homes.collections.has(holder) && nextKey.every((tree) => homes.isOnPath(tree));
     for (const [child, index] of childrenOf(holder)) {
       // The host can forget that a shared instance still has a holder, and then refuses to grant it.
       if (child.root && !child.parent) child.addParent(holder.ref, index);
       if (!isHome && (homes.homeOf(child) || this.onlyRefers(holder, child))) this.noteReference(holder, child);
-      else if (!trail.includes(child)) this.enter(child, isHome, () => visit(child, index));
+      else if (!nextKey.includes(child)) this.enter(child, isHome, () => visit(child, index));
     }
-    trail.pop();
+    nextKey.pop();
   }
 
   /** For a deleted entity. A holder may have picked it up into one field, and still refer to it in another. */

@@ -1,5 +1,5 @@
 /** Turns a viewpoint into the shapes that the page draws, with the reach that the scan itself uses. */
-import type { Stage } from "../connection/stage.js";
+import type { Pipeline } from "../connection/pipeline.js";
 import type { Viewpoint } from "../visibility/focus.js";
 import { type Area, Reach } from "../visibility/reach.js";
 import type { Tier } from "../visibility/settings.js";
@@ -14,7 +14,7 @@ export interface Sketch {
   heading: number | undefined;
 }
 
-export function outlinesOf({ settings }: Stage, viewpoint: Viewpoint, sketch: Sketch): Outline[] {
+export function outlinesOf({ settings }: Pipeline, viewpoint: Viewpoint, sketch: Sketch): Outline[] {
   const { x } = viewpoint;
   const y = sketch.usesDepth ? viewpoint.z : viewpoint.y;
   const reach = new Reach(settings);

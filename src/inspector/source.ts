@@ -33,7 +33,7 @@ export class Source {
   private readonly privatePlaces: boolean[];
 
   constructor(private readonly patcher: Patcher) {
-    const { world } = patcher.stage;
+    const { world } = patcher.pipeline;
     const classes = world.classes.list;
     this.world = world;
     this.collections = world.collections.map(({ path }) => path);
@@ -46,7 +46,7 @@ export class Source {
   }
 
   get stateNumber(): number {
-    return this.patcher.stage.stateNumber;
+    return this.patcher.pipeline.stateNumber;
   }
 
   get patches(): number {
@@ -58,11 +58,11 @@ export class Source {
   }
 
   get meter(): Meter | undefined {
-    return this.patcher.stage.format.meter;
+    return this.patcher.pipeline.format.meter;
   }
 
   set meter(meter: Meter | undefined) {
-    this.patcher.stage.format.meter = meter;
+    this.patcher.pipeline.format.meter = meter;
   }
 
   get entityCount(): number {
@@ -134,7 +134,7 @@ export class Source {
 
   /** From the slot of each entity that the client knows to its tier. */
   knownTiers({ view }: SourceClient): Map<number, number> {
-    const { settings, rules } = this.patcher.stage;
+    const { settings, rules } = this.patcher.pipeline;
     const { known } = view;
     const tiers = new Map<number, number>();
     for (let index = 0; index < known.length; index++) {
@@ -154,7 +154,7 @@ export class Source {
       .filter(({ slot }) => slot < 0 || !(this.hasPrivatePlace(slot) || this.hasPrivateSight(slot)))
       .map((viewpoint) => {
         const sketch = { hidden, usesDepth, seesAll: viewer.seeAll, heading: this.publicHeadingOf(viewpoint) };
-        return { layer: viewpoint.layer, outlines: outlinesOf(this.patcher.stage, viewpoint, sketch) };
+        return { layer: viewpoint.layer, outlines: outlinesOf(this.patcher.pipeline, viewpoint, sketch) };
       });
   }
 
@@ -179,7 +179,7 @@ export class Source {
   }
 
   private publicHeadingOf({ slot, target }: Viewpoint): number | undefined {
-    const { cone, headingPath } = this.patcher.stage.settings;
+    const { cone, headingPath } = this.patcher.pipeline.settings;
     if (!cone || slot < 0) return undefined;
     const { classId } = this.world.table.layouts[slot].shape;
     if (isPrivatePath(this.world.classes.list, classId, headingPath as string)) return undefined;

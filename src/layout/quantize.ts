@@ -4,11 +4,11 @@ import {
   Coding,
   INTEGER_LIMIT,
   LAST_SPECIAL,
-  ODD,
   orderedBits,
   type Scalar,
   type ScalarValue,
   Storage,
+  UNCODED,
 } from "../protocol/scalar.js";
 
 /** The value as the stock serializer would deliver it. */
@@ -37,25 +37,27 @@ export function codeOf(scalar: Scalar, value: number): number {
   if (scalar.coding === Coding.Plain) return plainCode(scalar, value);
   const source = scalar.storage === Storage.Integer ? delivered(scalar, value) : value;
   const scaled = source * scalar.codesPerUnit + 0.5;
-  return scaled < CODE_LIMIT && scaled >= 1 - CODE_LIMIT ? (Math.floor(scaled) << scalar.shift) >> scalar.shift : ODD;
+  return scaled < CODE_LIMIT && scaled >= 1 - CODE_LIMIT
+    ? (Math.floor(scaled) << scalar.shift) >> scalar.shift
+    : UNCODED;
 }
 
 /** The value as a client will hold it. */
 export function rounded(scalar: Scalar, value: number): ScalarValue {
   const code = codeOf(scalar, value);
-  return code === ODD ? delivered(scalar, value) : scalar.value(code);
+  return code === UNCODED ? delivered(scalar, value) : scalar.value(code);
 }
 
 function plainCode(scalar: Scalar, raw: number): number {
   if (scalar.storage === Storage.Boolean) return raw ? 1 : 0;
   const value = delivered(scalar, raw);
-  if (scalar.storage === Storage.Float32) return Number.isNaN(value) ? ODD : orderedBits(value);
-  if (scalar.storage === Storage.Integer) return Math.abs(value) < CODE_LIMIT ? value | 0 : ODD;
+  if (scalar.storage === Storage.Float32) return Number.isNaN(value) ? UNCODED : orderedBits(value);
+  if (scalar.storage === Storage.Integer) return Math.abs(value) < CODE_LIMIT ? value | 0 : UNCODED;
   if (scalar.storage === Storage.Quantized) {
     const code = (scalar.level(value) << scalar.shift) >> scalar.shift;
-    return code > LAST_SPECIAL ? code : ODD;
+    return code > LAST_SPECIAL ? code : UNCODED;
   }
   if (Object.is(value, value | 0) && Math.abs(value) < INTEGER_LIMIT) return value | 0;
   const code = orderedBits(value);
-  return Math.fround(value) === value && Math.abs(code) >= INTEGER_LIMIT ? code : ODD;
+  return Math.fround(value) === value && Math.abs(code) >= INTEGER_LIMIT ? code : UNCODED;
 }

@@ -1,7 +1,7 @@
 /** The variable-length codes for numbers and strings, with the predictor that both ends run. */
 import { type BitReader, type BitWriter, bitLength, unzigzag, zigzag } from "./bits.js";
 import { KEY_ALPHABET } from "./constants.js";
-import { LAST_SPECIAL, ODD, UNSET } from "./scalar.js";
+import { LAST_SPECIAL, UNCODED, UNSET } from "./scalar.js";
 
 export const UNARY_STEPS = 3;
 /** The order for a lane that was still and now changes. */
@@ -65,8 +65,8 @@ export function readMiss(input: BitReader, order: number): number {
   return ((high << order) | input.read(order)) >>> 0;
 }
 
-/** A code with no baseline. `odd` is the value behind an odd code. */
-export function writeAbsolute(out: BitWriter, code: number, odd: number): void {
+/** A code with no baseline. `uncoded` is the value, if the code is only a marker for one. */
+export function writeAbsolute(out: BitWriter, code: number, uncoded: number): void {
   if (code === 0) {
     out.write(0b10, 2);
   } else if (code > LAST_SPECIAL) {
@@ -82,14 +82,14 @@ export function writeAbsolute(out: BitWriter, code: number, odd: number): void {
     out.write(0b100, 3);
   } else {
     out.write(0, 3);
-    out.float64(odd);
+    out.float64(uncoded);
   }
 }
 
-/** After `ODD`, the caller reads the float64. */
+/** After `UNCODED`, the caller reads the float64. */
 export function readAbsolute(input: BitReader): number {
   const form = input.zeros(3);
-  if (form > 0) return form === 1 ? 0 : form === 2 ? UNSET : ODD;
+  if (form > 0) return form === 1 ? 0 : form === 2 ? UNSET : UNCODED;
   const width = input.read(5);
   return unzigzag((1 << width) | input.read(width));
 }

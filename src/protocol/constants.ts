@@ -55,7 +55,7 @@ export enum Source {
   Entity,
   /** New, as a branch of its own. */
   NewBranch,
-  HeldBranch,
+  ReplicaBranch,
   /** It was in this collection before the record. */
   Kept,
 }

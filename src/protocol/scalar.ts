@@ -12,7 +12,7 @@ export interface Quantized {
 /** The code of a field that holds nothing. */
 export const UNSET = -0x80000000;
 /** The code of a value that has no 32-bit form and travels as a float64. The codes up to `LAST_SPECIAL` mean the same. */
-export const ODD = -0x7fffffff;
+export const UNCODED = -0x7fffffff;
 export const LAST_SPECIAL = -0x7fffff80;
 export const CODE_LIMIT = 0x7fffff80;
 /** In "number" codes, integers below this stand for themselves, in the place of floats too tiny to matter. */

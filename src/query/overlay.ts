@@ -8,7 +8,7 @@ import { collectionKindOf, type HostObject, isAttached, streamState, type Tree, 
 import { Kind } from "../protocol/shapes.js";
 import { grown, IntList } from "../tables/arrays.js";
 import { SpatialIndex } from "../visibility/spatial-index.js";
-import { Roster, type RosterListener } from "./roster.js";
+import { type MemberListener, MemberWatch } from "./member-watch.js";
 
 const KINDS = { map: Kind.Map, array: Kind.Array, other: Kind.Set };
 
@@ -16,7 +16,7 @@ const KINDS = { map: Kind.Map, array: Kind.Array, other: Kind.Set };
  * Where the entities are that the game has changed, added or deleted since the last capture. An early capture would
  * tell too, but would alter ids, orders and journals, and so the clients' bytes. It lasts until the next capture.
  */
-export class Overlay implements RosterListener {
+export class Overlay implements MemberListener {
   /** By id, as the entity table has them by slot. An instance is undefined once it is deleted. */
   readonly entities: (object | undefined)[] = [];
   readonly collections: number[] = [];
@@ -40,7 +40,7 @@ export class Overlay implements RosterListener {
   /** By collection: the fields that lead to each object which holds a coordinate or the layer. */
   private readonly waysToPlace: string[][][];
   private homes: Homes[] = [];
-  private readonly rosters = new Map<Tree, Roster>();
+  private readonly memberWatches = new Map<Tree, MemberWatch>();
   /** The collections that a path leads to, with the last seen state of those that are streams. */
   private onPath = new Set<Tree>();
   private readonly streams = new Map<Tree, string>();
@@ -151,7 +151,7 @@ export class Overlay implements RosterListener {
     if (slot >= 0 && this.world.table.instances[slot] === tree.ref) {
       this.placeChecked(this.idOf(slot));
     } else if (this.onPath.has(tree)) {
-      this.rosterOf(tree).update(false);
+      this.watchOf(tree).update(false);
     } else if (this.homes.some((homes) => homes.isOnPath(tree))) {
       this.followPaths();
     } else {
@@ -166,30 +166,30 @@ export class Overlay implements RosterListener {
   private followPaths(): void {
     const { state, collections } = this.world;
     const before = this.onPath;
-    for (const tree of before) this.rosterOf(tree);
+    for (const tree of before) this.watchOf(tree);
     this.homes = collections.map(({ path }) => new Homes(state, [path]));
     this.onPath = new Set(this.homes.flatMap((homes) => [...homes.collections].filter(isCollection)));
     for (const tree of before) {
       if (this.onPath.has(tree)) continue;
-      this.rosterOf(tree).empty();
+      this.watchOf(tree).empty();
       this.streams.delete(tree);
     }
     for (const tree of this.onPath) {
-      if (!before.has(tree)) this.rosterOf(tree).update(true);
+      if (!before.has(tree)) this.watchOf(tree).update(true);
       if (tree.isStreamCollection && !this.streams.has(tree)) this.streams.set(tree, "");
     }
   }
 
-  private rosterOf(tree: Tree): Roster {
-    let roster = this.rosters.get(tree);
-    if (!roster) {
+  private watchOf(tree: Tree): MemberWatch {
+    let memberWatch = this.memberWatches.get(tree);
+    if (!memberWatch) {
       const { tracker, members } = this.world;
       const node = twinsOf(tracker.writes, tree).find((twin) => members.containers.has(twin));
       const collection = node?.route?.collection ?? this.homes.findIndex((homes) => homes.collections.has(tree));
-      roster = new Roster(tree, KINDS[collectionKindOf(tree.ref)], node, collection, this);
-      this.rosters.set(tree, roster);
+      memberWatch = new MemberWatch(tree, KINDS[collectionKindOf(tree.ref)], node, collection, this);
+      this.memberWatches.set(tree, memberWatch);
     }
-    return roster;
+    return memberWatch;
   }
 
   private idOf(slot: number): number {

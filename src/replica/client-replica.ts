@@ -3,11 +3,11 @@ import type { Journals } from "../capture/journals.js";
 import {
   type Branch,
   type Edge,
-  type HeldItem,
   type Journal,
   type Key,
   NONE,
   type Node,
+  type ReplicaItem,
   referencesOf,
   type Subscriber,
 } from "../capture/nodes.js";
@@ -20,23 +20,23 @@ function withEntry<K, V>(map: ReadonlyMap<K, V>, key: K, value: V): ReadonlyMap<
 }
 
 /** What a client has in the personal places of one node. */
-export class Holding {
+export class ReplicaNode {
   /** For an instance, a map or a set. */
-  readonly items = new Map<Key, HeldItem>();
+  readonly items = new Map<Key, ReplicaItem>();
   /** For an array. It is replaced, never edited. */
-  list: readonly HeldItem[] = [];
+  list: readonly ReplicaItem[] = [];
   nextSlot = 0;
   /** What the current frame does to it, and for an array, the list that this starts from. */
   edit: Edit | undefined = undefined;
-  formerList: readonly HeldItem[] = this.list;
+  formerList: readonly ReplicaItem[] = this.list;
 
-  all(): HeldItem[] {
+  all(): ReplicaItem[] {
     return [...this.items.values(), ...this.list];
   }
 }
 
 /** A private or shared instance that a client has. */
-export interface HeldBranch {
+export interface ReplicaBranch {
   /** A small number, reused. The global state has 0. */
   handle: number;
   /** The places that hold it. */
@@ -67,8 +67,8 @@ export interface Doubt {
  * and the journals of what it has yet to get. Public data needs nothing here.
  */
 export class ClientReplica implements Subscriber {
-  readonly holdings = new Map<Node, Holding>();
-  readonly branches = new Map<Branch, HeldBranch>();
+  readonly replicaNodes = new Map<Node, ReplicaNode>();
+  readonly branches = new Map<Branch, ReplicaBranch>();
   doubts: ReadonlyMap<Node, Doubt> = EMPTY;
   /** Apart from entities and the global state. */
   changedBranches: Branch[] = NONE;
@@ -80,7 +80,7 @@ export class ClientReplica implements Subscriber {
   /** Set when grants changed, or the client missed patches: the first patch that it did not get, or else Infinity. */
   doubtsAllSince = Infinity;
   /** After a reconnection: what the last connection had. Items that are still there keep their slots. */
-  former: ReadonlyMap<Node, Holding> | undefined = undefined;
+  former: ReadonlyMap<Node, ReplicaNode> | undefined = undefined;
   frozen: ReadonlyMap<Branch, Frost> = EMPTY;
   /** A node may die or change its branch while it is frozen. */
   readonly frozenHolders = new WeakMap<Node, Frost>();
@@ -169,28 +169,28 @@ export class ClientReplica implements Subscriber {
   /** Whether the client has a value in this personal field after the current frame. */
   hasField(holder: Node, index: number): boolean {
     const reference = holder.referenceAt(index);
-    return reference ? reference.held.has(this) : !!this.holdings.get(holder)?.items.has(index);
+    return reference ? reference.held.has(this) : !!this.replicaNodes.get(holder)?.items.has(index);
   }
 
-  holdingOf(holder: Node): Holding {
-    let holding = this.holdings.get(holder);
-    if (!holding) {
-      holding = new Holding();
-      holding.nextSlot = this.former?.get(holder)?.nextSlot ?? 0;
-      this.holdings.set(holder, holding);
+  replicaNodeOf(holder: Node): ReplicaNode {
+    let replicaNode = this.replicaNodes.get(holder);
+    if (!replicaNode) {
+      replicaNode = new ReplicaNode();
+      replicaNode.nextSlot = this.former?.get(holder)?.nextSlot ?? 0;
+      this.replicaNodes.set(holder, replicaNode);
     }
-    return holding;
+    return replicaNode;
   }
 
   /** For a set that goes on counting from an earlier state's. Call it before the frame names any of its items. */
   renumber(set: Node, first: number): void {
-    const holding = this.holdingOf(set);
-    holding.nextSlot += first;
-    for (const item of holding.items.values()) item.slot += first;
-    for (const change of holding.edit?.changes ?? []) change.at += first;
+    const replicaNode = this.replicaNodeOf(set);
+    replicaNode.nextSlot += first;
+    for (const item of replicaNode.items.values()) item.slot += first;
+    for (const change of replicaNode.edit?.changes ?? []) change.at += first;
   }
 
-  subscribe(branch: Branch): HeldBranch {
+  subscribe(branch: Branch): ReplicaBranch {
     const held = { handle: this.freeHandles.pop() ?? this.handleCount++, count: 0 };
     this.branches.set(branch, held);
     if (!branch.subscribers?.push(this)) branch.subscribers = [this];
@@ -198,7 +198,7 @@ export class ClientReplica implements Subscriber {
   }
 
   unsubscribe(branch: Branch): void {
-    this.freeHandles.push((this.branches.get(branch) as HeldBranch).handle);
+    this.freeHandles.push((this.branches.get(branch) as ReplicaBranch).handle);
     this.branches.delete(branch);
     branch.subscribers?.splice(branch.subscribers.lastIndexOf(this), 1);
     this.unfreeze(branch);

@@ -43,15 +43,15 @@ export class Estimator {
     const arriving = new Set<Branch>();
     let bits = 0;
     for (const [holder, doubt] of doubts) {
-      const holding = replica.holdings.get(holder);
+      const replicaNode = replica.replicaNodes.get(holder);
       const items = isArray(holder)
-        ? selection.list(holder, holding, doubt)
-        : selection.differences(holder, holding, doubt);
+        ? selection.list(holder, replicaNode, doubt)
+        : selection.differences(holder, replicaNode, doubt);
       const kept = items.filter((item) => "slot" in item);
       const isRearranged =
-        kept.some((item, i) => item !== holding?.list[i]) || kept.length < (holding?.list.length ?? 0);
+        kept.some((item, i) => item !== replicaNode?.list[i]) || kept.length < (replicaNode?.list.length ?? 0);
       if (isRearranged)
-        bits += (1 + (holding?.list.length ?? 0) - kept.length) * this.changeBits(replica, holder, undefined);
+        bits += (1 + (replicaNode?.list.length ?? 0) - kept.length) * this.changeBits(replica, holder, undefined);
       for (const item of items) {
         if ("slot" in item) continue;
         bits += this.changeBits(replica, holder, item.value === undefined ? undefined : item.edge);
@@ -66,8 +66,8 @@ export class Estimator {
   }
 
   private changeBits(replica: ClientReplica, holder: Node, edge: Edge | undefined): number {
-    const holding = replica.holdings.get(holder);
-    return this.prices.changeBits(holder, edge, holding?.list.length ?? 0, holding?.nextSlot ?? 0);
+    const replicaNode = replica.replicaNodes.get(holder);
+    return this.prices.changeBits(holder, edge, replicaNode?.list.length ?? 0, replicaNode?.nextSlot ?? 0);
   }
 }
 

@@ -1,8 +1,8 @@
 import type { Change, Edit } from "../capture/edits.js";
-import { type Branch, branchOf, childOf, type Entity, type HeldItem, type Node } from "../capture/nodes.js";
+import { type Branch, branchOf, childOf, type Entity, type Node, type ReplicaItem } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import { Op } from "../protocol/constants.js";
-import type { ClientReplica, Frost, Holding } from "./client-replica.js";
+import type { ClientReplica, Frost, ReplicaNode } from "./client-replica.js";
 import { isArray } from "./selection.js";
 
 /** The frame that is being decided. */
@@ -60,12 +60,12 @@ export class Freezer {
     if (fresh.size === 0) return;
     for (const [holder, doubt] of replica.takeDoubts())
       if (!fresh.has(branchOf(holder))) replica.addDoubt(holder, doubt);
-    for (const [holder, holding] of replica.holdings) {
+    for (const [holder, replicaNode] of replica.replicaNodes) {
       const branch = branchOf(holder);
       if (!fresh.has(branch)) continue;
       replica.frozenHolders.set(holder, frozen.get(branch) as Frost);
       // Only an entity itself has an address that is sure to last, so deeper references could not be cut later.
-      if (holder !== branch.entity?.branch.root) this.cut(holder, holding, () => true);
+      if (holder !== branch.entity?.branch.root) this.cut(holder, replicaNode, () => true);
     }
     fresh.clear();
   }
@@ -74,8 +74,8 @@ export class Freezer {
   cutLostTargets(replica: ClientReplica): void {
     const isLost = (target: Branch): boolean => !this.frame.holds(target) && !replica.remembers(target);
     for (const branch of replica.frozen.keys()) {
-      const holding = replica.remembers(branch) && replica.holdings.get(branch.root);
-      if (holding) this.cut(branch.root, holding, isLost);
+      const replicaNode = replica.remembers(branch) && replica.replicaNodes.get(branch.root);
+      if (replicaNode) this.cut(branch.root, replicaNode, isLost);
     }
   }
 
@@ -91,16 +91,17 @@ export class Freezer {
   }
 
   private refreeze(replica: ClientReplica): void {
-    const { frozen, holdings, branches } = replica;
+    const { frozen, replicaNodes, branches } = replica;
     const holdersOf = new Map<Branch, Node[]>();
     const live = new Set([this.world.global]);
-    for (const holder of holdings.keys()) {
+    for (const holder of replicaNodes.keys()) {
       const branch = branchOf(holder);
       if (!holdersOf.get(branch)?.push(holder)) holdersOf.set(branch, [holder]);
       if (branch.entity && !frozen.has(branch)) live.add(branch);
     }
     for (const branch of live) {
-      for (const item of holdersOf.get(branch)?.flatMap((holder) => (holdings.get(holder) as Holding).all()) ?? []) {
+      for (const item of holdersOf.get(branch)?.flatMap((holder) => (replicaNodes.get(holder) as ReplicaNode).all()) ??
+        []) {
         const target = childOf(item)?.branch;
         if (target && !target.entity) live.add(target);
       }
@@ -111,17 +112,17 @@ export class Freezer {
     }
   }
 
-  private cut(holder: Node, holding: Holding, isLost: (target: Branch) => boolean): void {
-    const changes = holding.all().flatMap((previous, index): Change | [] => {
+  private cut(holder: Node, replicaNode: ReplicaNode, isLost: (target: Branch) => boolean): void {
+    const changes = replicaNode.all().flatMap((previous, index): Change | [] => {
       const target = childOf(previous)?.branch;
       if (!target?.entity || !isLost(target)) return [];
       return { op: Op.Remove, at: isArray(holder) ? index : previous.slot, next: undefined, previous };
     });
     if (changes.length === 0) return;
-    const lost = new Set(changes.map(({ previous }) => previous as HeldItem));
-    for (const { key } of lost) holding.items.delete(key);
-    holding.list = holding.list.filter((item) => !lost.has(item));
-    holding.formerList = holding.list;
+    const lost = new Set(changes.map(({ previous }) => previous as ReplicaItem));
+    for (const { key } of lost) replicaNode.items.delete(key);
+    replicaNode.list = replicaNode.list.filter((item) => !lost.has(item));
+    replicaNode.formerList = replicaNode.list;
     this.frame.cuts.push({ holder, changes });
   }
 }

@@ -4,10 +4,10 @@ import {
   type Branch,
   childOf,
   type Edge,
-  type HeldItem,
   type Link,
   type Node,
   type Reference,
+  type ReplicaItem,
 } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import { Op } from "../protocol/constants.js";
@@ -93,7 +93,7 @@ export class ReferenceReplicator {
   }
 
   /** Undefined if the client may not have it. Otherwise the reference's `target` is that item's slot. */
-  itemOf(reference: Reference): HeldItem | undefined {
+  itemOf(reference: Reference): ReplicaItem | undefined {
     const { target, item } = reference;
     const { table, members } = this.world;
     const isCurrent =
@@ -121,13 +121,13 @@ export class ReferenceReplicator {
     return slot >= 0 && this.sighting.knows(slot);
   }
 
-  private differs({ holder }: Reference, previous: HeldItem | undefined, next: HeldItem | undefined): boolean {
+  private differs({ holder }: Reference, previous: ReplicaItem | undefined, next: ReplicaItem | undefined): boolean {
     if (next === previous) return false;
-    return next ? next.value !== previous?.value : !this.selection.staysRemembered(holder, previous as HeldItem);
+    return next ? next.value !== previous?.value : !this.selection.staysRemembered(holder, previous as ReplicaItem);
   }
 
   /** The stock decoder counts references, so it would never free two entities that leave holding each other. */
-  private isLost(previous: HeldItem | undefined): boolean {
+  private isLost(previous: ReplicaItem | undefined): boolean {
     return !!previous && !this.frame.holds(childOf(previous)?.branch as Branch);
   }
 
@@ -179,7 +179,7 @@ export class ReferenceReplicator {
     const item = reference.held.get(replica);
     if (!item) return;
     reference.held.delete(replica);
-    replica.holdingOf(reference.holder).items.set(reference.index, item);
+    replica.replicaNodeOf(reference.holder).items.set(reference.index, item);
     this.frame.doubtWhole(reference.holder);
   }
 }

@@ -5,20 +5,20 @@ import {
   childOf,
   type Edge,
   type Entity,
-  type HeldItem,
   type Image,
   type Journal,
   type Key,
   type Link,
   NONE,
   type Node,
+  type ReplicaItem,
 } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import { Op } from "../protocol/constants.js";
 import { Kind } from "../protocol/shapes.js";
 import type { ClientView } from "../visibility/client-view.js";
 import type { Sighting } from "../visibility/sighting.js";
-import type { ClientReplica, Doubt, HeldBranch, Holding } from "./client-replica.js";
+import type { ClientReplica, Doubt, ReplicaBranch, ReplicaNode } from "./client-replica.js";
 import { Freezer } from "./freezer.js";
 import { ReferenceReplicator } from "./reference-replicator.js";
 import { type Difference, isArray, listEdit, Selection } from "./selection.js";
@@ -53,8 +53,8 @@ export class Replicator {
   private replica!: ClientReplica;
   private readonly sweeper: Sweeper;
   private doubtsAll = false;
-  /** The holdings that have an edit. */
-  private edited: Holding[] = [];
+  /** Those that have an edit. */
+  private edited: ReplicaNode[] = [];
   /** Whether any class has a patch-only or a full-state-only field. */
   private readonly usesDelivery: boolean;
 
@@ -200,11 +200,11 @@ export class Replicator {
   /** Call once the frame is written. */
   finish(): void {
     if (this.edited.length === 0) return;
-    for (const holding of this.edited) {
-      const { holder } = holding.edit as Edit;
-      holding.edit = undefined;
-      holding.formerList = holding.list;
-      if (holding.items.size === 0 && !holder.contents) this.replica.holdings.delete(holder);
+    for (const replicaNode of this.edited) {
+      const { holder } = replicaNode.edit as Edit;
+      replicaNode.edit = undefined;
+      replicaNode.formerList = replicaNode.list;
+      if (replicaNode.items.size === 0 && !holder.contents) this.replica.replicaNodes.delete(holder);
     }
     this.edited = [];
   }
@@ -216,7 +216,7 @@ export class Replicator {
 
   readonly delayed = new Set<Branch>();
 
-  release({ value }: HeldItem): void {
+  release({ value }: ReplicaItem): void {
     const held = typeof value === "object" ? this.replica.branches.get(value.branch as Branch) : undefined;
     if (!held) return;
     held.count--;
@@ -285,11 +285,11 @@ export class Replicator {
         const branch = child.branch as Branch;
         const isHeld = replica.branches.has(branch);
         if (isHeld && !wasFrozen) continue;
-        const holding = replica.holdingOf(holder);
-        const item: HeldItem = { edge, key: edge.key, slot: edge.slot, value: isHeld ? OUTDATED_COPY : child };
-        if (!isArray(holder)) holding.items.set(edge.key, item);
-        else (holding.list as HeldItem[]).push(item);
-        holding.nextSlot = Math.max(holding.nextSlot, edge.slot + 1);
+        const replicaNode = replica.replicaNodeOf(holder);
+        const item: ReplicaItem = { edge, key: edge.key, slot: edge.slot, value: isHeld ? OUTDATED_COPY : child };
+        if (!isArray(holder)) replicaNode.items.set(edge.key, item);
+        else (replicaNode.list as ReplicaItem[]).push(item);
+        replicaNode.nextSlot = Math.max(replicaNode.nextSlot, edge.slot + 1);
         if (isHeld) continue;
         const held = replica.subscribe(branch);
         held.count = 1;
@@ -338,41 +338,41 @@ export class Replicator {
     const image = holder.contents && isInStep ? world.journals.patchImage(holder) : undefined;
     const edit = isArray(holder) ? this.settleList(holder, doubt, image) : this.settleItems(holder, doubt, image);
     if (!edit || isEmpty(edit)) return;
-    const holding = replica.holdingOf(holder);
-    if (!holding.edit) this.edited.push(holding);
-    holding.edit = edit;
+    const replicaNode = replica.replicaNodeOf(holder);
+    if (!replicaNode.edit) this.edited.push(replicaNode);
+    replicaNode.edit = edit;
     this.edits.push(edit);
   }
 
   private settleList(holder: Node, doubt: Doubt, image: Image | undefined): Edit | undefined {
-    const before = this.replica.holdings.get(holder)?.list ?? [];
-    const wanted = this.selection.list(holder, this.replica.holdings.get(holder), doubt);
+    const before = this.replica.replicaNodes.get(holder)?.list ?? [];
+    const wanted = this.selection.list(holder, this.replica.replicaNodes.get(holder), doubt);
     if (wanted.length === before.length && wanted.every((item, i) => item === before[i])) return undefined;
-    const holding = this.replica.holdingOf(holder);
+    const replicaNode = this.replica.replicaNodeOf(holder);
     const formerSlots = new Map(this.replica.former?.get(holder)?.list.map(({ edge, slot }) => [edge, slot]));
     const after = wanted.map((item) =>
-      "slot" in item ? item : this.adopt(item, formerSlots.get(item.edge as Edge) ?? holding.nextSlot++),
+      "slot" in item ? item : this.adopt(item, formerSlots.get(item.edge as Edge) ?? replicaNode.nextSlot++),
     );
     const kept = new Set(after);
     for (const item of before) if (!kept.has(item)) this.release(item);
-    holding.formerList = before;
-    holding.list = after;
+    replicaNode.formerList = before;
+    replicaNode.list = after;
     return listEdit(holder, before, after, image);
   }
 
   private settleItems(holder: Node, doubt: Doubt, image: Image | undefined): Edit | undefined {
     const { replica } = this;
-    const refills = !!image?.wasCleared && !!replica.holdings.get(holder)?.items.size && !holder.contents?.members;
-    const differences = this.selection.differences(holder, replica.holdings.get(holder), doubt, refills);
+    const refills = !!image?.wasCleared && !!replica.replicaNodes.get(holder)?.items.size && !holder.contents?.members;
+    const differences = this.selection.differences(holder, replica.replicaNodes.get(holder), doubt, refills);
     if (differences.length === 0 && !refills) return undefined;
-    const holding = replica.holdingOf(holder);
+    const replicaNode = replica.replicaNodeOf(holder);
     const changes: Change[] = [];
-    for (const held of refills ? holding.all() : []) changes.push(this.remove(holding, held));
+    for (const held of refills ? replicaNode.all() : []) changes.push(this.remove(replicaNode, held));
     for (const difference of differences) {
       const { edge, value } = difference;
       let { held } = difference;
       if (held && (value === undefined || holder.shape.kind === Kind.Set)) {
-        changes.push(this.remove(holding, held));
+        changes.push(this.remove(replicaNode, held));
         held = undefined;
       }
       if (value === undefined) continue;
@@ -381,24 +381,24 @@ export class Replicator {
       const slot = holder.contents
         ? (held?.slot ?? (former?.edge === edge ? former?.slot : undefined))
         : (key as number);
-      const next = this.adopt(difference, slot ?? holding.nextSlot++);
+      const next = this.adopt(difference, slot ?? replicaNode.nextSlot++);
       if (held) this.release(held);
-      holding.items.set(key, next);
+      replicaNode.items.set(key, next);
       changes.push({ op: held && holder.contents ? Op.Swap : Op.Add, at: next.slot, next, previous: held });
     }
     return { holder, changes };
   }
 
-  private remove(holding: Holding, held: HeldItem): Change {
-    holding.items.delete(held.key);
+  private remove(replicaNode: ReplicaNode, held: ReplicaItem): Change {
+    replicaNode.items.delete(held.key);
     this.release(held);
     return { op: Op.Remove, at: held.slot, next: undefined, previous: held };
   }
 
-  private adopt({ edge, value }: Difference, slot: number): HeldItem {
+  private adopt({ edge, value }: Difference, slot: number): ReplicaItem {
     const branch = typeof value === "object" ? (value.branch as Branch) : undefined;
     if (branch && !branch.entity) {
-      let held: HeldBranch | undefined = this.replica.branches.get(branch);
+      let held: ReplicaBranch | undefined = this.replica.branches.get(branch);
       if (!held) {
         held = this.replica.subscribe(branch);
         this.arrive(branch);

@@ -5,11 +5,11 @@ import {
   childOf,
   type Edge,
   Gate,
-  type HeldItem,
   type Image,
   type Key,
   type Link,
   type Node,
+  type ReplicaItem,
   storedIn,
 } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
@@ -20,11 +20,11 @@ import type { Primitive } from "../protocol/stock.js";
 import type { ClientView } from "../visibility/client-view.js";
 import { isEdgeGranted } from "../visibility/privacy.js";
 import type { Sighting } from "../visibility/sighting.js";
-import type { ClientReplica, Doubt, Holding } from "./client-replica.js";
+import type { ClientReplica, Doubt, ReplicaNode } from "./client-replica.js";
 
 /** A place whose value the client must be sent, or be told to drop. */
 export interface Difference {
-  held: HeldItem | undefined;
+  held: ReplicaItem | undefined;
   edge: Edge | undefined;
   value: Primitive | Node | undefined;
 }
@@ -41,10 +41,10 @@ export class Selection {
   ) {}
 
   /** For an instance, a map or a set. With `refills`, whatever the client has counts as gone. */
-  differences(holder: Node, holding: Holding | undefined, doubt: Doubt, refills = false): Difference[] {
+  differences(holder: Node, replicaNode: ReplicaNode | undefined, doubt: Doubt, refills = false): Difference[] {
     const differences: Difference[] = [];
-    for (const key of this.keysOf(holder, holding, refills ? undefined : doubt.places, refills)) {
-      const held = refills ? undefined : holding?.items.get(key);
+    for (const key of this.keysOf(holder, replicaNode, refills ? undefined : doubt.places, refills)) {
+      const held = refills ? undefined : replicaNode?.items.get(key);
       const stored = holder.storedAt(key) as Edge | undefined;
       const edge = holder.contents ? stored : this.deliverable(holder, key as number, stored, held, doubt);
       const value = edge && this.valueAt(edge);
@@ -58,20 +58,20 @@ export class Selection {
   }
 
   /** For an array: its items for this client, in order. Those that it has are the same objects. */
-  list(holder: Node, holding: Holding | undefined, doubt: Doubt): (HeldItem | Difference)[] {
-    const held = new Map(holding?.list.map((item) => [item.edge, item]));
+  list(holder: Node, replicaNode: ReplicaNode | undefined, doubt: Doubt): (ReplicaItem | Difference)[] {
+    const held = new Map(replicaNode?.list.map((item) => [item.edge, item]));
     const isFiltered = !!holder.contents?.members;
     const edges = isFiltered
       ? [...new Set([...held.keys(), ...this.memberEdges(holder, doubt.places)])].sort((a, b) =>
           ascending(a.key, b.key),
         )
       : (holder.values as (Edge | undefined)[]);
-    const items = edges.flatMap((edge): HeldItem | Difference | [] => {
+    const items = edges.flatMap((edge): ReplicaItem | Difference | [] => {
       const value = edge && !edge.isCut ? this.valueAt(edge) : undefined;
       const item = held.get(edge as Edge);
       return value === undefined ? [] : item?.value === value ? item : { held: undefined, edge, value };
     });
-    return holding && this.replica.frozen.size > 0 ? this.withRemembered(holder, holding.list, items) : items;
+    return replicaNode && this.replica.frozen.size > 0 ? this.withRemembered(holder, replicaNode.list, items) : items;
   }
 
   /** Undefined if the client may not have it. */
@@ -93,7 +93,7 @@ export class Selection {
   }
 
   /** A remembered entity keeps its places when it is deleted, or the client would learn of that. */
-  staysRemembered(holder: Node, item: HeldItem): boolean {
+  staysRemembered(holder: Node, item: ReplicaItem): boolean {
     const { edge } = item;
     if (!this.replica.remembers(childOf(item)?.branch)) return false;
     if (holder.contents?.members) return true;
@@ -102,14 +102,14 @@ export class Selection {
   }
 
   /** Puts each such entity back behind the item that it followed. */
-  private withRemembered<T extends Difference | HeldItem>(
+  private withRemembered<T extends Difference | ReplicaItem>(
     holder: Node,
-    before: readonly HeldItem[],
+    before: readonly ReplicaItem[],
     items: T[],
-  ): (T | HeldItem)[] {
+  ): (T | ReplicaItem)[] {
     const present = new Set<unknown>(items.flatMap((item) => [item, item.value]));
-    const followers = new Map<unknown, HeldItem[]>();
-    let last: HeldItem | undefined;
+    const followers = new Map<unknown, ReplicaItem[]>();
+    let last: ReplicaItem | undefined;
     for (const item of before) {
       if (present.has(item)) last = item;
       else if (!present.has(item.value) && this.staysRemembered(holder, item) && !followers.get(last)?.push(item))
@@ -118,7 +118,12 @@ export class Selection {
     return [...(followers.get(undefined) ?? []), ...items.flatMap((item) => [item, ...(followers.get(item) ?? [])])];
   }
 
-  private keysOf(holder: Node, holding: Holding | undefined, places: Doubt["places"], refills: boolean): Iterable<Key> {
+  private keysOf(
+    holder: Node,
+    replicaNode: ReplicaNode | undefined,
+    places: Doubt["places"],
+    refills: boolean,
+  ): Iterable<Key> {
     const { contents } = holder;
     // Most instances have one personal field, which must then be the one in doubt.
     if (!contents && (!places || (places.size > 0 && holder.personalFields?.length === 1)))
@@ -127,7 +132,7 @@ export class Selection {
     if (!contents) return [...new Set(Array.from(places ?? [], keyOf))].sort(ascending);
     if (places) return new Set([...places].map(keyOf));
     const current = contents.members ? this.memberEdges(holder, undefined).map(keyOf) : contents.items?.keys();
-    return new Set([...((!refills && holding?.items.keys()) || []), ...(current as Iterable<Key>)]);
+    return new Set([...((!refills && replicaNode?.items.keys()) || []), ...(current as Iterable<Key>)]);
   }
 
   /** A filtered collection may be huge, so its places are found from the entities that the client knows. */
@@ -149,7 +154,7 @@ export class Selection {
     holder: Node,
     index: number,
     edge: Edge | undefined,
-    held: HeldItem | undefined,
+    held: ReplicaItem | undefined,
     { isNew, since }: Doubt,
   ): Edge | undefined {
     const { delivery, tag } = holder.shape.typeAt(index).info;
@@ -175,7 +180,7 @@ export function canHide({ contents }: Node): boolean {
 /** Removals first, and then the rest in the order of the collection. */
 function inCanonicalOrder(a: Difference, b: Difference): number {
   const rankOf = ({ held, edge, value }: Difference): number =>
-    value === undefined ? (held as HeldItem).slot - 2 ** 32 : (edge as Edge).slot;
+    value === undefined ? (held as ReplicaItem).slot - 2 ** 32 : (edge as Edge).slot;
   return rankOf(a) - rankOf(b);
 }
 
@@ -189,8 +194,8 @@ function ascending(a: Key, b: Key): number {
  */
 export function listEdit(
   holder: Node,
-  before: readonly HeldItem[],
-  after: readonly HeldItem[],
+  before: readonly ReplicaItem[],
+  after: readonly ReplicaItem[],
   image: Image | undefined,
 ): Edit {
   const former = !canHide(holder) && image?.ops ? storedIn(holder, image) : undefined;
@@ -205,8 +210,8 @@ export function listEdit(
 
 /** What the host would log for removals, then insertions and pushes. Undefined if that cannot express the change. */
 function orderedChanges(
-  before: readonly HeldItem[],
-  after: readonly HeldItem[],
+  before: readonly ReplicaItem[],
+  after: readonly ReplicaItem[],
   sources: Int32Array,
 ): Change[] | undefined {
   const survivors = sources.filter((source) => source >= 0);
@@ -228,7 +233,7 @@ function orderedChanges(
   return changes;
 }
 
-function changeOf(op: Op, at: number, next: HeldItem | undefined): Change {
+function changeOf(op: Op, at: number, next: ReplicaItem | undefined): Change {
   return { op, at, next, previous: undefined };
 }
 

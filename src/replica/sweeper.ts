@@ -1,8 +1,8 @@
 import type { Edit } from "../capture/edits.js";
-import { type Branch, branchOf, childOf, type HeldItem, type Node } from "../capture/nodes.js";
+import { type Branch, branchOf, childOf, type Node, type ReplicaItem } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import { Op } from "../protocol/constants.js";
-import type { ClientReplica, Holding } from "./client-replica.js";
+import type { ClientReplica, ReplicaNode } from "./client-replica.js";
 import { isArray } from "./selection.js";
 
 /** The frame that is being decided. */
@@ -12,7 +12,7 @@ interface Decisions {
   readonly dropped: Map<Branch, number>;
   holds(branch: Branch): boolean;
   isDelayed(branch: Branch): boolean;
-  release(item: HeldItem): void;
+  release(item: ReplicaItem): void;
 }
 
 /** Drops from a replica what nothing holds any more. It waits for the end of a frame, so that moves keep identity. */
@@ -31,9 +31,9 @@ export class Sweeper {
 
   sweep(replica: ClientReplica): void {
     const { frame } = this;
-    this.isNeeded &&= replica.holdings.size > 0;
+    this.isNeeded &&= replica.replicaNodes.size > 0;
     if (!this.isNeeded && this.suspects.length === 0) return;
-    const gone: [Node, Holding][] = [];
+    const gone: [Node, ReplicaNode][] = [];
     const cyclic = new Set<Branch>();
     do {
       const suspects = this.suspects.splice(0).filter((branch) => replica.branches.has(branch));
@@ -47,22 +47,22 @@ export class Sweeper {
         replica.unsubscribe(branch);
         this.isNeeded ||= !!branch.personalNodes;
       }
-      for (const [holder, holding] of this.isNeeded ? replica.holdings : []) {
+      for (const [holder, replicaNode] of this.isNeeded ? replica.replicaNodes : []) {
         if ((holder.isAlive && frame.holds(branchOf(holder))) || replica.isFrozenHolder(holder)) continue;
-        replica.holdings.delete(holder);
-        gone.push([holder, holding]);
-        for (const item of holding.all()) frame.release(item);
+        replica.replicaNodes.delete(holder);
+        gone.push([holder, replicaNode]);
+        for (const item of replicaNode.all()) frame.release(item);
       }
       this.isNeeded = false;
     } while (this.suspects.length > 0);
-    for (const [holder, holding] of gone) this.cut(holder, holding, cyclic);
+    for (const [holder, replicaNode] of gone) this.cut(holder, replicaNode, cyclic);
   }
 
   /** The stock decoder counts references, so it never frees a cycle that nobody has cut open. */
-  private cut(holder: Node, holding: Holding, cyclic: ReadonlySet<Branch>): void {
+  private cut(holder: Node, replicaNode: ReplicaNode, cyclic: ReadonlySet<Branch>): void {
     const { frame } = this;
-    const items = asOnClient(holder, holding);
-    if (holding.edit) frame.edits.splice(frame.edits.indexOf(holding.edit), 1);
+    const items = asOnClient(holder, replicaNode);
+    if (replicaNode.edit) frame.edits.splice(frame.edits.indexOf(replicaNode.edit), 1);
     const parent = holder.edge?.holder;
     // A delayed client keeps a dead node for a while, and a collection must be empty before it is replaced.
     const isReplaced = !!holder.contents && !!parent?.isAlive && frame.holds(branchOf(parent));
@@ -76,14 +76,14 @@ export class Sweeper {
   }
 
   private unreachable(replica: ClientReplica): Branch[] {
-    const { holdings, branches } = replica;
+    const { replicaNodes, branches } = replica;
     const targets = new Map<Branch, Branch[]>();
     const reached = new Set([this.world.global]);
-    for (const [holder, holding] of holdings) {
+    for (const [holder, replicaNode] of replicaNodes) {
       const branch = branchOf(holder);
       if ((!holder.isAlive || !this.frame.holds(branch)) && !replica.isFrozenHolder(holder)) continue;
       if (branch.entity) reached.add(branch);
-      const held = holding.all().flatMap((item) => childOf(item)?.branch ?? []);
+      const held = replicaNode.all().flatMap((item) => childOf(item)?.branch ?? []);
       targets.set(branch, [...(targets.get(branch) ?? []), ...held]);
     }
     for (const branch of reached) for (const target of targets.get(branch) ?? []) reached.add(target);
@@ -92,13 +92,13 @@ export class Sweeper {
 }
 
 /** What the client has there before the current frame, whose edit it will not get. */
-function asOnClient(holder: Node, holding: Holding): readonly HeldItem[] {
-  if (!holding.edit) return holding.all();
-  if (isArray(holder)) return holding.formerList;
-  const items = new Set(holding.items.values());
-  for (const { next, previous } of holding.edit.changes) {
-    items.delete(next as HeldItem);
-    if (previous) items.add(previous as HeldItem);
+function asOnClient(holder: Node, replicaNode: ReplicaNode): readonly ReplicaItem[] {
+  if (!replicaNode.edit) return replicaNode.all();
+  if (isArray(holder)) return replicaNode.formerList;
+  const items = new Set(replicaNode.items.values());
+  for (const { next, previous } of replicaNode.edit.changes) {
+    items.delete(next as ReplicaItem);
+    if (previous) items.add(previous as ReplicaItem);
   }
   return [...items];
 }

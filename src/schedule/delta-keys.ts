@@ -1,6 +1,6 @@
 /**
  * A delta's key says which versions of an entity a client has: the gap back to its newest, and how many earlier
- * steps of the same length it has too. A pair's trail is the key that the same gap as last time would have.
+ * steps of the same length it has too. A pair's nextKey is the key that the same gap as last time would have.
  */
 export enum DeltaKey {
   /** For an entity that has only records. */
@@ -19,12 +19,12 @@ export function maxGapOf(depth: number): number {
   return depth - 2;
 }
 
-export function keyFor(gap: number, trail: number, maxGap: number): number {
+export function keyFor(gap: number, nextKey: number, maxGap: number): number {
   if (gap > maxGap || gap <= 0) return DeltaKey.Absolute;
-  return (trail & DeltaKey.GapMask) === gap ? trail : gap;
+  return (nextKey & DeltaKey.GapMask) === gap ? nextKey : gap;
 }
 
-export function trailAfter(key: number, maxGap: number): number {
+export function nextKeyAfter(key: number, maxGap: number): number {
   const gap = key & DeltaKey.GapMask;
   const steps = Math.min(DeltaKey.MaxSteps, (key >> DeltaKey.StepsShift) + 1);
   return key === DeltaKey.Absolute || (steps + 1) * gap > maxGap ? 0 : gap | (steps << DeltaKey.StepsShift);

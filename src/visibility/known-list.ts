@@ -14,7 +14,7 @@ export enum Pair {
 /** The bits of `Pair.State`. */
 export enum State {
   /** Which earlier versions the client has: see `DeltaKey`. */
-  TrailMask = 0x7f,
+  NextKeyMask = 0x7f,
   /** The replica keeps a journal of changes that the client has yet to get. */
   Lags = 0x80,
   /** It entered between two patches, with a version that was not sealed yet. */
@@ -71,7 +71,7 @@ export class KnownList {
   /** For a client whose values came another way, so that it predicts nothing from them. */
   setVersion(index: number, version: number): void {
     this.pairs[index * Pair.Stride + Pair.Version] = version;
-    this.pairs[index * Pair.Stride + Pair.State] &= ~State.TrailMask;
+    this.pairs[index * Pair.Stride + Pair.State] &= ~State.NextKeyMask;
   }
 
   /** Makes room for this many more. */

@@ -1,0 +1,147 @@
+import { World } from "../capture/world.js";
+import { CompactFormat } from "../frame/compact-format.js";
+import { Datagrams } from "../frame/datagrams.js";
+import { Deltas } from "../frame/deltas.js";
+import type { Format } from "../frame/format.js";
+import { FrameBuilder } from "../frame/frame-builder.js";
+import { OutOfView } from "../frame/out-of-view.js";
+import type { FrameParts } from "../frame/parts.js";
+import { Pieces } from "../frame/pieces.js";
+import { Planner } from "../frame/planner.js";
+import { Records } from "../frame/records.js";
+import { StockFormat } from "../frame/stock-format.js";
+import { StockIds } from "../frame/stock-ids.js";
+import type { Instance } from "../host/instances.js";
+import { COUNTS_SET_ITEMS } from "../host/logs.js";
+import type { Reporter } from "../host/report.js";
+import { checkPaths } from "../options/paths.js";
+import type { Settings } from "../options/settings.js";
+import type { Table } from "../protocol/table.js";
+import { Audience } from "../query/audience.js";
+import { Neighbours } from "../query/neighbours.js";
+import { Replicator } from "../replica/replicator.js";
+import { Plan } from "../schedule/plan.js";
+import { Priorities } from "../schedule/priorities.js";
+import { Distances } from "../visibility/distances.js";
+import { GroupSurveyor } from "../visibility/group-sight.js";
+import { Requirements } from "../visibility/requirements.js";
+import { Retainer } from "../visibility/retainer.js";
+import { Rules } from "../visibility/rules.js";
+import { Scanner } from "../visibility/scanner.js";
+import { Sighting } from "../visibility/sighting.js";
+import { SpatialIndex } from "../visibility/spatial-index.js";
+import { historyDepthFor } from "./history.js";
+
+/** Everything that belongs to one state and is shared by its clients. A replaced state gets a new pipeline. */
+export class Pipeline implements FrameParts {
+  readonly world: World;
+  readonly index: SpatialIndex;
+  readonly neighbours: Neighbours;
+  readonly audience: Audience;
+  readonly rules: Rules;
+  readonly sighting: Sighting;
+  readonly surveyor: GroupSurveyor;
+  readonly requirements: Requirements;
+  readonly distances: Distances;
+  readonly scanner: Scanner;
+  readonly plan = new Plan();
+  readonly priorities: Priorities;
+  readonly replicator: Replicator;
+  readonly pieces = new Pieces();
+  readonly format: Format;
+  readonly deltas: Deltas;
+  readonly records: Records;
+  readonly datagrams: Datagrams | undefined;
+  /** These two exist only in a room with `everywhere` or `remember`. */
+  readonly retainer: Retainer | undefined;
+  readonly outOfView: OutOfView | undefined;
+  readonly planner: Planner;
+  readonly builder: FrameBuilder;
+  readonly typeTable: Table;
+  readonly stateNumber: number;
+  /** The room has no patch timer. */
+  isPatchedByHand = false;
+  private readonly stockIds: StockIds | undefined;
+
+  constructor(
+    state: Instance,
+    readonly settings: Settings,
+    reporter: Reporter,
+    previous: Pipeline | undefined,
+  ) {
+    const { collections, packetBytes } = settings;
+    const isStockWire = settings.wire === "schema";
+    const historyDepth = historyDepthFor(settings);
+    const world = new World(
+      state,
+      { collections, historyDepth, isStockWire, checkPaths: (classes) => checkPaths(classes, settings) },
+      reporter,
+    );
+    this.world = world;
+    if (previous) world.succeed(previous.world);
+
+    this.stateNumber = previous ? previous.stateNumber + 1 : 0;
+    this.typeTable = describe(world, settings);
+    this.index = new SpatialIndex(world.table, world.placement, settings.radius, collections);
+    this.neighbours = new Neighbours(world, this.index);
+    this.audience = new Audience(world);
+    this.rules = new Rules(world, settings);
+    this.sighting = new Sighting(world.table);
+    this.surveyor = new GroupSurveyor(world, settings, this.index, this.rules);
+    this.requirements = new Requirements(world, this.rules, this.sighting);
+    this.distances = new Distances(world, settings, this.index, this.rules, this.sighting, this.surveyor);
+    this.scanner = new Scanner(world, settings, this.index, this.rules, this.sighting, this.surveyor);
+    this.priorities = new Priorities(world);
+    this.replicator = new Replicator(world, this.sighting);
+    this.stockIds = isStockWire ? new StockIds(world) : undefined;
+    this.format = this.stockIds
+      ? new StockFormat(world, this.pieces, this.stockIds)
+      : new CompactFormat(world, this.pieces, this.typeTable);
+    this.format.meter = previous?.format.meter;
+    this.deltas = new Deltas(world.table, this.pieces, this.format.deltaWriter);
+    this.records = new Records(world, this.format);
+    this.datagrams = packetBytes ? new Datagrams(this, packetBytes) : undefined;
+    const retains = collections.some(({ everywhere, remember }) => everywhere || remember);
+    this.retainer = retains ? new Retainer(world, settings, this.rules, this.sighting) : undefined;
+    this.outOfView = retains ? new OutOfView(this) : undefined;
+    this.planner = new Planner(this, this.outOfView);
+    this.builder = new FrameBuilder(this, this.planner, this.outOfView);
+  }
+
+  /** Call when the settings have changed, for the clients that join from now on. */
+  describeAgain(): void {
+    Object.assign(this.typeTable, describe(this.world, this.settings));
+  }
+
+  /** Reads the state, so that the first join does not have to. Call it once the previous pipeline has been retired. */
+  start(previous: Pipeline | undefined): void {
+    this.world.skipAhead();
+    this.index.update();
+    this.forgetEncoded();
+    if (previous?.stockIds) this.stockIds?.succeed(previous.stockIds);
+  }
+
+  /** Call after each capture: what was encoded from the last one is out of date. */
+  forgetEncoded(): void {
+    this.sighting.reserve();
+    this.pieces.clear();
+    this.deltas.clear();
+    this.records.begin();
+    this.builder.clear();
+    this.outOfView?.clear();
+    this.format.refresh(this.world.journals.changed);
+  }
+}
+
+function describe(world: World, { teleport, radius, tiers, collections, packetBytes }: Settings): Table {
+  const jump = teleport?.distance ?? radius;
+  return {
+    classes: world.classes.list,
+    layouts: world.layouts.list.map(({ info }) => info),
+    countsSetItems: COUNTS_SET_ITEMS,
+    jump: jump < Infinity ? jump : null,
+    patchMs: 0,
+    slowest: Math.max(1, ...collections.flatMap((own) => own.tiers ?? tiers).map(({ every }) => every)),
+    datagrams: packetBytes !== undefined,
+  };
+}

@@ -1,0 +1,112 @@
+import assert from "node:assert/strict";
+import { readArguments } from "../../bench/arguments.js";
+import { groupRuns, judge, selectRows } from "../../bench/check.js";
+import { Failure } from "../../bench/child.js";
+import { Connection } from "../../bench/connection.js";
+import { Recording } from "../../bench/recording.js";
+import { SCENARIOS } from "../../bench/scenarios.js";
+import { Simulation } from "../../bench/simulation.js";
+import { medianRatio } from "../../bench/statistics.js";
+import { SYSTEMS } from "../../bench/systems/index.js";
+import { TARGETS } from "../../bench/targets.js";
+import { labelOf } from "../../bench/turns.js";
+import { verify } from "../../bench/verify/index.js";
+
+const PATCHES = 14;
+
+/** Plays a scenario in miniature and checks one client. `spoil` changes the server's state behind the game's back. */
+function play(name, changes = {}, spoil = () => {}) {
+  const scenario = { ...SCENARIOS[name], entities: 60, movers: 30, clients: 2, side: 120, ...changes };
+  const { game, start } = SYSTEMS.interest.setUp(new Simulation(scenario));
+  const system = start();
+  const recording = new Recording();
+  const client = new Connection("sampled", 0, recording);
+  system.patch([]);
+  system.join(client, 0, true);
+  recording.endPatch();
+  for (let patch = 1; patch <= PATCHES; patch++) {
+    game.plan();
+    game.write();
+    if (patch === PATCHES) spoil(game.state, game.entities);
+    system.patch([client]);
+    recording.endPatch();
+  }
+  return verify(new Simulation(scenario), recording, system.decoding, 10, false);
+}
+
+describe("the benchmark's check against brute force", () => {
+  const passing = {
+    bullets: { bullets: { perPatch: 5, speed: 2, life: 4 } },
+    everything: { isTimed: false },
+    layers: { layers: 3 },
+    rts: { army: { units: 5, side: 60 } },
+    teams: { army: { units: 5, side: 60 } },
+    box: {},
+    mmo: {},
+    log: {},
+  };
+  for (const [name, changes] of Object.entries(passing)) {
+    it(`passes ${name}`, () => assert.ok(play(name, changes).seen > 1));
+  }
+
+  const everyone = { side: 30 };
+  const spoiled = [
+    ["small", /lacks entity 40/, (state) => state.entities.delete("e40")],
+    ["small", /wrong numbers for entity 3/, (_, entities) => Object.assign(entities[3], { x: entities[3].x + 0.1 })],
+    ["mmo", /stats\.stat2 is -1/, (_, entities) => Object.assign(entities[5].stats, { stat2: -1 })],
+    ["mmo", /inventory has 19 items/, (_, entities) => entities[0].inventory.pop()],
+    ["mmo", /target is not/, (_, entities) => Object.assign(entities[5], { target: entities[5] })],
+    ["roster", /roster has 199 items/, (state) => state.roster.delete("p7")],
+    ["log", /log\.3\.name is other/, (state) => Object.assign(state.log[3], { name: "other" })],
+  ];
+  for (const [name, error, spoil] of spoiled) {
+    it(`fails ${name} with ${error}`, () => assert.throws(() => play(name, everyone, spoil), error));
+  }
+});
+
+describe("the benchmark's targets", () => {
+  const rowsFor = (...args) => selectRows(readArguments(["--check", ...args]));
+
+  it("have names of their own, and runs that exist", () => {
+    assert.equal(new Set(TARGETS.map(([name]) => name)).size, TARGETS.length);
+    for (const { scenario, system } of groupRuns(TARGETS).flat()) assert.ok(SCENARIOS[scenario] && SYSTEMS[system]);
+  });
+
+  it("make each run once, beside those it is compared with", () => {
+    const groups = groupRuns(rowsFor("--row", "open-world,crowd,large")).map((runs) => runs.map(labelOf).sort());
+    assert.deepEqual(groups, [
+      ["crowd/interest", "crowd/stateview"],
+      ["large/interest", "open-world/interest", "open-world/stateview"],
+    ]);
+  });
+
+  it("are selected by their subject", () => {
+    const names = rowsFor("--scenario", "traces", "--system", "interest-tiers").map(([name]) => name);
+    assert.deepEqual(names, ["tiers", "tiers-bytes"]);
+    assert.throws(() => rowsFor("--scenario", "coder"), /no row/);
+  });
+
+  it("hold, fall short, or fall short with the reason why a process failed", () => {
+    const [row] = rowsFor("--row", "small");
+    const taking = (...times) => ({ turns: times.map((alone) => ({ alone })) });
+    const verdict = (ours) =>
+      judge(row, {
+        runs: new Map([
+          ["small/interest", ours],
+          ["small/stateview", taking(10, 20, 10)],
+        ]),
+      });
+    assert.equal(verdict(taking(2, 4, 9)).outcome, "holds");
+    assert.equal(verdict(taking(2, 8, 9)).outcome, "SHORT");
+    const { outcome, detail } = verdict(new Failure("out of memory"));
+    assert.deepEqual([outcome, detail], ["SHORT", "out of memory"]);
+  });
+
+  it("compare turn with turn", () => assert.equal(medianRatio([10, 40, 30], [1, 4, 30]), 10));
+
+  it("refuse bad arguments by name", () => {
+    assert.throws(() => readArguments(["--turns", "0"]), /--turns is "0"/);
+    assert.throws(() => readArguments(["--scenario", "small,"]), /--scenario "" is unknown/);
+    assert.throws(() => readArguments(["--line", "0.15"]), /--line "0.15" is unknown/);
+  });
+});

@@ -1,0 +1,84 @@
+import assert from "node:assert/strict";
+import { fork } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { LINE, sdk } from "../support/schemas.js";
+import { WIRES } from "./arena.js";
+import { keysOf, until, watchers } from "./checks.js";
+import { freePort, holdRetry, LOOPBACK, useDecoder, useLogs } from "./host.js";
+
+/** Resolves with a function that shuts the server down. */
+async function startServer(cwd, port, logs) {
+  const child = fork(new URL("./dev-server.ts", import.meta.url), [LOOPBACK, port], {
+    cwd,
+    execArgv: [
+      "--experimental-websocket",
+      "--no-warnings",
+      `--import=${import.meta.resolve("tsx")}`,
+      `--import=${new URL("../lines/line.mjs", import.meta.url)}`,
+    ],
+    stdio: ["ignore", "ignore", "pipe", "ipc"],
+  });
+  child.stderr.on("data", (text) => logs.push(`${text}`));
+  const exit = once(child, "exit");
+  // Colyseus' process metrics use this channel too.
+  const listening = new Promise((resolve) => child.on("message", (message) => message === "listening" && resolve()));
+  await Promise.race([listening, exit]);
+  assert.ok(child.connected, logs.join(""));
+  return () => {
+    if (child.connected) child.disconnect();
+    return exit;
+  };
+}
+
+// 0.16 cannot restore a schema 3 state, with any serializer.
+if (LINE !== "0.16") {
+  describe("a dev-mode restart", () => {
+    const logs = useLogs();
+    let directory = null;
+    let stop = null;
+
+    beforeEach(() => {
+      directory = mkdtempSync(join(tmpdir(), "colyseus-interest-"));
+    });
+
+    afterEach(async () => {
+      await stop?.();
+      rmSync(directory, { recursive: true, force: true });
+    });
+
+    it("brings clients on both wires back to the restored state, still filtered", async () => {
+      const port = await freePort();
+      stop = await startServer(directory, port, logs);
+      const reconnects = [];
+      for (const wire of WIRES) {
+        useDecoder(wire);
+        const room = await new sdk.Client(`ws://${LOOPBACK}:${port}`).joinOrCreate(wire);
+        for (const [key, x] of Object.entries({ far: 500, doomed: 20, near: 10 })) room.send("spawn", { key, x });
+        await until(() => room.state.monsters?.has("near"));
+        reconnects.push(holdRetry(room));
+      }
+      await stop();
+      stop = await startServer(directory, port, logs);
+
+      for (const reconnect of reconnects) {
+        const room = await reconnect();
+        room.reconnection.enabled = false;
+        await until(() => room.state.round === 2);
+        assert.deepEqual(keysOf(room.state.monsters), ["near"]);
+        assert.deepEqual(keysOf(room.state.players), [room.sessionId]);
+
+        const log = watchers["Callbacks.get"](room);
+        log.take();
+        room.send("edit", { key: "near", hp: 5 });
+        room.send("spawn", { key: "hidden", x: 300 });
+        room.send("edit", { key: "far", x: 30 });
+        await until(() => room.state.monsters.has("far"));
+        assert.deepEqual(log.take(), ["add far", "hp far undefined to 100", "hp near 100 to 5"]);
+      }
+      assert.deepEqual(logs, []);
+    });
+  });
+}

@@ -1,0 +1,386 @@
+/** One small case for each kind of fault that the property tests have found. */
+import assert from "node:assert/strict";
+import { interestOf } from "colyseus-interest/client";
+import { Pieces } from "../../src/frame/pieces.js";
+import { BitWriter } from "../../src/protocol/bits.js";
+import { build, FAR, joinAt, namesOf, onBothWires, put, quietly, stateWith, viewerOf, XY } from "../support/arena.js";
+import { hold, release } from "../support/packets.js";
+import { addFields, define, LINE, schema } from "../support/schemas.js";
+import { Skirmish, seen } from "../support/skirmish.js";
+
+const Item = define("Item", { name: "string" });
+const Unit = define("Unit", {
+  ...XY,
+  name: "string",
+  marks: { set: "string" },
+  bag: { type: { array: Item }, view: 1 },
+  gold: { type: "uint16", view: true },
+});
+addFields(Unit, { target: Unit });
+
+onBothWires("findings of the property tests", (open) => {
+  quietly("an entity that changes collections loses a target that is deleted in the same patch", () => {
+    const state = stateWith({ units: { map: Unit }, props: { map: Unit } });
+    const room = open(state, { collections: { units: {}, props: {} } });
+    const hunter = put(state.props, "hunter", Unit, { target: put(state.props, "prey", Unit) });
+    const me = joinAt(room, "me");
+    room.patch();
+    state.props.delete("hunter");
+    state.units.set("hunter", hunter);
+    state.props.delete("prey");
+    room.patch();
+    assert.equal(me.state.units.get("hunter").target, undefined);
+  });
+
+  quietly("a join does not hand a returning entity the target that is deleted later in that patch", () => {
+    const state = stateWith({ units: { map: Unit } });
+    const room = open(state);
+    const hunter = put(state.units, "hunter", Unit, { target: put(state.units, "prey", Unit, { x: FAR }) });
+    const first = joinAt(room, "first");
+    room.patch();
+    state.units.delete("hunter");
+    room.patch();
+    state.units.set("hunter", hunter);
+    const second = joinAt(room, "second");
+    state.units.delete("prey");
+    room.patch();
+    for (const client of [first, second]) assert.equal(client.state.units.get("hunter").target, undefined);
+  });
+
+  quietly("a grant stops at a reference to a deleted entity", () => {
+    const state = stateWith({ units: { map: Unit } });
+    const room = open(state);
+    const prey = put(state.units, "prey", Unit, { gold: 5 });
+    const hunter = put(state.units, "hunter", Unit, { target: prey });
+    const view = new schema.StateView();
+    joinAt(room, "me", 0, { onJoin: (client) => Object.assign(client, { view }) });
+    room.patch();
+    state.units.delete("prey");
+    view.add(hunter);
+    assert.deepEqual([view.has(hunter), view.has(prey)], [true, false]);
+  });
+
+  quietly("a part that a deleted entity got last is not taken for one of the next in its slot", () => {
+    const Stats = define("Stats", { mana: "uint8" });
+    const Hero = define("Hero", { ...XY, stats: Stats });
+    const state = stateWith({ units: { map: Hero } });
+    const room = open(state);
+    const me = joinAt(room, "me");
+    const first = put(state.units, "first", Hero);
+    room.patch();
+    first.stats = build(Stats, { mana: 7 });
+    state.units.delete("first");
+    room.patch();
+    const next = put(state.units, "next", Hero);
+    room.patch();
+    state.units.set("moved", next);
+    state.units.delete("next");
+    room.patch();
+    assert.deepEqual(me.state.units.toJSON(), { moved: { x: 0, y: 0 } });
+  });
+
+  quietly("a collection that a deleted entity got last is not kept attached", () => {
+    const state = stateWith({ units: { map: Unit } });
+    const room = open(state);
+    joinAt(room, "me");
+    const unit = put(state.units, "a", Unit);
+    room.patch();
+    unit.bag = new schema.ArraySchema(build(Item));
+    state.units.delete("a");
+    room.patch();
+    for (const child of [unit.bag, unit.bag[0]]) assert.equal(child[schema.$changes].root, undefined);
+  });
+
+  for (const method of ["unshift", "reverse", "sort"]) {
+    quietly(`after ${method}, a removal from a filtered array detaches that entity and no other`, () => {
+      const state = stateWith({ units: { array: Unit } });
+      const room = open(state);
+      const units = [0, 1, 2, 3, 4].map((x) => build(Unit, { x, y: 0 }));
+      state.units.push(...units.slice(1));
+      const me = joinAt(room, "me");
+      room.patch();
+      state.units.splice(2, 1);
+      state.units[method](method === "sort" ? (a, b) => b.x - a.x : units[0]);
+      state.units.splice(method === "unshift" ? 2 : 1, 1);
+      for (const unit of units) assert.equal(!!unit[schema.$changes].root, state.units.includes(unit));
+      room.patch();
+      assert.deepEqual(...[me.state, state].map(({ units }) => Array.from(units, ({ x }) => x)));
+    });
+  }
+
+  quietly("two splices that each replace an item both arrive", () => {
+    const state = stateWith({ units: { map: Unit }, chest: [Item] });
+    const room = open(state);
+    const [a, b, c, d, e, f] = [..."abcdef"].map((name) => build(Item, { name }));
+    state.chest.push(a, b, c, d);
+    const me = joinAt(room, "me");
+    room.patch();
+    state.chest.splice(0, 1, e);
+    state.chest.splice(2, 1, f);
+    room.patch();
+    assert.deepEqual(namesOf(me.state.chest), [..."ebfd"]);
+  });
+
+  quietly("a number is inserted before one that rounds to the same", () => {
+    const state = stateWith({ units: { map: Unit }, levels: ["uint8"] });
+    const room = open(state);
+    state.levels.push(1.25);
+    const me = joinAt(room, "me");
+    room.patch();
+    state.levels.unshift(1);
+    room.patch();
+    assert.deepEqual([...me.state.levels], [1, 1]);
+  });
+
+  quietly("an ungranted write does not show in what a client gets after a stall", () => {
+    const [quiet, noisy] = [false, true].map((isNoisy) => {
+      const state = stateWith({ units: { map: Unit }, levels: ["uint8"], plot: { type: "string", view: true } });
+      const room = open(state);
+      const me = joinAt(room, "me");
+      room.patch();
+      me.bufferedAmount = 1e6;
+      if (isNoisy) state.plot = "treason";
+      room.patch();
+      me.bufferedAmount = 0;
+      state.levels.push(1);
+      state.levels.unshift(2);
+      room.patch();
+      return me.frames;
+    });
+    assert.deepEqual(noisy, quiet);
+  });
+
+  quietly("an entity from the full state that leaves and returns brings its set", () => {
+    const state = stateWith({ units: { map: Unit } });
+    const room = open(state);
+    const unit = put(state.units, "a", Unit);
+    unit.marks.add("cursed");
+    const me = joinAt(room, "me");
+    for (const x of [FAR, 0]) {
+      unit.x = x;
+      room.patch();
+    }
+    assert.deepEqual(me.state.units.get("a").marks.toArray(), ["cursed"]);
+  });
+
+  quietly("following an entity that is deleted before any patch gives no warning", () => {
+    const state = stateWith({ units: { map: Unit } });
+    const room = open(state);
+    const me = joinAt(room, "me");
+    viewerOf(room, me).follow(put(state.units, "brief", Unit));
+    state.units.delete("brief");
+    room.patch();
+    assert.equal(me.state.units.size, 0);
+  });
+
+  quietly("a joiner's tier may delay an entity whose change it has in its full state", () => {
+    const state = stateWith({ units: { map: Unit } });
+    const room = open(state, { tiers: [{ within: 1, every: 1 }, { every: 8 }] });
+    const units = ["a", "b", "c"].map((key) => put(state.units, key, Unit, { x: 5 }));
+    joinAt(room, "first");
+    room.patch();
+    for (const unit of units) Object.assign(unit, { name: "Ann", gold: 1 });
+    const me = joinAt(room, "me");
+    me.client.view = new schema.StateView();
+    me.client.view.add(units[0]);
+    room.patch(9);
+    assert.deepEqual([me.state.units.get("a").gold, me.state.units.get("b").gold], [1, undefined]);
+  });
+
+  quietly("a child whose record waits arrives, although it becomes shared beside a private write", () => {
+    const Hero = define("Hero", { ...XY, weapon: Item, gold: { type: "uint16", view: true } });
+    const state = stateWith({ units: { map: Hero } });
+    const room = open(state, { tiers: [{ within: 1, every: 1 }, { every: 8 }] });
+    const heroes = [..."abcd"].map((key) => put(state.units, key, Hero, { x: 5 }));
+    const me = joinAt(room, "me");
+    room.patch();
+    for (const hero of heroes) hero.weapon = build(Item, { name: "axe" });
+    room.patch();
+    for (const [key, hero] of [...state.units]) {
+      put(state.units, `${key}'s twin`, Hero, { x: FAR, weapon: hero.weapon });
+      hero.gold = 1;
+    }
+    room.patch(9);
+    for (const hero of me.state.units.values()) assert.equal(hero.weapon?.name, "axe");
+  });
+
+  quietly("a shared instance is in all its private places or in none, a patch after it inherits a grant", () => {
+    const state = stateWith({ units: { map: Unit }, prize: { type: Item, view: true } });
+    const room = open(state);
+    const unit = put(state.units, "a", Unit);
+    const view = new schema.StateView();
+    const me = joinAt(room, "me", 0, { onJoin: (client) => Object.assign(client, { view }) });
+    for (const holder of [state, unit]) view.add(holder, 1);
+    room.patch();
+    const item = build(Item, { name: "crown" });
+    unit.bag = new schema.ArraySchema(item);
+    room.patch();
+    state.prize = item;
+    room.patch(2);
+    assert.equal(me.state.units.get("a").bag.length, view.has(item) ? 1 : 0);
+  });
+});
+
+onBothWires("hidden activity and the order of a frame", (open, wire) => {
+  if (wire === "schema") return;
+
+  /** What a client gets for `change`, with and without `hidden` before it. */
+  function assertSameBytes(kind, hidden, change) {
+    const [quiet, noisy] = [false, true].map((isNoisy) => {
+      const state = stateWith({ units: { [kind]: Unit }, news: "string" });
+      const room = open(state);
+      const add = (x) => {
+        const unit = build(Unit, { x, y: 0 });
+        state.units[kind === "set" ? "add" : "push"](unit);
+        return unit;
+      };
+      const units = [0, 1, 2, FAR, FAR].map(add);
+      const me = joinAt(room, "me");
+      room.patch();
+      if (isNoisy) hidden({ state, units, add });
+      change({ state, units, add });
+      room.patch();
+      return me.frames.map((frame) => Buffer.from(frame).toString("hex"));
+    });
+    assert.deepEqual(noisy, quiet);
+  }
+
+  quietly("a write to an ungranted field does not move its entity's record", () => {
+    assertSameBytes(
+      "set",
+      ({ units }) => Object.assign(units[1], { gold: 5 }),
+      ({ units }) => {
+        for (const unit of units) unit.name = "Ann";
+      },
+    );
+  });
+
+  quietly("a write to an ungranted field does not change how a stalled client catches up", () => {
+    const [quiet, noisy] = [false, true].map((isNoisy) => {
+      const state = stateWith({ units: { map: Unit } });
+      const room = open(state);
+      const unit = put(state.units, "a", Unit);
+      const me = joinAt(room, "me");
+      room.patch();
+      me.bufferedAmount = 1e6;
+      if (isNoisy) unit.gold = 5;
+      room.patch();
+      me.bufferedAmount = 0;
+      Object.assign(unit, { x: 1, name: "Ann" });
+      room.patch();
+      return me.frames.map((frame) => Buffer.from(frame).toString("hex"));
+    });
+    assert.deepEqual(noisy, quiet);
+  });
+
+  quietly("ungranted writes on both sides of a join do not make an entity count as updated", () => {
+    const [quiet, noisy] = [false, true].map((isNoisy) => {
+      const state = stateWith({ units: { map: Unit }, news: "string" });
+      const room = open(state);
+      const [idle, ...movers] = [..."abcde"].map((key) => put(state.units, key, Unit));
+      const me = joinAt(room, "me");
+      room.patch(2);
+      if (isNoisy) idle.gold = 1;
+      joinAt(room, "other");
+      if (isNoisy) idle.gold = 2;
+      for (const unit of movers) unit.x++;
+      state.news = "dawn";
+      room.patch();
+      return me.frames.map((frame) => Buffer.from(frame).toString("hex"));
+    });
+    assert.deepEqual(noisy, quiet);
+  });
+
+  quietly("a hidden referrer that lets go of a deleted entity does not move its deletion", () => {
+    const [quiet, noisy] = [false, true].map((isNoisy) => {
+      const state = stateWith({ units: { map: Unit }, news: "string" });
+      const room = open(state);
+      const prey = put(state.units, "prey", Unit);
+      const hunter = put(state.units, "hunter", Unit, { x: FAR, target: isNoisy ? prey : undefined });
+      const me = joinAt(room, "me");
+      room.patch();
+      state.units.delete("prey");
+      state.news = "dawn";
+      hunter.target = undefined;
+      room.patch();
+      return me.frames.map((frame) => Buffer.from(frame).toString("hex"));
+    });
+    assert.deepEqual(noisy, quiet);
+  });
+
+  quietly("the number of hidden referrers does not change what a budget lets through", () => {
+    const [few, many] = [0, 300].map((hidden) => {
+      const state = stateWith({ units: { array: Unit } });
+      const room = open(state, { bytesPerTick: 100 });
+      for (let x = 0; x < 10; x++) state.units.push(build(Unit, { x, y: 0 }));
+      for (let i = 0; i < 10 * hidden; i++)
+        state.units.push(build(Unit, { x: FAR, y: 0, target: state.units[i % 10] }));
+      const me = joinAt(room, "me");
+      room.patch();
+      return me.state.units.length;
+    });
+    assert.ok(few < 10);
+    assert.equal(many, few);
+  });
+
+  quietly("the number of hidden items in a filtered array does not change what a budget lets through", () => {
+    const [few, many] = [0, 5000].map((hidden) => {
+      const state = stateWith({ units: { array: Unit } });
+      const room = open(state, { bytesPerTick: 200 });
+      for (let i = 0; i < hidden + 40; i++) state.units.push(build(Unit, { x: i < 40 ? i / 5 : FAR, y: 0 }));
+      const me = joinAt(room, "me");
+      room.patch(2);
+      return me.state.units.length;
+    });
+    assert.ok(few > 0 && few < 40);
+    assert.equal(many, few);
+  });
+
+  quietly("a hidden removal from a filtered array does not change what a sort sends", () => {
+    assertSameBytes(
+      "array",
+      ({ state }) => state.units.splice(3, 1),
+      ({ state }) => state.units.sort((a, b) => b.x - a.x),
+    );
+  });
+
+  for (const kind of ["set", "array"]) {
+    quietly(`a hidden addition to a filtered ${kind} does not move the visible ones`, () => {
+      assertSameBytes(
+        kind,
+        ({ add }) => add(FAR),
+        ({ state, units, add }) => {
+          state.news = "dawn";
+          units[0].target = units[4];
+          for (const unit of [units[4], units[3]]) unit.x = 3;
+          add(5);
+        },
+      );
+    });
+  }
+});
+
+it("what follows a piece in its arena stays out of the frames that copy it", () => {
+  const pieces = new Pieces();
+  const start = pieces.begin();
+  for (let i = 0; i < 5; i++) pieces.out.write(i, 8);
+  const piece = pieces.end(start);
+  pieces.out.write(0xffffff, 24);
+  const frame = new BitWriter();
+  pieces.copyAll(Int32Array.of(piece, piece), 2, frame);
+  assert.deepEqual([...frame.bytes()], [0, 1, 2, 3, 4, 0, 1, 2, 3, 4]);
+});
+
+if (LINE === "0.18") {
+  it("an entity that stops being exact as datagrams begin gets whole values", () => {
+    const room = new Skirmish({ timed: true, datagrams: {} });
+    const me = room.player("me");
+    const greeting = hold(me, "toServer");
+    interestOf(me.room);
+    room.play(3, () => me.unit.hp++);
+    release(me, greeting);
+    me.viewer.follow({ x: 0, y: 0 });
+    room.play(2, () => (me.unit.x += 1));
+    assert.deepEqual([seen(me, "me").hp, seen(me, "me").x], [3, 2]);
+  });
+}
