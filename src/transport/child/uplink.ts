@@ -4,9 +4,9 @@ import { BatchWriter } from "../batches.js";
 import type { Kind } from "../protocol.js";
 
 /** Waking the room costs it as much as dozens of inputs do, so a busy gateway writes only this often. */
-const INTERVAL_MS = 4;
+const INTERVAL_MS = 8;
 /** A quiet gateway saves up this many writes, and so adds no delay. */
-const BURST = 8;
+const BURST = 4;
 
 /** The way from a gateway to the room's process. */
 export class Uplink {
