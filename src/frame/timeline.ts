@@ -85,7 +85,9 @@ export class Timeline {
   sort(): void {
     const { keys, length } = this;
     if (length > MAX_INSERTED) {
-      keys.subarray(0, length).sort();
+      let ordered = 1;
+      while (ordered < length && keys[ordered - 1] < keys[ordered]) ordered++;
+      if (ordered < length) keys.subarray(0, length).sort();
       return;
     }
     for (let i = 1; i < length; i = (i + 1) | 0) {

@@ -102,7 +102,7 @@ export class FringeKeeper {
       fringe.pause--;
       return;
     }
-    const margin = viewpoint.radius * MIN_MARGIN * (1 + (phase % 8) / 8);
+    const margin = viewpoint.radius * index.stretch * MIN_MARGIN * (1 + (phase % 8) / 8);
     if (!(margin > 0 && margin < Infinity)) return;
     this.noteLook(fringe, viewpoint);
     gauges[Gauge.Used] = 0;

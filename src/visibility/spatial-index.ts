@@ -67,6 +67,8 @@ export class SpatialIndex {
   /** A room that starts with an endless radius is divided by its layers alone, of which many may be empty of viewers. */
   private readonly isEndless: boolean;
   private readonly hasOwnRadii: boolean;
+  /** 0 unless every collection has a finite radius of its own. */
+  private readonly leastOwnRadius: number;
   private readonly query = new Float64Array(Query.Length);
   readonly disturbances = new Disturbances();
   updates = 0;
@@ -88,7 +90,13 @@ export class SpatialIndex {
   ) {
     this.isEndless = radius === Infinity;
     this.hasOwnRadii = collections.some((collection) => collection.radius !== undefined);
+    this.leastOwnRadius = Math.min(...collections.map(({ radius: own = 0 }) => (own < Infinity ? own : 0)));
     this.cellSize = Number.isFinite(radius) ? radius : DEFAULT_CELL_SIZE;
+  }
+
+  /** How many times further than the room's radius every collection is seen. A short step is longer by as much. */
+  get stretch(): number {
+    return Math.max(1, this.leastOwnRadius / this.cellSize);
   }
 
   gridsOf(layer: unknown): readonly Grid[] {
@@ -125,7 +133,7 @@ export class SpatialIndex {
     while (this.grids.length < entities.length) this.grids.push(undefined);
     this.updates++;
     this.steps[0] = 0;
-    this.steps[1] = (this.cellSize * SHORT_STEP) ** 2;
+    this.steps[1] = (this.cellSize * this.stretch * SHORT_STEP) ** 2;
     for (let i = 0; i < placed.length; i++) {
       const slot = placed.items[i];
       const former = this.grids[slot];

@@ -18,13 +18,17 @@ function reaches(eye, unit, factor, hasBox) {
   return Math.hypot(...beyond.map((gap) => Math.max(0, gap))) <= unit.size;
 }
 
-function play(seed, { eyes = 1, hasBox = false, hasTraits = false, expands = false, hasTowers = false }) {
+function play(
+  seed,
+  { eyes = 1, hasBox = false, hasTraits = false, expands = false, hasTowers = false, roomRadius = RADIUS },
+) {
   const random = seeded(seed);
   const options = hasTraits ? { layer: "floor", size: (unit) => unit.size } : {};
   const isTower = (key) => hasTowers && key % 10 === 9;
   const homeOf = (key) => (isTower(key) ? "props" : "units");
   const room = new Skirmish({
-    units: options,
+    radius: roomRadius,
+    units: { ...options, radius: roomRadius === RADIUS ? undefined : RADIUS },
     props: { ...options, radius: hasTowers ? 2 * RADIUS : undefined },
     teleport: expands && { ticks: EXPANSION_PATCHES },
   });
@@ -84,6 +88,7 @@ describe("slow movement, for which only the edge of a view is looked at", () => 
     "layers, sizes and an own radius": { hasTraits: true, hasTowers: true },
     "a box and those three": { hasBox: true, hasTraits: true, hasTowers: true },
     "expansions and those three": { expands: true, hasTraits: true, hasTowers: true },
+    "an own radius for every collection": { hasTowers: true, roomRadius: RADIUS / 5 },
     "an army": { eyes: 6 },
     "an army, layers and sizes": { eyes: 6, hasTraits: true },
   })) {
