@@ -5,7 +5,7 @@ import type { Scalar } from "../protocol/scalar.js";
 import { Kind, type ValueType } from "../protocol/shapes.js";
 import type { Primitive } from "../protocol/stock.js";
 
-export const MAX_STRING_BYTES = 1 << 24;
+const MAX_STRING_BYTES = 1 << 24;
 
 /** Turns the host's primitive values into the form in which they are compared and sent. */
 export class Primitives {

@@ -16,7 +16,7 @@ import { Sender } from "./sender.js";
 import type { ViewerRegistry } from "./viewer-registry.js";
 
 /** A client whose socket holds more than this gets nothing until it has drained. */
-export const MAX_BUFFERED_BYTES = 32 << 10;
+const MAX_BUFFERED_BYTES = 32 << 10;
 /** Reading the clock costs as much as a tenth of a scan, so only some clients are timed. */
 const TIMED_CLIENTS_MASK = 15;
 const PREFETCHED_CLIENTS = 16;

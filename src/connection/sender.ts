@@ -5,8 +5,8 @@ import type { ClientConnection } from "./client-connection.js";
 import type { Connections } from "./connections.js";
 import type { Pipeline } from "./pipeline.js";
 
-export const MAX_WAITING_EVENT_BYTES = 1 << 20;
-export const MAX_FRAME_BYTES = 64 << 20;
+const MAX_WAITING_EVENT_BYTES = 1 << 20;
+const MAX_FRAME_BYTES = 64 << 20;
 /** A builder that has grown past this starts small again after a patch that used little of it. */
 const MAX_IDLE_WORDS = 1 << 19;
 

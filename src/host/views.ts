@@ -28,7 +28,7 @@ export function inheritViews(root: HostObject, formerRoot: HostObject): void {
   for (const [id, reference] of formerRoot.activeViews) if (reference.deref()) root.activeViews.set(id, reference);
 }
 
-export function viewSees(view: View | undefined, tree: Tree): boolean {
+function viewSees(view: View | undefined, tree: Tree): boolean {
   if (!view) return false;
   if (view.has(tree.ref)) return true;
   if (!tree.isVisibilitySharedWithParent || tree.flags & STALE_FLAGS) return false;

@@ -1,20 +1,16 @@
 import { Place } from "../capture/entity-table.js";
 import type { Placement } from "../capture/placement.js";
 import type { CollectionSettings } from "../layout/routes.js";
-import { lowestBit } from "../protocol/bits.js";
 import { grown } from "../tables/arrays.js";
 import { prefetchAll } from "../tables/prefetch.js";
-import { Bucket, CellStore, Filed, Grid } from "./cells.js";
-import { Disturbance, Disturbances } from "./disturbances.js";
-import type { Viewpoint } from "./focus.js";
-import type { Area } from "./reach.js";
+import { CellSearch } from "./cell-search.js";
+import { Bucket, Filed, Grid } from "./cells.js";
 
 /** For a room whose radius is endless. */
 const DEFAULT_CELL_SIZE = 100;
 const LEVEL_FACTOR = 4;
 const MAX_LEVEL = 12;
-const MASK_BITS = 32;
-/** `sift` reads four records at a time. */
+/** A search reads four records at a time. */
 const MIN_ORDER = 2;
 /** Past this many disturbances in a patch, and one for every so many entities, scanning is the quicker way. */
 const MIN_DISTURBANCES = 64;
@@ -27,21 +23,6 @@ const IDLE_UPDATES = 16;
 const ENTITIES_PER_MOVE = 24;
 const NO_GRIDS: readonly Grid[] = [];
 
-/** The current search. */
-enum Query {
-  X,
-  Y,
-  Z,
-  /** Squared: it finds what is further than `Inner` and no further than `Outer`. */
-  Inner,
-  Outer,
-  /** How far it reaches along each axis. */
-  ReachX,
-  ReachY,
-  ReachZ,
-  Length,
-}
-
 /** What the index reads of the entity table. */
 interface Places {
   readonly places: Float64Array;
@@ -52,13 +33,8 @@ interface Places {
 }
 
 /** Files each entity with its position, so that a search reads contiguous memory and no object. */
-export class SpatialIndex {
-  readonly store = new CellStore();
+export class SpatialIndex extends CellSearch {
   cellSize: number;
-  /** What `search` found, as offsets in `store.coordinates`. */
-  found: Int32Array = new Int32Array(256);
-  /** The buckets that it read, as offsets in `Grid.buckets`. */
-  touched: Int32Array = new Int32Array(64);
   /** The grids of the entities that are on every layer. */
   unlayered: readonly Grid[] = NO_GRIDS;
   private readonly layers = new Map<unknown, readonly Grid[]>();
@@ -69,8 +45,6 @@ export class SpatialIndex {
   private readonly hasOwnRadii: boolean;
   /** 0 unless every collection has a finite radius of its own. */
   private readonly leastOwnRadius: number;
-  private readonly query = new Float64Array(Query.Length);
-  readonly disturbances = new Disturbances();
   updates = 0;
   /** For a client that last looked before this update, `travel` and the disturbances do not tell what has changed. */
   continuousSince = 0;
@@ -88,6 +62,7 @@ export class SpatialIndex {
     radius: number,
     collections: readonly CollectionSettings[],
   ) {
+    super();
     this.isEndless = radius === Infinity;
     this.hasOwnRadii = collections.some((collection) => collection.radius !== undefined);
     this.leastOwnRadius = Math.min(...collections.map(({ radius: own = 0 }) => (own < Infinity ? own : 0)));
@@ -182,202 +157,6 @@ export class SpatialIndex {
   /** Undefined for an entity without a place. */
   gridOf(slot: number): Grid | undefined {
     return this.grids[slot];
-  }
-
-  /** Lists in `found` the disturbances within the area, as offsets in their records. Returns their number. */
-  searchDisturbances(grid: Grid, x: number, y: number, z: number, area: Area): number {
-    const { records } = this.disturbances;
-    const { buckets } = grid;
-    this.aimAt(grid, x, y, z, area);
-    const touchedCount = this.listBuckets(grid);
-    const { touched } = this;
-    let count = 0;
-    for (let i = 0; i < touchedCount; i++) {
-      for (let at = buckets[touched[i] + Bucket.Disturbance]; at !== 0; at = records[at + Disturbance.Next] | 0) {
-        const dx = records[at] - x;
-        const dy = records[at + Disturbance.Y] - y;
-        if (!area.contains(dx, dy, records[at + Disturbance.Z] - z, records[at + Disturbance.Size])) continue;
-        if (count === this.found.length) this.found = grown(this.found, count + 1);
-        this.found[count++] = at;
-      }
-    }
-    return count;
-  }
-
-  /** Lists the entities whose edge is within `radius`, some perhaps twice. Returns their number. */
-  search(grid: Grid, x: number, y: number, z: number, radius: number): number {
-    this.aim(x, y, z, radius + grid.largestSize);
-    return this.narrow(grid, this.siftAll(grid), radius);
-  }
-
-  /** Lists in `touched` the buckets that a search would read. Returns their number. */
-  touch(grid: Grid, { x, y, z }: Viewpoint, radius: number): number {
-    this.aim(x, y, z, radius + grid.largestSize);
-    return this.listBuckets(grid);
-  }
-
-  /** The same as `searchAround`, but it may take each entity for the largest. */
-  searchRoughly(grid: Grid, viewpoint: Viewpoint, area: Area): number {
-    if (area.isBox) return this.searchAround(grid, viewpoint, area);
-    this.aimAt(grid, viewpoint.x, viewpoint.y, viewpoint.z, area);
-    return this.siftAll(grid);
-  }
-
-  /** It may leave out the entities whose centre is nearer than `hollow`. */
-  searchAround(grid: Grid, { x, y, z }: Viewpoint, area: Area, hollow = 0): number {
-    this.aimAt(grid, x, y, z, area);
-    if (hollow > 0) this.query[Query.Inner] = hollow * hollow;
-    if (!area.isBox) return this.narrow(grid, this.siftAll(grid), area.radius);
-    const touchedCount = this.listBuckets(grid);
-    let count = 0;
-    for (let i = 0; i < touchedCount; i++) count = this.siftBox(grid, this.touched[i], count);
-    if (grid.largestSize === 0) return count;
-    const { found } = this;
-    const { coordinates, sizes } = this.store;
-    let kept = 0;
-    for (let i = 0; i < count; i++) {
-      const at = found[i];
-      if (area.contains(coordinates[at] - x, coordinates[at + Filed.Y] - y, 0, sizes[2 * at + Filed.Size]))
-        found[kept++] = at;
-    }
-    return kept;
-  }
-
-  private aim(x: number, y: number, z: number, reach: number): void {
-    const { query } = this;
-    query[Query.X] = x;
-    query[Query.Y] = y;
-    query[Query.Z] = z;
-    query[Query.Inner] = -1;
-    query[Query.Outer] = reach * reach;
-    query[Query.ReachX] = reach;
-    query[Query.ReachY] = reach;
-    query[Query.ReachZ] = reach;
-  }
-
-  private aimAt({ largestSize }: Grid, x: number, y: number, z: number, area: Area): void {
-    this.aim(x, y, z, area.isBox ? Infinity : area.radius + largestSize);
-    if (!area.isBox) return;
-    this.query[Query.ReachX] = area.halfWidth + largestSize;
-    this.query[Query.ReachY] = area.halfHeight + largestSize;
-  }
-
-  private siftAll(grid: Grid): number {
-    const touchedCount = this.listBuckets(grid);
-    let count = 0;
-    for (let i = 0; i < touchedCount; i++) count = this.sift(grid, this.touched[i], count);
-    return count;
-  }
-
-  /** Those that are empty and undisturbed are left out. */
-  private listBuckets(grid: Grid): number {
-    const { query } = this;
-    const { bounds, cellsPerUnit, mask, buckets } = grid;
-    const firstColumn = Math.max(Math.floor((query[Query.X] - query[Query.ReachX]) * cellsPerUnit), bounds[0]);
-    const firstRow = Math.max(Math.floor((query[Query.Y] - query[Query.ReachY]) * cellsPerUnit), bounds[2]);
-    const firstLevel = Math.max(Math.floor((query[Query.Z] - query[Query.ReachZ]) * cellsPerUnit), bounds[4]);
-    const width =
-      Math.min(Math.floor((query[Query.X] + query[Query.ReachX]) * cellsPerUnit), bounds[1]) - firstColumn + 1;
-    const height =
-      Math.min(Math.floor((query[Query.Y] + query[Query.ReachY]) * cellsPerUnit), bounds[3]) - firstRow + 1;
-    const depth =
-      Math.min(Math.floor((query[Query.Z] + query[Query.ReachZ]) * cellsPerUnit), bounds[5]) - firstLevel + 1;
-    if (!(width > 0 && height > 0 && depth > 0)) return 0;
-
-    // With more cells than buckets, all buckets are read as one row.
-    const isWhole = width * height * depth > mask;
-    const columns = isWhole ? mask + 1 : width | 0;
-    const rows = isWhole ? 1 : height | 0;
-    const levels = isWhole ? 1 : depth | 0;
-    if (columns * rows * levels > this.touched.length) this.touched = new Int32Array(mask + 1);
-    const { touched } = this;
-    let count = 0;
-    for (let level = 0; level < levels; level++) {
-      for (let row = 0; row < rows; row++) {
-        const first =
-          (firstColumn | 0) + Math.imul(firstRow + row, grid.rowStep) + Math.imul(firstLevel + level, grid.levelStep);
-        for (let column = 0; column < columns; column++) {
-          const bucket = ((first + column) & mask) << 2;
-          const isUsed = (buckets[bucket] ^ buckets[bucket | Bucket.End]) | buckets[bucket | Bucket.Disturbance];
-          if (isUsed !== 0) touched[count++] = bucket;
-        }
-      }
-    }
-    return count;
-  }
-
-  /**
-   * Collects hits in a mask, so that neither a branch nor the address of a store depends on a distance. V8 checks
-   * each array again in every round of a loop, so this one has one array and takes four records at a time. Those past
-   * the bucket's end are within its block, and are masked off.
-   */
-  private sift(grid: Grid, bucket: number, from: number): number {
-    const start = grid.buckets[bucket];
-    const end = grid.buckets[bucket + Bucket.End];
-    if (from + ((end - start) >> 2) >= this.found.length) this.found = grown(this.found, from + end - start + 1);
-    const { found, query } = this;
-    const { coordinates } = this.store;
-    const x = query[Query.X];
-    const y = query[Query.Y];
-    const z = query[Query.Z];
-    const inner = query[Query.Inner];
-    const outer = query[Query.Outer];
-    let count = from | 0;
-    for (let first = start; first < end; first = (first + MASK_BITS * Filed.Stride) | 0) {
-      const records = Math.min(end - first, MASK_BITS * Filed.Stride) >> 2;
-      let hits = 0;
-      for (let at = (first + (((records - 1) & ~3) << 2)) | 0; at >= first; at = (at - 4 * Filed.Stride) | 0) {
-        const a = squaredAt(coordinates, at, x, y, z);
-        const b = squaredAt(coordinates, (at + Filed.Stride) | 0, x, y, z);
-        const c = squaredAt(coordinates, (at + 2 * Filed.Stride) | 0, x, y, z);
-        const d = squaredAt(coordinates, (at + 3 * Filed.Stride) | 0, x, y, z);
-        hits = (hits << 4) | +(a <= outer) | (+(b <= outer) << 1) | (+(c <= outer) << 2) | (+(d <= outer) << 3);
-        if (inner > 0) hits &= ~(+(a < inner) | (+(b < inner) << 1) | (+(c < inner) << 2) | (+(d < inner) << 3));
-      }
-      hits &= -1 >>> (MASK_BITS - records);
-      for (; hits !== 0; hits &= (hits - 1) | 0) {
-        found[count] = (first + (lowestBit(hits) << 2)) | 0;
-        count = (count + 1) | 0;
-      }
-    }
-    return count;
-  }
-
-  private siftBox(grid: Grid, bucket: number, from: number): number {
-    const start = grid.buckets[bucket];
-    const end = grid.buckets[bucket + Bucket.End];
-    if (from + ((end - start) >> 2) >= this.found.length) this.found = grown(this.found, from + end - start + 1);
-    const { found, query } = this;
-    const { coordinates } = this.store;
-    const x = query[Query.X];
-    const y = query[Query.Y];
-    const reachX = query[Query.ReachX];
-    const reachY = query[Query.ReachY];
-    let count = from | 0;
-    for (let at = start; at < end; at = (at + Filed.Stride) | 0) {
-      const isInside =
-        +(Math.abs(coordinates[at] - x) <= reachX) & +(Math.abs(coordinates[(at + Filed.Y) | 0] - y) <= reachY);
-      found[count] = at;
-      count = (count + isInside) | 0;
-    }
-    return count;
-  }
-
-  /** `sift` takes each entity for the largest. This drops those that are too small to reach. */
-  private narrow(grid: Grid, count: number, radius: number): number {
-    if (grid.largestSize === 0) return count;
-    const { found, query } = this;
-    const { coordinates, sizes } = this.store;
-    let kept = 0;
-    for (let i = 0; i < count; i++) {
-      const at = found[i];
-      const dx = coordinates[at] - query[Query.X];
-      const dy = coordinates[at + Filed.Y] - query[Query.Y];
-      const dz = coordinates[at + Filed.Z] - query[Query.Z];
-      const reach = radius + sizes[2 * at + Filed.Size];
-      if (dx * dx + dy * dy + dz * dz <= reach * reach) found[kept++] = at;
-    }
-    return kept;
   }
 
   private cellSizeFor(radius: number | undefined): number {
@@ -548,13 +327,6 @@ export class SpatialIndex {
       else this.file(slot, grid);
     }
   }
-}
-
-function squaredAt(coordinates: Float64Array, at: number, x: number, y: number, z: number): number {
-  const dx = coordinates[at] - x;
-  const dy = coordinates[at | Filed.Y] - y;
-  const dz = coordinates[at | Filed.Z] - z;
-  return dx * dx + dy * dy + dz * dz;
 }
 
 /** Only for coordinates that are close together: the cells' numbers are cut to 32 bits. */

@@ -1,7 +1,7 @@
 import type { Walls } from "./settings.js";
 
 /** A longer line counts as blocked, so that an endless radius cannot stall a patch. */
-export const MAX_SIGHT_CELLS = 4096;
+const MAX_SIGHT_CELLS = 4096;
 
 /** Walks the tiles between two points. The tiles at both ends never block, so walls themselves can be seen. */
 export function isLineClear(walls: Walls, fromX: number, fromY: number, toX: number, toY: number): boolean {
