@@ -36,3 +36,8 @@ export function wasEverMirrored(tree: Tree): boolean {
 export function wasEverInState(tree: Tree): boolean {
   return tree.interestNode !== undefined;
 }
+
+/** True for an entity or a part of one, also after its deletion. */
+export function wasEverWatched(tree: Tree): boolean {
+  return tree.interestSlot !== undefined;
+}

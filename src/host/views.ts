@@ -1,4 +1,5 @@
 /** Reads the grants in a client's StateView without letting it encode anything. */
+import { wasEverWatched } from "./annotations.js";
 import { coverViews, grantQueuedItem, grantReaches, inheritGrant, takeChange } from "./grants.js";
 import { childrenOf, holdersOf, isCollection } from "./homes.js";
 import { type HostObject, schema, type Tree, treeOf } from "./instances.js";
@@ -8,6 +9,8 @@ import type { Reporter } from "./report.js";
 export { DEFAULT_TAG, type View };
 
 const DELETE = 64;
+/** Ends the way round a cycle that the host has miscounted. */
+const MAX_INHERITANCE = 64;
 /** Schema 5 sets this on a tree whose visibility flags wait for the stock encoder to refresh them. */
 const STALE_FLAGS = 256;
 
@@ -28,11 +31,17 @@ export function inheritViews(root: HostObject, formerRoot: HostObject): void {
   for (const [id, reference] of formerRoot.activeViews) if (reference.deref()) root.activeViews.set(id, reference);
 }
 
-function viewSees(view: View | undefined, tree: Tree): boolean {
+/** The host passes a grant on to each new child as it encodes that, so here it may have to come down several levels. */
+function viewSees(view: View | undefined, tree: Tree, depth = 0): boolean {
   if (!view) return false;
   if (view.has(tree.ref)) return true;
   if (!tree.isVisibilitySharedWithParent || tree.flags & STALE_FLAGS) return false;
-  return holdersOf(tree).some(({ holder }) => view.has(holder.ref)) && inheritGrant(view, tree);
+  const holders = holdersOf(tree);
+  const isOwned = holders.length === 1 && !wasEverWatched(tree) && depth < MAX_INHERITANCE;
+  const isReached = isOwned
+    ? viewSees(view, holders[0].holder, depth + 1)
+    : holders.some(({ holder }) => view.has(holder.ref));
+  return isReached && inheritGrant(view, tree);
 }
 
 /** Whether the view has a field with this tag. A child in that field must pass `viewGrantsChild` too. */

@@ -36,6 +36,21 @@ onBothWires("a child that comes after its holder's grant", (open) => {
     return { me, step };
   }
 
+  // Schema 3 passes no grant through a plain field.
+  if (LINE !== "0.16") {
+    quietly("a private field is granted through new children in plain fields", () => {
+      const Note = define("Note", { code: { type: "string", view: true } });
+      const Bag = define("Bag", { notes: { map: Note } });
+      const { step } = twins({ bag: { type: Bag, view: TEAM } });
+      step(({ holder, view }) => {
+        holder.bag = build(Bag);
+        view.add(holder, TEAM);
+      });
+      step(({ holder }) => Object.assign(holder.bag, { notes: new schema.MapSchema({ first: make(Note, {}) }) }));
+      assert.ok(step(({ holder }) => Object.assign(holder.bag.notes.get("first"), { code: "open sesame" })));
+    });
+  }
+
   for (const [title, [type, newChild]] of Object.entries(children)) {
     for (const tag of [undefined, TEAM]) {
       quietly(`waits for a grant of its own, as with stock: ${title} with the tag ${tag}`, () => {
