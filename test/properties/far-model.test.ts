@@ -81,8 +81,8 @@ function play(realm, random) {
   let count = 0;
   const spawn = () => realm.spawn(random.pick(COLLECTIONS), `u${count++}`, random.int(WIDTH), random.int(5));
   for (let i = 0; i < 18; i++) spawn();
-  return () => {
-    if (random.chance(0.15)) {
+  return (mayDelete = true) => {
+    if (mayDelete && random.chance(0.15)) {
       const collection = random.pick(COLLECTIONS);
       if (realm.all(collection).length > 2) realm.remove(collection, random.pick(realm.all(collection)));
     }
@@ -133,7 +133,8 @@ onBothWires("everywhere and remember, against brute force", (open, wire) => {
           if (patch % 30 === 0 && seats.length < 3) {
             seats.push(join(room, realm, random, `c${patch}`));
             seats.at(-1).oracle.step();
-            step();
+            // An entity that is deleted in the patch in which a place got it has moved there, as a pickup does.
+            step(false);
           }
           for (const { oracle, client, wander } of seats) {
             wander();
