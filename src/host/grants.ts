@@ -70,7 +70,7 @@ let current: Call | undefined;
 class Call {
   readonly homes: Homes;
   private readonly ledger: Ledger;
-  private readonly nextKey: Tree[];
+  private readonly walked: Tree[];
 
   constructor(
     private readonly view: View,
@@ -80,7 +80,7 @@ class Call {
   ) {
     this.homes = scope.homes();
     this.ledger = ledgerOf(view, scope);
-    this.nextKey = [top];
+    this.walked = [top];
   }
 
   run<Result>(action: () => Result): Result {
@@ -97,18 +97,18 @@ class Call {
 
   /** Leaves out references, and children that lead back to where the walk has been. */
   forEachChild(holder: Tree, visit: Visit): void {
-    const { nextKey, homes } = this;
+    const { walked, homes } = this;
     // `remove` starts at the values of private fields by itself.
-    if (nextKey.length === 1 && holder !== this.top && homes.homeOf(holder)) return;
-    nextKey.push(holder);
-    const isHome = homes.collections.has(holder) && nextKey.every((tree) => homes.isOnPath(tree));
+    if (walked.length === 1 && holder !== this.top && homes.homeOf(holder)) return;
+    walked.push(holder);
+    const isHome = homes.collections.has(holder) && walked.every((tree) => homes.isOnPath(tree));
     for (const [child, index] of childrenOf(holder)) {
       // The host can forget that a shared instance still has a holder, and then refuses to grant it.
       if (child.root && !child.parent) child.addParent(holder.ref, index);
       if (!isHome && (homes.homeOf(child) || this.onlyRefers(holder, child))) this.noteReference(holder, child);
-      else if (!nextKey.includes(child)) this.enter(child, isHome, () => visit(child, index));
+      else if (!walked.includes(child)) this.enter(child, isHome, () => visitFrom({ holder, index }, child, visit));
     }
-    nextKey.pop();
+    walked.pop();
   }
 
   /** For a deleted entity. A holder may have picked it up into one field, and still refer to it in another. */
@@ -177,6 +177,17 @@ class Call {
         if (queued) view.changes.set(refIdOf(entity), queued);
       }
     };
+  }
+}
+
+/** The host only queues a child whose parent is a stream, and a stream stays the parent of what has left it. */
+function visitFrom(edge: Edge, child: Tree, visit: Visit): void {
+  const parent = treeOf(child.parent);
+  const restore = parent?.isStreamCollection && parent !== edge.holder ? reparent(child, edge) : undefined;
+  try {
+    visit(child, edge.index);
+  } finally {
+    restore?.();
   }
 }
 

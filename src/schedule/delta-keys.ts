@@ -1,6 +1,6 @@
 /**
  * A delta's key says which versions of an entity a client has: the gap back to its newest, and how many earlier
- * steps of the same length it has too. A pair's nextKey is the key that the same gap as last time would have.
+ * steps of the same length it has too. A pair's next key is the one that the same gap as last time would have.
  */
 export enum DeltaKey {
   /** For an entity that has only records. */

@@ -19,6 +19,30 @@ const Unit = define("Unit", {
 addFields(Unit, { target: Unit });
 
 onBothWires("findings of the property tests", (open) => {
+  if (LINE === "0.18") {
+    quietly("a grant reaches an entity that has moved out of a stream", () => {
+      const state = stateWith({ units: { map: Unit }, arrivals: { stream: Unit } });
+      const room = open(state, { collections: { units: {}, arrivals: {} } });
+      const unit = build(Unit, { x: 0, y: 0 });
+      unit.bag.push(build(Item, { name: "rope" }));
+      const me = joinAt(room, "me", 0, { onJoin: (client) => (client.view = new schema.StateView()) });
+      const moves = [
+        () => state.units.set("unit", unit),
+        () => state.units.delete("unit"),
+        () => state.arrivals.add(unit),
+        () => state.arrivals.remove(unit),
+        () => state.units.set("unit", unit),
+      ];
+      for (const move of moves) {
+        move();
+        room.patch();
+      }
+      me.client.view.add(state, 1);
+      room.patch();
+      assert.deepEqual(namesOf(me.state.units.get("unit").bag), ["rope"]);
+    });
+  }
+
   quietly("an entity that changes collections loses a target that is deleted in the same patch", () => {
     const state = stateWith({ units: { map: Unit }, props: { map: Unit } });
     const room = open(state, { collections: { units: {}, props: {} } });
