@@ -156,11 +156,12 @@ export class Patcher {
 
   /** Returns the share of the time that seeing took. */
   private writeFrames(timing: HostTiming | undefined): number {
-    const { clientPatcher, events, pipeline } = this;
+    const { clientPatcher, events, pipeline, sender } = this;
     const { list } = this.connections;
     let seeing = 0;
     let sampled = 0;
     clientPatcher.begin();
+    sender.begin();
     for (let i = 0; i < list.length; i++) {
       if (i % PREFETCHED_CLIENTS === 0) prefetch(list, i, Math.min(i + PREFETCHED_CLIENTS, list.length));
       const connection = list[i];
@@ -179,6 +180,7 @@ export class Patcher {
         if (isTimed) sampled += performance.now() - start;
       }
       if (events.hasCurrent) events.distribute(pipeline, connection, followed);
+      sender.noteWritten(i + 1);
     }
     return sampled > 0 ? seeing / sampled : 0;
   }

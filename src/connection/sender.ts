@@ -9,25 +9,45 @@ const MAX_WAITING_EVENT_BYTES = 1 << 20;
 const MAX_FRAME_BYTES = 64 << 20;
 /** A builder that has grown past this starts small again after a patch that used little of it. */
 const MAX_IDLE_WORDS = 1 << 19;
+/** Past this, the builder is emptied between two clients. Growing it would touch three times the memory. */
+const MAX_BATCH_BITS = 8 << 20;
+
+/** The frames of the connections up to `end`, which their offsets refer to. */
+interface Batch {
+  readonly bytes: Buffer;
+  readonly end: number;
+}
 
 /** Hands the frames that have been written to the clients' sockets. */
 export class Sender {
+  private readonly batches: Batch[] = [];
+
   constructor(
     private readonly pipeline: Pipeline,
     private readonly connections: Connections,
     private readonly packets: IntList,
   ) {}
 
+  begin(): void {
+    this.batches.length = 0;
+  }
+
+  /** Call after each connection's frame, with the number of connections so far. */
+  noteWritten(count: number): void {
+    if (this.pipeline.builder.out.length > MAX_BATCH_BITS) this.batches.push({ bytes: this.takeBytes(), end: count });
+  }
+
   /** One client's failure must not cost the others their frames, which the next ones build on. */
   sendAll(): boolean {
-    const bytes = this.takeBytes();
+    const batches = [...this.batches.splice(0), { bytes: this.takeBytes(), end: Infinity }];
     const packets = this.packets.length > 0 ? this.packets.view().slice() : NO_PACKETS;
     const { list } = this.connections;
     const failures: unknown[] = [];
     let sentAny = false;
-    for (let i = 0, { length } = list; i < length; i++) {
+    for (let i = 0, batch = 0, { length } = list; i < length; i++) {
+      if (i === batches[batch].end) batch++;
       try {
-        if (this.send(list[i], bytes, packets)) sentAny = true;
+        if (this.send(list[i], batches[batch].bytes, packets)) sentAny = true;
       } catch (error) {
         failures.push(error);
         this.connections.close(list[i]);
@@ -43,7 +63,7 @@ export class Sender {
     return this.admitsSize(connection) ? bytes : bytes.subarray(0, 0);
   }
 
-  /** One copy serves all frames of a patch. Sockets keep what they are given, so it is never reused. */
+  /** One copy serves all frames of a batch. Sockets keep what they are given, so it is never reused. */
   takeBytes(): Buffer {
     const { out } = this.pipeline.builder;
     const bytes = Buffer.from(out.bytes());

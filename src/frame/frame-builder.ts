@@ -21,7 +21,7 @@ const REGROUP_PATCHES = 3;
  * order, and last whatever had to wait for the node that it names.
  */
 export class FrameBuilder implements OpenFrame {
-  /** All frames of a patch, each from the start of a word. */
+  /** The frames that have yet to be taken, each from the start of a word. */
   readonly out = new BitWriter();
   recipient!: FrameState;
   isFullState = false;
@@ -128,7 +128,8 @@ export class FrameBuilder implements OpenFrame {
   private sortArrivals(): void {
     const { arrivals, sorter } = this;
     const { plan, sighting, world, settings } = this.parts;
-    const { serials } = world.table;
+    const { table, tick } = world;
+    const { serials } = table;
     const { slots, distances, leaving } = sighting;
     const { length, items } = plan.entering;
     const { view } = this.recipient;
@@ -145,33 +146,25 @@ export class FrameBuilder implements OpenFrame {
     plan.entering.length = 0;
     let oldest = Infinity;
     for (let i = 0; i < length; i++) {
-      arrivals.push(items[i]);
-      this.indexes[items[i]] = -1;
-      oldest = Math.min(oldest, serials[slots[items[i]]]);
+      const row = items[i];
+      const slot = slots[row];
+      this.indexes[row] = -1;
+      // What the game has just added enters in the game's order.
+      const isNew = !this.isFullState && table.rows[slot * Row.Stride + Row.AddedIn] === tick;
+      if (isNew && this.isTimed(table.entity(slot))) {
+        this.ordered.addMembership(row, table.entity(slot));
+      } else {
+        arrivals.push(row);
+        oldest = Math.min(oldest, serials[slot]);
+      }
     }
-    if (length > 1) {
-      for (let i = 0; i < length; i++) sorter.setKey(i, Math.min(serials[slots[items[i]]] - oldest, 0x7fffffff));
-      sorter.sort(arrivals);
-    }
-    if (!this.isFullState) this.handOverAdditions();
-    if (arrivals.length < 2 || !view.isExpanding || !settings.teleport) return;
+    if (arrivals.length < 2) return;
+    for (let i = 0; i < arrivals.length; i++)
+      sorter.setKey(i, Math.min(serials[slots[arrivals.items[i]]] - oldest, 0x7fffffff));
+    sorter.sort(arrivals);
+    if (!view.isExpanding || !settings.teleport) return;
     for (let i = 0; i < arrivals.length; i++) sorter.setKey(i, keyOfFloat(distances[arrivals.items[i]]));
     sorter.sort(arrivals);
-  }
-
-  /** What the game has just added enters in the game's order. */
-  private handOverAdditions(): void {
-    const { items, length } = this.arrivals;
-    const { slots } = this.parts.sighting;
-    const { table, tick } = this.parts.world;
-    let kept = 0;
-    for (let i = 0; i < length; i++) {
-      const slot = slots[items[i]];
-      const isNew = table.rows[slot * Row.Stride + Row.AddedIn] === tick;
-      if (isNew && this.isTimed(table.entity(slot))) this.ordered.addMembership(items[i]);
-      else items[kept++] = items[i];
-    }
-    this.arrivals.length = kept;
   }
 
   private isWorthRegrouping(): boolean {
@@ -196,7 +189,8 @@ export class FrameBuilder implements OpenFrame {
       const mayBeDeleted = world.table.hasDeleted && Number.isNaN(world.table.places[slot * Place.Stride]);
       const entity = mayBeDeleted ? world.table.entity(slot) : undefined;
       if (!entity || entity.isAlive || retained?.dropped.get(slot)) format.leave(row, slot, Departure.Left);
-      else if (this.isTimed(entity) && world.members.containers.has(entity.container)) this.ordered.addMembership(row);
+      else if (this.isTimed(entity) && world.members.containers.has(entity.container))
+        this.ordered.addMembership(row, entity);
       else format.leave(row, slot, Departure.Deleted);
     }
   }

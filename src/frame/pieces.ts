@@ -70,12 +70,12 @@ export class Pieces {
 
   copy(piece: number, to: BitWriter): void {
     if (piece >= 0) to.write(piece >> Piece.LengthBits, piece & Piece.LengthMask);
-    else to.append(this.out.words, (1 - piece) * 32, this.out.words[-piece]);
+    else to.appendWords(this.out.words, 1 - piece, this.out.words[-piece]);
   }
 
   copyDeltas({ isItemized, deltas, dueCount, bits }: Plan, to: BitWriter): void {
     if (isItemized) this.copyAll(deltas, dueCount, to);
-    else to.append(bits.words, 0, bits.length);
+    else to.appendWords(bits.words, 0, bits.length);
   }
 
   /** The loop that copies deltas. Keeping the writer's state in locals halves the time that it takes. */

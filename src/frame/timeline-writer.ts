@@ -1,5 +1,5 @@
 import { type Content, type Edit, valueIn } from "../capture/edits.js";
-import { branchOf, type Journal, type Node } from "../capture/nodes.js";
+import { branchOf, type Entity, type Journal, type Node } from "../capture/nodes.js";
 import { Departure } from "../protocol/constants.js";
 import { ReferenceChange } from "../replica/reference-edits.js";
 import { IntList } from "../tables/arrays.js";
@@ -26,7 +26,7 @@ export class TimelineWriter {
   private readonly memberships = new IntList();
   private readonly firsts = new Map<Node, First>();
   private lastFirst: First | undefined = undefined;
-  /** Counts this patch's frames with memberships. */
+  /** Counts this patch's frames. */
   private frames = 0;
   /** Edits, rows that enter, and the complements of the offsets of reference edits. */
   private late: (Edit | number)[] = [];
@@ -55,12 +55,18 @@ export class TimelineWriter {
     const global = this.frame.recipient.replica.journalOf(this.parts.world.global);
     this.timeline.length = 0;
     this.memberships.length = 0;
+    this.frames++;
     this.global = global && this.joinedRecordsOf(global);
     this.seekGlobal(0);
   }
 
   /** For an entity that the game has just added to a map, or deleted from one. */
-  addMembership(row: number): void {
+  addMembership(row: number, { container, time, rank }: Entity): void {
+    const first = this.firstOf(container);
+    first.time = first.frame === this.frames ? Math.min(first.time, time) : time;
+    first.frame = this.frames;
+    // A key is free before it is taken again.
+    this.sorter.setKey(this.memberships.length, 2 * rank + +(row >= this.parts.sighting.knownCount));
     this.memberships.push(row);
   }
 
@@ -96,21 +102,32 @@ export class TimelineWriter {
   /** Stock fires a map's callbacks together, at its first change. Only the changes that the client gets may count. */
   private addMemberships(): void {
     const { memberships, sorter, timeline, firsts, frame } = this;
-    const { knownCount } = this.parts.sighting;
     const { items, length } = memberships;
-    for (let i = 0; i < length; i++) {
-      const { container, time, rank } = frame.entityAt(items[i]);
-      const first = this.firstOf(container);
-      first.time = first.frame === this.frames ? Math.min(first.time, time) : time;
-      first.frame = this.frames;
-      // A key is free before it is taken again.
-      sorter.setKey(i, 2 * rank + +(items[i] >= knownCount));
-    }
-    this.frames++;
     sorter.sort(memberships);
-    for (let i = 0; i < length; i++) {
-      const { time } = firsts.size === 1 ? (this.lastFirst as First) : this.firstOf(frame.entityAt(items[i]).container);
-      timeline.add(items[i] < knownCount ? Step.Leave : Step.Enter, time, items[i], 0);
+    for (let start = 0, end = 0; start < length; start = end) {
+      const { container } = frame.entityAt(items[start]);
+      end = firsts.size === 1 ? length : start + 1;
+      while (end < length && frame.entityAt(items[end]).container === container) end++;
+      timeline.add(Step.Memberships, this.firstOf(container).time, end, start);
+    }
+  }
+
+  private writeMemberships(start: number, end: number): void {
+    const { frame } = this;
+    const { format, sighting } = this.parts;
+    const { knownCount } = sighting;
+    const { items } = this.memberships;
+    for (let i = start; i < end; i++) {
+      const row = items[i];
+      if (row >= knownCount) {
+        this.enter(row, false);
+        continue;
+      }
+      const entity = frame.entityAt(row);
+      const next = i + 1 < end ? items[i + 1] : -1;
+      const isReplaced = next >= knownCount && frame.entityAt(next).replaced === entity && this.canEnter(next, false);
+      format.leave(row, entity.slot, isReplaced ? Departure.Replaced : Departure.Deleted);
+      if (isReplaced) frame.writeEntry(items[++i], true);
     }
   }
 
@@ -144,15 +161,8 @@ export class TimelineWriter {
         this.writeReferences(subject);
       } else if (step === Step.Edit) {
         if (!this.tryEdit(replicator.edits[subject], false)) this.late.push(replicator.edits[subject]);
-      } else if (step === Step.Enter) {
-        this.enter(number, false);
       } else {
-        const isFollowed = i + 1 < end && moments[timeline.at(i + 1)] === Step.Enter;
-        const next = isFollowed ? moments[timeline.at(i + 1) | Moment.Number] : -1;
-        const isReplaced =
-          next >= 0 && this.frame.entityAt(next).replaced === this.frame.entityAt(number) && this.canEnter(next, false);
-        format.leave(number, this.frame.entityAt(number).slot, isReplaced ? Departure.Replaced : Departure.Deleted);
-        if (isReplaced) this.frame.writeEntry(next, ++i > 0);
+        this.writeMemberships(subject, number);
       }
     }
   }

@@ -12,8 +12,8 @@ export enum Step {
   Record,
   Edit,
   References,
-  Leave,
-  Enter,
+  /** Additions to one map and deletions from it. */
+  Memberships,
 }
 
 /** A time and an index share the 53 bits of a double. */
@@ -47,9 +47,9 @@ function earlier({ tracker, tick }: World, holder: Node, content: Content, first
 export enum Moment {
   Step,
   Time,
-  /** A row, or the complement of a handle. */
+  /** A row, the complement of a handle, or the end of a range of memberships. */
   Number,
-  /** The offset of a record or of a reference's change, or the index of an edit. */
+  /** The offset of a record or of a reference's change, the index of an edit, or the start of that range. */
   Subject,
   Stride,
 }

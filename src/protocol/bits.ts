@@ -124,6 +124,22 @@ export class BitWriter extends PlainWriter {
     this.length += count;
   }
 
+  /** The same from the start of a word, which takes half the loads. */
+  appendWords(source: Int32Array, first: number, count: number): void {
+    this.reserve(count + 32);
+    const { words, length } = this;
+    let at = length >>> 5;
+    let pending = words[at] & ~(-1 << length);
+    for (let word = first, end = (first + ((count + 31) >> 5)) | 0; word < end; word = (word + 1) | 0) {
+      const bits = source[word];
+      words[at] = pending | (bits << length);
+      at = (at + 1) | 0;
+      pending = (bits >>> 1) >>> ~length;
+    }
+    words[at] = pending;
+    this.length = length + count;
+  }
+
   /** Pads with zeros, and returns the index of the next word. */
   alignToWord(): number {
     this.write(0, -this.length & 31);
