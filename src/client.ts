@@ -1,7 +1,7 @@
 import { DecodeError, type SdkObject } from "./client/classes.js";
 import { Healer, superviseRooms } from "./client/healing.js";
 import { Motion, type Quaternion, type Velocity } from "./client/motion.js";
-import { checkHandshake, Transcoder } from "./client/transcoder.js";
+import { checkHandshake, leftView, Transcoder } from "./client/transcoder.js";
 import { ACK_TYPE, NAME } from "./protocol/constants.js";
 
 interface Cursor {
@@ -135,7 +135,7 @@ function createInterest(room: SdkObject, transcoder: Transcoder): Interest {
     get radius(): number {
       return transcoder.radius;
     },
-    removalReason: (entity) => (transcoder.left.get(entity) ? "left" : "deleted"),
+    removalReason: (entity) => (leftView.get(entity) ? "left" : "deleted"),
     onSettled(callback) {
       transcoder.settledCallbacks.add(callback);
       return () => void transcoder.settledCallbacks.delete(callback);

@@ -10,6 +10,7 @@ const REST_MS = 1000;
 const SAME_SPEED = 0.1;
 const NO_LANES = new Float64Array(0);
 const AXES = ["x", "y", "z"];
+const glides = new Tag<Glide>();
 
 export interface Velocity {
   x: number;
@@ -249,7 +250,6 @@ export class Motion {
   slowestMs = 0;
   fastestMs = 0;
   private movedIn = -1;
-  private readonly glides = new Tag<Glide>();
 
   configure(settings: MotionSettings): void {
     this.settings = settings;
@@ -272,27 +272,27 @@ export class Motion {
 
   /** An instance that survived a reconnection keeps its glide. With no `position`, its `x`, `y` and `z` serve. */
   follow(instance: object, position: readonly string[], angles: readonly Angle[]): Glide {
-    let glide = this.glides.get(instance);
+    let glide = glides.get(instance);
     if (!glide) {
       glide = new Glide(this, instance, position, angles);
-      this.glides.set(instance, glide);
+      glides.set(instance, glide);
     }
     return glide;
   }
 
   sample(instance: object, path: string): number {
-    const glide = this.glides.get(instance);
+    const glide = glides.get(instance);
     return glide ? glide.sample(path) : instance && read(instance, path.split("."));
   }
 
   sampleRotation(instance: object, paths: readonly string[]): Quaternion {
-    this.glides.get(instance)?.takeShortWay(paths);
+    glides.get(instance)?.takeShortWay(paths);
     const [x, y, z, w] = paths.map((path) => this.sample(instance, path) || 0);
     const length = Math.hypot(x, y, z, w);
     return length ? { x: x / length, y: y / length, z: z / length, w: w / length } : { x: 0, y: 0, z: 0, w: 1 };
   }
 
   velocity(instance: object): Velocity {
-    return this.glides.get(instance)?.velocity() ?? { x: 0, y: 0 };
+    return glides.get(instance)?.velocity() ?? { x: 0, y: 0 };
   }
 }

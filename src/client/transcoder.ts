@@ -14,6 +14,9 @@ import { Reconciler } from "./reconcile.js";
 import { Tag } from "./tag.js";
 import { ValueReader } from "./values.js";
 
+/** The instances that went out of view. */
+export const leftView = new Tag<true>();
+
 function checkVersion(bytes: Uint8Array, offset: number): void {
   if (bytes[offset] !== MARKER || offset + 1 >= bytes.length)
     throw new DecodeError("the server sent a damaged header.", true);
@@ -45,8 +48,6 @@ function verify(bytes: Uint8Array, offset: number, frame: number): void {
 
 /** Reads a whole frame before the stock decoder sees any of it, so that a bad one changes nothing. */
 export class Transcoder {
-  /** The instances that went out of view. */
-  readonly left = new Tag<true>();
   readonly settledCallbacks = new Set<() => void>();
   radius = 0;
   /** Reliable frames that had nothing to build on, since the last good full state. */
@@ -194,7 +195,7 @@ export class Transcoder {
     frames.undo.commit();
     for (const entity of left) {
       const instance = output.instanceOf(entity.node);
-      if (instance) this.left.set(instance, true);
+      if (instance) leftView.set(instance, true);
       entity.isKnown = false;
     }
     if (left.length > 0) left.length = 0;
