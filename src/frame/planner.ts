@@ -191,10 +191,10 @@ export class Planner implements Prices {
     const { replicator, sighting, world } = this.parts;
     const { personalRows } = this.dueFinder;
     const { view, replica } = this.client;
-    for (let i = 0; i < personalRows.length; i++) replicator.review(this.branchAt(personalRows.items[i]));
-    // A client that was held back has missed the news.
+    // A client that was held back has missed the news. That comes first, since hidden writes add to `personalRows`.
     if (replica.baseline < world.journals.sealed)
       for (const branch of [...replica.backlogs.keys()]) replicator.review(branch);
+    for (let i = 0; i < personalRows.length; i++) replicator.review(this.branchAt(personalRows.items[i]));
     for (let i = 0; i < sighting.leaving.length; i++) {
       replicator.noteLeaving(world.table.entity(view.known.slot(sighting.leaving.items[i])));
     }

@@ -99,6 +99,13 @@ export class ClientReplica implements Subscriber {
     else this.changedBranches.push(branch);
   }
 
+  /** By handle. They come in the order of their first writes, which may be to fields that this client lacks. */
+  sortChangedBranches(): void {
+    if (this.changedBranches.length < 2) return;
+    const handleOf = (branch: Branch): number => this.branches.get(branch)?.handle ?? 0;
+    this.changedBranches.sort((a, b) => handleOf(a) - handleOf(b));
+  }
+
   addDoubt(holder: Node, doubt: Doubt): void {
     this.doubts = withEntry(this.doubts, holder, doubt);
   }
@@ -124,6 +131,7 @@ export class ClientReplica implements Subscriber {
   /** For a patch in which the client gets no frame. */
   postponeBranches(): void {
     this.changedBranches = [...new Set(this.changedBranches)];
+    this.sortChangedBranches();
     for (const branch of [this.global, ...this.changedBranches]) {
       const journal = this.journalOf(branch);
       // A hidden edit must not make it count as delayed, which would show in how later edits are encoded.

@@ -90,6 +90,7 @@ export class Replicator {
     this.doubtsAll = replica.doubtsAllSince < Infinity;
     if (isFullState) this.arrive(world.global);
     else if (world.global.personalNodes) this.review(world.global);
+    replica.sortChangedBranches();
     for (let i = 0; i < replica.changedBranches.length; i++) this.review(replica.changedBranches[i]);
   }
 

@@ -269,6 +269,41 @@ onBothWires("hidden activity and the order of a frame", (open, wire) => {
     assert.deepEqual(noisy, quiet);
   }
 
+  describe("a write to an ungranted field does not change the order in which children become shared", () => {
+    const Box = define("Box", { item: Item, code: { type: "uint8", view: true } });
+    const Keeper = define("Keeper", { ...XY, item: Item, box: Box, code: { type: "uint8", view: true } });
+
+    function framesOf(holdersOf, isHeldBack, isNoisy) {
+      const state = stateWith({ units: { map: Keeper } });
+      const room = open(state);
+      const boxes = [0, 1].map(() => build(Box, { item: build(Item) }));
+      const keepers = boxes.map((box, i) => put(state.units, `near${i}`, Keeper, { box, item: build(Item) }));
+      for (const [i, box] of boxes.entries()) put(state.units, `far${i}`, Keeper, { x: FAR, box });
+      const holders = holdersOf(keepers);
+      const me = joinAt(room, "me");
+      room.patch();
+      me.bufferedAmount = isHeldBack ? 1e6 : 0;
+      if (isNoisy) holders[1].code = 1;
+      for (const [i, { item }] of holders.entries()) put(state.units, `taker${i}`, Keeper, { x: FAR, item });
+      room.patch();
+      if (isHeldBack) {
+        me.bufferedAmount = 0;
+        if (isNoisy) holders[1].code = 2;
+        room.patch();
+      }
+      return me.frames.map((frame) => Buffer.from(frame).toString("hex"));
+    }
+
+    const places = { entities: (keepers) => keepers, "shared instances": (keepers) => keepers.map(({ box }) => box) };
+    for (const [place, holdersOf] of Object.entries(places)) {
+      for (const isHeldBack of [false, true]) {
+        quietly(`in ${place}${isHeldBack ? ", for a client that was held back" : ""}`, () => {
+          assert.deepEqual(framesOf(holdersOf, isHeldBack, true), framesOf(holdersOf, isHeldBack, false));
+        });
+      }
+    }
+  });
+
   quietly("a write to an ungranted field does not move its entity's record", () => {
     assertSameBytes(
       "set",
