@@ -161,7 +161,7 @@ export class Contents {
 }
 
 /** What few nodes have. A large state has hundreds of thousands, so each field of theirs costs megabytes. */
-export class Extras {
+class Extras {
   twin: Node | undefined = undefined;
   /** The rest of the configured paths that run through the node. */
   route: Route | undefined = undefined;

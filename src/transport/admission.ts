@@ -2,7 +2,7 @@
 import { type IncomingMessage, type OutgoingHttpHeaders, STATUS_CODES } from "node:http";
 import type { Duplex } from "node:stream";
 import type { AuthContext } from "@colyseus/core";
-import { runBeforeUpgrade } from "./lines.js";
+import { runBeforeUpgrade } from "../host/transport-lines.js";
 import type { GatewayOptions, Verdict } from "./options.js";
 
 const UNAUTHORIZED = 401;

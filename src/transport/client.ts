@@ -1,6 +1,6 @@
 import { getMessageBytes, type ISendOptions, Protocol } from "@colyseus/core";
+import { enqueue, type QueuingClient } from "../host/transport-lines.js";
 import type { Callback } from "./downlink.js";
-import { enqueue, type QueuingClient } from "./lines.js";
 import type { GatewaySocket } from "./socket.js";
 
 const JOINING = 0;

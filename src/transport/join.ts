@@ -1,6 +1,6 @@
 import { type AuthContext, debugAndPrintError } from "@colyseus/core";
+import { PING_CODE, refusalCode, takeSeat } from "../host/transport-lines.js";
 import { GatewayClient } from "./client.js";
-import { PING_CODE, refusalCode, takeSeat } from "./lines.js";
 import type { GatewaySocket } from "./socket.js";
 
 /** The path ends in the ids of the process and the room. A proxy may have put more in front. */

@@ -54,7 +54,7 @@ export enum Shelved {
 }
 
 /** What it takes to tell, without visiting an object, that a frame has nothing to do about an entity out of view. */
-export class Shelf {
+class Shelf {
   readonly retainees: Retainee[] = [];
   columns: Float64Array = new Float64Array(0);
 

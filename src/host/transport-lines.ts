@@ -1,7 +1,7 @@
 /** What a transport must do differently on Colyseus 0.16, 0.17 and 0.18. */
 import type { IncomingMessage } from "node:http";
 import * as colyseus from "@colyseus/core";
-import type { HostObject } from "../host/instances.js";
+import type { HostObject } from "./instances.js";
 
 /** Older lines lack some of these exports, so none can be imported by name. */
 const core: HostObject = colyseus;
