@@ -72,7 +72,7 @@ export async function survey(args: Arguments): Promise<{ results: object; hasPas
   const sweep: Measurement[] = [];
   for (const clients of args.svg ? CHART_CLIENTS : []) {
     const runs = CHART_SYSTEMS.map((system) => ({ scenario: "open-world", system, clients })).filter(
-      (run) => (systems?.includes(run.system) ?? true) && !obstacleTo(needsOf(run), args),
+      (run) => !obstacleTo(needsOf(run), args),
     );
     keep(sweep, ...(await takeTurns(runs, args)));
   }
