@@ -17,8 +17,9 @@ interface AngleField {
   path: string;
   read(entity: HostObject): unknown;
   last: WeakMap<object, { value: number; patch: number }>;
-  /** The rest of the current round. */
+  /** The rest of the current round, and the patch that began it. */
   entities: Iterator<object>;
+  roundBegan: number;
 }
 
 export class AngleWatch {
@@ -39,6 +40,7 @@ export class AngleWatch {
           read: pathReader(path),
           last: new WeakMap(),
           entities: this.round(collection),
+          roundBegan: 0,
         })),
     );
   }
@@ -61,11 +63,14 @@ export class AngleWatch {
       const { done, value: entity } = field.entities.next();
       if (done) {
         field.entities = this.round(field.collection);
+        field.roundBegan = this.patch;
         break;
       }
       const value = field.read(entity) as number;
       const last = field.last.get(entity);
       field.last.set(entity, { value, patch: this.patch });
+      // Late in a long round, one that is new here may have been turning for minutes.
+      if (!last && this.patch - field.roundBegan > EAGER_PATCHES) continue;
       const step = value - (last?.value || 0);
       // Radians get large too: by whole turns, or by less than half a turn in a patch.
       const isGradual = !!last && Math.abs(step) <= Math.PI * (this.patch - last.patch);

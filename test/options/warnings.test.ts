@@ -80,4 +80,18 @@ onBothWires("a mistake that would pass in silence is warned of once, with its fi
     const { unit } = room.player("me");
     room.play(100, () => unit.assign({ heading: unit.heading + 0.5 }));
   });
+
+  it("nor those that have added up before a large room's turn comes to them", () => {
+    const room = open(ANGLE);
+    room.crowd(1700, 1, 10);
+    const last = room.spawn("last", 0, 0);
+    room.play(250, () => last.assign({ heading: last.heading + 0.5 }));
+  });
+
+  it("degrees in an entity that comes late", () => {
+    const room = open(ANGLE);
+    room.patch(300);
+    room.spawn("late", 0, 0, { heading: 270 });
+    assert.match(room.logsOfPatch(20).join(), /is 270.*degrees/);
+  });
 });
