@@ -36,8 +36,8 @@ onBothWires("a child that comes after its holder's grant", (open) => {
     return { me, step };
   }
 
-  // Schema 3 passes no grant through a plain field.
-  if (LINE !== "0.16") {
+  // Schema 3 and the first releases of 4 pass no grant through a plain field.
+  if (LINE === "0.18" || (LINE === "0.17" && !process.env.COLYSEUS_OLDEST)) {
     quietly("a private field is granted through new children in plain fields", () => {
       const Note = define("Note", { code: { type: "string", view: true } });
       const Bag = define("Bag", { notes: { map: Note } });
