@@ -1,5 +1,6 @@
 import { childOf, type Node, Trait } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
+import { grown } from "../tables/arrays.js";
 
 /** Reference ids for the stock wire. All clients share them, so that they can share records and deltas too. */
 export class StockIds {
@@ -8,6 +9,8 @@ export class StockIds {
   private readonly inherited = new Map<Node, number>();
   /** By field: the viewers that were ever sent a personal value in it. Its deletion would tell others of it. */
   private readonly sentTo = new WeakMap<Node, (WeakSet<object> | undefined)[]>();
+  /** By slot: one more than an entity's serial, and its id. Finding its node takes three cache misses. */
+  private entityIds: Float64Array = new Float64Array(0);
 
   constructor(private readonly world: World) {}
 
@@ -22,6 +25,19 @@ export class StockIds {
     if (node.has(Trait.NeedsOwnId)) node.extend().refId ??= this.world.tracker.nextRefId();
     const inherited = this.inherited.size > 0 ? this.inherited.get(node) : undefined;
     return inherited ?? (node.extras?.refId ?? node.hostId) + this.offset;
+  }
+
+  /** The id of what holds the lanes of an entity's part, or -1 if nothing does. */
+  ofHolder(slot: number, part: number): number {
+    const { table, lanes } = this.world;
+    if (part === 0 && this.entityIds[2 * slot] === table.serials[slot] + 1) return this.entityIds[2 * slot + 1] | 0;
+    const holder = lanes.holder(slot, part);
+    if (!holder) return -1;
+    if (part > 0) return this.of(holder);
+    this.entityIds = grown(this.entityIds, 2 * table.serials.length);
+    this.entityIds[2 * slot] = table.serials[slot] + 1;
+    this.entityIds[2 * slot + 1] = this.of(holder);
+    return this.of(holder);
   }
 
   fresh(): number {

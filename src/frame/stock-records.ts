@@ -7,7 +7,7 @@ import { COUNTS_SET_ITEMS, PRUNES_MAPS } from "../host/logs.js";
 import { delivered } from "../layout/quantize.js";
 import { type BitWriter, lowestBit } from "../protocol/bits.js";
 import { Op } from "../protocol/constants.js";
-import { type ScalarValue, Storage } from "../protocol/scalar.js";
+import { LAST_SPECIAL, type ScalarValue, Storage } from "../protocol/scalar.js";
 import { Kind, type ValueType } from "../protocol/shapes.js";
 import { type Primitive, StockWriter } from "../protocol/stock.js";
 import { ReferenceChange } from "../replica/reference-edits.js";
@@ -113,15 +113,20 @@ export class StockRecords extends StockWriter<Node> {
   writeLanes(slot: number, lanes: number, exact?: readonly (ScalarValue | undefined)[], sizes?: Int32Array): void {
     const { table } = this.world;
     const layout = table.layouts[slot];
+    const codes = table.codesAt(slot, table.newestVersion(slot));
+    let lastPart = -1;
+    let refId = -1;
     for (let left = lanes; left !== 0; left &= left - 1) {
       const lane = lowestBit(left);
-      const { part, type, index } = layout.lanes[lane];
-      const holder = this.world.lanes.holder(slot, part);
-      if (!holder) continue;
-      const refId = this.ids.of(holder);
+      const { part, type, index, scalar } = layout.lanes[lane];
+      if (part !== lastPart) refId = this.ids.ofHolder(slot, part);
+      lastPart = part;
+      if (refId < 0) continue;
+      const code = table.history[codes + lane];
+      const value = code > LAST_SPECIAL ? scalar.value(code) : table.value(slot, lane);
       this.select(refId);
       const start = this.out.length;
-      this.setField(refId, index, type, exact ? exact[lane] : forStock(type, table.value(slot, lane)));
+      this.setField(refId, index, type, exact ? exact[lane] : forStock(type, value));
       if (sizes) sizes[lane] += this.out.length - start;
     }
   }
