@@ -85,7 +85,8 @@ class Comparison {
       const [key, value] = wanted[index];
       const held = kind === "map" ? actual.get(key) : kind === "array" ? got[index] : this.#take(got, itemType, value);
       this.#path.push(key);
-      this.#compareValue(itemType, value, held, false);
+      // The stock decoder does not overwrite one zero of an array with the other.
+      if (kind !== "array" || value !== 0 || held !== 0) this.#compareValue(itemType, value, held, false);
       this.#path.pop();
     }
   }
