@@ -166,9 +166,23 @@ export class EntityTable {
     return this.uncodedValues.size === 0 ? 0 : (this.uncodedValues.get(slot)?.[lane] ?? 0);
   }
 
-  /** The lanes that any sealed version has changed. */
-  everChanged(slot: number): number {
-    return this.rows[slot * Row.Stride + Row.Recent] | this.rows[slot * Row.Stride + Row.Earlier];
+  /** The lanes in which some client may hold a value. */
+  everSet(slot: number): number {
+    const { rows } = this;
+    const row = slot * Row.Stride;
+    let lanes = rows[row + Row.Recent] | rows[row + Row.Earlier] | (rows[row + Row.Open] & ~OPEN);
+    const count = rows[row + Row.AmendedAt] < 0 ? 0 : this.layouts[slot].lanes.length;
+    for (let lane = 0; lane < count; lane++) if (this.code(slot, lane) !== UNSET) lanes |= 1 << lane;
+    return lanes;
+  }
+
+  /** For an entity that has moved. A client that was away meanwhile still holds what its former self had. */
+  inheritEverSet({ slot, layout }: Entity, former: Entity): void {
+    const lanes = this.entities[former.slot] === former ? this.everSet(former.slot) : -1;
+    layout.lanes.forEach(({ path }, lane) => {
+      const formerLane = former.layout.lanes.findIndex((other) => other.path === path);
+      if (formerLane < 0 || (lanes >> formerLane) & 1) this.rows[slot * Row.Stride + Row.Earlier] |= 1 << lane;
+    });
   }
 
   changedLanes(slot: number, tick: number): number {

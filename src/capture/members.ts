@@ -186,7 +186,8 @@ export class Members {
       if (!twin.branch?.entity) this.overtaken.push(...(twin.branch?.edges ?? [twin.edge as Edge]));
       else if (!twin.branch.entity.isAlive && twin.mirrors(tree) && twin.shape === layout.shape) branch = twin.branch;
     }
-    const hasMoved = branch !== undefined;
+    const former = branch?.entity;
+    const hasMoved = former !== undefined;
     this.hasMoves ||= hasMoved;
     branch ??= new Branch(graph.create(layout.shape, tree, container));
     const isMap = container.shape.kind === Kind.Map;
@@ -199,6 +200,7 @@ export class Members {
     branch.entity = entity;
     membersOf(container).set(identity, entity);
     table.add(entity, graph.tick);
+    if (hasMoved) table.inheritEverSet(entity, former);
     tracker.writes.reserve(entity.slot + 1);
     graph.references.addEntity(entity);
     endInheritedGrants(tree);

@@ -6,7 +6,6 @@ import type { Branch, Edge, Entity, Node } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import { type BitWriter, lowestBit } from "../protocol/bits.js";
 import { Departure, Op } from "../protocol/constants.js";
-import { UNSET } from "../protocol/scalar.js";
 import { DeltaKey } from "../schedule/delta-keys.js";
 import type { Plan } from "../schedule/plan.js";
 import type { DeltaWriter } from "./deltas.js";
@@ -74,7 +73,7 @@ export class StockFormat implements Format, DeltaWriter {
     const version = table.hot[slot * Hot.Stride];
     const codes = table.codesAt(slot, version);
     const bases = table.codesAt(slot, version - (key & DeltaKey.GapMask));
-    let lanes = key === DeltaKey.Absolute ? this.everSet(slot) : 0;
+    let lanes = key === DeltaKey.Absolute ? table.everSet(slot) : 0;
     for (let left = table.rows[slot * Row.Stride + Row.Active]; left !== 0; left &= left - 1) {
       if (history[codes + lowestBit(left)] !== history[bases + lowestBit(left)]) lanes |= 1 << lowestBit(left);
     }
@@ -93,7 +92,7 @@ export class StockFormat implements Format, DeltaWriter {
 
   writeLanes(out: BitWriter, slot: number, mask: number, lens: Lens | undefined): void {
     const { table, lanes } = this.world;
-    let sent = mask & this.everSet(slot);
+    let sent = mask & table.everSet(slot);
     const values = table.layouts[slot].lanes.map(({ type, part }, lane) => {
       if (!lens || lens.lanes & (1 << lane)) return forStock(type, table.value(slot, lane));
       const holder = lanes.holder(slot, part);
@@ -143,8 +142,7 @@ export class StockFormat implements Format, DeltaWriter {
   enter(slot: number, formerRow: number, _isSurvivor: boolean, replaces: boolean): void {
     const { records, frame } = this;
     const { container, key, itemSlot, branch } = this.world.table.entity(slot);
-    if (formerRow >= 0)
-      this.late.push({ slot, lanes: this.everSet(slot) | this.everSet(frame.recipient.view.known.slot(formerRow)) });
+    if (formerRow >= 0) this.late.push({ slot, lanes: this.world.table.everSet(slot) });
     if (key === undefined) return;
     records.begin(frame.out, frame);
     records.editItem(this.ids.of(container), container.shape, replaces ? Op.Swap : Op.Add, itemSlot, branch.root, key);
@@ -159,7 +157,8 @@ export class StockFormat implements Format, DeltaWriter {
       0,
     );
     const hasRecords = this.frame.recipient.replica.journalOf(this.world.table.entity(slot).branch) !== undefined;
-    this.late.push({ slot, lanes: (unsent & this.everSet(slot)) | (hasRecords ? parts : 0), exact: values });
+    const lanes = (unsent & this.world.table.everSet(slot)) | (hasRecords ? parts : 0);
+    this.late.push({ slot, lanes, exact: values });
   }
 
   presence(): void {}
@@ -199,15 +198,6 @@ export class StockFormat implements Format, DeltaWriter {
 
   framingBits(): number {
     return 0;
-  }
-
-  /** The lanes that a client may hold a value in. */
-  private everSet(slot: number): number {
-    const { table } = this.world;
-    const { length } = table.layouts[slot].lanes;
-    let lanes = table.everChanged(slot);
-    for (let lane = 0; lane < length; lane++) if (table.code(slot, lane) !== UNSET) lanes |= 1 << lane;
-    return lanes;
   }
 
   private writeIntroduced(): void {

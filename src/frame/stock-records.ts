@@ -230,7 +230,7 @@ export class StockRecords extends StockWriter<Node> {
     const former = leftovers?.get(this.idOf(node))?.fields[index];
     const lane = node.laneBits?.[index] ?? 0;
     const wasSent = lane
-      ? (this.world.table.everChanged((node.entity as Entity).slot) & lane) !== 0
+      ? (this.world.table.everSet((node.entity as Entity).slot) & lane) !== 0
       : this.ids.wasSent(node, index, recipient.view.viewer);
     if (!(leftovers ? former : wasSent)) return;
     if (typeof former === "object") this.empty(former.id, former.kind, former.slots);

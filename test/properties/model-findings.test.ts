@@ -43,6 +43,32 @@ onBothWires("findings of the property tests", (open) => {
     });
   }
 
+  for (const steps of [[], ["move"], ["move", "patch"], ["patch", "move", "patch"], ["move", "patch", "move"]]) {
+    if (LINE === "0.16") break;
+    quietly(`a reconnection empties a number that was unset, after the steps [${steps}]`, () => {
+      const Hero = define("Hero", { mana: "uint8", ...XY });
+      const state = stateWith({ units: { map: Hero }, props: { map: Hero } });
+      const room = open(state, { collections: { units: {}, props: { precision: { mana: 1 } } } });
+      const hero = put(state.units, "hero", Hero, { mana: 7 });
+      const me = joinAt(room, "me");
+      joinAt(room, "other");
+      room.patch();
+      me.drop();
+      hero.mana = undefined;
+      let [home, away] = ["units", "props"];
+      for (const step of steps) {
+        if (step === "patch") room.patch();
+        else {
+          state[home].delete("hero");
+          state[away].set("hero", hero);
+          [home, away] = [away, home];
+        }
+      }
+      me.reconnect("automatic");
+      assert.deepEqual(me.state[home].get("hero").toJSON(), { x: 0, y: 0 });
+    });
+  }
+
   quietly("an entity that changes collections loses a target that is deleted in the same patch", () => {
     const state = stateWith({ units: { map: Unit }, props: { map: Unit } });
     const room = open(state, { collections: { units: {}, props: {} } });
