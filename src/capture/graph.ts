@@ -154,7 +154,7 @@ export class Graph {
       .filter(({ opensAt }) => holder.bornAt < opensAt)
       .map((journal) => ({ journal, edges: edgesIn(storedIn(holder, journal.images.get(holder))) }));
     if (holder.contents) holder.contents.isPersonal = true;
-    else holder.extend().personalFields = [...(holder.personalFields ?? []), key as number];
+    else holder.extend().personalFields = [...(holder.personalFields ?? []), key as number].sort((a, b) => a - b);
     holder.traits |= Trait.Personal;
     branchOf(holder).bitsBelow = -1;
     this.enlist(holder);

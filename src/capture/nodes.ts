@@ -165,7 +165,7 @@ class Extras {
   twin: Node | undefined = undefined;
   /** The rest of the configured paths that run through the node. */
   route: Route | undefined = undefined;
-  /** The indexes of the fields that have held a private value, a shared instance, or a reference but no `Reference`. */
+  /** Ascending: the fields that have held a private value, a shared instance, or a reference but no `Reference`. */
   personalFields: readonly number[] | undefined = undefined;
   /** The indexes of the public fields that have lost a value. */
   unsetFields: readonly number[] | undefined = undefined;

@@ -33,11 +33,12 @@ export class StockIds {
     if (part === 0 && this.entityIds[2 * slot] === table.serials[slot] + 1) return this.entityIds[2 * slot + 1] | 0;
     const holder = lanes.holder(slot, part);
     if (!holder) return -1;
-    if (part > 0) return this.of(holder);
+    const id = this.of(holder);
+    if (part > 0) return id;
     this.entityIds = grown(this.entityIds, 2 * table.serials.length);
     this.entityIds[2 * slot] = table.serials[slot] + 1;
-    this.entityIds[2 * slot + 1] = this.of(holder);
-    return this.of(holder);
+    this.entityIds[2 * slot + 1] = id;
+    return id;
   }
 
   fresh(): number {

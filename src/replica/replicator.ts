@@ -21,7 +21,7 @@ import type { Sighting } from "../visibility/sighting.js";
 import type { ClientReplica, Doubt, ReplicaBranch, ReplicaNode } from "./client-replica.js";
 import { Freezer } from "./freezer.js";
 import { ReferenceReplicator } from "./reference-replicator.js";
-import { type Difference, isArray, listEdit, Selection } from "./selection.js";
+import { canHide, type Difference, isArray, listEdit, Selection } from "./selection.js";
 import { takeDoubts } from "./settling-order.js";
 import { Sweeper } from "./sweeper.js";
 
@@ -80,7 +80,10 @@ export class Replicator {
       replica.joinedAt = replica.baseline;
       replica.subscribe(world.global).count = Infinity;
     }
-    if (!world.graph.hasPersonalPlaces) return;
+    if (!world.graph.hasPersonalPlaces) {
+      replica.doubtsAllSince = Infinity;
+      return;
+    }
     if (this.shares.length > 0) this.shares = [];
     if (this.cuts.length > 0) this.cuts = [];
     if (this.edits.length > 0) this.edits = [];
@@ -173,6 +176,8 @@ export class Replicator {
     this.sweeper.isNeeded = true;
     const doubtAll = ({ personalNodes }: Branch): void => {
       for (const node of personalNodes ?? []) {
+        // Grants and referrers, which may be hidden, have no say here. A doubt would change the order of its edit.
+        if (!hasMissedPatches && node.contents && !canHide(node)) continue;
         const doubt = this.doubt(node, undefined);
         doubt.since = Math.min(doubt.since, since);
         doubt.isNew ||= hasMissedPatches && node.bornAt > replica.baseline;

@@ -51,7 +51,8 @@ export class Noise {
     this.#visitors.push(joinFarAway(this.room, `visitor${this.#visits++}`));
   }
 
-  beforePatch() {
+  /** Revoking a hidden entity from one of the `views` changes nothing, but the server cannot know that. */
+  beforePatch(views) {
     const { game, random } = this;
     for (const entity of game.entities) if (random.chance(0.3)) entity.secret = random.int(1000);
     const entity = random.pick(this.#hidden);
@@ -62,6 +63,7 @@ export class Noise {
       game.insert(random, this.#hidden.at(-1), `hidden${random.int(1e9)}`);
     } else if (roll < 5) game.extract(this.#hidden.splice(this.#hidden.indexOf(entity), 1)[0]);
     else if (roll < 7) game.moveTo(entity, [5000 + random.int(99), 5000, 0]);
+    else if (roll < 8) random.pick(views)?.remove(entity);
     else this.refer(random.pick(["target", "target", "friends", "friends", "unfriend"]), entity, target);
   }
 

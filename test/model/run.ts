@@ -251,7 +251,7 @@ export class Run {
   }
 
   patch() {
-    this.noise?.beforePatch();
+    this.noise?.beforePatch(this.players.map(({ test }) => test.client.view));
     if (this.#hasOnlyWalked) this.noise?.visit();
     if (this.isHealing) this.game.state.clock = ++this.#clock;
     for (const { test } of this.players) noteGrantsBeforeFrame(test.client.view, this.game.sharedItems);

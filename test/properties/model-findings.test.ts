@@ -43,8 +43,9 @@ onBothWires("findings of the property tests", (open) => {
     });
   }
 
-  for (const steps of [[], ["move"], ["move", "patch"], ["patch", "move", "patch"], ["move", "patch", "move"]]) {
-    if (LINE === "0.16") break;
+  const STEPS = [[], ["move"], ["move", "patch"], ["patch", "move", "patch"], ["move", "patch", "move"]];
+  // The client of 0.16 does not reconnect by itself.
+  for (const steps of LINE === "0.16" ? [] : STEPS) {
     quietly(`a reconnection empties a number that was unset, after the steps [${steps}]`, () => {
       const Hero = define("Hero", { mana: "uint8", ...XY });
       const state = stateWith({ units: { map: Hero }, props: { map: Hero } });
@@ -294,6 +295,40 @@ onBothWires("hidden activity and the order of a frame", (open, wire) => {
     });
     assert.deepEqual(noisy, quiet);
   }
+
+  describe("what makes the server look over all that a client holds does not change the order of its edits", () => {
+    const tagged = { type: "uint8", view: 1 };
+    const Hero = define("Hero", { ...XY, gold: tagged, gems: tagged });
+    addFields(Hero, { target: Hero });
+    const causes = {
+      "a grant of a hidden entity": ({ view, hidden }) => view.add(hidden),
+      "many hidden referrers": ({ state, guest }) => {
+        for (let i = 0; i < 99; i++) put(state.units, `fan${i}`, Hero, { x: FAR, target: guest });
+      },
+    };
+
+    function framesOf(cause) {
+      const state = stateWith({ units: { map: Hero }, shelf: { map: Item }, favourite: Item });
+      const room = open(state);
+      const hero = put(state.units, "hero", Hero, { gems: 1 });
+      const [guest, hidden] = ["guest", "hidden"].map((key) => put(state.units, key, Hero, { x: FAR }));
+      for (const key of ["a", "b", "c"]) state.shelf.set(key, build(Item));
+      state.favourite = state.shelf.get("c");
+      const view = new schema.StateView();
+      const me = joinAt(room, "me", 0, { onJoin: (client) => (client.view = view) });
+      view.add(hero, 1);
+      room.patch(2);
+      cause?.({ state, view, guest, hidden });
+      guest.x = 0;
+      Object.assign(hero, { gold: 2, gems: 3 });
+      for (const key of ["b", "a"]) state.shelf.set(key, build(Item, { name: key }));
+      room.patch();
+      return me.frames.map((frame) => Buffer.from(frame).toString("hex"));
+    }
+
+    for (const [name, cause] of Object.entries(causes))
+      quietly(name, () => assert.deepEqual(framesOf(cause), framesOf(undefined)));
+  });
 
   describe("a write to an ungranted field does not change the order in which children become shared", () => {
     const Box = define("Box", { item: Item, code: { type: "uint8", view: true } });
