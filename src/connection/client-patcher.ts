@@ -113,7 +113,7 @@ export class ClientPatcher {
       known.pairs[row * Pair.Stride + Pair.State] |= State.Lags;
     }
     replica.postponeBranches();
-    replica.doubtsAllSince = Math.min(replica.doubtsAllSince, world.tick);
+    replica.doubtAll(world.tick);
     this.recall(connection);
     connection.frameEnd = connection.frameStart;
     connection.packetsEnd = connection.firstPacket;

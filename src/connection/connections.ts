@@ -126,7 +126,7 @@ export class Connections {
       if (grants === view.grants && viewIdOf(grants) === connection.grantsId && !changed?.has(grants)) continue;
       view.grants = grants;
       connection.grantsId = viewIdOf(grants);
-      replica.doubtsAllSince = Math.min(replica.doubtsAllSince, tick);
+      replica.doubtAll(tick);
     }
   }
 

@@ -77,8 +77,8 @@ export class ClientReplica implements Subscriber {
   baseline = 0;
   /** The capture of its full state, until its first patch. */
   joinedAt = 0;
-  /** Set when grants changed, or the client missed patches: the first patch that it did not get, or else Infinity. */
-  doubtsAllSince = Infinity;
+  /** Set when grants changed, or the client missed patches: the first patch that it did not get, or else -1. */
+  doubtsAllSince = -1;
   /** After a reconnection: what the last connection had. Items that are still there keep their slots. */
   former: ReadonlyMap<Node, ReplicaNode> | undefined = undefined;
   frozen: ReadonlyMap<Branch, Frost> = EMPTY;
@@ -104,6 +104,10 @@ export class ClientReplica implements Subscriber {
     if (this.changedBranches.length < 2) return;
     const handleOf = (branch: Branch): number => this.branches.get(branch)?.handle ?? 0;
     this.changedBranches.sort((a, b) => handleOf(a) - handleOf(b));
+  }
+
+  doubtAll(tick: number): void {
+    if (this.doubtsAllSince < 0) this.doubtsAllSince = tick;
   }
 
   addDoubt(holder: Node, doubt: Doubt): void {

@@ -81,7 +81,7 @@ export class Replicator {
       replica.subscribe(world.global).count = Infinity;
     }
     if (!world.graph.hasPersonalPlaces) {
-      replica.doubtsAllSince = Infinity;
+      replica.doubtsAllSince = -1;
       return;
     }
     if (this.shares.length > 0) this.shares = [];
@@ -90,7 +90,7 @@ export class Replicator {
     this.references.begin();
     if (this.arriving.size > 0) this.arriving.clear();
     if (this.dropped.size > 0) this.dropped.clear();
-    this.doubtsAll = replica.doubtsAllSince < Infinity;
+    this.doubtsAll = replica.doubtsAllSince >= 0;
     if (isFullState) this.arrive(world.global);
     else if (world.global.personalNodes) this.review(world.global);
     replica.sortChangedBranches();
@@ -169,10 +169,10 @@ export class Replicator {
   spreadDoubts(): void {
     if (!this.doubtsAll) return;
     const { replica, sighting, world } = this;
-    const since = Math.min(replica.doubtsAllSince, world.tick);
+    const since = replica.doubtsAllSince < 0 ? world.tick : replica.doubtsAllSince;
     const hasMissedPatches = since < world.tick;
     this.doubtsAll = false;
-    replica.doubtsAllSince = Infinity;
+    replica.doubtsAllSince = -1;
     this.sweeper.isNeeded = true;
     const doubtAll = ({ personalNodes }: Branch): void => {
       for (const node of personalNodes ?? []) {
