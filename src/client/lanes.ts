@@ -14,6 +14,8 @@ import type { Lane } from "./layouts.js";
 
 /** Numbers per lane: its code and its last three steps. */
 const STRIDE = 4;
+/** Copying is several times quicker than filling a new array. */
+const ZEROS = Array.from({ length: 32 * STRIDE }, () => 0);
 
 export function readScalar(input: BitReader, scalar: Scalar): ScalarValue | undefined {
   const code = readAbsolute(input);
@@ -30,7 +32,7 @@ export class LaneReader {
   private recent = 0;
 
   constructor(readonly lanes: readonly Lane[]) {
-    this.state = new Array(lanes.length * STRIDE).fill(0);
+    this.state = ZEROS.slice(0, lanes.length * STRIDE);
   }
 
   /** The same codes with no steps, as the baseline of a datagram. */

@@ -66,6 +66,8 @@ enum Track {
   Period,
   /** Its lane, or -1. A lane is much quicker to read than the instance. */
   Lane,
+  /** What `update` has just read. */
+  Latest,
   Stride,
 }
 
@@ -123,13 +125,17 @@ export class Glide {
     if (this.checkedIn === motion.frame) return;
     this.checkedIn = motion.frame;
     const still = this.ownLanes & ~unknown;
-    for (let at = Timing.End; at < numbers.length; at += Track.Stride) {
-      const latest = this.latest(at, lanes, written, still);
+    let hasChanged = false;
+    for (let at = Timing.End, i = 0; at < numbers.length; at += Track.Stride, i++) {
+      const lane = numbers[at + Track.Lane] | 0;
       const target = numbers[at + Track.Target];
-      if (latest === target || (Number.isNaN(latest) && Number.isNaN(target))) continue;
-      this.aim(lanes, written, still);
-      return;
+      let latest = target;
+      if ((written >> lane) & 1) latest = lanes[lane];
+      else if (((still >> lane) & 1) === 0) latest = +asNumber(read(this.instance, this.names[i]));
+      numbers[at + Track.Latest] = latest;
+      hasChanged ||= latest !== target && !(Number.isNaN(latest) && Number.isNaN(target));
     }
+    if (hasChanged) this.aim();
   }
 
   sample(path: string): number {
@@ -166,7 +172,7 @@ export class Glide {
       index = this.paths.push(path) - 1;
       this.names.push(path.split("."));
       const value = asNumber(read(this.instance, this.names[index]));
-      this.numbers.push(value, 0, 0, period, -1);
+      this.numbers.push(value, 0, 0, period, -1, 0);
     }
     return Timing.End + index * Track.Stride;
   }
@@ -182,19 +188,12 @@ export class Glide {
     return progress < 1 ? 1 - progress : 0;
   }
 
-  private latest(track: number, lanes: Float64Array, written: number, still: number): number {
-    const lane = this.numbers[track + Track.Lane] | 0;
-    if ((written >> lane) & 1) return lanes[lane];
-    if ((still >> lane) & 1) return this.numbers[track + Track.Target];
-    return asNumber(read(this.instance, this.names[(track - Timing.End) / Track.Stride]));
-  }
-
-  private aim(lanes: Float64Array, written: number, still: number): void {
+  private aim(): void {
     const { numbers, motion } = this;
     const remainder = this.remainder(motion.pace.frameAt);
     let squared = 0;
     for (let at = Timing.End; at < numbers.length; at += Track.Stride) {
-      const latest = this.latest(at, lanes, written, still);
+      const latest = numbers[at + Track.Latest];
       const period = numbers[at + Track.Period];
       let step = latest - numbers[at + Track.Target];
       let span = numbers[at + Track.Span] * remainder + step;
