@@ -37,6 +37,7 @@ export interface MemberParts {
   placement: Placement;
   graph: Graph;
   reporter: Reporter;
+  isStockWire: boolean;
 }
 
 interface Arrival {
@@ -200,7 +201,7 @@ export class Members {
     branch.entity = entity;
     membersOf(container).set(identity, entity);
     table.add(entity, graph.tick);
-    if (hasMoved) table.inheritEverSet(entity, former);
+    if (hasMoved && this.world.isStockWire) table.inheritEverSet(entity, former);
     tracker.writes.reserve(entity.slot + 1);
     graph.references.addEntity(entity);
     endInheritedGrants(tree);

@@ -87,7 +87,7 @@ export class World {
     this.texts = new TextReader(this.table, writes, this.primitives, this.journals.texts);
     this.parts = new Parts(this.lanes, writes, this.journals, this.primitives);
     this.graph = new Graph({ ...this, hasPersonalSets: isStockWire && COUNTS_SET_ITEMS });
-    this.members = new Members(this);
+    this.members = new Members({ ...this, isStockWire });
     this.mirror = new Mirror({ ...this, writes });
     this.arrays = new ArrayMirror({ ...this, writes }, this.tracker);
     // The root counts as born in the first capture, which reads it.
