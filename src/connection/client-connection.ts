@@ -79,7 +79,7 @@ export class ClientConnection implements FrameState, Observed {
     heldBack: 0,
   };
   readonly exact = new Map<Entity, ExactLanes>();
-  setIds: Map<Node, number> | undefined = undefined;
+  setIds: WeakMap<Node, number> | undefined = undefined;
   sentRadius = Number.NaN;
   /** The id that the client's StateView had at the last look. */
   grantsId: number | undefined = undefined;

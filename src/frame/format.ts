@@ -46,7 +46,7 @@ export interface Recipient {
   lastContainer: Node | undefined;
   lastLayout: number;
   /** On the stock wire: the sets that have an id of their own on this connection. */
-  setIds: Map<Node, number> | undefined;
+  setIds: WeakMap<Node, number> | undefined;
 }
 
 /** The frame that is being written, as a format sees it. */
@@ -58,6 +58,8 @@ export interface Frame {
   numberOf(branch: Branch): number;
   /** The same for the living entity in this slot. Negative while it has yet to enter. */
   numberAt(slot: number): number;
+  /** Whether the client gets the branch whole in this frame. */
+  isArriving(branch: Branch): boolean;
   /** Returns true for the first mention of a branch that the client gets in this frame. Its contents must follow. */
   introduce(branch: Branch): boolean;
 }

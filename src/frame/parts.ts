@@ -47,8 +47,7 @@ export interface FrameState extends Recipient {
 /** The frame that is being written, as the parts of its builder see it. */
 export interface OpenFrame extends Frame {
   readonly recipient: FrameState;
-  /** Whether the client gets the branch whole in this frame, and whether that has been written yet. */
-  isArriving(branch: Branch): boolean;
+  /** Whether a branch that arrives has been written yet. */
   isIntroduced(branch: Branch): boolean;
   entityAt(row: number): Entity;
   /** `replaces` says that it takes the key of the entity that has just left. */

@@ -108,6 +108,7 @@ export class StockFormat implements Format, DeltaWriter {
     this.frame = frame;
     this.bodyAt = frame.out.length;
     if (!frame.isFullState) return;
+    if (frame.recipient.resumption) records.strays.noteResumed(frame.recipient.view.viewer);
     frame.introduce(world.global);
     records.begin(frame.out, frame);
     // The plugin's decoder knows a stock full state by its first byte, so that must be a selection.
@@ -181,8 +182,9 @@ export class StockFormat implements Format, DeltaWriter {
     records.begin(pieces.out, undefined);
     records.editItem(this.ids.of(container), container.shape, Op.Add, itemSlot, branch.root, key ?? "");
     const placing = pieces.bits(pieces.end(start));
-    // A full state also clears each collection.
-    const factor = needsFullState && layout.shape.fields.some((type) => type?.shape) ? 1.25 : 1;
+    // An entry that overwrites also clears each collection.
+    const overwrites = needsFullState || records.strays.mayInclude(view.viewer, branch);
+    const factor = overwrites && layout.shape.fields.some((type) => type?.shape) ? 1.25 : 1;
     const snapshot = this.snapshotOf(branch, view.retained?.lensOf(branch.entity));
     return placing + Math.ceil(factor * pieces.bits(snapshot));
   }
@@ -208,7 +210,8 @@ export class StockFormat implements Format, DeltaWriter {
       for (const set of frame.isFullState ? [] : (branch.personalNodes ?? [])) {
         if (set !== node) frame.recipient.setIds?.delete(set);
       }
-      const isOwn = frame.isFullState || !!this.meter || frame.recipient.exact.has(branch.entity as Entity);
+      records.begin(frame.out, frame);
+      const isOwn = records.overwrites(node) || !!this.meter || frame.recipient.exact.has(branch.entity as Entity);
       const lens = frame.recipient.view.retained?.lensOf(branch.entity);
       const piece = isOwn ? 0 : this.snapshotOf(branch, lens);
       records.begin(frame.out, frame, lens);

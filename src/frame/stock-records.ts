@@ -15,6 +15,7 @@ import type { Frame } from "./format.js";
 import type { Meter } from "./meter.js";
 import type { StockIds } from "./stock-ids.js";
 import { type Leftover, slotsOf } from "./stock-leftovers.js";
+import { Strays } from "./stock-strays.js";
 
 /** A "number" that precision has rounded would take nine bytes. The stock encoder's own rounding makes it five. */
 export function forStock<T>({ scalar }: ValueType, value: T): T {
@@ -25,6 +26,7 @@ export function forStock<T>({ scalar }: ValueType, value: T): T {
  * A full state may land on a client that reconnected with its old state, and nothing tells the server so.
  * It therefore overwrites: it deletes the empty fields that were once sent, clears collections and releases what
  * fields held. After a replaced state the client's replicaNodes are known, and only those are removed.
+ * A later entry overwrites too if the client may have kept it as a stray.
  */
 export class StockRecords extends StockWriter<Node> {
   meter: Meter | undefined = undefined;
@@ -34,6 +36,7 @@ export class StockRecords extends StockWriter<Node> {
   readonly introduced: Node[] = [];
   /** While set, snapshots have only the fields that it lists. */
   lens: Lens | undefined = undefined;
+  readonly strays = new Strays();
   private opensAt = 0;
 
   constructor(
@@ -57,11 +60,20 @@ export class StockRecords extends StockWriter<Node> {
     return this.frame?.recipient.setIds?.get(node) ?? this.ids.of(node);
   }
 
+  /** Whether the client may hold an older copy of this node, which the frame brings. */
+  overwrites(node: Node): boolean {
+    const { frame } = this;
+    if (!frame || frame.isFullState) return !!frame;
+    const branch = branchOf(node);
+    return this.strays.mayInclude(frame.recipient.view.viewer, branch) && frame.isArriving(branch);
+  }
+
   writeEdit(edit: Edit): void {
     const { holder, changes, rewrite, journal } = edit;
     const { shape } = holder;
     const refId = this.idOf(holder);
     this.opensAt = journal?.opensAt ?? 0;
+    if (this.frame && !holder.contents?.members) this.noteHeld(rewrite?.after ?? changes.map(({ next }) => next));
     for (const change of changes) {
       const start = this.out.length;
       const { op, at, next } = change;
@@ -84,15 +96,16 @@ export class StockRecords extends StockWriter<Node> {
   /** The edit that starts at this offset of `ReferenceEdits.changes`. */
   writeReferences(changes: Int32Array, start: number): void {
     const { table } = this.world;
-    const { recipient, isFullState } = this.frame as Frame;
+    const { viewer } = (this.frame as Frame).recipient.view;
     const holder = table.entity(changes[start]).branch.root;
     for (let at = start, isLast = 0; isLast === 0; at += ReferenceChange.Stride) {
       const { length } = this.out;
       const type = holder.shape.typeAt(changes[at + ReferenceChange.Index]);
       const slot = changes[at + ReferenceChange.Target];
       const target = slot < 0 ? undefined : table.entity(slot).branch.root;
-      if (target) this.ids.noteSent(holder, type.index, recipient.view.viewer);
-      if (target && isFullState) this.overwriteChild(holder, type, target);
+      if (target) this.ids.noteSent(holder, type.index, viewer);
+      this.strays.noteHeld(viewer, target?.branch);
+      if (target && this.overwrites(holder)) this.overwriteChild(holder, type, target);
       else this.setField(this.idOf(holder), type.index, type, target, changes[at + ReferenceChange.WasSet] !== 0);
       this.meter?.add(type.label, this.out.length - length);
       isLast = changes[at + ReferenceChange.IsLast];
@@ -136,9 +149,9 @@ export class StockRecords extends StockWriter<Node> {
     const isNew = node.branch ? frame?.introduce(node.branch) : node.bornAt >= this.opensAt;
     if (!isNew) return this.idOf(node);
     this.introduced.push(node);
-    if (frame?.isFullState && COUNTS_SET_ITEMS && node.shape.kind === Kind.Set && !frame.recipient.setIds?.has(node)) {
-      // An old client's count is unknown.
-      this.useId(node, this.ids.fresh());
+    if (COUNTS_SET_ITEMS && node.shape.kind === Kind.Set && this.overwrites(node)) {
+      // An old client's count is unknown, unless the full state has just named the set.
+      if (!frame?.isFullState || !frame.recipient.setIds?.has(node)) this.useId(node, this.ids.fresh());
     }
     return this.idOf(node);
   }
@@ -147,9 +160,18 @@ export class StockRecords extends StockWriter<Node> {
     return this.frame?.recipient.resumption?.leftovers as Map<number, Leftover> | undefined;
   }
 
+  private get isJoin(): boolean {
+    return !!this.frame?.isFullState && !this.frame.recipient.resumption;
+  }
+
+  private noteHeld(contents: readonly Content[]): void {
+    const { viewer } = (this.frame as Frame).recipient.view;
+    for (const content of contents) this.strays.noteHeld(viewer, childOf(content)?.branch);
+  }
+
   private useId(set: Node, id: number): void {
     const { recipient } = this.frame as Frame;
-    recipient.setIds = (recipient.setIds ?? new Map<Node, number>()).set(set, id);
+    recipient.setIds = (recipient.setIds ?? new WeakMap<Node, number>()).set(set, id);
   }
 
   private changeField({ holder, journal }: Edit, type: ValueType, { at, next, previous }: Change): void {
@@ -160,13 +182,13 @@ export class StockRecords extends StockWriter<Node> {
       const missed = frame ? this.world.journals.since(branchOf(replaced), frame.recipient.replica.baseline) : journal;
       this.empty(this.idOf(replaced), type.kind, slotsOf(replaced, missed));
     }
-    if (frame?.isFullState && childOf(next)) this.overwriteChild(holder, type, childOf(next) as Node);
+    if (childOf(next) && this.overwrites(holder)) this.overwriteChild(holder, type, childOf(next) as Node);
     else this.setField(this.idOf(holder), at, type, contentOf(type, next), !!replaced);
   }
 
   private writeFields(node: Node): void {
     const refId = this.idOf(node);
-    const overwrites = !!this.frame?.isFullState;
+    const overwrites = this.overwrites(node);
     for (const type of node.shape.fields) {
       if (!type) continue;
       const { index } = type;
@@ -190,7 +212,7 @@ export class StockRecords extends StockWriter<Node> {
     const type = shape.item as ValueType;
     const refId = this.idOf(node);
     const start = this.out.length;
-    if (this.frame?.isFullState) this.clearItems(node, refId);
+    if (this.overwrites(node)) this.clearItems(node, refId);
     const items = node.contents?.isPersonal ? [] : storedIn(node).filter((stored) => stored !== undefined);
     items.forEach((item, index) => {
       const at = shape.kind === Kind.Array ? index : (item as Edge).slot;
@@ -226,7 +248,7 @@ export class StockRecords extends StockWriter<Node> {
   private clearField(node: Node, { index, info }: ValueType): void {
     const { recipient } = this.frame as Frame;
     const { leftovers } = this;
-    if (!recipient.resumption || info.delivery === "patchOnly") return;
+    if (this.isJoin || info.delivery === "patchOnly") return;
     const former = leftovers?.get(this.idOf(node))?.fields[index];
     const lane = node.laneBits?.[index] ?? 0;
     const wasSent = lane
@@ -239,8 +261,8 @@ export class StockRecords extends StockWriter<Node> {
 
   /** A client that reconnects may have had the entity in view. */
   private clearUnlisted(node: Node, type: ValueType): void {
-    const { resumption, view } = (this.frame as Frame).recipient;
-    if (resumption && view.retained?.seenWhole.has(branchOf(node).entity as Entity))
+    const { view } = (this.frame as Frame).recipient;
+    if (!this.isJoin && view.retained?.seenWhole.has(branchOf(node).entity as Entity))
       this.setField(this.idOf(node), type.index, type, undefined);
   }
 
@@ -253,8 +275,8 @@ export class StockRecords extends StockWriter<Node> {
       if (leftover && kind === Kind.Set) this.frame?.recipient.replica.renumber(node, leftover.nextSlot);
       return;
     }
-    // Schema 5 prunes maps by itself, which spares their survivors an onRemove and an onAdd. It skips streams.
-    const isPruned = kind === Kind.Map && PRUNES_MAPS && !isInStream(node);
+    // Schema 5 prunes a full state's maps, which spares their survivors an onRemove and an onAdd. It skips streams.
+    const isPruned = kind === Kind.Map && PRUNES_MAPS && !!this.frame?.isFullState && !isInStream(node);
     if (!isPruned && !(kind === Kind.Set && COUNTS_SET_ITEMS)) this.editItem(refId, node.shape, Op.Clear, 0);
   }
 }
