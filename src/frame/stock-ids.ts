@@ -59,8 +59,9 @@ export class StockIds {
 
   /** Keeps the ids along the root's own fields, and with them the callbacks that clients put there. */
   private inherit(previous: StockIds, before: Node, after: Node, taken: Set<Node>): void {
+    // Only the clients that were sent a reference may hear of its end.
     const hadValue = before.values.flatMap((stored, index) =>
-      stored === undefined || before.isPersonalAt(index) ? [] : index,
+      stored === undefined || (typeof stored === "object" && stored.link) ? [] : index,
     );
     after.extend().unsetFields = [...new Set([...(before.extras?.unsetFields ?? []), ...hadValue])];
     this.sentTo.set(after, previous.sentTo.get(before) ?? []);

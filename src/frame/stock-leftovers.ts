@@ -1,4 +1,4 @@
-import { branchOf, childOf, type Edge, type Journal, type Node, storedIn } from "../capture/nodes.js";
+import { branchOf, childOf, type Edge, type Journal, type Node, type Sharing, storedIn } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import { Kind } from "../protocol/shapes.js";
 import type { Recipient } from "./format.js";
@@ -27,12 +27,16 @@ export function leftoversOf(
   idOf: (node: Node) => number,
 ): Map<number, Leftover> {
   const leftovers = new Map<number, Leftover>();
+  // A client that is held back has yet to hear of these, so its replica lacks what it holds there.
+  const sharings = new Set<Sharing>();
   const visit = (node: Node): Leftover => {
     const id = idOf(node);
     const known = leftovers.get(id);
     if (known) return known;
     const journal = replica.journalOf(branchOf(node));
     const replicaNode = replica.replicaNodes.get(node);
+    for (const sharing of journal?.sharings ?? []) if (sharing.at > replica.baseline) sharings.add(sharing);
+    const shared = [...sharings].flatMap(({ holder, edges }) => (holder === node ? edges : []));
     const leftover: Leftover = {
       id,
       kind: node.shape.kind,
@@ -42,11 +46,16 @@ export function leftoversOf(
     };
     leftovers.set(id, leftover);
     if (node.contents) {
-      leftover.slots = [...slotsOf(node, journal), ...(replicaNode?.all().map(({ slot }) => slot) ?? [])];
+      leftover.slots = [
+        ...slotsOf(node, journal),
+        ...[...shared, ...(replicaNode?.all() ?? [])].map(({ slot }) => slot),
+      ];
       return leftover;
     }
     storedIn(node, journal?.images.get(node)).forEach((stored, index) => {
-      const held = node.isPersonalAt(index) ? replicaNode?.items.get(index) : stored;
+      const held = node.isPersonalAt(index)
+        ? (replicaNode?.items.get(index) ?? shared.find(({ key }) => key === index))
+        : stored;
       const child = childOf(held);
       if (held !== undefined) leftover.fields[index] = child && !child.branch?.entity ? visit(child) : true;
     });
