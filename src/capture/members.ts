@@ -229,7 +229,7 @@ export class Members {
   }
 
   private stamp(entity: Entity, time: number, rank: number): void {
-    entity.changedIn = this.world.graph.tick;
+    entity.changedIn = this.world.tracker.writes.patch;
     entity.time = time || this.world.tracker.writes.timeOf(entity.container.tree);
     entity.rank = rank;
   }

@@ -387,7 +387,7 @@ export class Entity {
   places = 0;
   /** The entity that it took the key from, in the patch that added it. */
   replaced: Entity | undefined = undefined;
-  /** When the game added it, or deleted it: the patch, the time within it, and the rank among the patch's such changes. */
+  /** When the game added or deleted it: the patch and the time on the clock of writes, and its rank among such changes. */
   changedIn = -1;
   time = 0;
   rank = 0;

@@ -197,7 +197,7 @@ export class FrameBuilder implements OpenFrame {
 
   /** Whether the game has just added or deleted it in a map, so that its place among the callbacks matters. */
   private isTimed({ key, changedIn }: Entity): boolean {
-    return key !== undefined && changedIn === this.parts.world.tick;
+    return key !== undefined && changedIn === this.parts.world.tracker.writes.patch;
   }
 
   writeEntry(row: number, replaces: boolean): void {

@@ -63,7 +63,8 @@ export class Noise {
       game.insert(random, this.#hidden.at(-1), `hidden${random.int(1e9)}`);
     } else if (roll < 5) game.extract(this.#hidden.splice(this.#hidden.indexOf(entity), 1)[0]);
     else if (roll < 7) game.moveTo(entity, [5000 + random.int(99), 5000, 0]);
-    else if (roll < 8) random.pick(views)?.remove(entity);
+    // Any use of a view settles the grants of shared items anew, as docs/guarantees.md says.
+    else if (roll < 8 && game.sharedItems.size === 0) random.pick(views)?.remove(entity);
     else this.refer(random.pick(["target", "target", "friends", "friends", "unfriend"]), entity, target);
   }
 

@@ -365,6 +365,21 @@ onBothWires("hidden activity and the order of a frame", (open, wire) => {
     }
   });
 
+  quietly("a hidden addition does not move the entries of what was added before the first join", () => {
+    const [quiet, noisy] = [false, true].map((isNoisy) => {
+      const state = stateWith({ units: { map: Unit } });
+      const room = open(state);
+      for (let i = 0; i < 4; i++) put(state.units, `old${i}`, Unit, { x: 100 });
+      const me = joinAt(room, "me");
+      if (isNoisy) for (let i = 0; i < 4; i++) put(state.units, `hidden${i}`, Unit, { x: FAR });
+      put(state.units, "new", Unit, { x: 100 });
+      viewerOf(room, me).follow({ x: 100, y: 0 });
+      room.patch();
+      return me.frames.map((frame) => Buffer.from(frame).toString("hex"));
+    });
+    assert.deepEqual(noisy, quiet);
+  });
+
   quietly("a write to an ungranted field does not move its entity's record", () => {
     assertSameBytes(
       "set",
@@ -375,23 +390,28 @@ onBothWires("hidden activity and the order of a frame", (open, wire) => {
     );
   });
 
-  quietly("a write to an ungranted field does not change how a stalled client catches up", () => {
-    const [quiet, noisy] = [false, true].map((isNoisy) => {
-      const state = stateWith({ units: { map: Unit } });
-      const room = open(state);
-      const unit = put(state.units, "a", Unit);
-      const me = joinAt(room, "me");
-      room.patch();
-      me.bufferedAmount = 1e6;
-      if (isNoisy) unit.gold = 5;
-      room.patch();
-      me.bufferedAmount = 0;
-      Object.assign(unit, { x: 1, name: "Ann" });
-      room.patch();
-      return me.frames.map((frame) => Buffer.from(frame).toString("hex"));
+  for (const key of ["a", "b"]) {
+    const when = key === "a" ? "" : " on a move";
+    quietly(`a write to an ungranted field does not change how a stalled client catches up${when}`, () => {
+      const [quiet, noisy] = [false, true].map((isNoisy) => {
+        const state = stateWith({ units: { map: Unit }, news: "string" });
+        const room = open(state);
+        const unit = put(state.units, "a", Unit);
+        const me = joinAt(room, "me");
+        room.patch();
+        me.bufferedAmount = 1e6;
+        if (isNoisy) unit.gold = 5;
+        if (key !== "a") state.units.delete("a") && state.units.set(key, unit);
+        room.patch();
+        me.bufferedAmount = 0;
+        state.news = "dawn";
+        Object.assign(unit, { x: 1, name: "Ann" });
+        room.patch();
+        return me.frames.map((frame) => Buffer.from(frame).toString("hex"));
+      });
+      assert.deepEqual(noisy, quiet);
     });
-    assert.deepEqual(noisy, quiet);
-  });
+  }
 
   quietly("ungranted writes on both sides of a join do not make an entity count as updated", () => {
     const [quiet, noisy] = [false, true].map((isNoisy) => {
