@@ -1,5 +1,4 @@
-import { Hot, News } from "../capture/entity-table.js";
-import type { Entity } from "../capture/nodes.js";
+import { hasPublicChanges } from "../capture/edits.js";
 import { commitBaselines, commitKnownList } from "../frame/commit.js";
 import type { Timing } from "../frame/format.js";
 import { spellOutAll } from "../frame/implied-versions.js";
@@ -107,11 +106,10 @@ export class ClientPatcher {
     for (let row = 0; row < known.length; row++) {
       const { branch } = world.table.entity(known.slot(row));
       if (!world.journals.hasChanged(branch)) continue;
-      // One that has moved has its news in its newest slot.
-      const { isAlive, slot } = branch.entity as Entity;
       // Personal places are all looked at again, and a private write must not make the entity count as delayed.
-      const isPublic = (world.table.hot[slot * Hot.Stride + Hot.News] & News.Public) !== 0;
-      if (isAlive && !isPublic && !branch.journals.some(({ sharings }) => sharings)) continue;
+      const journal = replica.journalOf(branch);
+      const isPublic = !!journal && hasPublicChanges(journal);
+      if (branch.entity?.isAlive && !isPublic && !branch.journals.some(({ sharings }) => sharings)) continue;
       replica.postpone(branch);
       known.pairs[row * Pair.Stride + Pair.State] |= State.Lags;
     }

@@ -70,6 +70,23 @@ onBothWires("findings of the property tests", (open) => {
     });
   }
 
+  quietly("a stalled client gets what was written to an entity just before it moved", () => {
+    const Hero = define("Hero", { ...XY, weapon: Item });
+    const state = stateWith({ units: { map: Hero } });
+    const room = open(state);
+    const hero = put(state.units, "a", Hero, { weapon: build(Item, { name: "stick" }) });
+    const me = joinAt(room, "me");
+    room.patch();
+    me.bufferedAmount = 1e6;
+    hero.weapon.name = "sword";
+    state.units.delete("a");
+    state.units.set("b", hero);
+    room.patch();
+    me.bufferedAmount = 0;
+    room.patch();
+    assert.equal(me.state.units.get("b").weapon.name, "sword");
+  });
+
   quietly("an entity that changes collections loses a target that is deleted in the same patch", () => {
     const state = stateWith({ units: { map: Unit }, props: { map: Unit } });
     const room = open(state, { collections: { units: {}, props: {} } });
