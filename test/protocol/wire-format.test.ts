@@ -127,10 +127,18 @@ describe("the compact wire format", () => {
     const { prototype } = sdk.Room;
     const { onMessageCallback } = prototype;
     const readers = new WeakMap();
+    // The stock decoder does not overwrite one zero of an array with the other.
+    const unsigned = (value) => {
+      if (Array.isArray(value)) return value.map((item) => (item === 0 ? 0 : unsigned(item)));
+      if (!value || typeof value !== "object") return value;
+      return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, unsigned(item)]));
+    };
     // After a full state, the client's sets keep their survivors in the old order.
     const sorted = (items) =>
       items
-        .map((item) => inspect(item, { sorted: true, depth: null, maxArrayLength: null, breakLength: Infinity }))
+        .map((item) =>
+          inspect(unsigned(item), { sorted: true, depth: null, maxArrayLength: null, breakLength: Infinity }),
+        )
         .sort();
     let compared = 0;
     prototype.onMessageCallback = function (event) {
@@ -138,7 +146,7 @@ describe("the compact wire format", () => {
       if (![14, 15].includes(event.data[0] & 0x3f)) return;
       if (!readers.has(this)) readers.set(this, new Reader());
       readers.get(this).receive(event.data);
-      assert.deepEqual(readers.get(this).state(sorted, 6), plainState(this.state, sorted, 6));
+      assert.deepEqual(unsigned(readers.get(this).state(sorted, 6)), unsigned(plainState(this.state, sorted, 6)));
       compared++;
     };
     try {
