@@ -138,6 +138,7 @@ export class Run {
     player.isOffline = true;
     for (let i = random.int(3); i > 0; i--) {
       this.game.change(random);
+      this.#hasOnlyWalked = false;
       this.patch();
     }
     player.isOffline = false;
