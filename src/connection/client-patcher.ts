@@ -110,8 +110,7 @@ export class ClientPatcher {
       const journal = replica.journalOf(branch);
       const isPublic = !!journal && hasPublicChanges(journal);
       if (branch.entity?.isAlive && !isPublic && !branch.journals.some(({ sharings }) => sharings)) continue;
-      replica.postpone(branch);
-      known.pairs[row * Pair.Stride + Pair.State] |= State.Lags;
+      if (replica.postpone(branch)) known.pairs[row * Pair.Stride + Pair.State] |= State.Lags;
     }
     replica.postponeBranches();
     replica.doubtAll(world.tick);

@@ -17,8 +17,8 @@ export function commitBaselines({ world, plan, format }: FrameParts, { view, rep
   }
   for (let i = 0; i < postponed.length; i++) {
     const at = postponed.items[i] * Pair.Stride;
-    if ((pairs[at + Pair.State] & State.Lags) === 0) replica.postpone(table.entity(pairs[at]).branch);
-    pairs[at + Pair.State] |= State.Lags;
+    if ((pairs[at + Pair.State] & State.Lags) === 0 && replica.postpone(table.entity(pairs[at]).branch))
+      pairs[at + Pair.State] |= State.Lags;
   }
 
   const maxGap = maxGapOf(table.depth);

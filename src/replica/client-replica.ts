@@ -125,11 +125,12 @@ export class ClientReplica implements Subscriber {
     return (this.backlogs.size > 0 && this.backlogs.get(branch)) || this.journals.since(branch, this.baseline);
   }
 
-  /** Keeps the branch's changes for a later frame. */
-  postpone(branch: Branch, journal = this.journalOf(branch)): void {
-    if (!journal || this.backlogs.has(branch)) return;
+  /** Keeps the branch's changes for a later frame. False if it lacks none, as after a join that followed them. */
+  postpone(branch: Branch, journal = this.journalOf(branch)): boolean {
+    if (!journal || this.backlogs.has(branch)) return !!journal;
     journal.users++;
     this.backlogs = withEntry(this.backlogs, branch, journal);
+    return true;
   }
 
   /** For a patch in which the client gets no frame. */

@@ -70,6 +70,25 @@ onBothWires("findings of the property tests", (open) => {
     });
   }
 
+  for (const waits of [0, 1, 2]) {
+    quietly(
+      `a delayed entity loses no change after one that came just before its client's join, ${waits} patches in`,
+      () => {
+        const state = stateWith({ units: { map: Unit } });
+        const room = open(state, { tiers: [{ within: 1, every: 1 }, { every: 5 }] });
+        const unit = put(state.units, "a", Unit, { x: 5 });
+        joinAt(room, "other");
+        room.patch(1 + waits);
+        unit.marks.add("seen");
+        const me = joinAt(room, "me");
+        room.patch();
+        unit.name = "Ann";
+        room.patch(10);
+        assert.equal(me.state.units.get("a").name, "Ann");
+      },
+    );
+  }
+
   quietly("a stalled client gets what was written to an entity just before it moved", () => {
     const Hero = define("Hero", { ...XY, weapon: Item });
     const state = stateWith({ units: { map: Hero } });
