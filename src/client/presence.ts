@@ -1,6 +1,6 @@
+import type { Assignments } from "./assignments.js";
 import { guarded } from "./callbacks.js";
 import type { Entity } from "./nodes.js";
-import type { Output } from "./output.js";
 import { Tag } from "./tag.js";
 
 export type ViewCallback = (entity: object, inView: boolean) => void;
@@ -11,7 +11,7 @@ export class Presence {
   private readonly tags = new Tag<{ entity: Entity; isInView: boolean }>();
   private readonly changes: [instance: object, isInView: boolean][] = [];
 
-  constructor(private readonly output: Output) {}
+  constructor(private readonly assignments: Assignments) {}
 
   inView(instance: object): boolean {
     const tag = this.tags.get(instance);
@@ -21,7 +21,7 @@ export class Presence {
   /** Call when the instances exist, and before their callbacks fire. */
   note(entities: readonly Entity[]): void {
     for (const entity of entities) {
-      const instance = this.output.instanceOf(entity.node);
+      const instance = this.assignments.instanceOf(entity.node);
       const { isInView } = entity;
       if (!instance) continue;
       if (this.tags.get(instance)?.isInView === !isInView) this.changes.push([instance, isInView]);

@@ -107,7 +107,7 @@ export class Transcoder {
 
   get presence(): Presence {
     if (!this.tracked) {
-      this.tracked = new Presence(this.output);
+      this.tracked = new Presence(this.output.assignments);
       this.tracked.note(this.frames?.values.known ?? []);
     }
     return this.tracked;
@@ -122,7 +122,7 @@ export class Transcoder {
   }
 
   private follow(motion: Motion, entity: Entity): void {
-    const instance = this.output.instanceOf(entity.node);
+    const instance = this.output.assignments.instanceOf(entity.node);
     const { info, angles, paths } = entity.layout;
     entity.glide = instance && motion.follow(instance, info.position, angles);
     entity.glide?.findLanes(paths);
@@ -134,8 +134,8 @@ export class Transcoder {
     frames.updatedCount = 0;
     for (let i = 0; i < updatedCount; i++) {
       const entity = updated[i];
-      const written = this.output.writeLanes(entity, changes);
-      entity.glide?.update(this.output.written, written, entity.placed);
+      const written = this.output.assignments.writeLanes(entity, changes);
+      entity.glide?.update(this.output.assignments.written, written, entity.placed);
       entity.placed = 0;
     }
   }
@@ -194,24 +194,17 @@ export class Transcoder {
     const { decoder } = this.host;
     frames.undo.commit();
     for (const entity of left) {
-      const instance = output.instanceOf(entity.node);
+      const instance = output.assignments.instanceOf(entity.node);
       if (instance) leftView.set(instance, true);
       entity.isKnown = false;
     }
     if (left.length > 0) left.length = 0;
     this.radius = frames.radius;
     this.motion?.startFrame();
-    const leading = output.writeLeading();
-    // The decoder calls this once it has read its bytes, which is the moment to add the numbers.
-    const { triggerChanges } = decoder;
-    decoder.triggerChanges = (changes: SdkObject[]): void => {
-      decoder.triggerChanges = triggerChanges;
-      if (leading.length > 0) for (const change of leading.concat(changes.splice(0))) changes.push(change);
-      this.writeLanes(frames, changes);
+    const changes = output.decode(decoder, (listed) => {
+      this.writeLanes(frames, listed);
       this.tracked?.note(entered.concat(switched));
-      triggerChanges?.call(decoder, changes);
-    };
-    const changes = decoder.decode(output.out.bytes());
+    });
     const { motion } = this;
     if (motion) for (const entity of entered) this.follow(motion, entity);
     for (const list of [entered, switched]) if (list.length > 0) list.length = 0;

@@ -182,7 +182,7 @@ export abstract class StockWriter<Ref extends { readonly shape: Shape }> {
     });
   }
 
-  private operation(refId: number, op: number): void {
+  protected operation(refId: number, op: number): void {
     // This byte would read as the type marker of a reference written just before it.
     if (op === StockOp.TypeId) this.selected = -1;
     this.select(refId);

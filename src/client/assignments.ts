@@ -1,0 +1,105 @@
+import { lowestBit } from "../protocol/bits.js";
+import { StockOp } from "../protocol/stock.js";
+import type { SdkObject } from "./classes.js";
+import type { Lane } from "./layouts.js";
+import { type Entity, NO_STORAGE, type Node, type Value } from "./nodes.js";
+
+/** Where schema 5 keeps an instance's values. */
+const VALUES = Symbol.for("$values");
+
+/** Sets primitive fields and lists their changes as the stock decoder would, at a fraction of the cost of its bytes. */
+export class Assignments {
+  /** The stock decoder's instances, by id. */
+  refs!: Map<number, SdkObject>;
+  /** By lane: what `writeLanes` has just written, or NaN if that is no number. */
+  readonly written = new Float64Array(32);
+  /** A node, an index and a value for each field. Undefined starts a run. */
+  private queue: SdkObject[] = [];
+  private next = 0;
+
+  begin(refs: Map<number, SdkObject>): void {
+    this.refs = refs;
+    this.queue = [];
+    this.next = 0;
+  }
+
+  instanceOf(node: Node): SdkObject {
+    if (node.instance === undefined) {
+      node.instance = this.refs.get(node.id);
+      node.storage = node.instance?.[VALUES] ?? NO_STORAGE;
+    }
+    return node.instance;
+  }
+
+  startRun(): void {
+    this.queue.push(undefined);
+  }
+
+  add(node: Node, index: number, value: Value): void {
+    this.queue.push(node, index, value);
+  }
+
+  /** Writes the next run. Returns whether more follow. */
+  writeRun(changes: SdkObject[]): boolean {
+    const { queue } = this;
+    let at = this.next + 1;
+    for (; at < queue.length && queue[at]; at += 3) {
+      const node: Node = queue[at];
+      this.assign(node, queue[at + 1], node.shape.typeAt(queue[at + 1]).info.name, queue[at + 2], changes);
+    }
+    this.next = at;
+    return at < queue.length;
+  }
+
+  /** Sets the lanes that no record has placed. Returns the mask of those that have an instance. */
+  writeLanes(entity: Entity, changes: SdkObject[]): number {
+    let written = 0;
+    for (let left = entity.unwritten; left !== 0; left &= left - 1) {
+      const lane = lowestBit(left);
+      const { above, index, name } = entity.lanes[lane];
+      const holder = above.length === 0 ? entity.node : partOf(entity, above);
+      const value = entity.shown(lane);
+      this.written[lane] = typeof value === "number" ? value : Number.NaN;
+      if (holder?.binding && this.assign(holder, index, name, value, changes)) written |= 1 << lane;
+    }
+    entity.unwritten = 0;
+    return written;
+  }
+
+  /** False if the stock decoder lacks the field. */
+  private assign(node: Node, index: number, name: string, value: Value, changes: SdkObject[]): boolean {
+    const ownIndex = node.own?.indexes[index];
+    const ref = this.instanceOf(node);
+    if (!ref || ownIndex === undefined) return false;
+    const { storage } = node;
+    let previousValue = storage === NO_STORAGE ? undefined : storage[ownIndex];
+    // Only a field with an accessor has a value there, and calling that costs more than all the rest.
+    if (previousValue === undefined) previousValue = exchange(ref, name, value);
+    else storage[ownIndex] = value;
+    // The two zeros are no change, and nor is a second NaN.
+    if (previousValue === value || (Number.isNaN(value) && Number.isNaN(previousValue))) return true;
+    const op = value === undefined ? StockOp.Delete : StockOp.Add;
+    changes.push({ ref, refId: node.id, op, field: name, value, previousValue });
+    return true;
+  }
+}
+
+/** The node on this path, if it is in the entity's branch. */
+function partOf(entity: Entity, path: Lane["above"]): Node | undefined {
+  if (entity.partPath !== path) {
+    let node: Node | undefined = entity.node;
+    for (let i = 0; i < path.length; i++) node = node?.values[path[i]] as Node | undefined;
+    entity.part = node?.top === entity.node ? node : undefined;
+    entity.partPath = path;
+  }
+  return entity.part;
+}
+
+/** Returns what the field held. The usual coordinates are spelt out, since access by a variable name takes a lookup. */
+function exchange(ref: SdkObject, name: string, value: Value): unknown {
+  const previous = name === "x" ? ref.x : name === "y" ? ref.y : ref[name];
+  if (name === "x") ref.x = value;
+  else if (name === "y") ref.y = value;
+  else ref[name] = value;
+  return previous;
+}
