@@ -22,7 +22,7 @@ export class DecodeError extends Error {
 export interface ClientClass {
   readonly schemaClass: SdkObject;
   readonly typeId: number;
-  /** The client's index for each of the server's fields. A field that the server appended has none. */
+  /** The client's index for each of the server's fields. One that it lacks, or has deprecated, has none. */
   readonly indexes: readonly (number | undefined)[];
 }
 
@@ -35,14 +35,14 @@ function signature({ name, type, child, quantized }: FieldInfo): string {
 }
 
 /** Describes a client class's fields as the table does, with the classes that they refer to. */
-function describe(schemaClass: SdkObject): { signature: string; child: unknown }[] {
+function describe(schemaClass: SdkObject): { signature: string; child: unknown; deprecated?: boolean }[] {
   const metadata = schemaClass[(Symbol as SdkObject).metadata] ?? {};
   const fields = [];
   for (let index = 0; metadata[index]; index++) {
-    const { name, type } = metadata[index];
+    const { name, type, deprecated } = metadata[index];
     const [kind, child] =
       typeof type === "object" ? Object.entries(type)[0] : typeof type === "string" ? [type] : ["ref", type];
-    fields.push({ signature: signature({ name, type: kind, child, quantized: type.quantized }), child });
+    fields.push({ signature: signature({ name, type: kind, child, quantized: type.quantized }), child, deprecated });
   }
   return fields;
 }
@@ -159,11 +159,13 @@ export class ClassMatch {
       const at = fields.findIndex((field, index) => own[index].signature !== signature(field));
       throw mismatch(`field ${at} of ${name} is "${signature(fields[at])}" there and "${own[at].signature}" here`);
     }
-    this.matches[classId] = { schemaClass, typeId, indexes };
+    // Reading a deprecated field throws.
+    const usable = indexes.map((index) => (own[index as number]?.deprecated ? undefined : index));
+    this.matches[classId] = { schemaClass, typeId, indexes: usable };
     fields.forEach((field, at) => {
       const index = indexes[at];
       if (index === undefined) this.warnOfMissing(`${name}.${field.name}`);
-      else if (typeof field.child === "number") this.bind(field.child, own[index].child);
+      else if (typeof field.child === "number" && usable[at] === index) this.bind(field.child, own[index].child);
     });
   }
 

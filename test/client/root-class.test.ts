@@ -121,3 +121,28 @@ describe("a server that has appended fields", () => {
     assert.deepEqual(me.state.toJSON(), state.toJSON());
   });
 });
+
+describe("a client that has deprecated fields which the server still sends", () => {
+  const OLD = ["mana", "title", "pet"];
+  function load(host, deprecated) {
+    const Pet = declare(host, "Pet", { age: "uint8" });
+    const Unit = declare(host, "Unit", { ...XY, mana: "number", title: "string", pet: Pet, name: "string" });
+    for (const field of deprecated) host.deprecated()(Unit.prototype, field);
+    return { Pet, Unit, State: declare(host, "State", { units: { map: Unit } }) };
+  }
+
+  quietly("skips them, and gets the rest", () => {
+    const { Pet, Unit, State } = load(schema, []);
+    const state = build(State);
+    const unit = put(state.units, "unit", Unit, { mana: 5, title: "Sir", pet: make(Pet, { age: 1 }), name: "Ada" });
+    const room = open(state);
+    const me = joinAt(room, "me", 0, { rootClass: load(clientSchema, OLD).State });
+    assert.deepEqual(me.state.toJSON(), { units: { unit: { x: 0, y: 0, name: "Ada" } } });
+    Object.assign(unit, { y: 2, mana: 6, title: "Dame", pet: make(Pet, { age: 2 }), name: "Eve" });
+    room.patch();
+    assert.deepEqual(me.state.toJSON(), { units: { unit: { x: 0, y: 2, name: "Eve" } } });
+    unit.x = FAR;
+    room.patch();
+    assert.equal(me.state.units.size, 0);
+  });
+});
