@@ -25,7 +25,7 @@ export const FAULTS = {
     "converge with tiers",
   ],
   "a lost datagram counts as received": [/back < 32 && this\.applied >>> back & 1/g, "true", "datagrams"],
-  "a skipped client is taken to be in step": [/\(replica\.postpone\(branch\), known\.pairs/g, "(known.pairs"],
+  "a skipped client is taken to be in step": [/replica\.postpone\(branch\) && \(known\.pairs/g, "(known.pairs"],
   "a request for a full state is ignored": [/connection\.wantsResync && tick/g, "false && tick"],
 };
 
