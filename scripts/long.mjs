@@ -13,6 +13,7 @@ const OTHERS = [
   "properties/callback-traces",
   "properties/combined",
   "properties/far-model",
+  "properties/travelling-items",
   "protocol/wire-format",
   "query/near",
   "replica/stock-privacy",

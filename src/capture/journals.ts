@@ -115,6 +115,11 @@ export class Journals {
       offshoot?.images.set(node, image);
       return !offshoot;
     });
+    journal.sharings = journal.sharings?.filter((sharing) => {
+      const offshoot = offshoots.get(branchOf(sharing.holder));
+      if (offshoot) offshoot.sharings = [...(offshoot.sharings ?? []), sharing];
+      return !offshoot;
+    });
     for (const node of journal.personal ?? []) {
       const offshoot = offshoots.get(branchOf(node));
       if (!offshoot) continue;
@@ -154,6 +159,11 @@ export class Journals {
     branch.changedIn = this.sealed;
     return journal;
   }
+}
+
+/** What `split` has handed over from this journal to the branch. */
+export function offshootOf({ opensAt }: Journal, branch: Branch): Journal | undefined {
+  return branch.journals.find((journal) => journal.opensAt === opensAt);
 }
 
 /** Forgets the keys that came and went since it opened. What remains is no larger than the branch, then and now. */

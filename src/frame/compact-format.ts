@@ -34,7 +34,7 @@ import {
 } from "../protocol/constants.js";
 import { LAST_SPECIAL, UNSET } from "../protocol/scalar.js";
 import type { Table } from "../protocol/table.js";
-import type { Share } from "../replica/replicator.js";
+import type { Share } from "../replica/splitter.js";
 import type { Plan } from "../schedule/plan.js";
 import { grown, type IntList } from "../tables/arrays.js";
 import { consume, MAX_WANTED, prefetchWanted, prefetchWantedOf, wanted } from "../tables/prefetch.js";

@@ -5,7 +5,7 @@ import type { BitWriter } from "../protocol/bits.js";
 import type { Departure } from "../protocol/constants.js";
 import type { ScalarValue } from "../protocol/scalar.js";
 import type { ClientReplica } from "../replica/client-replica.js";
-import type { Share } from "../replica/replicator.js";
+import type { Share } from "../replica/splitter.js";
 import type { Plan } from "../schedule/plan.js";
 import type { IntList } from "../tables/arrays.js";
 import type { ClientView } from "../visibility/client-view.js";

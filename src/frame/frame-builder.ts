@@ -75,7 +75,8 @@ export class FrameBuilder implements OpenFrame {
     format.open(this, plan, this.regroups);
     if (format.meter) this.meterDeltas();
     if (hasPersonalPlaces) {
-      const { shares, cuts } = replicator;
+      const { cuts } = replicator;
+      const { shares } = replicator.splitter;
       for (let i = 0; i < shares.length; i++) format.share(shares[i]);
       for (let i = 0; i < cuts.length; i++) format.personal(cuts[i]);
     }

@@ -75,7 +75,7 @@ export class OutOfView {
       sighting.verdicts[row] = Verdict.Waiting;
     }
     this.setIdleVerdicts(Verdict.Waiting);
-    replicator.freezer.settle(replica);
+    replicator.freezer.prepare(replica);
   }
 
   /** Call once they are. Adds to `personal` the rows whose personal places changed. */
@@ -129,7 +129,7 @@ export class OutOfView {
 
   /** Call before the known list changes. */
   commit(): void {
-    const { world, plan, sighting, replicator, datagrams } = this.parts;
+    const { world, plan, sighting, datagrams } = this.parts;
     const { view, replica, channel } = this.client;
     const { known } = view;
     const { bySlot } = view.retained as Retained;
@@ -155,7 +155,6 @@ export class OutOfView {
       if (retainee?.isOut) retainee.lanes = this.far.copyOf(retainee.entity.slot);
     }
     for (const branch of this.forgotten) replica.unfreeze(branch);
-    replica.needsRefreezing ||= replicator.edits.length > 0 || sighting.leaving.length > 0;
   }
 
   private setIdleVerdicts(verdict: Verdict): void {

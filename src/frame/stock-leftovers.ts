@@ -1,4 +1,4 @@
-import { branchOf, childOf, type Edge, type Journal, type Node, type Sharing, storedIn } from "../capture/nodes.js";
+import { branchOf, childOf, type Edge, type Journal, type Node, storedIn } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import { Kind } from "../protocol/shapes.js";
 import type { Recipient } from "./format.js";
@@ -27,16 +27,16 @@ export function leftoversOf(
   idOf: (node: Node) => number,
 ): Map<number, Leftover> {
   const leftovers = new Map<number, Leftover>();
-  // A client that is held back has yet to hear of these, so its replica lacks what it holds there.
-  const sharings = new Set<Sharing>();
   const visit = (node: Node): Leftover => {
     const id = idOf(node);
     const known = leftovers.get(id);
     if (known) return known;
     const journal = replica.journalOf(branchOf(node));
     const replicaNode = replica.replicaNodes.get(node);
-    for (const sharing of journal?.sharings ?? []) if (sharing.at > replica.baseline) sharings.add(sharing);
-    const shared = [...sharings].flatMap(({ holder, edges }) => (holder === node ? edges : []));
+    // A client that is held back has yet to hear of these, so its replica lacks what it holds there.
+    const shared = (journal?.sharings ?? []).flatMap(({ holder, edges, at }) =>
+      holder === node && at > replica.baseline ? edges : [],
+    );
     const leftover: Leftover = {
       id,
       kind: node.shape.kind,

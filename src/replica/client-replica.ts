@@ -45,6 +45,7 @@ export interface ReplicaBranch {
 
 /** Marks a branch of which a client hears nothing for now: a remembered entity, or what only those hold. */
 export interface Frost {
+  readonly branch: Branch;
   /** The capture of the frame that froze it. */
   baseline: number;
   /** The entity that the client knows it as, or -1. */
@@ -84,8 +85,6 @@ export class ClientReplica implements Subscriber {
   frozen: ReadonlyMap<Branch, Frost> = EMPTY;
   /** A node may die or change its branch while it is frozen. */
   readonly frozenHolders = new WeakMap<Node, Frost>();
-  /** Whether it may have changed which branches only frozen ones hold. */
-  needsRefreezing = false;
   private readonly freeHandles: number[] = [];
   private handleCount = 0;
 
@@ -165,12 +164,14 @@ export class ClientReplica implements Subscriber {
     return this.frozen.size > 0 && !!branch?.entity && this.frozen.get(branch)?.isOver === false;
   }
 
-  isFrozenHolder(holder: Node): boolean {
-    return this.frozen.size > 0 && this.frozenHolders.get(holder)?.isOver === false;
+  /** The frozen branch in which the client has this node, if any. */
+  frozenBranchOf(holder: Node): Branch | undefined {
+    const frost = this.frozen.size > 0 ? this.frozenHolders.get(holder) : undefined;
+    return frost && !frost.isOver ? frost.branch : undefined;
   }
 
-  freeze(branch: Branch, frost: Frost): void {
-    this.frozen = withEntry(this.frozen, branch, frost);
+  freeze(branch: Branch, baseline: number, slot = -1): void {
+    this.frozen = withEntry(this.frozen, branch, { branch, baseline, slot, isOver: false });
   }
 
   unfreeze(branch: Branch): void {

@@ -56,7 +56,8 @@ export class Estimator {
         if ("slot" in item) continue;
         bits += this.changeBits(replica, holder, item.value === undefined ? undefined : item.edge);
         const branch = typeof item.value === "object" ? item.value.branch : undefined;
-        if (!branch || branch.entity || replica.branches.has(branch) || arriving.has(branch)) continue;
+        if (!branch || branch.entity || arriving.has(branch)) continue;
+        if (replica.branches.has(branch) && !replica.frozen.has(branch)) continue;
         arriving.add(branch);
         bits += this.prices.branchBits(branch);
         doubts.push(...nodesOf(branch));

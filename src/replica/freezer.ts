@@ -3,15 +3,17 @@ import { type Branch, branchOf, childOf, type Entity, type Node, type ReplicaIte
 import type { World } from "../capture/world.js";
 import { Op } from "../protocol/constants.js";
 import type { ClientReplica, Frost, ReplicaNode } from "./client-replica.js";
-import { isArray } from "./selection.js";
+import { isArray, type Selection } from "./selection.js";
 
 /** The frame that is being decided. */
 interface Decisions {
   readonly cuts: Edit[];
+  readonly selection: Selection;
   holds(branch: Branch): boolean;
   review(branch: Branch): void;
   resume(branch: Branch, baseline: number): void;
   doubtWhole(holder: Node): void;
+  settleDoubts(live: ReadonlySet<Branch>): void;
 }
 
 /**
@@ -20,6 +22,8 @@ interface Decisions {
  */
 export class Freezer {
   private readonly fresh = new Set<Branch>();
+  /** Whether an entity has frozen or thawed in this frame. */
+  private hasSwitched = false;
 
   constructor(
     private readonly world: World,
@@ -29,12 +33,13 @@ export class Freezer {
   freeze(replica: ClientReplica, { branch, slot }: Entity): void {
     if (this.world.graph.hasPersonalPlaces) this.frame.review(branch);
     this.add(replica, branch, slot);
+    this.hasSwitched = true;
   }
 
   thaw(replica: ClientReplica, branch: Branch): void {
     const frost = replica.frozen.get(branch) as Frost;
     replica.unfreeze(branch);
-    replica.needsRefreezing = true;
+    this.hasSwitched ||= !!branch.entity;
     if (!this.world.graph.hasPersonalPlaces) return;
     this.frame.resume(branch, frost.baseline);
     if (branch.entity) this.doubtPlace(branch.entity);
@@ -47,27 +52,32 @@ export class Freezer {
     this.doubtPlace(entity);
   }
 
-  /** Call after this frame's freezing and thawing. */
-  settle(replica: ClientReplica): void {
-    const { fresh } = this;
-    if (replica.frozen.size > 0 && replica.needsRefreezing && replica.branches.size > 1) this.refreeze(replica);
-    replica.needsRefreezing = false;
-    const { frozen, changedBranches } = replica;
-    if (frozen.size > 0 && changedBranches.length > 0) {
-      for (const branch of changedBranches) if (frozen.has(branch)) replica.postpone(branch);
-      replica.changedBranches = changedBranches.filter((branch) => !frozen.has(branch));
+  /** Call after this frame's entities have frozen and thawed, so that what they hold is priced as it will be sent. */
+  prepare(replica: ClientReplica): void {
+    if (this.hasSwitched && replica.frozen.size > 0 && replica.branches.size > 1) {
+      const { selection } = this.frame;
+      const isCurrent = ({ edge }: ReplicaItem): boolean => !edge.isCut && selection.valueAt(edge) !== undefined;
+      const live = new Set(this.rootsOf(replica));
+      for (let level = [...live]; level.length > 0; ) level = this.descend(replica, level, live, isCurrent);
+      this.freezeRemainder(replica, live);
     }
-    if (fresh.size === 0) return;
-    for (const [holder, doubt] of replica.takeDoubts())
-      if (!fresh.has(branchOf(holder))) replica.addDoubt(holder, doubt);
-    for (const [holder, replicaNode] of replica.replicaNodes) {
-      const branch = branchOf(holder);
-      if (!fresh.has(branch)) continue;
-      replica.frozenHolders.set(holder, frozen.get(branch) as Frost);
-      // Only an entity itself has an address that is sure to last, so deeper references could not be cut later.
-      if (holder !== branch.entity?.branch.root) this.cut(holder, replicaNode, () => true);
+    this.hasSwitched = false;
+    this.holdBack(replica);
+  }
+
+  /**
+   * Thaws the branches that something in view holds after this frame, and freezes those that only frozen ones do.
+   * Call it once the doubts of entities are settled. It settles the others from above, so none that is hidden is edited.
+   */
+  refreeze(replica: ClientReplica): void {
+    const live = new Set(this.rootsOf(replica).filter((branch) => this.frame.holds(branch)));
+    for (let level = [...live]; level.length > 0; ) {
+      level = this.descend(replica, level, live, () => true);
+      this.frame.settleDoubts(live);
     }
-    fresh.clear();
+    this.freezeRemainder(replica, live);
+    dropDoubts(replica, (branch) => !branch.entity && !live.has(branch));
+    this.holdBack(replica);
   }
 
   /** Call for a frame in which entities leave, once its entries are decided. */
@@ -80,8 +90,7 @@ export class Freezer {
   }
 
   private add(replica: ClientReplica, branch: Branch, slot: number): void {
-    replica.freeze(branch, { baseline: this.world.journals.capture, slot, isOver: false });
-    replica.needsRefreezing = true;
+    replica.freeze(branch, this.world.journals.capture, slot);
     this.fresh.add(branch);
   }
 
@@ -90,26 +99,70 @@ export class Freezer {
     if (container.contents?.isPersonal && container.isAlive) this.frame.doubtWhole(container);
   }
 
-  private refreeze(replica: ClientReplica): void {
-    const { frozen, replicaNodes, branches } = replica;
-    const holdersOf = new Map<Branch, Node[]>();
-    const live = new Set([this.world.global]);
-    for (const holder of replicaNodes.keys()) {
-      const branch = branchOf(holder);
-      if (!holdersOf.get(branch)?.push(holder)) holdersOf.set(branch, [holder]);
-      if (branch.entity && !frozen.has(branch)) live.add(branch);
+  private rootsOf({ replicaNodes, frozen }: ClientReplica): Branch[] {
+    const entities = Array.from(replicaNodes.keys(), branchOf).filter((branch) => branch.entity && !frozen.has(branch));
+    return [this.world.global, ...entities];
+  }
+
+  /** Adds to `live` what these branches hold, and returns the additions. */
+  private descend(
+    replica: ClientReplica,
+    level: readonly Branch[],
+    live: Set<Branch>,
+    mayThaw: (item: ReplicaItem) => boolean,
+  ): Branch[] {
+    const next: Branch[] = [];
+    const holders = level.flatMap(({ personalNodes = [] }) => [...personalNodes]);
+    for (const item of holders.flatMap((holder) => itemsIn(replica, holder))) {
+      const target = childOf(item)?.branch;
+      if (!target || target.entity || live.has(target)) continue;
+      if (replica.frozen.has(target)) {
+        if (!mayThaw(item)) continue;
+        this.thaw(replica, target);
+      }
+      live.add(target);
+      next.push(target);
     }
-    for (const branch of live) {
-      for (const item of holdersOf.get(branch)?.flatMap((holder) => (replicaNodes.get(holder) as ReplicaNode).all()) ??
-        []) {
+    return next;
+  }
+
+  /** What no frozen holder reaches either is about to be dropped. */
+  private freezeRemainder(replica: ClientReplica, live: ReadonlySet<Branch>): void {
+    const holders: Node[] = [];
+    const undecided = new Map<Branch, Node[]>();
+    for (const holder of replica.replicaNodes.keys()) {
+      const branch = branchOf(holder);
+      if (replica.frozenBranchOf(holder) || this.fresh.has(branch)) holders.push(holder);
+      else if (!live.has(branch) && !undecided.get(branch)?.push(holder)) undecided.set(branch, [holder]);
+    }
+    for (const holder of holders) {
+      for (const item of itemsIn(replica, holder)) {
         const target = childOf(item)?.branch;
-        if (target && !target.entity) live.add(target);
+        if (!target || target.entity || live.has(target) || replica.frozen.has(target)) continue;
+        this.add(replica, target, -1);
+        for (const inner of undecided.get(target) ?? []) holders.push(inner);
       }
     }
-    for (const branch of [...branches.keys()]) {
-      if (live.has(branch) && frozen.has(branch)) this.thaw(replica, branch);
-      else if (!live.has(branch) && !frozen.has(branch)) this.add(replica, branch, -1);
+  }
+
+  /** Keeps the changes of frozen branches out of the frame. */
+  private holdBack(replica: ClientReplica): void {
+    const { fresh } = this;
+    const { frozen, changedBranches } = replica;
+    if (frozen.size > 0 && changedBranches.length > 0) {
+      for (const branch of changedBranches) if (frozen.has(branch)) replica.postpone(branch);
+      replica.changedBranches = changedBranches.filter((branch) => !frozen.has(branch));
     }
+    if (fresh.size === 0) return;
+    dropDoubts(replica, (branch) => fresh.has(branch));
+    for (const [holder, replicaNode] of replica.replicaNodes) {
+      const branch = branchOf(holder);
+      if (!fresh.has(branch)) continue;
+      replica.frozenHolders.set(holder, frozen.get(branch) as Frost);
+      // Only an entity itself has an address that is sure to last, so deeper references could not be cut later.
+      if (holder !== branch.entity?.branch.root) this.cut(holder, replicaNode, () => true);
+    }
+    fresh.clear();
   }
 
   private cut(holder: Node, replicaNode: ReplicaNode, isLost: (target: Branch) => boolean): void {
@@ -125,4 +178,12 @@ export class Freezer {
     replicaNode.formerList = replicaNode.list;
     this.frame.cuts.push({ holder, changes });
   }
+}
+
+function itemsIn(replica: ClientReplica, holder: Node): ReplicaItem[] {
+  return replica.replicaNodes.get(holder)?.all() ?? [];
+}
+
+function dropDoubts(replica: ClientReplica, isMoot: (branch: Branch) => boolean): void {
+  for (const [holder, doubt] of replica.takeDoubts()) if (!isMoot(branchOf(holder))) replica.addDoubt(holder, doubt);
 }

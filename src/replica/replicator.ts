@@ -2,7 +2,6 @@ import { type Change, type Edit, isEmpty } from "../capture/edits.js";
 import {
   type Branch,
   branchOf,
-  childOf,
   type Edge,
   type Entity,
   type Image,
@@ -23,19 +22,11 @@ import { Freezer } from "./freezer.js";
 import { ReferenceReplicator } from "./reference-replicator.js";
 import { canHide, type Difference, isArray, listEdit, Selection } from "./selection.js";
 import { takeDoubts } from "./settling-order.js";
+import { Splitter } from "./splitter.js";
 import { Sweeper } from "./sweeper.js";
 
 /** Past this many referrers for each entity that a client knows, looking through what it holds is quicker. */
 const REFERRERS_PER_KNOWN = 4;
-
-/** Stands for a child of a frozen entity that the client has since got a second time, through another holder. */
-const OUTDATED_COPY = false;
-
-/** Tells a client that a child which it has is a branch of its own from now on. */
-export interface Share {
-  edge: Edge;
-  handle: number;
-}
 
 /** Decides what the client at hand gets of personal data, and keeps its replica in step with that. */
 export class Replicator {
@@ -43,7 +34,7 @@ export class Replicator {
   readonly freezer: Freezer;
   readonly references: ReferenceReplicator;
   /** The results, in the order in which a frame needs them. `cuts` go ahead of the public records. */
-  shares: Share[] = [];
+  readonly splitter = new Splitter();
   cuts: Edit[] = [];
   edits: Edit[] = [];
   /** The branches, other than entities, that the client gets whole in this frame. */
@@ -84,7 +75,7 @@ export class Replicator {
       replica.doubtsAllSince = -1;
       return;
     }
-    if (this.shares.length > 0) this.shares = [];
+    if (this.splitter.shares.length > 0) this.splitter.shares = [];
     if (this.cuts.length > 0) this.cuts = [];
     if (this.edits.length > 0) this.edits = [];
     this.references.begin();
@@ -112,7 +103,7 @@ export class Replicator {
     if (branch.journals.length === 0) return;
     const recent = this.world.journals.since(branch, replica.baseline);
     const journal = replica.backlogs.size > 0 ? replica.journalOf(branch) : recent;
-    if (journal?.sharings) this.share(journal, replica.baseline);
+    if (journal?.sharings) this.share(journal);
     // What these places hold may be in a record that the client has yet to get, and that now leaves them out.
     if (recent?.sharings && recent !== journal)
       for (const { holder } of recent.sharings) if (holder.isAlive) this.doubtWhole(holder);
@@ -198,7 +189,8 @@ export class Replicator {
     const { replica } = this;
     this.spreadDoubts();
     this.references.settle(replica);
-    if (replica.doubts.size > 0) this.settleDoubts();
+    if (replica.frozen.size > 0) this.settleFromAbove();
+    else if (replica.doubts.size > 0) this.settleDoubts();
     if (replica.frozen.size > 0 && this.sighting.leaving.length > 0) this.freezer.cutLostTargets(replica);
     this.sweeper.sweep(replica);
   }
@@ -276,48 +268,40 @@ export class Replicator {
       if (!edge.holder.referenceAt(edge.key)) this.doubt(edge.holder, [edge]);
   }
 
-  /** The latest goes first, because a later one may have split off the branch that an earlier one lies in. */
-  private share(journal: Journal, baseline: number): void {
+  private share(journal: Journal, frozenSince?: number): void {
     const { replica } = this;
-    const lens = this.selection.view.retained?.formerLensOf(journal.branch.entity);
-    const wasFrozen = baseline !== replica.baseline;
-    for (const { holder, edges, at } of [...(journal.sharings ?? [])].reverse()) {
-      if (at <= baseline) continue;
-      const owner = branchOf(holder);
-      if (lens && (owner === journal.branch ? lens.hides(holder, edges[0].key) : !replica.branches.has(owner)))
-        continue;
-      for (const edge of edges) {
-        const child = childOf(edge) as Node;
-        const branch = child.branch as Branch;
-        const isHeld = replica.branches.has(branch);
-        if (isHeld && !wasFrozen) continue;
-        const replicaNode = replica.replicaNodeOf(holder);
-        const item: ReplicaItem = { edge, key: edge.key, slot: edge.slot, value: isHeld ? OUTDATED_COPY : child };
-        if (!isArray(holder)) replicaNode.items.set(edge.key, item);
-        else (replicaNode.list as ReplicaItem[]).push(item);
-        replicaNode.nextSlot = Math.max(replicaNode.nextSlot, edge.slot + 1);
-        if (isHeld) continue;
-        const held = replica.subscribe(branch);
-        held.count = 1;
-        this.shares.push({ edge, handle: held.handle });
-        const offshoot = branch.journals.find(({ opensAt }) => opensAt === journal.opensAt);
-        replica.postpone(branch, offshoot);
+    const baseline = frozenSince ?? replica.baseline;
+    const lens = this.selection.view.retained?.formerLensOf(journal.branch);
+    for (const sharing of journal.sharings ?? []) {
+      const { holder, edges, at } = sharing;
+      if (at <= baseline || lens?.hides(holder, edges[0].key)) continue;
+      for (const branch of this.splitter.splitOff(replica, journal, sharing)) {
         replica.noteChanged(branch);
-        if (wasFrozen) this.resume(branch, baseline);
-        else this.review(branch);
+        if (frozenSince === undefined) this.review(branch);
+        else this.resume(branch, frozenSince);
       }
       if (holder.isAlive) this.doubt(holder, undefined);
       else this.sweeper.isNeeded = true;
     }
   }
 
-  private settleDoubts(): void {
+  /** Whether a shared instance is frozen depends on what holds it after this frame. */
+  private settleFromAbove(): void {
+    const { replica } = this;
+    if (replica.doubts.size > 0) this.settleDoubts(new Set([this.world.global]));
+    if (replica.branches.size > 1 && (replica.doubts.size > 0 || this.edits.length > 0 || this.sweeper.isNeeded))
+      this.freezer.refreeze(replica);
+  }
+
+  /** With `live`, only those of entities and of these branches. */
+  settleDoubts(live?: ReadonlySet<Branch>): void {
     const { replica } = this;
     const unsettled: [Node, Doubt][] = [];
     // Settling brings new branches, and with them new doubts.
     while (replica.doubts.size > 0) {
       for (const [holder, doubt] of takeDoubts(this.world, replica)) {
-        const remainder = this.settleIfHeld(holder, doubt);
+        const waits = live && !branchOf(holder).entity && !live.has(branchOf(holder));
+        const remainder = waits ? doubt : this.settleIfHeld(holder, doubt);
         if (remainder) unsettled.push([holder, remainder]);
       }
     }
@@ -341,7 +325,8 @@ export class Replicator {
     const { replica, world } = this;
     if (this.hasDelivery(holder, "fullStateOnly") && !doubt.places) world.refresh(holder);
     const isInStep = replica.baseline <= world.journals.sealed && !doubt.isNew;
-    const image = holder.contents && isInStep ? world.journals.patchImage(holder) : undefined;
+    const image =
+      holder.contents && isInStep && !this.selection.conceals(holder) ? world.journals.patchImage(holder) : undefined;
     const edit = isArray(holder) ? this.settleList(holder, doubt, image) : this.settleItems(holder, doubt, image);
     if (!edit || isEmpty(edit)) return;
     const replicaNode = replica.replicaNodeOf(holder);
@@ -404,6 +389,7 @@ export class Replicator {
   private adopt({ edge, value }: Difference, slot: number): ReplicaItem {
     const branch = typeof value === "object" ? (value.branch as Branch) : undefined;
     if (branch && !branch.entity) {
+      if (this.replica.frozen.size > 0) this.splitter.extract(this.replica, branch);
       let held: ReplicaBranch | undefined = this.replica.branches.get(branch);
       if (!held) {
         held = this.replica.subscribe(branch);

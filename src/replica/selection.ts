@@ -74,6 +74,11 @@ export class Selection {
     return replicaNode && this.replica.frozen.size > 0 ? this.withRemembered(holder, replicaNode.list, items) : items;
   }
 
+  /** Whether this collection lies outside the listed fields of an entity that is out of view. */
+  conceals(collection: Node): boolean {
+    return !!this.view.retained?.lensOf(branchOf(collection).entity)?.hides(collection, 0);
+  }
+
   /** Undefined if the client may not have it. */
   valueAt(edge: Edge): Primitive | Node | undefined {
     const { link, holder } = edge;

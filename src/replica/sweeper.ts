@@ -48,14 +48,19 @@ export class Sweeper {
         this.isNeeded ||= !!branch.personalNodes;
       }
       for (const [holder, replicaNode] of this.isNeeded ? replica.replicaNodes : []) {
-        if ((holder.isAlive && frame.holds(branchOf(holder))) || replica.isFrozenHolder(holder)) continue;
+        if ((holder.isAlive && frame.holds(branchOf(holder))) || replica.frozenBranchOf(holder)) continue;
         replica.replicaNodes.delete(holder);
         gone.push([holder, replicaNode]);
         for (const item of replicaNode.all()) frame.release(item);
       }
       this.isNeeded = false;
     } while (this.suspects.length > 0);
-    for (const [holder, replicaNode] of gone) this.cut(holder, replicaNode, cyclic);
+    for (const [holder, replicaNode] of gone) {
+      // One that changed its branch while it was frozen has no address that the client knows.
+      const branch = branchOf(holder);
+      if (branch.entity || replica.branches.has(branch) || frame.dropped.has(branch))
+        this.cut(holder, replicaNode, cyclic);
+    }
   }
 
   /** The stock decoder counts references, so it never frees a cycle that nobody has cut open. */
@@ -80,8 +85,9 @@ export class Sweeper {
     const targets = new Map<Branch, Branch[]>();
     const reached = new Set([this.world.global]);
     for (const [holder, replicaNode] of replicaNodes) {
-      const branch = branchOf(holder);
-      if ((!holder.isAlive || !this.frame.holds(branch)) && !replica.isFrozenHolder(holder)) continue;
+      const frozen = replica.frozenBranchOf(holder);
+      const branch = frozen ?? branchOf(holder);
+      if (!frozen && (!holder.isAlive || !this.frame.holds(branch))) continue;
       if (branch.entity) reached.add(branch);
       const held = replicaNode.all().flatMap((item) => childOf(item)?.branch ?? []);
       targets.set(branch, [...(targets.get(branch) ?? []), ...held]);

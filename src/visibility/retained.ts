@@ -1,5 +1,5 @@
 import type { Lens } from "../capture/lens.js";
-import type { Entity } from "../capture/nodes.js";
+import type { Branch, Entity } from "../capture/nodes.js";
 import { Location } from "../capture/placement.js";
 import { grown, IntList } from "../tables/arrays.js";
 
@@ -113,9 +113,10 @@ export class Retained {
     return retainee?.isOut ? retainee.lens : undefined;
   }
 
-  /** The same for before the current frame. */
-  formerLensOf(entity: Entity | undefined): Lens | undefined {
-    const retainee = entity && this.bySlot.get(entity.slot);
-    return retainee?.wasOut ? retainee.lens : undefined;
+  /** The same for before the current frame, which may remove the entity or give its branch to another. */
+  formerLensOf(branch: Branch): Lens | undefined {
+    const retainee = branch.entity && this.bySlot.get(branch.entity.slot);
+    return (retainee?.wasOut ? retainee : this.awake.find(({ entity, wasOut }) => wasOut && entity.branch === branch))
+      ?.lens;
   }
 }

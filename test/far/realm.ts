@@ -32,16 +32,10 @@ export function collectionsWith(every = 1) {
 }
 
 export class Realm {
-  /** By item: "edit" or "trade", whichever came first. */
-  #fates = new WeakMap();
   /** A client may remember one under its old key, and references lead to the new one. */
   movedHouses = new Set();
 
-  /** On the stock wire a remembered entity's item stays current once another has it in view, so there no item has both fates. */
-  constructor(
-    private kind,
-    private mixesFates = true,
-  ) {
+  constructor(private kind) {
     this.state = build(STATES[kind]);
   }
 
@@ -92,11 +86,6 @@ export class Realm {
     ])();
   }
 
-  #allows(item, fate) {
-    if (!this.#fates.has(item)) this.#fates.set(item, fate);
-    return this.mixesFates || this.#fates.get(item) === fate;
-  }
-
   /** `others` are those that it may refer to, and trade with. */
   changeUnlisted(unit, random, others) {
     const n = random.int(1000);
@@ -112,16 +101,13 @@ export class Realm {
       () => unit.gear && Object.assign(unit.gear, { count: n }),
       () => unit.bag.set(key, make(Item, { label: `b${n}`, count: 1 })),
       () => unit.bag.has(key) && unit.bag.delete(key),
-      () => {
-        const item = unit.bag.get(key);
-        if (item && this.#allows(item, "edit")) item.count = n;
-      },
+      () => unit.bag.has(key) && Object.assign(unit.bag.get(key), { count: n }),
       () => (unit.marks.size > 2 ? unit.marks.delete([...unit.marks.values()][0]) : unit.marks.add(n)),
       () => (unit.target = n % 4 ? other : undefined),
       () => (unit.friends.length > 1 ? unit.friends.pop() : unit.friends.includes(other) || unit.friends.push(other)),
       () => {
         const item = unit.bag.get(key);
-        if (!item || other === unit || !this.#allows(item, "trade")) return;
+        if (!item || other === unit) return;
         unit.bag.delete(key);
         other.bag.set(key, item);
       },

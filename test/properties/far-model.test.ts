@@ -20,6 +20,8 @@ class Oracle {
   inView = new Set();
   /** By house: its data when it was last in view. */
   memories = new Map();
+  /** By item of a bag: its data when it was last in view, wherever that was. Memories share these arrays. */
+  items = new Map();
   granted = new Set();
   instances = new Map();
 
@@ -37,8 +39,12 @@ class Oracle {
       const diedInView = before.has(house) && !living.includes(house);
       if (isWithin(seen, diedInView ? FORGET_RADIUS : RADIUS)) this.memories.delete(house);
     }
-    for (const house of this.realm.all("houses"))
-      if (this.inView.has(house)) this.memories.set(house, this.live(house));
+    for (const item of [...this.inView].flatMap(({ bag }) => [...bag.values()]))
+      this.items.set(item, Object.assign(this.items.get(item) ?? [], [item.label, item.count]));
+    for (const house of this.realm.all("houses").filter((house) => this.inView.has(house))) {
+      const bag = Object.fromEntries([...house.bag.entries()].map(([key, item]) => [key, this.items.get(item)]));
+      this.memories.set(house, { ...this.live(house), bag });
+    }
   }
 
   live(unit) {
@@ -124,7 +130,7 @@ onBothWires("everywhere and remember, against brute force", (open, wire) => {
   for (const kind of ["map", "array", "set"]) {
     quietly(`holds after every patch, in a ${kind}`, () =>
       forSeeds((random) => {
-        const realm = new Realm(kind, wire === "compact");
+        const realm = new Realm(kind);
         const step = play(realm, random);
         const room = start(realm);
         const seats = [];
