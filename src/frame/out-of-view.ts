@@ -35,6 +35,8 @@ export class OutOfView {
   private skipped: Retainee[] = [];
   private verdicts: number[] = [];
   private forgotten: Branch[] = [];
+  /** Those whose backlogs have nothing listed. The frame may still split branches off them. */
+  private unchanged: Retainee[] = [];
   private client!: FrameState;
 
   constructor(private readonly parts: FrameParts) {
@@ -57,6 +59,7 @@ export class OutOfView {
     this.skipped = [];
     this.verdicts = [];
     this.forgotten = [];
+    this.unchanged = [];
     for (const slot of retained.dropped.keys()) {
       const entity = world.table.entity(slot);
       if (!replica.frozen.has(entity.branch)) continue;
@@ -133,6 +136,7 @@ export class OutOfView {
     const { view, replica, channel } = this.client;
     const { known } = view;
     const { bySlot } = view.retained as Retained;
+    for (const retainee of this.unchanged) this.catchUp(retainee, sighting.rowOf(retainee.entity.slot));
     for (const { retainee, row } of this.updates) {
       const { entity, lens, isOut, wasOut } = retainee;
       if (!lens) continue;
@@ -205,7 +209,7 @@ export class OutOfView {
     const mask = isOut === wasOut ? far.changedSince(retainee.lanes as LaneCopy, entity.slot) & lens.lanes : all;
     if (isOut === wasOut && mask === 0 && listed.length === 0) {
       retainee.waitsSince = Infinity;
-      if (hasJournal) this.catchUp(retainee, row);
+      if (hasJournal) this.unchanged.push(retainee);
       return undefined;
     }
     return {

@@ -56,10 +56,6 @@ export class Planner implements Prices {
     // A quiet frame puts each update in its place among the callbacks, and the stock wire does so for one with records.
     const joinsRecords = plan.recorded.length > 0 && (format.inlinesLanes || client.budget < Infinity);
     if (joinsRecords || plan.steadyCount + plan.dueCount <= MAX_ORDERED_UPDATES) this.itemize();
-    // A client that was held back has missed the news. That comes first: hidden writes add to `personalRows`, and an
-    // entity out of view may drop its backlog.
-    if (hasPersonalPlaces && replica.baseline < world.journals.sealed)
-      for (const branch of [...replica.backlogs.keys()]) replicator.review(branch);
     this.outOfView?.plan(this.dueFinder.personalRows);
     if (channel?.isActive) datagrams?.price();
     else if (isItemized) this.findDeltas();
@@ -194,7 +190,10 @@ export class Planner implements Prices {
   private review(): void {
     const { replicator, sighting, world } = this.parts;
     const { personalRows } = this.dueFinder;
-    const { view } = this.client;
+    const { view, replica } = this.client;
+    // A client that was held back has missed the news. That comes first, since hidden writes add to `personalRows`.
+    if (replica.baseline < world.journals.sealed)
+      for (const branch of [...replica.backlogs.keys()]) replicator.review(branch);
     for (let i = 0; i < personalRows.length; i++) replicator.review(this.branchAt(personalRows.items[i]));
     for (let i = 0; i < sighting.leaving.length; i++) {
       replicator.noteLeaving(world.table.entity(view.known.slot(sighting.leaving.items[i])));

@@ -116,7 +116,9 @@ export class Retained {
   /** The same for before the current frame, which may remove the entity or give its branch to another. */
   formerLensOf(branch: Branch): Lens | undefined {
     const retainee = branch.entity && this.bySlot.get(branch.entity.slot);
-    return (retainee?.wasOut ? retainee : this.awake.find(({ entity, wasOut }) => wasOut && entity.branch === branch))
-      ?.lens;
+    if (retainee?.wasOut) return retainee.lens;
+    return this.awake.find(
+      ({ entity, wasOut, returnsElsewhere }) => entity.branch === branch && (wasOut || returnsElsewhere),
+    )?.lens;
   }
 }

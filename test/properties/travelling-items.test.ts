@@ -7,7 +7,7 @@ import { runs, seeds } from "../support/seeds.js";
 
 const Gem = define("Gem", { stamp: "number" });
 const Item = define("Item", { stamp: "number", gem: Gem, marks: ["number"] });
-const Unit = define("Unit", { ...XY, hand: Item, bag: { map: Item }, belt: [Item] });
+const Unit = define("Unit", { ...XY, hand: Item, bag: { map: Item }, belt: [Item], pouch: { set: Item } });
 addFields(Item, { owner: Unit });
 const SITES = [0, 100, 200];
 const COLLECTIONS = ["houses", "players", "mobs"];
@@ -19,19 +19,31 @@ const LISTED = {
   belt: ({ belt }) => [...belt].flatMap(stampsIn),
 };
 const DELAYS = { tiers: [{ every: 3 }], bytesPerTick: 150 };
-const PLACES = ["hand", "a", "b", "belt"];
+const PLACES = ["hand", "a", "b", "belt", "pouch"];
 
-function itemAt({ hand, bag, belt }, place) {
-  return place === "hand" ? hand : place === "belt" ? belt[belt.length - 1] : bag.get(place);
+/** The key of the collection's one unit at this site, on the server. */
+function keyAt(state, name, site) {
+  return [...state[name].entries()].find(([, { x }]) => x === site)[0];
 }
 
-function itemsOf({ hand, bag, belt }) {
-  return [hand, bag?.get("a"), bag?.get("b"), ...(belt ?? [])];
+function unitAt(state, name, site, side = state) {
+  return side[name].get(keyAt(state, name, site));
+}
+
+function itemAt({ hand, bag, belt, pouch }, place) {
+  if (place === "belt" || place === "pouch") return [...(place === "belt" ? belt : pouch.values())].at(-1);
+  return place === "hand" ? hand : bag.get(place);
+}
+
+function itemsOf({ hand, bag, belt, pouch }) {
+  const loose = [...(pouch?.values() ?? [])].sort((a, b) => a.stamp - b.stamp);
+  return [hand, bag?.get("a"), bag?.get("b"), ...(belt ?? []), ...loose];
 }
 
 function store(unit, place, item) {
   if (place === "hand") unit.hand = item;
   else if (place === "belt") item ? unit.belt.push(item) : unit.belt.pop();
+  else if (place === "pouch") item ? unit.pouch.add(item) : unit.pouch.delete(itemAt(unit, place));
   else if (item) unit.bag.set(place, item);
   else unit.bag.delete(place);
 }
@@ -52,47 +64,58 @@ function changes(state, random) {
   return () => {
     const [name, site] = [random.pick(COLLECTIONS), random.pick(SITES)];
     const [source, target] = [random.pick(PLACES), random.pick(PLACES)];
-    const from = state[name].get(`at${site}`);
-    const to = state[random.pick(COLLECTIONS)].get(`at${random.pick(SITES)}`);
+    const from = unitAt(state, name, site);
+    const to = unitAt(state, random.pick(COLLECTIONS), random.pick(SITES));
     const item = itemAt(from, source);
     if (!item) {
       if (random.chance(0.4)) store(from, source, build(Item, { stamp: stamp++, gem: newGem() }));
       return;
     }
-    const give = () => !itemsOf(to).includes(item) && to.belt.length < 3 && (store(to, target, item) ?? true);
+    const give = () => !itemsOf(to).includes(item) && itemsOf(to).length < 7 && (store(to, target, item) ?? true);
     random.pick([
       () => (item.stamp = stamp++),
       () => (item.gem.stamp = stamp++),
       () => (item.marks.length > 2 ? item.marks.pop() : item.marks.push(stamp++)),
       () => (item.gem = random.chance(0.5) ? newGem() : (itemAt(to, target) ?? item).gem),
-      () => (item.owner = random.chance(0.7) ? state[name].get("at0") : undefined),
+      () => (item.owner = random.chance(0.7) ? unitAt(state, name, 0) : undefined),
       () => give() && random.chance(0.8) && store(from, source, undefined),
       () => {
         if (!random.chance(0.3) || !give()) return;
         // An owner stays: once deleted, it could become a part of its item.
         if (site === 0 || random.chance(0.5)) from.bag = new schema.MapSchema();
-        else put(state[name], `at${site}`, Unit, { x: site });
+        else put(state[name], keyAt(state, name, site), Unit, { x: site });
+      },
+      () => {
+        if (!random.chance(0.3)) return;
+        state[name].delete(keyAt(state, name, site));
+        state[name].set(`k${stamp++}`, from);
       },
     ])();
   };
 }
 
 function expectCurrent(state, { client, site }) {
-  const [units, copies] = [state, client.state].map((side) => COLLECTIONS.map((name) => side[name].get(`at${site}`)));
+  const [units, copies] = [state, client.state].map((side) =>
+    COLLECTIONS.map((name) => unitAt(state, name, site, side)),
+  );
   assert.deepEqual(copies.map(stampsOf), units.map(stampsOf));
   const ownersIn = (side) => side.flatMap(itemsOf).map((item) => side.indexOf(item?.owner));
   assert.deepEqual(ownersIn(copies), ownersIn(units));
 }
 
-function play(open, random, delays) {
+function play(open, wire, random, delays) {
   const state = stateWith({ houses: { map: Unit }, players: { map: Unit }, mobs: { map: Unit } });
   for (const x of SITES) for (const name of COLLECTIONS) put(state[name], `at${x}`, Unit, { x });
   const listed = random.pick(Object.keys(LISTED));
-  const collections = { houses: { remember: true }, players: { everywhere: { fields: [listed] } }, mobs: {} };
+  const collections = {
+    houses: { remember: true },
+    players: { everywhere: { fields: [listed], every: delays ? 2 : 1 } },
+    mobs: {},
+  };
   const room = open(state, { collections, teleport: false, ...delays });
   const seats = [];
   const show = ({ site, seen }) => {
-    const near = COLLECTIONS.flatMap((name) => stampsOf(state[name].get(`at${site}`))).flat();
+    const near = COLLECTIONS.flatMap((name) => stampsOf(unitAt(state, name, site))).flat();
     for (const stamp of [...near, ...[...state.players.values()].flatMap(LISTED[listed])]) seen.add(stamp);
   };
   const change = changes(state, random);
@@ -105,6 +128,10 @@ function play(open, random, delays) {
     for (let i = random.int(8); i > 0; i--) change();
     const catchesUp = delays && patch % 10 === 9;
     for (const seat of seats) {
+      if (random.chance(0.02)) {
+        show(seat);
+        seat.client.reconnect(wire === "schema" ? "manual" : "automatic");
+      }
       if (random.chance(0.3)) seat.site = random.pick(SITES);
       viewerOf(room, seat.client).follow({ x: seat.site, y: 0 });
       seat.client.bufferedAmount = !catchesUp && random.chance(0.1) ? 1e6 : 0;
@@ -121,12 +148,12 @@ function play(open, random, delays) {
   }
 }
 
-onBothWires("items that travel in and out of view", (open) => {
+onBothWires("items that travel in and out of view", (open, wire) => {
   for (const [when, delays] of Object.entries({ "at once": undefined, "after delays": DELAYS })) {
     quietly(`are current in view ${when}, and show nothing that happened out of it`, () => {
       for (const seed of seeds(runs(15))) {
         try {
-          play(open, seeded(seed), delays);
+          play(open, wire, seeded(seed), delays);
         } catch (error) {
           throw new Error(`Seed ${seed}: ${error.stack}`);
         }

@@ -28,6 +28,10 @@ function scene(open, options, prepare) {
   return { state, kept, other, client, look, copy: client.state.kept.get("a") };
 }
 
+function countsIn(items) {
+  return Array.from(items, ({ count }) => count);
+}
+
 function handOver(from, to) {
   to.hand = from.hand;
   from.hand = undefined;
@@ -97,6 +101,29 @@ onBothWires("the children of an `everywhere` entity", (open) => {
     assert.deepEqual([client.state.kept.size, client.state.others.get("b").hand.count], [0, 24]);
   });
 
+  quietly("can move away as it comes into view under another key", () => {
+    const { state, kept, other, look, copy } = listing("x", (kept) => kept.belt.push(item({ count: 24 }), item()));
+    look(2 * FAR);
+    other.hand = kept.belt.pop();
+    state.kept.delete("a");
+    state.kept.set("z", kept);
+    look(0);
+    assert.deepEqual(countsIn(copy.belt), [24]);
+  });
+
+  quietly("keep a change that waits for its turn when they become shared", () => {
+    for (const wait of [0, 1]) {
+      const options = { everywhere: { fields: ["belt"], every: 2 } };
+      const { kept, other, look, copy } = scene(open, options, (kept) => kept.belt.push(item()));
+      for (let i = 0; i <= wait; i++) look(2 * FAR);
+      kept.belt[0].count = 24;
+      look(2 * FAR);
+      other.hand = kept.belt[0];
+      for (let i = 0; i < 2; i++) look(2 * FAR);
+      assert.deepEqual(countsIn(copy.belt), [24]);
+    }
+  });
+
   quietly("can be added to an array of shared ones as it leaves view", () => {
     const { kept, look, copy } = listing("x", (kept) => {
       kept.hand = item();
@@ -117,9 +144,6 @@ onBothWires("the children of an `everywhere` entity", (open) => {
     look(2 * FAR);
     client.bufferedAmount = 0;
     look(2 * FAR);
-    assert.deepEqual(
-      copy.belt.map(({ count }) => count),
-      [1],
-    );
+    assert.deepEqual(countsIn(copy.belt), [1]);
   });
 });
