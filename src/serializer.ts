@@ -5,7 +5,6 @@ import { Pipeline } from "./connection/pipeline.js";
 import { ViewerRegistry } from "./connection/viewer-registry.js";
 import { Meter } from "./frame/meter.js";
 import { AngleWatch } from "./host/angles.js";
-import { confineGrants } from "./host/grants.js";
 import { type HostObject, treeOf } from "./host/instances.js";
 import { failure, Reporter, show } from "./host/report.js";
 import { HostRoom, type InterestClient, isRoomClient } from "./host/room.js";
@@ -159,12 +158,7 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
       throw failure("the new state is of another class, which connected clients cannot decode. Keep the root class.");
     }
     const pipeline = this.newPipeline(state, previous?.pipeline);
-    confineGrants(
-      state,
-      this.settings.collections.map(({ path }) => path),
-      (holder, instance, field) =>
-        pipeline.world.graph.references.refersTo(holder, instance, pipeline.world.tick, field),
-    );
+    pipeline.world.confineGrants();
     this.angles = new AngleWatch(state, this.settings.collections, this.reporter);
     this.current = new Patcher(pipeline, this.registry, this.events, this.hooks);
     this.cachedHandshake = undefined;

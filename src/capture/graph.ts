@@ -25,6 +25,7 @@ import {
 } from "./nodes.js";
 import { type Parts, rewatch } from "./parts.js";
 import type { Placement } from "./placement.js";
+import type { ReferenceRules } from "./reference-rules.js";
 import { References } from "./references.js";
 import { chain, entitiesOf, firstTwin, unchain } from "./twins.js";
 
@@ -36,13 +37,14 @@ export interface GraphParts {
   journals: Journals;
   parts: Parts;
   placement: Placement;
+  referenceRules: ReferenceRules;
   /** Whether sets must be kept for each client, because the wire cannot name their items. */
   hasPersonalSets: boolean;
 }
 
 /** Makes, connects and destroys nodes. It works through queues, so that no depth of nesting can overflow the stack. */
 export class Graph {
-  readonly references = new References();
+  readonly references: References;
   /** Nodes that have yet to be read whole. */
   readonly unread: Node[] = [];
   /** New edges to instances. Those on the configured paths go first, since they decide what is an entity. */
@@ -56,9 +58,10 @@ export class Graph {
   hasPersonalPlaces = false;
   /** The patch that is being prepared. */
   tick = 0;
-  private readonly cutLinks = new Map<Link, Edge[]>();
 
-  constructor(private readonly world: GraphParts) {}
+  constructor(private readonly world: GraphParts) {
+    this.references = new References(world.referenceRules);
+  }
 
   create(shape: Shape, tree: Tree, holder: Node | undefined): Node {
     const { tracker, journals } = this.world;
@@ -89,9 +92,7 @@ export class Graph {
       link.edges.delete(stored);
       link.edgeCount--;
       stored.holder.referenceAt(stored.key)?.follow(undefined);
-      const { contents } = stored.holder;
-      const isSettled = contents && !contents.members && this.references.isSettled(stored, this.tick);
-      if (isSettled) this.cutLinks.set(link, [...(this.cutLinks.get(link) ?? []), stored]);
+      this.references.rules.noteReference(stored);
     }
     if (!child) return;
     if (child.branch) child.branch.edges = child.branch.edges.filter((edge) => edge !== stored);
@@ -112,13 +113,7 @@ export class Graph {
       this.hold(edge, this.createCollection(holder, type, tree, route));
       return;
     }
-    const known = this.references.linkOf(tree);
-    const link = this.references.resolve(
-      edge,
-      entitiesOf(holder.owner, tree.ref),
-      holder.bornAt === this.world.journals.capture,
-      known && this.cutLinks.get(known),
-    );
+    const link = this.references.resolve(edge, entitiesOf(holder.owner, tree.ref));
     const isNamedPart = parts.isNamed(edge);
     if (link) {
       if (isNamedPart && holder.entity) placement.tether(holder.entity);
@@ -176,7 +171,6 @@ export class Graph {
       if (branch ? branch.edges.length === 0 && !branch.entity?.isAlive && edge !== ROOT_EDGE : edge?.isCut)
         this.destroy(node);
     }
-    if (this.cutLinks.size > 0) this.cutLinks.clear();
   }
 
   createRoot(tree: Tree, route: Route): Node {
@@ -198,11 +192,7 @@ export class Graph {
       this.world.journals.notePersonal(node);
       branchOf(node).personalNodes?.delete(node);
     }
-    for (const stored of storedIn(node)) {
-      if (typeof stored !== "object") continue;
-      if (stored.link && !node.contents?.members) this.references.noteDeparture(stored);
-      this.cut(stored);
-    }
+    for (const stored of storedIn(node)) this.cut(stored);
   }
 
   /** Makes the place a `Reference` if it can be one. Out of view, an entity's places follow rules of their own. */
@@ -233,6 +223,7 @@ export class Graph {
   private link(edge: Edge, link: Link): void {
     if (edge.holder.contents) edge.holder.contents.hasHeldLinks = true;
     edge.link = link;
+    this.references.rules.noteReference(edge);
     link.edges.add(edge);
     link.edgeCount++;
     const reference = edge.holder.referenceAt(edge.key);

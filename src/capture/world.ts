@@ -1,4 +1,5 @@
 import { Classes, hasShadowedFields } from "../host/classes.js";
+import { confineGrants } from "../host/grants.js";
 import { fieldSourceOf, type Instance, streamState, type Tree, treeOf } from "../host/instances.js";
 import { COUNTS_SET_ITEMS } from "../host/logs.js";
 import type { Reporter } from "../host/report.js";
@@ -22,6 +23,7 @@ import { type Branch, childOf, Edge, type Entity, type Journal, type Node, store
 import { Parts } from "./parts.js";
 import { Placement } from "./placement.js";
 import { Primitives } from "./primitives.js";
+import type { ReferenceRules } from "./reference-rules.js";
 import { TextReader } from "./texts.js";
 import { entitiesOf, firstTwin, twinsOf } from "./twins.js";
 
@@ -32,6 +34,7 @@ export interface WorldSettings {
   /** Versions kept of each lane: a power of two. */
   historyDepth: number;
   isStockWire: boolean;
+  referenceRules: ReferenceRules;
   /** Checks the options against the user's classes. */
   checkPaths(classes: ClassInfo[]): { isGuarded: boolean; declared: number[][] };
 }
@@ -66,7 +69,7 @@ export class World {
 
   constructor(
     readonly state: Instance,
-    { collections, historyDepth, isStockWire, checkPaths }: WorldSettings,
+    { collections, historyDepth, isStockWire, referenceRules, checkPaths }: WorldSettings,
     readonly reporter: Reporter,
   ) {
     this.tracker = new Tracker(state);
@@ -86,7 +89,7 @@ export class World {
     this.lanes = new LaneReader(this.table, writes, this.placement);
     this.texts = new TextReader(this.table, writes, this.primitives, this.journals.texts);
     this.parts = new Parts(this.lanes, writes, this.journals, this.primitives);
-    this.graph = new Graph({ ...this, hasPersonalSets: isStockWire && COUNTS_SET_ITEMS });
+    this.graph = new Graph({ ...this, referenceRules, hasPersonalSets: isStockWire && COUNTS_SET_ITEMS });
     this.members = new Members({ ...this, isStockWire });
     this.mirror = new Mirror({ ...this, writes });
     this.arrays = new ArrayMirror({ ...this, writes }, this.tracker);
@@ -105,8 +108,18 @@ export class World {
   /** Takes over what outlives a replaced state. Call it before the first capture. */
   succeed(former: World): void {
     inheritViews(this.tracker.root, former.tracker.root);
-    this.graph.references.inherit(former.graph.references);
+
     this.primitives.ignoresPrecision = former.primitives.ignoresPrecision;
+  }
+
+  /** The host keeps the function for as long as the state, so it must not lead to the room. */
+  confineGrants(): void {
+    const { rules } = this.graph.references;
+    confineGrants(
+      this.state,
+      this.collections.map(({ path }) => path),
+      rules.refersTo.bind(rules),
+    );
   }
 
   entitiesOf(instance: unknown): Entity[] {
@@ -177,6 +190,7 @@ export class World {
 
   endPatch(): void {
     this.release();
+    this.graph.references.rules.endPatch();
     this.tracker.endPatch();
     this.graph.tick++;
   }

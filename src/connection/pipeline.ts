@@ -1,3 +1,4 @@
+import { ReferenceRules } from "../capture/reference-rules.js";
 import { World } from "../capture/world.js";
 import { CompactFormat } from "../frame/compact-format.js";
 import { Datagrams } from "../frame/datagrams.js";
@@ -72,9 +73,16 @@ export class Pipeline implements FrameParts {
     const { collections, packetBytes } = settings;
     const isStockWire = settings.wire === "schema";
     const historyDepth = historyDepthFor(settings);
+    const referenceRules = previous?.world.graph.references.rules ?? new ReferenceRules();
     const world = new World(
       state,
-      { collections, historyDepth, isStockWire, checkPaths: (classes) => checkPaths(classes, settings) },
+      {
+        collections,
+        historyDepth,
+        isStockWire,
+        referenceRules,
+        checkPaths: (classes) => checkPaths(classes, settings),
+      },
       reporter,
     );
     this.world = world;

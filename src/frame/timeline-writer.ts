@@ -1,6 +1,7 @@
-import { type Content, type Edit, valueIn } from "../capture/edits.js";
-import { branchOf, type Entity, type Journal, type Node } from "../capture/nodes.js";
+import { type Change, type Content, type Edit, valueIn } from "../capture/edits.js";
+import { branchOf, childOf, type Entity, type Journal, type Node } from "../capture/nodes.js";
 import { Departure } from "../protocol/constants.js";
+import { Kind } from "../protocol/shapes.js";
 import { ReferenceChange } from "../replica/reference-edits.js";
 import { IntList } from "../tables/arrays.js";
 import { Sorter } from "../tables/sort.js";
@@ -198,6 +199,7 @@ export class TimelineWriter {
   }
 
   private writeLate(): void {
+    this.late = this.late.flatMap<Edit | number>((item) => (typeof item === "number" ? item : pathsFirst(item)));
     while (this.late.length > 0) {
       const waiting = this.late;
       this.late = [];
@@ -254,4 +256,15 @@ export class TimelineWriter {
     const container = world.table.containers[sighting.slots[row]];
     return container === this.frame.recipient.lastContainer || this.isPresent(container, isLate);
   }
+}
+
+/** An edit may bring a filtered collection, and also refer to an entity that can only enter once that is there. */
+function pathsFirst(edit: Edit): Edit[] {
+  const isPath = ({ next }: Change): boolean => !!childOf(next)?.route;
+  const paths = edit.holder.shape.kind === Kind.Array ? [] : edit.changes.filter(isPath);
+  if (paths.length === 0 || paths.length === edit.changes.length) return [edit];
+  return [
+    { ...edit, changes: paths },
+    { ...edit, changes: edit.changes.filter((change) => !isPath(change)) },
+  ];
 }

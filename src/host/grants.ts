@@ -11,11 +11,8 @@ import { DEFAULT_TAG, mark, unmark, untagAll, type View } from "./marks.js";
 
 type Visit = (child: Tree, index: number) => void;
 
-/**
- * Whether the holder got the instance as an entity, in this field or else anywhere. It then only refers to it, even
- * after the entity's deletion.
- */
-export type RefersTo = (holder: Tree, instance: Tree, field?: number) => boolean;
+/** Whether this place only refers to the instance, which was an entity and has been deleted. */
+export type RefersTo = (holder: Tree, index: number, instance: Tree) => boolean;
 
 /** One filtered state. */
 class Scope {
@@ -113,13 +110,13 @@ class Call {
 
   /** For a deleted entity. A holder may have picked it up into one field, and still refer to it in another. */
   private onlyRefers(holder: Tree, child: Tree): boolean {
+    if (!this.homes.couldHold(child.ref)) return false;
     const { refersTo } = this.scope;
-    let refers = this.homes.couldHold(child.ref) && refersTo(holder, child);
-    if (refers && !isCollection(holder)) {
-      holder.interestForEachChild((other: Tree, field: number) => {
-        refers &&= other !== child || refersTo(holder, child, field);
-      });
-    }
+    let refers = true;
+    if (isCollection(holder)) return refersTo(holder, -1, child);
+    holder.interestForEachChild((other: Tree, field: number) => {
+      refers &&= other !== child || refersTo(holder, field, child);
+    });
     return refers;
   }
 
@@ -160,7 +157,7 @@ class Call {
   private holderOf(tree: Tree, above: ReadonlySet<Tree>): Edge | undefined {
     const holders = holdersOf(tree).filter(({ holder }) => !above.has(holder));
     if (holders.length === 0 || !this.homes.couldHold(tree.ref)) return holders[0];
-    const owner = holders.find(({ holder }) => !this.scope.refersTo(holder, tree) && childrenOf(holder).has(tree));
+    const owner = holders.find(({ holder }) => !this.onlyRefers(holder, tree) && childrenOf(holder).has(tree));
     return owner ?? { holder: treeOf(new schema.MapSchema()), index: 0 };
   }
 
