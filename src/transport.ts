@@ -5,8 +5,9 @@ import { debugAndPrintError, Transport } from "@colyseus/core";
 import type { Application } from "express";
 import { failure, Reporter } from "./host/report.js";
 import { authContextOf, hasBeforeUpgrade } from "./host/transport-lines.js";
-import { findRefusal, refuse } from "./transport/admission.js";
+import { findRefusal, refuse, UNAVAILABLE } from "./transport/admission.js";
 import type { GatewayContext } from "./transport/gateway.js";
+import { stopReading } from "./transport/handles.js";
 import { createExpressApp, findGatewayProgram } from "./transport/installation.js";
 import { join } from "./transport/join.js";
 import { Latency } from "./transport/latency.js";
@@ -17,7 +18,6 @@ import type { GatewaySocket } from "./transport/socket.js";
 export type { GatewayOptions };
 
 const SERVER_ERROR = 500;
-const UNAVAILABLE = 503;
 
 /**
  * A Colyseus transport that keeps the WebSockets in child processes, so that their system calls leave the room's core.
@@ -102,9 +102,9 @@ export class GatewayTransport extends Transport {
     const refusal = await findRefusal(this.options, request, context);
     if (stream.destroyed) return;
     if (refusal) return refuse(stream, refusal);
+    if (this.isShutDown) return refuse(stream, UNAVAILABLE);
+    stopReading(stream);
     const onOpen = (socket: GatewaySocket): void => void join(socket, url, context);
-    if (this.isShutDown || !this.gateways().adopt({ request, stream, head, onOpen })) {
-      refuse(stream, { status: UNAVAILABLE });
-    }
+    this.gateways().adopt({ request, stream, head, onOpen });
   }
 }

@@ -14,6 +14,8 @@ export interface Refusal {
   headers?: [name: string, value: OutgoingHttpHeaders[string]][];
 }
 
+export const UNAVAILABLE: Refusal = { status: 503 };
+
 type Verifier = NonNullable<GatewayOptions["verifyClient"]>;
 
 function verify(verifyClient: Verifier, req: IncomingMessage): Promise<Refusal | undefined> {

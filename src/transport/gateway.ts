@@ -5,7 +5,8 @@ import type { Duplex } from "node:stream";
 import { failure, type Reporter } from "../host/report.js";
 import { BatchReader, type RecordSink } from "./batches.js";
 import { Downlink } from "./downlink.js";
-import { stopReading } from "./handles.js";
+import { keepCounted, withoutServer } from "./handles.js";
+import { gatewayEnvironment } from "./installation.js";
 import type { Latency } from "./latency.js";
 import {
   decodeClose,
@@ -23,11 +24,13 @@ import { GatewaySocket } from "./socket.js";
 const MAX_HANDOVERS = 4096;
 /** Counted in ticks of a timer and not by the clock, so that a room paused in a debugger blames nobody. */
 const PATIENCE_SECONDS = 15;
+/** How long new clients wait for one gateway before they try another. */
+const OFFER_MS = 250;
 const STOP_MS = 3000;
 const ABNORMAL_CLOSURE = 1006;
 const GOING_AWAY = 1001;
 /** Keeps ids small integers. */
-const ID_MASK = 2 ** 30 - 1;
+const MAX_ID = 2 ** 30 - 1;
 const NO_HANDSHAKE = encodeClose(ABNORMAL_CLOSURE, NOTHING);
 
 export interface GatewayContext {
@@ -38,6 +41,7 @@ export interface GatewayContext {
 }
 
 export interface GatewayOwner {
+  adopt(upgrade: Upgrade): void;
   onReady(): void;
   onEnd(gateway: Gateway, cause: string): void;
 }
@@ -59,12 +63,15 @@ function throwLater(error: unknown): void {
 /** The room's end of one gateway process. */
 export class Gateway implements RecordSink {
   isReady = false;
+  isStalled = false;
   private readonly child: ChildProcess;
   private readonly pipes: Socket[];
   private readonly link: Downlink;
   private readonly sockets = new Map<number, GatewaySocket>();
   private readonly handovers = new Map<number, { upgrade: Upgrade; seconds: number }>();
   private readonly watchdog: NodeJS.Timeout;
+  private readonly offers: Upgrade[] = [];
+  private offerTimer: NodeJS.Timeout | undefined;
   private lastId = 0;
   private silentSeconds = 0;
   private isStopping = false;
@@ -77,6 +84,7 @@ export class Gateway implements RecordSink {
   ) {
     this.child = spawn(process.execPath, [context.program, JSON.stringify(context.settings)], {
       stdio: ["ignore", "inherit", "inherit", "overlapped", "overlapped", "ipc"],
+      env: gatewayEnvironment(),
       windowsHide: true,
     });
     this.child.on("error", (error) => {
@@ -95,29 +103,52 @@ export class Gateway implements RecordSink {
   }
 
   get load(): number {
-    return this.sockets.size + this.handovers.size;
+    return this.sockets.size + this.handovers.size + this.offers.length;
   }
 
   get canAdopt(): boolean {
-    return this.child.connected && this.handovers.size < MAX_HANDOVERS;
+    return this.child.connected && this.handovers.size + this.offers.length < MAX_HANDOVERS;
   }
 
-  adopt(upgrade: Upgrade): void {
-    do this.lastId = (this.lastId + 1) & ID_MASK;
+  /** A socket cannot be taken back, so it leaves only after the gateway has answered. */
+  offer(upgrade: Upgrade): void {
+    if (this.offers.push(upgrade) > 1) return;
+    this.offerTimer = setTimeout(() => this.passOffersOn(), OFFER_MS);
+    if (this.isStalled) return;
+    this.link.post(Kind.Probe, 0, NOTHING, (error) => {
+      if (error) return;
+      this.isStalled = false;
+      for (const offer of this.takeOffers()) this.handOver(offer);
+    });
+  }
+
+  private takeOffers(): Upgrade[] {
+    clearTimeout(this.offerTimer);
+    return this.offers.splice(0).filter(({ stream }) => !stream.destroyed);
+  }
+
+  private passOffersOn(): void {
+    this.isStalled = true;
+    for (const offer of this.takeOffers()) this.owner.adopt(offer);
+  }
+
+  private handOver(upgrade: Upgrade): void {
+    do this.lastId = (this.lastId % MAX_ID) + 1;
     while (this.sockets.has(this.lastId));
     const id = this.lastId;
     const { method, url, headers } = upgrade.request;
     const handover: Handover = { id, request: { method, url, headers }, head: upgrade.head.toString("base64") };
     this.handovers.set(id, { upgrade, seconds: 0 });
-    stopReading(upgrade.stream);
+    const socket = withoutServer(upgrade.stream);
     // Left to itself, Node never closes its copy of a socket that was on its way to a process that died.
-    this.child.send(handover, upgrade.stream as Socket, { keepOpen: true }, (error) => error && this.endHandover(id));
+    this.child.send(handover, socket, { keepOpen: true }, (error) => error && this.endHandover(id));
   }
 
   /** The gateway writes what it has been given, and then ends. */
   stop(): void {
     this.isStopping = true;
     this.holdProcess(true);
+    this.passOffersOn();
     // Colyseus closes its last clients in promises that are still pending, and their codes come first.
     setImmediate(() => {
       for (const socket of this.sockets.values()) socket.close(GOING_AWAY);
@@ -193,22 +224,23 @@ export class Gateway implements RecordSink {
   }
 
   private open(id: number): void {
-    const upgrade = this.endHandover(id);
+    const upgrade = this.handovers.get(id)?.upgrade;
     if (!upgrade || this.isStopping) {
+      this.endHandover(id);
       this.link.post(Kind.Terminate, id);
       return;
     }
-    const socket = new GatewaySocket(id, this.link, this.context.latency, this.context.reporter);
+    const { latency, reporter } = this.context;
+    const socket = new GatewaySocket(id, this.link, latency, reporter, keepCounted(upgrade.stream));
+    this.endHandover(id);
     this.sockets.set(id, socket);
     upgrade.onOpen(socket);
   }
 
   /** Closes this process's copy of the socket. The connection lives on if the gateway has one. */
-  private endHandover(id: number): Upgrade | undefined {
-    const upgrade = this.handovers.get(id)?.upgrade;
+  private endHandover(id: number): void {
+    this.handovers.get(id)?.upgrade.stream.destroy();
     this.handovers.delete(id);
-    upgrade?.stream.destroy();
-    return upgrade;
   }
 
   /** The HTTP server keeps the process alive. An idle gateway must not, or a failed `listen` would hang. */
@@ -232,7 +264,9 @@ export class Gateway implements RecordSink {
   private end(exit: string): void {
     clearInterval(this.watchdog);
     this.link.abandon(failure("the frame may not have been sent, because its gateway has ended."));
+    const offers = this.takeOffers();
     this.owner.onEnd(this, this.cause ?? exit);
+    for (const offer of offers) this.owner.adopt(offer);
     for (const id of this.handovers.keys()) this.endHandover(id);
     for (const id of this.sockets.keys()) this.onRecord(Kind.Close, id, NO_HANDSHAKE);
   }

@@ -5,6 +5,9 @@ import { fileURLToPath } from "node:url";
 import type { Application } from "express";
 import { failure } from "../host/report.js";
 
+/** As Yarn's Plug'n'Play writes them. Without them a gateway finds neither its program nor `ws`. */
+const YARN_HOOKS = /--(?:require|experimental-loader)[ =](?:"[^"]*\.pnp\.[\w.]+"|[^\s"]*\.pnp\.[\w.]+)/g;
+
 function resolvePeer(name: string, purpose: string): string {
   try {
     return createRequire(import.meta.url).resolve(name);
@@ -14,14 +17,22 @@ function resolvePeer(name: string, purpose: string): string {
 }
 
 export function findGatewayProgram(): string {
-  const path = fileURLToPath(new URL("gateway.js", import.meta.url));
-  if (!existsSync(path)) {
+  // In a bundle, the URL is the bundle's own or is missing.
+  const folder = import.meta.url?.match(/^(file:.*\/dist\/(?:esm|cjs)\/)transport\.js(?:\?|$)/)?.[1];
+  const path = folder && fileURLToPath(`${folder}gateway.js`);
+  if (!path || !existsSync(path)) {
     throw failure(
-      `GatewayTransport runs ${path}, which is missing. If you bundle the server, keep this package external.`,
+      "GatewayTransport cannot find gateway.js, which it runs from its package's folder. " +
+        'If you bundle the server, keep "colyseus-interest" external.',
     );
   }
   resolvePeer("ws", "for its sockets");
   return path;
+}
+
+/** The server's Node options are not for a gateway: an agent or a debugger would start again, and claim the same port. */
+export function gatewayEnvironment(): NodeJS.ProcessEnv {
+  return { ...process.env, NODE_OPTIONS: process.env.NODE_OPTIONS?.match(YARN_HOOKS)?.join(" ") };
 }
 
 /** Loaded on demand, and synchronously because Colyseus does not always await it. */

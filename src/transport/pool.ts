@@ -1,5 +1,6 @@
 import { logger } from "@colyseus/core";
 import { failure } from "../host/report.js";
+import { refuse, UNAVAILABLE } from "./admission.js";
 import { Gateway, type GatewayContext, type GatewayOwner, type Upgrade } from "./gateway.js";
 
 /** A gateway that ends before it is ready would otherwise be started in a tight loop. */
@@ -25,13 +26,14 @@ export class Pool implements GatewayOwner {
     for (let i = 0; i < size; i++) this.start();
   }
 
-  /** False if no gateway can take it. One that is still starting is the last resort. */
-  adopt(upgrade: Upgrade): boolean {
+  /** A gateway that is stalled or still starting is the last resort. */
+  adopt(upgrade: Upgrade): void {
+    const rank = ({ isReady, isStalled }: Gateway): number => Number(isStalled || !isReady);
     const [best] = [...this.gateways]
       .filter((gateway) => gateway.canAdopt)
-      .sort((a, b) => Number(b.isReady) - Number(a.isReady) || a.load - b.load);
-    best?.adopt(upgrade);
-    return best !== undefined;
+      .sort((a, b) => rank(a) - rank(b) || a.load - b.load);
+    if (best && !this.isStopped) best.offer(upgrade);
+    else refuse(upgrade.stream, UNAVAILABLE);
   }
 
   stop(): void {

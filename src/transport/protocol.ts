@@ -18,6 +18,8 @@ export enum Kind {
 
   // To the gateway only.
   Terminate,
+  /** Only makes a batch to confirm. Its number is 0, which no connection has. */
+  Probe,
 
   // To the room only.
   Ready,

@@ -38,6 +38,7 @@ export class GatewaySocket extends EventEmitter {
     private readonly link: Downlink,
     private readonly latency: Latency,
     private readonly reporter: Reporter,
+    private readonly uncount: () => void,
   ) {
     super();
   }
@@ -88,6 +89,7 @@ export class GatewaySocket extends EventEmitter {
   onClosed(code: number, reason: Buffer): void {
     this.readyState = CLOSED;
     this.ownBacklog = 0;
+    this.uncount();
     this.emit("close", code, reason);
   }
 

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { once } from "node:events";
+import { createServer as createHttpServer } from "node:http";
 import { createServer } from "node:https";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -237,6 +238,53 @@ describe("a gateway that hangs", () => {
   });
 });
 
+describe("two gateways", () => {
+  // With the watchdog halted, a client that waits for a stalled gateway waits for good.
+  before(() => mock.timers.enable({ apis: ["setInterval"] }));
+  const { host, alive } = useGateways({ processes: 2 });
+  after(() => mock.timers.reset());
+
+  const joinMany = (game, count) => Promise.all(Array.from({ length: count }, () => Peer.join(host.port, game.name)));
+
+  for (const stalled of [0, 1]) {
+    it(`send every new client past number ${stalled} while it stalls, and use it again afterwards`, async () => {
+      const game = await host.open(Plain);
+      const gateway = alive()[stalled];
+      const send = mock.method(gateway, "send");
+      gateway.kill("SIGSTOP");
+      await joinMany(game, 1);
+      await joinMany(game, 5);
+      assert.equal(send.mock.callCount(), 0);
+      gateway.kill("SIGCONT");
+      while (send.mock.callCount() === 0) await joinMany(game, 1);
+      send.mock.restore();
+    });
+  }
+
+  it("give a client to the first that recovers when both stall", async () => {
+    const game = await host.open(Plain);
+    for (const survivor of alive()) {
+      for (const gateway of alive()) gateway.kill("SIGSTOP");
+      const joining = joinMany(game, 2);
+      await once(host.server.transport.server, "upgrade");
+      survivor.kill("SIGCONT");
+      await joining;
+    }
+    assert.equal(game.room.clients.length, 4);
+  });
+
+  it("keep a waiting client when both are killed", async () => {
+    const game = await host.open(Plain);
+    for (const gateway of alive()) gateway.kill("SIGSTOP");
+    const joining = joinMany(game, 1);
+    await once(host.server.transport.server, "upgrade");
+    await nextTurn();
+    for (const gateway of alive()) gateway.kill("SIGKILL");
+    await joining;
+    assert.equal(game.room.clients.length, 1);
+  });
+});
+
 describe("three gateways", () => {
   const { host, alive } = useGateways({ processes: 3 });
 
@@ -268,14 +316,71 @@ describe("three gateways", () => {
 describe("a transport without a server around it", () => {
   useLogs();
 
+  const children = [];
+  const note = ({ process: child }) => children.push(child);
+  before(() => subscribe("child_process", note));
+  after(() => unsubscribe("child_process", note));
+  const listen = (transport) => new Promise((resolve) => transport.listen(0, LOOPBACK, undefined, resolve));
+
   it("fails to listen if a gateway cannot start", async () => {
-    const { NODE_OPTIONS = "" } = process.env;
-    process.env.NODE_OPTIONS = "--import=data:text/javascript,process.exit(3)";
     const transport = new GatewayTransport({ processes: 1 });
-    const listening = new Promise((resolve) => transport.listen(0, LOOPBACK, undefined, resolve));
-    process.env.NODE_OPTIONS = NODE_OPTIONS;
-    assert.match((await listening).message, /could not start \(exit code 3\)/);
+    const listening = listen(transport);
+    children.at(-1).kill("SIGKILL");
+    assert.match((await listening).message, /could not start \(SIGKILL\)/);
     assert.ok(!transport.server.listening);
+  });
+
+  it("turns a waiting client away at a shutdown", async () => {
+    const transport = new GatewayTransport({ processes: 1 });
+    assert.ifError(await listen(transport));
+    children.at(-1).kill("SIGSTOP");
+    const refusal = new Peer(transport.server.address().port, "/").refusal();
+    await once(transport.server, "upgrade");
+    await nextTurn();
+    transport.shutdown();
+    assert.equal((await refusal).status, 503);
+    children.at(-1).kill("SIGCONT");
+  });
+
+  describe("with a shared HTTP server", () => {
+    let [server, transport, peer, gateway, isClosed] = [null, null, null, null, false];
+    const connections = () => new Promise((resolve) => server.getConnections((_, count) => resolve(count)));
+
+    beforeEach(async () => {
+      isClosed = false;
+      server = createHttpServer().on("close", () => (isClosed = true));
+      transport = new GatewayTransport({ server, processes: 1 });
+      assert.ifError(await listen(transport));
+      gateway = children.at(-1);
+      peer = new Peer(server.address().port, "/process/room?sessionId=nobody");
+      // It never answers the room's refusal, and so stays connected.
+      peer.socket.on("open", () => peer.socket.pause());
+      await once(peer.socket, "open");
+    });
+    afterEach(() => {
+      peer.socket.terminate();
+      transport.shutdown();
+    });
+
+    it("lets it close after a gateway was killed", async () => {
+      gateway.kill("SIGKILL");
+      await once(gateway, "exit");
+      await once(server.close(), "close");
+      assert.equal(await connections(), 0);
+    });
+
+    for (const [name, end] of Object.entries({
+      "the client leaves": () => peer.socket.terminate(),
+      "its gateway is killed": () => gateway.kill("SIGKILL"),
+    })) {
+      it(`keeps it from closing until ${name}`, async () => {
+        await until(() => peer.socket._socket.readableLength > 0);
+        server.close();
+        assert.deepEqual([await connections(), isClosed], [1, false]);
+        end();
+        await until(() => isClosed);
+      });
+    }
   });
 
   it("takes connections on a Unix socket, and does so again after a shutdown", async () => {
