@@ -1,18 +1,26 @@
 // Installs the package outside the checkout, as a user would, and runs the programs in app/ against it.
 import assert from "node:assert/strict";
-import { copyFileSync, cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
+import { PAGES, snippetsOf } from "../docs/pages.js";
 import { resultOfPage } from "./browser.js";
 import { freePort, node, ROOT, run, TSC, whileServing } from "./processes.js";
 
 const MAX_CLIENT_BYTES = 16_000;
 const WALK = "near at 3, near left, far at 503";
 const CLIENT_PACKAGES = ["@colyseus/sdk", "@types/node"];
-const ALL_PACKAGES = [...CLIENT_PACKAGES, "@colyseus/core", "@colyseus/schema", "@colyseus/ws-transport", "express"];
+const ALL_PACKAGES = [
+  ...CLIENT_PACKAGES,
+  "@colyseus/core",
+  "@colyseus/schema",
+  "@colyseus/ws-transport",
+  "express",
+  "@types/express",
+];
 const { name, version, devDependencies } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
 
 const npm = (cwd, ...args) => run(cwd, "npm", args, { timeout: 280_000 });
@@ -49,9 +57,13 @@ const fromGit = lazy(async () => {
 });
 
 /** Type-checks and compiles copies of TypeScript programs, under the extension that selects the module format. */
-async function compile(folder, programs, extension) {
+function compile(folder, programs, extension) {
   const files = programs.map((program) => `${program}.${extension}`);
   for (const [i, file] of files.entries()) copyFileSync(join(folder, `${programs[i]}.ts`), join(folder, file));
+  return compileFiles(folder, files);
+}
+
+async function compileFiles(folder, files) {
   const compilerOptions = {
     target: "ES2022",
     module: "NodeNext",
@@ -60,6 +72,7 @@ async function compile(folder, programs, extension) {
     skipLibCheck: true,
     experimentalDecorators: true,
     useDefineForClassFields: false,
+    declaration: true,
     outDir: "compiled",
   };
   writeFileSync(join(folder, "tsconfig.json"), JSON.stringify({ compilerOptions, files }));
@@ -96,7 +109,7 @@ for (const [source, installed] of Object.entries({ "npm pack": fromPack, "a git 
 
       it(`type-checks and runs all entries in TypeScript, as ${format}`, async () => {
         const folder = await installed();
-        await compile(folder, ["typed-server", "typed-client"], `${prefix}ts`);
+        await compile(folder, ["typed-server", "typed-client", "declared"], `${prefix}ts`);
         const client = inNode(folder, `compiled/typed-client.${prefix}js`);
         await assertWalk(folder, `compiled/typed-server.${prefix}js`, client);
       });
@@ -114,6 +127,27 @@ for (const [source, installed] of Object.entries({ "npm pack": fromPack, "a git 
     });
   });
 }
+
+// Inside the checkout the compiler can name any type by its path, so only an installed copy shows a missing export.
+describe("the manual's TypeScript", () => {
+  it("emits declarations against the installed package", async () => {
+    const installed = await fromPack();
+    const folder = join(installed, "manual");
+    const isInstalled = ([, path]) => existsSync(join(installed, "node_modules", path));
+    const packagesOf = (code) => [...code.matchAll(/from "(?!\.|node:)((?:@[^/]+\/)?[^/"]+)/g)];
+    const snippets = PAGES.flatMap(snippetsOf).filter(({ code }) => packagesOf(code).every(isInstalled));
+    assert.ok(snippets.some(({ code }) => code.includes("new InterestPlugin")));
+    for (const { file, code } of snippets) {
+      mkdirSync(dirname(join(folder, file)), { recursive: true });
+      writeFileSync(join(folder, file), code);
+    }
+    writeFileSync(join(folder, "package.json"), JSON.stringify({ type: "module" }));
+    await compileFiles(
+      folder,
+      snippets.map(({ file }) => file),
+    );
+  });
+});
 
 describe("a server without ws", () => {
   it("loads the other entries, and is told what the transport lacks", async () => {
