@@ -70,7 +70,8 @@ export function checkPaths(
   settings: Settings,
 ): { isGuarded: boolean; declared: number[][] } {
   let isGuarded = false;
-  const families = settings.collections.map(({ path, position, precision, layerPath, sightPath, everywhere }) => {
+  const families = settings.collections.map((collection) => {
+    const { path, position, precision, layerPath, sightPath, everywhere } = collection;
     const name = `collections["${path}"]`;
     const outer = settings.collections.find((other) => path.startsWith(`${other.path}.`));
     const { entities, steps } = followCollection(new Family(classes, [0]), path);
@@ -80,6 +81,14 @@ export function checkPaths(
       );
     }
     isGuarded ||= steps.some((field, i) => field.tag !== undefined || (field.stream && i < steps.length - 1));
+    const z = collection.hasDefaultPosition && entities.fields("z").find(isNumeric);
+    if (z) {
+      const owner = entities.members.find(({ fields }) => fields.includes(z));
+      throw failure(
+        `${name} needs the option position, because ${owner?.name} has a z. Use ["x", "z"] if y is the height, ` +
+          '["x", "y"] if z is the height or a drawing order, or ["x", "y", "z"] to measure in all three.',
+      );
+    }
     for (const fieldPath of position) numericFields(entities, `${name}.position`, fieldPath);
     for (const [fieldPath, step] of Object.entries(precision)) {
       for (const field of numericFields(entities, `${name}.precision`, fieldPath)) {

@@ -8,7 +8,7 @@ import type { InterestSettings, Tier } from "../visibility/settings.js";
 import { MIN_BUDGET } from "../visibility/viewer.js";
 
 export interface Settings extends InterestSettings {
-  collections: CollectionSettings[];
+  collections: (CollectionSettings & { hasDefaultPosition: boolean })[];
   headingPath: string | undefined;
   wire: "compact" | "schema";
   packetBytes: number | undefined;
@@ -221,6 +221,7 @@ function readCollections(input: unknown): Settings["collections"] {
     return {
       path,
       position: paths,
+      hasDefaultPosition: (value as HostObject).position === undefined,
       locate: isPathList ? positionReader(paths) : position,
       precision: readPrecision(`${name}.precision`, precision),
       size: typeof size === "function" ? size : atLeast(`${name}.size`, size, 0, ", or a function"),
