@@ -22,6 +22,12 @@ export function storeLocation(places: Float64Array, at: number, { x, y, z, size 
   places[at + Place.Size] = size;
 }
 
+export function isStored(places: Float64Array, at: number, location: Location, layer: unknown): boolean {
+  const { x, y, z, size } = location;
+  const isThere = places[at] === x && places[at + Place.Y] === y && places[at + Place.Z] === z;
+  return isThere && places[at + Place.Size] === size && Object.is(layer, location.layer);
+}
+
 /** Keeps each entity's position, size and layer in the entity table. */
 export class Placement {
   /** The slots whose coordinates changed since the index last looked, and those of which anything may have. */
@@ -31,12 +37,15 @@ export class Placement {
   readonly unsized = new IntList();
   /** Set while the game may still be setting up. None of its functions is called then, and nothing is reported. */
   isTentative = false;
-  private readonly hasComputed: boolean;
+  readonly hasLayers: boolean;
+  readonly hasComputed: boolean;
   /** The most coordinates that any position has, as far as is known. */
   private axes: number;
   private readonly pending = new IntList();
   private isPending: Uint8Array = new Uint8Array(0);
   readonly tethered = new Set<Entity>();
+  /** The placed entities whose collection has a function. It may read anything, so each capture asks it. */
+  private readonly computed = new IntList();
   private readonly location = new Location();
 
   constructor(
@@ -45,6 +54,7 @@ export class Placement {
     private readonly reporter: Reporter,
   ) {
     this.hasComputed = collections.some((collection) => collection.isComputed);
+    this.hasLayers = collections.some(({ layer }) => layer !== undefined);
     this.axes = Math.max(...collections.map(({ position }) => position.length));
   }
 
@@ -84,11 +94,9 @@ export class Placement {
       else this.tethered.delete(entity);
     }
     const { pending, unsized } = this;
-    for (let i = 0; i < unsized.length; i++) {
-      if (!this.isTentative && this.hasSameSize(unsized.items[i])) this.moved.push(unsized.items[i]);
-      else this.invalidate(unsized.items[i]);
-    }
+    for (let i = 0; i < unsized.length; i++) this.moved.push(unsized.items[i]);
     unsized.length = 0;
+    this.askFunctions();
     let kept = 0;
     for (let i = 0; i < pending.length; i++) {
       const slot = pending.items[i];
@@ -98,14 +106,40 @@ export class Placement {
     pending.length = kept;
   }
 
-  private hasSameSize(slot: number): boolean {
-    const { layouts, instances, places } = this.table;
-    const sizeOf = layouts[slot].settings.size as (entity: unknown) => number;
+  private askFunctions(): void {
+    const { computed, isPending, location } = this;
+    const { layouts, instances, places, layers } = this.table;
+    const { items, length } = computed;
+    let kept = 0;
+    for (let i = 0; i < length; i++) {
+      const slot = items[i];
+      // Placing lists it again, unless it has been deleted.
+      if (isPending[slot] !== 0) continue;
+      items[kept++] = slot;
+      const { settings } = layouts[slot];
+      const at = slot * Place.Stride;
+      const hadPlace = !Number.isNaN(places[at]);
+      if (hadPlace && settings.position.length > 0 && this.keepsSizeAndLayer(slot, settings)) continue;
+      const hasPlace = this.measure(instances[slot] as Instance, settings, location);
+      if (hasPlace ? isStored(places, at, location, layers[slot]) : !hadPlace) continue;
+      const hasOnlyMoved =
+        hasPlace && hadPlace && location.size === places[at + Place.Size] && location.layer === layers[slot];
+      (hasOnlyMoved ? this.moved : this.placed).push(slot);
+      this.store(slot, hasPlace);
+    }
+    computed.length = kept;
+  }
+
+  /** Spares reading a position from paths, which the lanes have kept up to date. */
+  private keepsSizeAndLayer(slot: number, { size, layer, layerPath }: CollectionSettings): boolean {
+    const { instances, places, layers } = this.table;
     try {
-      const size = sizeOf(instances[slot]);
-      return size >= 0 && Math.fround(size) === places[slot * Place.Stride + Place.Size];
+      if (layer && !layerPath && (layer(instances[slot]) ?? null) !== layers[slot]) return false;
+      if (typeof size === "number") return true;
+      const value = size(instances[slot]);
+      return value >= 0 && Math.fround(value) === places[slot * Place.Stride + Place.Size];
     } catch {
-      // Placing it reports that.
+      // Measuring it reports that.
       return false;
     }
   }
@@ -151,14 +185,22 @@ export class Placement {
   }
 
   private place(slot: number): void {
-    const { table, location } = this;
-    const { places, hot } = table;
-    const at = slot * Place.Stride;
+    const { table } = this;
     this.isPending[slot] = 0;
     this.placed.push(slot);
     // Only an entity without a place can be a deleted one, which spares the others a visit.
-    if (Number.isNaN(places[at]) && !table.entity(slot).isAlive) return;
-    if (!this.measure(table.instances[slot] as Instance, table.layouts[slot].settings, location)) {
+    if (Number.isNaN(table.places[slot * Place.Stride]) && !table.entity(slot).isAlive) return;
+    const { settings } = table.layouts[slot];
+    if (settings.isComputed) this.computed.push(slot);
+    this.store(slot, this.measure(table.instances[slot] as Instance, settings, this.location));
+  }
+
+  /** Takes over what was last measured. */
+  private store(slot: number, hasPlace: boolean): void {
+    const { table, location } = this;
+    const { places, hot } = table;
+    const at = slot * Place.Stride;
+    if (!hasPlace) {
       places[at] = Number.NaN;
       return;
     }

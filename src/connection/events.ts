@@ -5,13 +5,16 @@ import { treeOf } from "../host/instances.js";
 import { failure, show } from "../host/report.js";
 import { type InterestClient, messageFrame } from "../host/room.js";
 import type { ClientView } from "../visibility/client-view.js";
-import { isPoint, type Point } from "../visibility/watchlist.js";
+import { isPoint, layerOf, type Point } from "../visibility/watchlist.js";
 import type { ClientConnection } from "./client-connection.js";
 import type { Pipeline } from "./pipeline.js";
 import { Subject } from "./subjects.js";
 
 /** Who hears an event. */
-export type EventScope = ({ between: readonly [object, object] } | { at: object | Point; radius?: number }) & {
+export type EventScope = (
+  | { between: readonly [object, object] }
+  | { at: object | Point; radius?: number; everyLayer?: boolean }
+) & {
   /** Clients to leave out. */
   except?: InterestClient | readonly InterestClient[];
 };
@@ -19,6 +22,7 @@ export type EventScope = ({ between: readonly [object, object] } | { at: object 
 interface Sound {
   at: object;
   radius: number;
+  everyLayer: boolean;
   /** Set if `at` was an entity already, in case it is deleted before the patch. */
   entity: Entity | undefined;
   place: Point | undefined;
@@ -50,29 +54,40 @@ export class Events {
     if (typeof type !== "string" && typeof type !== "number") {
       throw failure(`emit() got the type ${show(type)}. Pass a string or a number.`);
     }
-    const { between, at, radius, except, ...others } = (scope ?? {}) as {
+    const { between, at, radius, everyLayer, except, ...others } = (scope ?? {}) as {
       between?: object[];
       at?: object;
       radius?: number;
+      everyLayer?: unknown;
       except?: unknown;
     };
     const isPair = Array.isArray(between) && between.length === 2 && between.every(treeOf);
     const isSound = typeof radius === "number" && radius >= 0 && (treeOf(at) || isPoint(at));
     const isValid = between ? isPair && !at && radius === undefined : radius === undefined ? treeOf(at) : isSound;
-    if (!isValid || Object.keys(others).length > 0) {
+    if (!isValid || (everyLayer && !(isSound && everyLayer === true)) || Object.keys(others).length > 0) {
       throw failure(
         `emit("${type}") got the scope ${show(scope)}. ` +
-          "Pass { between: [entity, entity] }, { at: entity } or { at: entityOrPoint, radius }.",
+          "Pass { between: [entity, entity] }, { at: entity } or { at: entityOrPoint, radius }. The last may have everyLayer: true.",
       );
     }
     const source = at as object;
     const origin = isSound && !treeOf(source) ? copyOf(source as Point) : source;
+    const sound: Sound | undefined = isSound
+      ? {
+          at: origin,
+          radius,
+          everyLayer: !!everyLayer,
+          entity: world?.entitiesOf(source)[0],
+          place: undefined,
+          victims: [],
+        }
+      : undefined;
+    // The patch takes the place, but only this call can throw to the game.
+    if (sound && world && !mayBeEntity(world, origin)) pointOf(world, sound);
     this.queue.push({
       bytes: messageFrame(type, payload),
       subjects: isSound ? [] : (between ?? [source]).map((instance) => new Subject(instance, world)),
-      sound: isSound
-        ? { at: origin, radius, entity: world?.entitiesOf(source)[0], place: undefined, victims: [] }
-        : undefined,
+      sound,
       except: except === undefined ? undefined : sessionIdsOf(except, type),
       about: [],
     });
@@ -94,7 +109,7 @@ export class Events {
       bereaved ??= connections.filter(({ view }) =>
         view.foci.some(({ followed }) => followed.some((entity) => !entity.isAlive)),
       );
-      sound.place = placeOf(world, sound.at, world.entitiesOf(sound.at)[0] ?? sound.entity);
+      sound.place = placeOf(world, sound);
       sound.victims = bereaved.filter(({ view }) => isInEarshot(view, sound));
     }
   }
@@ -169,9 +184,10 @@ function isWitnessed(
   return false;
 }
 
-function isInEarshot({ viewer, foci }: ClientView, { place, radius }: Sound): boolean {
+function isInEarshot({ viewer, foci }: ClientView, { place, radius, everyLayer }: Sound): boolean {
   if (!place) return false;
-  const { x, y, z = 0, layer } = place;
+  const { x, y, z = 0 } = place;
+  const layer = everyLayer ? undefined : place.layer;
   for (const { viewpoints } of foci) {
     for (const viewpoint of viewpoints) {
       if (viewpoint.seesLayer(layer) && viewpoint.distanceSquared(x, y, z) <= radius * radius) return true;
@@ -180,18 +196,34 @@ function isInEarshot({ viewer, foci }: ClientView, { place, radius }: Sound): bo
   return viewer.seeAll;
 }
 
-function placeOf(world: World, source: object, entity: Entity | undefined): Point | undefined {
-  const settings = entity ? entity.layout.settings : world.collections[world.collectionFor(source)];
+/** By its class, because no patch may have seen its collection yet. */
+function mayBeEntity({ layouts, classes }: World, at: object): boolean {
+  return !!treeOf(at) && layouts.list.some(({ shape }) => classes.isA(at, shape.classId));
+}
+
+function pointOf({ placement }: World, { at, everyLayer }: Sound): Point | undefined {
+  const point = copyOf(at as Point);
+  if (!isPoint(point)) return undefined;
+  point.layer = layerOf(point, placement.hasLayers && !everyLayer, "emit");
+  return point;
+}
+
+function placeOf(world: World, sound: Sound): Point | undefined {
+  const entity = world.entitiesOf(sound.at)[0] ?? sound.entity;
+  const settings = entity ? entity.layout.settings : world.collections[world.collectionFor(sound.at)];
   const location = new Location();
-  if (settings) return world.placement.measure(source, settings, location) ? location : undefined;
-  if (isPoint(source)) {
-    world.placement.checkDepth(source.z);
-    return source;
+  if (settings) return world.placement.measure(sound.at, settings, location) ? location : undefined;
+  try {
+    const point = pointOf(world, sound);
+    world.placement.checkDepth(point?.z);
+    if (point) return point;
+    world.reporter.once("an event reached nobody, because its `at` is neither an entity nor a point with x and y.");
+  } catch (cause) {
+    world.reporter.once("an event reached nobody, because its point could not be read.", cause);
   }
-  world.reporter.once("an event reached nobody, because its `at` is neither an entity nor a point with x and y.");
   return undefined;
 }
 
-function copyOf({ x, y, z, layer }: Point): Point {
-  return { x, y, z, layer };
+function copyOf({ x, y, z, layer, everyLayer }: Point): Point {
+  return { x, y, z, layer, everyLayer };
 }

@@ -5,7 +5,7 @@ import { failure, show } from "../host/report.js";
 import { grown } from "../tables/arrays.js";
 import { Filed, type Grid } from "../visibility/cells.js";
 import type { SpatialIndex } from "../visibility/spatial-index.js";
-import { isPoint } from "../visibility/watchlist.js";
+import { isPoint, layerOf } from "../visibility/watchlist.js";
 import { Overlay } from "./overlay.js";
 import { Ranking } from "./ranking.js";
 
@@ -42,15 +42,9 @@ export class Neighbours {
 
     const { instances, entities } = this.world.table;
     const slots = entities.length;
-    this.takenBy = grown(this.takenBy, slots + overlay.entities.length);
-    if (++this.query > MAX_QUERY) {
-      this.takenBy.fill(0);
-      this.query = 1;
-    }
     const { ranking } = this;
-    ranking.length = 0;
-    if (!overlay.isComplete) this.searchLayers(this.index, radius, collection, undefined);
-    if (overlay.entities.length > 0) this.searchLayers(overlay.index, radius, collection, overlay);
+    this.rank(overlay, radius, collection);
+    if (this.world.placement.hasComputed && this.recheckHits(overlay)) this.rank(overlay, radius, collection);
 
     ranking.sort();
     const { hits, length } = ranking;
@@ -63,6 +57,29 @@ export class Neighbours {
     }
     while (near.length > count) near.pop();
     return overlay.hasDoubles || this.world.members.hasDoubles ? [...new Set(near)] : near;
+  }
+
+  private rank(overlay: Overlay, radius: number, collection: number): void {
+    this.takenBy = grown(this.takenBy, this.world.table.entities.length + overlay.entities.length);
+    if (++this.query > MAX_QUERY) {
+      this.takenBy.fill(0);
+      this.query = 1;
+    }
+    this.ranking.length = 0;
+    if (!overlay.isComplete) this.searchLayers(this.index, radius, collection, undefined);
+    if (overlay.entities.length > 0) this.searchLayers(overlay.index, radius, collection, overlay);
+  }
+
+  /** Returns whether a function has put any of those found elsewhere. */
+  private recheckHits(overlay: Overlay): boolean {
+    const { hits, length } = this.ranking;
+    const slots = this.world.table.entities.length;
+    let hasChanged = false;
+    for (let i = 0; i < length; i++) {
+      if (hits[i] < slots ? overlay.recheckSlot(hits[i]) : overlay.recheck(hits[i] - slots)) hasChanged = true;
+    }
+    if (hasChanged) overlay.update();
+    return hasChanged;
   }
 
   private collectionAt(path: string): number {
@@ -78,6 +95,11 @@ export class Neighbours {
       const { cellSize } = this.index;
       this.overlay = new Overlay(this.world, Math.max(cellSize / 2, Math.min(cellSize, 2 * radius)), this.ids);
       this.queriesOfOverlay = 0;
+      if (this.world.placement.hasComputed) {
+        // Deletions come first, so that no function is asked about an entity that is gone.
+        this.overlay.update();
+        for (let slot = 0; slot < this.world.table.entities.length; slot++) this.overlay.recheckSlot(slot);
+      }
     }
     if (++this.queriesOfOverlay * ENTITIES_PER_QUERY > this.world.table.count) this.overlay.complete();
     this.overlay.update();
@@ -90,7 +112,9 @@ export class Neighbours {
     const tree = treeOf(at);
     if (tree) {
       const slot = world.tracker.writes.slotOf(tree);
-      if (slot >= 0 && world.table.instances[slot] === at && overlay.recall(slot, origin)) return true;
+      const isWatched =
+        slot >= 0 && world.table.instances[slot] === at && !world.table.layouts[slot].settings.isComputed;
+      if (isWatched && overlay.recall(slot, origin)) return true;
       const collection =
         overlay.collectionOfNewcomer(at) ?? world.entitiesOf(at)[0]?.layout.collection ?? world.collectionFor(at);
       if (collection >= 0) return world.placement.measure(at, world.collections[collection], origin);
@@ -100,7 +124,7 @@ export class Neighbours {
     origin.x = at.x;
     origin.y = at.y;
     origin.z = at.z ?? 0;
-    origin.layer = at.layer;
+    origin.layer = layerOf(at, world.placement.hasLayers, "near");
     return true;
   }
 

@@ -1,10 +1,11 @@
 import { Place } from "../capture/entity-table.js";
 import type { Entity } from "../capture/nodes.js";
-import { Location, storeLocation } from "../capture/placement.js";
+import { isStored, Location, storeLocation } from "../capture/placement.js";
 import { firstTwin, twinsOf } from "../capture/twins.js";
 import type { World } from "../capture/world.js";
 import { Homes, holdersOf, isCollection } from "../host/homes.js";
 import { collectionKindOf, type HostObject, isAttached, streamState, type Tree, treeOf } from "../host/instances.js";
+import type { CollectionSettings } from "../layout/routes.js";
 import { Kind } from "../protocol/shapes.js";
 import { grown, IntList } from "../tables/arrays.js";
 import { SpatialIndex } from "../visibility/spatial-index.js";
@@ -103,6 +104,39 @@ export class Overlay implements MemberListener {
       this.layers[id] = layers[slot];
       this.placed.push(id);
     }
+  }
+
+  /** Asks a captured entity's functions again, which may read what no write reports. Call `update` if it returns true. */
+  recheckSlot(slot: number): boolean {
+    const { entities, layouts, instances, places, layers } = this.world.table;
+    if (this.ids[slot] !== 0) return this.recheck(this.ids[slot] - 1);
+    const { settings } = layouts[slot];
+    if (!settings.isComputed || !entities[slot]?.isAlive) return false;
+    if (this.isAt(instances[slot] as object, settings, places, slot, layers[slot])) return false;
+    this.placeSlot(slot);
+    return true;
+  }
+
+  /** The same by id. */
+  recheck(id: number): boolean {
+    const instance = this.entities[id];
+    const settings = this.world.collections[this.collections[id]];
+    if (!instance || !settings.isComputed || this.isAt(instance, settings, this.places, id, this.layers[id]))
+      return false;
+    this.place(id);
+    return true;
+  }
+
+  private isAt(
+    instance: object,
+    settings: CollectionSettings,
+    places: Float64Array,
+    row: number,
+    layer: unknown,
+  ): boolean {
+    const at = row * Place.Stride;
+    const hasPlace = this.world.placement.measure(instance, settings, this.location);
+    return hasPlace ? isStored(places, at, this.location, layer) : Number.isNaN(places[at]);
   }
 
   /** Gives a captured entity's current place, without reading the instance. Returns false if it has none. */

@@ -18,7 +18,6 @@ const MAX_DIRECT_VIEWPOINTS = 4;
 /** Measures how far the known entities are, which only tiers and a tight budget ask. */
 export class Distances {
   private readonly reach: Reach;
-  private readonly hasLayers: boolean;
 
   constructor(
     private readonly world: World,
@@ -29,7 +28,6 @@ export class Distances {
     private readonly surveyor: GroupSurveyor,
   ) {
     this.reach = new Reach(settings);
-    this.hasLayers = world.collections.some(({ layer }) => layer !== undefined);
   }
 
   /** For the client at hand, unless it is done already. */
@@ -70,7 +68,7 @@ export class Distances {
     const { pairs } = view.known;
     const { distances, verdicts } = this.sighting;
     const { places, layers } = this.world.table;
-    const { hasLayers } = this;
+    const { hasLayers } = this.world.placement;
     for (let i = 0; i < count; i++) {
       const row = rows[i];
       const slot = pairs[row << 2];

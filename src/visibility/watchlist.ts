@@ -6,14 +6,25 @@ export interface Point {
   x: number;
   y: number;
   z?: number;
-  /** The layer to look at. By default, that of the first followed entity. */
+  /** In a room with layers, `near` and `emit` need this or `everyLayer`. `follow` defaults to the first entity's. */
   layer?: unknown;
+  /** For `near` and `emit`: all layers, whatever `layer` says. */
+  everyLayer?: boolean;
   /** How far it sees when followed, in place of the viewer's radius. */
   radius?: number;
 }
 
 export function isPoint(value: HostObject): value is Point {
   return Number.isFinite(value?.x) && Number.isFinite(value.y) && Number.isFinite(value.z ?? 0);
+}
+
+/** The layer of a point given to `near` or `emit`, or undefined for all. */
+export function layerOf(point: Point, hasLayers: boolean, method: string): unknown {
+  if (point.everyLayer === true) return undefined;
+  if (point.layer !== undefined || !hasLayers) return point.layer;
+  throw failure(
+    `${method}() got a point without a layer, in a room with layers. Give the point its layer, or everyLayer: true.`,
+  );
 }
 
 export function isRadius(value: unknown): value is number {
@@ -36,6 +47,11 @@ export class Watchlist {
 
   constructor(readonly owner: "viewer" | "group") {}
 
+  /** Call after each look-up of the targets. True once, if the game seems to have left it without any by mistake. */
+  staysBlind(): boolean {
+    return false;
+  }
+
   protected revise(): void {
     this.revision++;
     this.edits++;
@@ -46,6 +62,9 @@ export class Watchlist {
       if (treeOf(target)) continue;
       if (!isPoint(target)) {
         throw failure(`${this.owner}.follow() got ${show(target)}. Pass entities, or points such as { x: 0, y: 0 }.`);
+      }
+      if (target.everyLayer) {
+        throw failure(`${this.owner}.follow() got a point with everyLayer. Follow one point for each layer.`);
       }
       if (!isRadius(target.radius ?? 0)) {
         throw failure(

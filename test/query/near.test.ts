@@ -84,7 +84,11 @@ onBothWires("near", (open) => {
         const from = (below(2) && pick(all)) || { ...point(), floor: pick([0, 1, undefined]) };
         const [radius, path] = [pick([0, 8, 25, Infinity]), pick([undefined, undefined, ...Object.keys(COLLECTIONS)])];
         if (below(3) === 0 || !asks) continue;
-        const found = room.interest.near(from.thing ?? { x: from.x, y: from.y, layer: from.floor }, radius, path);
+        const found = room.interest.near(
+          from.thing ?? { x: from.x, y: from.y, layer: from.floor, everyLayer: from.floor === undefined },
+          radius,
+          path,
+        );
         assert.deepEqual(namesOf(found), bruteForce(all, from, radius, path), `seed ${seed}, patch ${patch}`);
       }
       room.patch();
