@@ -8,7 +8,7 @@ import type { CollectionSettings } from "../layout/routes.js";
 import { Kind } from "../protocol/shapes.js";
 import type { Box } from "./box.js";
 import type { InterestSettings } from "./settings.js";
-import { isPoint, isRadius, type Point, type Watchlist } from "./watchlist.js";
+import { isRadius, type Point, type Watchlist } from "./watchlist.js";
 
 /** A place that a client looks from. */
 export class Viewpoint {
@@ -34,7 +34,8 @@ export class Viewpoint {
     readonly target: object,
     /** -1 for a point. */
     readonly slot: number,
-    readonly sight: CollectionSettings["sight"],
+    /** For a point, its radius as last read. */
+    public sight: CollectionSettings["sight"],
   ) {}
 
   distanceSquared(x: number, y: number, z: number): number {
@@ -119,8 +120,13 @@ export class Focus {
     for (let i = 0; i < viewpoints.length; i++) {
       const viewpoint = viewpoints[i];
       const { slot } = viewpoint;
-      if (slot < 0) this.readPoint(viewpoint);
-      else {
+      if (slot < 0) {
+        if (!this.readPoint(viewpoint)) {
+          this.viewpoints = this.viewpoints.filter((other) => other !== viewpoint);
+          this.invalidate();
+          continue;
+        }
+      } else {
         viewpoint.x = places[slot * Place.Stride];
         viewpoint.y = places[slot * Place.Stride + Place.Y];
         viewpoint.z = places[slot * Place.Stride + Place.Z];
@@ -163,7 +169,7 @@ export class Focus {
 
   private sightOf({ target, slot, sight }: Viewpoint): number | undefined {
     try {
-      const value = slot < 0 ? (target as Point).radius : typeof sight === "function" ? sight(target) : sight;
+      const value = slot >= 0 && typeof sight === "function" ? sight(target) : sight;
       if (isRadius(value)) return value;
       if (value !== undefined && value !== null) throw new TypeError(`It is ${show(value)}. Use a number from 0 up.`);
     } catch (cause) {
@@ -173,14 +179,25 @@ export class Focus {
     return undefined;
   }
 
-  private readPoint(viewpoint: Viewpoint): void {
-    const { x, y, z, layer } = viewpoint.target as Point;
-    const { table, placement } = this.world;
-    placement.checkDepth(z);
-    viewpoint.x = x;
-    viewpoint.y = y;
-    viewpoint.z = z ?? 0;
-    viewpoint.layer = layer ?? (this.followed.length > 0 ? table.layers[this.followed[0].slot] : null);
+  /** Returns false for a point that is nowhere in this patch. */
+  private readPoint(viewpoint: Viewpoint): boolean {
+    const { table, placement, reporter } = this.world;
+    try {
+      const { x, y, z, layer, radius } = viewpoint.target as Point;
+      if (!Number.isFinite(x) || !Number.isFinite(y) || !Number.isFinite(z ?? 0)) {
+        throw new TypeError(`It is at ${show([x, y, z ?? 0])}. Use finite numbers.`);
+      }
+      placement.checkDepth(z);
+      viewpoint.x = x;
+      viewpoint.y = y;
+      viewpoint.z = z ?? 0;
+      viewpoint.layer = layer ?? (this.followed.length > 0 ? table.layers[this.followed[0].slot] : null);
+      viewpoint.sight = radius;
+      return true;
+    } catch (cause) {
+      reporter.once("a followed point could not be read, so nothing is seen from there.", cause);
+      return false;
+    }
   }
 
   private resolve(): void {
@@ -204,6 +221,13 @@ export class Focus {
       ...points.map((point) => viewpointOf(point, -1)),
     ];
     watchlist.entity = this.followed[0]?.instance;
+    if (this.world.table.count > 0 && watchlist.staysBlind()) {
+      this.world.reporter.once(
+        "a client follows nothing, so it sees no entities: no filtered map has its sessionId as a key. " +
+          "Store its entity under client.sessionId, or call interest.viewer(client).follow(entity). " +
+          "If it is meant to see nothing yet, call follow() with no target, and followOwn() later.",
+      );
+    }
     this.pinned = watchlist.pins.size === 0 ? NOTHING : this.resolvePins();
     const isComplete = this.viewpoints.length === found.length && watchlist.pins.size === 0;
     this.resolvedAt = isComplete && !points.some(treeOf) ? watchlist.revision : -1;
@@ -232,7 +256,7 @@ export class Focus {
     const { world } = this;
     const tree = treeOf(target);
     const isEntityClass = tree && (world.entitiesOf(target).length > 0 || world.collectionFor(target) >= 0);
-    if (!tree || (!isEntityClass && isPoint(target))) return true;
+    if (!tree || (!isEntityClass && "x" in target && "y" in target)) return true;
     const isDeleted = wasEverInState(tree) && (!isAttached(tree) || world.graph.references.linkOf(tree));
     if (!isDeleted && !this.watchlist.lives.has(target)) {
       world.reporter.once(

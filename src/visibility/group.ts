@@ -9,12 +9,41 @@ export interface Group {
   /** Keeps an entity known to all members, at any distance. */
   pin(entity: object): this;
   unpin(entity: object): this;
+  /** Takes its members out and frees it. Its name then gives a new group. */
+  delete(): void;
 }
 
 export class GroupState extends Watchlist implements Group {
-  constructor(readonly name: string) {
+  isDeleted = false;
+
+  constructor(
+    readonly name: string,
+    private readonly registered: Map<string, GroupState>,
+  ) {
     super("group");
     this.targets = [];
+  }
+
+  override follow(...targets: object[]): this {
+    this.checkExists("group.follow");
+    return super.follow(...targets);
+  }
+
+  override pin(entity: object): this {
+    this.checkExists("group.pin");
+    return super.pin(entity);
+  }
+
+  delete(): void {
+    if (!this.isDeleted) this.registered.delete(this.name);
+    this.isDeleted = true;
+    this.targets = [];
+    this.pins.clear();
+  }
+
+  checkExists(method: string): void {
+    if (!this.isDeleted) return;
+    throw failure(`${method}() cannot use the deleted group "${this.name}". Get a new one from interest.group(name).`);
   }
 }
 
@@ -24,7 +53,7 @@ export class GroupRegistry {
 
   named(name: string): GroupState {
     if (typeof name !== "string") throw failure(`group() got ${show(name)}. Pass a name, such as "red".`);
-    const group = this.groups.get(name) ?? new GroupState(name);
+    const group = this.groups.get(name) ?? new GroupState(name, this.groups);
     this.groups.set(name, group);
     return group;
   }

@@ -3,6 +3,7 @@ import type { Node } from "../capture/nodes.js";
 import type { Location } from "../capture/placement.js";
 import type { World } from "../capture/world.js";
 import { type Instance, treeOf } from "../host/instances.js";
+import { show } from "../host/report.js";
 import type { CollectionSettings } from "../layout/routes.js";
 import type { ClientView } from "./client-view.js";
 import { FieldOfView } from "./field-of-view.js";
@@ -60,11 +61,14 @@ export class Rules {
     const { cone } = this.settings;
     this.fieldOfView.isNarrow = !!cone && slot >= 0;
     if (!cone || slot < 0) return;
-    const heading = cone.heading(target) as number;
-    if (!Number.isFinite(heading)) {
-      this.world.reporter.once("a followed entity's heading is not finite, so its field of view is empty.");
+    try {
+      const heading = cone.heading(target);
+      if (!Number.isFinite(heading)) throw new TypeError(`It is ${show(heading)}.`);
+      this.fieldOfView.aim(cone, heading as number);
+    } catch (cause) {
+      this.world.reporter.once("a followed entity's heading is not finite, so its field of view is empty.", cause);
+      this.fieldOfView.aim(cone, Number.NaN);
     }
-    this.fieldOfView.aim(cone, heading);
   }
 
   /** The cone and the walls, which are the same for every viewer. */

@@ -3,9 +3,11 @@ import { failure, show } from "../host/report.js";
 import type { InterestClient } from "../host/room.js";
 import { type Box, checkBox } from "./box.js";
 import { checkGroup, type Group, type GroupState } from "./group.js";
-import { type Point, Watchlist } from "./watchlist.js";
+import { isRadius, type Point, Watchlist } from "./watchlist.js";
 
 export const MIN_BUDGET = 16;
+/** Five seconds at Colyseus' default rate. */
+const MAX_BLIND_PATCHES = 100;
 
 export type Reason =
   | "followed"
@@ -49,8 +51,9 @@ export interface Viewer {
   readonly client: InterestClient;
   /** The first followed entity, as of the last patch. */
   readonly entity: HostObject;
-  /** Applies at the next patch. The forget radius scales with it. */
-  radius: number;
+  /** Applies at the next patch. The forget radius scales with it. Set `undefined` to go back to the room's. */
+  get radius(): number;
+  set radius(value: number | undefined);
   /** A rectangle around each of its own targets, in place of the circle. */
   box: Box | undefined;
   /** This client's budget for a patch. Set `undefined` to go back to the room's. */
@@ -89,12 +92,17 @@ const UNKNOWN: Explanation = {
   lastSent: undefined,
 };
 
+function isDeleted(group: GroupState): boolean {
+  return group.isDeleted;
+}
+
 export class ViewerState extends Watchlist implements Viewer {
   readonly sessionId: string;
   private seesAll = false;
   data: HostObject = {};
-  /** Replaced by each change. */
-  groups: readonly GroupState[] = NO_GROUPS;
+  private joined: readonly GroupState[] = NO_GROUPS;
+  /** Patches for which it has had nothing to look from. Once it has had something, they are not counted. */
+  private blindPatches = 0;
   private ownBox: Box | undefined = undefined;
   wantsExpansion = false;
   /** Answers for the current connection. */
@@ -111,6 +119,17 @@ export class ViewerState extends Watchlist implements Viewer {
     this.sessionId = client.sessionId;
   }
 
+  /** Replaced by each change. A group does not list its members, which would keep those who have left the room. */
+  get groups(): readonly GroupState[] {
+    if (this.joined.some(isDeleted)) this.joined = this.joined.filter((group) => !group.isDeleted);
+    return this.joined;
+  }
+
+  override staysBlind(): boolean {
+    if (this.entity || this.targets || this.seesAll || this.joined.length > 0) this.blindPatches = -Infinity;
+    return ++this.blindPatches === MAX_BLIND_PATCHES;
+  }
+
   get seeAll(): boolean {
     return this.seesAll;
   }
@@ -124,9 +143,9 @@ export class ViewerState extends Watchlist implements Viewer {
     return this.ownRadius ?? this.defaults.radius;
   }
 
-  set radius(value: number) {
-    if (typeof value !== "number" || !(value >= 0)) {
-      throw failure(`viewer.radius is ${show(value)}. Set it to a number from 0 up.`);
+  set radius(value: number | undefined) {
+    if (value !== undefined && !isRadius(value)) {
+      throw failure(`viewer.radius is ${show(value)}. Set it to a number from 0 up, or to undefined.`);
     }
     this.ownRadius = value;
     this.edits++;
@@ -164,14 +183,15 @@ export class ViewerState extends Watchlist implements Viewer {
 
   join(group: Group): this {
     const joined = checkGroup("join", group);
-    if (!this.groups.includes(joined)) this.groups = [...this.groups, joined];
+    joined.checkExists("viewer.join");
+    if (!this.groups.includes(joined)) this.joined = [...this.groups, joined];
     this.edits++;
     return this;
   }
 
   leave(group: Group): this {
     const left = checkGroup("leave", group);
-    if (this.groups.includes(left)) this.groups = this.groups.filter((other) => other !== left);
+    if (this.groups.includes(left)) this.joined = this.groups.filter((other) => other !== left);
     this.edits++;
     return this;
   }
