@@ -1,6 +1,7 @@
 import { DecodeError, type SdkObject } from "./client/classes.js";
 import { Healer, superviseRooms } from "./client/healing.js";
 import { Motion, type Quaternion, type Velocity } from "./client/motion.js";
+import { restartPredictions } from "./client/predict.js";
 import { checkHandshake, leftView, Transcoder } from "./client/transcoder.js";
 import { ACK_TYPE, NAME } from "./protocol/constants.js";
 
@@ -104,7 +105,10 @@ export function registerInterest(sdk: Sdk): InterestDecoderClass {
   if (typeof sdk?.registerSerializer !== "function" || typeof sdk.SchemaSerializer !== "function") {
     throw new DecodeError('registerInterest() needs the whole SDK module: import * as Colyseus from "@colyseus/sdk".');
   }
-  if (!decoderClasses.has(sdk.SchemaSerializer)) superviseRooms((sdk as SdkObject).Room?.prototype);
+  if (!decoderClasses.has(sdk.SchemaSerializer)) {
+    superviseRooms((sdk as SdkObject).Room?.prototype);
+    restartPredictions((sdk as SdkObject).Predict?.prototype);
+  }
   const decoderClass = decoderClasses.get(sdk.SchemaSerializer) ?? createDecoderClass(sdk.SchemaSerializer);
   decoderClasses.set(sdk.SchemaSerializer, decoderClass);
   sdk.registerSerializer(NAME, decoderClass);

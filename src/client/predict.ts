@@ -1,0 +1,39 @@
+import type { SdkObject } from "./classes.js";
+
+/**
+ * The SDK's `Predict` smooths each value into the last, so one `undefined` leaves it at NaN for good. That is what the
+ * unlisted fields of `everywhere` read out of view. This makes it start afresh when a field has a value again.
+ */
+export function restartPredictions(prototype: SdkObject): void {
+  const { trackWithProfile: track, applySimulation: simulate } = prototype ?? {};
+  if (!track || !simulate) return;
+
+  prototype.trackWithProfile = function (this: SdkObject, instance: SdkObject, field: string, ...rest: unknown[]) {
+    const { callbacks } = this;
+    const parameters = ([instance, field] as unknown[]).concat(rest);
+    let wasEmpty = instance[field] === undefined;
+    // Only the listener that it adds here is changed, so the game's own still hear of every value.
+    this.callbacks = {
+      listen: (_instance: unknown, _field: unknown, take: (value: unknown) => void): unknown =>
+        callbacks.listen(instance, field, (value: unknown) => {
+          if (wasEmpty && value !== undefined) prototype.trackWithProfile.apply(this, parameters);
+          else take(value);
+          wasEmpty = value === undefined;
+        }),
+    };
+    try {
+      return track.apply(this, parameters);
+    } finally {
+      this.callbacks = callbacks;
+    }
+  };
+
+  // Dead reckoning has no listener, and its step may read any field.
+  prototype.applySimulation = function (this: SdkObject, simulation: SdkObject, index: number): number {
+    if (simulation.smoothed.some(Number.isNaN)) {
+      simulation.lastApplyTime = -Infinity;
+      simulation.frameVel.fill(0);
+    }
+    return simulate.call(this, simulation, index);
+  };
+}
