@@ -193,7 +193,8 @@ export class StockRecords extends StockWriter<Node> {
       if (!type) continue;
       const { index } = type;
       if (this.lens?.hides(node, index)) {
-        if (overwrites) this.clearUnlisted(node, type);
+        // A client that reconnects may have had the instance whole, in any place.
+        if (overwrites && !this.isJoin) this.setField(refId, index, type, undefined);
         continue;
       }
       const start = this.out.length;
@@ -257,13 +258,6 @@ export class StockRecords extends StockWriter<Node> {
     if (!(leftovers ? former : wasSent)) return;
     if (typeof former === "object") this.empty(former.id, former.kind, former.slots);
     this.setField(this.idOf(node), index, node.shape.typeAt(index), undefined);
-  }
-
-  /** A client that reconnects may have had the entity in view. */
-  private clearUnlisted(node: Node, type: ValueType): void {
-    const { view } = (this.frame as Frame).recipient;
-    if (!this.isJoin && view.retained?.seenWhole.has(branchOf(node).entity as Entity))
-      this.setField(this.idOf(node), type.index, type, undefined);
   }
 
   private clearItems(node: Node, refId: number): void {

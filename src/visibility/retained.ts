@@ -100,9 +100,6 @@ export class Retained {
   /** By slot: those that the last frame removed while they were out of view, and whether it was only for the limit. */
   readonly dropped = new Map<number, boolean>();
 
-  /** `seenWhole` outlives the connection. It lists the `everywhere` entities that the viewer has had in view. */
-  constructor(readonly seenWhole: WeakSet<Entity>) {}
-
   isOutOfView(slot: number): boolean {
     return this.bySlot.get(slot)?.isOut ?? this.dropped.has(slot);
   }

@@ -20,7 +20,6 @@ const MAX_REMEMBERED = 4096;
 export class Retainer {
   /** By layout. */
   private readonly lenses: (Lens | undefined)[];
-  private readonly seenWhole = new WeakMap<object, WeakSet<Entity>>();
   private readonly horizon: Horizon;
   private everywhere: Entity[] = [];
   private listedAt = -1;
@@ -42,7 +41,8 @@ export class Retainer {
   judgeReturns(view: ClientView): void {
     const { marks, base, verdicts } = this.sighting;
     const { places } = this.world.table;
-    const { columns, retainees } = this.retainedOf(view).shelf;
+    view.retained ??= new Retained();
+    const { columns, retainees } = view.retained.shelf;
     const { horizon } = this;
     horizon.set(view);
     for (let at = 0; at < retainees.length * Shelved.Stride; at += Shelved.Stride) {
@@ -98,7 +98,7 @@ export class Retainer {
     const { sighting } = this;
     const { table } = this.world;
     const retained = view.retained as Retained;
-    const { bySlot, seenWhole, awake, inView, shelf } = retained;
+    const { bySlot, awake, inView, shelf } = retained;
     for (let i = 0; i < entering.length; i++) {
       const slot = sighting.slots[entering.items[i]];
       const { settings } = table.layouts[slot];
@@ -115,8 +115,7 @@ export class Retainer {
       } else {
         shelf.take(retainee);
         inView.add(retainee);
-        if (lens) seenWhole.add(entity);
-        else this.notePlace(view, retainee);
+        if (!lens) this.notePlace(view, retainee);
       }
     }
   }
@@ -173,14 +172,6 @@ export class Retainer {
       waitsSince === Infinity && tick % every === 0 && !table.rows[entity.slot * Row.Stride + Row.Open];
     if (retainee.shelvedAt < 0) inView.delete(retainee);
     shelf.put(retainee, isCompared ? table.hot[entity.slot * Hot.Stride] : Number.NaN, every);
-  }
-
-  private retainedOf(view: ClientView): Retained {
-    if (view.retained) return view.retained;
-    const seenWhole = this.seenWhole.get(view.viewer) ?? new WeakSet();
-    this.seenWhole.set(view.viewer, seenWhole);
-    view.retained = new Retained(seenWhole);
-    return view.retained;
   }
 
   private offerEverywhere(view: ClientView, retained: Retained): void {

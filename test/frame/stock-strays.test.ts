@@ -65,6 +65,29 @@ onBothWires("what a client held before", (open) => {
     });
   }
 
+  for (const origin of LINE === "0.16" ? [] : ["units", "bench"]) {
+    for (const isAway of [true, false]) {
+      const when = isAway ? "during a disconnection" : "in a patch";
+      quietly(
+        `an instance that moves from ${origin} to a far place in everywhere ${when} has only listed fields`,
+        () => {
+          const state = stateWith({ units: { map: Unit }, bench: { map: Unit }, heroes: { map: Unit } });
+          const room = open(state, { collections: { units: {}, heroes: { everywhere: { fields: ["name"] } } } });
+          const unit = put(state[origin], "a", Unit, { name: "a", mana: 5, weapon: build(Item, { name: "axe" }) });
+          const me = joinAt(room, "me");
+          room.patch();
+          if (isAway) me.drop();
+          state[origin].delete("a");
+          state.heroes.set("a", unit.assign({ x: FAR }));
+          room.patch(2);
+          if (isAway) me.reconnect("automatic");
+          room.patch(2);
+          assert.deepEqual(me.state.heroes.get("a").toJSON(), { name: "a" });
+        },
+      );
+    }
+  }
+
   for (const absence of ["disconnected", "held back"]) {
     quietly(`a replaced state empties places whose children became shared, for a client that is ${absence}`, () => {
       const State = define("State", { units: { map: Unit }, prize: Item, shelf: { map: Item }, row: { array: Item } });

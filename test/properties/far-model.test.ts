@@ -186,8 +186,7 @@ onBothWires("everywhere and remember, against brute force", (open, wire) => {
                 if (unit) realm.rekey(collection, unit);
               }
               client.bufferedAmount = random.chance(0.15) ? 1e6 : 0;
-              // The stock decoder never frees the cycles of references that an automatic one would leave behind.
-              if (random.chance(0.02)) client.reconnect(wire === "schema" ? "manual" : "automatic");
+              if (random.chance(0.02)) client.reconnect();
               const losesFrame = wire === "compact" && i < 30 && random.chance(0.03);
               client.link = losesFrame ? () => {} : link.carry;
               patch(1);
