@@ -1,3 +1,4 @@
+import { guarded } from "./client/callbacks.js";
 import { DecodeError, type SdkObject } from "./client/classes.js";
 import { Healer, superviseRooms } from "./client/healing.js";
 import { Motion, type Quaternion, type Velocity } from "./client/motion.js";
@@ -35,7 +36,9 @@ export interface Interest {
   readonly radius: number;
   /** Inside `onRemove`: whether the entity went out of view or out of the world. */
   removalReason(entity: object): "left" | "deleted";
-  /** Fires each time an expansion has delivered everything. Returns a function that removes the callback. */
+  /** Whether the last expansion has delivered everything. */
+  readonly settled: boolean;
+  /** Fires each time one has, and once soon if the view has settled already. Returns a function that removes it. */
   onSettled(callback: () => void): () => void;
   /** False for an entity that only `everywhere` or `remember` keeps in the state, and for one that is not in it. */
   inView(entity: object): boolean;
@@ -140,9 +143,20 @@ function createInterest(room: SdkObject, transcoder: Transcoder): Interest {
       return transcoder.radius;
     },
     removalReason: (entity) => (leftView.get(entity) ? "left" : "deleted"),
+    get settled(): boolean {
+      return transcoder.isSettled;
+    },
     onSettled(callback) {
-      transcoder.settledCallbacks.add(callback);
-      return () => void transcoder.settledCallbacks.delete(callback);
+      const { settledCallbacks } = transcoder;
+      let hasFired = false;
+      const fire = guarded(() => {
+        hasFired = true;
+        callback();
+      });
+      settledCallbacks.add(fire);
+      // Not at once, since the callback may need the function that this returns.
+      Promise.resolve().then(() => transcoder.isSettled && !hasFired && settledCallbacks.has(fire) && fire());
+      return () => void settledCallbacks.delete(fire);
     },
     inView: (entity) => transcoder.presence.inView(entity),
     onViewChange(callback) {

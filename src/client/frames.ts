@@ -1,6 +1,6 @@
 import type { BitReader } from "../protocol/bits.js";
 import { readBytes } from "../protocol/codes.js";
-import { COMMAND_COUNT, Command, INDEX_ORDER, Op, SMALL_ORDER } from "../protocol/constants.js";
+import { COMMAND_COUNT, Command, ENTRY_MASK, INDEX_ORDER, Op, SMALL_ORDER } from "../protocol/constants.js";
 import { Kind } from "../protocol/shapes.js";
 import { readScalar } from "./lanes.js";
 import { Layout } from "./layouts.js";
@@ -28,6 +28,7 @@ export class FrameReader {
   /** One that left stays until its handle is reused, for packets that are still on their way. */
   readonly byHandle: Entity[] = [];
   radius = 0;
+  isSettled = false;
   /** Set by the frame that ends an expansion. */
   hasSettled = false;
   private readonly records: RecordReader;
@@ -43,6 +44,7 @@ export class FrameReader {
     private readonly output: Output,
     /** The number of the last frame read. */
     public frame: number,
+    private nextEntry: number,
   ) {
     this.records = new RecordReader(values, output, this.undo);
     this.layouts = values.table.layouts.map((info) => new Layout(info));
@@ -119,6 +121,7 @@ export class FrameReader {
     expect(values.isA(classId, expect(container.shape.item, "collection").classId), "class");
     expect(!former || former.node.shape.classId === classId, "entity");
     const entity = new Entity(former?.node ?? new Node(values.shapes[classId]), layout, container);
+    entity.number = this.nextEntry++ & ENTRY_MASK;
     entity.isSurvivor = isFullState && input.flag();
     const key = container.shape.kind === Kind.Map ? readBytes(input) : undefined;
     if (!former) values.readSnapshots(input, entity.node);
@@ -185,7 +188,8 @@ export class FrameReader {
   }
 
   private readStatus(input: BitReader): void {
-    if (input.flag()) this.hasSettled = true;
+    this.hasSettled = input.flag();
+    if (this.hasSettled || input.flag()) this.isSettled = this.hasSettled;
     if (input.flag()) this.radius = input.float64();
   }
 

@@ -75,6 +75,8 @@ export class Entity extends LaneReader {
   isInView = true;
   /** In a full state: whether the server says that the client had it before. */
   isSurvivor = false;
+  /** Of its entry. A later full state names it by this if it has been deleted. */
+  number = -1;
   /** Its place in a map. */
   item: Item | undefined = undefined;
   /** What datagrams call it. */

@@ -2,7 +2,7 @@ import { BitReader } from "../protocol/bits.js";
 import { readBytes } from "../protocol/codes.js";
 import { Code, checkByte, hashOf, MARKER, NAME, WIRE_VERSION } from "../protocol/constants.js";
 import { Kind, Shape } from "../protocol/shapes.js";
-import { guardCallbacks, guarded } from "./callbacks.js";
+import { guardCallbacks } from "./callbacks.js";
 import { ClassMatch, DecodeError, type SdkObject } from "./classes.js";
 import { FrameReader } from "./frames.js";
 import type { Motion } from "./motion.js";
@@ -50,6 +50,7 @@ function verify(bytes: Uint8Array, offset: number, frame: number): void {
 export class Transcoder {
   readonly settledCallbacks = new Set<() => void>();
   radius = 0;
+  isSettled = false;
   /** Reliable frames that had nothing to build on, since the last good full state. */
   skipped = 0;
   /** Set by `interestOf`, like `motion`. */
@@ -173,7 +174,12 @@ export class Transcoder {
     verify(bytes, offset, frame);
     const isSameState = input.flag();
     const values = new ValueReader(JSON.parse(json));
-    const frames = new FrameReader(values, output, frame - 1);
+    const frames = new FrameReader(values, output, frame - 1, input.golomb());
+    const deleted = new Set<number>();
+    for (let count = input.golomb(), number = -1; count > 0; count--) {
+      number += input.golomb() + 1;
+      deleted.add(number);
+    }
     output.begin(decoder);
     output.classes = new ClassMatch(values.table.classes, decoder);
     output.countsSetItems = values.table.countsSetItems;
@@ -181,7 +187,7 @@ export class Transcoder {
 
     const blank = Object.assign(new Node(new Shape(Kind.Schema, 0, [], undefined)), { id: 0 });
     for (const entity of new Reconciler(output, isSameState).run(this.root ?? blank, values.root))
-      frames.left.push(entity);
+      if (!deleted.has(entity.number)) frames.left.push(entity);
     if (!this.root) guardCallbacks(decoder.root);
     this.root = values.root;
     return frames;
@@ -200,6 +206,7 @@ export class Transcoder {
     }
     if (left.length > 0) left.length = 0;
     this.radius = frames.radius;
+    this.isSettled = frames.isSettled;
     this.motion?.startFrame();
     const changes = output.decode(decoder, (listed) => {
       this.writeLanes(frames, listed);
@@ -211,7 +218,7 @@ export class Transcoder {
     this.tracked?.announce();
     if (frames.hasSettled) {
       frames.hasSettled = false;
-      for (const callback of Array.from(this.settledCallbacks)) guarded(callback)();
+      for (const callback of Array.from(this.settledCallbacks)) callback();
     }
     return changes;
   }

@@ -1,6 +1,8 @@
 import { Row } from "../capture/entity-table.js";
 import type { Entity, Node } from "../capture/nodes.js";
+import { Location } from "../capture/placement.js";
 import { DatagramChannel } from "../frame/datagram-channel.js";
+import { EntryLog } from "../frame/entry-log.js";
 import type { ExactLanes, Resumption } from "../frame/format.js";
 import type { FrameState } from "../frame/parts.js";
 import { fromBytes } from "../host/instances.js";
@@ -9,6 +11,9 @@ import type { Ledger, Observed } from "../query/hooks.js";
 import { ClientReplica, type ReplicaNode } from "../replica/client-replica.js";
 import { Pace } from "../schedule/pace.js";
 import { ClientView } from "../visibility/client-view.js";
+import type { Focus } from "../visibility/focus.js";
+import { Extent } from "../visibility/rules.js";
+import { Verdict } from "../visibility/verdicts.js";
 import type { ViewerState } from "../visibility/viewer.js";
 import type { Pipeline } from "./pipeline.js";
 
@@ -32,8 +37,10 @@ export interface ClientStats {
 export interface ResumeState {
   frames: number;
   stateNumber: number;
-  /** Not the entities themselves, which would stay in memory after their deletion. */
-  known: { slot: number; serial: number; key: string | undefined; isOutOfView: boolean }[];
+  known: { entity: Entity; entry: number; isOutOfView: boolean }[];
+  entries: EntryLog;
+  /** Where it looked from. */
+  foci: readonly Focus[];
   replicaNodes: ReadonlyMap<Node, ReplicaNode>;
   /** Those that were waiting to be sent. */
   events: Uint8Array[];
@@ -65,6 +72,7 @@ export class ClientConnection implements FrameState, Observed {
   regroupedIn = 0;
   lastContainer: Node | undefined = undefined;
   lastLayout = -1;
+  readonly entries: EntryLog;
   /** The entities that its waiting events are about, while it is held back. */
   eventSubjects: Set<Entity> | undefined = undefined;
   readonly pace = new Pace();
@@ -108,6 +116,7 @@ export class ClientConnection implements FrameState, Observed {
     this.replica = new ClientReplica(world.journals, world.global);
     this.budget = viewer.bytesPerTick;
     this.frames = former?.frames ?? 0;
+    this.entries = new EntryLog(former?.entries.next, former?.entries.deleted.slice());
     this.channel = settings.packetBytes && takesDatagrams(client) ? new DatagramChannel(this.frames + 1) : undefined;
     this.events = former?.events ?? [];
     this.eventBytes = this.events.reduce((sum, event) => sum + event.length, 0);
@@ -127,12 +136,34 @@ export class ClientConnection implements FrameState, Observed {
   }
 
   private survivorsOf(known: ResumeState["known"]): Entity[] {
-    const { table, members } = this.pipeline.world;
-    if (this.resumption?.isSameState) {
-      return known.flatMap(({ slot, serial }) => (table.serials[slot] === serial && table.entities[slot]) || []);
-    }
-    const keys = known.flatMap(({ key }) => (key === undefined ? [] : fromBytes(key)));
+    const { members } = this.pipeline.world;
+    if (this.resumption?.isSameState) return known.flatMap(({ entity }) => (entity.isAlive ? entity : []));
+    const keys = known.flatMap(({ entity: { key } }) => (key === undefined ? [] : fromBytes(key)));
     return [...members.containers].flatMap(({ contents }) => keys.flatMap((key) => contents?.members?.get(key) ?? []));
+  }
+
+  deletedEntries(): number[] {
+    const { former, entries } = this;
+    for (const { entity, entry, isOutOfView } of (this.resumption?.isSameState && former?.known) || []) {
+      if (!entity.isAlive && !isOutOfView && this.wouldHaveSeenEnd(entity)) entries.deleted.push(entry);
+    }
+    return [...new Set(entries.deleted)];
+  }
+
+  /** Nothing tracks an absent client's view, so the entity must have ended within both its last one and its new one. */
+  private wouldHaveSeenEnd(entity: Entity): boolean {
+    const { view } = this;
+    const { world, rules } = this.pipeline;
+    const { foci } = this.former as ResumeState;
+    const { instance, container, layout } = entity;
+    if (world.isGuarded && !rules.isGranted(view, container, instance)) return false;
+    if (view.viewer.seeAll || foci.some(({ followed, pinned }) => followed.includes(entity) || pinned.includes(entity)))
+      return true;
+    const place = new Location();
+    const isSeenFrom = (from: readonly Focus[]): boolean =>
+      rules.judgeAt(view, instance, place, layout.settings, Extent.Forget, from) === Verdict.InRange;
+    if (!world.placement.measure(instance, layout.settings, place) || !isSeenFrom(foci)) return false;
+    return view.foci.every(({ viewpoints }) => viewpoints.length === 0) || isSeenFrom(view.foci);
   }
 
   endFullState(): void {
@@ -145,18 +176,18 @@ export class ClientConnection implements FrameState, Observed {
   }
 
   close(): ResumeState {
-    const { frames, events, replica, resyncsFrom } = this;
+    const { frames, events, entries, replica, resyncsFrom } = this;
     const { world, stateNumber, format } = this.pipeline;
-    const list = this.view.known;
+    const { known: list, retained, foci } = this.view;
+    const numbers = entries.fold(list);
     const known = Array.from({ length: list.length }, (_, row) => {
-      const { slot, key } = world.table.entity(list.slot(row));
-      return { slot, serial: world.table.serials[slot], key, isOutOfView: !!this.view.retained?.isOutOfView(slot) };
+      const slot = list.slot(row);
+      return { entity: world.table.entity(slot), entry: numbers[slot], isOutOfView: !!retained?.isOutOfView(slot) };
     });
     const leftovers = new WeakMap([[this.client, format.leftoversOf(this) ?? {}]]);
-    for (const { slot } of known) world.table.rows[slot * Row.Stride + Row.Watchers]--;
-    replica.dispose(known.map(({ slot }) => world.table.entity(slot).branch));
-    return (
-      this.former ?? { frames, stateNumber, known, replicaNodes: replica.replicaNodes, events, leftovers, resyncsFrom }
-    );
+    for (const { entity } of known) world.table.rows[entity.slot * Row.Stride + Row.Watchers]--;
+    replica.dispose(known.map(({ entity }) => entity.branch));
+    const { replicaNodes } = replica;
+    return this.former ?? { frames, stateNumber, known, entries, foci, replicaNodes, events, leftovers, resyncsFrom };
   }
 }

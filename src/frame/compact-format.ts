@@ -1,7 +1,8 @@
 /**
  * A compact frame, after Colyseus' code byte and optional timing prefix. docs/wire-format.md specifies it.
  *
- *   full state  marker, version, check, type table, frame number, resumed, the global state's snapshot, commands
+ *   full state  marker, version, check, type table, frame number, resumed, next entry, deleted entries,
+ *               the global state's snapshot, commands
  *   patch       check, updates, commands
  *   updates     0, or 1, which entities (runs or a mask), their deltas, regroup
  *
@@ -10,7 +11,7 @@
  *   Leave    index, departure
  *   Exact    index, (changed [value]) for each lane
  *   Share    branch, path, step, handle
- *   Status   settled, changed [radius]
+ *   Status   settled or [expanding], changed [radius]
  *   Presence index, in view, has lanes [(changed [absolute]) for each lane]
  *   End
  */
@@ -24,7 +25,7 @@ import { writeAbsolute, writeBytes } from "../protocol/codes.js";
 import {
   Command,
   checkByte,
-  type Departure,
+  Departure,
   hashOf,
   INDEX_ORDER,
   MARKER,
@@ -54,8 +55,8 @@ export class CompactFormat implements Format {
   readonly predicts = true;
   readonly inlinesLanes = false;
   readonly deltaWriter: LaneWriter;
-  /** The check, no updates, the status that ends an expansion, the end and the padding. */
-  readonly frameBits = 8 + 1 + Command.Status + 3 + 1 + 7;
+  /** The check, no updates, the status that starts or ends an expansion, the end and the padding. */
+  readonly frameBits = 8 + 1 + Command.Status + 4 + 1 + 7;
   readonly leaveBits = Command.Leave + 3 + golombBits(1 << 12, INDEX_ORDER);
   readonly selectBits = Command.Record + 2 + golombBits(1 << 12, INDEX_ORDER);
   readonly presenceBits = Command.Presence + 3 + golombBits(1 << 12, INDEX_ORDER);
@@ -120,6 +121,7 @@ export class CompactFormat implements Format {
     const { out, recipient } = frame;
     this.frame = frame;
     this.bodyAt = out.length;
+    recipient.entries.trim(recipient.view.known);
     if (frame.isFullState) out.write(MARKER | (WIRE_VERSION << 8), 16);
     this.checkAt = out.length;
     out.write(0, 8);
@@ -129,6 +131,10 @@ export class CompactFormat implements Format {
       writeBytes(out, text);
       out.golomb(recipient.frames + 1);
       out.flag(!!recipient.resumption?.isSameState);
+      out.golomb(recipient.entries.next);
+      const deleted = recipient.deletedEntries().sort((a, b) => a - b);
+      out.golomb(deleted.length);
+      for (let i = 0; i < deleted.length; i++) out.golomb(deleted[i] - (deleted[i - 1] ?? -1) - 1);
       frame.introduce(this.world.global);
       this.writeBranch(this.world.global);
     } else if (out.flag(this.runs.find(plan) > 0)) {
@@ -164,8 +170,9 @@ export class CompactFormat implements Format {
     this.records.writeReferences(frame, this.world.table.layouts[changes[start]].shape, changes, start);
   }
 
-  leave(row: number, _slot: number, departure: Departure): void {
-    const { out } = this.frame;
+  leave(row: number, slot: number, departure: Departure): void {
+    const { out, recipient } = this.frame;
+    if (departure !== Departure.Left) recipient.entries.noteDeletion(slot);
     out.unary(Command.Leave);
     out.golomb(row, INDEX_ORDER);
     out.write(departure === 0 ? 0 : 2 * departure - 1, departure === 0 ? 1 : 2);
@@ -197,6 +204,7 @@ export class CompactFormat implements Format {
     const container = table.containers[slot];
     const layout = table.layouts[slot].id;
     const isUsual = container === recipient.lastContainer && layout === recipient.lastLayout && formerRow < 0;
+    recipient.entries.noteEntry(slot);
     out.write((isUsual ? 0b01 : 0b11) << Command.Enter, Command.Enter + 2);
     if (!isUsual) {
       if (out.flag(container !== recipient.lastContainer)) this.writeAddress(container);
@@ -240,10 +248,10 @@ export class CompactFormat implements Format {
     if (out.flag(lanes !== 0)) this.pieces.copy(lanes, out);
   }
 
-  status(radius: number | undefined, settled: boolean): void {
+  status(radius: number | undefined, hasSettled: boolean, isExpanding: boolean): void {
     const { out } = this.frame;
     out.unary(Command.Status);
-    out.flag(settled);
+    if (!out.flag(hasSettled)) out.flag(isExpanding);
     if (out.flag(radius !== undefined)) out.float64(radius as number);
   }
 

@@ -10,6 +10,7 @@ import type { Plan } from "../schedule/plan.js";
 import type { IntList } from "../tables/arrays.js";
 import type { ClientView } from "../visibility/client-view.js";
 import type { DeltaWriter } from "./deltas.js";
+import type { EntryLog } from "./entry-log.js";
 import type { Meter } from "./meter.js";
 
 /** The prefix of frames in rooms that called `defineInput()`. */
@@ -45,6 +46,9 @@ export interface Recipient {
   /** On the compact wire: what the last entry named. */
   lastContainer: Node | undefined;
   lastLayout: number;
+  readonly entries: EntryLog;
+  /** For a full state: the entries' numbers of the entities that it may still hold, and may know to be deleted. */
+  deletedEntries(): number[];
   /** On the stock wire: the sets that have an id of their own on this connection. */
   setIds: WeakMap<Node, number> | undefined;
 }
@@ -100,7 +104,7 @@ export interface Format {
   exact(entity: Entity, index: number, lanes: ExactLanes, isNew: boolean): void;
   /** Whether a known entity is in view. `lanes` is a piece from `writeLanes`, or 0. */
   presence(index: number, isInView: boolean, lanes: number): void;
-  status(radius: number | undefined, settled: boolean): void;
+  status(radius: number | undefined, hasSettled: boolean, isExpanding: boolean): void;
   /** Returns false if the frame has no body. */
   close(plan: Plan): boolean;
 

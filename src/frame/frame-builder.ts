@@ -231,8 +231,10 @@ export class FrameBuilder implements OpenFrame {
     const { view } = client;
     const hasSettled = view.isExpanding && view.isAtFullRadius && !view.waiting;
     const hasNewRadius = view.learnRadius !== client.sentRadius;
-    if (hasSettled || hasNewRadius) this.parts.format.status(hasNewRadius ? view.learnRadius : undefined, hasSettled);
+    if (hasSettled || hasNewRadius || view.isExpanding !== view.wasExpanding)
+      this.parts.format.status(hasNewRadius ? view.learnRadius : undefined, hasSettled, view.isExpanding);
     if (hasSettled) view.isExpanding = false;
+    view.wasExpanding = view.isExpanding;
     client.sentRadius = view.learnRadius;
   }
 

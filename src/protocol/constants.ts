@@ -1,7 +1,7 @@
 /** Constants that both ends share. docs/wire-format.md describes the frames they appear in. */
 
 export const NAME = "colyseus-interest";
-export const WIRE_VERSION = 2;
+export const WIRE_VERSION = 3;
 /** Stock handshakes and full states start with a byte of 0x80 or more, so this tells ours apart. */
 export const MARKER = 0x49;
 
@@ -67,6 +67,9 @@ export enum Departure {
   /** Deleted, and an entry in this frame takes its key. */
   Replaced,
 }
+
+/** A session's entries are counted modulo 2^30. */
+export const ENTRY_MASK = 0x3fffffff;
 
 /** Exp-Golomb orders. */
 export const INDEX_ORDER = 5;

@@ -37,6 +37,8 @@ export class ClientView {
   learnRadius = 0.5;
   /** From a join or a jump until everything within the full radius has been sent. */
   isExpanding = false;
+  /** The same as of the last frame. */
+  wasExpanding = false;
   isAtFullRadius = true;
   /** Patches since the expansion started. */
   expansionAge = 0;

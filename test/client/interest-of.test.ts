@@ -1,7 +1,10 @@
 import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
 import { interestOf } from "colyseus-interest/client";
+import { TestRoom } from "colyseus-interest/testing";
+import { build, joinAt, stateWith } from "../support/arena.js";
 import { schema, sdk } from "../support/schemas.js";
-import { keysOf, Skirmish, seen } from "../support/skirmish.js";
+import { keysOf, Skirmish, seen, Unit } from "../support/skirmish.js";
 
 const PATCH_MS = 50;
 const FRAME_MS = 10;
@@ -130,6 +133,82 @@ describe("interestOf", () => {
         { other: "left" },
       );
     });
+
+    const reasonsAfterAbsence = (action) => {
+      room.patch();
+      me.drop();
+      action();
+      room.patch(3);
+      return reasonsAfter(() => me.reconnect());
+    };
+
+    it("says deleted for what ended in view during a disconnection, the client's own entity included", () => {
+      room.crowd(3, 1, 40);
+      room.spawn("pinned", 900);
+      me.viewer.pin(room.state.units.get("pinned"));
+      const reasons = reasonsAfterAbsence(() => {
+        for (const key of ["u0", "me", "pinned"]) room.state.units.delete(key);
+        room.spawn("u1", 2);
+      });
+      assert.deepEqual(reasons, { u0: "deleted", u1: "deleted", u2: "left", me: "deleted", pinned: "deleted" });
+    });
+
+    it("sends the same bytes whether or not remembered and hidden entities were deleted meanwhile", () => {
+      const play = (deletes) => {
+        start({ units: { remember: true }, visible: (_, unit) => unit.hp === 0 });
+        const [remembered, fled, cloaked] = room.crowd(3, 1, 4);
+        remembered.x = -45;
+        room.patch();
+        me.unit.x = 30;
+        const reasons = reasonsAfterAbsence(() => {
+          fled.x = 500;
+          cloaked.hp = 1;
+          room.patch();
+          for (const key of deletes ? ["u0", "u1", "u2"] : []) room.state.units.delete(key);
+        });
+        assert.deepEqual(reasons, { u0: "left", u1: "left", u2: "left" });
+        me.reconnect();
+        return me.frames.map((frame) => Buffer.from(frame).toString("hex"));
+      };
+      assert.deepEqual(play(true), play(false));
+    });
+
+    for (const cure of ["a resync", "a reconnection"]) {
+      it(`says deleted after lost frames and ${cure}, late in a busy session`, () => {
+        const units = room.crowd(2, 1, 40);
+        room.play(30, (step) => room.crowd(50, 1, 40, `${step % 2}-`));
+        const { link } = me;
+        me.link = () => {};
+        room.play(1, () => [
+          room.state.units.delete("u0"),
+          room.state.units.delete("1-7"),
+          units[1].assign({ x: 500 }),
+        ]);
+        me.link = link;
+        const reasons = reasonsAfter(() =>
+          cure === "a resync" ? room.play(3, (step) => me.unit.assign({ hp: step })) : me.reconnect(),
+        );
+        assert.deepEqual(reasons, { u0: "deleted", "1-7": "deleted", u1: "left" });
+      });
+    }
+
+    it("says deleted in arrays and sets too", () => {
+      const state = stateWith({ row: [Unit], heap: { set: Unit } });
+      const other = new TestRoom({ sdk, state, radius: 50, teleport: false, collections: { row: {}, heap: {} } });
+      const units = [0, 1, 2, 3].map((x) => build(Unit, { x, y: 0 }));
+      state.row.push(units[0], units[1]);
+      for (const unit of units.slice(2)) state.heap.add(unit);
+      const client = joinAt(other, "me");
+      other.patch();
+      const held = [...client.state.row.values(), ...client.state.heap.values()];
+      client.drop();
+      state.row.shift();
+      state.heap.delete(units[3]);
+      units[1].x = units[2].x = 500;
+      other.patch();
+      client.reconnect();
+      assert.deepEqual(held.map(interestOf(client.room).removalReason), ["deleted", "left", "left", "deleted"]);
+    });
   });
 
   describe("radius", () => {
@@ -170,6 +249,48 @@ describe("interestOf", () => {
       me.viewer.expand();
       room.patch(20);
       assert.deepEqual(counts, [21, 2, 2]);
+    });
+
+    it("fires once, soon, if it is registered after the view has settled", async () => {
+      const counts = countsWhenSettled();
+      interest.onSettled(() => counts.push("removed"))();
+      assert.deepEqual([interest.settled, counts], [true, []]);
+      await sleep();
+      room.patch(3);
+      assert.deepEqual(counts, [1]);
+    });
+
+    it("fires only once if another expansion comes before that", async () => {
+      start({ teleport: {} });
+      room.patch(10);
+      const counts = countsWhenSettled();
+      me.viewer.expand();
+      room.patch(10);
+      const later = countsWhenSettled();
+      me.viewer.expand();
+      room.patch();
+      await sleep();
+      assert.deepEqual([counts, later], [[1], []]);
+    });
+
+    it("has a flag that is false during each expansion, and stays true for a new radius", () => {
+      start({ teleport: { ticks: 3 } });
+      const settled = () => interest.settled;
+      assert.deepEqual([settled(), ...room.watch(3, settled)], [false, false, true, true]);
+      me.unit.x = 1000;
+      assert.deepEqual(room.watch(4, settled), [false, false, true, true]);
+      me.viewer.radius = 20;
+      assert.deepEqual(room.watch(2, settled), [true, true]);
+    });
+
+    it("has a flag that is false while the budget holds back an expansion at one radius", () => {
+      start({ bytesPerTick: 100 });
+      room.patch(3);
+      room.crowd(100, 1, 49);
+      me.viewer.expand();
+      const flags = room.watch(100, () => [interest.settled, keysOf(me).length === 101]);
+      assert.deepEqual([flags[0][0], flags[99][0]], [false, true]);
+      for (const [settled, hasAll] of flags) assert.equal(settled, hasAll);
     });
 
     it("waits for what the budget holds back", () => {

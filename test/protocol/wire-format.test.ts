@@ -21,9 +21,9 @@ function assertReaderFollows({ steps }) {
   const reader = new Reader();
   for (const { frames, ...expected } of steps) {
     for (const frame of frames) reader.receive(bytesOf(frame));
-    const { radius, replies } = reader;
+    const { radius, settled, replies } = reader;
     const state = reader.state();
-    assert.deepEqual({ about: expected.about, state, radius, replies: replies.splice(0).map(hex) }, expected);
+    assert.deepEqual({ about: expected.about, state, radius, settled, replies: replies.splice(0).map(hex) }, expected);
   }
   return reader;
 }
@@ -69,12 +69,22 @@ describe("the compact wire's vectors", () => {
         for (const frame of frames) room.onMessageCallback({ data: bytesOf(frame) });
         const state = plainState(room.state);
         assert.deepEqual(
-          { about: expected.about, state, radius: interest.radius, replies: replies.splice(0) },
+          {
+            about: expected.about,
+            state,
+            radius: interest.radius,
+            settled: interest.settled,
+            replies: replies.splice(0),
+          },
           expected,
         );
       }
     });
   }
+
+  it("name in a full state what was deleted in a lost frame", () => {
+    assert.deepEqual(assertReaderFollows(vectorOf("resync")).deleted, ["c"]);
+  });
 
   it("use every command, source and operation", () => {
     const met = new Set(VECTORS.flatMap((vector) => [...assertReaderFollows(vector).met]));
@@ -101,13 +111,13 @@ describe("the compact wire's vectors", () => {
 describe("the compact wire format", () => {
   it("starts a handshake with the marker, the version and a hash of the stock reflection", () => {
     const handshake = bytesOf(record(SESSIONS[0]).handshake);
-    assert.deepEqual([handshake[0], handshake[1], handshake.readUInt32LE(2)], [0x49, 2, hash(handshake.subarray(6))]);
+    assert.deepEqual([handshake[0], handshake[1], handshake.readUInt32LE(2)], [0x49, 3, hash(handshake.subarray(6))]);
     assert.ok(schema.Reflection.decode(handshake, { offset: 6 }).state);
   });
 
-  it("refuses version 1 by name", () => {
-    const handshake = `4901${record(SESSIONS[0]).handshake.slice(4)}`;
-    assert.throws(() => joinedRoom(handshake), /server sends wire version 1 and this client reads version 2\. Install/);
+  it("refuses version 2 by name", () => {
+    const handshake = `4902${record(SESSIONS[0]).handshake.slice(4)}`;
+    assert.throws(() => joinedRoom(handshake), /server sends wire version 2 and this client reads version 3\. Install/);
   });
 
   it("has a reader that imports only its own files", () => {

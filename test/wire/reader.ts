@@ -19,6 +19,9 @@ export class Reader {
   /** The commands, operations and sources that it has met. */
   met = new Set();
   radius = 0;
+  settled = false;
+  /** The keys of the entities that a full state has called deleted. */
+  deleted = [];
   isBroken = false;
 
   /** `arrange` may sort the items of each set, and `depth` cuts off cycles. */
@@ -40,14 +43,18 @@ export class Reader {
 
   fullState(body) {
     const { bits } = this;
-    need(bits.u(8) === 0x49 && bits.u(8) === 2, "version");
+    need(bits.u(8) === 0x49 && bits.u(8) === 3, "version");
     bits.u(8);
     const [tableHash, json] = [bits.u(32), bits.bytes()];
     this.frame = bits.g(0);
     need(hash(json) === tableHash && this.passesCheck(body), "check");
     bits.flag();
+    this.nextEntry = bits.g(0);
+    const deleted = [];
+    for (let count = bits.g(0); count > 0; count--) deleted.push((deleted.at(-1) ?? -1) + 1 + bits.g(0));
+    for (const { entry, item } of this.known ?? []) if (deleted.includes(entry)) this.deleted.push(item.key);
     Object.assign(this, { table: JSON.parse(json), known: [], byHandle: [], freeHandles: [], isBroken: false });
-    Object.assign(this, { firstFrame: this.frame, tick: 0, newest: 0, applied: 0, unacknowledged: 0 });
+    Object.assign(this, { settled: false, firstFrame: this.frame, tick: 0, newest: 0, applied: 0, unacknowledged: 0 });
     this.branches = [this.instance(0)];
     this.snapshot(this.branches[0]);
     this.commands(true, []);
@@ -154,7 +161,8 @@ export class Reader {
     if (!former) this.snapshot(node);
     const lanes = layout.lanes.map((info) => newLane(info, bits.absolute()));
     const item = { key, value: node };
-    this.known.push({ node, lanes, collection, item, setIn: this.frame, baselines: new Map() });
+    const entry = this.nextEntry++ % 2 ** 30;
+    this.known.push({ entry, node, lanes, collection, item, setIn: this.frame, baselines: new Map() });
     if (key === undefined) return;
     const index = collection.items.findIndex((other) => other.key === key);
     collection.items[index < 0 ? collection.items.length : index] = item;
@@ -182,7 +190,8 @@ export class Reader {
   }
 
   status() {
-    this.bits.flag();
+    const hasSettled = this.bits.flag();
+    if (hasSettled || this.bits.flag()) this.settled = hasSettled;
     if (this.bits.flag()) this.radius = this.bits.u64().readDoubleLE();
   }
 

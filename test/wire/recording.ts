@@ -67,7 +67,8 @@ export class Recording {
   note(about) {
     const { state, room } = this.client;
     const [frames, replies] = [this.#frames.splice(0), this.#replies.splice(0)];
-    this.steps.push({ about, frames, state: plainState(state), radius: interestOf(room).radius, replies });
+    const { radius, settled } = interestOf(room);
+    this.steps.push({ about, frames, state: plainState(state), radius, settled, replies });
   }
 }
 

@@ -202,11 +202,15 @@ function presence(session) {
 }
 
 function resync(session) {
-  const { me, add } = openDots(session, {}, {});
+  const { me, dots, add } = openDots(session, {}, {});
   const walk = () => set(me, { x: me.x + 1 });
-  session.step("Another enters", () => add("b", 9));
+  session.step("Others enter", () => [add("b", 9), add("c", 9), add("d", 9)]);
   session.loses = ["reliable"];
-  session.step("A frame is lost", walk);
+  session.step("A frame is lost, in which c is deleted and d leaves", () => [
+    walk(),
+    dots.delete("c"),
+    set(dots.get("d"), { x: 120 }),
+  ]);
   session.step("The next one fails its check, so the state stays and the client asks", walk);
   session.step("A full state comes", walk);
   session.step("Patches go on", walk, 2);
