@@ -4,7 +4,7 @@ import { seeded } from "../../bench/random.js";
 import { COLLECTIONS, collectionsWith, dataOf, listedOf, Realm } from "../far/realm.js";
 import { joinAt, onBothWires, quietly, viewerOf } from "../support/arena.js";
 import { FaultyLink } from "../support/link.js";
-import { schema } from "../support/schemas.js";
+import { LINE, schema } from "../support/schemas.js";
 import { runs, seeds } from "../support/seeds.js";
 
 const [RADIUS, FORGET_RADIUS, WIDTH] = [10, 12, 60];
@@ -159,6 +159,9 @@ onBothWires("everywhere and remember, against brute force", (open, wire) => {
       }),
     );
 
+    // The 0.16 client never reconnects by itself, and its decoder could not: it releases a replaced set's items twice.
+    const reconnection = LINE === "0.16" && wire === "schema" && kind === "set" ? "manual" : "automatic";
+
     for (const [name, options] of Object.entries(DELAYS)) {
       if (options.datagrams && wire === "schema") continue;
 
@@ -186,7 +189,7 @@ onBothWires("everywhere and remember, against brute force", (open, wire) => {
                 if (unit) realm.rekey(collection, unit);
               }
               client.bufferedAmount = random.chance(0.15) ? 1e6 : 0;
-              if (random.chance(0.02)) client.reconnect();
+              if (random.chance(0.02)) client.reconnect(reconnection);
               const losesFrame = wire === "compact" && i < 30 && random.chance(0.03);
               client.link = losesFrame ? () => {} : link.carry;
               patch(1);
