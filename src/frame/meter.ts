@@ -21,7 +21,8 @@ export class Meter {
   bytesByClass(): Record<string, Record<string, number>> {
     const classes = new Map<string, Record<string, number>>();
     for (const [label, bits] of this.totals) {
-      const className = label.slice(0, label.indexOf("."));
+      // A class's name may end in its path, in brackets.
+      const className = label.slice(0, label.indexOf(".", label.indexOf(")")));
       classes.set(className, { ...classes.get(className), [label.slice(className.length + 1)]: bits / 8 });
     }
     return Object.fromEntries(classes);

@@ -73,7 +73,7 @@ export function elementsOf(array: HostObject): readonly unknown[] {
 }
 
 export function collectionKindOf(collection: HostObject): "map" | "array" | "other" {
-  return collection instanceof schema.MapSchema ? "map" : collection.$items ? "other" : "array";
+  return !collection.$items ? "array" : collection.set ? "map" : "other";
 }
 
 /** Streams bypass the change queue. This differs after every add and every removal. */
@@ -95,13 +95,16 @@ export function fromBytes(bytes: string): string {
   return Buffer.from(bytes, "latin1").toString();
 }
 
+/** By name: the encoders of the game's own types, each from the copy of the package that it was registered with. */
+export const customEncoders = new Map<string, HostObject>();
+
 let customScratch = Buffer.alloc(256);
 
 /** The bytes that a user's own type encodes a value to. */
 export function encodeCustom(type: string, value: unknown): string {
   for (;;) {
     const cursor = { offset: 0 };
-    schema.encode[type](customScratch, value, cursor);
+    customEncoders.get(type)(customScratch, value, cursor);
     if (cursor.offset <= customScratch.length) return customScratch.toString("latin1", 0, cursor.offset);
     customScratch = Buffer.alloc(cursor.offset * 2);
   }

@@ -1,6 +1,7 @@
 import { annotate, firstNodeOf, noteRemoved } from "./annotations.js";
 import { fieldsOf, METADATA } from "./classes.js";
-import { homesIn } from "./grants.js";
+import { baseOf, copyOf } from "./copies.js";
+import { coverViews, homesIn } from "./grants.js";
 import { holdersOf } from "./homes.js";
 import { type HostObject, IS_SCHEMA_5, refIdOf, schema, type Tree, treeOf } from "./instances.js";
 import { hasPublicWrites } from "./logs.js";
@@ -24,19 +25,32 @@ export interface Forced {
 
 /** By the root of a filtered state. */
 const forcedIn = new WeakMap<object, Forced[]>();
-let isWatchingSetDirty = false;
+/** The prototypes that are wrapped. Each copy of the package has its own. */
+const watched = new WeakSet<object>();
 
 /** The host logs such a call as it logs a write, and a write of the same value is sent to nobody. */
-function watchSetDirty(): void {
-  if (isWatchingSetDirty) return;
-  isWatchingSetDirty = true;
-  const { prototype } = schema.Schema;
+function watchSetDirty(prototype: HostObject): void {
+  if (watched.has(prototype)) return;
+  watched.add(prototype);
   const { setDirty } = prototype;
   prototype.setDirty = function (this: HostObject, property: string | number, operation?: number): void {
     setDirty.call(this, property, operation);
     const tree = treeOf(this);
     const index = typeof property === "number" ? property : this.constructor[METADATA][property];
     forcedIn.get(tree.root)?.push({ tree, index });
+  };
+}
+
+/** `discardAllChanges` knows only of the host's own logs. */
+function watchDiscards(prototype: HostObject): void {
+  if (watched.has(prototype)) return;
+  watched.add(prototype);
+  const { discardAll } = prototype;
+  prototype.discardAll = function (this: Tree): void {
+    discardAll.call(this);
+    this.interestWrites?.discard(this);
+    const forced = forcedIn.get(this.root) ?? [];
+    for (let i = forced.length - 1; i >= 0; i--) if (forced[i].tree === this) forced.splice(i, 1);
   };
 }
 
@@ -79,8 +93,14 @@ export class Tracker {
     this.watchQueues();
     this.watchRemovals();
     forcedIn.set(this.root, this.forced);
-    watchSetDirty();
-    for (const schemaClass of this.context.schemas.keys()) trackLanesOf(schemaClass);
+    watchDiscards(Object.getPrototypeOf(tree));
+    for (const schemaClass of this.context.schemas.keys()) {
+      const { MapSchema, StateView } = copyOf(schemaClass);
+      watchSetDirty(baseOf(schemaClass).prototype);
+      watchDiscards(Object.getPrototypeOf(treeOf(new MapSchema())));
+      coverViews(StateView.prototype);
+      trackLanesOf(schemaClass);
+    }
   }
 
   get context(): HostObject {

@@ -1,5 +1,6 @@
 /** Notes writes to entities' numbers and strings as bits, which spares them the host's change queue. */
 import { grown, IntList } from "../tables/arrays.js";
+import { baseOf } from "./copies.js";
 import { type HostObject, schema, type Tree } from "./instances.js";
 import { KEEPS_WRITE_ORDER } from "./logs.js";
 import { noteWrite } from "./write-order.js";
@@ -48,6 +49,16 @@ export class LaneWrites {
     if (texts[at] === 0) this.textSlots.push(slot);
     texts[at] |= 1 << index;
     texts[at + TextWrite.Time] = this.timeOf(tree);
+  }
+
+  /** Forgets an instance's writes, as the host has forgotten those in its own log. */
+  discard(tree: Tree): void {
+    const slot: number = tree.interestSlot;
+    for (const lane of tree.interestLanes as Int32Array) {
+      if (lane < 0) this.texts[slot * TextWrite.Stride] = 0;
+      else this.dirty[slot] &= ~lane;
+    }
+    if (KEEPS_WRITE_ORDER) tree.interestOrder = 0;
   }
 
   /** The stock encoder sends instances in the order of their first writes. */
@@ -117,5 +128,6 @@ function track(this: HostObject, tree: Tree, index: number, operation: number): 
 
 /** `$track` is the host's own extension point, and a class that uses it keeps its own. */
 export function trackLanesOf(schemaClass: HostObject): void {
-  if (schemaClass[schema.$track] === stockTrack) schemaClass[schema.$track] = track;
+  const base = baseOf(schemaClass);
+  if (schemaClass !== base && schemaClass[schema.$track] === base[schema.$track]) schemaClass[schema.$track] = track;
 }
