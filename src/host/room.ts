@@ -141,7 +141,8 @@ export class HostRoom {
     accept: (client: InterestClient, bytes: Uint8Array, at: number) => boolean,
   ): void {
     const { room } = this;
-    const onMessage = room._onMessage;
+    // `simulateLatency` replaces the prototype's, at any time.
+    const own = Object.hasOwn(room, "_onMessage") ? room._onMessage : undefined;
     const prefix = Buffer.from([Code.MessageBytes, 0xa0 | type.length, ...Buffer.from(type)]);
     // A message without a handler disconnects its sender. 0.16 has one kind of handler for all messages.
     (room.onMessageBytes ?? room.onMessage)?.call(room, type, () => {});
@@ -149,7 +150,7 @@ export class HostRoom {
       let isOurs = bytes?.length === prefix.length + length;
       for (let i = 0; isOurs && i < prefix.length; i++) isOurs = bytes[i] === prefix[i];
       if (isOurs && accept(client, bytes, prefix.length)) return;
-      onMessage.call(room, client, bytes);
+      (own ?? Object.getPrototypeOf(room)._onMessage).call(room, client, bytes);
     };
   }
 }
