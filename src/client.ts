@@ -1,7 +1,7 @@
 import { guarded } from "./client/callbacks.js";
 import { DecodeError, type SdkObject } from "./client/classes.js";
 import { Healer, superviseRooms } from "./client/healing.js";
-import { Motion, type Quaternion, type Velocity } from "./client/motion.js";
+import { Motion } from "./client/motion.js";
 import { restartPredictions } from "./client/predict.js";
 import { checkHandshake, leftView, Transcoder } from "./client/transcoder.js";
 import { ACK_TYPE, NAME } from "./protocol/constants.js";
@@ -47,9 +47,9 @@ export interface Interest {
   /** A numeric field, or a path to one, for rendering now. */
   sample(entity: object, field: string): number;
   /** A unit quaternion for rendering now, from the fields that hold its x, y, z and w. */
-  sampleRotation(entity: object, fields: readonly string[]): Quaternion;
+  sampleRotation(entity: object, fields: readonly string[]): { x: number; y: number; z: number; w: number };
   /** Units per second, in the order of the `position` option. */
-  velocity(entity: object): Velocity;
+  velocity(entity: object): { x: number; y: number; z?: number };
 }
 
 const decoderClasses = new WeakMap<object, InterestDecoderClass>();

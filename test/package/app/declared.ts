@@ -62,6 +62,8 @@ export const testerMembers = { ...tester };
 export const Decoder = registerInterest(sdk);
 export const decoder = new Decoder<State>();
 export const view = interestOf(tester.room);
+export const velocity = view.velocity(new Unit());
+export const rotation = view.sampleRotation(new Unit(), ["x", "y", "z", "w"]);
 
 export const transport = new GatewayTransport({ processes: 1 });
 export const panel = inspector({ authorize: () => true });
