@@ -26,10 +26,12 @@ const client = { ...common, entryPoints: ["src/client.ts"], target: "es2020" };
 const external = ["@colyseus/*", "./index.js", "./client.js"];
 const define = { INSPECTOR_PAGE: JSON.stringify(await buildInspectorPage()) };
 const server = { ...common, external, platform: "node", target: "node20" };
-// The transport finds the gateway's program next to itself.
+// The transport finds the gateway's program next to itself. An ESM bundle has no `__filename`.
 const OWN_URL_IN_CJS = {
   define: { "import.meta.url": "ownUrl" },
-  banner: { js: '"use strict";\nconst ownUrl = require("node:url").pathToFileURL(__filename).href;' },
+  banner: {
+    js: '"use strict";\nconst ownUrl = typeof __filename === "string" ? require("node:url").pathToFileURL(__filename).href : "";',
+  },
 };
 for (const format of ["esm", "cjs"]) {
   const outdir = `dist/${format}`;

@@ -8,6 +8,8 @@ import { LINE } from "../support/schemas.js";
 import { launch } from "./launch.js";
 import { Peer } from "./peers.js";
 
+const REQUIRE = `const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);`;
+
 // Colyseus has no part in these, so one line is enough.
 if (LINE === "0.18") {
   describe("the start of gateways", () => {
@@ -76,6 +78,7 @@ if (LINE === "0.18") {
       ["import", "cjs", "server.cjs"],
       ["import", "esm", "server.mjs"],
       ["require", "cjs", "server.cjs"],
+      ["require", "esm", "server.mjs"],
       ["import", "esm", "gateway.js"],
     ]) {
       it(`is refused with the fix, from ${source} in a bundle ${file}`, async () => {
@@ -85,6 +88,8 @@ if (LINE === "0.18") {
           platform: "node",
           format,
           external: ["@colyseus/core"],
+          // Every ESM bundle with CommonJS in it needs this.
+          banner: { js: source === "require" && format === "esm" ? REQUIRE : "" },
           tsconfigRaw: {},
           outfile: join(folder, file),
           logLevel: "error",
