@@ -1,7 +1,9 @@
 import { Hot, Place, Row } from "../capture/entity-table.js";
-import type { Branch } from "../capture/nodes.js";
+import { type Branch, branchOf, type Edge, type Entity, type Node } from "../capture/nodes.js";
 import { Estimator } from "../replica/estimator.js";
+import { CLOSED } from "../replica/stream-valve.js";
 import { Budget, type Prices } from "../schedule/budget.js";
+import { StreamEntries } from "../schedule/stream-entries.js";
 import { isTiered } from "../schedule/tiers.js";
 import { LONG_AGO, Pair, State } from "../visibility/known-list.js";
 import { Verdict } from "../visibility/verdicts.js";
@@ -25,6 +27,7 @@ export class Planner implements Prices {
   private readonly budget: Budget;
   private readonly estimator: Estimator;
   private readonly dueFinder: DueFinder;
+  private readonly streamEntries: StreamEntries;
   private client!: FrameState;
 
   constructor(
@@ -32,6 +35,7 @@ export class Planner implements Prices {
     private readonly outOfView: OutOfView | undefined,
   ) {
     this.budget = new Budget(parts.world, parts.sighting, parts.plan, parts.priorities);
+    this.streamEntries = new StreamEntries(parts.world, parts.sighting);
     this.dueFinder = new DueFinder(parts);
     this.estimator = new Estimator(parts.replicator, parts.format);
   }
@@ -40,6 +44,8 @@ export class Planner implements Prices {
     const { world, settings, sighting, plan, replicator, datagrams, format } = this.parts;
     const { view, replica, channel, pace } = client;
     const { hasPersonalPlaces } = world.graph;
+    const hasStreams = world.graph.streams.size > 0;
+    const { valve } = replicator.selection;
     this.client = client;
 
     plan.begin(view.known.length);
@@ -62,13 +68,17 @@ export class Planner implements Prices {
     if (hasPersonalPlaces) this.review();
     if (sighting.leaving.length > 0 && world.members.hasMoves && world.table.hasDeleted) this.findTransfers();
     for (let i = 0; i < sighting.urgent.length; i++) this.admit(sighting.urgent.items[i]);
+    if (hasStreams) this.beginStreams();
     const probeBits = channel && !channel.isActive ? (datagrams?.planProbe(this.differsOnClient) ?? 0) : 0;
     if (client.budget < Infinity) {
       // Pricing encodes what may never be sent.
       const { meter } = format;
       format.meter = undefined;
+      if (hasStreams) valve.spareBits = CLOSED;
       this.price(isFullState, isTimed, probeBits);
+      if (hasStreams) this.reserveForStreams();
       this.budget.spend(client, this, client.budget * 8);
+      if (hasStreams) valve.spareBits = plan.spareBits;
       format.meter = meter;
     } else {
       view.waiting = undefined;
@@ -76,10 +86,14 @@ export class Planner implements Prices {
     }
     if (!mayLeaveBehind && !isFullState && plan.delayedCount === 0) view.known.currentAt = world.tick + 1;
     if (channel?.isActive) datagrams?.route(format.meter);
+    if (hasStreams) plan.deferred += this.streamEntries.noteWaiting(view);
     if (!hasPersonalPlaces) return;
     if (replicator.delayed.size > 0) replicator.delayed.clear();
     for (let i = 0; i < plan.postponed.length; i++) replicator.delayed.add(this.branchAt(plan.postponed.items[i]));
     replicator.decide();
+    if (!hasStreams) return;
+    plan.spareBits = valve.spareBits;
+    plan.deferred += valve.end(this.holds);
   }
 
   /** The run of records that the client lacks of a known entity. */
@@ -97,6 +111,10 @@ export class Planner implements Prices {
       this.priceUpdates();
     }
     distances.measureRows(this.client.view, plan.due, plan.dueCount);
+  }
+
+  reorder(rows: number[]): number[] {
+    return this.parts.world.graph.streams.size > 0 ? this.streamEntries.byPriority(rows) : rows;
   }
 
   /** An entry brings along what it requires. */
@@ -150,6 +168,48 @@ export class Planner implements Prices {
     const { view, exact } = this.client;
     const slot = view.known.slot(row);
     return exact.has(this.parts.world.table.entity(slot)) || !!view.retained?.isOutOfView(slot);
+  };
+
+  private readonly holds = (node: Node): boolean => node.isAlive && this.parts.replicator.holds(branchOf(node));
+
+  private beginStreams(): void {
+    const { replicator } = this.parts;
+    const { view, resumption } = this.client;
+    this.streamEntries.limit(view);
+    for (const stream of replicator.selection.valve.begin(view.viewer, !!resumption, this.additionBits))
+      if (this.holds(stream)) replicator.doubtWhole(stream);
+  }
+
+  /** Additions get up to half of the room ahead of the updates, which could starve them, and later what is left. */
+  private reserveForStreams(): void {
+    const { selection } = this.parts.replicator;
+    const { valve } = selection;
+    const { replica, budget } = this.client;
+    const share = Math.floor((budget * 8 - this.fixedBits) / 2);
+    valve.spareBits = share;
+    for (const [holder, doubt] of replica.doubts) {
+      if (valve.controls(holder) && this.holds(holder))
+        selection.differences(holder, replica.replicaNodes.get(holder), doubt);
+    }
+    this.fixedBits += share - valve.spareBits;
+    valve.spareBits = CLOSED;
+  }
+
+  private readonly additionBits = (
+    stream: Node,
+    { edge, value }: { edge?: Edge; value: unknown },
+    earlier: number,
+  ): number => {
+    const { format } = this.parts;
+    const { replica } = this.client;
+    const { meter } = format;
+    const branch = typeof value === "object" ? (value as Node).branch : undefined;
+    format.meter = undefined;
+    let bits = format.changeBits(stream, edge, 0, (replica.replicaNodes.get(stream)?.nextSlot ?? 0) + earlier);
+    if (branch && !branch.entity)
+      bits += format.branchBits(branch) + this.estimator.entryBits(replica, { branch } as Entity);
+    format.meter = meter;
+    return bits;
   };
 
   private branchAt(row: number): Branch {

@@ -1,10 +1,11 @@
 /** Reads the grants in a client's StateView without letting it encode anything. */
 import { wasEverWatched } from "./annotations.js";
-import { coverViews, grantQueuedItem, grantReaches, inheritGrant, takeChange } from "./grants.js";
+import { coverViews, grantReaches, inheritGrant, takeChange } from "./grants.js";
 import { childrenOf, holdersOf, isCollection } from "./homes.js";
-import { type HostObject, schema, type Tree, treeOf } from "./instances.js";
+import { type HostObject, schema, type Tree } from "./instances.js";
 import { DEFAULT_TAG, untag, type View } from "./marks.js";
 import type { Reporter } from "./report.js";
+import { grantQueuedItems } from "./streams.js";
 
 export { DEFAULT_TAG, type View };
 
@@ -88,26 +89,12 @@ export function drainView(view: View, root: HostObject, reporter: Reporter): boo
         "Check `npm ls @colyseus/schema`, and do not mix require and import.",
     );
   }
-  const admitted = root.streamTrees?.size > 0 && admitStreamElements(view, root);
+  const admitted = root.streamTrees?.size > 0 && grantQueuedItems(view, root);
   const changed = takeChange(view) || admitted;
   if (view.changes.size === 0) return changed;
   for (const [refId, operations] of [...view.changes]) revokeLeftoverTags(view, root.changeTrees[refId], operations);
   view.changes.clear();
   return true;
-}
-
-function admitStreamElements(view: View, root: HostObject): boolean {
-  let admitted = false;
-  for (const stream of root.streamTrees) {
-    const pending: Set<number> | undefined = stream._stream.pendingByView.get(view.id);
-    for (const index of pending ?? []) {
-      const element = stream.$items.get(stream.getIndex(index));
-      if (typeof element === "object") grantQueuedItem(view, treeOf(stream), treeOf(element));
-      admitted = true;
-    }
-    pending?.clear();
-  }
-  return admitted;
 }
 
 /** `view.remove(instance)` takes away all its private fields, yet some lines leave its tags set. */

@@ -21,6 +21,7 @@ import type { ClientView } from "../visibility/client-view.js";
 import { isEdgeGranted } from "../visibility/privacy.js";
 import type { Sighting } from "../visibility/sighting.js";
 import type { ClientReplica, Doubt, ReplicaNode } from "./client-replica.js";
+import { StreamValve } from "./stream-valve.js";
 
 /** A place whose value the client must be sent, or be told to drop. */
 export interface Difference {
@@ -29,16 +30,19 @@ export interface Difference {
   value: Primitive | Node | undefined;
 }
 
-/** Works out what one client may have in a node's personal places. It changes nothing. */
+/** Works out what one client may have in a node's personal places. It leaves the replica as it is. */
 export class Selection {
   view!: ClientView;
   replica!: ClientReplica;
   isFullState = false;
+  readonly valve: StreamValve;
 
   constructor(
     private readonly world: World,
     private readonly sighting: Sighting,
-  ) {}
+  ) {
+    this.valve = new StreamValve(world);
+  }
 
   /** For an instance, a map or a set. With `refills`, whatever the client has counts as gone. */
   differences(holder: Node, replicaNode: ReplicaNode | undefined, doubt: Doubt, refills = false): Difference[] {
@@ -54,7 +58,10 @@ export class Selection {
       differences.push({ held, edge, value });
     }
     // The order of the doubts depends on what happened to hidden items.
-    return canHide(holder) && !refills ? differences.sort(inCanonicalOrder) : differences;
+    if (canHide(holder) && !refills) differences.sort(inCanonicalOrder);
+    if (!this.valve.controls(holder)) return differences;
+    const additions = differences.filter(({ held }) => !held);
+    return differences.filter(({ held }) => held).concat(this.valve.pass(holder, additions, this.view.grants));
   }
 
   /** For an array: its items for this client, in order. Those that it has are the same objects. */

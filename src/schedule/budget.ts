@@ -32,6 +32,8 @@ export interface Prices {
   framingBits(bits: number, count?: number): number;
   entryBits(row: number): number;
   admit(row: number): void;
+  /** The last word on the order of the entries. */
+  reorder(rows: number[]): number[];
   /** Call before reading `Plan.due`, or the costs or distances of its rows. */
   detail(): void;
 }
@@ -97,7 +99,8 @@ export class Budget {
     this.isFull = false;
     this.isOverdue = pace.blockedFor >= MAX_BLOCKED_PATCHES;
     const highest = takesAll ? -1 : this.fileClaims(view, pace);
-    const entries = candidates.length > 0 ? queue.rank(view, Math.floor(limit / MIN_ENTRY_BITS) + 1) : NO_ROWS;
+    const entries =
+      candidates.length > 0 ? prices.reorder(queue.rank(view, Math.floor(limit / MIN_ENTRY_BITS) + 1)) : NO_ROWS;
     const cutoff = this.serve(view, highest, entries);
     const turnedAway = cutoff < 0 ? 0 : this.cut(view, cutoff);
     const used = this.total(0, 0);

@@ -1,0 +1,28 @@
+import type { Node } from "../capture/nodes.js";
+import type { Tree } from "../host/instances.js";
+import type { Reporter } from "../host/report.js";
+import { priorityOf, turnOf } from "../host/streams.js";
+import type { View } from "../host/views.js";
+
+/** A stream's additions in the stock encoder's order: by priority, then as they were granted, then as they are given. */
+export function inStreamOrder<T>(
+  stream: Node,
+  view: View | undefined,
+  additions: readonly T[],
+  itemOf: (addition: T) => Tree | undefined,
+  reporter: Reporter,
+): T[] {
+  const priority = priorityOf(stream.instance, view);
+  const scoreOf = (item: Tree | undefined): number => {
+    try {
+      return (item && priority && Number(priority(item.ref))) || 0;
+    } catch (cause) {
+      reporter.once("a stream's priority function threw, so that item goes last.", cause);
+      return -Infinity;
+    }
+  };
+  return additions
+    .map((addition) => ({ addition, score: scoreOf(itemOf(addition)), turn: turnOf(view, itemOf(addition)) }))
+    .sort((a, b) => b.score - a.score || a.turn - b.turn)
+    .map(({ addition }) => addition);
+}
