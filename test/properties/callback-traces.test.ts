@@ -1,9 +1,12 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
+import { LINE } from "../support/schemas.js";
 import { runs, SEED } from "../support/seeds.js";
 import { play } from "../traces/play.js";
 
 const RUNS = 5 * runs(30);
+/** Before 0.18, stock goes wrong in many games, which ends their comparison. */
+const MIN_IN_ORDER = LINE === "0.18" ? 0.8 : 0.55;
 const games = fc.array(fc.noShrink(fc.noBias(fc.integer())), { maxLength: 120, size: "max" });
 
 describe("the callbacks of random games", () => {
@@ -11,12 +14,15 @@ describe("the callbacks of random games", () => {
     for (const maxUnits of [4, 12]) {
       it(`${wire}: are stock's, in stock's order, with up to ${maxUnits} entities`, function () {
         this.timeout(0);
-        const counts = { all: 0, compared: 0 };
+        const counts = {};
         fc.assert(
           fc.property(games, (seeds) => play(seeds, wire, maxUnits, counts)),
           { numRuns: RUNS, seed: SEED, includeErrorInReport: true },
         );
-        assert.ok(counts.compared > counts.all / 3, `only ${counts.compared} of ${counts.all} were compared`);
+        // First values have an order within their instance or collection, and `ordered` ones within the whole frame.
+        const { all, first, ordered } = counts;
+        const message = `Too few were compared in order: ${JSON.stringify(counts)}`;
+        assert.ok(first + ordered > MIN_IN_ORDER * all && ordered > (MIN_IN_ORDER / 3) * all, message);
       });
     }
   }

@@ -3,6 +3,7 @@ export class Gains {
   #places;
 
   constructor(collection) {
+    this.before = [...collection.values()];
     this.#places = [...collection.entries()].map(([key, value]) => ({ key, value, isNew: false }));
   }
 

@@ -9,15 +9,23 @@ const KEYS = ["p", "q", "r", "s"];
 
 export class Moves {
   script = [];
-  /** The entities that were written to in this patch. */
-  updated = new Set();
-  /** The entities that gained or lost a referrer in it. */
-  linked = new Set();
+  /** The entities that gained or lost a key or a referrer in this patch, which moves them in stock's queue. */
+  requeued = new Set();
+  added = new Set();
+  moved = new Set();
+  deleted = new Set();
   /** The collections that lost, in this patch, what they had gained in it. */
   undone = new Set();
-  /** Whether an entity changed its key in this patch, and whether a collection with items was replaced. */
-  hasMoved = false;
-  hasReplaced = false;
+  /** The arrays whose edits in this patch Colyseus gets wrong. */
+  misreported = new Set();
+  /** The items of the collections that it replaced. */
+  replaced = new Set();
+  /** By replaced collection: the items that it had before this patch. */
+  dropped = new Map();
+  /** The keys that have ever been deleted and set again within a patch, and those given another entity. */
+  restoredKeys = new Set();
+  refilledKeys = new Set();
+  #deletedKeys = new Set();
   /** By collection: for each of its places, whether this patch filled it. */
   #gains = new Map();
   /** By collection: the methods that this patch called. */
@@ -33,10 +41,27 @@ export class Moves {
     return [...this.state.units.values(), ...this.state.props.values()];
   }
 
+  /** The server's collection of this name. */
+  collectionOf = (name) => {
+    const [tag, field] = name.split(".");
+    return (this.units.find((unit) => unit.tag === tag) ?? this.state)[field];
+  };
+
   endPatch() {
-    for (const notes of [this.updated, this.linked, this.undone, this.#gains, this.#methods]) notes.clear();
-    this.hasMoved = false;
-    this.hasReplaced = false;
+    for (const notes of [
+      this.requeued,
+      this.added,
+      this.moved,
+      this.deleted,
+      this.replaced,
+      this.dropped,
+      this.undone,
+      this.misreported,
+      this.#deletedKeys,
+      this.#gains,
+      this.#methods,
+    ])
+      notes.clear();
   }
 
   play(random) {
@@ -54,6 +79,7 @@ export class Moves {
   #spawn(random) {
     if (this.units.length >= this.maxUnits) return;
     const unit = newUnit(`unit${this.#tags++}`);
+    this.added.add(unit.tag);
     const field = random.pick(["units", "units", "props"]);
     const key = `k${random.int(2 * this.maxUnits)}`;
     if (this.state[field].has(key)) this.#unlink(this.state[field].get(key));
@@ -64,8 +90,10 @@ export class Moves {
     const field = [...this.state.units.values()].includes(unit) ? "units" : "props";
     const [key] = [...this.state[field]].find(([, value]) => value === unit);
     const isMove = random.chance(0.3);
-    if (isMove) this.hasMoved = true;
-    else this.#unlink(unit);
+    if (isMove) {
+      this.moved.add(unit.tag);
+      this.#requeue(unit);
+    } else this.#unlink(unit);
     const home = random.pick(["units", "props"]);
     // In the other order, stock replaces the entity's collections.
     if (isMove) this.#call(`state.${home}`, this.state[home], "set", `moved${this.#tags++}`, unit);
@@ -74,9 +102,15 @@ export class Moves {
 
   /** Stock keeps a deleted entity alive for those that refer to it. */
   #unlink(unit) {
-    this.linked.add(unit.target);
+    this.deleted.add(unit.tag);
+    this.#requeue(unit.target);
     if (this.state.leader === unit) this.#set(this.state, "leader", undefined);
     for (const other of this.units) if (other.target === unit) this.#set(other, "target", undefined);
+  }
+
+  /** To stock, an entity's target is one of its children. */
+  #requeue(unit) {
+    for (let next = unit; next; next = next.target) this.requeued.add(next.tag);
   }
 
   #link(random, unit) {
@@ -87,13 +121,11 @@ export class Moves {
   }
 
   #writeNumber(random, unit) {
-    this.updated.add(unit);
     if (unit.stats && random.chance(0.2)) this.#set(unit.stats, "mana", random.int(4));
     else this.#set(unit, random.pick(["x", "y", "hp"]), random.int(4));
   }
 
   #editUnit(random, unit) {
-    this.updated.add(unit);
     const field = random.pick(["name", "stats", "bag", "path", "belt", "buffs"]);
     if (field === "name") this.#set(unit, field, random.pick([undefined, "Ann", "Bo"]));
     else if (field !== "stats") this.#editCollection(random, unit, field);
@@ -122,14 +154,17 @@ export class Moves {
     const { type } = metadata[metadata[field]];
     const kind = kindOf(type);
     const itemType = type[kind];
+    const name = `${holder.tag ?? "state"}.${field}`;
     if (random.chance(0.03)) {
-      this.hasReplaced ||= [...holder[field].values()].length > 0 || this.#gains.has(holder[field]);
+      const before = (this.#gains.get(holder[field]) ?? new Gains(holder[field])).before;
+      if (!this.dropped.has(name)) this.dropped.set(name, before.map(show));
+      for (const item of before) this.replaced.add(item.tag);
       this.#set(holder, field, newCollection(kind));
     }
     const collection = holder[field];
     const fresh = () =>
       typeof itemType !== "string" ? this.#item() : itemType === "string" ? this.#word(random) : random.int(6);
-    const call = (...rest) => this.#call(`${holder.tag ?? "state"}.${field}`, collection, ...rest);
+    const call = (...rest) => this.#call(name, collection, ...rest);
     for (let count = random.pick([1, 1, 1, 2, 3]); count > 0; count--) {
       const values = [...collection.values()];
       const index = random.int(values.length);
@@ -162,8 +197,7 @@ export class Moves {
 
   #set(holder, field, value) {
     this.script.push(`${holder.tag ?? "state"}.${field} = ${show(value)}`);
-    if (/target|leader/.test(field)) this.linked.add(holder[field]).add(value);
-    if (field === "target") this.updated.add(holder);
+    if (/target|leader/.test(field)) for (const unit of [holder[field], value]) this.#requeue(unit);
     holder[field] = value;
   }
 
@@ -171,10 +205,14 @@ export class Moves {
     this.script.push(`${name}.${method}(${values.map(show).join(", ")})`);
     if (!this.#gains.has(collection)) this.#gains.set(collection, new Gains(collection));
     if (this.#gains.get(collection).undoes(method, values)) this.undone.add(name);
+    const key = `${name} ${values[0]}`;
+    if (method === "delete") this.#deletedKeys.add(key);
+    if (method === "set" && this.#deletedKeys.has(key)) this.restoredKeys.add(key);
+    if (method === "set" && this.units.includes(collection.get(values[0]))) this.refilledKeys.add(key);
     const kind = method === "splice" && values.length > 2 ? "replace" : method;
     const methods = [...(this.#methods.get(collection) ?? []), kind].filter((other) => other !== "push");
     this.#methods.set(collection, methods);
-    if (isMisreported(methods)) this.undone.add(name);
+    if (isMisreported(methods)) this.misreported.add(name);
     if (method === "write") collection[values[0]] = values[1];
     // Schema 3 and 4 complain of some splices, and get their logs wrong.
     else logsOf(() => collection[method](...values));
@@ -192,6 +230,6 @@ function isMisreported(methods) {
   return LINE !== "0.18" && (meets("unshift", /./) || meets("reverse", removals) || meets("replace", removals));
 }
 
-function show(value) {
+export function show(value) {
   return typeof value === "function" ? "descending" : (value?.tag ?? JSON.stringify(value));
 }

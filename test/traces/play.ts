@@ -1,7 +1,6 @@
-import assert from "node:assert/strict";
 import { seeded } from "../../bench/random.js";
 import { LINE } from "../support/schemas.js";
-import { comparable } from "./differences.js";
+import { compare } from "./differences.js";
 import { Moves } from "./moves.js";
 import { COLLECTIONS, newState } from "./state.js";
 import { Twins, take } from "./twins.js";
@@ -12,32 +11,31 @@ export function play(seeds, wire, maxUnits, counts) {
   const moves = { ours: new Moves(twins.ours.state, maxUnits), stock: new Moves(twins.stock.state, maxUnits) };
   const { script } = moves.ours;
   const newcomers = [];
-  const compare = () => {
-    for (const pair of twins.pairs) {
-      const { ours, stock } = take(pair);
-      counts.all += ours.length;
-      const patch = { ...moves.ours, isFirstPatch: newcomers.includes(pair) };
-      if (LINE !== "0.18" && patch.undone.has("state.names")) twins.stockFault ??= "it has miscounted a set";
-      if (pair.miscountsSet) patch.undone = new Set([...patch.undone, "state.names"]);
-      if (twins.stockFault || patch.hasReplaced) continue;
-      const expected = comparable(stock, patch);
-      assert.deepEqual(comparable(ours, patch), expected);
-      counts.compared += ours.length;
-    }
+  const check = (pair) => {
+    const { ours, stock } = take(pair);
+    const wrongOnStock = [...moves.ours.misreported, ...twins.wrongOnStock.map((field) => `state.${field}`)];
+    const patch = { ...moves.ours, wrongOnStock, isFirstPatch: newcomers.includes(pair) };
+    const compared = compare(ours, twins.stockFault ? undefined : stock, patch);
+    for (const [part, count] of Object.entries({ all: ours.length, ...compared }))
+      counts[part] = (counts[part] ?? 0) + count;
+  };
+  /** Before 0.18, stock's decoder numbers a set's items by itself, and so misses those that it never got. */
+  const miscountSetIf = (hasMissed) => {
+    if (LINE !== "0.18" && hasMissed) twins.wrongOnStock = ["names"];
   };
   const patch = () => {
     script.push("patch");
+    miscountSetIf(moves.ours.undone.has("state.names"));
     twins.patch();
-    compare();
+    for (const pair of twins.pairs) check(pair);
     newcomers.length = 0;
     for (const side of Object.values(moves)) side.endPatch();
   };
   const join = () => {
     script.push("join");
+    miscountSetIf(script.some((line) => /names\.(delete|clear)/.test(line)));
     newcomers.push(twins.join());
-    // These decoders number a set's items from 0, whatever it has lost before they joined.
-    newcomers.at(-1).miscountsSet = LINE !== "0.18" && script.some((line) => /names\.(delete|clear)/.test(line));
-    compare();
+    for (const pair of twins.pairs) check(pair);
   };
   try {
     join();
@@ -49,7 +47,6 @@ export function play(seeds, wire, maxUnits, counts) {
     }
     patch();
   } catch (error) {
-    error.message = `${script.join("; ")}\n${error.message}`;
-    throw error;
+    throw new Error(`${script.join("; ")}\n${error.stack}`);
   }
 }

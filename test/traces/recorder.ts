@@ -5,13 +5,15 @@ export class Recorder {
   #calls = [];
   /** An instance is named by its `tag`. A second instance with the same tag gets a prime. */
   #names = new Map();
+  /** By instance or collection: the name of the entity that it is, or lies in. */
+  #entities = new Map();
   #taken = new Set();
   #fresh = new Set();
   #$;
 
   constructor({ room, state }) {
     this.#$ = sdk.getStateCallbacks(room);
-    this.#watch(state, "state");
+    this.#watch(state, undefined, "state");
   }
 
   /** The callbacks since the last call. `isFirst` marks those of a holder that came in the same frames. */
@@ -26,27 +28,38 @@ export class Recorder {
 
   #note(holder, text, details) {
     const name = this.#names.get(holder);
-    this.#calls.push({ holder: name, isFirst: this.#fresh.has(holder), text: `${name}${text}`, ...details });
+    this.#calls.push({
+      holder: name,
+      entity: this.#entities.get(holder),
+      isFirst: this.#fresh.has(holder),
+      text: `${name}${text}`,
+      ...details,
+    });
   }
 
-  #name(holder, wanted) {
+  #name(holder, wanted, parent) {
     if (typeof holder !== "object" || this.#names.has(holder)) return false;
     let name = wanted;
     while (this.#taken.has(name)) name += "'";
     this.#taken.add(name);
     this.#names.set(holder, name);
+    this.#entities.set(holder, name.startsWith("unit") && holder.tag ? name : this.#entities.get(parent));
     this.#fresh.add(holder);
     return true;
   }
 
-  #watch(instance, wanted = instance?.tag) {
-    if (!this.#name(instance, wanted)) return;
+  #watch(instance, parent, wanted = instance?.tag) {
+    if (!this.#name(instance, wanted, parent)) return;
     this.#$(instance).onChange(() => this.#note(instance, " changed", {}));
     for (const { name, type, index } of fieldsOf(instance)) {
       const onValue = (value, previous) => {
-        if (kindOf(type) === "ref") this.#watch(value);
+        if (kindOf(type) === "ref") this.#watch(value, instance);
         else if (kindOf(type) !== "primitive" && value === instance[name]) this.#watchItems(instance, name);
-        this.#note(instance, `.${name}: ${this.#show(previous)} to ${this.#show(value)}`, { field: name, index });
+        this.#note(instance, `.${name}: ${this.#show(previous)} to ${this.#show(value)}`, {
+          field: name,
+          index,
+          item: this.#show(value),
+        });
       };
       this.#$(instance).listen(name, onValue, false);
     }
@@ -54,11 +67,11 @@ export class Recorder {
 
   #watchItems(instance, field) {
     const collection = instance[field];
-    if (!this.#name(collection, `${this.#names.get(instance)}.${field}`)) return;
+    if (!this.#name(collection, `${this.#names.get(instance)}.${field}`, instance)) return;
     const callbacks = this.#$(instance)[field];
     const noteAs = (verb) => (value, key) => {
-      if (verb !== "remove") this.#watch(value);
-      this.#note(collection, ` ${verb} ${key}: ${this.#show(value)}`, { verb, item: this.#show(value) });
+      if (verb !== "remove") this.#watch(value, collection);
+      this.#note(collection, ` ${verb} ${key}: ${this.#show(value)}`, { verb, key, item: this.#show(value) });
     };
     callbacks.onAdd(noteAs("add"), false);
     callbacks.onRemove(noteAs("remove"));

@@ -19,6 +19,8 @@ export function plain(value, isReference = false) {
 export class Twins {
   /** Why the stock client no longer holds the server's state. From then on, that side sends nothing. */
   stockFault = undefined;
+  /** The fields of the state that stock has got wrong, with no harm to the others. */
+  wrongOnStock = [];
 
   constructor(newState, { collections = { units: {} }, ...options }) {
     this.ours = new TestRoom({ sdk, state: newState(), radius: Infinity, teleport: false, collections, ...options });
@@ -39,7 +41,7 @@ export class Twins {
     };
     silently(() => this.ours.join(sessionId, { onJoin: onJoin("ours") }));
     this.#onStock(() => this.stock.join(sessionId, undefined, onJoin("stock")));
-    this.#onStock(() => assert.deepEqual(plain(pair.stock.state), plain(this.stock.state)));
+    this.#checkStock(pair.stock, plain(this.stock.state));
     this.pairs.push(pair);
     return pair;
   }
@@ -55,8 +57,13 @@ export class Twins {
     const expected = plain(this.ours.state);
     for (const { ours, stock } of this.pairs) {
       assert.deepEqual(plain(ours.state), expected);
-      this.#onStock(() => assert.deepEqual(plain(stock.state), expected));
+      this.#checkStock(stock, expected);
     }
+  }
+
+  #checkStock(client, expected) {
+    const excused = Object.fromEntries(this.wrongOnStock.map((field) => [field, expected[field]]));
+    this.#onStock(() => assert.deepEqual({ ...plain(client.state), ...excused }, expected));
   }
 
   #onStock(action) {
