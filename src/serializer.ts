@@ -1,10 +1,11 @@
 import type { ClientStats } from "./connection/client-connection.js";
 import { type EventScope, Events } from "./connection/events.js";
-import { type HostTiming, Patcher, type PhaseTimes } from "./connection/patcher.js";
-import { Pipeline } from "./connection/pipeline.js";
+import type { HostTiming, Patcher, PhaseTimes } from "./connection/patcher.js";
+import { Supervisor } from "./connection/supervisor.js";
 import { ViewerRegistry } from "./connection/viewer-registry.js";
 import { Meter } from "./frame/meter.js";
 import { AngleWatch } from "./host/angles.js";
+import { onDisposed } from "./host/disposal.js";
 import { type HostObject, treeOf } from "./host/instances.js";
 import { failure, Reporter, show } from "./host/report.js";
 import { HostRoom, type InterestClient, isRoomClient } from "./host/room.js";
@@ -50,11 +51,9 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
   private nextSettings: Settings | undefined;
   private isPatching = false;
   private room: HostRoom | undefined;
-  private current: Patcher | undefined;
+  private readonly supervisor: Supervisor;
   private angles: AngleWatch | undefined;
   private cachedHandshake: Uint8Array | undefined;
-  private hasClientsToResync = false;
-  private refusal: unknown;
 
   constructor(options: InterestOptions<State, Path>) {
     this.settings = readOptions(options);
@@ -62,11 +61,12 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
     this.registry = new ViewerRegistry(this.settings);
     this.hooks = this.settings.hooks && new Hooks(this.settings.hooks, this.reporter);
     this.options = { ...options };
+    this.supervisor = new Supervisor(this.settings, this.reporter, this.registry, this.events, this.hooks);
   }
 
   /** Colyseus' monitor shows a room's state size only if its serializer has this. */
   get state(): State | undefined {
-    return this.current?.pipeline.world.state;
+    return this.supervisor.state;
   }
 
   /** Installs the serializer, before or after the room's state is set. It stays when the state is replaced. */
@@ -75,10 +75,13 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
     const host = new HostRoom(room);
     this.room = host;
     host.install(this);
+    onDisposed(room, () => {
+      this.inspection.close();
+      this.supervisor.dispose();
+    });
     host.expose(ROOM_METHOD, (question?: Question) => this.inspection.answer(this.current, question));
     host.onLeave((sessionId) => {
-      // A room may be disposed before its next patch, and schema 5 never frees a state that can reach a view.
-      this.current?.connections.closeById(sessionId);
+      this.supervisor.attempt(() => this.current?.connections.closeById(sessionId));
       this.registry.forget(sessionId);
       this.hooks?.dismiss(sessionId);
       if (!this.isPatching) this.hooks?.call();
@@ -150,20 +153,10 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
   }
 
   reset(state: State): void {
-    const previous = this.current;
-    if (previous && state === this.state) return;
-    const isOtherClass = previous && (state as object)?.constructor !== (this.state as object).constructor;
-    this.hasClientsToResync ||= !!previous?.connections.list.length;
-    if (isOtherClass && this.hasClientsToResync) {
-      throw failure("the new state is of another class, which connected clients cannot decode. Keep the root class.");
-    }
-    const pipeline = this.newPipeline(state, previous?.pipeline);
-    pipeline.world.confineGrants();
+    if (this.current && state === this.state) return;
+    this.supervisor.replaceState(state);
     this.angles = new AngleWatch(state, this.settings.collections, this.reporter);
-    this.current = new Patcher(pipeline, this.registry, this.events, this.hooks);
     this.cachedHandshake = undefined;
-    previous?.retire();
-    pipeline.start(previous?.pipeline);
   }
 
   handshake(): Uint8Array {
@@ -173,22 +166,26 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
 
   getFullState(client?: InterestClient, timing?: HostTiming): Uint8Array {
     this.notePatchRate();
-    return client ? this.patcher.fullState(client, timing) : this.patcher.inspect();
+    const write = (): Uint8Array => (client ? this.patcher.fullState(client, timing) : this.patcher.inspect());
+    // The SDK ignores an empty frame, and the next patch brings the full state.
+    return this.supervisor.attempt(write) ?? new Uint8Array(0);
   }
 
   applyPatches(clients: readonly InterestClient[], _state?: State, timing?: HostTiming): boolean {
     // Colyseus starts a room's patch timer before it sets the state, and leaves it running if that throws.
-    if (this.refusal && !this.current && clients.length === 0) {
-      this.reporter.once("a room did not start, because its state was refused.", this.refusal);
+    const { supervisor } = this;
+    if (supervisor.refusal && !this.current && clients.length === 0) {
+      this.reporter.once("a room did not start, because its state was refused.", supervisor.refusal);
       return false;
     }
-    this.registry.prune(clients, (sessionId) => this.room?.holdsSeat(sessionId) ?? false);
     this.notePatchRate();
-    this.angles?.check();
-    this.hasClientsToResync = false;
     this.isPatching = true;
     try {
-      return this.inspection.watch(this.patcher, () => this.patcher.patch(clients, timing));
+      return supervisor.patch(clients, (served) => {
+        this.registry.prune(clients, (sessionId) => this.room?.holdsSeat(sessionId) ?? false);
+        this.angles?.check();
+        return this.inspection.watch(this.patcher, () => this.patcher.patch(served, timing));
+      });
     } finally {
       this.isPatching = false;
       this.adoptSettings();
@@ -204,15 +201,6 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
     this.current?.pipeline.describeAgain();
   }
 
-  private newPipeline(state: State, previous: Pipeline | undefined): Pipeline {
-    try {
-      return new Pipeline(state, this.settings, this.reporter, previous);
-    } catch (error) {
-      this.refusal = error;
-      throw error;
-    }
-  }
-
   /** A room often sets its rate after its state. */
   private notePatchRate(): void {
     this.patcher.pipeline.isPatchedByHand = this.room?.isPatchedByHand ?? false;
@@ -226,8 +214,11 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
     );
   }
 
+  private get current(): Patcher | undefined {
+    return this.supervisor.current;
+  }
+
   private get patcher(): Patcher {
-    if (this.current) return this.current;
-    throw failure("there is no state yet. Set the room's state, or call reset(state), first.");
+    return this.supervisor.patcher;
   }
 }

@@ -66,7 +66,7 @@ export class TestRoom<State = HostObject, Path extends PathIn<State> = PathIn<St
     clients: [],
     patchRate: PATCH_MS,
     setSerializer() {},
-    _events: { on: (_, listener) => this.leaveListeners.push(listener) },
+    _events: { on: (event, listener) => event === "leave" && this.leaveListeners.push(listener) },
     _onMessage() {},
   };
   private now = 0;

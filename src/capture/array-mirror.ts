@@ -1,10 +1,11 @@
 import { elementsOf, treeOf } from "../host/instances.js";
 import { arrayLog, hasRemovals, INSERTS_ANYWHERE, type LoggedOp } from "../host/logs.js";
-import { guardReordering } from "../host/reordering.js";
+import { guardReordering, watchRemovals } from "../host/reordering.js";
 import type { Tracker } from "../host/tracker.js";
+import { Op } from "../protocol/constants.js";
 import { Kind, type ValueType } from "../protocol/shapes.js";
 import { type AsSent, isInPlace, replay } from "./array-replay.js";
-import { isUnchanged, type List, matchInstances, matchPrimitives } from "./match.js";
+import { isUnchanged, matchInstances, matchPrimitives } from "./match.js";
 import { holds, type MirrorParts } from "./mirror.js";
 import type { ArrayOp, Contents, Edge, Image, Node, Stored } from "./nodes.js";
 
@@ -25,6 +26,7 @@ export class ArrayMirror {
     const before = contents.raw;
     if (!before) {
       if (contents.members) guardReordering(node.instance);
+      if (contents.members) contents.taken = watchRemovals(node.instance);
       contents.raw = [];
       this.rebuild(node, live, new Int32Array(live.length).fill(-1));
       return;
@@ -32,7 +34,10 @@ export class ArrayMirror {
     placement.invalidateAround(node);
     const log = arrayLog(node.tree);
     const earlier = journals.patchImage(node);
-    const trustsLog = !earlier && !contents.hasGaps && !journals.isSilent && node.bornAt <= journals.sealed;
+    const { taken } = contents;
+    // Hidden entities decide whether a filtered array's log is right, so only its additions go by that.
+    const isUsable = !taken || (taken.size === 0 && log.every(({ op }) => op === Op.Add));
+    const trustsLog = isUsable && !earlier && !contents.hasGaps && !journals.isSilent && node.bornAt <= journals.sealed;
     if (trustsLog && !isWhole && !this.isEarly && isInPlace(log, before.length, live) && !hasRemovals(node.tree)) {
       this.editInPlace(node, log);
       this.tracker.noteEditedInPlace(node.instance);
@@ -41,15 +46,15 @@ export class ArrayMirror {
 
     const holdsInstances = node.shape.item?.kind === Kind.Schema;
     const asSent: AsSent = (raw) => (holdsInstances ? raw : this.world.primitives.read(node.shape.typeAt(0), raw));
-    const replayed = trustsLog ? replay(log, before, live, INSERTS_ANYWHERE, asSent) : undefined;
+    const replayed = trustsLog && !taken ? replay(log, before, live, INSERTS_ANYWHERE, asSent) : undefined;
     const sources = replayed?.sources ?? (holdsInstances ? matchInstances : matchPrimitives)(before, live);
     // A pool may have handed an instance out again, which the log shows as an addition.
     if (holdsInstances && (isWhole || !replayed)) {
       sources.forEach((source, i) => {
-        if (source >= 0 && !holds(node.values[source], treeOf(live[i]))) sources[i] = -1;
+        if (source >= 0 && (taken?.has(live[i]) || !holds(node.values[source], treeOf(live[i])))) sources[i] = -1;
       });
     }
-    if (contents.members && replayed) this.keepPlaces(contents.members, before, live, sources);
+    taken?.clear();
     if (isUnchanged(before, sources) && !replayed?.ops.length) return;
     journals.noteList(node);
     this.rebuild(node, live, sources);
@@ -69,21 +74,6 @@ export class ArrayMirror {
     if (image) image.ops = undefined;
     holder.values = holder.values.map((stored) => (stored === edge ? next : stored));
     graph.cut(edge);
-  }
-
-  /** The log of a sorted array may show an entity as added that never left. Hidden items decide which one. */
-  private keepPlaces(members: ReadonlyMap<unknown, unknown>, before: List, live: List, sources: Int32Array): void {
-    const hasStayed = (raw: unknown, i: number): boolean =>
-      sources[i] < 0 && members.has(raw) && !this.tracker.wasRemoved(treeOf(raw));
-    if (!live.some(hasStayed)) return;
-    const kept = new Set(sources);
-    const vacated = new Map<unknown, number>();
-    for (let i = 0; i < before.length; i++) if (!kept.has(i)) vacated.set(before[i], i);
-    live.forEach((raw, i) => {
-      if (!hasStayed(raw, i)) return;
-      sources[i] = vacated.get(raw) ?? -1;
-      vacated.delete(raw);
-    });
   }
 
   private editInPlace(node: Node, log: readonly LoggedOp[]): void {

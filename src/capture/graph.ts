@@ -182,11 +182,16 @@ export class Graph {
     return root;
   }
 
-  destroy(node: Node): void {
-    if (!node.isAlive) return;
-    node.traits &= ~Trait.Alive;
+  /** Parts the node from its instance. */
+  release(node: Node): void {
     unchain(node);
     rewatch(node.tree, node.owner);
+    node.traits &= ~Trait.Alive;
+  }
+
+  private destroy(node: Node): void {
+    if (!node.isAlive) return;
+    this.release(node);
     if (node.contents) this.streams.delete(node);
     if (node.personalFields || node.contents?.isPersonal) {
       this.world.journals.notePersonal(node);

@@ -1,13 +1,13 @@
-import { type FieldSource, fieldSourceOf, readField, readSource, touchSource } from "../host/instances.js";
+import { type FieldSource, fieldSourceOf, readSource, touchSource } from "../host/instances.js";
 import type { LaneWrites } from "../host/writes.js";
 import { codeOf, delivered } from "../layout/quantize.js";
 import { lowestBit } from "../protocol/bits.js";
 import { UNCODED, UNSET } from "../protocol/scalar.js";
-
 import { consume, prefetchWanted, wanted } from "../tables/prefetch.js";
 import { type EntityTable, OPEN, Row } from "./entity-table.js";
 import type { Node } from "./nodes.js";
 import type { Placement } from "./placement.js";
+import type { Primitives } from "./primitives.js";
 
 const BATCH = 64;
 const PREFETCHED_PARTS = 2;
@@ -23,6 +23,7 @@ export class LaneReader {
     private readonly table: EntityTable,
     private readonly writes: LaneWrites,
     private readonly placement: Placement,
+    private readonly primitives: Primitives,
   ) {}
 
   /** Makes the node's numbers the lanes of this part. Without a node they are unset. */
@@ -44,14 +45,15 @@ export class LaneReader {
     this.writes.dirty[slot] = 0;
   }
 
-  /** What the lane's field holds right now. */
+  /** What the lane's field holds right now, if that can be sent. */
   liveValue(slot: number, lane: number): unknown {
     const { part, type, index, name } = this.table.layouts[slot].lanes[lane];
     const source = this.sources[part]?.[slot];
     const quick = source === undefined ? undefined : readSource(source, index, name);
-    if (quick !== undefined && quick !== null) return quick;
+    if (typeof quick === "number" || typeof quick === "boolean") return quick;
     const holder = this.holder(slot, part);
-    return holder && readField(holder.instance, type.index, type.info.name);
+    const raw = holder && this.primitives.fieldOf(holder.instance, type);
+    return this.primitives.read(type, raw) === undefined ? undefined : raw;
   }
 
   /** Loads into the cache what a function of the game's reads of the entities in `wanted`, one pointer at a time. */

@@ -1,4 +1,4 @@
-import { itemsOf, keepRestoredKeys, readField, streamState, type Tree, toBytes, treeOf } from "../host/instances.js";
+import { itemsOf, keepRestoredKeys, streamState, type Tree, toBytes, treeOf } from "../host/instances.js";
 import { KEEPS_WRITE_ORDER, keyedLog, loggedIndexes } from "../host/logs.js";
 import type { LaneWrites } from "../host/writes.js";
 import { Kind, type ValueType } from "../protocol/shapes.js";
@@ -51,7 +51,7 @@ export class Mirror {
     const { graph, primitives, placement } = this.world;
     const { index, info } = type;
     const previous = node.values[index];
-    const raw = readField(node.instance, index, info.name);
+    const raw = primitives.fieldOf(node.instance, type);
     const isPrivate = info.tag !== undefined || info.delivery !== undefined;
     if (node.binding?.places[index] && node.entity?.isAlive) placement.invalidate(node.entity.slot);
     // Its writes may never be reported, so clients must know to ask for it.

@@ -152,6 +152,8 @@ export class Contents {
   hasHeldLinks = false;
   /** For a filtered array: the places that this patch gave to entities which it had already. */
   readded: Edge[] = NONE;
+  /** For a filtered array: what the game has taken out since the last read. */
+  taken: Set<unknown> | undefined = undefined;
   /** Whether each client gets a selection of its own. All instances in it are then branches. */
   isPersonal = false;
   /** For a filtered collection: its entities, by key in a map and otherwise by instance. */

@@ -1,4 +1,4 @@
-import { readField, type Tree } from "../host/instances.js";
+import type { Tree } from "../host/instances.js";
 import type { LaneWrites } from "../host/writes.js";
 import type { Journals } from "./journals.js";
 import type { LaneReader } from "./lanes.js";
@@ -74,7 +74,7 @@ export class Parts {
       if (laneBits[type.index] === 0 || !node.isAlive) continue;
       // A delayed client may hold any earlier value.
       this.journals.noteUnknown(node, type.index, UNKNOWN);
-      node.setField(type.index, this.primitives.read(type, readField(node.instance, type.index, type.info.name)));
+      node.setField(type.index, this.primitives.read(type, this.primitives.fieldOf(node.instance, type)));
     }
   }
 

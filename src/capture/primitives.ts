@@ -1,4 +1,4 @@
-import { encodeCustom, toBytes } from "../host/instances.js";
+import { encodeCustom, type Instance, readField, toBytes } from "../host/instances.js";
 import type { Reporter } from "../host/report.js";
 import { rounded } from "../layout/quantize.js";
 import type { Scalar } from "../protocol/scalar.js";
@@ -17,15 +17,28 @@ export class Primitives {
   /** `stepped` is the type's scalar with a precision, if the options give the field one. */
   read(type: ValueType, raw: unknown, stepped?: Scalar): Primitive | undefined {
     if (raw === undefined || raw === null) return undefined;
-    if (type.scalar) return rounded(stepped && !this.ignoresPrecision ? stepped : type.scalar, raw as number);
     try {
+      if (type.scalar) return rounded(stepped && !this.ignoresPrecision ? stepped : type.scalar, raw as number);
       if (type.kind === Kind.BigInt) return BigInt.asIntN(64, raw as bigint);
       const bytes = type.kind === Kind.Text ? toBytes(String(raw)) : encodeCustom(type.name, raw);
       if (bytes.length <= MAX_STRING_BYTES) return bytes;
       throw new RangeError(`It has ${bytes.length} bytes and the limit is ${MAX_STRING_BYTES}. Split it up.`);
     } catch (cause) {
-      this.reporter.once(`a "${type.name}" value in ${type.label} cannot be sent, so clients read undefined.`, cause);
-      return undefined;
+      return this.refuse(type, cause);
     }
+  }
+
+  /** The game may have put an accessor of its own over the field's. */
+  fieldOf(instance: Instance, type: ValueType): unknown {
+    try {
+      return readField(instance, type.index, type.info.name);
+    } catch (cause) {
+      return this.refuse(type, cause);
+    }
+  }
+
+  private refuse({ name, label }: ValueType, cause: unknown): undefined {
+    this.reporter.once(`a "${name}" value in ${label} cannot be sent, so clients read undefined.`, cause);
+    return undefined;
   }
 }

@@ -86,7 +86,7 @@ export class World {
     this.table = new EntityTable(historyDepth);
     this.placement = new Placement(this.table, collections, reporter);
     this.primitives = new Primitives(reporter);
-    this.lanes = new LaneReader(this.table, writes, this.placement);
+    this.lanes = new LaneReader(this.table, writes, this.placement, this.primitives);
     this.texts = new TextReader(this.table, writes, this.primitives, this.journals.texts);
     this.parts = new Parts(this.lanes, writes, this.journals, this.primitives);
     this.graph = new Graph({ ...this, referenceRules, hasPersonalSets: isStockWire && COUNTS_SET_ITEMS });
@@ -110,6 +110,7 @@ export class World {
     inheritViews(this.tracker.root, former.tracker.root);
 
     this.primitives.ignoresPrecision = former.primitives.ignoresPrecision;
+    if (former.state === this.state) this.graph.tick = former.tick + 1;
   }
 
   /** The host keeps the function for as long as the state, so it must not lead to the room. */
@@ -214,11 +215,25 @@ export class World {
     journals.isSilent = false;
   }
 
-  /** Lets go of the instances, some of which may live on in the next state. */
+  /** Lets go of the instances, which may live on in the next world. It relies on nothing that a failed capture leaves. */
   dispose(): void {
-    this.members.followRoutes(undefined);
-    this.graph.destroy(this.root);
-    this.graph.destroyOrphans();
+    const { graph, table } = this;
+    const nodes = new Set([this.root, ...graph.orphans, ...graph.unread]);
+    for (const entity of table.entities) {
+      if (!entity) continue;
+      nodes.add(entity.branch.root);
+      if (!entity.isAlive) continue;
+      entity.isAlive = false;
+      table.remove(entity);
+      this.placement.placed.push(entity.slot);
+      graph.references.rules.noteDeleted(entity.branch.root.tree);
+    }
+    for (const node of nodes) {
+      for (const stored of storedIn(node)) nodes.add(childOf(stored) ?? node);
+      graph.release(node);
+    }
+    graph.references.rules.endPatch();
+    this.members.containers.clear();
   }
 
   /** Most changed entities have one changed primitive. That is dealt with at once, while its objects are in the cache. */
@@ -278,6 +293,8 @@ export class World {
       } else if (members.hasWork) {
         members.settle();
         for (const edge of [...members.overtaken.splice(0)]) this.reconnect(edge);
+      } else if (this.tracker.unseenRemovals.length > 0) {
+        this.noteShortLived();
       } else if (graph.references.hasReceivers) {
         for (const edge of graph.references.takeReceivers(this.tick)) this.reconnect(edge);
       } else if (graph.otherEdges.length > 0) {
@@ -287,6 +304,16 @@ export class World {
       } else {
         return;
       }
+    }
+  }
+
+  /** An entity that came and went since the last capture is a deleted one like any other. */
+  private noteShortLived(): void {
+    const { tracker, members, graph } = this;
+    const isContainer = (tree: Tree): boolean =>
+      twinsOf(tracker.writes, tree).some((node) => members.containers.has(node));
+    for (const { tree, holders } of tracker.unseenRemovals.splice(0)) {
+      if (holders.some(isContainer) && this.entitiesOf(tree.ref).length === 0) graph.references.rules.noteDeleted(tree);
     }
   }
 

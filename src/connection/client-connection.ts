@@ -57,6 +57,8 @@ export class ClientConnection implements FrameState, Observed {
   seenAt = -1;
   wantsResync = false;
   isHeldBack = false;
+  /** What its socket threw on. The next frames build on it, so the client is held back until it has gone out. */
+  refusedFrame: Uint8Array | undefined = undefined;
   /** Where this patch's frame lies in the builder's bytes, which of the patch's packets are this client's, and all their bytes. */
   frameStart = 0;
   frameEnd = 0;

@@ -1,4 +1,5 @@
-import { type InterestClient, JOINED } from "../host/room.js";
+import type { Reporter } from "../host/report.js";
+import { disconnect, type InterestClient, JOINED } from "../host/room.js";
 import { drainView, liveView, type View, viewIdOf } from "../host/views.js";
 import { RESYNC_PATCHES } from "../protocol/constants.js";
 import { instancesInView } from "../query/in-view.js";
@@ -14,6 +15,12 @@ const FIRST_ARRANGED = 10;
 
 /** A disconnected client stays in the room's list until its socket has closed. */
 const expelled = new WeakSet<InterestClient>();
+
+export function expel(client: InterestClient, reason: string, reporter: Reporter): void {
+  reporter.once(`a client was disconnected, because ${reason}.`);
+  expelled.add(client);
+  disconnect(client, reason);
+}
 
 /** The connected clients of one pipeline. */
 export class Connections {
@@ -59,19 +66,17 @@ export class Connections {
     if (connection) this.close(connection);
   }
 
-  close(connection: ClientConnection): void {
+  /** Without `hasAllFrames`, nothing is assumed about what its client holds. */
+  close(connection: ClientConnection, hasAllFrames = true): void {
     if (this.byClient.get(connection.client) !== connection) return;
+    const former = connection.close();
+    if (!hasAllFrames || connection.refusedFrame) former.leftovers.delete(connection.client);
+    this.registry.depart(connection.viewer, former);
     this.list = this.list.filter((other) => other !== connection);
     this.roll.length = 0;
     this.pipeline.audience.invalidate();
     this.byClient.delete(connection.client);
     this.byId.delete(connection.client.sessionId);
-    this.registry.depart(connection.viewer, connection.close());
-  }
-
-  expel(connection: ClientConnection): void {
-    this.close(connection);
-    expelled.add(connection.client);
   }
 
   /** Returns false for a client that asks while its last request is still waiting. */

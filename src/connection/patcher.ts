@@ -47,6 +47,9 @@ export class Patcher {
   readonly times: PhaseTimes = { collect: 0, index: 0, interest: 0, encode: 0, send: 0, total: 0 };
   private readonly clientPatcher: ClientPatcher;
   private readonly sender: Sender;
+  /** These two tell how far a patch had got when it failed. The second is -1 while no events are being handed out. */
+  private atWork: ClientConnection | undefined = undefined;
+  private haveHeard = -1;
 
   constructor(
     readonly pipeline: Pipeline,
@@ -80,6 +83,7 @@ export class Patcher {
     const hasReliableClients = !pipeline.datagrams || connections.list.some(({ channel }) => !channel);
     if (!isTiered(pipeline.settings) && !pipeline.outOfView && hasReliableClients)
       pipeline.deltas.publish(world.announced);
+    this.haveHeard = 0;
     events.begin(world, connections.list);
     const encoded = performance.now();
     const seeingShare = this.writeFrames(timing);
@@ -126,15 +130,30 @@ export class Patcher {
     return this.sender.takeBytes();
   }
 
-  /** Ends this pipeline. Its events go to those who knew their subjects here, with the next pipeline's first frames. */
-  retire(): void {
+  /** After a failure: the client whose frame was being made, if any. */
+  takeClientAtWork(): InterestClient | undefined {
+    const client = this.atWork?.client;
+    this.atWork = undefined;
+    return client;
+  }
+
+  /**
+   * Ends this pipeline, and may be called again if it throws. Its events go to those who knew their subjects here, with
+   * the next pipeline's first frames.
+   */
+  retire(hasSentAll: boolean): void {
     const { connections, events, pipeline } = this;
-    if (connections.list.length > 0) events.begin(pipeline.world, connections.list);
-    for (const connection of connections.list) {
+    const { list } = connections;
+    if (this.haveHeard < 0 && list.length > 0) {
+      this.haveHeard = 0;
+      events.begin(pipeline.world, list);
+    }
+    while (this.haveHeard >= 0 && this.haveHeard < list.length) {
+      const connection = list[this.haveHeard++];
       this.clientPatcher.recall(connection);
       events.distribute(pipeline, connection, connection.view.focus.followed);
-      connections.close(connection);
     }
+    for (const connection of list) connections.close(connection, hasSentAll);
     pipeline.world.dispose();
   }
 
@@ -149,9 +168,11 @@ export class Patcher {
   }
 
   private writeFrameAlone(connection: ClientConnection, timing: HostTiming | undefined): void {
+    this.atWork = connection;
     this.clientPatcher.begin();
     this.clientPatcher.see(connection);
     this.clientPatcher.write(connection, frameTiming(connection, timing));
+    this.atWork = undefined;
   }
 
   /** Returns the share of the time that seeing took. */
@@ -165,8 +186,10 @@ export class Patcher {
     for (let i = 0; i < list.length; i++) {
       if (i % PREFETCHED_CLIENTS === 0) prefetch(list, i, Math.min(i + PREFETCHED_CLIENTS, list.length));
       const connection = list[i];
+      this.atWork = connection;
       const followed = events.hasCurrent || connection.eventSubjects ? connection.view.focus.followed : NOBODY;
-      connection.isHeldBack = !connection.needsFullState && bufferedBytes(connection.client) > MAX_BUFFERED_BYTES;
+      const isBackedUp = connection.refusedFrame !== undefined || bufferedBytes(connection.client) > MAX_BUFFERED_BYTES;
+      connection.isHeldBack = isBackedUp && !connection.needsFullState;
       if (connection.isHeldBack) {
         clientPatcher.holdBack(connection);
       } else {
@@ -179,9 +202,12 @@ export class Patcher {
         clientPatcher.write(connection, frameTiming(connection, timing));
         if (isTimed) sampled += performance.now() - start;
       }
+      this.haveHeard = i + 1;
       if (events.hasCurrent) events.distribute(pipeline, connection, followed);
       sender.noteWritten(i + 1);
     }
+    this.atWork = undefined;
+    this.haveHeard = -1;
     return sampled > 0 ? seeing / sampled : 0;
   }
 }

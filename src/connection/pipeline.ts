@@ -61,7 +61,7 @@ export class Pipeline implements FrameParts {
   readonly typeTable: Table;
   readonly stateNumber: number;
   /** The room has no patch timer. */
-  isPatchedByHand = false;
+  isPatchedByHand: boolean;
   private readonly stockIds: StockIds | undefined;
 
   constructor(
@@ -89,7 +89,8 @@ export class Pipeline implements FrameParts {
     if (previous) world.succeed(previous.world);
 
     this.stateNumber = previous ? previous.stateNumber + 1 : 0;
-    this.typeTable = describe(world, settings);
+    this.typeTable = { ...describe(world, settings), patchMs: previous?.typeTable.patchMs ?? 0 };
+    this.isPatchedByHand = !!previous?.isPatchedByHand;
     this.index = new SpatialIndex(world.table, world.placement, settings.radius, collections);
     this.neighbours = new Neighbours(world, this.index);
     this.audience = new Audience(world);

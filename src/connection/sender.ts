@@ -1,8 +1,8 @@
-import { bufferedBytes, disconnect } from "../host/room.js";
+import { bufferedBytes } from "../host/room.js";
 import { sendTogether } from "../host/socket.js";
 import type { IntList } from "../tables/arrays.js";
 import type { ClientConnection } from "./client-connection.js";
-import type { Connections } from "./connections.js";
+import { type Connections, expel } from "./connections.js";
 import type { Pipeline } from "./pipeline.js";
 
 const MAX_WAITING_EVENT_BYTES = 1 << 20;
@@ -37,23 +37,15 @@ export class Sender {
     if (this.pipeline.builder.out.length > MAX_BATCH_BITS) this.batches.push({ bytes: this.takeBytes(), end: count });
   }
 
-  /** One client's failure must not cost the others their frames, which the next ones build on. */
   sendAll(): boolean {
     const batches = [...this.batches.splice(0), { bytes: this.takeBytes(), end: Infinity }];
     const packets = this.packets.length > 0 ? this.packets.view().slice() : NO_PACKETS;
     const { list } = this.connections;
-    const failures: unknown[] = [];
     let sentAny = false;
     for (let i = 0, batch = 0, { length } = list; i < length; i++) {
       if (i === batches[batch].end) batch++;
-      try {
-        if (this.send(list[i], batches[batch].bytes, packets)) sentAny = true;
-      } catch (error) {
-        failures.push(error);
-        this.connections.close(list[i]);
-      }
+      if (this.send(list[i], batches[batch].bytes, packets)) sentAny = true;
     }
-    if (failures.length > 0) throw failures[0];
     return sentAny;
   }
 
@@ -77,25 +69,32 @@ export class Sender {
   private send(connection: ClientConnection, bytes: Buffer, packets: Int32Array): boolean {
     const { client, events, frameStart, frameEnd } = connection;
     if (!this.admitsSize(connection)) return false;
-    if (connection.isHeldBack) {
-      if (connection.eventBytes <= MAX_WAITING_EVENT_BYTES) return false;
+    if (connection.isHeldBack && connection.eventBytes > MAX_WAITING_EVENT_BYTES) {
       this.expel(connection, `over ${MAX_WAITING_EVENT_BYTES} bytes of events are waiting for its backed-up socket`);
       return false;
     }
-    let frame = frameEnd > frameStart ? bytes.subarray(frameStart, frameEnd) : undefined;
+    let frame = connection.refusedFrame ?? (frameEnd > frameStart ? bytes.subarray(frameStart, frameEnd) : undefined);
     // A frame that has to wait would keep everybody's bytes alive.
     if (frame && bufferedBytes(client) > 0) frame = Buffer.from(frame);
+    const hasEvents = connection.eventBytes > 0 && !connection.isHeldBack;
     // Events follow the updates that they are about, also those in packets.
-    const hasEvents = connection.eventBytes > 0;
     const joinsEvents = hasEvents && connection.packetsEnd === connection.firstPacket;
-    if (frame && joinsEvents) events.unshift(frame);
-    else if (frame) client.raw(frame);
-    for (let i = connection.firstPacket; i < connection.packetsEnd; i += 2) {
-      client.rawUnreliable?.(bytes.subarray(4 * packets[i], packets[i + 1]));
-    }
-    if (hasEvents) {
-      connection.eventBytes = 0;
-      sendTogether(client, events.splice(0));
+    try {
+      if (frame && joinsEvents) events.unshift(frame);
+      else if (frame) {
+        client.raw(frame);
+        frame = undefined;
+      }
+      for (let i = connection.firstPacket; i < connection.packetsEnd; i += 2) {
+        client.rawUnreliable?.(bytes.subarray(4 * packets[i], packets[i + 1]));
+      }
+      if (hasEvents) sendTogether(client, events);
+      if (hasEvents) connection.eventBytes = 0;
+      connection.refusedFrame = undefined;
+    } catch (cause) {
+      if (frame && joinsEvents) frame = events[0] === frame ? events.shift() : undefined;
+      connection.refusedFrame = frame && Buffer.from(frame);
+      this.pipeline.world.reporter.onceByCause("a client's socket threw, so its frame is sent again.", cause);
     }
     return connection.bytes > 0;
   }
@@ -108,11 +107,10 @@ export class Sender {
   }
 
   private expel(connection: ClientConnection, reason: string): void {
-    this.pipeline.world.reporter.once(`a client was disconnected, because ${reason}.`);
     connection.events.length = 0;
     connection.eventBytes = 0;
-    this.connections.expel(connection);
-    disconnect(connection.client, reason);
+    this.connections.close(connection, false);
+    expel(connection.client, reason, this.pipeline.world.reporter);
   }
 }
 

@@ -1,4 +1,5 @@
 import { Hot, Row } from "../capture/entity-table.js";
+import { branchOf } from "../capture/nodes.js";
 import { DeltaKey, maxGapOf, nextKeyAfter } from "../schedule/delta-keys.js";
 import { Pair, State } from "../visibility/known-list.js";
 import type { FrameParts, FrameState } from "./parts.js";
@@ -6,7 +7,8 @@ import type { FrameParts, FrameState } from "./parts.js";
 const RESET = State.NextKeyMask | State.Lags | State.IsOverdue;
 
 /** Records that the client has what its frame brings. */
-export function commitBaselines({ world, plan, format }: FrameParts, { view, replica, channel }: FrameState): void {
+export function commitBaselines({ world, plan, format, replicator }: FrameParts, client: FrameState): void {
+  const { view, replica, channel, lastContainer } = client;
   const { table, tick, journals } = world;
   const { hot } = table;
   const { pairs } = view.known;
@@ -38,6 +40,9 @@ export function commitBaselines({ world, plan, format }: FrameParts, { view, rep
     if (deltas[i] !== 0 || (isSentAnyway && key !== DeltaKey.None)) pairs[at + Pair.SentAt] = tick;
   }
 
+  // A collection that is granted again is a new one to the client.
+  if (replicator.dropped.size > 0 && lastContainer && replicator.dropped.has(branchOf(lastContainer)))
+    client.lastContainer = undefined;
   replica.catchUpOnBranches();
   replica.baseline = journals.capture;
 }

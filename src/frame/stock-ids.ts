@@ -17,7 +17,7 @@ export class StockIds {
   /** Call once the new state has been read. */
   succeed(previous: StockIds): void {
     this.inherit(previous, previous.world.root, this.world.root, new Set());
-    this.offset = previous.fresh();
+    this.offset = previous.world.state === this.world.state ? previous.offset : previous.fresh();
   }
 
   of(node: Node): number {

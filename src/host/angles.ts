@@ -66,7 +66,7 @@ export class AngleWatch {
         field.roundBegan = this.patch;
         break;
       }
-      const value = field.read(entity) as number;
+      const value = numberIn(entity, field);
       const last = field.last.get(entity);
       field.last.set(entity, { value, patch: this.patch });
       // Late in a long round, one that is new here may have been turning for minutes.
@@ -84,5 +84,15 @@ export class AngleWatch {
     for (const { ref } of new Homes(this.state, [path]).collections) {
       for (const entity of ref.$items?.values() ?? ref.items) if (entity) yield entity;
     }
+  }
+}
+
+/** The capture reports what cannot be read. */
+function numberIn(entity: object, { read }: AngleField): number {
+  try {
+    const value = read(entity);
+    return typeof value === "number" ? value : Number.NaN;
+  } catch {
+    return Number.NaN;
   }
 }

@@ -44,7 +44,13 @@ export function fieldSourceOf(instance: Instance): FieldSource {
 
 /** Quicker than `readField`, and undefined for a field whose accessor the game has replaced. */
 export function readSource(source: FieldSource, index: number, name: string): unknown {
-  return IS_SCHEMA_5 ? source[index] : source[name];
+  if (IS_SCHEMA_5) return source[index];
+  try {
+    return source[name];
+  } catch {
+    // The slower read reports it.
+    return undefined;
+  }
 }
 
 /** Loads the source into the CPU's cache, and returns 0 or 1. */

@@ -45,3 +45,22 @@ function unshift(this: HostObject, ...items: unknown[]): number {
   });
   return length;
 }
+
+/** The set gets each item that the game takes out. The host's log cannot tell that once the array has been sorted. */
+export function watchRemovals(array: HostObject): Set<unknown> {
+  const taken = new Set<unknown>();
+  const note = (items: readonly unknown[]): void => {
+    for (const item of items) taken.add(item);
+  };
+  for (const name of ["pop", "shift", "splice", "clear"]) {
+    const original = Object.getPrototypeOf(array)[name];
+    const value = function (this: HostObject, ...args: unknown[]): unknown {
+      if (name === "clear") note(this.items);
+      const result = original.apply(this, args);
+      note(name === "splice" ? result : [result]);
+      return result;
+    };
+    Object.defineProperty(array, name, { value, configurable: true, writable: true });
+  }
+  return taken;
+}

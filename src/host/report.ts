@@ -1,6 +1,9 @@
 import { inspect } from "node:util";
 import { NAME } from "../protocol/constants.js";
 
+/** Ends the log of a cause that never has the same words twice. */
+const MAX_REPORTS = 1000;
+
 export function failure(message: string): Error {
   return new Error(`${NAME}: ${message}`);
 }
@@ -18,5 +21,13 @@ export class Reporter {
     if (this.reported.has(message)) return;
     this.reported.add(message);
     console.warn(`${NAME}: ${message}`, ...cause);
+  }
+
+  /** For a problem that anything may cause. Causes that differ only in their numbers count as one. */
+  onceByCause(message: string, cause: unknown): void {
+    const key = message + (cause instanceof Error ? cause.message : show(cause)).replace(/\d+/g, "");
+    if (this.reported.has(key) || this.reported.size >= MAX_REPORTS) return;
+    this.reported.add(key);
+    console.warn(`${NAME}: ${message}`, cause);
   }
 }

@@ -9,15 +9,18 @@ interface WithStream {
 }
 
 /**
- * Hands the frames to `client.raw` in order. On the ws transport they leave in one system call.
- * Only the stream underneath is held, so whatever wraps or delays `raw` still sees each frame.
+ * Hands the frames to `client.raw` in order, and takes them off the list. If that throws, the rest stay on it.
+ * On the ws transport they leave in one system call. Only the stream underneath is held, so whatever wraps or delays
+ * `raw` still sees each frame.
  */
-export function sendTogether(client: { raw(bytes: Uint8Array): void }, frames: readonly Uint8Array[]): void {
+export function sendTogether(client: { raw(bytes: Uint8Array): void }, frames: Uint8Array[]): void {
   const stream = frames.length > 1 ? (client as WithStream).ref?._socket : undefined;
+  let sent = 0;
   stream?.cork?.();
   try {
-    for (let i = 0; i < frames.length; i++) client.raw(frames[i]);
+    for (; sent < frames.length; sent++) client.raw(frames[sent]);
   } finally {
+    frames.splice(0, sent);
     stream?.uncork?.();
   }
 }

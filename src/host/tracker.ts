@@ -68,8 +68,8 @@ export class Tracker {
   private readonly forced: Forced[] = [];
   /** The mirrored trees that were written to since the last capture. */
   private queue: Tree[] = [];
-  /** The instances that the game itself has taken out of a place in this patch. */
-  private readonly removed = new Set<Tree>();
+  /** What the game has taken out of a place before any capture saw it, with its holders at the time. */
+  readonly unseenRemovals: { tree: Tree; holders: Tree[] }[] = [];
   private detachedSeen = 0;
   private editedInPlace: HostObject[] = [];
   private firstNewId = 0;
@@ -171,10 +171,6 @@ export class Tracker {
     return this.forced.splice(0);
   }
 
-  wasRemoved(tree: Tree): boolean {
-    return this.removed.has(tree);
-  }
-
   /** Makes the host report an instance's writes. Schema 3 and 4 forget to after `unshift`, for one. */
   ensureAttached(tree: Tree, parent: HostObject): void {
     if (tree.root === this.root) return;
@@ -215,7 +211,7 @@ export class Tracker {
     this.detached.length = 0;
     this.detachedFrom.length = 0;
     this.detachedSeen = 0;
-    if (this.removed.size > 0) this.removed.clear();
+
     if (!IS_SCHEMA_5) return;
     this.encoder.discardUnreliableChanges();
     if (this.root.pendingFilterRefresh) this.root.pendingFilterRefresh.length = 0;
@@ -227,8 +223,11 @@ export class Tracker {
   private discardLogs(): void {
     const arrays = this.editedInPlace.map((array) => ({ array, items: array.items, tmpItems: array.tmpItems }));
     for (const { array } of arrays) array.items = [];
-    this.encoder.discardChanges();
-    for (const { array, items, tmpItems } of arrays) Object.assign(array, { items, tmpItems });
+    try {
+      this.encoder.discardChanges();
+    } finally {
+      for (const { array, items, tmpItems } of arrays) Object.assign(array, { items, tmpItems });
+    }
     if (arrays.length > 0) this.editedInPlace = [];
   }
 
@@ -268,7 +267,9 @@ export class Tracker {
       if (underWay.includes(tree)) return 0;
       underWay.push(tree);
       noteRemoved(tree);
-      if (underWay.length === 1) this.removed.add(tree);
+
+      if (underWay.length === 1 && !firstNodeOf(tree))
+        this.unseenRemovals.push({ tree, holders: holdersOf(tree).map(({ holder }) => holder) });
       writes.touched?.add(tree);
       try {
         return remove.call(root, tree);

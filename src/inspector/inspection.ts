@@ -15,10 +15,13 @@ export class Inspection {
     if (!patcher || !question) return !!patcher;
     if (this.open?.patcher !== patcher) this.open = { patcher, probe: new Probe(new Source(patcher)) };
     clearTimeout(this.timer);
-    this.timer = setTimeout(() => {
-      this.open = undefined;
-    }, IDLE_MS).unref();
+    this.timer = setTimeout(() => this.close(), IDLE_MS).unref();
     return this.open.probe.answer(question);
+  }
+
+  close(): void {
+    clearTimeout(this.timer);
+    this.open = undefined;
   }
 
   /** Runs a patch, and records it if a page is open. */

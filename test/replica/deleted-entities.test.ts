@@ -1,6 +1,8 @@
 /** What a place holds that gets an entity in or after the patch that deletes it. */
+
 import assert from "node:assert/strict";
 import { build, FAR, holdsText, joinAt, onBothWires, put, quietly, stateWith, XY } from "../support/arena.js";
+import { survivorsOf } from "../support/garbage.js";
 import { addFields, define, schema } from "../support/schemas.js";
 
 const Thing = define("Thing", { ...XY, name: "string" });
@@ -136,6 +138,20 @@ onBothWires("a deleted entity", (open) => {
     near.bag.push(coin);
     room.patch();
     assert.equal(me.state.units.get("near").bag[0].name, "coin");
+  });
+
+  it("is freed once the pooled instance that referred to it has another target", async () => {
+    const { state, room, coin } = play();
+    const targets = Array.from({ length: 30 }, (_, i) => {
+      state.ground.set("coin", Object.assign(coin, { owner: put(state.units, `target${i}`, Unit) }));
+      room.patch();
+      state.ground.delete("coin");
+      state.units.delete(`target${i}`);
+      room.patch();
+      return new WeakRef(coin.owner);
+    });
+    assert.equal(await survivorsOf(targets, 1), 1);
+    assert.ok(room.state && coin.owner);
   });
 
   quietly("passes no grant up to a field that has just got it", () => {
