@@ -17,6 +17,7 @@ const FIXED_FIELDS = [
   "stealthy",
   "target",
   "friends",
+  "owner",
   "leader",
   "secret",
   "pouch",
@@ -45,17 +46,9 @@ export class Game {
   homes = new Map();
   items = [];
   sharedItems = new Set();
-  /** Both ends of the references made in this patch. Deleting the target before a patch sees one counts as a move. */
-  justLinked = new Set();
-  /** The entities that were taken out of their collection in this patch. */
-  justExtracted = new Set();
   #keys = 0;
-
-  /** Off in leak tests: hidden entities may decide how an entity is sent that leaves a place and returns in one patch. */
-  allowsReturns = true;
-  /** Called before an entity moves to another place, or comes back. */
+  /** Called before an entity moves to another place or comes back, and before one is deleted. */
   beforeReturn = undefined;
-  /** Called before an entity is deleted. */
   beforeDespawn = undefined;
 
   /** With `isTame`, it avoids what the stock encoder is known to get wrong. */
@@ -75,7 +68,7 @@ export class Game {
     this.Place = define("Place", { ...coordinates, label: "string" });
     this.Item = define("Item", { tag: "uint32", count: "int16", ...declare(strip(plan.item), "i", Gem) });
     this.Pouch = define("Pouch", { tag: "uint32", carats: "uint8" });
-    this.RareItem = define("RareItem", { lore: "string" }, this.Item);
+
     this.Entity = define("Entity", {
       ...(position === "flat" ? coordinates : { at: this.Place }),
       tag: "uint32",
@@ -87,12 +80,18 @@ export class Game {
       ...declare(strip(plan.entity), "e", this.Item),
     });
     addFields(this.Entity, { target: this.Entity, friends: { array: this.Entity } });
+    addFields(this.Item, { owner: this.Entity });
+    this.RareItem = define("RareItem", { lore: "string" }, this.Item);
     this.Monster = define("Monster", declare(strip(plan.subclass), "m", this.Item), this.Entity);
     addFields(this.Monster, { rage: "uint8" });
     this.containers = plan.containers.map((kind, index) => ({ name: `c${index}`, kind }));
+    if (plan.isGuarded && !isTame) this.containers[0].view = true;
     this.Root = define("Root", {
-      ...Object.fromEntries(this.containers.map(({ name, kind }) => [name, { [kind]: this.Entity }])),
+      ...Object.fromEntries(
+        this.containers.map(({ name, kind, view }) => [name, { type: { [kind]: this.Entity }, view }]),
+      ),
       leader: this.Entity,
+      relic: this.Item,
       clock: "uint32",
       ...declare(strip(plan.root), "r", this.Item),
     });
@@ -154,16 +153,15 @@ export class Game {
     else if (container.kind === "array") collection.splice(collection.indexOf(entity), 1);
     else if (container.kind === "set") collection.delete(entity);
     else collection.remove(entity);
-    this.justExtracted.add(entity);
+
     this.homes.delete(entity);
   }
 
   spawn(random) {
     const dead = !this.isTame && random.chance(0.3) && random.pick(this.deleted);
-    const comesBack = dead && (this.allowsReturns || !this.justExtracted.has(dead));
-    if (comesBack) this.beforeReturn?.(dead);
-    const entity = comesBack ? this.deleted.splice(this.deleted.indexOf(dead), 1)[0] : this.newEntity(random);
-    if (comesBack) this.moveTo(entity, this.randomPlace(random));
+    const entity = dead ? this.deleted.splice(this.deleted.indexOf(dead), 1)[0] : this.newEntity(random);
+    if (dead) this.beforeReturn?.(dead);
+    if (dead) this.moveTo(entity, this.randomPlace(random));
     for (let i = random.int(5); i > 0; i--) this.edit(random, entity);
     this.insert(random, entity);
     this.entities.push(entity);
@@ -171,7 +169,6 @@ export class Game {
   }
 
   despawn(entity) {
-    if (!entity || this.justLinked.has(entity)) return;
     this.beforeDespawn?.(entity);
     this.extract(entity);
     this.entities.splice(this.entities.indexOf(entity), 1);
@@ -190,7 +187,7 @@ export class Game {
   /** Makes one random change. */
   change(random) {
     const entity = random.pick(this.entities);
-    const action = random.int(this.isTame ? 12 : 17);
+    const action = random.int(this.isTame ? 12 : 19);
     if (!entity || action < 2) {
       if (this.entities.length < 25) this.spawn(random);
     } else if (action === 2) this.despawn(entity);
@@ -202,7 +199,9 @@ export class Game {
     else if (action < 14) this.link(random, entity);
     else if (action === 14) this.shuffle(random, this.state[random.pick(this.containers).name]);
     else if (action === 15) this.relocate(random, entity);
-    else if (!this.justLinked.has(entity)) {
+    else if (action === 16) this.link(random, entity);
+    else if (action === 17) this.handOver(random, entity);
+    else {
       const { container, key } = this.homes.get(entity);
       this.despawn(entity);
       this.entities.push(this.newEntity(random, this.positionOf(entity)));
@@ -216,24 +215,45 @@ export class Game {
   }
 
   relocate(random, entity) {
-    const container = random.pick(this.containers);
-    const mayReturn = container === this.homes.get(entity).container || this.justExtracted.has(entity);
-    if (!this.allowsReturns && container.kind === "array" && mayReturn) return;
     this.beforeReturn?.(entity);
     this.extract(entity);
-    this.insert(random, entity, undefined, container);
+    this.insert(random, entity);
   }
 
+  /** Its target may be dead already, or die in this patch. */
   link(random, entity) {
-    const target = random.chance(0.8) ? random.pick(this.entities) : undefined;
-    this.justLinked.add(target).add(entity);
+    const target = random.chance(0.8) ? random.pick(random.chance(0.8) ? this.entities : this.deleted) : undefined;
+    const item = random.pick(this.items);
     if (random.chance(0.3)) this.state.leader = target;
+    else if (item && random.chance(0.4)) item.owner = target;
     else if (random.chance(0.6)) entity.target = target;
     else if (!target) entity.friends?.shift();
     else {
       entity.friends ??= newCollection("array");
       entity.friends.push(target);
     }
+  }
+
+  /** Moves an item, with whatever it refers to, from a field of this entity or of the root to one of another. */
+  handOver(random, entity) {
+    const placesIn = (holder) =>
+      fieldsOf(holder).flatMap(({ name, type }) => (type === this.Item ? { holder, name } : []));
+    const from = random.pick([entity, this.state].flatMap(placesIn).filter(({ holder, name }) => holder[name]));
+    const to = random.pick([random.pick(this.entities), this.state].flatMap(placesIn));
+    if (!from) return;
+    const item = from.holder[from.name];
+    from.holder[from.name] = undefined;
+    to.holder[to.name] = item;
+    this.sharedItems.add(item);
+  }
+
+  /** Shows what the fields are for: a deleted entity that was the first thing in one would have moved there. */
+  referFromEveryField(random) {
+    const entity = this.spawn(random);
+    entity.target = entity;
+    entity.friends = newCollection("array");
+    entity.friends.push(entity);
+    this.state.relic = make(this.Item, { tag: 0, owner: entity });
   }
 
   shuffle(random, array) {

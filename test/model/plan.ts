@@ -29,6 +29,8 @@ const schemaPlan = fc.record({
   position: fc.constantFrom("flat", "flat", "nested", "function"),
   hasDepth: fc.boolean(),
   hasPrecision: fc.boolean(),
+  /** Whether the first filtered collection has `@view()`. */
+  isGuarded: fc.constantFrom(false, false, true),
 });
 
 const maybe = (value) => fc.constantFrom(undefined, value);

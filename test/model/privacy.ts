@@ -34,6 +34,14 @@ export function stockSendsChild(view, child, isItem, sharedItems) {
   return (!isItem && !tree.isFiltered) || !!view?.isChangeTreeVisible(tree);
 }
 
+/** Whether `@view` lets the client know the entity. Undefined where either answer is right. */
+export function stockSendsEntity(game, view, entity) {
+  const { container } = game.homes.get(entity);
+  if (!container.view) return true;
+  const field = fieldsOf(game.state).find(({ name }) => name === container.name);
+  return stockSendsField(view, game.state, field) && stockSendsChild(view, entity, true, game.sharedItems);
+}
+
 /** An instance and everything below it, up to the references to entities. */
 export function ownedBy(game, top) {
   const found = new Set([top]);

@@ -1,9 +1,10 @@
 /** Plays a plan against a TestRoom, and checks every client after every patch. */
+
 import assert from "node:assert/strict";
 import { interestOf } from "colyseus-interest/client";
 import { TestRoom } from "colyseus-interest/testing";
 import { seeded } from "../../bench/random.js";
-import { silently } from "../support/console.js";
+import { logsOf } from "../support/console.js";
 import { FaultyLink } from "../support/link.js";
 import { LINE, schema, sdk } from "../support/schemas.js";
 import { CallbackMirror } from "./callbacks.js";
@@ -12,7 +13,21 @@ import { itemsOf, reachable } from "./fields.js";
 import { ANGLE_BITS, Game, STEP } from "./game.js";
 import { joinFarAway, Noise } from "./noise.js";
 import { CONE, FORGET_RADIUS, isClose, isSeen, POSITION_TOLERANCE, RADIUS, WALLS } from "./oracle.js";
-import { assertStopsAtReferences, noteGrantsBeforeFrame, ownedBy } from "./privacy.js";
+import { assertStopsAtReferences, noteGrantsBeforeFrame, ownedBy, stockSendsEntity } from "./privacy.js";
+import { SABOTAGE, throwAt, wrapClassesOf } from "./sabotage.js";
+
+/**
+ * Colyseus' StateView throws on an instance that it has miscounted and takes for detached. Before schema 5, `remove`
+ * also throws on a tag that the class lacks.
+ */
+function unlessHostRefuses(change) {
+  try {
+    change();
+  } catch (error) {
+    const thrower = error.stack.split("\n").find((line) => line.startsWith("    at "));
+    if (error instanceof RangeError || !/@colyseus.schema.*StateView/.test(thrower)) throw error;
+  }
+}
 
 export function optionsFor(game, { wire, rules, delays = {}, link }) {
   const precision = Object.fromEntries([
@@ -47,6 +62,8 @@ export class Run {
   #joined = 0;
   #clock = 0;
   #checks = 0;
+  #callsInPatch = 1000;
+  #sabotaged = 0;
   #hasOnlyWalked = false;
   /** By entity tag, the places that it has had in a frame. */
   #trails = new Map();
@@ -57,25 +74,36 @@ export class Run {
     private settings = {},
   ) {
     this.game = new Game(plan.schema);
-    this.game.allowsReturns = !settings.isWatched;
+    this.hiding = plan.schema.isGuarded ? "view" : plan.operations.length % 2 ? "position" : "distance";
     this.room = new TestRoom({ sdk, state: this.game.state, timed: plan.timed, ...optionsFor(this.game, plan) });
     // Clients take their turns to scan in the order of their joins, so there visitors count.
-    this.noise = settings.noise && new Noise(this.game, this.room, settings.noise, !plan.delays?.scanEvery);
+    this.noise =
+      settings.noise && new Noise(this.game, this.room, settings.noise, !plan.delays?.scanEvery, this.hiding);
     this.isImmediate = !plan.delays && !plan.link;
     this.lingers = plan.rules?.fieldOfView || plan.rules?.lineOfSight;
   }
 
   play() {
-    silently(() => {
+    const logs = logsOf(() => {
       const first = seeded(1);
       for (let i = 0; i < 8; i++) this.game.spawn(first);
       // A client that joins an empty room starts from a finished patch, which visitors would change.
       if (this.settings.isWatched) joinFarAway(this.room, "keeper");
+      this.game.referFromEveryField(first);
+      this.patch();
       this.join(first);
       for (const seed of this.plan.operations) this.step(seeded(seed));
       this.settle();
       for (const { test } of this.players) test.leave();
     });
+    const isExpected = (log) => log.includes(SABOTAGE) || (this.hiding === "position" && log.includes("is not finite"));
+    assert.deepEqual(
+      logs.filter((log) => !isExpected(log)),
+      [],
+    );
+    const causes = logs.map((log) => log.split("\n")[0]);
+    assert.deepEqual(causes, [...new Set(causes)], "a cause was reported twice");
+    assert.ok(this.#sabotaged === 0 || logs.length > 0, "a failure was not reported");
     return this;
   }
 
@@ -86,7 +114,8 @@ export class Run {
     // Edits in the patch of a join may be encoded otherwise, as docs/guarantees.md says. Movement may not.
     if (this.#hasOnlyWalked) this.noise?.visit();
     if (roll >= 63) this.#hasOnlyWalked = false;
-    if (roll < 40) {
+    if (this.settings.sabotages && roll % 8 === 0) this.sabotage(random);
+    else if (roll < 40) {
       game.walkAll(random);
       this.patch();
     } else if (roll < 55) this.patch();
@@ -108,11 +137,20 @@ export class Run {
   join(random) {
     if (this.players.length >= 4) return;
     const own = this.game.spawn(random);
-    const player = { targets: [own], pins: new Set(), seeAll: false, scale: 1, known: new Set(), lastSeen: new Map() };
+    const player = {
+      targets: [own],
+      pins: new Set(),
+      seeAll: false,
+      scale: 1,
+      known: new Set(),
+      lastSeen: new Map(),
+      offered: new WeakSet(),
+    };
     const onJoin = (test) => {
       player.test = test;
       player.viewer = this.room.interest.viewer(test.client).follow(own);
       if (random.chance(0.8)) test.client.view = new schema.StateView();
+      this.grantNewcomers(player);
       player.mirror = new CallbackMirror(test.room);
       if (!this.plan.link) return;
       player.link = Object.assign(new FaultyLink(seeded(random.int(1e9))), this.plan.link);
@@ -150,6 +188,22 @@ export class Run {
     if (kind === "manual" && this.plan.link) interestOf(test.room);
     player.known = undefined;
     this.afterFrames([player]);
+  }
+
+  /** One patch throws somewhere, and the next has to put everything right. */
+  sabotage(random) {
+    wrapClassesOf(this.room.interest);
+    this.beforePatch();
+    const { hasThrown, calls } = throwAt(random.int(this.#callsInPatch), () => this.room.patch());
+    this.#callsInPatch = Math.ceil(1.5 * (hasThrown ? this.#callsInPatch : calls));
+    this.#sabotaged += +hasThrown;
+    for (const player of hasThrown ? this.players : []) {
+      Object.assign(player, { known: undefined, hasResynced: true });
+      if (this.plan.wire === "schema") player.mirror = undefined;
+    }
+    // A socket may have got its frame before another client's failed.
+    this.afterFrames(hasThrown ? [] : this.players);
+    if (hasThrown) this.patch();
   }
 
   replaceState(random) {
@@ -195,16 +249,21 @@ export class Run {
     const instance = random.chance(0.5) ? holder : random.pick(below);
     const tag = random.pick([undefined, undefined, 1, 1, 2]);
     const isGrant = random.chance(0.65);
-    if (!view || !instance) return;
-    assertStopsAtReferences(this.game, view, instance, () => {
-      try {
-        if (isGrant) view.add(instance, tag);
-        else view.remove(instance, tag);
-      } catch (error) {
-        // The host throws on an instance that it has not attached, and on a tag that the class lacks.
-        if (error instanceof RangeError) throw error;
-      }
-    });
+    // The root's grant reaches every entity, so none would be hidden any more.
+    const revealsAll = isGrant && instance === game.state && this.settings.isWatched && this.hiding === "view";
+    if (!view || !instance || revealsAll) return;
+    const change = () => (isGrant ? view.add(instance, tag) : view.remove(instance, tag));
+    assertStopsAtReferences(this.game, view, instance, () => unlessHostRefuses(change));
+  }
+
+  /** In a collection with `@view()`, a view gets most entities when they come. */
+  grantNewcomers({ test: { client }, offered }) {
+    for (const entity of client.view ? this.game.entities : []) {
+      const home = this.game.homes.get(entity);
+      if (!home.container.view || offered.has(home)) continue;
+      offered.add(home);
+      if (entity.tag % 4 !== 0) unlessHostRefuses(() => client.view.add(entity));
+    }
   }
 
   steer(random, player) {
@@ -215,7 +274,7 @@ export class Run {
       player.scale = random.pick([0.5, 1, 2]);
       viewer.radius = RADIUS * player.scale;
     } else if (action === 1) {
-      player.seeAll = !this.settings.isWatched && random.chance(0.3);
+      player.seeAll = random.chance(0.3) && !(this.settings.isWatched && this.hiding === "distance");
       viewer.seeAll = player.seeAll;
     } else if (action === 2) {
       if (pins.delete(entity)) viewer.unpin(entity);
@@ -252,15 +311,18 @@ export class Run {
   }
 
   patch() {
+    this.beforePatch();
+    this.room.patch();
+    this.afterFrames(this.players);
+  }
+
+  beforePatch() {
     this.noise?.beforePatch(this.players.map(({ test }) => test.client.view));
     if (this.#hasOnlyWalked) this.noise?.visit();
     if (this.isHealing) this.game.state.clock = ++this.#clock;
+    for (const player of this.players) this.grantNewcomers(player);
     for (const { test } of this.players) noteGrantsBeforeFrame(test.client.view, this.game.sharedItems);
-    this.room.patch();
     this.#hasOnlyWalked = true;
-    this.game.justLinked.clear();
-    this.game.justExtracted.clear();
-    this.afterFrames(this.players);
   }
 
   /** Lets everything that was delayed arrive, then demands the exact state. */
@@ -318,13 +380,14 @@ export class Run {
     const keepsKnown = this.isImmediate && !this.lingers && player.known;
     for (const entity of game.entities) {
       if (viewer.sees(entity) !== known.has(entity)) assert.fail(`sees() is wrong about entity ${entity.tag}`);
-      const mustKnow = isSeen(game, plan.rules, player, entity, RADIUS * scale);
-      const mayKnow = isSeen(game, plan.rules, player, entity, FORGET_RADIUS * scale, mayLinger);
+      const isGranted = stockSendsEntity(game, test.client.view, entity);
+      const mustKnow = isGranted === true && isSeen(game, plan.rules, player, entity, RADIUS * scale);
+      const mayKnow = isGranted !== false && isSeen(game, plan.rules, player, entity, FORGET_RADIUS * scale, mayLinger);
       if (known.has(entity) ? !mayKnow : mustKnow)
         assert.fail(`entity ${entity.tag} is ${viewer.explain(entity).reason}`);
       // Between the two radii an entity stays as it was, unless it became a new entity by changing places.
       const home = game.homes.get(entity);
-      if (keepsKnown && !mustKnow && mayKnow && player.lastSeen.get(entity) === home) {
+      if (keepsKnown && isGranted && !mustKnow && mayKnow && player.lastSeen.get(entity) === home) {
         assert.equal(known.has(entity), player.known.has(entity), `entity ${entity.tag} ignored the hysteresis`);
       }
       player.lastSeen.set(entity, home);

@@ -5,6 +5,7 @@ import { seeded } from "../../bench/random.js";
 import { Game } from "../model/game.js";
 import { MEAN_OPERATIONS, plans } from "../model/plan.js";
 import { Run } from "../model/run.js";
+import { hitClasses, restoreClasses } from "../model/sabotage.js";
 import { LINE, schema, sdk } from "../support/schemas.js";
 import { runs, SEED } from "../support/seeds.js";
 
@@ -49,6 +50,15 @@ describe("random games", () => {
     holds("datagrams: clients converge under loss, reordering and duplicates", { datagrams: true });
     holds("datagrams: the same with every other option", { datagrams: true, rules: true, delayed: true });
   }
+
+  describe("in which the plugin throws at random points", () => {
+    const survives = (plan) => new Run(plan, { sabotages: true }).play();
+    after(restoreClasses);
+    holds("compact: the next patch puts every client right", { rules: true }, survives);
+    holds("schema: the next patch puts every client right", { wire: "schema", rules: true }, survives);
+    holds("clients converge with every option", { rules: true, delayed: true, datagrams: LINE === "0.18" }, survives);
+    it("has thrown all over the server", () => assert.ok(hitClasses.size > 30, [...hitClasses].join()));
+  });
 
   const leaksNothing = (plan) => {
     const quiet = new Run(plan, { isWatched: true }).play();
