@@ -1,7 +1,7 @@
 import { guarded } from "./client/callbacks.js";
 import { DecodeError, type SdkObject } from "./client/classes.js";
 import { Healer, superviseRooms } from "./client/healing.js";
-import { Motion } from "./client/motion.js";
+import { Motion, sample, sampleRotation, velocity } from "./client/motion.js";
 import { restartPredictions } from "./client/predict.js";
 import { checkHandshake, leftView, Transcoder } from "./client/transcoder.js";
 import { ACK_TYPE, NAME } from "./protocol/constants.js";
@@ -67,7 +67,7 @@ function createDecoderClass(StockSerializer: SdkObject): InterestDecoderClass {
     private readonly transcoder = new Transcoder(this);
     readonly healer = new Healer(this.transcoder);
     private isCompact = false;
-    private interest: Interest | undefined = undefined;
+    private interest?: Interest;
     /** Bound, because `interestOf` may reach it through a reactive proxy of the room. */
     readonly interestOf = (room: object): Interest => {
       this.interest ??= createInterest(room, this.transcoder);
@@ -132,8 +132,7 @@ export function interestOf(room: object): Interest {
 }
 
 function createInterest(room: SdkObject, transcoder: Transcoder): Interest {
-  const motion = new Motion();
-  transcoder.startMotion(motion);
+  transcoder.start(new Motion());
   transcoder.sendAck = (ack) => {
     if (room.connection?.isOpen !== false) room.sendBytes?.(ACK_TYPE, ack);
   };
@@ -144,19 +143,19 @@ function createInterest(room: SdkObject, transcoder: Transcoder): Interest {
     },
     removalReason: (entity) => (leftView.get(entity) ? "left" : "deleted"),
     get settled(): boolean {
-      return transcoder.isSettled;
+      return transcoder.settled;
     },
     onSettled(callback) {
-      const { settledCallbacks } = transcoder;
+      const { onSettled } = transcoder;
       let hasFired = false;
       const fire = guarded(() => {
         hasFired = true;
         callback();
       });
-      settledCallbacks.add(fire);
+      onSettled.add(fire);
       // Not at once, since the callback may need the function that this returns.
-      Promise.resolve().then(() => transcoder.isSettled && !hasFired && settledCallbacks.has(fire) && fire());
-      return () => void settledCallbacks.delete(fire);
+      Promise.resolve().then(() => transcoder.settled && !hasFired && onSettled.has(fire) && fire());
+      return () => void onSettled.delete(fire);
     },
     inView: (entity) => transcoder.presence.inView(entity),
     onViewChange(callback) {
@@ -164,12 +163,8 @@ function createInterest(room: SdkObject, transcoder: Transcoder): Interest {
       callbacks.add(callback);
       return () => void callbacks.delete(callback);
     },
-    sample: (entity, field) => motion.sample(entity, field),
-    sampleRotation(entity, fields) {
-      if (!Array.isArray(fields) || fields.length !== 4)
-        throw new DecodeError("sampleRotation() needs four field names.");
-      return motion.sampleRotation(entity, fields);
-    },
-    velocity: (entity) => motion.velocity(entity),
+    sample,
+    sampleRotation,
+    velocity,
   };
 }

@@ -82,7 +82,7 @@ export class ClassMatch {
     const { name, base, fields } = this.classes[classId];
     // Declared classes are bound already, so this is a subclass.
     this.require(base as number);
-    const schemaClass = this.findSubclass(classId, base as number);
+    const schemaClass = this.find(classId, base as number);
     if (!schemaClass) {
       throw new DecodeError(
         `the client has no class like the server's ${name} (${fields.map(signature).join()}). ` +
@@ -93,7 +93,7 @@ export class ClassMatch {
   }
 
   /** Pairs off all subclasses of a base, by the strongest evidence first, since several may have the same fields. */
-  private findSubclass(classId: number, base: number): SdkObject {
+  private find(classId: number, base: number): SdkObject {
     const { classes, matches, typeIds } = this;
     const baseClass = matches[base]?.schemaClass;
     const siblings = classes.map((_, id) => id).filter((id) => classes[id]?.base === base);
@@ -164,14 +164,14 @@ export class ClassMatch {
     this.matches[classId] = { schemaClass, typeId, indexes: usable };
     fields.forEach((field, at) => {
       const index = indexes[at];
-      if (index === undefined) this.warnOfMissing(`${name}.${field.name}`);
-      else if (typeof field.child === "number" && usable[at] === index) this.bind(field.child, own[index].child);
+      if (index !== undefined) {
+        if (typeof field.child === "number" && usable[at] === index) this.bind(field.child, own[index].child);
+      } else if (!this.hasWarned) {
+        this.hasWarned = true;
+        console.warn(
+          `${NAME}: this client lacks the server's ${name}.${field.name}, and skips it. Rebuild the client.`,
+        );
+      }
     });
-  }
-
-  private warnOfMissing(field: string): void {
-    if (!this.hasWarned)
-      console.warn(`${NAME}: this client lacks the server's ${field}, and skips it. Rebuild the client.`);
-    this.hasWarned = true;
   }
 }

@@ -28,15 +28,15 @@ export class FrameReader {
   /** One that left stays until its handle is reused, for packets that are still on their way. */
   readonly byHandle: Entity[] = [];
   radius = 0;
-  isSettled = false;
+  settled = false;
   /** Set by the frame that ends an expansion. */
   hasSettled = false;
   private readonly records: RecordReader;
   private readonly layouts: Layout[];
-  private readonly freeHandles: number[] = [];
+  private readonly released: number[] = [];
   /** What the last entry named. */
-  private container: Node | undefined = undefined;
-  private layout: Layout | undefined = undefined;
+  private container?: Node;
+  private layout?: Layout;
   private hasLeaves = false;
 
   constructor(
@@ -70,7 +70,7 @@ export class FrameReader {
     if (regroups || this.hasLeaves) this.rearrange(regroups);
   }
 
-  markUpdated(entity: Entity, lanes: number): void {
+  update(entity: Entity, lanes: number): void {
     if (entity.unwritten === 0 && lanes !== 0) this.updated[this.updatedCount++] = entity;
     entity.unwritten |= lanes;
   }
@@ -78,7 +78,7 @@ export class FrameReader {
   private show(entity: Entity, lanes: number): void {
     entity.overridden &= ~lanes;
     entity.anchorFrame = this.frame;
-    this.markUpdated(entity, lanes);
+    this.update(entity, lanes);
   }
 
   /** Returns whether the updated entities are to move to the front of the list. */
@@ -127,7 +127,7 @@ export class FrameReader {
     if (!former) values.readSnapshots(input, entity.node);
     entity.readAll(input);
     entity.anchorFrame = this.frame;
-    if (former) this.markUpdated(entity, entity.allLanes);
+    if (former) this.update(entity, entity.allLanes);
     values.known.push(entity);
     this.entered.push(entity);
 
@@ -158,7 +158,7 @@ export class FrameReader {
     entity.layout.lanes.forEach(({ scalar }, lane) => {
       if (!input.flag()) return;
       entity.override(lane, readScalar(input, scalar.exact));
-      this.markUpdated(entity, 1 << lane);
+      this.update(entity, 1 << lane);
     });
   }
 
@@ -189,16 +189,16 @@ export class FrameReader {
 
   private readStatus(input: BitReader): void {
     this.hasSettled = input.flag();
-    if (this.hasSettled || input.flag()) this.isSettled = this.hasSettled;
+    if (this.hasSettled || input.flag()) this.settled = this.hasSettled;
     if (input.flag()) this.radius = input.float64();
   }
 
   /** Both ends free the handles of what left, and then give handles to what entered. */
   private passHandles(count: number): void {
     const { known } = this.values;
-    for (let i = 0; this.hasLeaves && i < count; i++) if (!known[i].isKnown) this.freeHandles.push(known[i].handle);
+    for (let i = 0; this.hasLeaves && i < count; i++) if (!known[i].isKnown) this.released.push(known[i].handle);
     for (let i = count; i < known.length; i++) {
-      known[i].handle = this.freeHandles.pop() ?? this.byHandle.length;
+      known[i].handle = this.released.pop() ?? this.byHandle.length;
       this.byHandle[known[i].handle] = known[i];
     }
   }

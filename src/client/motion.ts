@@ -1,4 +1,4 @@
-import type { SdkObject } from "./classes.js";
+import { DecodeError, type SdkObject } from "./classes.js";
 import { BUNCH_MS, JITTER, now, Pace } from "./pace.js";
 import { Tag } from "./tag.js";
 
@@ -8,7 +8,6 @@ const STRETCH = 1.25;
 const REST_MS = 1000;
 /** How closely a step's length must fit the time that it took, to show that the speed is the same. */
 const SAME_SPEED = 0.1;
-const NO_LANES = new Float64Array(0);
 const AXES = ["x", "y", "z"];
 const glides = new Tag<Glide>();
 
@@ -120,7 +119,7 @@ export class Glide {
    * Takes in the current frame's values. `written` masks the lanes that `lanes` has, and `unknown` the others that may
    * have changed. A second call in one frame does nothing.
    */
-  update(lanes: Float64Array = NO_LANES, written = 0, unknown = -1): void {
+  update(lanes?: Float64Array, written = 0, unknown = -1): void {
     const { numbers, motion } = this;
     if (this.checkedIn === motion.frame) return;
     this.checkedIn = motion.frame;
@@ -130,7 +129,7 @@ export class Glide {
       const lane = numbers[at + Track.Lane] | 0;
       const target = numbers[at + Track.Target];
       let latest = target;
-      if ((written >> lane) & 1) latest = lanes[lane];
+      if ((written >> lane) & 1) latest = (lanes as Float64Array)[lane];
       else if (((still >> lane) & 1) === 0) latest = +asNumber(read(this.instance, this.names[i]));
       numbers[at + Track.Latest] = latest;
       hasChanged ||= latest !== target && !(Number.isNaN(latest) && Number.isNaN(target));
@@ -146,7 +145,7 @@ export class Glide {
   }
 
   /** A quaternion and its negative are one rotation. The glide starts from whichever is nearer its end. */
-  takeShortWay(paths: readonly string[]): void {
+  align(paths: readonly string[]): void {
     const { numbers } = this;
     this.update();
     const tracks = paths.map((path) => this.track(path));
@@ -212,13 +211,13 @@ export class Glide {
     for (let at = Timing.End; isJump && at < numbers.length; at += Track.Stride)
       numbers[at + Track.Span] = numbers[at + Track.Step] = 0;
     motion.noteMovement();
-    numbers[Timing.Interval] = this.nextInterval(distance);
+    numbers[Timing.Interval] = this.measure(distance);
     numbers[Timing.UpdatedAt] = motion.pace.frameAt;
     numbers[Timing.PatchMs] = motion.pace.patchMs;
     numbers[Timing.Distance] = distance;
   }
 
-  private nextInterval(distance: number): number {
+  private measure(distance: number): number {
     const { numbers } = this;
     const { pace, settings, slowestMs, fastestMs } = this.motion;
     const interval = numbers[Timing.Interval];
@@ -243,7 +242,8 @@ export class Glide {
  */
 export class Motion {
   readonly pace = new Pace();
-  settings: MotionSettings = { patchMs: 0, slowest: 1, jump: null };
+  /** Set before the first entity is followed. */
+  settings!: MotionSettings;
   frame = 0;
   /** The bounds of the time between an entity's updates, as of the last frame that moved one. */
   slowestMs = 0;
@@ -252,7 +252,7 @@ export class Motion {
 
   configure(settings: MotionSettings): void {
     this.settings = settings;
-    this.pace.declare(settings.patchMs);
+    this.pace.patchMs = this.pace.declaredMs = settings.patchMs;
   }
 
   startFrame(): void {
@@ -278,20 +278,21 @@ export class Motion {
     }
     return glide;
   }
+}
 
-  sample(instance: object, path: string): number {
-    const glide = glides.get(instance);
-    return glide ? glide.sample(path) : instance && read(instance, path.split("."));
-  }
+export function sample(instance: object, path: string): number {
+  const glide = glides.get(instance);
+  return glide ? glide.sample(path) : instance && read(instance, path.split("."));
+}
 
-  sampleRotation(instance: object, paths: readonly string[]): Quaternion {
-    glides.get(instance)?.takeShortWay(paths);
-    const [x, y, z, w] = paths.map((path) => this.sample(instance, path) || 0);
-    const length = Math.hypot(x, y, z, w);
-    return length ? { x: x / length, y: y / length, z: z / length, w: w / length } : { x: 0, y: 0, z: 0, w: 1 };
-  }
+export function sampleRotation(instance: object, paths: readonly string[]): Quaternion {
+  if (!Array.isArray(paths) || paths.length !== 4) throw new DecodeError("sampleRotation() needs four field names.");
+  glides.get(instance)?.align(paths);
+  const [x, y, z, w] = paths.map((path) => sample(instance, path) || 0);
+  const length = Math.hypot(x, y, z, w);
+  return length ? { x: x / length, y: y / length, z: z / length, w: w / length } : { x: 0, y: 0, z: 0, w: 1 };
+}
 
-  velocity(instance: object): Velocity {
-    return glides.get(instance)?.velocity() ?? { x: 0, y: 0 };
-  }
+export function velocity(instance: object): Velocity {
+  return glides.get(instance)?.velocity() ?? { x: 0, y: 0 };
 }

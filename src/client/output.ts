@@ -142,7 +142,7 @@ export class Output extends StockWriter<Node> {
     return node.id;
   }
 
-  protected override typeIdOf(classId: number, declared: number): number {
-    return classId === declared ? -1 : (this.classes.of(classId)?.typeId as number);
+  protected typeIdOf(classId: number): number {
+    return this.classes.of(classId)?.typeId as number;
   }
 }

@@ -19,11 +19,6 @@ export class Pace {
   private gap = Infinity;
   private gapBefore = Infinity;
 
-  declare(patchMs: number): void {
-    this.patchMs = patchMs;
-    this.declaredMs = patchMs;
-  }
-
   /** The time between updates in the slowest tier. Rare frames may mean that nothing but that tier moves. */
   slowestMs(patches: number): number {
     const { patchMs, declaredMs } = this;

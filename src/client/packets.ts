@@ -14,7 +14,7 @@ export class PacketReader {
   private newest = 0;
   /** Bit n says that the packet n before the newest was applied. */
   private applied = 0;
-  private unacknowledged = 0;
+  private pending = 0;
   private readonly firstFrame: number;
 
   constructor(private readonly frames: FrameReader) {
@@ -29,9 +29,8 @@ export class PacketReader {
     this.applied = advance < 32 ? this.applied << advance : 0;
     this.newest = sequence;
     // An earlier patch's packets are still unacknowledged if its last one was lost.
-    this.wantsAck =
-      endsPatch || (this.unacknowledged > 0 && tick !== this.tick) || this.unacknowledged >= PACKETS_PER_ACK;
-    this.unacknowledged++;
+    this.wantsAck = endsPatch || (this.pending > 0 && tick !== this.tick) || this.pending >= PACKETS_PER_ACK;
+    this.pending++;
     if (frame < this.firstFrame || tick < this.tick) return;
 
     const records: [Entity, LaneReader][] = [];
@@ -50,7 +49,7 @@ export class PacketReader {
     ack.setUint32(0, this.frames.frame, true);
     ack.setUint16(4, this.newest, true);
     ack.setUint32(6, this.applied, true);
-    this.unacknowledged = 0;
+    this.pending = 0;
     this.wantsAck = false;
     return new Uint8Array(ack.buffer);
   }
@@ -82,7 +81,7 @@ export class PacketReader {
       const value = lanes.value(lane);
       if (Object.is(value, entity.shown(lane))) continue;
       entity.override(lane, value);
-      this.frames.markUpdated(entity, 1 << lane);
+      this.frames.update(entity, 1 << lane);
     }
   }
 }

@@ -8,9 +8,9 @@ export function restartPredictions(prototype: SdkObject): void {
   const { trackWithProfile: track, applySimulation: simulate } = prototype ?? {};
   if (!track || !simulate) return;
 
-  prototype.trackWithProfile = function (this: SdkObject, instance: SdkObject, field: string, ...rest: unknown[]) {
+  prototype.trackWithProfile = function (this: SdkObject, ...parameters: SdkObject[]): unknown {
+    const [instance, field] = parameters;
     const { callbacks } = this;
-    const parameters = ([instance, field] as unknown[]).concat(rest);
     let wasEmpty = instance[field] === undefined;
     // Only the listener that it adds here is changed, so the game's own still hear of every value.
     this.callbacks = {

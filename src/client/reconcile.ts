@@ -7,63 +7,52 @@ import type { Output } from "./output.js";
 /**
  * Takes the stock decoder from the nodes that it has to those of a full state. Nodes that pair off keep their
  * instances and callbacks. Any pairing leads to the right values.
+ * With `isSameState`, slots mean what they meant before. Returns the entities that are gone.
  */
-export class Reconciler {
-  private readonly successors = new Map<Value, Node>();
-  private readonly pairs: [before: Node, after: Node][] = [];
-
-  /** With `isSameState`, slots mean what they meant before. */
-  constructor(
-    private readonly output: Output,
-    private readonly isSameState: boolean,
-  ) {}
-
-  /** Returns the entities that are gone. */
-  run(formerRoot: Node, root: Node): Entity[] {
-    this.adopt(formerRoot, root);
-    for (let i = 0; i < this.pairs.length; i++) this.pairChildren(this.pairs[i][0], this.pairs[i][1]);
-    const gone = this.cutDropped(formerRoot);
-    for (const [before, after] of this.pairs) {
-      if (!after.items) this.mendFields(before, after);
-      else if (after.shape.kind === Kind.Array) this.mendList(before, after);
-      else this.mendItems(before, after);
-      this.output.fill();
-    }
-    return gone;
+export function reconcile(output: Output, formerRoot: Node, root: Node, isSameState: boolean): Entity[] {
+  const successors = new Map<Value, Node>();
+  const pairs: [before: Node, after: Node][] = [];
+  adopt(formerRoot, root);
+  for (let i = 0; i < pairs.length; i++) pairChildren(pairs[i][0], pairs[i][1]);
+  const dropped = cutDropped();
+  for (const [before, after] of pairs) {
+    if (!after.items) mendFields(before, after);
+    else if (after.shape.kind === Kind.Array) mendList(before, after);
+    else mendItems(before, after);
+    output.fill();
   }
+  return dropped;
 
-  private adopt(before: Node, after: Node): void {
-    after.own = this.output.classOf(after);
+  function adopt(before: Node, after: Node): void {
+    after.own = output.classOf(after);
     after.id = before.id;
     after.isFilled = true;
     after.nextStockSlot = before.nextStockSlot;
-    this.successors.set(before, after);
-    this.pairs.push([before, after]);
+    successors.set(before, after);
+    pairs.push([before, after]);
   }
 
-  private pairChildren(before: Node, after: Node): void {
-    const { output } = this;
+  function pairChildren(before: Node, after: Node): void {
     const pair = (from: Value, to: Value): void => {
-      if (!(from instanceof Node && to instanceof Node) || to.id >= 0 || this.successors.has(from)) return;
+      if (!(from instanceof Node && to instanceof Node) || to.id >= 0 || successors.has(from)) return;
       const isSameEntity = from.entity?.container === before && to.entity?.container === after && to.entity.isSurvivor;
       if ((from.entity || to.entity) && !isSameEntity) return;
       if (output.has(from) && from.shape.kind === to.shape.kind && from.own?.typeId === output.classOf(to)?.typeId)
-        this.adopt(from, to);
+        adopt(from, to);
     };
     if (!after.items) {
       const former = fieldsOf(before);
       after.own?.indexes.forEach((own, index) => {
         if (own !== undefined) pair(former[own], after.values[index] as Value);
       });
-    } else if (this.isSameState || after.shape.kind === Kind.Map) {
+    } else if (isSameState || after.shape.kind === Kind.Map) {
       const former = new Map(before.itemList().map((item) => [item.key ?? item.slot, item.value]));
       for (const item of after.itemList()) pair(former.get(item.key ?? item.slot), item.value);
     }
   }
 
   /** The stock decoder counts references, so it never frees a cycle that nobody has cut open. */
-  private cutDropped(formerRoot: Node): Entity[] {
-    const { output, successors } = this;
+  function cutDropped(): Entity[] {
     const gone: Entity[] = [];
     const nodes = [formerRoot];
     const seen = new Set(nodes);
@@ -88,36 +77,35 @@ export class Reconciler {
     return gone;
   }
 
-  private successorOf(value: Value): Value {
-    return this.successors.get(value) ?? value;
+  function successorOf(value: Value): Value {
+    return successors.get(value) ?? value;
   }
 
-  private mendFields(before: Node, after: Node): void {
+  function mendFields(before: Node, after: Node): void {
     const former = fieldsOf(before);
     after.own?.indexes.forEach((own, index) => {
       if (own === undefined || !after.shape.fields[index]) return;
-      const previous = this.successorOf(former[own]);
-      const value = this.output.fieldOf(after, index);
+      const previous = successorOf(former[own]);
+      const value = output.fieldOf(after, index);
       // The copy does not follow numbers that are or were lanes, and the decoder ignores a value that it has.
       const isNumber = !!after.shape.typeAt(index).scalar && before.shape.fields.length > 0;
-      if (isNumber || !Object.is(previous, value)) this.output.writeField(after, index, previous);
+      if (isNumber || !Object.is(previous, value)) output.writeField(after, index, previous);
     });
   }
 
-  private mendList(before: Node, after: Node): void {
-    const from = before.contents().map((value) => this.successorOf(value));
+  function mendList(before: Node, after: Node): void {
+    const from = before.contents().map((value) => successorOf(value));
     const to = after.contents();
     const places = placesOf(from);
     const sources = to.map((value, at) =>
       value instanceof Node ? (places.get(value)?.shift() ?? -1) : Object.is(from[at], value) ? at : -1,
     );
-    this.output.rewrite(after.id, after.shape, from as Primitive[], to as Primitive[], sources);
+    output.rewrite(after.id, after.shape, from as Primitive[], to as Primitive[], sources);
   }
 
-  private mendItems(before: Node, after: Node): void {
-    const { output } = this;
+  function mendItems(before: Node, after: Node): void {
     const former = before.itemList();
-    const places = placesOf(former.map((item) => item.key ?? this.successorOf(item.value)));
+    const places = placesOf(former.map((item) => item.key ?? successorOf(item.value)));
     const items = after.itemList();
     const matches = items.map((item): Item | undefined => former[places.get(item.key ?? item.value)?.shift() ?? -1]);
     const kept = new Set(matches);
@@ -125,7 +113,7 @@ export class Reconciler {
     items.forEach((item, i) => {
       const previous = matches[i];
       if (!previous) output.writeItem(after, Op.Add, item);
-      else if (Object.is(this.successorOf(previous.value), item.value)) item.stockSlot = previous.stockSlot;
+      else if (Object.is(successorOf(previous.value), item.value)) item.stockSlot = previous.stockSlot;
       else output.writeItem(after, item.value instanceof Node ? Op.Swap : Op.Replace, item, previous);
     });
   }

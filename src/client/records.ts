@@ -13,7 +13,7 @@ type Items = Map<number | string, Item>;
 /** Applies records to their nodes, and passes each operation on to the stock decoder's bytes. */
 export class RecordReader {
   /** Undefined while the stock decoder lacks the record's node. It then gets the result with the node's contents. */
-  private target: Output | undefined = undefined;
+  private target?: Output;
 
   constructor(
     private readonly values: ValueReader,

@@ -10,7 +10,7 @@ import { type Entity, Node } from "./nodes.js";
 import { Output } from "./output.js";
 import { PacketReader } from "./packets.js";
 import { Presence } from "./presence.js";
-import { Reconciler } from "./reconcile.js";
+import { reconcile } from "./reconcile.js";
 import { Tag } from "./tag.js";
 import { ValueReader } from "./values.js";
 
@@ -48,22 +48,22 @@ function verify(bytes: Uint8Array, offset: number, frame: number): void {
 
 /** Reads a whole frame before the stock decoder sees any of it, so that a bad one changes nothing. */
 export class Transcoder {
-  readonly settledCallbacks = new Set<() => void>();
+  readonly onSettled = new Set<() => void>();
   radius = 0;
-  isSettled = false;
+  settled = false;
   /** Reliable frames that had nothing to build on, since the last good full state. */
   skipped = 0;
   /** Set by `interestOf`, like `motion`. */
-  sendAck: ((ack: Uint8Array) => void) | undefined = undefined;
+  sendAck?: (ack: Uint8Array) => void;
   /** Undefined before the first full state, and after a bad frame. */
-  frames: FrameReader | undefined = undefined;
+  frames?: FrameReader;
 
-  private tracked: Presence | undefined = undefined;
-  private motion: Motion | undefined = undefined;
+  private tracked?: Presence;
+  private motion?: Motion;
   private readonly output = new Output();
-  private packets: PacketReader | undefined = undefined;
+  private packets?: PacketReader;
   /** What the stock decoder holds. */
-  private root: Node | undefined = undefined;
+  private root?: Node;
 
   constructor(private readonly host: { decoder: SdkObject }) {}
 
@@ -114,7 +114,7 @@ export class Transcoder {
     return this.tracked;
   }
 
-  startMotion(motion: Motion): void {
+  start(motion: Motion): void {
     const { frames } = this;
     this.motion = motion;
     if (!frames) return;
@@ -185,8 +185,9 @@ export class Transcoder {
     output.countsSetItems = values.table.countsSetItems;
     frames.read(input, true);
 
-    const blank = Object.assign(new Node(new Shape(Kind.Schema, 0, [], undefined)), { id: 0 });
-    for (const entity of new Reconciler(output, isSameState).run(this.root ?? blank, values.root))
+    const blank = new Node(new Shape(Kind.Schema, 0, [], undefined));
+    blank.id = 0;
+    for (const entity of reconcile(output, this.root ?? blank, values.root, isSameState))
       if (!deleted.has(entity.number)) frames.left.push(entity);
     if (!this.root) guardCallbacks(decoder.root);
     this.root = values.root;
@@ -206,7 +207,7 @@ export class Transcoder {
     }
     if (left.length > 0) left.length = 0;
     this.radius = frames.radius;
-    this.isSettled = frames.isSettled;
+    this.settled = frames.settled;
     this.motion?.startFrame();
     const changes = output.decode(decoder, (listed) => {
       this.writeLanes(frames, listed);
@@ -218,7 +219,7 @@ export class Transcoder {
     this.tracked?.announce();
     if (frames.hasSettled) {
       frames.hasSettled = false;
-      for (const callback of Array.from(this.settledCallbacks)) callback();
+      for (const callback of Array.from(this.onSettled)) callback();
     }
     return changes;
   }

@@ -18,7 +18,7 @@ export class ValueReader {
   /** The items that the current record has taken out of their collection, by slot. It may put them back. */
   readonly released = new Map<number | string, Item>();
   /** Nodes whose snapshots follow the current record. */
-  private introduced: Node[] = [];
+  private unfilled: Node[] = [];
 
   constructor(readonly table: Table) {
     this.shapes = shapesOf(table.classes);
@@ -66,18 +66,18 @@ export class ValueReader {
   }
 
   isA(classId: number, declared: number): boolean {
-    return classId === declared || inheritsFrom(this.table.classes, classId, declared);
+    return inheritsFrom(this.table.classes, classId, declared);
   }
 
   /** Reads the snapshot of each node that has been introduced, or of `top`. */
   readSnapshots(input: BitReader, top?: Node): void {
-    if (!top && this.introduced.length === 0) return;
-    for (const first of top ? [top] : this.introduced) {
+    if (!top && this.unfilled.length === 0) return;
+    for (const first of top ? [top] : this.unfilled) {
       const nodes = [first];
-      this.introduced = nodes;
-      for (let i = 0; i < nodes.length; i++) this.readContents(input, nodes[i]);
+      this.unfilled = nodes;
+      for (let i = 0; i < nodes.length; i++) this.fill(input, nodes[i]);
     }
-    this.introduced = [];
+    this.unfilled = [];
   }
 
   private readNew(input: BitReader, holder: Node, at: number, type: ValueType, source: Source): Node {
@@ -90,11 +90,11 @@ export class ValueReader {
       node.top = holder.top;
       node.binding = typeof binding === "object" ? binding : undefined;
     }
-    this.introduced.push(node);
+    this.unfilled.push(node);
     return node;
   }
 
-  private readContents(input: BitReader, node: Node): void {
+  private fill(input: BitReader, node: Node): void {
     const { shape, items, values } = node;
     if (!items) {
       for (let index = -1, gap = input.golomb(); gap > 0; gap = input.golomb()) {

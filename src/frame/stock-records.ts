@@ -156,6 +156,10 @@ export class StockRecords extends StockWriter<Node> {
     return this.idOf(node);
   }
 
+  protected typeIdOf(classId: number): number {
+    return classId;
+  }
+
   private get leftovers(): Map<number, Leftover> | undefined {
     return this.frame?.recipient.resumption?.leftovers as Map<number, Leftover> | undefined;
   }

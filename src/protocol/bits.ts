@@ -221,7 +221,7 @@ export class BitReader {
   }
 
   characters(length: number, width: number, alphabet?: string): string {
-    if (length * width > this.remaining) throw new Error("a string runs past the end");
+    if (length * width > this.remaining) throw new Error("it ends too early");
     let text = "";
     for (let i = 0; i < length; i++) {
       const code = this.read(width);

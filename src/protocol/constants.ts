@@ -68,8 +68,8 @@ export enum Departure {
   Replaced,
 }
 
-/** A session's entries are counted modulo 2^30. */
-export const ENTRY_MASK = 0x3fffffff;
+/** A session's entries are counted modulo 2^31. */
+export const ENTRY_MASK = 0x7fffffff;
 
 /** Exp-Golomb orders. */
 export const INDEX_ORDER = 5;

@@ -104,8 +104,8 @@ export class Scalar {
 
   /** For codes above `LAST_SPECIAL`. */
   value(code: number): ScalarValue {
-    if (this.turn) return this.steppedValue(((code << this.shift) >>> this.shift) / this.codesPerUnit) % this.turn;
-    if (this.coding !== Coding.Plain) return this.steppedValue(code / this.codesPerUnit);
+    if (this.turn) return this.fit(((code << this.shift) >>> this.shift) / this.codesPerUnit) % this.turn;
+    if (this.coding !== Coding.Plain) return this.fit(code / this.codesPerUnit);
     switch (this.storage) {
       case Storage.Boolean:
         return code !== 0;
@@ -128,7 +128,7 @@ export class Scalar {
     return Math.round(((value - min) / range) * span);
   }
 
-  private steppedValue(value: number): number {
+  private fit(value: number): number {
     if (this.storage === Storage.Float32) return Math.fround(value);
     if (this.storage !== Storage.Integer) return value;
     // The nearest step may lie just outside the type's range.

@@ -81,10 +81,8 @@ export abstract class StockWriter<Ref extends { readonly shape: Shape }> {
   /** The id of an instance or collection that is being put in a place. */
   protected abstract mention(ref: Ref): number;
 
-  /** The decoder's id for the class, or -1 if it is the declared one. */
-  protected typeIdOf(classId: number, declared: number): number {
-    return classId === declared ? -1 : classId;
-  }
+  /** The decoder's id for a subclass of the declared class. */
+  protected abstract typeIdOf(classId: number): number;
 
   select(refId: number): void {
     if (refId !== this.selected) writeSelect(this.out, refId);
@@ -209,10 +207,10 @@ export abstract class StockWriter<Ref extends { readonly shape: Shape }> {
     else if (type.kind === Kind.BigInt) out.bigint(value as bigint);
     else {
       writeNumber(out, this.mention(value as Ref));
-      const typeId = withType && !type.shape ? this.typeIdOf((value as Ref).shape.classId, type.classId) : -1;
-      if (typeId < 0) return;
+      const { classId } = (value as Ref).shape;
+      if (!withType || type.shape || classId === type.classId) return;
       out.write(StockOp.TypeId, 8);
-      writeNumber(out, typeId);
+      writeNumber(out, this.typeIdOf(classId));
     }
   }
 }

@@ -161,7 +161,7 @@ export class Reader {
     if (!former) this.snapshot(node);
     const lanes = layout.lanes.map((info) => newLane(info, bits.absolute()));
     const item = { key, value: node };
-    const entry = this.nextEntry++ % 2 ** 30;
+    const entry = this.nextEntry++ % 2 ** 31;
     this.known.push({ entry, node, lanes, collection, item, setIn: this.frame, baselines: new Map() });
     if (key === undefined) return;
     const index = collection.items.findIndex((other) => other.key === key);
