@@ -1,7 +1,9 @@
 import { Hot } from "../capture/entity-table.js";
+import { childOf } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import type { BitWriter } from "../protocol/bits.js";
 import { BASELINE_PATCHES } from "../protocol/constants.js";
+import type { Replicator } from "../replica/replicator.js";
 import { DeltaKey, keyFor, maxGapOf } from "../schedule/delta-keys.js";
 import type { Plan } from "../schedule/plan.js";
 import type { Priorities } from "../schedule/priorities.js";
@@ -33,6 +35,7 @@ export interface DatagramParts {
   pieces: Pieces;
   deltas: Deltas;
   priorities: Priorities;
+  replicator: Replicator;
 }
 
 /**
@@ -86,6 +89,7 @@ export class Datagrams {
     const { updates } = writer;
     const { baselines } = this.channel;
     const { pairs } = this.view.known;
+    const { hot } = world.table;
     const tick = world.tick | 0;
     const hastens = sighting.hastened.size > 0;
     this.findKeys();
@@ -107,7 +111,9 @@ export class Datagrams {
       updates[at] = delta;
       const unconfirmedSince = baselines[at | Baseline.UnconfirmedSince];
       const isStalled = unconfirmedSince !== NEVER && tick - unconfirmedSince > STALL_PATCHES;
-      if (isStalled || bits > capacity || (hastens && sighting.hastened.has(row))) this.sendReliably(i, slot);
+      const hasNews = (hot[(slot << 2) | Hot.News] | (pairs[(row << 2) | Pair.State] & State.Lags)) !== 0;
+      const mustArrive = (hastens && sighting.hastened.has(row)) || (hasNews && this.changesParts(slot));
+      if (isStalled || bits > capacity || mustArrive) this.sendReliably(i, slot);
     }
   }
 
@@ -273,6 +279,21 @@ export class Datagrams {
       const version = channel.baselines[handle * Baseline.Stride + Baseline.Version];
       known.setVersion(row, version - (channel.hasStrayed(handle) ? LONG_AGO : 0));
     }
+  }
+
+  /** Numbers that came before or after such a record would land in the wrong instance, or be missing from a new one. */
+  private changesParts(slot: number): boolean {
+    const { branch } = this.parts.world.table.entity(slot);
+    const journal = branch.journals.length > 0 && this.parts.replicator.selection.replica.journalOf(branch);
+    if (!journal) return false;
+    for (let i = 0; i < journal.images.size; i++) {
+      const node = journal.images.keyAt(i);
+      const { previous } = journal.images.valueAt(i);
+      for (let n = 0; node.laneBits && n < previous.size; n++) {
+        if (childOf(previous.valueAt(n))?.laneBits || childOf(node.storedAt(previous.keyAt(n)))?.laneBits) return true;
+      }
+    }
+    return !!journal.sharings;
   }
 
   private sendReliably(position: number, slot: number): void {

@@ -10,7 +10,13 @@ import { runs, seeds } from "../support/seeds.js";
 
 const TAG = 2;
 const Gem = define("Gem", { stamp: "number" });
-const Item = define("Item", { stamp: "number", gem: Gem, marks: ["number"], secret: { type: "number", view: true } });
+const Item = define("Item", {
+  name: "string",
+  stamp: "number",
+  gem: Gem,
+  marks: ["number"],
+  secret: { type: "number", view: true },
+});
 const Unit = define("Unit", {
   ...XY,
   stamp: "number",
@@ -77,7 +83,9 @@ function store(unit, place, item) {
 
 /** Each write takes a new stamp, so a stamp names one moment of one instance. */
 function stampsIn(item, view) {
-  return item ? [item.stamp, item.gem?.stamp, view.has(item) ? item.secret : undefined, ...(item.marks ?? [])] : [];
+  // The name shows a number that has ended up in the wrong instance.
+  const stamp = item?.name ? `${item.name} ${item.stamp}` : item?.stamp;
+  return item ? [stamp, item.gem?.stamp, view.has(item) ? item.secret : undefined, ...(item.marks ?? [])] : [];
 }
 
 function stampsOf(unit, view = ALL) {
@@ -99,7 +107,8 @@ function changes(state, random) {
     const item = itemAt(from, source);
     if (random.chance(0.2)) from[random.pick(["stamp", "stamp", "plan"])] = stamp++;
     if (!item) {
-      if (random.chance(0.4)) store(from, source, build(Item, { stamp: stamp++, gem: newGem(), secret: stamp++ }));
+      if (random.chance(0.4))
+        store(from, source, build(Item, { name: `i${stamp}`, stamp: stamp++, gem: newGem(), secret: stamp++ }));
       return;
     }
     const give = () => !itemsOf(to).includes(item) && itemsOf(to).length < 9 && (store(to, target, item) ?? true);

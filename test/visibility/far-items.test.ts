@@ -1,7 +1,9 @@
 /** Children that move between entities in view and those that `remember` and `everywhere` keep. */
 import assert from "node:assert/strict";
+import { interestOf } from "colyseus-interest/client";
 import { build, FAR, joinAt, onBothWires, put, quietly, stateWith, viewerOf, XY } from "../support/arena.js";
-import { addFields, define } from "../support/schemas.js";
+import { hold, packetsOf } from "../support/packets.js";
+import { addFields, define, LINE } from "../support/schemas.js";
 
 const Gem = define("Gem", { size: "number" });
 const Item = define("Item", { count: "number", gem: Gem, marks: ["number"] });
@@ -145,5 +147,36 @@ onBothWires("the children of an `everywhere` entity", (open) => {
     client.bufferedAmount = 0;
     look(2 * FAR);
     assert.deepEqual(countsIn(copy.belt), [1]);
+  });
+});
+
+onBothWires("a child whose numbers travel in datagrams", (open, wire) => {
+  if (LINE !== "0.18" || wire !== "compact") return;
+
+  /** Returns the count that the client shows in the hand, when only the other channel has delivered a change to it. */
+  const countAfter = (before, after, slowChannel) => {
+    const state = stateWith({ units: { map: Unit } });
+    const unit = put(state.units, "a", Unit, { hand: before });
+    const room = open(state, { datagrams: {} });
+    const client = joinAt(room, "c");
+    interestOf(client.room);
+    room.patch(2);
+    unit.x++;
+    room.patch();
+    assert.equal(packetsOf(client).length, 1);
+    hold(client, slowChannel);
+    unit.hand = after;
+    room.patch();
+    return client.state.units.get("a").hand.count;
+  };
+
+  quietly("has its own from the start, though the packet is lost", () => {
+    assert.equal(countAfter(undefined, item({ count: 2 }), "datagram"), 2);
+    assert.equal(countAfter(item(), item({ count: 2 }), "datagram"), 2);
+  });
+
+  quietly("keeps its own until it goes, though the packet overtakes the frame", () => {
+    assert.equal(countAfter(item(), item({ count: 2 }), "reliable"), 1);
+    assert.equal(countAfter(item(), undefined, "reliable"), 1);
   });
 });
