@@ -12,6 +12,7 @@ const WRONG_SET_KEYS = LINE === "0.18" ? /^$/ : /(?<=^state\.names'* \w+) \d+/;
 const withoutPrimes = (name) => name.replaceAll("'", "");
 const isNumber = ({ entity, field }) => !!entity && /^(x|y|hp|mana)$/.test(field);
 const isReference = ({ field }) => /^(target|leader)$/.test(field);
+const isPrivate = ({ field }) => field === "secret";
 const isOnChange = ({ field, verb }) => !field && !verb;
 
 function groupBy(calls, keyOf) {
@@ -53,24 +54,46 @@ function isAbout(call, calls, test) {
 function lateNumbersOf(calls, { isFirstPatch, moved }) {
   const updated = new Set(calls.flatMap(({ entity, isFirst }) => (entity && !isFirst ? entity : [])));
   const isBusy = isFirstPatch || updated.size > FEW_ENTITIES;
-  const mayBeLate = (call) => ((isBusy && !call.isFirst) || moved.has(call.entity)) && isAbout(call, calls, isNumber);
+  const mayBeLate = (call) => (isBusy || moved.has(call.entity)) && !call.isFirst && isAbout(call, calls, isNumber);
   return new Set(textsOf(calls.slice(calls.findLastIndex((call) => !mayBeLate(call)) + 1)));
 }
 
 /** Sorts one frame's callbacks by the exception that is about them. Those with none are `ordered`. */
-function partsOf(calls, { undone, requeued, replaced, dropped, deleted, added, late, wrongOnStock, restoredKeys }) {
+function partsOf(
+  calls,
+  {
+    undone,
+    requeued,
+    replaced,
+    dropped,
+    deleted,
+    added,
+    late,
+    wrongOnStock,
+    restoredKeys,
+    begunInPrivate,
+    clearedInPrivate,
+  },
+) {
+  // A reference waits for its target's entry, and stock sends private fields after everything else.
+  const waits = (call) =>
+    late?.has(call.text) ||
+    isPrivate(call) ||
+    clearedInPrivate?.has(`${call.holder}.${call.field}`) ||
+    (isReference(call) && added?.has(call.item));
   const partOf = (call) => {
     const { holder, entity, isFirst, text } = call;
     const name = withoutPrimes(holder);
-    if (isFirst) return isReference(call) || late?.has(text) ? "late" : "first";
+    if (isFirst) return isReference(call) || isPrivate(call) ? "late" : "first";
     if (dropped?.has(name) || replaced?.has(name)) return "replaced";
     if (wrongOnStock?.includes(name)) return "wrongOnStock";
     if (undone?.has(name)) return "undone";
     // Schema 4 forgets a restored key, and takes the next write to it for an addition.
     if (LINE === "0.17" && restoredKeys?.has(`${name} ${call.key}`) && call.verb === "add") return "wrongOnStock";
     if (deleted?.has(entity) && isAbout(call, calls, isReference)) return "cleared";
-    if (late?.has(text) || isAbout(call, calls, (own) => isReference(own) && added?.has(own.item))) return "late";
-    return requeued?.has(entity) ? "requeued" : "ordered";
+    if (name === "state.line") return call.verb === "change" ? "filteredChange" : "undone";
+    if (late?.has(text) || isAbout(call, calls, waits)) return "late";
+    return requeued?.has(entity) || begunInPrivate?.has(holder) ? "requeued" : "ordered";
   };
   const keyless = calls.map((call) => ({ ...call, text: call.text.replace(WRONG_SET_KEYS, "") }));
   const none = { ordered: [], first: [], late: [], requeued: [], undone: [], replaced: [], cleared: [] };
@@ -90,8 +113,13 @@ export function comparable(calls, patch = {}) {
 }
 
 /** Our callbacks are where the exceptions put them. */
-function assertExceptions({ ordered, first, requeued, replaced }, patch) {
-  for (const part of [ordered, requeued]) assert.deepEqual(textsOf(part), textsOf(withReferencesLast(part)));
+function assertExceptions(calls, { first, replaced }, patch) {
+  const fields = calls.filter(
+    ({ field, isFirst, text, entity }) => field && !isFirst && !patch.late.has(text) && !patch.moved.has(entity),
+  );
+  const isPersonal = (call) => isReference(call) || isPrivate(call);
+  const personalLast = (own) => textsOf(own.toSorted((a, b) => isPersonal(a) - isPersonal(b)));
+  assert.deepEqual(byHolder(fields, textsOf), byHolder(fields, personalLast));
   for (const [holder, own] of Object.entries(groupBy(first, ({ holder }) => holder))) {
     if (own[0].verb) assertOwnOrder(holder, own, patch);
     else assert.deepEqual(textsOf(own), firstValuesOf(own));
@@ -122,7 +150,7 @@ function assertOwnOrder(holder, calls, { collectionOf, restoredKeys, refilledKey
 export function compare(ours, stock, notes) {
   const patch = { ...notes, late: lateNumbersOf(ours, notes) };
   const parts = partsOf(ours, patch);
-  assertExceptions(parts, patch);
+  assertExceptions(ours, parts, patch);
   if (!stock) return {};
   assert.deepEqual(comparable(ours, patch), comparable(stock, patch));
   return Object.fromEntries(Object.entries(parts).map(([part, calls]) => [part, calls.length]));

@@ -25,6 +25,10 @@ export class Moves {
   /** The keys that have ever been deleted and set again within a patch, and those given another entity. */
   restoredKeys = new Set();
   refilledKeys = new Set();
+  /** The instances whose first write in this patch was to a private field, which gives them no place in our frames. */
+  begunInPrivate = new Set();
+  clearedInPrivate = new Set();
+  #written = new Set();
   #deletedKeys = new Set();
   /** By collection: for each of its places, whether this patch filled it. */
   #gains = new Map();
@@ -34,11 +38,12 @@ export class Moves {
 
   constructor(
     private state,
+    private view,
     private maxUnits,
   ) {}
 
   get units() {
-    return [...this.state.units.values(), ...this.state.props.values()];
+    return [...this.state.units.values(), ...this.state.props.values(), ...this.state.line];
   }
 
   /** The server's collection of this name. */
@@ -57,6 +62,9 @@ export class Moves {
       this.dropped,
       this.undone,
       this.misreported,
+      this.begunInPrivate,
+      this.clearedInPrivate,
+      this.#written,
       this.#deletedKeys,
       this.#gains,
       this.#methods,
@@ -80,13 +88,19 @@ export class Moves {
     if (this.units.length >= this.maxUnits) return;
     const unit = newUnit(`unit${this.#tags++}`);
     this.added.add(unit.tag);
-    const field = random.pick(["units", "units", "props"]);
+    const field = random.pick(["units", "units", "props", "line"]);
     const key = `k${random.int(2 * this.maxUnits)}`;
-    if (this.state[field].has(key)) this.#unlink(this.state[field].get(key));
-    this.#call(`state.${field}`, this.state[field], "set", key, unit);
+    if (this.state[field].has?.(key)) this.#unlink(this.state[field].get(key));
+    this.#call(`state.${field}`, this.state[field], ...(field === "line" ? ["push"] : ["set", key]), unit);
+    this.view.add(unit);
   }
 
   #despawn(random, unit) {
+    const index = this.state.line.indexOf(unit);
+    if (index >= 0) {
+      this.#unlink(unit);
+      return this.#call("state.line", this.state.line, "splice", index, 1);
+    }
     const field = [...this.state.units.values()].includes(unit) ? "units" : "props";
     const [key] = [...this.state[field]].find(([, value]) => value === unit);
     const isMove = random.chance(0.3);
@@ -126,8 +140,9 @@ export class Moves {
   }
 
   #editUnit(random, unit) {
-    const field = random.pick(["name", "stats", "bag", "path", "belt", "buffs"]);
+    const field = random.pick(["name", "secret", "stats", "bag", "path", "belt", "buffs"]);
     if (field === "name") this.#set(unit, field, random.pick([undefined, "Ann", "Bo"]));
+    else if (field === "secret") this.#set(unit, field, this.#word(random));
     else if (field !== "stats") this.#editCollection(random, unit, field);
     else if (unit.stats && random.chance(0.6)) this.#set(unit.stats, "title", this.#word(random));
     else
@@ -198,6 +213,11 @@ export class Moves {
   #set(holder, field, value) {
     this.script.push(`${holder.tag ?? "state"}.${field} = ${show(value)}`);
     if (/target|leader/.test(field)) for (const unit of [holder[field], value]) this.#requeue(unit);
+    // Schema 3 sends the clearing of any field as private, in a class that has a private one.
+    const clearsInPrivate = LINE === "0.16" && value === undefined && "secret" in holder;
+    if (clearsInPrivate) this.clearedInPrivate.add(`${holder.tag}.${field}`);
+    if (clearsInPrivate || (field === "secret" && !this.#written.has(holder))) this.begunInPrivate.add(holder.tag);
+    if (holder[field] !== value) this.#written.add(holder);
     holder[field] = value;
   }
 

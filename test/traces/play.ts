@@ -8,7 +8,8 @@ import { Twins, take } from "./twins.js";
 /** Once stock has gone wrong, as `callbacks.test.ts` shows that it does, our state alone is checked. */
 export function play(seeds, wire, maxUnits, counts) {
   const twins = new Twins(newState, { wire, collections: COLLECTIONS });
-  const moves = { ours: new Moves(twins.ours.state, maxUnits), stock: new Moves(twins.stock.state, maxUnits) };
+  const movesOn = (side) => new Moves(twins[side].state, twins.views[side], maxUnits);
+  const moves = { ours: movesOn("ours"), stock: movesOn("stock") };
   const { script } = moves.ours;
   const newcomers = [];
   const check = (pair) => {

@@ -6,6 +6,7 @@ export const Stats = define("Stats", { tag: "string", mana: "uint16", title: "st
 export const Unit = define("Unit", {
   tag: "string",
   ...XY,
+  secret: { type: "string", view: true },
   name: "string",
   hp: "uint16",
   stats: Stats,

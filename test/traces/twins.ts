@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { TestRoom } from "colyseus-interest/testing";
 import { logsOf, silently } from "../support/console.js";
-import { fieldsOf, sdk } from "../support/schemas.js";
+import { fieldsOf, schema, sdk } from "../support/schemas.js";
 import { StockRoom } from "../support/stock-room.js";
 import { Recorder } from "./recorder.js";
 
@@ -21,6 +21,8 @@ export class Twins {
   stockFault = undefined;
   /** The fields of the state that stock has got wrong, with no harm to the others. */
   wrongOnStock = [];
+  /** One for each side, which all its clients share. */
+  views = { ours: new schema.StateView(), stock: new schema.StateView() };
 
   constructor(newState, { collections = { units: {} }, ...options }) {
     this.ours = new TestRoom({ sdk, state: newState(), radius: Infinity, teleport: false, collections, ...options });
@@ -37,6 +39,7 @@ export class Twins {
     const pair = {};
     const onJoin = (side) => (joined) => {
       pair[side] = { state: joined.state, recorder: new Recorder(joined) };
+      joined.client.view = this.views[side];
       if (side === "ours") this.ours.interest.viewer(joined.client).follow({ x: 0, y: 0 });
     };
     silently(() => this.ours.join(sessionId, { onJoin: onJoin("ours") }));
