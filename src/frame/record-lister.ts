@@ -26,10 +26,13 @@ export class RecordLister {
         this.addRecords(records.of(replica.journalOf(branch)), ~this.frame.numberOf(branch));
     }
     if (plan.transfers.size > 0) {
+      const first = this.timeline.length;
       for (const row of plan.transfers.values()) {
         if (!this.outOfView?.updatesListed(row))
           this.addRecords(records.of(replica.journalOf(this.frame.entityAt(row).branch)), row);
       }
+      // A moved entity's numbers come with its entry. A new part that came before that would show the old part's.
+      this.timeline.putLast(first);
     }
 
     const isQuiet =

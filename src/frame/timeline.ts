@@ -82,6 +82,14 @@ export class Timeline {
     return count > 0;
   }
 
+  /** Moves the moments from this index on to the end of the patch. */
+  putLast(first: number): void {
+    for (let index = first; index < this.length; index++) {
+      this.moments[(index << 2) | Moment.Time] = END_OF_PATCH;
+      this.keys[index] = END_OF_PATCH * Key.Indexes + index;
+    }
+  }
+
   sort(): void {
     const { keys, length } = this;
     if (length > MAX_INSERTED) {

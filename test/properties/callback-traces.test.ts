@@ -1,8 +1,12 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
+import { build } from "../support/arena.js";
 import { LINE } from "../support/schemas.js";
 import { runs, SEED } from "../support/seeds.js";
 import { play } from "../traces/play.js";
+import { textsOf } from "../traces/recorder.js";
+import { COLLECTIONS, newState, newUnit, Stats } from "../traces/state.js";
+import { Twins, take } from "../traces/twins.js";
 
 const RUNS = 5 * runs(30);
 /** Before 0.18, stock goes wrong in many games, which ends their comparison. */
@@ -25,5 +29,24 @@ describe("the callbacks of random games", () => {
         assert.ok(first + ordered > MIN_IN_ORDER * all && ordered > (MIN_IN_ORDER / 3) * all, message);
       });
     }
+
+    it(`${wire}: an entity that moves as its part is replaced shows no number of the old part in the new one`, () => {
+      const twins = new Twins(newState, { wire, collections: COLLECTIONS });
+      twins.edit(({ units }) =>
+        units.set("a", Object.assign(newUnit("unitA"), { stats: build(Stats, { tag: "old", mana: 2 }) })),
+      );
+      twins.patch();
+      const pair = twins.join();
+      take(pair);
+      twins.edit(({ units, props }) => {
+        const unit = units.get("a");
+        unit.stats = build(Stats, { tag: "new", mana: 0 });
+        unit.buffs.set("r", "b");
+        props.set("b", unit);
+        units.delete("a");
+      });
+      twins.patch();
+      assert.deepEqual(textsOf(take(pair).ours.filter(({ field }) => field === "mana")), ["new.mana: undefined to 0"]);
+    });
   }
 });
