@@ -20,7 +20,7 @@ export class ArrayMirror {
   ) {}
 
   read(node: Node, isWhole: boolean): void {
-    const { journals, placement } = this.world;
+    const { journals } = this.world;
     const contents = node.contents as Contents;
     const live = elementsOf(node.instance);
     const before = contents.raw;
@@ -31,7 +31,6 @@ export class ArrayMirror {
       this.rebuild(node, live, new Int32Array(live.length).fill(-1));
       return;
     }
-    placement.invalidateAround(node);
     const log = arrayLog(node.tree);
     const earlier = journals.patchImage(node);
     const { taken } = contents;

@@ -101,7 +101,7 @@ export class LaneReader {
         this.readFirst(slot, now);
         continue;
       }
-      const { lanes, placingLanes, sizingLanes, axisLanes } = layouts[slot];
+      const { lanes, placingLanes, axisLanes } = layouts[slot];
       const own = owns[slot];
       const version = hot[slot << 2];
       const open = rows[(row + Row.Open) | 0];
@@ -140,10 +140,9 @@ export class LaneReader {
         rows[(row + Row.Active) | 0] = active | changed;
         rows[(row + Row.AmendedAt) | 0] = now;
       }
-      if ((written & (placingLanes | axisLanes | sizingLanes)) === 0) continue;
+      if ((written & (placingLanes | axisLanes)) === 0) continue;
       if (needsPlacing) placement.invalidate(slot);
-      else if (sizingLanes === 0) moved[movedCount++] = slot;
-      else placement.unsized.push(slot);
+      else moved[movedCount++] = slot;
     }
     table.opened.length = openedCount;
     placement.moved.length = movedCount;

@@ -43,7 +43,6 @@ export class Mirror {
       else if (entity) this.world.writes.markText(entity.slot, type.index, node.tree);
       isPrimitive &&= type.kind < Kind.Schema;
     }
-    if (hasRead && node.bornAt < this.world.journals.capture) this.world.placement.invalidateAround(node);
     return hasRead && isPrimitive;
   }
 
@@ -83,7 +82,7 @@ export class Mirror {
   }
 
   readKeyed(node: Node, isWhole: boolean): void {
-    const { graph, journals, members, placement } = this.world;
+    const { graph, journals, members } = this.world;
     const contents = node.contents as Contents;
     const isMap = node.shape.kind === Kind.Map;
     const log = keyedLog(node.tree, isMap);
@@ -108,7 +107,6 @@ export class Mirror {
       if (wasCleared) contents.items = new Map([...live.keys()].flatMap((key) => entryOf(items, key)));
     }
     if (node.bornAt === journals.capture) return;
-    placement.invalidateAround(node);
     const image = journals.patchImage(node);
     if (!image) return;
     image.wasCleared ||= wasCleared;

@@ -4,7 +4,7 @@ import type { CollectionSettings } from "../layout/routes.js";
 import { hashOf } from "../protocol/constants.js";
 import { grown, IntList } from "../tables/arrays.js";
 import { type EntityTable, Hot, Place } from "./entity-table.js";
-import { branchOf, type Entity, type Node } from "./nodes.js";
+import type { Entity } from "./nodes.js";
 
 export class Location {
   x = 0.5;
@@ -33,8 +33,6 @@ export class Placement {
   /** The slots whose coordinates changed since the index last looked, and those of which anything may have. */
   readonly moved = new IntList();
   readonly placed = new IntList();
-  /** Those whose coordinates are up to date, and whose size function has yet to be asked. */
-  readonly unsized = new IntList();
   /** Set while the game may still be setting up. None of its functions is called then, and nothing is reported. */
   isTentative = false;
   readonly hasLayers: boolean;
@@ -78,24 +76,12 @@ export class Placement {
     this.tethered.add(entity);
   }
 
-  /** A function may read anything inside its entity, so any change there places the entity again. */
-  invalidateAround(node: Node): void {
-    if (!this.hasComputed) return;
-    const branches = new Set([branchOf(node)]);
-    for (const { entity, edges } of branches) {
-      if (entity?.isAlive && entity.layout.settings.isComputed) this.invalidate(entity.slot);
-      for (const { holder } of edges) branches.add(branchOf(holder));
-    }
-  }
-
   update(): void {
     for (const entity of this.tethered) {
       if (entity.isAlive) this.invalidate(entity.slot);
       else this.tethered.delete(entity);
     }
-    const { pending, unsized } = this;
-    for (let i = 0; i < unsized.length; i++) this.moved.push(unsized.items[i]);
-    unsized.length = 0;
+    const { pending } = this;
     this.askFunctions();
     let kept = 0;
     for (let i = 0; i < pending.length; i++) {

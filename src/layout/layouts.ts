@@ -56,8 +56,7 @@ export class Binding {
     this.writeBits = this.laneBits.map((bit, index) => {
       const type = shape.fields[index];
       const isText = type?.kind === Kind.Text && type.info.tag === undefined && !type.info.delivery;
-      const mayPlace = this.places[index] || layout.settings.isComputed;
-      return isText && prefix === "" && index < MAX_LANES && !mayPlace ? -1 : bit;
+      return isText && prefix === "" && index < MAX_LANES && !this.places[index] ? -1 : bit;
     });
   }
 }
@@ -69,8 +68,6 @@ export class Layout {
   readonly placePaths: string[];
   /** The lanes whose change calls for more than copying a coordinate. */
   readonly placingLanes: number;
-  /** Those that a size function may read. */
-  readonly sizingLanes: number;
   /** The lanes that are coordinates, and those whose codes wrap round. */
   readonly axisLanes: number;
   readonly wrappingLanes: number;
@@ -107,9 +104,7 @@ export class Layout {
     this.axisLanes = this.lanes.reduce((mask, { axis }, lane) => (axis >= 0 ? mask | (1 << lane) : mask), 0);
     this.wrappingLanes = this.lanes.reduce((mask, { scalar }, lane) => (scalar.shift ? mask | (1 << lane) : mask), 0);
     const layerLane = this.lanes.findIndex(({ path }) => path === layerPath);
-    const isLocated = position.length > 0 && (!settings.layer || !!layerPath);
-    this.placingLanes = !isLocated ? -1 : layerLane < 0 ? 0 : 1 << layerLane;
-    this.sizingLanes = typeof settings.size === "function" ? -1 : 0;
+    this.placingLanes = layerLane < 0 ? 0 : 1 << layerLane;
     const lanes = numbers.map(({ type: { info }, path, indexes }): LaneInfo => {
       const { type, quantized } = info;
       return { path: indexes, name: path, type, quantized, precision: precisionAt(settings, path) };

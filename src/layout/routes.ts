@@ -27,7 +27,7 @@ export interface CollectionSettings {
   requires: ((entity: HostObject) => unknown) | undefined;
   everywhere: { fields: readonly string[]; every: number } | undefined;
   remember: boolean;
-  /** Its placement comes from functions, so any change inside an entity may alter it. */
+  /** Its placement comes from functions, which are asked in every patch. */
   isComputed: boolean;
 }
 
