@@ -261,7 +261,7 @@ export class Retainer {
     const { places, layers, hot } = this.world.table;
     const { slot } = retainee.entity;
     const row = this.sighting.rowOf(slot);
-    retainee.wasHeld = this.sighting.verdicts[row] < Verdict.InRange;
+    retainee.wasHeld = this.sighting.isHeld(row);
     const at = slot * Place.Stride;
     const isDelayed = row < known.length && known.get(row, Pair.Version) !== hot[slot * Hot.Stride];
     if (isDelayed || Number.isNaN(places[at])) return;

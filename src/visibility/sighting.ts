@@ -33,8 +33,8 @@ export class Sighting {
   /** Rows that enter whatever the budget, and those that may wait for it. */
   readonly urgent = new IntList();
   readonly candidates = new IntList();
-  /** The known rows that an event is about. */
-  readonly hastened = new Set<number>();
+  /** The known rows that an event is about, each with the verdict that seeing gave it. */
+  readonly hastened = new Map<number, Verdict>();
 
   /** Set until the known rows have their marks. Many frames never ask for one. */
   private unmarked: KnownList | undefined = undefined;
@@ -93,9 +93,14 @@ export class Sighting {
   /** Makes a known entity's changes go out in this frame, reliably. Like a followed one, it waits for nothing. */
   hasten(slot: number): void {
     const row = this.rowOf(slot);
-    if (row >= this.knownCount || !this.knows(slot)) return;
+    if (row >= this.knownCount || !this.knows(slot) || this.hastened.has(row)) return;
+    this.hastened.set(row, this.verdicts[row]);
     this.verdicts[row] = Verdict.Followed;
-    this.hastened.add(row);
+  }
+
+  /** Whether the client knows the row's entity at any distance. Being hastened is no reason to know it. */
+  isHeld(row: number): boolean {
+    return (this.hastened.get(row) ?? this.verdicts[row]) < Verdict.InRange;
   }
 
   add(slot: number, verdict: Verdict, distance: number): number {
