@@ -124,8 +124,8 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
   /** Changes options from the next patch on. `undefined` restores an option's default. */
   configure(changes: OptionChanges<State, Path>): void {
     const options = withChanges(this.options, changes);
-    const { collections, revision } = this.settings;
-    const settings = { ...readOptions(options), collections, revision: revision + 1 };
+    const { collections, firstRadius, revision } = this.settings;
+    const settings = { ...readOptions(options), collections, firstRadius, revision: revision + 1 };
     if (this.current) checkPaths(this.current.pipeline.world.classes.list, settings);
     this.options = options;
     this.nextSettings = settings;

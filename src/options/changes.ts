@@ -15,7 +15,7 @@ export const CHANGEABLE = [
 ] as const;
 
 /** The options as they are after a call of `configure`, still to be checked. */
-export function withChanges(options: object, changes: unknown): object {
+export function withChanges(options: { radius?: number; forgetRadius?: number }, changes: unknown): object {
   if (typeof changes !== "object" || changes === null || Array.isArray(changes)) {
     throw failure(`configure() got ${show(changes)}. Pass an object such as { radius: 80 }.`);
   }
@@ -23,5 +23,10 @@ export function withChanges(options: object, changes: unknown): object {
   if (refused !== undefined) {
     throw failure(`configure() cannot change "${refused}". It takes ${CHANGEABLE.join(", ")}.`);
   }
-  return { ...options, ...changes };
+  const { radius = 0, forgetRadius } = options;
+  const next = { ...options, ...changes };
+  if (!forgetRadius || "forgetRadius" in changes || typeof next.radius !== "number" || next.radius === radius)
+    return next;
+  // Their ratio holds for every reach, so it must not grow as the radius shrinks.
+  return { ...next, forgetRadius: radius < Infinity ? next.radius * (forgetRadius / radius) : undefined };
 }

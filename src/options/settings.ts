@@ -97,6 +97,7 @@ export function readOptions(input: unknown): Settings {
   const collections = readCollections(options.collections);
   return {
     radius,
+    firstRadius: radius,
     forgetRadius,
     forgetFactor: radius < Infinity ? forgetRadius / radius : 1.1,
     collections,

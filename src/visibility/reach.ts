@@ -54,14 +54,14 @@ export class Reach {
   /** `own` is the collection's radius, if it has one. `isFull` looks past an expansion. */
   set(viewpoint: Viewpoint, own: number | undefined, isFull = false): this {
     const { learn, forget } = this;
-    const { radius: room, forgetRadius, forgetFactor } = this.settings;
+    const { radius: room, firstRadius, forgetRadius, forgetFactor } = this.settings;
     const { radius: full, box } = viewpoint;
     const current = isFull ? full : viewpoint.learnRadius;
     learn.isBox = box !== undefined;
     forget.isBox = box !== undefined;
     if (box) {
       // Nothing is in proportion to an endless radius, so there the collection's radius is a limit.
-      const scale = own === undefined ? 1 : room < Infinity ? own / room : Math.min(1, own / full);
+      const scale = own === undefined ? 1 : firstRadius < Infinity ? own / firstRadius : Math.min(1, own / full);
       const share = current > 0 ? (current / full) * scale : 0;
       learn.halfWidth = (box.width / 2) * share;
       learn.halfHeight = (box.height / 2) * share;
@@ -71,8 +71,8 @@ export class Reach {
       learn.radius = current;
       forget.radius = full === room ? forgetRadius : full * forgetFactor;
     } else {
-      learn.radius = scaled(own, current, room);
-      forget.radius = scaled(own, full, room) * forgetFactor;
+      learn.radius = scaled(own, current, firstRadius);
+      forget.radius = scaled(own, full, firstRadius) * forgetFactor;
     }
     return this;
   }

@@ -18,6 +18,8 @@ export interface Cone {
 /** The options that decide who sees what, checked and with defaults filled in. */
 export interface InterestSettings {
   radius: number;
+  /** The radius before any `configure`. Collections' radii keep their ratio to it, so a lower one reveals nothing. */
+  firstRadius: number;
   /** The forget radius divided by the radius. */
   forgetFactor: number;
   forgetRadius: number;

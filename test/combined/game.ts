@@ -49,6 +49,7 @@ export class Game {
     this.changeable = Object.keys(CHOICES).filter((name) => maybe(true) && (name !== "scanEvery" || maybe(true)));
     this.options = { ...PLAIN };
     for (const name of this.changeable) this.options[name] = random.pick(CHOICES[name]);
+    this.firstRadius = this.options.radius;
     this.hasBudgets = !!maybe(true);
     this.isGuarded = !!maybe(true, false);
     this.collections = {};

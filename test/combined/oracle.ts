@@ -76,7 +76,8 @@ export class Oracle {
 
   /** The eyes that reach something of that collection, each with whether its cone and the walls let it see. */
   eyesOn(thing, options, stretch) {
-    const { radius: usual, fieldOfView, lineOfSight } = this.game.options;
+    const { fieldOfView, lineOfSight } = this.game.options;
+    const usual = this.game.firstRadius;
     const scale = (stretch * (options.radius ?? usual)) / usual;
     const size = read(options.size, thing) ?? 0;
     const reaches = ({ target, box, layer, radius }) => {

@@ -82,7 +82,7 @@ onBothWires("configure", (open) => {
     const room = open({ forgetRadius: 60 });
     const refuses = (changes, pattern) => assert.throws(() => room.interest.configure(changes), pattern);
     refuses({ radius: 5, collections: {} }, /cannot change "collections"/);
-    refuses({ radius: 70 }, /forgetRadius is 60/);
+    refuses({ radius: 70, forgetRadius: 60 }, /forgetRadius is 60/);
     refuses({ radius: undefined }, /radius is undefined/);
     refuses({ radius: 5, fieldOfView: { angle: 1, heading: "yaw" } }, /"yaw"/);
     refuses(null, /got null/);
