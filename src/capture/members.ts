@@ -10,6 +10,7 @@ import { Kind, type ValueType } from "../protocol/shapes.js";
 import { type EntityTable, Hot, MAX_ENTITIES } from "./entity-table.js";
 import type { Graph } from "./graph.js";
 import type { LaneReader } from "./lanes.js";
+import type { Deaths } from "./lives.js";
 import {
   Branch,
   type Contents,
@@ -35,6 +36,7 @@ export interface MemberParts {
   texts: TextReader;
   parts: Parts;
   placement: Placement;
+  deaths: Deaths;
   graph: Graph;
   reporter: Reporter;
   isStockWire: boolean;
@@ -215,6 +217,7 @@ export class Members {
   private remove(entity: Entity, identity: unknown, time = 0): void {
     const { table, lanes, texts, placement, graph } = this.world;
     const { root } = entity.branch;
+    this.world.deaths.note(root.instance, root.hostId);
     entity.isAlive = false;
     entity.replaced = undefined;
     this.stamp(entity, time, this.ranks++);

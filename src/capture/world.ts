@@ -1,6 +1,6 @@
 import { Classes, hasShadowedFields } from "../host/classes.js";
 import { confineGrants } from "../host/grants.js";
-import { fieldSourceOf, type Instance, streamState, type Tree, treeOf } from "../host/instances.js";
+import { fieldSourceOf, type Instance, refIdOf, streamState, type Tree, treeOf } from "../host/instances.js";
 import { COUNTS_SET_ITEMS } from "../host/logs.js";
 import type { Reporter } from "../host/report.js";
 import { Tracker } from "../host/tracker.js";
@@ -17,6 +17,7 @@ import { EntityTable, Hot, News, Row } from "./entity-table.js";
 import { Graph } from "./graph.js";
 import { Journals } from "./journals.js";
 import { LaneReader } from "./lanes.js";
+import { Deaths } from "./lives.js";
 import { collectionOf, Members } from "./members.js";
 import { Mirror } from "./mirror.js";
 import { type Branch, childOf, Edge, type Entity, type Journal, type Node, storedIn, Trait, UNKNOWN } from "./nodes.js";
@@ -49,6 +50,7 @@ export class World {
   readonly table: EntityTable;
   readonly journals = new Journals();
   readonly placement: Placement;
+  readonly deaths = new Deaths((instance) => this.entitiesOf(instance));
   readonly primitives: Primitives;
   readonly lanes: LaneReader;
   readonly texts: TextReader;
@@ -107,6 +109,7 @@ export class World {
 
   /** Takes over what outlives a replaced state. Call it before the first capture. */
   succeed(former: World): void {
+    this.deaths.inherit(former.deaths);
     inheritViews(this.tracker.root, former.tracker.root);
 
     this.primitives.ignoresPrecision = former.primitives.ignoresPrecision;
@@ -149,6 +152,7 @@ export class World {
     this.lanes.read(this.journals.capture);
     this.texts.read(this.mirror, isEarly);
     for (const { tree, index } of tracker.takeForced()) this.force(tree, index);
+    this.deaths.count(false);
     this.placement.update();
     if (!isEarly) tracker.discard();
   }
@@ -190,6 +194,7 @@ export class World {
   }
 
   endPatch(): void {
+    this.deaths.count(true);
     this.release();
     this.graph.references.rules.endPatch();
     this.tracker.endPatch();
@@ -227,6 +232,7 @@ export class World {
       table.remove(entity);
       this.placement.placed.push(entity.slot);
       graph.references.rules.noteDeleted(entity.branch.root.tree);
+      this.deaths.note(entity.instance, entity.branch.root.hostId);
     }
     for (const node of nodes) {
       for (const stored of storedIn(node)) nodes.add(childOf(stored) ?? node);
@@ -313,7 +319,9 @@ export class World {
     const isContainer = (tree: Tree): boolean =>
       twinsOf(tracker.writes, tree).some((node) => members.containers.has(node));
     for (const { tree, holders } of tracker.unseenRemovals.splice(0)) {
-      if (holders.some(isContainer) && this.entitiesOf(tree.ref).length === 0) graph.references.rules.noteDeleted(tree);
+      if (!holders.some(isContainer)) continue;
+      this.deaths.note(tree.ref, refIdOf(tree));
+      if (this.entitiesOf(tree.ref).length === 0) graph.references.rules.noteDeleted(tree);
     }
   }
 

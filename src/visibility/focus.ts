@@ -1,7 +1,7 @@
 import { Place } from "../capture/entity-table.js";
 import type { Entity } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
-import { wasEverInState, wasEverMirrored } from "../host/annotations.js";
+import { wasEverInState, wasEverMirrored, wasEverWatched } from "../host/annotations.js";
 import { isAttached, treeOf } from "../host/instances.js";
 import { show } from "../host/report.js";
 import type { CollectionSettings } from "../layout/routes.js";
@@ -203,8 +203,9 @@ export class Focus {
   private resolve(): void {
     const { watchlist } = this;
     const { places, layouts } = this.world.table;
+    watchlist.dropDeleted();
     const { targets } = watchlist;
-    const found = targets ? targets.map((target) => this.entityOf(target)) : [this.findOwn()];
+    const found = targets ? targets.map((target) => this.world.entitiesOf(target).at(0)) : [this.findOwn()];
     const points = targets?.filter((target, i) => !found[i] && this.isPlainPoint(target)) ?? [];
     const reusable = new Map(this.viewpoints.map((viewpoint) => [viewpoint.target, viewpoint]));
     const viewpointOf = (target: object, slot: number): Viewpoint => {
@@ -236,20 +237,13 @@ export class Focus {
   private resolvePins(): Entity[] {
     const { pins } = this.watchlist;
     const pinned: Entity[] = [];
-    for (const instance of pins) {
-      const entity = this.entityOf(instance);
+    for (const instance of pins.keys()) {
+      const [entity] = this.world.entitiesOf(instance);
       // A pin ends with its entity, but may come before it.
       if (entity) pinned.push(entity);
       else if (wasEverMirrored(treeOf(instance))) pins.delete(instance);
     }
     return pinned;
-  }
-
-  private entityOf(instance: object): Entity | undefined {
-    const { lives } = this.watchlist;
-    const [entity] = this.world.entitiesOf(instance);
-    if (entity && !lives.has(instance)) lives.set(instance, entity.branch.root.hostId);
-    return entity && lives.get(instance) === entity.branch.root.hostId ? entity : undefined;
   }
 
   private isPlainPoint(target: object): boolean {
@@ -258,7 +252,7 @@ export class Focus {
     const isEntityClass = tree && (world.entitiesOf(target).length > 0 || world.collectionFor(target) >= 0);
     if (!tree || (!isEntityClass && "x" in target && "y" in target)) return true;
     const isDeleted = wasEverInState(tree) && (!isAttached(tree) || world.graph.references.linkOf(tree));
-    if (!isDeleted && !this.watchlist.lives.has(target)) {
+    if (!isDeleted && !(isEntityClass && wasEverWatched(tree))) {
       world.reporter.once(
         `a ${this.watchlist.owner} follows a ${target.constructor.name} that is in no filtered collection, so it sees nothing from there. ` +
           "Store the instance in one, add its collection to the option collections, or follow a point { x, y }.",

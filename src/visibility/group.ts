@@ -37,7 +37,7 @@ export class GroupState extends Watchlist implements Group {
   delete(): void {
     if (!this.isDeleted) this.registered.delete(this.name);
     this.isDeleted = true;
-    this.targets = [];
+    super.follow();
     this.pins.clear();
   }
 

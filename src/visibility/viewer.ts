@@ -167,8 +167,7 @@ export class ViewerState extends Watchlist implements Viewer {
   }
 
   followOwn(): this {
-    this.targets = undefined;
-    this.revise();
+    this.follow().targets = undefined;
     return this;
   }
 

@@ -1,3 +1,4 @@
+import { type Life, lifeOf } from "../capture/lives.js";
 import { type HostObject, treeOf } from "../host/instances.js";
 import { failure, show } from "../host/report.js";
 
@@ -37,9 +38,9 @@ export class Watchlist {
   entity: HostObject = undefined;
   /** Undefined for a viewer that follows the entity under its session id. */
   targets: object[] | undefined = undefined;
-  readonly pins = new Set<object>();
-  /** The host's id of each target and pin when it was first found. A pool gives an instance's next life another. */
-  readonly lives = new WeakMap<object, number>();
+  readonly pins = new Map<object, Life>();
+  /** The life that each target was followed for. */
+  private lives = new Map<object, Life>();
   /** Counts changes to the targets and the pins. */
   revision = 0;
   /** Counts changes of any kind. */
@@ -52,7 +53,16 @@ export class Watchlist {
     return false;
   }
 
-  protected revise(): void {
+  /** Lets go of the targets and pins whose entities have been deleted. */
+  dropDeleted(): void {
+    const { lives, pins } = this;
+    const { size } = lives;
+    for (const [target, life] of lives) if (life.isOver) lives.delete(target);
+    if (lives.size < size) this.targets = this.targets?.filter((target) => !treeOf(target) || lives.has(target));
+    for (const [entity, life] of pins) if (life.isOver) pins.delete(entity);
+  }
+
+  private revise(): void {
     this.revision++;
     this.edits++;
   }
@@ -72,7 +82,7 @@ export class Watchlist {
         );
       }
     }
-    for (const target of targets) this.lives.delete(target);
+    this.lives = new Map(targets.filter(treeOf).map((target) => [target, lifeOf(target)]));
     this.targets = targets;
     this.revise();
     return this;
@@ -82,8 +92,7 @@ export class Watchlist {
     if (!treeOf(entity)) {
       throw failure(`${this.owner}.pin() got ${show(entity)}. Pass an entity of a filtered collection.`);
     }
-    this.lives.delete(entity);
-    this.pins.add(entity);
+    this.pins.set(entity, lifeOf(entity));
     this.revise();
     return this;
   }

@@ -320,7 +320,11 @@ export class Run {
     this.noise?.beforePatch(this.players.map(({ test }) => test.client.view));
     if (this.#hasOnlyWalked) this.noise?.visit();
     if (this.isHealing) this.game.state.clock = ++this.#clock;
-    for (const player of this.players) this.grantNewcomers(player);
+    for (const player of this.players) {
+      this.grantNewcomers(player);
+      // An eye ends with its entity, also if the instance comes back.
+      player.targets = player.targets.filter((eye) => eye.isPoint || this.game.homes.has(eye));
+    }
     for (const { test } of this.players) noteGrantsBeforeFrame(test.client.view, this.game.sharedItems);
     this.#hasOnlyWalked = true;
   }
