@@ -80,6 +80,7 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
       this.supervisor.dispose();
     });
     host.expose(ROOM_METHOD, (question?: Question) => this.inspection.answer(this.current, question));
+    host.holdMessagesFor(() => this.current?.connections.list);
     host.onLeave((sessionId) => {
       this.supervisor.attempt(() => this.current?.connections.closeById(sessionId));
       this.registry.forget(sessionId);

@@ -79,6 +79,28 @@ export function onRoomAssigned(plugin: object, callback: (room: object) => void)
   Object.defineProperty(plugin, "room", { get: () => assigned, set, configurable: true });
 }
 
+/** A connection, as far as it takes messages that must wait. */
+export interface Mailbox {
+  readonly client: InterestClient;
+  readonly isHeldBack: boolean;
+  readonly events: Uint8Array[];
+  eventBytes: number;
+}
+
+/** The room's methods that send `afterNextPatch` messages: the first before 0.18, and the others from then on. */
+const FLUSHES = ["_dequeueAfterPatchMessages", "_flushPendingClientFrames", "_flushAfterPatchBroadcasts"];
+
+/** Returns the function that gives the client its `raw` back. */
+function divert(mailbox: Mailbox): () => void {
+  const client: HostObject = mailbox.client;
+  const own = Object.getOwnPropertyDescriptor(client, "raw");
+  client.raw = (bytes: Uint8Array): void => {
+    mailbox.events.push(bytes);
+    mailbox.eventBytes += bytes.length;
+  };
+  return () => (own ? Object.defineProperty(client, "raw", own) : delete client.raw);
+}
+
 const attachedRooms = new WeakSet<object>();
 
 export class HostRoom {
@@ -123,6 +145,26 @@ export class HostRoom {
   /** Fires when a client has left for good, after any time allowed for reconnecting. */
   onLeave(callback: (sessionId: string) => void): void {
     this.room._events?.on("leave", (client: InterestClient) => callback(client.sessionId));
+  }
+
+  /** A client that is held back has not had the patch, so its `afterNextPatch` messages wait with its events. */
+  holdMessagesFor(mailboxes: () => readonly Mailbox[] | undefined): void {
+    const { room } = this;
+    for (const name of FLUSHES) {
+      const flush = room[name];
+      if (!flush) continue;
+      room[name] = (): void => {
+        const restorers =
+          mailboxes()
+            ?.filter(({ isHeldBack }) => isHeldBack)
+            .map(divert) ?? [];
+        try {
+          flush.call(room);
+        } finally {
+          for (const restore of restorers) restore();
+        }
+      };
+    }
   }
 
   /** One that `accept` refuses goes the ordinary way, and counts against the room's rate limit. */

@@ -83,6 +83,43 @@ describeWires("a client whose socket stops reading", (host) => {
     assert.equal(heard[2][1], round);
   });
 
+  it("gets its afterNextPatch messages, in order, after the patch that catches up", async () => {
+    const { game, fast, slow, socket, talk, resume } = await stalledGame();
+    const heard = { fast: [], slow: [] };
+    for (const [name, room] of Object.entries({ fast, slow }))
+      room.onMessage("note", (n) => heard[name].push([n, room.state.round]));
+    const rounds = [];
+    for (let n = 0; n < 4; await talk()) {
+      if (socket.bufferedAmount <= HOLD_BACK_BYTES) continue;
+      rounds.push(game.state.round + 1);
+      if (n % 2 === 0) game.clientOf(slow).send("note", n++, { afterNextPatch: true });
+      else game.room.broadcast("note", n++, { afterNextPatch: true });
+    }
+    await resume();
+    await game.patch();
+    assert.deepEqual(heard.fast, [
+      [1, rounds[1]],
+      [3, rounds[3]],
+    ]);
+    assert.deepEqual(
+      heard.slow.map(([n]) => n),
+      [0, 1, 2, 3],
+    );
+    for (const [n, round] of heard.slow) assert.ok(round >= rounds[n], `note ${n} came in round ${round}`);
+  });
+
+  it("is disconnected once its waiting afterNextPatch messages pass the limit", async () => {
+    const { game, slow, socket, talk } = await stalledGame();
+    while (socket.bufferedAmount <= HOLD_BACK_BYTES) await talk();
+    for (let i = 0; i < 20; i++) game.clientOf(slow).send("note", "!".repeat(60_000), { afterNextPatch: true });
+    game.room.broadcastPatch();
+    game.room.broadcastPatch();
+    assert.match(host.logs.splice(0).join("\n"), /^[^\n]*disconnected[^\n]*are waiting[^\n]*$/);
+    const closed = new Promise((resolve) => slow.onLeave(resolve));
+    relay.resume();
+    assert.equal(await closed, 4002);
+  });
+
   it("is disconnected, with one warning, once its waiting events pass the limit", async () => {
     const { game, fast, slow, socket, talk } = await stalledGame();
     fast.onMessage("shout", () => {});
