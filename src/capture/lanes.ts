@@ -1,8 +1,10 @@
 import { type FieldSource, fieldSourceOf, readSource, touchSource } from "../host/instances.js";
+import type { Reporter } from "../host/report.js";
 import type { LaneWrites } from "../host/writes.js";
+import type { Lane } from "../layout/layouts.js";
 import { codeOf, delivered } from "../layout/quantize.js";
 import { lowestBit } from "../protocol/bits.js";
-import { UNCODED, UNSET } from "../protocol/scalar.js";
+import { CODE_LIMIT, Coding, UNCODED, UNSET } from "../protocol/scalar.js";
 import { consume, prefetchWanted, wanted } from "../tables/prefetch.js";
 import { type EntityTable, OPEN, Row } from "./entity-table.js";
 import type { Node } from "./nodes.js";
@@ -18,12 +20,14 @@ export class LaneReader {
   /** By part and then by slot: where the fields are. Part 0 is the entity itself, which needs no holder. */
   private readonly sources: (FieldSource | undefined)[][] = [[]];
   private readonly holders: (Node | undefined)[][] = [[]];
+  private readonly reportedLanes = new Set<Lane>();
 
   constructor(
     private readonly table: EntityTable,
     private readonly writes: LaneWrites,
     private readonly placement: Placement,
     private readonly primitives: Primitives,
+    private readonly reporter: Reporter,
   ) {}
 
   /** Makes the node's numbers the lanes of this part. Without a node they are unset. */
@@ -181,7 +185,27 @@ export class LaneReader {
     if (raw === undefined || raw === null) return UNSET;
     const { scalar } = this.table.layouts[slot].lanes[lane];
     const code = codeOf(scalar, raw as number);
-    return code === UNCODED ? this.table.markerFor(slot, lane, delivered(scalar, raw as number), isFirst) : code;
+    if (code !== UNCODED) return code;
+    if (!isFirst && scalar.coding !== Coding.Plain) this.reportRange(slot, lane, raw as number);
+    return this.table.markerFor(slot, lane, delivered(scalar, raw as number), isFirst);
+  }
+
+  /** Only a number that moves about out there costs much. One that stands for "never" or "none" does not. */
+  private reportRange(slot: number, index: number, value: number): void {
+    const { lanes, settings } = this.table.layouts[slot];
+    const lane = lanes[index];
+    const range = CODE_LIMIT / lane.scalar.codesPerUnit;
+    const move = Math.abs(value - (this.table.value(slot, index) as number));
+    if (!(move > 0 && move < range / 2) || this.reportedLanes.has(lane)) return;
+    this.reportedLanes.add(lane);
+    const step = 10 ** Math.ceil(Math.log10(Math.abs(value) / CODE_LIMIT));
+    this.reporter.once(
+      `"${lane.path}" of an entity in "${settings.path}" is beyond ±${Math.floor(range)}, ` +
+        "the range of its precision, so each change is sent whole, at many times the bytes.",
+      lane.scalar.coding === Coding.Angle
+        ? `It is ${value}. Keep the angle within a turn.`
+        : `It is ${value}. Keep it nearer to 0, or give it a precision of ${Number(step.toPrecision(1))} or more.`,
+    );
   }
 }
 

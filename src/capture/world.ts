@@ -88,7 +88,7 @@ export class World {
     this.table = new EntityTable(historyDepth);
     this.placement = new Placement(this.table, collections, reporter);
     this.primitives = new Primitives(reporter);
-    this.lanes = new LaneReader(this.table, writes, this.placement, this.primitives);
+    this.lanes = new LaneReader(this.table, writes, this.placement, this.primitives, reporter);
     this.texts = new TextReader(this.table, writes, this.primitives, this.journals.texts);
     this.parts = new Parts(this.lanes, writes, this.journals, this.primitives);
     this.graph = new Graph({ ...this, referenceRules, hasPersonalSets: isStockWire && COUNTS_SET_ITEMS });

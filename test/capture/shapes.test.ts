@@ -13,6 +13,7 @@ import {
   viewerOf,
   XY,
 } from "../support/arena.js";
+import { logsOf } from "../support/console.js";
 import { define, make, schema } from "../support/schemas.js";
 
 const Unit = define("Unit", { ...XY, name: "string" });
@@ -102,7 +103,7 @@ onBothWires("where a position lives", (open) => {
   });
 
   for (const origin of [-5, -1e6, 2 ** 31, -(2 ** 32) * 10, 1e12, -1e15]) {
-    quietly(`filters and rounds around ${origin}`, () => {
+    it(`filters and rounds around ${origin}`, () => {
       const Exact = define("Exact", { x: "float64", y: "float64" });
       const state = stateWith({ units: { map: Exact } });
       const at = (offset) => ({ x: origin + offset, y: -origin });
@@ -113,11 +114,17 @@ onBothWires("where a position lives", (open) => {
       const room = open(state, { collections: { units: { precision: { x: 0.25, y: 0.25 } } } });
       const me = room.join("me");
       assert.deepEqual(keysOf(me.state.units), ["behind", "me"]);
-      for (let offset = 9.125; offset > -9; offset -= 1.375) {
-        walker.x = origin + offset;
-        room.patch();
-        assertClose(me.state.units.get("walker").x, walker.x, 0.125);
-      }
+      const logs = logsOf(() => {
+        for (let offset = 9.125; offset > -9; offset -= 1.375) {
+          walker.x = origin + offset;
+          room.patch();
+          assertClose(me.state.units.get("walker").x, walker.x, 0.125);
+        }
+      });
+      assert.deepEqual(
+        logs.map((log) => /range of its precision/.test(log)),
+        Math.abs(origin) > 2 ** 29 ? [true] : [],
+      );
       assert.deepEqual(keysOf(me.state.units), ["behind", "me", "walker"]);
     });
   }
