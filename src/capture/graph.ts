@@ -299,7 +299,7 @@ export class Graph {
     // A filtered map needs no record for each client: its known list is one.
     contents.isPersonal = contents.members
       ? node.shape.kind !== Kind.Map
-      : contents.gate !== Gate.Open || (node.shape.kind === Kind.Set && this.world.hasPersonalSets);
+      : contents.gate !== Gate.Open || !!info.stream || (node.shape.kind === Kind.Set && this.world.hasPersonalSets);
     return node;
   }
 }

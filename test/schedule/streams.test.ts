@@ -146,6 +146,22 @@ function suite(open) {
     });
   }
 
+  quietly("a streamed map of numbers keeps its pace, as with the stock serializer", () => {
+    const [ours, stock] = [open, (state) => new StockRoom(state)].map((begin) => {
+      const Unit = schema.schema({ x: t.number(), y: t.number() }, "Unit");
+      const state = new (schema.schema({ units: t.map(Unit), scores: t.map("number").stream() }, "State"))();
+      const room = begin(state);
+      const me = room.join("me");
+      for (const n of range(70)) state.scores.set(`k${n}`, n);
+      return range(4).map(() => {
+        room.patch();
+        return me.state.scores.toJSON();
+      });
+    });
+    assert.equal(Object.keys(ours[0]).length, 32);
+    assert.deepEqual(ours, stock);
+  });
+
   quietly("entities out of range take no turn in a filtered stream", () => {
     const { join, add, trace } = start({ isFiltered: true });
     const me = join();
