@@ -159,7 +159,7 @@ export class Placement {
       }
       this.reporter.once(
         `an entity in "${path}" is hidden, because its position is not finite or its size is not a number from 0 up.`,
-        `It is a ${instance.constructor.name} at (${Array.from(position).map(String).join(", ")}) with size ${size}.`,
+        `It is at (${Array.from(position).map(String).join(", ")}) with size ${size}.`,
       );
     } catch (cause) {
       this.reporter.once(

@@ -254,7 +254,7 @@ export class Focus {
     const isDeleted = wasEverInState(tree) && (!isAttached(tree) || world.graph.references.linkOf(tree));
     if (!isDeleted && !(isEntityClass && wasEverWatched(tree))) {
       world.reporter.once(
-        `a ${this.watchlist.owner} follows a ${target.constructor.name} that is in no filtered collection, so it sees nothing from there. ` +
+        `a ${this.watchlist.owner} follows a ${world.classes.nameOf(target)} that is in no filtered collection, so it sees nothing from there. ` +
           "Store the instance in one, add its collection to the option collections, or follow a point { x, y }.",
       );
     }

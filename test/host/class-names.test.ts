@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { build, clientSchema, joinAt, onBothWires, put, quietly, XY } from "../support/arena.js";
+import { logsOf } from "../support/console.js";
 import { LINE, schema } from "../support/schemas.js";
 
 function unnamed(fields, Base, { t, schema: declare } = schema) {
@@ -56,6 +57,13 @@ onBothWires("classes without a name of their own", (open) => {
       assert.throws(
         () => open(world(declare), { collections: { rocks: { position: ["x", "height"] } } }),
         new RegExp(`${name}\\(rocks\\)`),
+      );
+      const state = world(declare);
+      const room = open(state);
+      const onJoin = ({ client }) => room.interest.viewer(client).follow(state.units.get("unit").pet);
+      assert.match(
+        logsOf(() => room.join("me", { onJoin })).join(),
+        new RegExp(`follows a ${name}\\(units\\.\\*\\.pet\\)`),
       );
     });
   }
