@@ -5,6 +5,7 @@
  * both. A view is often filled before any client has it, so the methods are wrapped on the class. For the length of
  * one call on a filtered state, the host is shown that state without its references. Other states pass through.
  */
+import { copyOf } from "./copies.js";
 import { childrenOf, type Edge, Homes, holdersOf, isCollection } from "./homes.js";
 import { type HostObject, IS_SCHEMA_5, refIdOf, schema, type Tree, treeOf } from "./instances.js";
 import { DEFAULT_TAG, mark, unmark, untagAll, type View } from "./marks.js";
@@ -291,6 +292,11 @@ export function confineGrants(state: HostObject, paths: readonly string[], refer
   const tree = treeOf(state);
   coverViews(schema.StateView.prototype);
   coverTrees(Object.getPrototypeOf(tree));
+  for (const schemaClass of tree.root.types.schemas.keys()) {
+    const { MapSchema, StateView } = copyOf(schemaClass);
+    coverViews(StateView.prototype);
+    coverTrees(Object.getPrototypeOf(treeOf(new MapSchema())));
+  }
   scopes.set(tree.root, new Scope(state, paths, refersTo));
 }
 

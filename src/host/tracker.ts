@@ -1,7 +1,7 @@
 import { annotate, firstNodeOf, noteRemoved } from "./annotations.js";
 import { fieldsOf, METADATA } from "./classes.js";
 import { baseOf, copyOf } from "./copies.js";
-import { coverViews, homesIn } from "./grants.js";
+import { homesIn } from "./grants.js";
 import { holdersOf } from "./homes.js";
 import { type HostObject, IS_SCHEMA_5, refIdOf, schema, type Tree, treeOf } from "./instances.js";
 import { hasPublicWrites } from "./logs.js";
@@ -95,10 +95,8 @@ export class Tracker {
     forcedIn.set(this.root, this.forced);
     watchDiscards(Object.getPrototypeOf(tree));
     for (const schemaClass of this.context.schemas.keys()) {
-      const { MapSchema, StateView } = copyOf(schemaClass);
       watchSetDirty(baseOf(schemaClass).prototype);
-      watchDiscards(Object.getPrototypeOf(treeOf(new MapSchema())));
-      coverViews(StateView.prototype);
+      watchDiscards(Object.getPrototypeOf(treeOf(new (copyOf(schemaClass).MapSchema)())));
       trackLanesOf(schemaClass);
     }
   }

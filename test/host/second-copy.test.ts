@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { createRequire } from "node:module";
-import { clientSchema, FAR, joinAt, keysOf, onBothWires, quietly } from "../support/arena.js";
+import { clientSchema, FAR, joinAt, keysOf, onBothWires, put, quietly, stateWith } from "../support/arena.js";
 import { schema } from "../support/schemas.js";
 
 const required = createRequire(import.meta.resolve("@colyseus/schema"))("@colyseus/schema");
@@ -74,6 +74,24 @@ onBothWires("state classes from a CommonJS package in an ESM server", (open) => 
     room.patch();
     assert.deepEqual(keysOf(me.state.units), ["mine", "other"]);
     assert.deepEqual([me.state.units.get("mine").secret, me.state.units.get("other").secret], ["mine", undefined]);
+  });
+
+  quietly("a grant stops at a reference where only the entities are of that copy", () => {
+    const Unit = define("Unit", { x: "number", y: "number", secret: "string" });
+    required.view()(Unit.prototype, "secret");
+    required.type(Unit)(Unit.prototype, "target");
+    const state = stateWith({ units: { map: Unit } });
+    const room = open(state);
+    const mine = put(state.units, "mine", Unit, {
+      secret: "mine",
+      target: put(state.units, "other", Unit, { secret: "other" }),
+    });
+    const onJoin = (client) => {
+      client.view = new schema.StateView();
+      client.view.add(mine);
+    };
+    const { units } = joinAt(room, "me", 0, { onJoin }).state;
+    assert.deepEqual([units.get("mine").secret, units.get("other").secret], ["mine", undefined]);
   });
 
   quietly("a type that is registered with that copy is sent", () => {
