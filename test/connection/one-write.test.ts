@@ -86,7 +86,7 @@ describe("sendTogether", () => {
   it("needs nothing but raw", () => {
     for (const ref of [undefined, {}, { _socket: null }, { _socket: {} }]) {
       const sent = [];
-      sendTogether({ ref, raw: (frame) => sent.push(frame) }, frames);
+      sendTogether({ ref, raw: (frame) => sent.push(frame) }, [...frames]);
       assert.deepEqual(sent, frames);
     }
   });
