@@ -198,12 +198,12 @@ export class Run {
     this.#callsInPatch = Math.ceil(1.5 * (hasThrown ? this.#callsInPatch : calls));
     this.#sabotaged += +hasThrown;
     for (const player of hasThrown ? this.players : []) {
-      Object.assign(player, { known: undefined, hasResynced: true });
+      // The frames may have gone out before it threw.
+      Object.assign(player, { known: undefined, hasResynced: true, held: reachable(player.test.state) });
       if (this.plan.wire === "schema") player.mirror = undefined;
     }
-    // A socket may have got its frame before another client's failed.
-    this.afterFrames(hasThrown ? [] : this.players);
     if (hasThrown) this.patch();
+    else this.afterFrames(this.players);
   }
 
   replaceState(random) {
