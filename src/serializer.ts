@@ -1,6 +1,7 @@
 import type { ClientStats } from "./connection/client-connection.js";
 import { type EventScope, Events } from "./connection/events.js";
 import type { HostTiming, Patcher, PhaseTimes } from "./connection/patcher.js";
+import { surviveReloads } from "./connection/reload.js";
 import { Supervisor } from "./connection/supervisor.js";
 import { ViewerRegistry } from "./connection/viewer-registry.js";
 import { Meter } from "./frame/meter.js";
@@ -79,6 +80,7 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
       this.inspection.close();
       this.supervisor.dispose();
     });
+    surviveReloads(room, this.registry, () => this.current);
     host.expose(ROOM_METHOD, (question?: Question) => this.inspection.answer(this.current, question));
     host.holdMessagesFor(() => this.current?.connections.list);
     host.onLeave((sessionId) => {

@@ -37,7 +37,8 @@ export interface ClientStats {
 export interface ResumeState {
   frames: number;
   stateNumber: number;
-  known: { entity: Entity; entry: number; isOutOfView: boolean }[];
+  /** After a dev-mode reload, only their keys are left. */
+  known: { entity: Entity | undefined; key: string | undefined; entry: number; isOutOfView: boolean }[];
   entries: EntryLog;
   /** Where it looked from. */
   foci: readonly Focus[];
@@ -139,15 +140,15 @@ export class ClientConnection implements FrameState, Observed {
 
   private survivorsOf(known: ResumeState["known"]): Entity[] {
     const { members } = this.pipeline.world;
-    if (this.resumption?.isSameState) return known.flatMap(({ entity }) => (entity.isAlive ? entity : []));
-    const keys = known.flatMap(({ entity: { key } }) => (key === undefined ? [] : fromBytes(key)));
+    if (this.resumption?.isSameState) return known.flatMap(({ entity }) => (entity?.isAlive ? entity : []));
+    const keys = known.flatMap(({ key }) => (key === undefined ? [] : fromBytes(key)));
     return [...members.containers].flatMap(({ contents }) => keys.flatMap((key) => contents?.members?.get(key) ?? []));
   }
 
   deletedEntries(): number[] {
     const { former, entries } = this;
     for (const { entity, entry, isOutOfView } of (this.resumption?.isSameState && former?.known) || []) {
-      if (!entity.isAlive && !isOutOfView && this.wouldHaveSeenEnd(entity)) entries.deleted.push(entry);
+      if (entity && !entity.isAlive && !isOutOfView && this.wouldHaveSeenEnd(entity)) entries.deleted.push(entry);
     }
     return [...new Set(entries.deleted)];
   }
@@ -184,7 +185,8 @@ export class ClientConnection implements FrameState, Observed {
     const numbers = entries.fold(list);
     const known = Array.from({ length: list.length }, (_, row) => {
       const slot = list.slot(row);
-      return { entity: world.table.entity(slot), entry: numbers[slot], isOutOfView: !!retained?.isOutOfView(slot) };
+      const entity = world.table.entity(slot);
+      return { entity, key: entity.key, entry: numbers[slot], isOutOfView: !!retained?.isOutOfView(slot) };
     });
     const leftovers = new WeakMap([[this.client, format.leftoversOf(this) ?? {}]]);
     for (const { entity } of known) world.table.rows[entity.slot * Row.Stride + Row.Watchers]--;

@@ -1,5 +1,6 @@
 import { childOf, type Node, Trait } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
+import type { Tree } from "../host/instances.js";
 import { grown } from "../tables/arrays.js";
 
 /** Reference ids for the stock wire. All clients share them, so that they can share records and deltas too. */
@@ -7,6 +8,8 @@ export class StockIds {
   /** A replaced state numbers its instances from zero again, while clients still hold the old ones. */
   private offset = 0;
   private readonly inherited = new Map<Node, number>();
+  /** The ids from before a dev-mode reload. */
+  private restored: WeakMap<Tree, number> | undefined = undefined;
   /** By field: the viewers that were ever sent a personal value in it. Its deletion would tell others of it. */
   private readonly sentTo = new WeakMap<Node, (WeakSet<object> | undefined)[]>();
   /** By slot: one more than an entity's serial, and its id. Finding its node takes three cache misses. */
@@ -20,11 +23,25 @@ export class StockIds {
     this.offset = previous.world.state === this.world.state ? previous.offset : previous.fresh();
   }
 
+  /** Call before any client has joined. */
+  restore(ids: WeakMap<Tree, number>, offset: number): void {
+    this.restored = ids;
+    this.offset = offset;
+    this.entityIds.fill(0);
+  }
+
+  /** Nothing tells what clients hold of such a node. */
+  isRestored(node: Node): boolean {
+    return !!this.restored && (node === this.world.root || this.restored.has(node.tree));
+  }
+
   of(node: Node): number {
     if (node === this.world.root) return 0;
     if (node.has(Trait.NeedsOwnId)) node.extend().refId ??= this.world.tracker.nextRefId();
     const inherited = this.inherited.size > 0 ? this.inherited.get(node) : undefined;
-    return inherited ?? (node.extras?.refId ?? node.hostId) + this.offset;
+    const ownId = node.extras?.refId;
+    const restored = ownId === undefined ? this.restored?.get(node.tree) : undefined;
+    return inherited ?? restored ?? (ownId ?? node.hostId) + this.offset;
   }
 
   /** The id of what holds the lanes of an entity's part, or -1 if nothing does. */

@@ -259,7 +259,7 @@ export class StockRecords extends StockWriter<Node> {
     const wasSent = lane
       ? (this.world.table.everSet((node.entity as Entity).slot) & lane) !== 0
       : this.ids.wasSent(node, index, recipient.view.viewer);
-    if (!(leftovers ? former : wasSent)) return;
+    if (!(leftovers ? former : wasSent || this.ids.isRestored(node))) return;
     if (typeof former === "object") this.empty(former.id, former.kind, former.slots);
     this.setField(this.idOf(node), index, node.shape.typeAt(index), undefined);
   }

@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { namesOf } from "../support/arena.js";
 import { LINE, sdk } from "../support/schemas.js";
 import { WIRES } from "./arena.js";
 import { keysOf, until, watchers } from "./checks.js";
@@ -80,5 +81,43 @@ if (LINE !== "0.16") {
       }
       assert.deepEqual(logs, []);
     });
+
+    for (const wire of WIRES) {
+      it(`keeps instances and references, and hides what was hidden, through two of them (${wire} wire)`, async () => {
+        const port = await freePort();
+        stop = await startServer(directory, port, logs);
+        useDecoder(wire);
+        const room = await new sdk.Client(`ws://${LOOPBACK}:${port}`).joinOrCreate(`den-${wire}`);
+        const { state } = room;
+        room.send("populate");
+        await until(() => state.monsters?.has("edge"));
+        const [near, edge] = ["near", "edge"].map((key) => state.monsters.get(key));
+        room.send("cull");
+        await until(() => !near.marks.has("a"));
+
+        for (const round of [2, 3]) {
+          const reconnect = holdRetry(room);
+          await stop();
+          stop = await startServer(directory, port, logs);
+          await reconnect();
+          await until(() => state.round === round);
+          assert.deepEqual(keysOf(state.monsters), ["edge", "near"]);
+          assert.ok(state.monsters.get("near") === near && state.monsters.get("edge") === edge && state.pet === near);
+          for (const hidden of [state.boss, state.victim, state.calf, near.prey, edge.prey])
+            assert.equal(hidden, undefined);
+          assert.deepEqual([namesOf(state.ranking), namesOf(state.byRole)], [["near"], ["near"]]);
+        }
+
+        room.reconnection.enabled = false;
+        room.send("gather");
+        await until(() => state.monsters.has("far"));
+        const far = state.monsters.get("far");
+        for (const reference of [state.boss, near.prey, state.ranking[0], state.byRole.get("far")])
+          assert.equal(reference, far);
+        assert.deepEqual([state.calf === state.herd[0], namesOf(state.herd)], [true, ["calf"]]);
+        assert.deepEqual(near.marks.toJSON(), { b: "b", c: "c" });
+        assert.deepEqual(logs, []);
+      });
+    }
   });
 }
