@@ -126,6 +126,10 @@ export class EntityTable {
   }
 
   remove(entity: Entity): void {
+    if (entity.end) {
+      const [x, y, z, size] = this.places.subarray(entity.slot * Place.Stride);
+      entity.end = { x, y, z, size, layer: this.layers[entity.slot] };
+    }
     this.places[entity.slot * Place.Stride] = Number.NaN;
     this.deleted.push(entity);
     this.count--;

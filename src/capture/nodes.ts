@@ -393,6 +393,8 @@ export class Entity {
   changedIn = -1;
   time = 0;
   rank = 0;
+  /** Set once an absent client has it in view. Its deletion fills it in, since the game may reuse the instance. */
+  end: { x: number; y: number; z: number; size: number; layer: unknown } | undefined = undefined;
 
   constructor(
     readonly branch: Branch,

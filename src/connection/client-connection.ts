@@ -51,6 +51,8 @@ export interface ResumeState {
   resyncsFrom: number;
 }
 
+const UNKNOWN_PLACE = Object.assign(new Location(), { x: Number.NaN });
+
 /** One connection to one state. */
 export class ClientConnection implements FrameState, Observed {
   // What every frame reads comes first, so that it shares cache lines.
@@ -162,10 +164,9 @@ export class ClientConnection implements FrameState, Observed {
     if (world.isGuarded && !rules.isGranted(view, container, instance)) return false;
     if (view.viewer.seeAll || foci.some(({ followed, pinned }) => followed.includes(entity) || pinned.includes(entity)))
       return true;
-    const place = new Location();
     const isSeenFrom = (from: readonly Focus[]): boolean =>
-      rules.judgeAt(view, instance, place, layout.settings, Extent.Forget, from) === Verdict.InRange;
-    if (!world.placement.measure(instance, layout.settings, place) || !isSeenFrom(foci)) return false;
+      rules.judgeAt(view, instance, entity.end as Location, layout.settings, Extent.Forget, from) === Verdict.InRange;
+    if (!isSeenFrom(foci)) return false;
     return view.foci.every(({ viewpoints }) => viewpoints.length === 0) || isSeenFrom(view.foci);
   }
 
@@ -186,6 +187,7 @@ export class ClientConnection implements FrameState, Observed {
     const known = Array.from({ length: list.length }, (_, row) => {
       const slot = list.slot(row);
       const entity = world.table.entity(slot);
+      entity.end ??= UNKNOWN_PLACE;
       return { entity, key: entity.key, entry: numbers[slot], isOutOfView: !!retained?.isOutOfView(slot) };
     });
     const leftovers = new WeakMap([[this.client, format.leftoversOf(this) ?? {}]]);

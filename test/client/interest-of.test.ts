@@ -153,6 +153,17 @@ describe("interestOf", () => {
       assert.deepEqual(reasons, { u0: "deleted", u1: "deleted", u2: "left", me: "deleted", pinned: "deleted" });
     });
 
+    it("goes by where an entity was deleted, not by what a pool then did with its instance", () => {
+      const [near, fled] = room.crowd(2, 1, 40);
+      const reasons = reasonsAfterAbsence(() => {
+        fled.x = 500;
+        room.patch();
+        for (const key of ["u0", "u1"]) room.state.units.delete(key);
+        [near.x, fled.x] = [500, 0];
+      });
+      assert.deepEqual(reasons, { u0: "deleted", u1: "left" });
+    });
+
     it("sends the same bytes whether or not remembered and hidden entities were deleted meanwhile", () => {
       const play = (deletes) => {
         start({ units: { remember: true }, visible: (_, unit) => unit.hp === 0 });
