@@ -73,7 +73,9 @@ export class ReferenceRules {
     }
     if (isCut) return;
     const field = fieldAt(holder.tree, index);
-    if (field) this.uses.set(field, this.useOf(holder.tree, index) | (link ? Use.Reference : Use.Data));
+    // A single field may have taken a dead target for a pickup, which must not settle what it is for.
+    const isTelling = !!link || !!holder.contents || !this.deleted.has(tree);
+    if (field && isTelling) this.uses.set(field, this.useOf(holder.tree, index) | (link ? Use.Reference : Use.Data));
     if (!link) this.deleted.delete(tree);
     else if (holder.contents) this.items.set(holder.tree, (this.items.get(holder.tree) ?? new WeakSet()).add(tree));
   }

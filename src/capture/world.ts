@@ -111,6 +111,7 @@ export class World {
   succeed(former: World): void {
     this.deaths.inherit(former.deaths);
     inheritViews(this.tracker.root, former.tracker.root);
+    if (former.state === this.state) this.tracker.continueIdsOf(former.tracker);
 
     this.primitives.ignoresPrecision = former.primitives.ignoresPrecision;
     if (former.state === this.state) this.graph.tick = former.tick + 1;
@@ -141,6 +142,7 @@ export class World {
   /** Reads what changed. `isEarly` says that the patch is not over, so the host's logs must stay as they are. */
   capture(isEarly: boolean): void {
     const { tracker, graph } = this;
+    tracker.checkRoot(this.state);
     this.journals.capture++;
     this.arrays.isEarly = isEarly;
     this.readQueue(tracker.takeQueue(), isEarly);
@@ -223,16 +225,17 @@ export class World {
   /** Lets go of the instances, which may live on in the next world. It relies on nothing that a failed capture leaves. */
   dispose(): void {
     const { graph, table } = this;
+    this.noteShortLived();
     const nodes = new Set([this.root, ...graph.orphans, ...graph.unread]);
     for (const entity of table.entities) {
       if (!entity) continue;
       nodes.add(entity.branch.root);
-      if (!entity.isAlive) continue;
-      entity.isAlive = false;
-      table.remove(entity);
-      this.placement.placed.push(entity.slot);
+      if (!entity.branch.root.isAlive) continue;
       graph.references.rules.noteDeleted(entity.branch.root.tree);
       this.deaths.note(entity.instance, entity.branch.root.hostId);
+      if (entity.isAlive) table.remove(entity);
+      entity.isAlive = false;
+      this.placement.placed.push(entity.slot);
     }
     for (const node of nodes) {
       for (const stored of storedIn(node)) nodes.add(childOf(stored) ?? node);

@@ -85,7 +85,7 @@ export class Supervisor {
     const previous = this.current;
     const pipeline = new Pipeline(state, this.settings, this.reporter, previous?.pipeline);
     const wasSound = this.status === "sound";
-    if (state !== this.state) pipeline.world.confineGrants();
+    if (pipeline.world.tracker.root !== previous?.pipeline.world.tracker.root) pipeline.world.confineGrants();
     this.state = state;
     try {
       if (previous) this.status = "broken";

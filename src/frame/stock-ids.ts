@@ -20,7 +20,7 @@ export class StockIds {
   /** Call once the new state has been read. */
   succeed(previous: StockIds): void {
     this.inherit(previous, previous.world.root, this.world.root, new Set());
-    this.offset = previous.world.state === this.world.state ? previous.offset : previous.fresh();
+    this.offset = previous.world.tracker.root === this.world.tracker.root ? previous.offset : previous.fresh();
   }
 
   /** Call before any client has joined. */
@@ -93,6 +93,8 @@ export class StockIds {
         to === this.world.root
       )
         return;
+      // After a failure, collections are replaced unemptied, and schema 3 then releases their items twice.
+      if (from.branch && !from.contents && previous.world.state === this.world.state) return;
       taken.add(from).add(to);
       this.inherited.set(to, previous.of(from));
       if (!to.contents) this.inherit(previous, from, to, taken);

@@ -127,6 +127,16 @@ export class Tracker {
     return bytes;
   }
 
+  /** A second Encoder takes the state over, and its changes with it. The next tracker borrows that one's root. */
+  checkRoot(state: HostObject): void {
+    if (treeOf(state).root === this.root) return;
+    throw failure("a second Encoder was created on the room's state. To save the state, encode state.clone() instead.");
+  }
+
+  continueIdsOf(former: Tracker): void {
+    this.root.nextUniqueId = Math.max(this.root.nextUniqueId, former.root.nextUniqueId);
+  }
+
   /** An id that no instance of this state has or will get. */
   nextRefId(): number {
     return this.root.nextUniqueId++;

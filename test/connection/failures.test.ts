@@ -102,6 +102,25 @@ onBothWires("a failure", (open, wire) => {
     if (wire === "compact") assert.equal(ada.state.units.get("a"), before);
   });
 
+  it("that a second Encoder causes is reported, and no change is lost", () => {
+    const { state, room, unit, ada } = play();
+    const logs = logsOf(() => {
+      new schema.Encoder(state).encodeAll();
+      for (let round = 1; round <= 3; round++) {
+        Object.assign(state, { round });
+        unit.rolls.push(round);
+        put(state.units, `u${round}`, Unit, { hp: round });
+        state.units.delete(`u${round - 2}`);
+        room.patch(2);
+        assert.deepEqual(ada.state.toJSON(), state.toJSON());
+      }
+    });
+    assert.deepEqual(
+      logs.map((log) => log.includes("state.clone()")),
+      [true],
+    );
+  });
+
   it("inside a join ends in a full state with the next patch", () => {
     const { room, ada, unit } = play();
     let late = null;

@@ -96,12 +96,15 @@ export class Run {
       this.settle();
       for (const { test } of this.players) test.leave();
     });
-    const isExpected = (log) => log.includes(SABOTAGE) || (this.hiding === "position" && log.includes("is not finite"));
+    // Schema 3 releases the items of a replaced collection twice, and says so. After a failure they are all gone.
+    const isDoubleRelease = (log) => LINE === "0.16" && this.#sabotaged > 0 && log.includes("trying to remove refId");
+    const isExpected = (log) =>
+      isDoubleRelease(log) || log.includes(SABOTAGE) || (this.hiding === "position" && log.includes("is not finite"));
     assert.deepEqual(
       logs.filter((log) => !isExpected(log)),
       [],
     );
-    const causes = logs.map((log) => log.split("\n")[0]);
+    const causes = logs.filter((log) => !isDoubleRelease(log)).map((log) => log.split("\n")[0]);
     assert.deepEqual(causes, [...new Set(causes)], "a cause was reported twice");
     assert.ok(this.#sabotaged === 0 || logs.length > 0, "a failure was not reported");
     return this;

@@ -125,6 +125,18 @@ onBothWires("a deleted entity", (open) => {
     assert.deepEqual([bag[0].name, target?.name, me.state.leader?.name], ["coin", "coin", "coin"]);
   });
 
+  quietly("that was the first thing in a field does not make that field one for pickups", () => {
+    const { state, room, near, other, far, patchInSecret } = play();
+    put(state.ground, "first", Item, { owner: other });
+    state.units.delete("other");
+    room.patch();
+    put(state.ground, "second", Item, { owner: near });
+    room.patch();
+    put(state.ground, "third", Item, { owner: far });
+    state.units.delete("far");
+    patchInSecret();
+  });
+
   quietly("is picked up into an inventory that once held an entity for a patch", () => {
     const { state, room, near, coin, me } = play();
     const gem = build(Item, { name: "gem", x: 0, y: 0 });
