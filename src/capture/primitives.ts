@@ -1,7 +1,7 @@
 import { encodeCustom, type Instance, readField, toBytes } from "../host/instances.js";
 import type { Reporter } from "../host/report.js";
 import { rounded } from "../layout/quantize.js";
-import type { Scalar } from "../protocol/scalar.js";
+import { type Scalar, Storage } from "../protocol/scalar.js";
 import { Kind, type ValueType } from "../protocol/shapes.js";
 import type { Primitive } from "../protocol/stock.js";
 
@@ -17,8 +17,17 @@ export class Primitives {
   /** `stepped` is the type's scalar with a precision, if the options give the field one. */
   read(type: ValueType, raw: unknown, stepped?: Scalar): Primitive | undefined {
     if (raw === undefined || raw === null) return undefined;
+    if (!type.scalar) return this.convert(type, raw);
+    const value = typeof raw === "number" || type.scalar.storage === Storage.Boolean ? raw : this.convert(type, raw);
+    return value === undefined
+      ? value
+      : rounded(stepped && !this.ignoresPrecision ? stepped : type.scalar, value as number);
+  }
+
+  /** This is where a value of the wrong kind throws, as a bigint does in place of a number. */
+  private convert(type: ValueType, raw: unknown): Primitive | undefined {
     try {
-      if (type.scalar) return rounded(stepped && !this.ignoresPrecision ? stepped : type.scalar, raw as number);
+      if (type.scalar) return +(raw as number);
       if (type.kind === Kind.BigInt) return BigInt.asIntN(64, raw as bigint);
       const bytes = type.kind === Kind.Text ? toBytes(String(raw)) : encodeCustom(type.name, raw);
       if (bytes.length <= MAX_STRING_BYTES) return bytes;
