@@ -1,5 +1,3 @@
-import type { ContentName } from "./content/index.js";
-
 export const RADIUS = 50;
 export const FORGET_RADIUS = 55;
 export const STEP = 0.01;
@@ -41,8 +39,8 @@ export interface Scenario {
   teams?: number;
   /** Each viewer's, in place of the circle. */
   box?: { width: number; height: number };
-  /** State beyond the flat entity. */
-  content?: ContentName;
+  /** State beyond the flat entity, from content/index.ts. */
+  content?: "anim" | "roster" | "log" | "tiles" | "mmo";
   /** Clients see everything, so that the bytes are those of movement alone. */
   seesAll?: boolean;
   /** Those that run when none is asked for. */

@@ -3,5 +3,3 @@ import { mmo } from "./mmo.js";
 import { log, roster, tiles } from "./unfiltered.js";
 
 export const CONTENTS = { anim, roster, log, tiles, mmo };
-
-export type ContentName = "anim" | "roster" | "log" | "tiles" | "mmo";
