@@ -17,6 +17,7 @@ const ROWS = TARGETS.map(([name]) => name);
 export const USAGE = `Usage: npm run bench -- [options]
   --check           measure the rows of bench/targets.ts, and fail if one falls short
   --row A,B         check only these rows
+  --against REV     take turns with that git revision; with --check, fail if a run is more than 15% slower
   --scenario A,B    only these scenarios (default: all)
   --system A,B      only these systems (default: those that each scenario lists)
   --trace FILE      recorded movement (tick,id,x,y,heading; CSV or .csv.gz) for traces, coder and loss
@@ -38,6 +39,7 @@ Rows: ${ROWS.join(", ")}`;
 export interface Arguments extends Method {
   help: boolean;
   check: boolean;
+  against: string | undefined;
   rows: string[] | undefined;
   scenarios: string[] | undefined;
   systems: string[] | undefined;
@@ -69,11 +71,14 @@ export function readArguments(args: string[], defaultTurns = 12): Arguments {
   const method = { trace: text, line: text, turns: text, timeout: text };
   const { values } = parseArgs({
     args,
-    options: { ...selectors, ...method, json: text, svg: text, check: flag, help: flag },
+    options: { ...selectors, ...method, against: text, json: text, svg: text, check: flag, help: flag },
   });
   const { line = NEWEST_LINE } = values;
   if (!LINES.includes(line)) throw new Error(`--line "${line}" is unknown. Use one of ${LINES.join(", ")}.`);
   const check = !!values.check || values.row !== undefined;
+  if (values.against !== undefined && (values.row ?? values.svg) !== undefined) {
+    throw new Error("--against has no rows and no chart. Select with --scenario and --system.");
+  }
   if (check && values.svg) throw new Error("--svg draws no targets. Leave out --check and --row.");
   const trace = pathOf(values.trace);
   // A bad file should fail now, and not minutes into the run.
@@ -81,6 +86,7 @@ export function readArguments(args: string[], defaultTurns = 12): Arguments {
   return {
     help: !!values.help,
     check,
+    against: values.against,
     rows: listOf("row", values.row, ROWS),
     scenarios: listOf("scenario", values.scenario, SUBJECTS),
     systems: listOf("system", values.system, Object.keys(SYSTEMS)),

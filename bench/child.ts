@@ -1,5 +1,6 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { compile } from "./compile.js";
+import type { Run } from "./contender.js";
 import type { Reply, Requests } from "./worker.js";
 
 const HEAP_MB = 4096;
@@ -26,9 +27,9 @@ export class Child {
   constructor(
     private readonly label: string,
     private readonly launch: Launch,
-    heapMb = HEAP_MB,
+    { heapMb = HEAP_MB, commit }: Pick<Run, "heapMb" | "commit"> = {},
   ) {
-    this.process = fork(compile(new URL("worker.ts", import.meta.url), launch.line), {
+    this.process = fork(compile(new URL("worker.ts", import.meta.url), launch.line, commit), {
       execArgv: ["--expose-gc", `--max-old-space-size=${heapMb}`],
       env: { ...process.env, COLYSEUS_LINE: launch.line },
       serialization: "advanced",

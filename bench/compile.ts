@@ -2,28 +2,28 @@
  * Measured processes run plain JavaScript, as a deployed server does. Any loader, tsx included, detaches a buffer,
  * after which V8 checks every access to a typed array for that.
  */
-import { basename } from "node:path";
+import { cpSync } from "node:fs";
+import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { buildSync } from "esbuild";
-import { restoreConstants } from "../scripts/constants.mjs";
+import { packageOf, ROOT } from "./revisions.js";
 
 const compiled = new Set<string>();
 
-function pathOf(relative: string): string {
-  return fileURLToPath(new URL(relative, import.meta.url));
-}
-
-/** Returns the program's path. For an older line it lies beside that line's packages, with the plugin inside it. */
-export function compile(entry: URL, line = "0.18"): string {
-  const isNewest = line === "0.18";
-  const outfile = pathOf(`../${isNewest ? "" : `test/lines/${line}/`}.cache/${basename(entry.pathname, ".ts")}.mjs`);
+/**
+ * Returns the program's path. It lies in a copy of the package, which it imports by name, and that copy lies beside
+ * the line's Colyseus packages. The package is the working tree's, unless a commit is given.
+ */
+export function compile(entry: URL, line = "0.18", commit?: string): string {
+  const folder = join(ROOT, line === "0.18" ? "" : `test/lines/${line}`, ".cache/bench", commit ?? "working-tree");
+  const outfile = join(folder, `${basename(entry.pathname, ".ts")}.mjs`);
   if (compiled.has(outfile)) return outfile;
-  compiled.add(outfile);
-  const plugin = {
-    "colyseus-interest": pathOf("../dist/esm/index.js"),
-    "colyseus-interest/client": pathOf("../dist/esm/client.js"),
-    "colyseus-interest/testing": pathOf("../dist/esm/testing.js"),
-  };
+  if (!compiled.has(folder)) {
+    const source = commit ? packageOf(commit) : ROOT;
+    for (const part of ["package.json", "dist/esm"])
+      cpSync(join(source, part), join(folder, part), { recursive: true });
+  }
+  compiled.add(folder).add(outfile);
   buildSync({
     entryPoints: [fileURLToPath(entry)],
     outfile,
@@ -32,8 +32,7 @@ export function compile(entry: URL, line = "0.18"): string {
     platform: "node",
     packages: "external",
     tsconfigRaw: { compilerOptions: { useDefineForClassFields: false } },
-    alias: { ...(!isNewest && plugin), ...(line === "0.16" && { "@colyseus/sdk": "colyseus.js" }) },
+    alias: line === "0.16" ? { "@colyseus/sdk": "colyseus.js" } : {},
   });
-  if (!isNewest) restoreConstants(outfile);
   return outfile;
 }

@@ -11,10 +11,10 @@ import { SYSTEMS } from "./systems/index.js";
 import type { Setup, System } from "./systems/system.js";
 import { type Findings, verify } from "./verify/index.js";
 
-const TURN_MS = 150;
+export const TURN_MS = 150;
 const SAMPLED_CLIENTS = 4;
 /** The JIT needs time, and the expansion needs patches. */
-const WARM_UP_MS = 1500;
+export const WARM_UP_MS = 1500;
 const SETTLING_PATCHES = 10;
 /** Bytes are counted over the same patches for every system, so that they do not depend on its speed. */
 const COUNTED_PATCHES = 40;
@@ -31,6 +31,8 @@ export interface Run {
   clients?: number;
   /** Replaces the usual limit on the process's heap. */
   heapMb?: number;
+  /** Its build replaces the working tree's. */
+  commit?: string;
 }
 
 /** Mean milliseconds for a patch. */

@@ -4,9 +4,11 @@ import { interestOf } from "colyseus-interest/client";
 import type { Host } from "./classes.js";
 import { newRoom } from "./client.js";
 import { Connection } from "./connection.js";
+import { TURN_MS, WARM_UP_MS } from "./contender.js";
 import { Recording } from "./recording.js";
+import { SCENARIOS } from "./scenarios.js";
 import { simulationsOf } from "./simulation.js";
-import { medianRatio, quantile } from "./statistics.js";
+import { median, medianRatio, quantile } from "./statistics.js";
 import { SYSTEMS } from "./systems/index.js";
 import type { Decoding } from "./systems/system.js";
 
@@ -28,6 +30,8 @@ interface Tape {
   /** Later rooms share its classes, as new ones would leave the decoder with many shapes to tell apart. */
   first: Host;
   patches: Uint8Array[][];
+  /** Its frames start with input timing, which the room reads before the serializer. */
+  isTimed: boolean;
 }
 
 function record(system: string, { scenario, trace }: DecodeJob): Tape {
@@ -49,6 +53,7 @@ function record(system: string, { scenario, trace }: DecodeJob): Tape {
   const handshake = decoding.handshake();
   return {
     decoding: { ...decoding, handshake: () => handshake },
+    isTimed: !!SCENARIOS[scenario].isTimed,
     first: newRoom(decoding, () => {}),
     patches: Array.from({ length: recording.patches }, (_, patch) =>
       Array.from(recording.framesOf(patch), ({ bytes }) => Uint8Array.from(bytes)),
@@ -70,14 +75,17 @@ function addSprites(room: Host): void {
 }
 
 /** Returns a function that decodes the tape anew, and gives the median time of its patches. */
-function player({ decoding, first, patches }: Tape, usesInterestOf: boolean): () => number {
+function player({ decoding, first, patches, isTimed }: Tape, usesInterestOf: boolean): () => number {
   return () => {
     const room = newRoom(decoding, () => {}, first);
     const interest = usesInterestOf ? interestOf(room) : undefined;
     addSprites(room);
     const times = patches.map((frames, patch) => {
       const start = performance.now();
-      for (const frame of frames) room.serializer[patch === 0 ? "setState" : "patch"](frame, { offset: 1 });
+      for (const frame of frames) {
+        if (isTimed) room.onMessageCallback({ data: frame });
+        else room.serializer[patch === 0 ? "setState" : "patch"](frame, { offset: 1 });
+      }
       const micros = (performance.now() - start) * 1000;
       // Drawing is not decoding, but a decoder may track only what has been drawn.
       if (interest)
@@ -86,6 +94,20 @@ function player({ decoding, first, patches }: Tape, usesInterestOf: boolean): ()
     });
     return quantile(times, 0.5);
   };
+}
+
+/** Warms one decoder up. The function that it returns takes a turn, and gives the milliseconds for a patch. */
+export function decodingTurns(system: string, job: DecodeJob): () => number {
+  const tape = record(system, job);
+  const play = player(tape, tape.decoding.wire === "compact");
+  const playFor = (ms: number): number => {
+    const end = performance.now() + ms;
+    const micros = [play()];
+    while (performance.now() < end) micros.push(play());
+    return median(micros) / 1000;
+  };
+  playFor(WARM_UP_MS);
+  return () => playFor(TURN_MS);
 }
 
 /** The decoders take turns in one process, because a machine's speed can swing by more than they differ. */

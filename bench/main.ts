@@ -1,5 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { cpus } from "node:os";
+import { against } from "./against.js";
 import { readArguments, USAGE } from "./arguments.js";
 import { check } from "./check.js";
 import { survey } from "./survey.js";
@@ -9,7 +10,9 @@ async function main(): Promise<void> {
   if (args.help) return console.log(USAGE);
   const machine = `Colyseus ${args.line}, Node ${process.versions.node}, ${cpus().length} cores of ${cpus()[0]?.model}`;
   console.log(machine);
-  const { results, hasPassed } = await (args.check ? check : survey)(args);
+  const { results, hasPassed } = await (args.against === undefined
+    ? (args.check ? check : survey)(args)
+    : against(args.against, args));
   if (args.json) writeFileSync(args.json, JSON.stringify({ machine, ...results }, null, 2));
   console.error(`\nDone in ${process.uptime().toFixed(0)} s.`);
   if (!hasPassed) process.exitCode = 1;

@@ -1,11 +1,13 @@
 /** A process of its own for each job, so that no system warms up or pollutes another. */
 import { Worker } from "node:worker_threads";
 import { Contender, type Run } from "./contender.js";
+import { decodingTurns } from "./decode.js";
 import { measureLoss } from "./loss.js";
 import { PROBES } from "./probes.js";
 import { soak } from "./soak.js";
 
 let contender: Contender;
+let decodingTurn: () => number;
 
 const REQUESTS = {
   start(run: Run, trace: string | undefined): void {
@@ -14,6 +16,10 @@ const REQUESTS = {
   },
   turn: () => contender.turn(),
   finish: (needsBytes: boolean) => contender.finish(needsBytes),
+  startDecoding({ scenario, system }: Run, trace: string | undefined): void {
+    decodingTurn = decodingTurns(system, { scenario, trace });
+  },
+  decodingTurn: () => decodingTurn(),
   probe: (name: string, trace: string | undefined) => PROBES[name].measure(trace),
   loss: measureLoss,
   soak,

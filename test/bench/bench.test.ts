@@ -1,9 +1,11 @@
 import assert from "node:assert/strict";
+import { compare, selectRuns, worstFirst } from "../../bench/against.js";
 import { readArguments } from "../../bench/arguments.js";
 import { groupRuns, judge, selectRows } from "../../bench/check.js";
 import { Failure } from "../../bench/child.js";
 import { Connection } from "../../bench/connection.js";
 import { Recording } from "../../bench/recording.js";
+import { commitOf } from "../../bench/revisions.js";
 import { SCENARIOS } from "../../bench/scenarios.js";
 import { Simulation } from "../../bench/simulation.js";
 import { medianRatio } from "../../bench/statistics.js";
@@ -108,5 +110,39 @@ describe("the benchmark's targets", () => {
     assert.throws(() => readArguments(["--turns", "0"]), /--turns is "0"/);
     assert.throws(() => readArguments(["--scenario", "small,"]), /--scenario "" is unknown/);
     assert.throws(() => readArguments(["--line", "0.15"]), /--line "0.15" is unknown/);
+  });
+});
+
+describe("the benchmark against a revision", () => {
+  const select = (...args) => selectRuns(readArguments(["--against", "HEAD", ...args]));
+
+  it("runs the plugin on every scenario, or says why not", () => {
+    const { groups, skipped } = select();
+    const covered = [...groups.flat().map(labelOf), ...skipped].map((label) => label.split("/")[0]);
+    assert.deepEqual(new Set(covered), new Set(Object.keys(SCENARIOS)));
+    assert.ok(skipped.includes("coder/interest needs --trace FILE"));
+    assert.deepEqual(select("--scenario", "small").groups, [[{ scenario: "small", system: "interest" }]]);
+  });
+
+  it("allows 15% more time, and lists failures and then the slowest first", () => {
+    const versus = (name, ours) => compare(name, "server", [ours, [100]]);
+    const all = [versus("a", [50]), versus("b", [116]), versus("c", new Failure("it ended")), versus("d", [115])];
+    assert.deepEqual(
+      worstFirst(all).map(({ subject, outcome, ratio, reason }) => [subject, outcome, ratio ?? reason]),
+      [
+        ["c", "FAILED", "working tree: it ended"],
+        ["b", "SLOWER", 1.16],
+        ["d", "holds", 1.15],
+        ["a", "holds", 0.5],
+      ],
+    );
+  });
+
+  it("refuses what it cannot compare", () => {
+    assert.throws(() => commitOf("no such revision"), /"no such revision" is unknown to git/);
+    assert.throws(() => select("--scenario", "stalls"), /"stalls" takes no turns/);
+    assert.throws(() => select("--system", "stateview"), /none of them is selected/);
+    assert.throws(() => select("--scenario", "traces"), /needs --trace FILE/);
+    assert.throws(() => select("--row", "small"), /--against has no rows/);
   });
 });
