@@ -3,8 +3,7 @@ import { cpSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { build } from "esbuild";
-import { restoreConstants } from "./constants.mjs";
+import { build } from "rolldown";
 import { buildInspectorPage } from "./inspector-page.mjs";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
@@ -18,43 +17,45 @@ cpSync("dist/esm", "dist/cjs", {
 });
 writeFileSync("dist/cjs/package.json", '{ "type": "commonjs" }\n');
 
-// Folding the syntax inlines constants, which a user's bundler would turn into variables.
-const common = { bundle: true, minifySyntax: true, logLevel: "warning" };
-
-const client = { ...common, entryPoints: ["src/client.ts"], target: "es2020" };
-// The entries import each other instead of bundling each other, so that each class exists once.
-const external = ["@colyseus/*", "./index.js", "./client.js"];
-const define = { INSPECTOR_PAGE: JSON.stringify(await buildInspectorPage()) };
-const server = { ...common, external, platform: "node", target: "node20" };
-// The transport finds the gateway's program next to itself. An ESM bundle has no `__filename`.
-const OWN_URL_IN_CJS = {
-  define: { "import.meta.url": "ownUrl" },
-  banner: {
-    js: '"use strict";\nconst ownUrl = typeof __filename === "string" ? require("node:url").pathToFileURL(__filename).href : "";',
-  },
-};
-for (const format of ["esm", "cjs"]) {
-  const outdir = `dist/${format}`;
-  const entryPoints = ["src/index.ts", "src/plugin.ts", "src/testing.ts"];
-  await build({ ...server, entryPoints, format, outdir });
-  restoreConstants(`${outdir}/index.js`);
-  await build({ ...server, entryPoints: ["src/inspector.ts"], format, outdir, define });
-  await build({ ...client, format, outdir });
-  await build({
-    ...common,
-    ...(format === "cjs" && OWN_URL_IN_CJS),
-    entryPoints: { transport: "src/transport.ts", gateway: "src/transport/child/main.ts" },
-    format,
-    outdir,
-    packages: "external",
-    platform: "node",
-    target: "node20",
+/** Rolldown keeps a top-level `const`, which V8 folds into the machine code, and writes enums' members as literals. */
+function bundle(input, file, { platform, external, transform, output }) {
+  return build({
+    input,
+    platform,
+    external,
+    tsconfig: "tsconfig.json",
+    transform: { target: platform === "node" ? "node20" : "es2020", ...transform },
+    // A user's bundler would turn constants into variables.
+    optimization: { inlineConst: { mode: "all" } },
+    output: { file, sourcemap: true, comments: { jsdoc: false }, ...output },
   });
 }
-await build({
-  ...client,
-  outfile: "dist/colyseus-interest.min.js",
-  format: "iife",
-  globalName: "ColyseusInterest",
-  minify: true,
+
+const PACKAGES = /^(?:@colyseus\/|(?:ws|express)$)/;
+// The entries import each other instead of bundling each other, so that each class exists once.
+const ENTRIES = ["./index.js", "./client.js"];
+const INSPECTOR_PAGE = JSON.stringify(await buildInspectorPage());
+// The transport finds the gateway's program next to itself. An ESM bundle has no `__filename`.
+const OWN_URL =
+  'const ownUrl = typeof __filename === "string" ? require("node:url").pathToFileURL(__filename).href : "";';
+
+for (const format of ["esm", "cjs"]) {
+  const output = { format, ...(format === "cjs" && { strict: true, esModule: true }) };
+  const server = { platform: "node", external: PACKAGES, output };
+  const entry = (name, options) => bundle(`src/${name}.ts`, `dist/${format}/${name}.js`, options);
+  for (const name of ["index", "plugin", "testing"]) await entry(name, { ...server, external: [PACKAGES, ...ENTRIES] });
+  await entry("inspector", { ...server, transform: { define: { INSPECTOR_PAGE } } });
+  await entry("client", { platform: "browser", output });
+  await entry("transport", {
+    ...server,
+    ...(format === "cjs" && {
+      transform: { define: { "import.meta.url": "ownUrl" } },
+      output: { ...output, intro: OWN_URL },
+    }),
+  });
+  await bundle("src/transport/child/main.ts", `dist/${format}/gateway.js`, server);
+}
+await bundle("src/client.ts", "dist/colyseus-interest.min.js", {
+  platform: "browser",
+  output: { format: "iife", name: "ColyseusInterest", strict: true, minify: true },
 });

@@ -7,6 +7,7 @@ import { availableParallelism } from "node:os";
 import { parseArgs } from "node:util";
 import { FAULTS } from "../test/model/faults.mjs";
 import { LINES, mochaArguments } from "./mocha.mjs";
+import "./ready.mjs";
 
 const MODEL = "test/properties/model.test.ts";
 const OTHERS = [

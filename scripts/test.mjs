@@ -1,24 +1,63 @@
-// Runs the tests once for each Colyseus line, or for COLYSEUS_LINE alone. Arguments go to mocha.
-// With --gateway first, it runs the end-to-end tests on GatewayTransport.
-import { spawnSync } from "node:child_process";
+// Runs a suite of tests. `--suite NAME` picks one, and other arguments go to mocha, where files replace the suite's own.
+import { execSync, spawnSync } from "node:child_process";
 import { LINES, mochaArguments } from "./mocha.mjs";
+import "./ready.mjs";
 
-/** These need a browser, Redis or an installation of their own, and have their own commands. */
+/** These need a browser, Redis or an installation of their own, and have their own suites. */
 const APART = ["{bun,docs,example,package,webtransport}/*", "inspector/{page,processes}", "transport/redis"];
 
-const args = process.argv.slice(2);
-const isGateway = args[0] === "--gateway";
-if (isGateway) process.env.TRANSPORT = args.shift().slice(2);
-const usual = isGateway
-  ? ["test/e2e/*.test.ts"]
-  : ["test/*/*.test.ts", ...APART.map((path) => `--ignore=test/${path}.test.ts`)];
-const files = args.some((arg) => arg.endsWith(".test.ts")) ? [] : usual;
+/**
+ * A suite with `lines` runs once on each, and any other once, on the packages at the root.
+ * `installs` are folders with their own lockfiles.
+ */
+const SUITES = {
+  main: { lines: LINES, files: ["*/*"], ignored: APART },
+  gateway: { lines: LINES, files: ["e2e/*"], env: { TRANSPORT: "gateway" } },
+  oldest: {
+    lines: LINES,
+    installs: LINES.map((line) => `lines/oldest/${line}`),
+    env: { COLYSEUS_OLDEST: "1" },
+    // The files that lean hardest on the host's internals.
+    files: [
+      "capture/fields",
+      "capture/schema5",
+      "replica/views",
+      "host/grants-and-references",
+      "replica/private-children",
+      "e2e/room-setups",
+    ],
+  },
+  bun: { lines: ["0.17"], installs: ["bun"], files: ["bun/stalled-client"] },
+  browser: { files: ["example/browser", "example/controls", "example/inspector", "example/outages"] },
+  webtransport: { files: ["webtransport/datagrams"] },
+  redis: { files: ["example/redis", "transport/redis"] },
+  inspector: { files: ["inspector/page", "inspector/processes"] },
+  docs: { files: ["docs/docs"] },
+  package: { files: ["package/package"], timeoutMs: 300_000 },
+};
 
-for (const line of LINES) {
-  console.log(`\nColyseus ${line} on Node ${process.versions.node}${isGateway ? ", with gateways" : ""}`);
-  const { status } = spawnSync(process.execPath, mochaArguments(["--reporter=dot", ...files, ...args]), {
-    stdio: "inherit",
-    env: { ...process.env, COLYSEUS_LINE: line },
-  });
-  if (status !== 0) process.exitCode = 1;
+const args = process.argv.slice(2).flatMap((arg) => (arg.startsWith("--suite=") ? arg.split("=") : arg));
+const name = args.includes("--suite") ? args.splice(args.indexOf("--suite"), 2)[1] : "main";
+if (!Object.hasOwn(SUITES, name)) {
+  console.error(`--suite "${name ?? ""}" is unknown. Use one of ${Object.keys(SUITES).join(", ")}.`);
+  process.exit(2);
+}
+const { lines, files, ignored = [], installs = [], env, timeoutMs = 90_000 } = SUITES[name];
+if (!args.some((arg) => arg.endsWith(".test.ts"))) {
+  const pathOf = (file) => `test/${file}.test.ts`;
+  args.unshift(...files.map(pathOf), ...ignored.map((file) => `--ignore=${pathOf(file)}`));
+}
+
+function run(nodeArguments, variables) {
+  const options = { stdio: "inherit", env: { ...process.env, ...env, ...variables } };
+  if (spawnSync(process.execPath, nodeArguments, options).status !== 0) process.exitCode = 1;
+}
+
+for (const folder of installs) {
+  execSync("npm ci --include=dev --no-audit --no-fund", { cwd: `test/${folder}`, stdio: "inherit" });
+}
+if (!lines) run(["--import=tsx", "node_modules/mocha/bin/mocha.js", `--timeout=${timeoutMs}`, "--exit", ...args]);
+for (const line of lines ?? []) {
+  console.log(`\nThe ${name} suite, on Colyseus ${line} and Node ${process.versions.node}`);
+  run(mochaArguments(["--reporter=dot", ...args]), { COLYSEUS_LINE: line });
 }

@@ -13,7 +13,7 @@ export const FAULTS = {
     /!staysInCell \|\| !isShort && this\.continuousSince !== this\.updates/g,
     "false",
   ],
-  "references are not completed on entry": [/^ {4}this\.doubtReferrers\(branch\);/gm, ""],
+  "references are not completed on entry": [/^\t\tthis\.doubtReferrers\(branch\);/gm, ""],
   "a tier's phase reveals the slot": [
     /\] = hashOf\(table\.entity\(slot\)/g,
     "] = slot + 1 || hashOf(table.entity(slot)",
@@ -25,7 +25,7 @@ export const FAULTS = {
     "converge with tiers",
   ],
   "a lost datagram counts as received": [/back < 32 && this\.applied >>> back & 1/g, "true", "datagrams"],
-  "a skipped client is taken to be in step": [/replica\.postpone\(branch\) && \(known\.pairs/g, "(known.pairs"],
+  "a skipped client is taken to be in step": [/if \(replica\.postpone\(branch\)\) known\.pairs/g, "known.pairs"],
   "a request for a full state is ignored": [/connection\.wantsResync && tick/g, "false && tick"],
 };
 

@@ -149,6 +149,16 @@ describe("the manual's TypeScript", () => {
   });
 });
 
+describe("the source maps", () => {
+  for (const [format, load] of Object.entries({ module: "await import", commonjs: "require" })) {
+    it(`lead a stack trace to the TypeScript source, as ${format}`, async () => {
+      const code = `new (${load}("${name}")).InterestSerializer({ radius: -1 })`;
+      const failing = node(await fromPack(), ["--enable-source-maps", `--input-type=${format}`, "--eval", code]);
+      await assert.rejects(failing, /at new InterestSerializer \(.*colyseus-interest\/src\/[\w/-]+\.ts:\d+/);
+    });
+  }
+});
+
 describe("a server without ws", () => {
   it("loads the other entries, and is told what the transport lacks", async () => {
     const folder = await install("no-ws", await tarball(), ["@colyseus/core", "@colyseus/schema"]);

@@ -1,1 +1,0 @@
-export function restoreConstants(path: string): void;
