@@ -39,11 +39,25 @@ const INSPECTOR_PAGE = JSON.stringify(await buildInspectorPage());
 const OWN_URL =
   'const ownUrl = typeof __filename === "string" ? require("node:url").pathToFileURL(__filename).href : "";';
 
+const aliasOf = (id) => `$${id.replace(/\W/g, "_")}`;
+/**
+ * An ES module whose code lies in a function, as a CommonJS module's does. There V8 also folds functions and classes,
+ * which at a module's top level it must load and check at every use.
+ */
+const ENCLOSED_ESM = {
+  format: "iife",
+  name: "entry",
+  globals: aliasOf,
+  postBanner: ({ imports }) => imports.map((id) => `import * as ${aliasOf(id)} from "${id}";`).join("\n"),
+  postFooter: ({ exports }) => `export const { ${exports.join(", ")} } = entry;`,
+};
+
 for (const format of ["esm", "cjs"]) {
   const output = { format, ...(format === "cjs" && { strict: true, esModule: true }) };
   const server = { platform: "node", external: PACKAGES, output };
   const entry = (name, options) => bundle(`src/${name}.ts`, `dist/${format}/${name}.js`, options);
-  for (const name of ["index", "plugin", "testing"]) await entry(name, { ...server, external: [PACKAGES, ...ENTRIES] });
+  await entry("index", { ...server, ...(format === "esm" && { output: ENCLOSED_ESM }) });
+  for (const name of ["plugin", "testing"]) await entry(name, { ...server, external: [PACKAGES, ...ENTRIES] });
   await entry("inspector", { ...server, transform: { define: { INSPECTOR_PAGE } } });
   await entry("client", { platform: "browser", output });
   await entry("transport", {
