@@ -16,6 +16,8 @@ async function main(): Promise<void> {
     events.push(`${key} ${interest.removalReason(unit)}`);
   });
   room.send("move", 500);
+  // Until the jump arrives, the view counts as settled.
+  await new Promise((resolve) => Colyseus.getStateCallbacks(room)(room.state).units.onRemove(resolve));
   await settled();
   console.log([...events, `far at ${room.state.units.get("far").x}`].join(", "));
   await room.leave();
