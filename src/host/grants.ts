@@ -5,10 +5,16 @@
  * both. A view is often filled before any client has it, so the methods are wrapped on the class. For the length of
  * one call on a filtered state, the host is shown that state without its references. Other states pass through.
  */
+import { wasEverWatched } from "./annotations.js";
 import { copyOf } from "./copies.js";
 import { childrenOf, type Edge, Homes, holdersOf, isCollection } from "./homes.js";
 import { type HostObject, IS_SCHEMA_5, refIdOf, schema, type Tree, treeOf } from "./instances.js";
 import { DEFAULT_TAG, mark, unmark, untagAll, type View } from "./marks.js";
+
+/** Ends the way round a cycle that the host has miscounted. */
+const MAX_INHERITANCE = 64;
+/** Schema 5 sets this on a tree whose visibility flags wait for the stock encoder to refresh them. */
+export const STALE_FLAGS = 256;
 
 type Visit = (child: Tree, index: number) => void;
 
@@ -141,6 +147,8 @@ class Call {
     const above = new Set<Tree>([this.top]);
     const undo: (() => void)[] = [];
     for (const tree of above) {
+      // Schema 3 and 4 pass a tag up to the first holder that the view has, so each needs what it inherits by now.
+      if (this.isGrant && !IS_SCHEMA_5 && tree !== this.top) viewSees(this.view, tree);
       const isRoot = refIdOf(tree) === 0 && this.homes.isOnPath(tree);
       const edge = isRoot ? undefined : (this.homes.ownerOf(tree) ?? this.holderOf(tree, above));
       if (edge?.holder !== treeOf(tree.parent) || edge?.index !== tree.parentIndex) undo.push(reparent(tree, edge));
@@ -327,8 +335,21 @@ export function grantQueuedItem(view: View, stream: Tree, item: Tree): void {
   else call.run(() => call.withOwners(() => view._addImmediate(item.ref)));
 }
 
+/** The host passes a grant on to each new child as it encodes that, so here it may have to come down several levels. */
+export function viewSees(view: View | undefined, tree: Tree, depth = 0): boolean {
+  if (!view) return false;
+  if (view.has(tree.ref)) return true;
+  if (!tree.isVisibilitySharedWithParent || tree.flags & STALE_FLAGS) return false;
+  const holders = holdersOf(tree);
+  const isOwned = holders.length === 1 && !wasEverWatched(tree) && depth < MAX_INHERITANCE;
+  const isReached = isOwned
+    ? viewSees(view, holders[0].holder, depth + 1)
+    : holders.some(({ holder }) => view.has(holder.ref));
+  return isReached && inheritGrant(view, tree);
+}
+
 /** Grants an instance what its holder has, as the host does when it first asks. */
-export function inheritGrant(view: View, tree: Tree): boolean {
+function inheritGrant(view: View, tree: Tree): boolean {
   const scope = scopes.get(tree.root);
   if (!scope) return false;
   const call = new Call(view, scope, tree, true);

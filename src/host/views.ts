@@ -1,6 +1,5 @@
 /** Reads the grants in a client's StateView without letting it encode anything. */
-import { wasEverWatched } from "./annotations.js";
-import { coverViews, grantReaches, inheritGrant, takeChange } from "./grants.js";
+import { coverViews, grantReaches, STALE_FLAGS, takeChange, viewSees } from "./grants.js";
 import { childrenOf, holdersOf, isCollection } from "./homes.js";
 import { type HostObject, schema, type Tree } from "./instances.js";
 import { DEFAULT_TAG, untag, type View } from "./marks.js";
@@ -10,10 +9,6 @@ import { grantQueuedItems } from "./streams.js";
 export { DEFAULT_TAG, type View };
 
 const DELETE = 64;
-/** Ends the way round a cycle that the host has miscounted. */
-const MAX_INHERITANCE = 64;
-/** Schema 5 sets this on a tree whose visibility flags wait for the stock encoder to refresh them. */
-const STALE_FLAGS = 256;
 
 /** A disposed view on schema 5 keeps its bit, which the next new view gets too. */
 export function liveView(view: View | undefined): View | undefined {
@@ -30,19 +25,6 @@ export function inheritViews(root: HostObject, formerRoot: HostObject): void {
   if (!root.activeViews) return;
   root._nextViewId = Math.max(root._nextViewId, formerRoot._nextViewId);
   for (const [id, reference] of formerRoot.activeViews) if (reference.deref()) root.activeViews.set(id, reference);
-}
-
-/** The host passes a grant on to each new child as it encodes that, so here it may have to come down several levels. */
-function viewSees(view: View | undefined, tree: Tree, depth = 0): boolean {
-  if (!view) return false;
-  if (view.has(tree.ref)) return true;
-  if (!tree.isVisibilitySharedWithParent || tree.flags & STALE_FLAGS) return false;
-  const holders = holdersOf(tree);
-  const isOwned = holders.length === 1 && !wasEverWatched(tree) && depth < MAX_INHERITANCE;
-  const isReached = isOwned
-    ? viewSees(view, holders[0].holder, depth + 1)
-    : holders.some(({ holder }) => view.has(holder.ref));
-  return isReached && inheritGrant(view, tree);
 }
 
 /** Whether the view has a field with this tag. A child in that field must pass `viewGrantsChild` too. */

@@ -104,6 +104,24 @@ onBothWires("random grants", (open) => {
     }
   }
 
+  it("a tag for an item in a later collection does not open the same tag of the collection's owner", () => {
+    const Item = define("Item", { label: "string" });
+    const Unit = define("Unit", { ...XY, orders: { type: "string", view: 1 }, bag: { map: Item } });
+    const State = define("State", { units: { type: { map: Unit }, view: true } });
+    const [ours, stock] = [open, (state) => new StockRoom(state)].map((room) => new Game(State, room));
+    stock.room.join("me", stock.view);
+    const me = joinAt(ours.room, "me", 0, { onJoin: (client) => Object.assign(client, { view: ours.view }) });
+    for (const { room, view, units } of [ours, stock]) {
+      view.add(units[0]);
+      room.patch();
+      units[0].assign({ orders: "attack", bag: new schema.MapSchema({ first: build(Item, { label: "rope" }) }) });
+      room.patch();
+      view.add(units[0].bag.get("first"), 1);
+      room.patch();
+    }
+    assert.equal(me.state.units.get("a").orders, stock.room.fullState(stock.view).units.get("a").orders);
+  });
+
   it("deliver what the stock serializer does", () =>
     play(false, (held, granted, where) => assert.deepEqual({ where, ...held }, { where, ...granted })));
 
