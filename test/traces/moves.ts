@@ -230,7 +230,7 @@ export class Moves {
     if (method === "set" && this.#deletedKeys.has(key)) this.restoredKeys.add(key);
     if (method === "set" && this.units.includes(collection.get(values[0]))) this.refilledKeys.add(key);
     const kind = method === "splice" && values.length > 2 ? "replace" : method;
-    const methods = [...(this.#methods.get(collection) ?? []), kind].filter((other) => other !== "push");
+    const methods = [...(this.#methods.get(collection) ?? []), kind];
     this.#methods.set(collection, methods);
     if (isMisreported(methods)) this.misreported.add(name);
     if (method === "write") collection[values[0]] = values[1];
@@ -240,7 +240,10 @@ export class Moves {
 }
 
 /** Whether stock's callbacks may name wrong indexes or items for an array that gets these edits in one patch. */
-function isMisreported(methods) {
+function isMisreported(edits) {
+  // Schema 3 and 4 log a new item by its index, and send whichever item a later `reverse` has put there.
+  if (LINE !== "0.18" && /(push|write).*reverse/.test(edits.join())) return true;
+  const methods = edits.filter((method) => method !== "push");
   const meets = (method, others) =>
     methods.includes(method) && methods.toSpliced(methods.indexOf(method), 1).some((other) => others.test(other));
   // It reports the removal of whichever item had that index before the sort.
