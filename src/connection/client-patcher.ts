@@ -29,15 +29,14 @@ export class ClientPatcher {
   }
 
   see(connection: ClientConnection): void {
-    const { world, settings, scanner, surveyor, requirements, retainer, isPatchedByHand } = this.pipeline;
+    const { settings, scanner, surveyor, requirements, retainer, isPatchedByHand } = this.pipeline;
     const { view } = connection;
     if (connection.needsFullState) connection.beginFullState();
-    if (!view.coast(world, settings)) {
-      view.update(settings, isPatchedByHand, surveyor);
-      if (connection.viewer.bytesPerTick > connection.budget) connection.pace.wakeAll(view.known);
-      connection.budget = connection.viewer.bytesPerTick;
-      connection.mayLag = isTiered(settings) || connection.budget < Infinity || !!connection.channel;
-    }
+
+    view.update(settings, isPatchedByHand, surveyor);
+    if (connection.viewer.bytesPerTick > connection.budget) connection.pace.wakeAll(view.known);
+    connection.budget = connection.viewer.bytesPerTick;
+    connection.mayLag = isTiered(settings) || connection.budget < Infinity || !!connection.channel;
     scanner.scan(view);
     retainer?.judgeReturns(connection.view);
     if (requirements.exist) requirements.apply(connection.view);

@@ -46,7 +46,7 @@ export function prefetch(list: readonly ClientConnection[], from: number, to: nu
   let sum = 0;
   for (let i = from; i < to; i++) {
     const { view, replica, stats, viewer, pace, budget, frameEnd, lastLayout } = list[i];
-    sum ^= view.phase ^ view.expansionAge ^ replica.baseline ^ stats.known ^ stats.heldBack ^ viewer.edits;
+    sum ^= view.phase ^ view.expansionAge ^ replica.baseline ^ stats.known ^ stats.heldBack ^ viewer.revision;
     sum ^= frameEnd ^ lastLayout ^ pace.floor ^ +(budget < 0) ^ +(view.waiting === undefined);
   }
   for (let i = from; i < to; i++) {

@@ -86,7 +86,7 @@ export class FrameBuilder implements OpenFrame {
     for (let i = 0; i < this.arrivals.length; i++) ordered.enter(this.arrivals.items[i], false);
     ordered.write();
     this.outOfView?.writeClosing(out);
-    if (!client.view.isCoasting) this.writeStatus();
+    this.writeStatus();
     return format.close(plan);
   }
 

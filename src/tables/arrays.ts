@@ -1,3 +1,6 @@
+/** A first value for a field that will hold fractions. After an integer, V8 would have to change the class to store one. */
+export const DOUBLE = 0.5;
+
 /** Returns `array` if it is long enough, or else a longer copy. */
 export function grown<T extends Int32Array | Float64Array | Uint8Array>(array: T, length: number): T {
   if (length <= array.length) return array;

@@ -1,4 +1,3 @@
-import { Place } from "../capture/entity-table.js";
 import type { Entity } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import type { View } from "../host/views.js";
@@ -18,10 +17,6 @@ export class ClientView {
   readonly fringe = new Fringe();
   /** Set if it has one viewpoint, and follows nothing else. */
   loneViewpoint: Viewpoint | undefined = undefined;
-  /** Whether nothing but that viewpoint's position differs from the last patch. */
-  isCoasting = false;
-  /** The viewer's `edits` as of the last update, if the next may coast. */
-  private coastsAt = -1;
   private revision = 0;
   /** The entries that the budget has turned away: each a slot, and the patch since which it has waited. */
   waiting: IntList | undefined = undefined;
@@ -70,27 +65,8 @@ export class ClientView {
 
   /** For a patch without a frame. A jump during it starts its expansion with the next frame. */
   standBy({ teleport }: InterestSettings): void {
-    this.coastsAt = -1;
     this.focus.update(teleport?.distance ?? Infinity, 0);
     this.hasMissedJump ||= this.focus.hasJumped;
-  }
-
-  /** Takes the place of `update` for a view that has only moved a little, as most have. Returns whether it did. */
-  coast({ table: { places, layers }, members: { newKeys } }: World, { teleport, revision }: InterestSettings): boolean {
-    this.isCoasting = false;
-    if (this.coastsAt !== this.viewer.edits || this.revision !== revision) return false;
-    if (newKeys.size > 0 && newKeys.has(this.viewer.sessionId)) return false;
-    const viewpoint = this.loneViewpoint as Viewpoint;
-    const at = viewpoint.slot * Place.Stride;
-    const limit = teleport ? teleport.distance * teleport.distance : Infinity;
-    const step = viewpoint.distanceSquared(places[at], places[at + Place.Y], places[at + Place.Z]);
-    if (!(step <= limit) || layers[viewpoint.slot] !== viewpoint.layer) return false;
-    viewpoint.x = places[at];
-    viewpoint.y = places[at + Place.Y];
-    viewpoint.z = places[at + Place.Z];
-    this.hasNewRadius = false;
-    this.isCoasting = true;
-    return true;
   }
 
   /** Finds the viewpoints, and gives each its radius. Each grows by itself after a jump, so near entities come first. */
@@ -126,9 +102,6 @@ export class ClientView {
     this.revision = revision;
     const [first] = viewpoints;
     this.loneViewpoint = viewpoints.length === 1 && focus.followed.length === +(first.slot >= 0) ? first : undefined;
-    const isFixed = !!this.loneViewpoint && first.slot >= 0 && typeof first.sight !== "function" && focus.isResolved;
-    this.coastsAt = isFixed && !this.isExpanding && this.groups.length === 0 ? viewer.edits : -1;
-    this.isCoasting = false;
     for (let i = 0; i < this.groups.length && !seeAll; i++) {
       const shared = this.groups[i].focus;
       this.isAtFullRadius &&= shared.isAtFullRadius;

@@ -93,11 +93,6 @@ export class Focus {
     private readonly sessionId: string | undefined,
   ) {}
 
-  /** Whether its targets need not be looked up again, unless the watchlist changes or one loses its place. */
-  get isResolved(): boolean {
-    return this.resolvedAt >= 0;
-  }
-
   /** Makes the next update look its targets up again. */
   invalidate(): void {
     this.resolvedAt = -1;

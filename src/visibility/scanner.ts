@@ -9,7 +9,7 @@ import type { Viewpoint } from "./focus.js";
 import { FringeKeeper } from "./fringe.js";
 import { Frontier, FrontierKeeper } from "./frontier.js";
 import { Glimpse, type GroupSight, type GroupSurveyor, Seen } from "./group-sight.js";
-import { type KnownList, Pair, State } from "./known-list.js";
+import type { KnownList } from "./known-list.js";
 import { Lookout } from "./lookout.js";
 import { type Area, Reach } from "./reach.js";
 import type { Rules } from "./rules.js";
@@ -17,6 +17,7 @@ import type { InterestSettings } from "./settings.js";
 import type { Sighting } from "./sighting.js";
 import type { SpatialIndex } from "./spatial-index.js";
 import { Sweep } from "./sweep.js";
+import { findEntering, findLeaving } from "./turnover.js";
 import { Verdict } from "./verdicts.js";
 
 /** More than these are likely to overlap. */
@@ -57,7 +58,7 @@ export class Scanner {
 
   scan(view: ClientView): void {
     const { fringe, known } = view;
-    const isSimple = (view.isCoasting && !view.waiting && fringe.viewpoint !== undefined) || this.isSimple(view);
+    const isSimple = this.isSimple(view);
     const viewpoint = isSimple ? view.loneViewpoint : undefined;
     if (viewpoint && this.fringes.advance(fringe, viewpoint, known)) {
       this.checkFringe(view, viewpoint);
@@ -95,8 +96,8 @@ export class Scanner {
     sighting.survivorsEnd = sighting.count;
     this.frontiers.check(frontier);
     this.holdAll(view);
-    this.findLeaving(view);
-    this.findEntering();
+    findLeaving(view, this.sighting, this.settings, this.rules, this.forgets);
+    findEntering(this.sighting);
   }
 
   private checkFringe({ fringe, known, phase }: ClientView, { slot }: Viewpoint): void {
@@ -104,7 +105,7 @@ export class Scanner {
     sighting.begin(known, Verdict.InRange);
     sighting.survivorsEnd = sighting.count;
     this.fringes.check(fringe, known, phase);
-    this.findEntering();
+    findEntering(this.sighting);
     if (slot < 0) return;
     if (fringe.ownRow >= known.length || known.slot(fringe.ownRow) !== slot) fringe.ownRow = known.indexOf(slot);
     sighting.verdicts[fringe.ownRow] = Verdict.Followed;
@@ -148,8 +149,8 @@ export class Scanner {
       for (let i = 0; i < groups.length; i++) this.share(view, groups[i]);
     }
     this.holdAll(view);
-    this.findLeaving(view);
-    this.findEntering();
+    findLeaving(view, this.sighting, this.settings, this.rules, this.forgets);
+    findEntering(this.sighting);
   }
 
   /** The one loop over what is in range. What the client has stays up to the forget radius. */
@@ -316,43 +317,6 @@ export class Scanner {
     else if (sighting.verdicts[row] === Verdict.Followed) return;
     sighting.verdicts[row] = verdict;
     sighting.distances[row] = isFollowed ? 0 : rules.distance(view, slot);
-  }
-
-  private findLeaving(view: ClientView): void {
-    const { pairs, length } = view.known;
-    const { verdicts, leaving } = this.sighting;
-    const { cone, walls, forgetEvery, linger } = this.settings;
-    // `configure` may just have taken both away, and the counts must not wait for their return.
-    const lingers = this.forgets && (!!(cone || walls) || view.hasNewRadius);
-    for (let row = 0; row < length; row++) {
-      if (!lingers) while (row < length && verdicts[row] <= Verdict.InRange) row++;
-      if (row === length) break;
-      const verdict = verdicts[row];
-      let stays = verdict <= Verdict.InRange;
-      if (lingers) {
-        const at = row * Pair.Stride + Pair.State;
-        const mayLinger = verdict === Verdict.OutsideFieldOfView || verdict === Verdict.NoLineOfSight;
-        const hidden = mayLinger ? Math.min((pairs[at] >>> State.HiddenShift) + forgetEvery, State.CountMask) : 0;
-        pairs[at] = (pairs[at] & ~(State.CountMask << State.HiddenShift)) | (hidden << State.HiddenShift);
-        stays ||= mayLinger && hidden <= linger;
-      } else if (!this.forgets) {
-        stays = this.rules.forbid(view, pairs[row * Pair.Stride]) === undefined;
-      }
-      if (!stays) leaving.push(row);
-      else if (verdict > Verdict.InRange) verdicts[row] = Verdict.Lingering;
-    }
-  }
-
-  private findEntering(): void {
-    const { verdicts, knownCount, survivorsEnd, count, urgent, candidates } = this.sighting;
-    for (let row = knownCount; row < count; row++) {
-      if (verdicts[row] > Verdict.InRange) continue;
-      if (row < survivorsEnd || verdicts[row] === Verdict.Followed) urgent.push(row);
-      else {
-        verdicts[row] = Verdict.Waiting;
-        candidates.push(row);
-      }
-    }
   }
 }
 

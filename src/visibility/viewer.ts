@@ -98,7 +98,7 @@ function isDeleted(group: GroupState): boolean {
 
 export class ViewerState extends Watchlist implements Viewer {
   readonly sessionId: string;
-  private seesAll = false;
+  seeAll = false;
   data: HostObject = {};
   private joined: readonly GroupState[] = NO_GROUPS;
   /** Patches for which it has had nothing to look from. Once it has had something, they are not counted. */
@@ -126,17 +126,8 @@ export class ViewerState extends Watchlist implements Viewer {
   }
 
   override staysBlind(): boolean {
-    if (this.entity || this.targets || this.seesAll || this.joined.length > 0) this.blindPatches = -Infinity;
+    if (this.entity || this.targets || this.seeAll || this.joined.length > 0) this.blindPatches = -Infinity;
     return ++this.blindPatches === MAX_BLIND_PATCHES;
-  }
-
-  get seeAll(): boolean {
-    return this.seesAll;
-  }
-
-  set seeAll(value: boolean) {
-    this.seesAll = value;
-    this.edits++;
   }
 
   get radius(): number {
@@ -148,7 +139,6 @@ export class ViewerState extends Watchlist implements Viewer {
       throw failure(`viewer.radius is ${show(value)}. Set it to a number from 0 up, or to undefined.`);
     }
     this.ownRadius = value;
-    this.edits++;
   }
 
   get bytesPerTick(): number {
@@ -162,7 +152,6 @@ export class ViewerState extends Watchlist implements Viewer {
       );
     }
     this.ownBudget = value && Math.floor(value);
-    this.edits++;
     this.defaults.hasViewerBudgets ||= this.bytesPerTick < Infinity;
   }
 
@@ -177,27 +166,23 @@ export class ViewerState extends Watchlist implements Viewer {
 
   set box(value: Box | undefined) {
     this.ownBox = value === undefined ? undefined : checkBox(value);
-    this.edits++;
   }
 
   join(group: Group): this {
     const joined = checkGroup("join", group);
     joined.checkExists("viewer.join");
     if (!this.groups.includes(joined)) this.joined = [...this.groups, joined];
-    this.edits++;
     return this;
   }
 
   leave(group: Group): this {
     const left = checkGroup("leave", group);
     if (this.groups.includes(left)) this.joined = this.groups.filter((other) => other !== left);
-    this.edits++;
     return this;
   }
 
   expand(): this {
     this.wantsExpansion = true;
-    this.edits++;
     return this;
   }
 

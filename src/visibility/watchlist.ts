@@ -43,8 +43,6 @@ export class Watchlist {
   private lives = new Map<object, Life>();
   /** Counts changes to the targets and the pins. */
   revision = 0;
-  /** Counts changes of any kind. */
-  edits = 0;
 
   constructor(readonly owner: "viewer" | "group") {}
 
@@ -64,7 +62,6 @@ export class Watchlist {
 
   private revise(): void {
     this.revision++;
-    this.edits++;
   }
 
   follow(...targets: object[]): this {
