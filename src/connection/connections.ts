@@ -5,7 +5,7 @@ import { RESYNC_PATCHES } from "../protocol/constants.js";
 import { instancesInView } from "../query/in-view.js";
 import { ClientConnection } from "./client-connection.js";
 import { explain, sees } from "./explain.js";
-import { pack, sortByPlace } from "./locality.js";
+import { pack } from "./locality.js";
 import type { Pipeline } from "./pipeline.js";
 import type { ViewerRegistry } from "./viewer-registry.js";
 
@@ -135,12 +135,9 @@ export class Connections {
     }
   }
 
-  /** Now and then, puts the list and its data in the order that is quickest to go through. */
+  /** Now and then, puts the clients' data in the order that is quickest to go through. */
   arrange(): void {
-    const { world, index } = this.pipeline;
-    if (world.tick % ARRANGE_PATCHES !== FIRST_ARRANGED) return;
-    sortByPlace(this.list, 2 * index.cellSize);
-    pack(this.list);
+    if (this.pipeline.world.tick % ARRANGE_PATCHES === FIRST_ARRANGED) pack(this.list);
   }
 
   /** Whether a newer connection has taken this client's place. */

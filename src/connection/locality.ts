@@ -7,13 +7,6 @@ import type { ClientConnection } from "./client-connection.js";
 const MAX_PACKED_WORDS = 4096;
 const SPARE_WORDS = 12 * Pair.Stride;
 
-/** Neighbours in the world become neighbours in the list, so that they find each other's entities in the cache. */
-export function sortByPlace(list: ClientConnection[], bandWidth: number): void {
-  const band = ({ view }: ClientConnection): number => Math.floor((view.focus.viewpoints[0]?.y ?? 0) / bandWidth);
-  const along = ({ view }: ClientConnection): number => view.focus.viewpoints[0]?.x ?? 0;
-  list.sort((a, b) => band(a) - band(b) || along(a) - along(b));
-}
-
 /** Moves the clients' lists into one slab, in the order in which a patch reads them. One that outgrows its place leaves. */
 export function pack(list: readonly ClientConnection[]): void {
   const roomFor = (used: number): number => (used > MAX_PACKED_WORDS ? 0 : (used + SPARE_WORDS + 3) & ~3);
