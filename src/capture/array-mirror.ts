@@ -6,8 +6,8 @@ import { Op } from "../protocol/constants.js";
 import { Kind, type ValueType } from "../protocol/shapes.js";
 import { type AsSent, isInPlace, replay } from "./array-replay.js";
 import { isUnchanged, matchInstances, matchPrimitives } from "./match.js";
-import { holds, type MirrorParts } from "./mirror.js";
-import type { ArrayOp, Contents, Edge, Image, Node, Stored } from "./nodes.js";
+import { holds, type MirrorContext } from "./mirror.js";
+import type { ArrayOp, Contents, Edge, Node, PreviousValues, Stored } from "./nodes.js";
 
 /** Reads the host's arrays into their nodes: by its log where that is right, and otherwise by a comparison. */
 export class ArrayMirror {
@@ -15,7 +15,7 @@ export class ArrayMirror {
   isEarly = false;
 
   constructor(
-    private readonly world: MirrorParts,
+    private readonly world: MirrorContext,
     private readonly tracker: Tracker,
   ) {}
 
@@ -32,11 +32,12 @@ export class ArrayMirror {
       return;
     }
     const log = arrayLog(node.tree);
-    const earlier = journals.patchImage(node);
+    const earlier = journals.previousValuesOf(node);
     const { taken } = contents;
     // Hidden entities decide whether a filtered array's log is right, so only its additions go by that.
     const isUsable = !taken || (taken.size === 0 && log.every(({ op }) => op === Op.Add));
-    const trustsLog = isUsable && !earlier && !contents.hasGaps && !journals.isSilent && node.bornAt <= journals.sealed;
+    const trustsLog =
+      isUsable && !earlier && !contents.hasGaps && !journals.isSilent && node.bornAt <= journals.released;
     if (trustsLog && !isWhole && !this.isEarly && isInPlace(log, before.length, live) && !hasRemovals(node.tree)) {
       this.editInPlace(node, log);
       this.tracker.noteEditedInPlace(node.instance);
@@ -57,10 +58,10 @@ export class ArrayMirror {
     if (isUnchanged(before, sources) && !replayed?.ops.length) return;
     journals.noteList(node);
     this.rebuild(node, live, sources);
-    const image = journals.patchImage(node);
-    if (!image) return;
-    if (!earlier) image.raw = before;
-    image.ops = contents.hasGaps ? undefined : earlier ? replayAgain(node, image, log, asSent) : replayed?.ops;
+    const old = journals.previousValuesOf(node);
+    if (!old) return;
+    if (!earlier) old.raw = before;
+    old.ops = contents.hasGaps ? undefined : earlier ? replayAgain(node, old, log, asSent) : replayed?.ops;
   }
 
   /** Puts a new edge in the place of one that has changed its meaning. */
@@ -69,8 +70,8 @@ export class ArrayMirror {
     const { journals, graph } = this.world;
     journals.noteList(holder);
     if (holder.contents?.isPersonal) journals.notePersonal(holder);
-    const image = journals.patchImage(holder);
-    if (image) image.ops = undefined;
+    const old = journals.previousValuesOf(holder);
+    if (old) old.ops = undefined;
     holder.values = holder.values.map((stored) => (stored === edge ? next : stored));
     graph.cut(edge);
   }
@@ -94,7 +95,7 @@ export class ArrayMirror {
     }
     if (ops.length === 0) return;
     if (contents.isPersonal) journals.notePersonal(node);
-    (journals.patchImage(node) as Image).ops = contents.hasGaps ? undefined : ops;
+    (journals.previousValuesOf(node) as PreviousValues).ops = contents.hasGaps ? undefined : ops;
   }
 
   private rebuild(node: Node, live: readonly unknown[], sources: Int32Array): void {
@@ -153,7 +154,7 @@ function orderOf(stored: Stored): number {
 /** For an array that a join has read in part. The log must also agree with the edges that it has got since. */
 function replayAgain(
   node: Node,
-  { raw, list }: Image,
+  { raw, list }: PreviousValues,
   log: readonly LoggedOp[],
   asSent: AsSent,
 ): ArrayOp[] | undefined {

@@ -3,7 +3,16 @@ import { Op } from "../protocol/constants.js";
 import { Kind } from "../protocol/shapes.js";
 import type { Primitive } from "../protocol/stock.js";
 import { matchInstances, matchPrimitives } from "./match.js";
-import { childOf, type Edge, type Image, type Item, type Journal, NONE, type Node, storedIn } from "./nodes.js";
+import {
+  childOf,
+  type Edge,
+  type Item,
+  type Journal,
+  NONE,
+  type Node,
+  type PreviousValues,
+  storedIn,
+} from "./nodes.js";
 
 export type Content = Primitive | Item | undefined;
 
@@ -33,11 +42,11 @@ export function isEmpty({ changes, rewrite }: Edit): boolean {
   return changes.length === 0 && !rewrite;
 }
 
-export function hasPublicChanges({ images }: Journal): boolean {
-  for (let i = 0; i < images.size; i++) {
-    const node = images.keyAt(i);
+export function hasPublicChanges({ byNode }: Journal): boolean {
+  for (let i = 0; i < byNode.size; i++) {
+    const node = byNode.keyAt(i);
     if (!node.isAlive || node.contents?.isPersonal) continue;
-    const { list, wasCleared, previous } = images.valueAt(i);
+    const { list, wasCleared, previous } = byNode.valueAt(i);
     if (list || wasCleared) return true;
     for (let n = 0; n < previous.size; n++) {
       const key = previous.keyAt(n);
@@ -59,7 +68,7 @@ export function fieldEdit(
   let changes: Change[] = NONE;
   for (let i = 0; i < lanes.length; i++)
     changes = inserted(changes, { op: Op.Lane, at: lanes[i], next: undefined, previous: undefined }, order);
-  const fields = journal?.images.get(holder)?.previous;
+  const fields = journal?.byNode.get(holder)?.previous;
   for (let i = 0; fields && i < fields.size; i++) {
     const at = fields.keyAt(i) as number;
     const previous = fields.valueAt(i);
@@ -85,27 +94,27 @@ function inserted(changes: Change[], change: Change, order: readonly number[] | 
 
 /** With `replays`, the journal holds one patch, and the edit repeats the game's own operations. */
 export function collectionEdit(holder: Node, journal: Journal, replays: boolean): Edit {
-  const image = journal.images.get(holder) as Image;
+  const old = journal.byNode.get(holder) as PreviousValues;
   const edit: Edit = { holder, changes: [], journal };
-  if (holder.shape.kind === Kind.Array) editArray(edit, image, replays);
-  else if (replays && image.wasCleared) refill(edit, image);
-  else editKeyed(edit, image, replays);
+  if (holder.shape.kind === Kind.Array) editArray(edit, old, replays);
+  else if (replays && old.wasCleared) refill(edit, old);
+  else editKeyed(edit, old, replays);
   return edit;
 }
 
-function refill({ holder, changes }: Edit, image: Image): void {
-  if (storedIn(holder, image).length > 0) changes.push({ op: Op.Clear, at: 0, next: undefined, previous: undefined });
+function refill({ holder, changes }: Edit, old: PreviousValues): void {
+  if (storedIn(holder, old).length > 0) changes.push({ op: Op.Clear, at: 0, next: undefined, previous: undefined });
   for (const next of storedIn(holder) as Edge[]) changes.push({ op: Op.Add, at: next.slot, next, previous: undefined });
 }
 
-function editKeyed({ holder, changes }: Edit, image: Image, replays: boolean): void {
-  for (let i = 0; i < image.previous.size; i++) {
-    const key = image.previous.keyAt(i);
-    const previous = image.previous.valueAt(i) as Edge | undefined;
+function editKeyed({ holder, changes }: Edit, old: PreviousValues, replays: boolean): void {
+  for (let i = 0; i < old.previous.size; i++) {
+    const key = old.previous.keyAt(i);
+    const previous = old.previous.valueAt(i) as Edge | undefined;
     const next = holder.storedAt(key) as Edge | undefined;
     if (previous && next && previous.slot === next.slot) {
       if (Object.is(previous.value, next.value)) continue;
-      const isSwap = !!childOf(next) || (replays && !!image.swapped?.has(key));
+      const isSwap = !!childOf(next) || (replays && !!old.swapped?.has(key));
       changes.push({ op: isSwap ? Op.Swap : Op.Replace, at: next.slot, next, previous });
       continue;
     }
@@ -116,15 +125,15 @@ function editKeyed({ holder, changes }: Edit, image: Image, replays: boolean): v
   if (!replays) changes.sort((a, b) => +(a.op === Op.Add) - +(b.op === Op.Add) || a.at - b.at);
 }
 
-function editArray(edit: Edit, image: Image, replays: boolean): void {
+function editArray(edit: Edit, old: PreviousValues, replays: boolean): void {
   const { holder, changes } = edit;
   const { values } = holder;
-  if (replays && image.ops) {
-    for (const { op, at, position } of image.ops) changes.push({ op, at, next: values[position], previous: undefined });
+  if (replays && old.ops) {
+    for (const { op, at, position } of old.ops) changes.push({ op, at, next: values[position], previous: undefined });
     return;
   }
-  if (!image.list && !holder.contents?.hasGaps) {
-    for (const [at, previous] of image.previous.entries().sort(([a], [b]) => (a as number) - (b as number))) {
+  if (!old.list && !holder.contents?.hasGaps) {
+    for (const [at, previous] of old.previous.entries().sort(([a], [b]) => (a as number) - (b as number))) {
       const next = values[at as number];
       if (Object.is(next, previous)) continue;
       const op = previous === undefined ? Op.Add : typeof next === "object" ? Op.Swap : Op.Replace;
@@ -134,7 +143,7 @@ function editArray(edit: Edit, image: Image, replays: boolean): void {
     if (changes.every(({ next }) => (childOf(next)?.bornAt ?? Infinity) >= (edit.journal as Journal).opensAt)) return;
     changes.length = 0;
   }
-  const before = storedIn(holder, image).filter(isDefined);
+  const before = storedIn(holder, old).filter(isDefined);
   const after = values.filter(isDefined);
   const sources = (holder.shape.item?.kind === Kind.Schema ? matchInstances : matchPrimitives)(before, after);
   if (before.length !== after.length || sources.some((source, i) => source !== i)) {

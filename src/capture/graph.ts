@@ -1,12 +1,13 @@
 import { wasEverMirrored } from "../host/annotations.js";
 import type { Classes } from "../host/classes.js";
 import type { Tree } from "../host/instances.js";
+import { COUNTS_SET_ITEMS } from "../host/logs.js";
 import type { Tracker } from "../host/tracker.js";
 import { DEFAULT_TAG } from "../host/views.js";
 import type { Layouts } from "../layout/layouts.js";
 import { type Route, WILDCARD } from "../layout/routes.js";
 import { Kind, type Shape, type ValueType } from "../protocol/shapes.js";
-import type { Journals } from "./journals.js";
+import type { JournalWriter } from "./journal-writer.js";
 import {
   Branch,
   branchOf,
@@ -23,23 +24,26 @@ import {
   storedIn,
   Trait,
 } from "./nodes.js";
-import { type Parts, rewatch } from "./parts.js";
+import { type PartBinder, rewatch } from "./parts.js";
 import type { Placement } from "./placement.js";
 import type { ReferenceRules } from "./reference-rules.js";
 import { References } from "./references.js";
 import { chain, entitiesOf, firstTwin, unchain } from "./twins.js";
 
-export interface GraphParts {
+export interface GraphContext {
   tracker: Tracker;
   classes: Classes;
   shapes: readonly Shape[];
   layouts: Layouts;
-  journals: Journals;
-  parts: Parts;
+  journals: JournalWriter;
+  parts: PartBinder;
   placement: Placement;
   referenceRules: ReferenceRules;
-  /** Whether sets must be kept for each client, because the wire cannot name their items. */
-  hasPersonalSets: boolean;
+  isStockWire: boolean;
+  /** Streams bypass the host's queue. Each is listed with its `streamState` at the last read. */
+  streams: Map<Node, string>;
+  hasPersonalPlaces: boolean;
+  tick: number;
 }
 
 /** Makes, connects and destroys nodes. It works through queues, so that no depth of nesting can overflow the stack. */
@@ -51,15 +55,9 @@ export class Graph {
   readonly routedEdges: Edge[] = [];
   readonly otherEdges: Edge[] = [];
   readonly orphans: Node[] = [];
-  /** Streams bypass the host's queue. Each is listed with its `streamState` at the last read. */
-  readonly streams = new Map<Node, string>();
   routesChanged = false;
-  /** False for a game with no private data, references or shared instances, which spares clients all lookups. */
-  hasPersonalPlaces = false;
-  /** The patch that is being prepared. */
-  tick = 0;
 
-  constructor(private readonly world: GraphParts) {
+  constructor(private readonly world: GraphContext) {
     this.references = new References(world.referenceRules);
   }
 
@@ -77,7 +75,7 @@ export class Graph {
 
   /** An edge to an instance or a collection. It gets its value in `resolve`, once all entities are known. */
   connect(holder: Node, key: Key, slot: number, tree: Tree): Edge {
-    const edge = new Edge(holder, key, slot, tree, this.tick);
+    const edge = new Edge(holder, key, slot, tree, this.world.tick);
     if (holder.contents?.members) this.link(edge, this.references.linkTo(tree, entitiesOf(holder.owner, tree.ref)));
     else (routeOf(edge) ? this.routedEdges : this.otherEdges).push(edge);
     return edge;
@@ -147,7 +145,7 @@ export class Graph {
     const sharings = journals
       .open(holder)
       .filter(({ opensAt }) => holder.bornAt < opensAt)
-      .map((journal) => ({ journal, edges: edgesIn(storedIn(holder, journal.images.get(holder))) }));
+      .map((journal) => ({ journal, edges: edgesIn(storedIn(holder, journal.byNode.get(holder))) }));
     if (holder.contents) holder.contents.isPersonal = true;
     else holder.extend().personalFields = [...(holder.personalFields ?? []), key as number].sort((a, b) => a - b);
     holder.traits |= Trait.Personal;
@@ -182,7 +180,7 @@ export class Graph {
     return root;
   }
 
-  /** Parts the node from its instance. */
+  /** PartBinder the node from its instance. */
   release(node: Node): void {
     unchain(node);
     rewatch(node.tree, node.owner);
@@ -192,7 +190,7 @@ export class Graph {
   private destroy(node: Node): void {
     if (!node.isAlive) return;
     this.release(node);
-    if (node.contents) this.streams.delete(node);
+    if (node.contents) this.world.streams.delete(node);
     if (node.personalFields || node.contents?.isPersonal) {
       this.world.journals.notePersonal(node);
       branchOf(node).personalNodes?.delete(node);
@@ -221,7 +219,7 @@ export class Graph {
     });
     branch.firstReference = references[0];
     holder.traits |= Trait.Personal;
-    this.hasPersonalPlaces = true;
+    this.world.hasPersonalPlaces = true;
     journals.noteReference(holder);
   }
 
@@ -280,7 +278,7 @@ export class Graph {
   }
 
   private enlist(node: Node): void {
-    this.hasPersonalPlaces = true;
+    this.world.hasPersonalPlaces = true;
     addPersonalNode(node);
     this.world.journals.notePersonal(node);
   }
@@ -290,16 +288,17 @@ export class Graph {
     const contents = node.contents as Contents;
     if (route) node.extend().route = route;
     if (route && route.collection >= 0) contents.members = new Map();
-    if (info.stream) this.streams.set(node, "");
+    if (info.stream) this.world.streams.set(node, "");
     if (node.shape.item?.kind === Kind.Schema) {
       if (info.tag === DEFAULT_TAG) contents.gate = Gate.View;
       else if (info.stream) contents.gate = contents.members ? Gate.Open : Gate.Stream;
       else if (info.tag !== undefined) Object.assign(contents, { gate: Gate.View, tag: info.tag });
     }
+    const hasUnnamedItems = node.shape.kind === Kind.Set && this.world.isStockWire && COUNTS_SET_ITEMS;
     // A filtered map needs no record for each client: its known list is one.
     contents.isPersonal = contents.members
       ? node.shape.kind !== Kind.Map
-      : contents.gate !== Gate.Open || !!info.stream || (node.shape.kind === Kind.Set && this.world.hasPersonalSets);
+      : contents.gate !== Gate.Open || !!info.stream || hasUnnamedItems;
     return node;
   }
 }

@@ -6,10 +6,11 @@ import { codeOf, delivered } from "../layout/quantize.js";
 import { lowestBit } from "../protocol/bits.js";
 import { CODE_LIMIT, Coding, UNCODED, UNSET } from "../protocol/scalar.js";
 import { consume, prefetchWanted, wanted } from "../tables/prefetch.js";
-import { type EntityTable, OPEN, Row } from "./entity-table.js";
+import { OPEN, Row } from "./entity-table.js";
 import type { Node } from "./nodes.js";
 import type { Placement } from "./placement.js";
 import type { Primitives } from "./primitives.js";
+import type { TableWriter } from "./table-writer.js";
 
 const BATCH = 64;
 const PREFETCHED_PARTS = 2;
@@ -23,7 +24,7 @@ export class LaneReader {
   private readonly reportedLanes = new Set<Lane>();
 
   constructor(
-    private readonly table: EntityTable,
+    private readonly table: TableWriter,
     private readonly writes: LaneWrites,
     private readonly placement: Placement,
     private readonly primitives: Primitives,
@@ -49,7 +50,6 @@ export class LaneReader {
     this.writes.dirty[slot] = 0;
   }
 
-  /** What the lane's field holds right now, if that can be sent. */
   liveValue(slot: number, lane: number): unknown {
     const { part, type, index, name } = this.table.layouts[slot].lanes[lane];
     const source = this.sources[part]?.[slot];
@@ -60,7 +60,6 @@ export class LaneReader {
     return this.primitives.read(type, raw) === undefined ? undefined : raw;
   }
 
-  /** Loads into the cache what a function of the game's reads of the entities in `wanted`, one pointer at a time. */
   prefetchInstances(count: number): void {
     const { instances } = this.table;
     const [own] = this.sources;

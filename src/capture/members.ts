@@ -1,20 +1,18 @@
-import type { Classes } from "../host/classes.js";
 import { endInheritedGrants } from "../host/grants.js";
 import { itemsOf, type Tree, toBytes, treeOf } from "../host/instances.js";
 import { KeyTimes } from "../host/key-times.js";
 import type { Reporter } from "../host/report.js";
-import type { Tracker } from "../host/tracker.js";
-import type { Layouts } from "../layout/layouts.js";
 import { type Route, WILDCARD } from "../layout/routes.js";
 import { Kind, type ValueType } from "../protocol/shapes.js";
-import { type EntityTable, Hot, MAX_ENTITIES } from "./entity-table.js";
-import type { Graph } from "./graph.js";
+import { Hot, MAX_ENTITIES } from "./entity-table.js";
+import type { Graph, GraphContext } from "./graph.js";
 import type { LaneReader } from "./lanes.js";
 import type { Deaths } from "./lives.js";
 import {
   Branch,
   type Contents,
   childOf,
+  collectionOf,
   type Edge,
   Entity,
   type Key,
@@ -22,24 +20,21 @@ import {
   type Stored,
   storedIn,
 } from "./nodes.js";
-import type { Parts } from "./parts.js";
-import type { Placement } from "./placement.js";
+import type { TableWriter } from "./table-writer.js";
 import type { TextReader } from "./texts.js";
 import { twinsOf } from "./twins.js";
 
-export interface MemberParts {
-  tracker: Tracker;
-  classes: Classes;
-  layouts: Layouts;
-  table: EntityTable;
+export interface MemberContext extends GraphContext {
+  table: TableWriter;
   lanes: LaneReader;
   texts: TextReader;
-  parts: Parts;
-  placement: Placement;
   deaths: Deaths;
   graph: Graph;
   reporter: Reporter;
-  isStockWire: boolean;
+  containers: Set<Node>;
+  newKeys: Set<unknown>;
+  hasDoubles: boolean;
+  hasMoves: boolean;
 }
 
 interface Arrival {
@@ -54,16 +49,8 @@ interface Arrival {
 
 /** Keeps the entities of the filtered collections. */
 export class Members {
-  /** The filtered collections that a configured path leads to right now, in the order of the options. */
-  containers = new Set<Node>();
-  /** The map keys of the entities that this patch added. */
-  readonly newKeys = new Set<unknown>();
   /** Places whose instance has just become an entity, so that they refer to it now. */
   readonly overtaken: Edge[] = [];
-  /** Whether any instance has been two entities at once. */
-  hasDoubles = false;
-  /** Whether any entity has moved to another key or collection. */
-  hasMoves = false;
   private readonly arrivals: Arrival[] = [];
   /** Entities of arrays and sets that lost a place. */
   private readonly doubtful: Entity[] = [];
@@ -71,7 +58,7 @@ export class Members {
   private readonly keyTimes = new WeakMap<Node, KeyTimes>();
   private ranks = 0;
 
-  constructor(private readonly world: MemberParts) {}
+  constructor(private readonly world: MemberContext) {}
 
   get hasWork(): boolean {
     return this.arrivals.length > 0 || this.doubtful.length > 0;
@@ -80,7 +67,7 @@ export class Members {
   /** Reads the given keys of a filtered map, or all. */
   readMap(container: Node, keys: readonly Key[] | undefined, wasCleared: boolean): void {
     const times = this.keyTimes.get(container) ?? this.watchKeys(container);
-    if (!this.containers.has(container)) {
+    if (!this.world.containers.has(container)) {
       times.reset();
       return;
     }
@@ -104,7 +91,7 @@ export class Members {
   /** For a filtered array or set: call with each edge that it gains or loses. */
   count(edge: Edge, change: 1 | -1): void {
     const { holder, tree } = edge;
-    if (!this.containers.has(holder)) return;
+    if (!this.world.containers.has(holder)) return;
     const member = membersOf(holder).get(tree.ref);
     if (member) member.places += change;
     if (member && change > 0) {
@@ -125,12 +112,12 @@ export class Members {
       const { root } = entity.branch;
       if (entity.isAlive && (entity.places === 0 || !root.mirrors(root.tree))) this.remove(entity, root.instance);
     }
-    for (const arrival of this.arrivals.splice(0)) if (this.containers.has(arrival.container)) this.add(arrival);
+    for (const arrival of this.arrivals.splice(0)) if (this.world.containers.has(arrival.container)) this.add(arrival);
   }
 
   /** A collection that is off its path but still held elsewhere stays empty, so that it reveals nothing. */
   followRoutes(root: Node | undefined): void {
-    const before = this.containers;
+    const before = this.world.containers;
     const found: Node[] = [];
     const follow = (node: Node | undefined, route: Route | undefined): void => {
       if (!route || !node) return;
@@ -143,11 +130,12 @@ export class Members {
       }
     };
     follow(root, root?.route);
-    this.containers = new Set(found.sort((a, b) => collectionOf(a) - collectionOf(b)));
+    this.world.containers = new Set(found.sort((a, b) => collectionOf(a) - collectionOf(b)));
     for (const container of before) {
-      if (!this.containers.has(container)) for (const [key, entity] of membersOf(container)) this.remove(entity, key);
+      if (!this.world.containers.has(container))
+        for (const [key, entity] of membersOf(container)) this.remove(entity, key);
     }
-    for (const container of this.containers) {
+    for (const container of this.world.containers) {
       if (before.has(container)) continue;
       if (container.shape.kind === Kind.Map) this.readMap(container, undefined, false);
       else for (const edge of storedIn(container)) if (edge) this.count(edge as Edge, 1);
@@ -158,7 +146,7 @@ export class Members {
     this.ranks = 0;
     for (const contents of this.refilled) contents.readded = [];
     this.refilled.clear();
-    if (this.newKeys.size > 0) this.newKeys.clear();
+    if (this.world.newKeys.size > 0) this.world.newKeys.clear();
   }
 
   private watchKeys(container: Node): KeyTimes {
@@ -185,13 +173,13 @@ export class Members {
     );
     let branch: Branch | undefined;
     for (const twin of twinsOf(container.owner, tree)) {
-      this.hasDoubles ||= !!twin.branch?.entity?.isAlive;
+      this.world.hasDoubles ||= !!twin.branch?.entity?.isAlive;
       if (!twin.branch?.entity) this.overtaken.push(...(twin.branch?.edges ?? [twin.edge as Edge]));
       else if (!twin.branch.entity.isAlive && twin.mirrors(tree) && twin.shape === layout.shape) branch = twin.branch;
     }
     const former = branch?.entity;
     const hasMoved = former !== undefined;
-    this.hasMoves ||= hasMoved;
+    this.world.hasMoves ||= hasMoved;
     branch ??= new Branch(graph.create(layout.shape, tree, container));
     const isMap = container.shape.kind === Kind.Map;
     const entity = new Entity(branch, container, layout, isMap ? toBytes(identity as string) : undefined);
@@ -202,7 +190,7 @@ export class Members {
     branch.root.branch = branch;
     branch.entity = entity;
     membersOf(container).set(identity, entity);
-    table.add(entity, graph.tick);
+    table.add(entity, this.world.tick);
     if (hasMoved && this.world.isStockWire) table.inheritEverSet(entity, former);
     tracker.writes.reserve(entity.slot + 1);
     graph.references.addEntity(entity);
@@ -210,7 +198,7 @@ export class Members {
     const bound = parts.bindEntity(entity);
     // Its new collection may round other fields.
     if (hasMoved) graph.unread.push(...bound);
-    if (isMap && this.containers.size > 1) this.newKeys.add(identity);
+    if (isMap && this.world.containers.size > 1) this.world.newKeys.add(identity);
     placement.invalidate(entity.slot);
   }
 
@@ -240,8 +228,4 @@ export class Members {
 
 function membersOf(container: Node): Map<unknown, Entity> {
   return container.contents?.members as Map<unknown, Entity>;
-}
-
-export function collectionOf(container: Node): number {
-  return (container.route as Route).collection;
 }

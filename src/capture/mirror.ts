@@ -2,25 +2,21 @@ import { itemsOf, keepRestoredKeys, streamState, type Tree, toBytes, treeOf } fr
 import { KEEPS_WRITE_ORDER, keyedLog, loggedIndexes } from "../host/logs.js";
 import type { LaneWrites } from "../host/writes.js";
 import { Kind, type ValueType } from "../protocol/shapes.js";
-import { type Graph, routeOf } from "./graph.js";
-import type { Journals } from "./journals.js";
+import { type Graph, type GraphContext, routeOf } from "./graph.js";
 import type { Members } from "./members.js";
 import { type Contents, childOf, Edge, type Key, type Node, type Stored } from "./nodes.js";
-import type { Placement } from "./placement.js";
 import type { Primitives } from "./primitives.js";
 
-export interface MirrorParts {
+export interface MirrorContext extends GraphContext {
   writes: LaneWrites;
-  journals: Journals;
   graph: Graph;
   members: Members;
   primitives: Primitives;
-  placement: Placement;
 }
 
 /** Reads the host's instances, maps and sets into their nodes. */
 export class Mirror {
-  constructor(private readonly world: MirrorParts) {}
+  constructor(private readonly world: MirrorContext) {}
 
   /** Returns whether it has read primitives and nothing else, which leaves nothing to follow up. */
   readFields(node: Node, isWhole: boolean): boolean {
@@ -82,15 +78,15 @@ export class Mirror {
   }
 
   readKeyed(node: Node, isWhole: boolean): void {
-    const { graph, journals, members } = this.world;
+    const { journals, members, streams, tick } = this.world;
     const contents = node.contents as Contents;
     const isMap = node.shape.kind === Kind.Map;
     const log = keyedLog(node.tree, isMap);
     const keys = isWhole ? undefined : log.keys;
-    const wasCleared = log.wasCleared && contents.clearedIn !== graph.tick;
-    if (log.wasCleared) contents.clearedIn = graph.tick;
+    const wasCleared = log.wasCleared && contents.clearedIn !== tick;
+    if (log.wasCleared) contents.clearedIn = tick;
     if (isMap) keepRestoredKeys(node.instance);
-    if (graph.streams.has(node)) graph.streams.set(node, streamState(node.instance));
+    if (streams.has(node)) streams.set(node, streamState(node.instance));
     if (contents.members && isMap) {
       members.readMap(node, keys, wasCleared);
       return;
@@ -107,10 +103,10 @@ export class Mirror {
       if (wasCleared) contents.items = new Map([...live.keys()].flatMap((key) => entryOf(items, key)));
     }
     if (node.bornAt === journals.capture) return;
-    const image = journals.patchImage(node);
-    if (!image) return;
-    image.wasCleared ||= wasCleared;
-    image.swapped = log.swapped.length > 0 ? new Set(log.swapped.map(wireKey)) : undefined;
+    const old = journals.previousValuesOf(node);
+    if (!old) return;
+    old.wasCleared ||= wasCleared;
+    old.swapped = log.swapped.length > 0 ? new Set(log.swapped.map(wireKey)) : undefined;
     if (wasCleared && contents.isPersonal) journals.notePersonal(node);
   }
 
@@ -149,7 +145,7 @@ export class Mirror {
   }
 
   private edgeTo(holder: Node, key: Key, slot: number, value: Edge["value"]): Edge {
-    const edge = new Edge(holder, key, slot, undefined, this.world.graph.tick);
+    const edge = new Edge(holder, key, slot, undefined, this.world.tick);
     edge.value = value;
     return edge;
   }

@@ -303,7 +303,7 @@ export interface ArrayOp {
 }
 
 /** What a node held when a journal opened, as far as that has changed. */
-export class Image {
+export class PreviousValues {
   /** In the order of the first writes. */
   readonly previous = new ListMap<Key, Stored>();
   /** For an array whose items have moved: its items, apart from `previous`. */
@@ -319,7 +319,7 @@ export class Image {
   encodedIn = 0;
 }
 
-/** In an image: the client must be sent the field, whatever it holds. */
+/** As a previous value: the client must be sent the field, whatever it holds. */
 export const UNKNOWN = Number.MIN_VALUE;
 
 /** A place that became personal, with the instances that a journal's clients hold there. */
@@ -332,7 +332,7 @@ export interface Sharing {
 
 /** What brings a client up to date that holds a branch as it was before the capture `opensAt`. */
 export class Journal {
-  readonly images = new ListMap<Node, Image>();
+  readonly byNode = new ListMap<Node, PreviousValues>();
   /** The nodes whose personal places changed, or that died with some. */
   personal: Set<Node> | undefined = undefined;
   hasChangedReferences = false;
@@ -425,20 +425,24 @@ export function childOf(stored: Stored | Item): Node | undefined {
   return typeof stored === "object" && typeof stored.value === "object" ? stored.value : undefined;
 }
 
-/** A node's fields or items, as they are now or as an image has them. */
-export function storedIn(node: Node, image?: Image): Stored[] {
+/** A node's fields or items, as they are now or as they were. */
+export function storedIn(node: Node, old?: PreviousValues): Stored[] {
   const items = node.contents?.items;
   if (items) {
-    if (!image) return [...items.values()];
-    const untouched = [...items.values()].filter(({ key }) => !image.previous.has(key));
-    const edges = [...untouched, ...image.previous.entries().flatMap(([, edge]) => (edge as Edge | undefined) ?? [])];
+    if (!old) return [...items.values()];
+    const untouched = [...items.values()].filter(({ key }) => !old.previous.has(key));
+    const edges = [...untouched, ...old.previous.entries().flatMap(([, edge]) => (edge as Edge | undefined) ?? [])];
     return edges.sort((a, b) => a.slot - b.slot);
   }
-  const list = image?.list ?? node.values;
-  if (!image?.previous.size) return list;
+  const list = old?.list ?? node.values;
+  if (!old?.previous.size) return list;
   const values = list.slice();
-  for (const [index, value] of image.previous.entries()) values[index as number] = value;
+  for (const [index, value] of old.previous.entries()) values[index as number] = value;
   // Items that were pushed since had no previous value.
   while (node.contents && values.length > 0 && values.at(-1) === undefined) values.pop();
   return values;
+}
+
+export function collectionOf(container: Node): number {
+  return (container.route as Route).collection;
 }

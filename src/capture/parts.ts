@@ -1,17 +1,17 @@
 import type { Tree } from "../host/instances.js";
 import type { LaneWrites } from "../host/writes.js";
-import type { Journals } from "./journals.js";
+import type { JournalWriter } from "./journal-writer.js";
 import type { LaneReader } from "./lanes.js";
 import { childOf, type Edge, type Entity, type Node, Trait, UNKNOWN } from "./nodes.js";
 import type { Primitives } from "./primitives.js";
 import { firstTwin } from "./twins.js";
 
 /** Ties an entity's node and its parts to the entity's lanes. */
-export class Parts {
+export class PartBinder {
   constructor(
     private readonly lanes: LaneReader,
     private readonly writes: LaneWrites,
-    private readonly journals: Journals,
+    private readonly journals: JournalWriter,
     private readonly primitives: Primitives,
   ) {}
 

@@ -3,34 +3,14 @@ import { type Reporter, show } from "../host/report.js";
 import type { CollectionSettings } from "../layout/routes.js";
 import { hashOf } from "../protocol/constants.js";
 import { grown, IntList } from "../tables/arrays.js";
-import { type EntityTable, Hot, Place } from "./entity-table.js";
+import { Hot, Place } from "./entity-table.js";
+import { isStored, Location, storeLocation } from "./location.js";
 import type { Entity } from "./nodes.js";
-
-export class Location {
-  x = 0.5;
-  y = 0.5;
-  z = 0.5;
-  size = 0.5;
-  layer: unknown = undefined;
-}
-
-/** `at` is where a row of `Place` columns starts. */
-export function storeLocation(places: Float64Array, at: number, { x, y, z, size }: Location): void {
-  places[at] = x;
-  places[at + Place.Y] = y;
-  places[at + Place.Z] = z;
-  places[at + Place.Size] = size;
-}
-
-export function isStored(places: Float64Array, at: number, location: Location, layer: unknown): boolean {
-  const { x, y, z, size } = location;
-  const isThere = places[at] === x && places[at + Place.Y] === y && places[at + Place.Z] === z;
-  return isThere && places[at + Place.Size] === size && Object.is(layer, location.layer);
-}
+import type { TableWriter } from "./table-writer.js";
+import type { Places } from "./world.js";
 
 /** Keeps each entity's position, size and layer in the entity table. */
-export class Placement {
-  /** The slots whose coordinates changed since the index last looked, and those of which anything may have. */
+export class Placement implements Places {
   readonly moved = new IntList();
   readonly placed = new IntList();
   /** Set while the game may still be setting up. None of its functions is called then, and nothing is reported. */
@@ -47,7 +27,7 @@ export class Placement {
   private readonly location = new Location();
 
   constructor(
-    private readonly table: EntityTable,
+    private readonly table: TableWriter,
     collections: readonly CollectionSettings[],
     private readonly reporter: Reporter,
   ) {
@@ -56,7 +36,6 @@ export class Placement {
     this.axes = Math.max(...collections.map(({ position }) => position.length));
   }
 
-  /** Call with the `z` of each point that the game passes. */
   checkDepth(z: number | undefined): void {
     if (!z || this.axes !== 2) return;
     this.reporter.once(
@@ -135,7 +114,6 @@ export class Placement {
     return !isComputed && Array.prototype.every.call(locate(this.table.instances[slot]), Number.isFinite);
   }
 
-  /** Finds where the instance is right now. Returns false if it has no valid place. */
   measure(instance: Instance, settings: CollectionSettings, location: Location): boolean {
     const { path, locate, size: sizeOf, layer } = settings;
     try {

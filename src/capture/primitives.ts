@@ -9,7 +9,6 @@ const MAX_STRING_BYTES = 1 << 24;
 
 /** Turns the host's primitive values into the form in which they are compared and sent. */
 export class Primitives {
-  /** Input rooms need a client's own entity exact, so there precision applies to lanes alone. */
   ignoresPrecision = false;
 
   constructor(private readonly reporter: Reporter) {}

@@ -15,8 +15,8 @@ enum Use {
  * goes by the host's objects, so that it outlives nodes and states.
  */
 export class ReferenceRules {
-  /** Entities that were deleted, and have not moved anywhere since. */
-  private readonly deleted = new WeakSet<Tree>();
+  /** Each instance that was deleted as an entity, with true until it has moved somewhere else. */
+  private readonly deleted = new WeakMap<Tree, boolean>();
   /** By instance and index: what the field refers to, or null if it only has in the past. */
   private readonly fields = new WeakMap<Tree, (Tree | null)[]>();
   /** By collection: all that it has referred to. */
@@ -27,11 +27,15 @@ export class ReferenceRules {
   private lessons: Edge[] = [];
 
   noteDeleted(tree: Tree): void {
-    this.deleted.add(tree);
+    this.deleted.set(tree, true);
   }
 
-  noteAdded(tree: Tree): void {
-    this.deleted.delete(tree);
+  wasEntity(tree: Tree): boolean {
+    return this.deleted.has(tree);
+  }
+
+  noteMoved(tree: Tree): void {
+    if (this.deleted.has(tree)) this.deleted.set(tree, false);
   }
 
   /** Call when a reference is made or cut. */
@@ -41,19 +45,19 @@ export class ReferenceRules {
 
   noteData(edge: Edge): void {
     const isKnown = this.useOf(edge.holder.tree, edge.key as number) & Use.Data;
-    if (!isKnown || this.deleted.has(edge.tree)) this.lessons.push(edge);
+    if (!isKnown || this.deleted.get(edge.tree)) this.lessons.push(edge);
   }
 
   /** For an edge to what is no entity now. */
   isReference({ holder, key, tree }: Edge): boolean {
     if (this.holdsReference(holder.tree, key as number, tree)) return true;
-    return this.deleted.has(tree) && this.takesReferences(holder.tree, key as number, holder);
+    return !!this.deleted.get(tree) && this.takesReferences(holder.tree, key as number, holder);
   }
 
   /** The same between two patches, when no capture may have seen the place or the deletion. */
   refersTo(holder: Tree, index: number, tree: Tree): boolean {
     if (this.holdsReference(holder, index, tree)) return true;
-    const isDeleted = this.deleted.has(tree) || !!firstTwin(tree)?.branch?.entity;
+    const isDeleted = this.deleted.get(tree) || !!firstTwin(tree)?.branch?.entity;
     return isDeleted && this.takesReferences(holder, index, firstTwin(holder));
   }
 
@@ -74,9 +78,9 @@ export class ReferenceRules {
     if (isCut) return;
     const field = fieldAt(holder.tree, index);
     // A single field may have taken a dead target for a pickup, which must not settle what it is for.
-    const isTelling = !!link || !!holder.contents || !this.deleted.has(tree);
+    const isTelling = !!link || !!holder.contents || !this.deleted.get(tree);
     if (field && isTelling) this.uses.set(field, this.useOf(holder.tree, index) | (link ? Use.Reference : Use.Data));
-    if (!link) this.deleted.delete(tree);
+    if (!link) this.noteMoved(tree);
     else if (holder.contents) this.items.set(holder.tree, (this.items.get(holder.tree) ?? new WeakSet()).add(tree));
   }
 

@@ -5,12 +5,12 @@ import type { ReferenceRules } from "./reference-rules.js";
 /** Keeps a link for each instance that the state refers to as an entity. */
 export class References {
   private readonly links = new WeakMap<Tree, Link>();
-  private readonly bereft: Link[] = [];
+  private readonly linksOfDeleted: Link[] = [];
 
   constructor(readonly rules: ReferenceRules) {}
 
   get hasReceivers(): boolean {
-    return this.bereft.length > 0;
+    return this.linksOfDeleted.length > 0;
   }
 
   linkOf(tree: Tree): Link | undefined {
@@ -38,7 +38,7 @@ export class References {
 
   addEntity(entity: Entity): void {
     const link = this.links.get(entity.branch.root.tree);
-    this.rules.noteAdded(entity.branch.root.tree);
+    this.rules.noteMoved(entity.branch.root.tree);
     entity.branch.link = link;
     noteSlot(entity, entity.slot);
     if (link) link.entities = [...link.entities, entity];
@@ -50,12 +50,12 @@ export class References {
     this.rules.noteDeleted(entity.branch.root.tree);
     if (!link) return;
     link.entities = link.entities.filter((other) => other !== entity);
-    this.bereft.push(link);
+    this.linksOfDeleted.push(link);
   }
 
   /** The places that got an entity in the patch that took it out of the world. It was moved there, as a pickup is. */
   takeReceivers(tick: number): Edge[] {
-    return this.bereft
+    return this.linksOfDeleted
       .splice(0)
       .flatMap(({ entities, edges }) => (entities.length > 0 ? [] : [...edges]))
       .filter((edge) => edge.tick === tick && !edge.holder.contents?.members && !this.rules.isReference(edge));

@@ -3,9 +3,9 @@ import { type LaneWrites, TextWrite } from "../host/writes.js";
 import { lowestBit } from "../protocol/bits.js";
 import type { ValueType } from "../protocol/shapes.js";
 import { consume } from "../tables/prefetch.js";
-import type { EntityTable } from "./entity-table.js";
 import type { Node, Stored } from "./nodes.js";
 import type { Primitives } from "./primitives.js";
+import type { TableWriter } from "./table-writer.js";
 import type { TextLog } from "./text-log.js";
 
 const PREFETCHED = 32;
@@ -21,7 +21,7 @@ export class TextReader {
   private readonly copies: (Stored[] | undefined)[] = [];
 
   constructor(
-    private readonly table: EntityTable,
+    private readonly table: TableWriter,
     private readonly writes: LaneWrites,
     private readonly primitives: Primitives,
     private readonly log: TextLog,

@@ -1,390 +1,96 @@
-import { Classes, hasShadowedFields } from "../host/classes.js";
-import { confineGrants } from "../host/grants.js";
-import { fieldSourceOf, type Instance, refIdOf, streamState, type Tree, treeOf } from "../host/instances.js";
-import { COUNTS_SET_ITEMS } from "../host/logs.js";
+/** The model: the server's copy of one state. The capture writes it, and once that has sealed it, the phases only read. */
+import type { Instance, Tree } from "../host/instances.js";
 import type { Reporter } from "../host/report.js";
-import { Tracker } from "../host/tracker.js";
-import { inheritViews } from "../host/views.js";
-import { Layouts } from "../layout/layouts.js";
-import { type CollectionSettings, Route } from "../layout/routes.js";
-import { Kind, type Shape, shapesOf, type ValueType } from "../protocol/shapes.js";
+import type { Layouts } from "../layout/layouts.js";
+import type { CollectionSettings } from "../layout/routes.js";
 import type { ClassInfo } from "../protocol/table.js";
-import { IntList } from "../tables/arrays.js";
-import { consume } from "../tables/prefetch.js";
-import { ArrayMirror } from "./array-mirror.js";
-import { hasPublicChanges } from "./edits.js";
-import { EntityTable, Hot, News, Row } from "./entity-table.js";
-import { Graph } from "./graph.js";
-import { Journals } from "./journals.js";
-import { LaneReader } from "./lanes.js";
-import { Deaths } from "./lives.js";
-import { collectionOf, Members } from "./members.js";
-import { Mirror } from "./mirror.js";
-import { type Branch, childOf, Edge, type Entity, type Journal, type Node, storedIn, Trait, UNKNOWN } from "./nodes.js";
-import { Parts } from "./parts.js";
-import { Placement } from "./placement.js";
-import { Primitives } from "./primitives.js";
-import type { ReferenceRules } from "./reference-rules.js";
-import { TextReader } from "./texts.js";
-import { entitiesOf, firstTwin, twinsOf } from "./twins.js";
+import type { IntList } from "../tables/arrays.js";
+import type { EntityTable } from "./entity-table.js";
+import type { Journals } from "./journals.js";
+import type { Location } from "./location.js";
+import type { Branch, Entity, Journal, Node } from "./nodes.js";
 
-const PREFETCHED = 32;
-
-export interface WorldSettings {
-  collections: readonly CollectionSettings[];
-  /** Versions kept of each lane: a power of two. */
-  historyDepth: number;
-  isStockWire: boolean;
-  referenceRules: ReferenceRules;
-  /** Checks the options against the user's classes. */
-  checkPaths(classes: ClassInfo[]): { isGuarded: boolean; declared: number[][] };
-}
-
-/** The server's copy of one state, kept current from the host's changes. */
-export class World {
-  readonly tracker: Tracker;
-  readonly classes: Classes;
-  readonly shapes: Shape[];
-  readonly layouts: Layouts;
-  readonly collections: readonly CollectionSettings[];
+/** A phase that reads only some of it takes a `Pick`. */
+export interface World {
+  readonly state: Instance;
   readonly table: EntityTable;
-  readonly journals = new Journals();
-  readonly placement: Placement;
-  readonly deaths = new Deaths((instance) => this.entitiesOf(instance));
-  readonly primitives: Primitives;
-  readonly lanes: LaneReader;
-  readonly texts: TextReader;
-  readonly parts: Parts;
-  readonly graph: Graph;
-  readonly members: Members;
+  readonly journals: Journals;
   readonly root: Node;
   readonly global: Branch;
+  readonly collections: readonly CollectionSettings[];
+  readonly layouts: Layouts;
+  readonly classes: {
+    readonly list: ClassInfo[];
+    isA(instance: object, classId: number): boolean;
+    nameOf(instance: object): string;
+  };
+  /** The filtered collections that a configured path leads to, in the order of the options. */
+  readonly containers: ReadonlySet<Node>;
+  readonly streams: ReadonlyMap<Node, unknown>;
+  /** The patch that is being prepared. */
+  readonly tick: number;
+  /** The slots that have been given `News` in this patch, some perhaps twice. */
+  readonly announced: IntList;
+  /** The map keys of the entities that this patch added. */
+  readonly newKeys: ReadonlySet<unknown>;
   /** Whether `@view` fields or streams lie on the path to any filtered collection. */
   readonly isGuarded: boolean;
+  /** False for a game with no private data, references or shared instances, which spares clients all lookups. */
+  readonly hasPersonalPlaces: boolean;
+  /** Whether any instance has been two entities at once. */
+  readonly hasDoubles: boolean;
+  /** Whether any entity has moved to another key or collection. */
+  readonly hasMoves: boolean;
+  /** Input rooms need a client's own entity exact, so there precision applies to lanes alone. */
+  readonly primitives: { readonly ignoresPrecision: boolean };
+  readonly lanes: Lanes;
+  readonly placement: Places;
+  readonly tracker: Host;
+  readonly reporter: Reporter;
   /** Hears of this patch's public changes to an entity, and again if the capture finds more. */
-  onPublicNews: ((slot: number, journal: Journal) => void) | undefined = undefined;
-  /** The slots that have been given `News` in this patch, some perhaps twice. */
-  readonly announced = new IntList();
-  private readonly mirror: Mirror;
-  private readonly arrays: ArrayMirror;
-  private readonly refreshedAt = new WeakMap<Node, number>();
-
-  constructor(
-    readonly state: Instance,
-    { collections, historyDepth, isStockWire, referenceRules, checkPaths }: WorldSettings,
-    readonly reporter: Reporter,
-  ) {
-    this.tracker = new Tracker(state);
-    if (hasShadowedFields(state)) {
-      reporter.once('Colyseus cannot see changes to the state. Set "useDefineForClassFields": false in tsconfig.json.');
-    }
-    const { writes } = this.tracker;
-    this.classes = new Classes(this.tracker.context, reporter);
-    const { isGuarded, declared } = checkPaths(this.classes.list);
-    this.isGuarded = isGuarded;
-    this.collections = collections;
-    this.shapes = shapesOf(this.classes.list);
-    this.layouts = new Layouts(this.classes.list, this.shapes, collections, declared);
-    this.table = new EntityTable(historyDepth);
-    this.placement = new Placement(this.table, collections, reporter);
-    this.primitives = new Primitives(reporter);
-    this.lanes = new LaneReader(this.table, writes, this.placement, this.primitives, reporter);
-    this.texts = new TextReader(this.table, writes, this.primitives, this.journals.texts);
-    this.parts = new Parts(this.lanes, writes, this.journals, this.primitives);
-    this.graph = new Graph({ ...this, referenceRules, hasPersonalSets: isStockWire && COUNTS_SET_ITEMS });
-    this.members = new Members({ ...this, isStockWire });
-    this.mirror = new Mirror({ ...this, writes });
-    this.arrays = new ArrayMirror({ ...this, writes }, this.tracker);
-    // The root counts as born in the first capture, which reads it.
-    this.journals.capture = 1;
-    this.root = this.graph.createRoot(treeOf(state), Route.of(collections));
-    this.journals.capture = 0;
-    this.global = this.root.branch as Branch;
-  }
-
-  /** The patch that is being prepared. */
-  get tick(): number {
-    return this.graph.tick;
-  }
-
-  /** Takes over what outlives a replaced state. Call it before the first capture. */
-  succeed(former: World): void {
-    this.deaths.inherit(former.deaths);
-    inheritViews(this.tracker.root, former.tracker.root);
-    if (former.state === this.state) this.tracker.continueIdsOf(former.tracker);
-
-    this.primitives.ignoresPrecision = former.primitives.ignoresPrecision;
-    if (former.state === this.state) this.graph.tick = former.tick + 1;
-  }
-
-  /** The host keeps the function for as long as the state, so it must not lead to the room. */
-  confineGrants(): void {
-    const { rules } = this.graph.references;
-    confineGrants(
-      this.state,
-      this.collections.map(({ path }) => path),
-      rules.refersTo.bind(rules),
-    );
-  }
-
-  entitiesOf(instance: unknown): Entity[] {
-    return entitiesOf(this.tracker.writes, instance);
-  }
-
+  onPublicNews: ((slot: number, journal: Journal) => void) | undefined;
+  /** The living ones: one for each filtered collection or key that holds the instance. */
+  entitiesOf(instance: unknown): Entity[];
+  /** Whether the instance has ever been deleted as an entity, even as one that no capture saw. */
+  wasEntity(instance: object): boolean;
+  /** The filtered collection that holds the instance right now, or has since the last patch. */
+  recentContainerOf(instance: object): Node | undefined;
   /** The first configured collection that could hold this instance, or -1. */
-  collectionFor(instance: object): number {
-    for (const container of this.members.containers) {
-      if (this.classes.isA(instance, (container.shape.item as ValueType).classId)) return collectionOf(container);
-    }
-    return -1;
-  }
-
-  /** Reads what changed. `isEarly` says that the patch is not over, so the host's logs must stay as they are. */
-  capture(isEarly: boolean): void {
-    const { tracker, graph } = this;
-    tracker.checkRoot(this.state);
-    this.journals.capture++;
-    this.arrays.isEarly = isEarly;
-    this.readQueue(tracker.takeQueue(), isEarly);
-    for (const [stream, seen] of graph.streams) if (streamState(stream.instance) !== seen) this.read(stream, true);
-    this.settle();
-    for (const tree of tracker.takeDetached()) this.recover(tree);
-    this.settle();
-    tracker.detachUnmirrored();
-    this.lanes.read(this.journals.capture);
-    this.texts.read(this.mirror, isEarly);
-    for (const { tree, index } of tracker.takeForced()) this.force(tree, index);
-    this.deaths.count(false);
-    this.placement.update();
-    if (!isEarly) tracker.discard();
-  }
-
-  /** Gives each changed entity one version, and tells the holders of each changed branch. */
-  seal(): void {
-    this.table.seal(this.tick);
-    this.journals.takeOverTexts();
-    this.announceTexts();
-    const { changed } = this.journals;
-    for (let i = 0; i < changed.length; i++) {
-      const branch = changed[i];
-      if (branch.announcedAt === branch.revision) continue;
-      if (branch.entity) this.announce(branch);
-      // Each client looks at the global state by itself.
-      else if (branch !== this.global)
-        for (const subscriber of branch.subscribers ?? []) subscriber.noteChanged(branch);
-    }
-  }
-
-  /** Forgets the changes that every client has been given, or has a journal for. */
-  release(): void {
-    const { announced, table } = this;
-    for (let i = 0; i < announced.length; i++) table.hot[announced.items[i] * Hot.Stride + Hot.News] = 0;
-    announced.length = 0;
-    this.journals.seal();
-    this.members.endPatch();
-    this.table.recycle();
-    this.tracker.writes.endPatch();
-  }
-
-  /** For a state that has just been set, so that nobody needs its changes. */
-  skipAhead(): void {
-    this.placement.isTentative = true;
-    this.capture(false);
-    this.placement.isTentative = false;
-    this.seal();
-    this.release();
-  }
-
-  endPatch(): void {
-    this.deaths.count(true);
-    this.release();
-    this.graph.references.rules.endPatch();
-    this.tracker.endPatch();
-    this.graph.tick++;
-  }
-
-  /** Reads a node's full-state-only fields, whose writes the host does not report, for a client that is to get them. */
-  refresh(holder: Node): void {
-    const { journals } = this;
-    if (this.refreshedAt.get(holder) === journals.capture) return;
-    this.refreshedAt.set(holder, journals.capture);
-    journals.isSilent = true;
-    const types = holder.shape.fields.filter((type) => type?.info.delivery === "fullStateOnly") as ValueType[];
-    for (const type of types) this.mirror.readField(holder, type);
-    const nodes = new Set(types.map(({ index }) => childOf(holder.values[index])));
-    for (const node of nodes) {
-      if (!node?.has(Trait.Frozen)) continue;
-      // A stream's items come and go in patches all the same.
-      if (!this.graph.streams.has(node)) this.read(node, true);
-      for (const stored of storedIn(node)) nodes.add(childOf(stored));
-    }
-    this.settle();
-    journals.isSilent = false;
-  }
-
-  /** Lets go of the instances, which may live on in the next world. It relies on nothing that a failed capture leaves. */
-  dispose(): void {
-    const { graph, table } = this;
-    this.noteShortLived();
-    const nodes = new Set([this.root, ...graph.orphans, ...graph.unread]);
-    for (const entity of table.entities) {
-      if (!entity) continue;
-      nodes.add(entity.branch.root);
-      if (!entity.branch.root.isAlive) continue;
-      graph.references.rules.noteDeleted(entity.branch.root.tree);
-      this.deaths.note(entity.instance, entity.branch.root.hostId);
-      if (entity.isAlive) table.remove(entity);
-      entity.isAlive = false;
-      this.placement.placed.push(entity.slot);
-    }
-    for (const node of nodes) {
-      for (const stored of storedIn(node)) nodes.add(childOf(stored) ?? node);
-      graph.release(node);
-    }
-    graph.references.rules.endPatch();
-    this.members.containers.clear();
-  }
-
-  /** Most changed entities have one changed primitive. That is dealt with at once, while its objects are in the cache. */
-  private readQueue(queue: readonly Tree[], isEarly: boolean): void {
-    const { changed } = this.journals;
-    for (let i = 0; i < queue.length; i++) {
-      if (i % PREFETCHED === 0) prefetch(this.table, queue, i, Math.min(i + PREFETCHED, queue.length));
-      for (let node = firstTwin(queue[i]); node; node = node.twin) {
-        if (node.owner !== this.tracker.writes || !node.isAlive) continue;
-        const { length } = changed;
-        if (node.contents) this.read(node, false);
-        else if (this.mirror.readFields(node, false) && !isEarly && changed.length > length)
-          this.announce(changed[length]);
-      }
-    }
-  }
-
-  private announceTexts(): void {
-    const { announced } = this;
-    const { hot } = this.table;
-    const { items, length } = this.journals.texts.slots;
-    for (let i = 0; i < length; i++) {
-      hot[items[i] * Hot.Stride + Hot.News] |= News.Public;
-      announced.push(items[i]);
-    }
-  }
-
-  private announce(branch: Branch): void {
-    const { entity } = branch;
-    const journal = entity?.isAlive && this.journals.since(branch, this.journals.sealed);
-    if (!entity || !journal) return;
-    const news = newsOf(branch, journal);
-    this.table.hot[entity.slot * Hot.Stride + Hot.News] = news;
-    this.announced.push(entity.slot);
-    branch.announcedAt = branch.revision;
-    if (news & News.Public) this.onPublicNews?.(entity.slot, journal);
-  }
-
-  private read(node: Node, isWhole: boolean): void {
-    if (!node.isAlive) return;
-    if (node.shape.kind === Kind.Schema) this.mirror.readFields(node, isWhole);
-    else if (node.shape.kind === Kind.Array) this.arrays.read(node, isWhole);
-    else this.mirror.readKeyed(node, isWhole);
-  }
-
-  /** Follows up what the reads found. Each step runs only when those above it have nothing left. */
-  private settle(): void {
-    const { graph, members } = this;
-    for (;;) {
-      if (graph.unread.length > 0) {
-        for (const node of graph.unread.splice(0)) this.read(node, true);
-      } else if (graph.routedEdges.length > 0) {
-        for (const edge of graph.routedEdges.splice(0)) graph.resolve(edge);
-      } else if (graph.routesChanged) {
-        graph.routesChanged = false;
-        members.followRoutes(this.root);
-      } else if (members.hasWork) {
-        members.settle();
-        for (const edge of [...members.overtaken.splice(0)]) this.reconnect(edge);
-      } else if (this.tracker.unseenRemovals.length > 0) {
-        this.noteShortLived();
-      } else if (graph.references.hasReceivers) {
-        for (const edge of graph.references.takeReceivers(this.tick)) this.reconnect(edge);
-      } else if (graph.otherEdges.length > 0) {
-        for (const edge of graph.otherEdges.splice(0)) graph.resolve(edge);
-      } else if (graph.orphans.length > 0) {
-        graph.destroyOrphans();
-      } else {
-        return;
-      }
-    }
-  }
-
-  /** An entity that came and went since the last capture is a deleted one like any other. */
-  private noteShortLived(): void {
-    const { tracker, members, graph } = this;
-    const isContainer = (tree: Tree): boolean =>
-      twinsOf(tracker.writes, tree).some((node) => members.containers.has(node));
-    for (const { tree, holders } of tracker.unseenRemovals.splice(0)) {
-      if (!holders.some(isContainer)) continue;
-      this.deaths.note(tree.ref, refIdOf(tree));
-      if (this.entitiesOf(tree.ref).length === 0) graph.references.rules.noteDeleted(tree);
-    }
-  }
-
-  /** For a place whose instance has become an entity, or has stopped being one. */
-  private reconnect(edge: Edge): void {
-    const { holder, key } = edge;
-    if (edge.isCut) return;
-    const next = this.graph.connect(holder, key, edge.slot, edge.tree);
-    if (holder.shape.kind === Kind.Schema) this.mirror.setField(holder, key as number, next);
-    else if (holder.shape.kind === Kind.Array) this.arrays.replace(edge, next);
-    else this.mirror.setItem(holder, key, next);
-  }
-
-  /** A node that outlived its detachment was put back, or detached by mistake. Writes may have gone unreported. */
-  private recover(tree: Tree): void {
-    for (const node of twinsOf(this.tracker.writes, tree)) {
-      const holder = node.branch?.entity?.container ?? (node.branch?.edges[0] ?? node.edge)?.holder;
-      this.tracker.ensureAttached(tree, holder?.instance);
-      this.graph.unread.push(node);
-    }
-  }
-
-  /** The game called `setDirty`, so clients get the field although it has not changed. */
-  private force(tree: Tree, index: number): void {
-    for (const node of twinsOf(this.tracker.writes, tree)) {
-      const lane = node.laneBits?.[index] ?? 0;
-      const stored = node.values[index];
-      if (lane !== 0) this.table.force((node.entity as Entity).slot, lane, this.journals.capture);
-      else if (stored === undefined || (typeof stored === "object" && stored.tree)) continue;
-      else if (typeof stored !== "object") this.journals.noteUnknown(node, index, UNKNOWN);
-      else {
-        const copy = new Edge(node, index, index, undefined, this.tick);
-        copy.value = stored.value;
-        this.mirror.setField(node, index, copy);
-      }
-    }
-  }
+  collectionFor(instance: object): number;
+  /** Has a node's full-state-only fields read, whose writes the host does not report, for a client that is to get them. */
+  refresh(holder: Node): void;
 }
 
-/** Loads what reading these trees will. With nothing else to do, the CPU waits for several at a time. */
-function prefetch({ hot, rows }: EntityTable, queue: readonly Tree[], from: number, to: number): void {
-  let sum = 0;
-  for (let i = from; i < to; i++) sum += firstTwin(queue[i])?.values.length ?? 0;
-  for (let i = from; i < to; i++) {
-    const node = firstTwin(queue[i]);
-    const branch = node?.branch;
-    if (!node || !branch?.entity) continue;
-    const source = fieldSourceOf(node.instance);
-    const { slot } = branch.entity;
-    sum ^= branch.revision ^ hot[slot * Hot.Stride] ^ rows[slot * Row.Stride + Row.Watchers];
-    sum ^= +(source[source.length - 1] === node.values[node.values.length - 1]);
-  }
-  consume(sum);
+export interface Lanes {
+  /** The node whose numbers are this part's lanes. Part 0 is the entity itself. */
+  holder(slot: number, part: number): Node | undefined;
+  /** What the lane's field holds right now, if that can be sent. */
+  liveValue(slot: number, lane: number): unknown;
+  /** Loads into the cache what a function of the game's reads of the entities in `wanted`. */
+  prefetchInstances(count: number): void;
 }
 
-/** A client that joined in this patch has a later journal, in which a write that was undone is a change. */
-function newsOf({ journals }: Branch, first: Journal): number {
-  const isPublic =
-    first === journals[journals.length - 1]
-      ? hasPublicChanges(first)
-      : journals.slice(journals.indexOf(first)).some(hasPublicChanges);
-  return (isPublic ? News.Public : 0) | (first.personal || first.hasChangedReferences ? News.Personal : 0);
+export interface Places {
+  /** The slots whose coordinates changed since the index last looked, and those of which anything may have. */
+  readonly moved: IntList;
+  readonly placed: IntList;
+  readonly hasLayers: boolean;
+  readonly hasComputed: boolean;
+  /** Finds where the instance is right now. Returns false if it has no valid place. */
+  measure(instance: Instance, settings: CollectionSettings, location: Location): boolean;
+  /** Call with the `z` of each point that the game passes. */
+  checkDepth(z: number | undefined): void;
+}
+
+/** What the phases may ask of Colyseus. */
+export interface Host {
+  /** The same object for as long as the host numbers instances in one sequence. */
+  readonly root: object;
+  /** The clock of the game's writes. No other patch of any room has the number `patch`, and a time is 0 without a write. */
+  readonly writes: { readonly patch: number; timeOf(tree: Tree): number };
+  /** As in stock Colyseus, a stream goes to everyone until the room uses views. */
+  readonly streamsArePublic: boolean;
+  reflection(): Uint8Array;
+  /** An id that no instance of this state has or will get. */
+  nextRefId(): number;
 }

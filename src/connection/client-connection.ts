@@ -1,6 +1,6 @@
 import { Row } from "../capture/entity-table.js";
+import { Location } from "../capture/location.js";
 import type { Entity, Node } from "../capture/nodes.js";
-import { Location } from "../capture/placement.js";
 import { DatagramChannel } from "../frame/datagram-channel.js";
 import { EntryLog } from "../frame/entry-log.js";
 import type { ExactLanes, Resumption } from "../frame/format.js";
@@ -141,10 +141,10 @@ export class ClientConnection implements FrameState, Observed {
   }
 
   private survivorsOf(known: ResumeState["known"]): Entity[] {
-    const { members } = this.pipeline.world;
+    const { containers } = this.pipeline.world;
     if (this.resumption?.isSameState) return known.flatMap(({ entity }) => (entity?.isAlive ? entity : []));
     const keys = known.flatMap(({ key }) => (key === undefined ? [] : fromBytes(key)));
-    return [...members.containers].flatMap(({ contents }) => keys.flatMap((key) => contents?.members?.get(key) ?? []));
+    return [...containers].flatMap(({ contents }) => keys.flatMap((key) => contents?.members?.get(key) ?? []));
   }
 
   deletedEntries(): number[] {
@@ -191,7 +191,7 @@ export class ClientConnection implements FrameState, Observed {
       return { entity, key: entity.key, entry: numbers[slot], isOutOfView: !!retained?.isOutOfView(slot) };
     });
     const leftovers = new WeakMap([[this.client, format.leftoversOf(this) ?? {}]]);
-    for (const { entity } of known) world.table.rows[entity.slot * Row.Stride + Row.Watchers]--;
+    for (const { entity } of known) (world.table.rows as Int32Array)[entity.slot * Row.Stride + Row.Watchers]--;
     replica.dispose(known.map(({ entity }) => entity.branch));
     const { replicaNodes } = replica;
     return this.former ?? { frames, stateNumber, known, entries, foci, replicaNodes, events, leftovers, resyncsFrom };

@@ -58,7 +58,7 @@ export class ClientPatcher {
     connection.frameEnd = (out.length + 7) >>> 3;
 
     commitBaselines(pipeline, connection);
-    if (world.graph.hasPersonalPlaces) replicator.finish();
+    if (world.hasPersonalPlaces) replicator.finish();
     pipeline.outOfView?.commit();
     pipeline.retainer?.commit(connection.view, pipeline.plan.entering);
     connection.firstPacket = packets.length;

@@ -1,5 +1,5 @@
+import { Location } from "../capture/location.js";
 import type { Entity } from "../capture/nodes.js";
-import { Location } from "../capture/placement.js";
 import type { World } from "../capture/world.js";
 import { treeOf } from "../host/instances.js";
 import { failure, show } from "../host/report.js";

@@ -1,5 +1,7 @@
 /** How many versions of each lane a room keeps. */
-import { type EntityTable, Hot } from "../capture/entity-table.js";
+
+import { Hot } from "../capture/entity-table.js";
+import type { TableWriter } from "../capture/table-writer.js";
 import type { Settings } from "../options/settings.js";
 import { BASELINE_PATCHES } from "../protocol/constants.js";
 import { maxGapOf } from "../schedule/delta-keys.js";
@@ -17,7 +19,7 @@ export function historyDepthFor(settings: Settings): number {
 }
 
 /** For a running room that has begun to delay updates. With a short history, those would travel as whole values. */
-export function deepenIfNeeded(table: EntityTable, settings: Settings, clients: readonly { view: ClientView }[]): void {
+export function deepenIfNeeded(table: TableWriter, settings: Settings, clients: readonly { view: ClientView }[]): void {
   if (historyDepthFor(settings) <= table.depth) return;
   const maxGap = maxGapOf(table.depth);
   for (const { view } of clients) {

@@ -64,13 +64,13 @@ export class Patcher {
 
   patch(clients: readonly InterestClient[], timing: HostTiming | undefined): boolean {
     const { connections, times, events, pipeline } = this;
-    const { world } = pipeline;
+    const { world, capture } = pipeline;
     const start = performance.now();
     connections.takeAttendance(clients);
-    deepenIfNeeded(world.table, pipeline.settings, connections.list);
-    if (timing) world.primitives.ignoresPrecision = true;
-    world.capture(false);
-    world.seal();
+    deepenIfNeeded(capture.table, pipeline.settings, connections.list);
+    if (timing) capture.primitives.ignoresPrecision = true;
+    capture.read(false);
+    capture.seal();
     connections.refreshGrants();
     const captured = performance.now();
 
@@ -89,7 +89,7 @@ export class Patcher {
     const seeingShare = this.writeFrames(timing);
     this.hooks?.observe(world, connections.list, this.clientPatcher.turnover.items);
     pipeline.index.forgetDisturbances();
-    world.endPatch();
+    capture.endPatch();
     const written = performance.now();
 
     const sentAny = this.sender.sendAll();
@@ -107,7 +107,7 @@ export class Patcher {
   fullState(client: InterestClient, timing: HostTiming | undefined): Uint8Array {
     const { connections, pipeline } = this;
     const connection = connections.open(client);
-    if (timing) pipeline.world.primitives.ignoresPrecision = true;
+    if (timing) pipeline.capture.primitives.ignoresPrecision = true;
     this.captureEarly(connections.list.length === 1);
     connections.refreshGrants();
     this.writeFrameAlone(connection, timing);
@@ -154,17 +154,17 @@ export class Patcher {
       events.distribute(pipeline, connection, connection.view.focus.followed);
     }
     for (const connection of list) connections.close(connection, hasSentAll);
-    pipeline.world.dispose();
+    pipeline.capture.dispose();
   }
 
   private captureEarly(isAlone: boolean): void {
     const { pipeline } = this;
-    pipeline.world.capture(!isAlone);
-    if (isAlone) pipeline.world.seal();
+    pipeline.capture.read(!isAlone);
+    if (isAlone) pipeline.capture.seal();
     pipeline.index.update();
     pipeline.forgetEncoded();
     // With nobody to tell of the changes, the newcomer can start from a finished patch.
-    if (isAlone) pipeline.world.release();
+    if (isAlone) pipeline.capture.release();
   }
 
   private writeFrameAlone(connection: ClientConnection, timing: HostTiming | undefined): void {

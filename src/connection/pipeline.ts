@@ -1,5 +1,6 @@
+import { Capture } from "../capture/capture.js";
 import { ReferenceRules } from "../capture/reference-rules.js";
-import { World } from "../capture/world.js";
+import type { World } from "../capture/world.js";
 import { CompactFormat } from "../frame/compact-format.js";
 import { Datagrams } from "../frame/datagrams.js";
 import { Deltas } from "../frame/deltas.js";
@@ -35,6 +36,8 @@ import { historyDepthFor } from "./history.js";
 
 /** Everything that belongs to one state and is shared by its clients. A replaced state gets a new pipeline. */
 export class Pipeline implements FrameParts {
+  readonly capture: Capture;
+  /** What the capture has written, as the phases see it. */
   readonly world: World;
   readonly index: SpatialIndex;
   readonly neighbours: Neighbours;
@@ -73,8 +76,8 @@ export class Pipeline implements FrameParts {
     const { collections, packetBytes } = settings;
     const isStockWire = settings.wire === "schema";
     const historyDepth = historyDepthFor(settings);
-    const referenceRules = previous?.world.graph.references.rules ?? new ReferenceRules();
-    const world = new World(
+    const referenceRules = previous?.capture.referenceRules ?? new ReferenceRules();
+    this.capture = new Capture(
       state,
       {
         collections,
@@ -85,14 +88,15 @@ export class Pipeline implements FrameParts {
       },
       reporter,
     );
-    this.world = world;
-    if (previous) world.succeed(previous.world);
+    if (previous) this.capture.succeed(previous.capture);
+    this.world = this.capture;
+    const { world } = this;
 
     this.stateNumber = previous ? previous.stateNumber + 1 : 0;
     this.typeTable = { ...describe(world, settings), patchMs: previous?.typeTable.patchMs ?? 0 };
     this.isPatchedByHand = !!previous?.isPatchedByHand;
     this.index = new SpatialIndex(world.table, world.placement, settings.radius, collections);
-    this.neighbours = new Neighbours(world, this.index);
+    this.neighbours = new Neighbours(this.capture, this.index);
     this.audience = new Audience(world);
     this.rules = new Rules(world, settings);
     this.sighting = new Sighting(world.table);
@@ -124,7 +128,7 @@ export class Pipeline implements FrameParts {
 
   /** Reads the state, so that the first join does not have to. Call it once the previous pipeline has been retired. */
   start(previous: Pipeline | undefined): void {
-    this.world.skipAhead();
+    this.capture.skipAhead();
     this.index.update();
     this.forgetEncoded();
     if (previous?.stockIds) this.stockIds?.succeed(previous.stockIds);

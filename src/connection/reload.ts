@@ -26,14 +26,14 @@ export function surviveReloads(room: object, registry: ViewerRegistry, current: 
   );
 }
 
-function save({ pipeline: { world, format }, connections }: Patcher): Saved {
+function save({ pipeline: { world, capture, format }, connections }: Patcher): Saved {
   const ids = format instanceof StockFormat ? format.ids : undefined;
   const outline = outlineOf({
     state: world.state,
     paths: world.collections.map(({ path }) => path),
     // A filtered collection that has left its path shows none of its items.
     isDeleted: (holder, index, child) =>
-      !!firstTwin(holder)?.contents?.members || world.graph.references.rules.refersTo(holder, index, child),
+      !!firstTwin(holder)?.contents?.members || capture.referenceRules.refersTo(holder, index, child),
     idOf(tree) {
       const node = firstTwin(tree);
       return node && ids?.of(node);
@@ -57,7 +57,7 @@ function restore({ pipeline, connections }: Patcher, registry: ViewerRegistry, s
   if (connections.list.length > 0) return;
   // An entity that the game's hook deletes must not look like a pickup to the places that refer to it.
   pipeline.start(undefined);
-  world.endPatch();
+  pipeline.capture.endPatch();
   if (format instanceof StockFormat) format.ids.restore(ids, saved.freshId ?? 0);
   for (const [sessionId, known] of saved.clients) {
     registry.seatOf({ sessionId, state: 0, raw() {} }).former = {

@@ -1,11 +1,7 @@
 import { Row } from "../capture/entity-table.js";
-import { collectionOf } from "../capture/members.js";
-import type { Entity, Node } from "../capture/nodes.js";
-import { Location } from "../capture/placement.js";
-import { twinsOf } from "../capture/twins.js";
+import { Location } from "../capture/location.js";
+import { collectionOf, type Entity, type Node } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
-import { wasEverMirrored } from "../host/annotations.js";
-import { treeOf } from "../host/instances.js";
 import type { ClientView } from "../visibility/client-view.js";
 import { Extent } from "../visibility/rules.js";
 import { Verdict } from "../visibility/verdicts.js";
@@ -18,11 +14,9 @@ interface Newborn {
 }
 
 function newbornOf(world: World, instance: object, entities: readonly Entity[]): Newborn | undefined {
-  const { table, tracker, members, placement, collections } = world;
+  const { table, placement, collections } = world;
   if (entities.some(({ slot }) => table.rows[slot * Row.Stride + Row.AddedIn] < world.tick)) return undefined;
-  const container =
-    entities[0]?.container ??
-    twinsOf(tracker.writes, tracker.recentHomeOf(treeOf(instance))).find((node) => members.containers.has(node));
+  const container = entities[0]?.container ?? world.recentContainerOf(instance);
   const location = new Location();
   const hasPlace = container && placement.measure(instance, collections[collectionOf(container)], location);
   return hasPlace ? { container, location } : undefined;
@@ -41,8 +35,7 @@ export class Subject {
     if (!world) return;
     this.entities = world.entitiesOf(instance);
     // A join reads a deletion before the patch does.
-    if (this.entities.length === 0 && wasEverMirrored(treeOf(instance)))
-      this.entities = world.table.deletedAs(instance);
+    if (this.entities.length === 0 && world.wasEntity(instance)) this.entities = world.table.deletedAs(instance);
     this.newborn = newbornOf(world, instance, this.entities);
   }
 

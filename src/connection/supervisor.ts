@@ -85,7 +85,7 @@ export class Supervisor {
     const previous = this.current;
     const pipeline = new Pipeline(state, this.settings, this.reporter, previous?.pipeline);
     const wasSound = this.status === "sound";
-    if (pipeline.world.tracker.root !== previous?.pipeline.world.tracker.root) pipeline.world.confineGrants();
+    if (pipeline.world.tracker.root !== previous?.pipeline.world.tracker.root) pipeline.capture.confineGrants();
     this.state = state;
     try {
       if (previous) this.status = "broken";
@@ -93,7 +93,7 @@ export class Supervisor {
       pipeline.start(previous?.pipeline);
       this.current = new Patcher(pipeline, this.registry, this.events, this.hooks);
     } catch (error) {
-      pipeline.world.dispose();
+      pipeline.capture.dispose();
       throw error;
     }
     this.status = "sound";

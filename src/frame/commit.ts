@@ -54,7 +54,7 @@ export function commitKnownList(
   regroups: boolean,
 ): void {
   const { table, tick } = world;
-  const { rows } = table;
+  const rows: Int32Array = table.rows;
   const { known } = client.view;
   const { leaving, slots } = sighting;
   for (let i = 0; i < leaving.length; i++) {

@@ -200,7 +200,7 @@ export class CompactFormat implements Format {
   enter(slot: number, formerRow: number, isSurvivor: boolean): void {
     const { frame, meter } = this;
     const { out, recipient } = frame;
-    const { table, graph } = this.world;
+    const { table, hasPersonalPlaces } = this.world;
     const container = table.containers[slot];
     const layout = table.layouts[slot].id;
     const isUsual = container === recipient.lastContainer && layout === recipient.lastLayout && formerRow < 0;
@@ -214,7 +214,7 @@ export class CompactFormat implements Format {
       recipient.lastLayout = layout;
     }
     if (frame.isFullState) out.flag(isSurvivor);
-    if (graph.hasPersonalPlaces) frame.introduce(table.entity(slot).branch);
+    if (hasPersonalPlaces) frame.introduce(table.entity(slot).branch);
     const lens = recipient.view.retained?.lensOf(table.entity(slot));
     if (lens) {
       this.pieces.copy(this.farEntry(slot, lens), out);

@@ -286,9 +286,9 @@ export class Datagrams {
     const { branch } = this.parts.world.table.entity(slot);
     const journal = branch.journals.length > 0 && this.parts.replicator.selection.replica.journalOf(branch);
     if (!journal) return false;
-    for (let i = 0; i < journal.images.size; i++) {
-      const node = journal.images.keyAt(i);
-      const { previous } = journal.images.valueAt(i);
+    for (let i = 0; i < journal.byNode.size; i++) {
+      const node = journal.byNode.keyAt(i);
+      const { previous } = journal.byNode.valueAt(i);
       for (let n = 0; node.laneBits && n < previous.size; n++) {
         if (childOf(previous.valueAt(n))?.laneBits || childOf(node.storedAt(previous.keyAt(n)))?.laneBits) return true;
       }

@@ -66,7 +66,7 @@ export class Deltas {
 
   /** Call whenever the pieces are cleared. */
   clear(): void {
-    const { hot } = this.table;
+    const hot: Int32Array = this.table.hot;
     const { items, length } = this.used;
     for (let i = 0; i < length; i++) hot[items[i] * Hot.Stride + Hot.Delta] = 0;
     this.used.length = 0;
@@ -179,7 +179,7 @@ export class Deltas {
 
   private encodeInStep(slot: number): number {
     const piece = this.writer.encode(slot, DeltaKey.InStep);
-    this.table.hot[slot * Hot.Stride + Hot.Delta] = piece;
+    (this.table.hot as Int32Array)[slot * Hot.Stride + Hot.Delta] = piece;
     // A short piece stays true for as long as its version.
     if (piece < 0) this.used.push(slot);
     return piece;

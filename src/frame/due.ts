@@ -61,7 +61,7 @@ export class DueFinder {
         }
       }
     }
-    if (world.graph.hasPersonalPlaces) this.sortOutPersonal(pairs);
+    if (world.hasPersonalPlaces) this.sortOutPersonal(pairs);
   }
 
   /** The rows in step are listed as recorded for news of any kind. */

@@ -71,7 +71,7 @@ export class FarPieces {
   ofListed(journal: Journal | undefined, lens: Lens): readonly number[] {
     if (!journal) return NO_PIECES;
     return this.encode(this.listed, journal, lens, () =>
-      journal.images
+      journal.byNode
         .entries()
         .map(([node]) => node)
         .filter((node) => node.isAlive && node.bornAt < journal.opensAt && !node.contents?.isPersonal)
@@ -147,7 +147,7 @@ function partialNodes({ branch }: Entity, lens: Lens): Node[] {
 
 /** The public fields that are not listed and have a value, now or when the journal opened. Lanes are not among them. */
 function unlisted(holder: Node, lens: Lens, journal: Journal | undefined): number[] {
-  return storedIn(holder, journal?.images.get(holder)).flatMap((stored, at) =>
+  return storedIn(holder, journal?.byNode.get(holder)).flatMap((stored, at) =>
     stored === undefined || holder.isPersonalAt(at) || !lens.hides(holder, at) ? [] : at,
   );
 }

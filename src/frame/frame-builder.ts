@@ -56,7 +56,7 @@ export class FrameBuilder implements OpenFrame {
   build(client: FrameState, isFullState: boolean, timing: Timing | undefined): boolean {
     const { out, ordered } = this;
     const { format, plan, replicator, world } = this.parts;
-    const { hasPersonalPlaces } = world.graph;
+    const { hasPersonalPlaces } = world;
     this.recipient = client;
     this.isFullState = isFullState;
     if (this.introduced.size > 0) this.introduced.clear();
@@ -134,7 +134,7 @@ export class FrameBuilder implements OpenFrame {
     const { slots, distances, leaving } = sighting;
     const { length, items } = plan.entering;
     const { view } = this.recipient;
-    if (world.members.hasMoves && (world.graph.hasPersonalPlaces || plan.transfers.size > 0)) {
+    if (world.hasMoves && (world.hasPersonalPlaces || plan.transfers.size > 0)) {
       for (let i = 0; i < leaving.length; i++) {
         const entity = this.entityAt(leaving.items[i]);
         if (entity.branch.entity !== entity) this.departed.set(entity.branch, leaving.items[i]);
@@ -190,8 +190,7 @@ export class FrameBuilder implements OpenFrame {
       const mayBeDeleted = world.table.hasDeleted && Number.isNaN(world.table.places[slot * Place.Stride]);
       const entity = mayBeDeleted ? world.table.entity(slot) : undefined;
       if (!entity || entity.isAlive || retained?.dropped.get(slot)) format.leave(row, slot, Departure.Left);
-      else if (this.isTimed(entity) && world.members.containers.has(entity.container))
-        this.ordered.addMembership(row, entity);
+      else if (this.isTimed(entity) && world.containers.has(entity.container)) this.ordered.addMembership(row, entity);
       else format.leave(row, slot, Departure.Deleted);
     }
   }

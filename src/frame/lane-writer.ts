@@ -81,7 +81,11 @@ export class LaneWriter implements DeltaWriter {
     // Most deltas are steady and short, and are then complete when the loop ends.
     let word = 0;
     let length = 1;
-    for (let left = rows[(row + (gap === 1 ? Row.Stirring : Row.Active)) | 0]; left !== 0; left &= (left - 1) | 0) {
+    for (
+      let left = rows[(row + (gap === 1 ? Row.RecentlyChanged : Row.Active)) | 0];
+      left !== 0;
+      left &= (left - 1) | 0
+    ) {
       const lane = lowestBit(left);
       const bit = left & (0 - left);
       const code = history[(codes + lane) | 0];

@@ -43,8 +43,8 @@ export class Planner implements Prices {
   plan(client: FrameState, isFullState: boolean, isTimed: boolean): void {
     const { world, settings, sighting, plan, replicator, datagrams, format } = this.parts;
     const { view, replica, channel, pace } = client;
-    const { hasPersonalPlaces } = world.graph;
-    const hasStreams = world.graph.streams.size > 0;
+    const { hasPersonalPlaces } = world;
+    const hasStreams = world.streams.size > 0;
     const { valve } = replicator.selection;
     this.client = client;
 
@@ -66,7 +66,7 @@ export class Planner implements Prices {
     if (channel?.isActive) datagrams?.price();
     else if (isItemized) this.findDeltas();
     if (hasPersonalPlaces) this.review();
-    if (sighting.leaving.length > 0 && world.members.hasMoves && world.table.hasDeleted) this.findTransfers();
+    if (sighting.leaving.length > 0 && world.hasMoves && world.table.hasDeleted) this.findTransfers();
     for (let i = 0; i < sighting.urgent.length; i++) this.admit(sighting.urgent.items[i]);
     if (hasStreams) this.beginStreams();
     const probeBits = channel && !channel.isActive ? (datagrams?.planProbe(this.differsOnClient) ?? 0) : 0;
@@ -100,7 +100,8 @@ export class Planner implements Prices {
   recordsAt(row: number): number {
     const { records, world } = this.parts;
     const { view, replica } = this.client;
-    const isInStep = (view.known.get(row, Pair.State) & State.Lags) === 0 && replica.baseline <= world.journals.sealed;
+    const isInStep =
+      (view.known.get(row, Pair.State) & State.Lags) === 0 && replica.baseline <= world.journals.released;
     return isInStep ? records.ofEntity(view.known.slot(row)) : records.of(replica.journalOf(this.branchAt(row)));
   }
 
@@ -114,7 +115,7 @@ export class Planner implements Prices {
   }
 
   reorder(rows: number[]): number[] {
-    return this.parts.world.graph.streams.size > 0 ? this.streamEntries.byPriority(rows) : rows;
+    return this.parts.world.streams.size > 0 ? this.streamEntries.byPriority(rows) : rows;
   }
 
   /** An entry brings along what it requires. */
@@ -140,14 +141,14 @@ export class Planner implements Prices {
     const { sighting, plan, replicator, world } = this.parts;
     if (sighting.verdicts[row] === Verdict.Waiting) sighting.verdicts[row] = Verdict.InRange;
     plan.entering.push(row);
-    if (world.graph.hasPersonalPlaces)
+    if (world.hasPersonalPlaces)
       replicator.noteEntering(world.table.entity(sighting.slots[row]), plan.transfers.has(row));
   }
 
   private entryBitsAlone(row: number): number {
     const { sighting, format, world } = this.parts;
     const slot = sighting.slots[row];
-    const personal = world.graph.hasPersonalPlaces
+    const personal = world.hasPersonalPlaces
       ? this.estimator.entryBits(this.client.replica, world.table.entity(slot))
       : 0;
     return format.entryBits(slot, this.client) + personal;
@@ -252,7 +253,7 @@ export class Planner implements Prices {
     const { personalRows } = this.dueFinder;
     const { view, replica } = this.client;
     // A client that was held back has missed the news. That comes first, since hidden writes add to `personalRows`.
-    if (replica.baseline < world.journals.sealed)
+    if (replica.baseline < world.journals.released)
       for (const branch of [...replica.backlogs.keys()]) replicator.review(branch);
     for (let i = 0; i < personalRows.length; i++) replicator.review(this.branchAt(personalRows.items[i]));
     for (let i = 0; i < sighting.leaving.length; i++) {
@@ -315,7 +316,7 @@ export class Planner implements Prices {
     bits += records.bits(records.of(replica.journalOf(world.global)));
     for (let i = 0; i < replica.changedBranches.length; i++)
       bits += records.bits(records.of(replica.journalOf(replica.changedBranches[i])));
-    if (world.graph.hasPersonalPlaces)
+    if (world.hasPersonalPlaces)
       bits += replicator.splitter.shares.length * SHARE_BITS + this.estimator.doubtBits(replica);
     this.fixedBits = bits;
   }

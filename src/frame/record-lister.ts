@@ -36,10 +36,10 @@ export class RecordLister {
     }
 
     const isQuiet =
-      plan.steadyCount + plan.dueCount <= MAX_ORDERED_UPDATES && replica.baseline === world.journals.sealed;
+      plan.steadyCount + plan.dueCount <= MAX_ORDERED_UPDATES && replica.baseline === world.journals.released;
     if (!isQuiet && !format.inlinesLanes) {
       const { items, length } = plan.recorded;
-      if (replica.backlogs.size === 0 && replica.baseline <= world.journals.sealed) this.addCurrent(items, length);
+      if (replica.backlogs.size === 0 && replica.baseline <= world.journals.released) this.addCurrent(items, length);
       else for (let i = 0; i < length; i++) this.addRecords(this.planner.recordsAt(items[i]), items[i]);
       return;
     }
@@ -71,7 +71,7 @@ export class RecordLister {
     const { view, replica } = this.frame.recipient;
     const key = plan.keys[position];
     const lags =
-      (view.known.get(plan.due[position], Pair.State) & State.Lags) !== 0 || replica.baseline > world.journals.sealed;
+      (view.known.get(plan.due[position], Pair.State) & State.Lags) !== 0 || replica.baseline > world.journals.released;
     const isCurrent = (key & DeltaKey.GapMask) === 1 && world.table.changedLanes(slot, world.tick) !== 0;
     if (plan.deltas[position] === 0 || lags || !isCurrent) return undefined;
     const whole = records.ofEntityWithLanes(slot);

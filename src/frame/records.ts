@@ -1,6 +1,6 @@
 import { collectionEdit, type Edit, fieldEdit, isEmpty, NO_LANES } from "../capture/edits.js";
 import { Row } from "../capture/entity-table.js";
-import type { Image, Journal, Node } from "../capture/nodes.js";
+import type { Journal, Node, PreviousValues } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import { KEEPS_WRITE_ORDER } from "../host/logs.js";
 import { writeOrderOf } from "../host/write-order.js";
@@ -100,7 +100,7 @@ export class Records {
     let run = this.byJournal.get(journal);
     if (run === undefined) {
       const { journals } = this.world;
-      run = this.encodeRun(journal, journal === journals.since(journal.branch, journals.sealed), undefined);
+      run = this.encodeRun(journal, journal === journals.since(journal.branch, journals.released), undefined);
       this.byJournal.set(journal, run);
     }
     return run;
@@ -167,7 +167,7 @@ export class Records {
 
   private encodeEntity(slot: number, withLanes: boolean): number {
     const { journals, table } = this.world;
-    const journal = journals.since(table.entity(slot).branch, journals.sealed);
+    const journal = journals.since(table.entity(slot).branch, journals.released);
     const run = this.encodeRun(journal, true, withLanes ? this.changedLanes(slot) : undefined);
     return this.keep(withLanes ? this.bySlotWithLanes : this.bySlot, slot, run);
   }
@@ -201,24 +201,24 @@ export class Records {
     format.meter = undefined;
     found.length = 0;
     // When a string reaches its journal depends on other clients' joins, so a merged record of the root comes first.
-    const first = journal && !replays ? journal.images.get(journal.branch.root) : undefined;
+    const first = journal && !replays ? journal.byNode.get(journal.branch.root) : undefined;
     if (journal && first) this.addPlain(journal.branch.root, first, journal, false);
-    for (let i = 0; journal && i < journal.images.size; i++) {
-      const node = journal.images.keyAt(i);
+    for (let i = 0; journal && i < journal.byNode.size; i++) {
+      const node = journal.byNode.keyAt(i);
       if (first && node === journal.branch.root) continue;
       const own = lanes?.get(node);
       if (own) this.addWithLanes(node, journal, own, lanes?.size === 1);
-      else this.addPlain(node, journal.images.valueAt(i), journal, replays);
+      else this.addPlain(node, journal.byNode.valueAt(i), journal, replays);
     }
     for (let i = 0; lanes && i < lanes.size; i++) {
       const node = lanes.keyAt(i);
-      if (!journal?.images.has(node)) this.addWithLanes(node, journal, lanes.valueAt(i), lanes.size === 1);
+      if (!journal?.byNode.has(node)) this.addWithLanes(node, journal, lanes.valueAt(i), lanes.size === 1);
     }
     format.meter = meter;
     return found.length === 0 ? NONE : this.endRun();
   }
 
-  private addPlain(node: Node, image: Image, journal: Journal, replays: boolean): void {
+  private addPlain(node: Node, image: PreviousValues, journal: Journal, replays: boolean): void {
     if (!isKnownBefore(node, journal) || node.contents?.isPersonal) return;
     if (image.encodedIn !== this.capture) {
       const edit = node.contents

@@ -16,7 +16,7 @@ export interface Leftover {
 /** The places of a public collection, for a client that has yet to get this journal. */
 export function slotsOf(collection: Node, journal: Journal | undefined): number[] {
   if (collection.contents?.isPersonal) return [];
-  const items = storedIn(collection, journal?.images.get(collection)).filter((stored) => stored !== undefined);
+  const items = storedIn(collection, journal?.byNode.get(collection)).filter((stored) => stored !== undefined);
   return items.map((item, index) => (collection.shape.kind === Kind.Array ? index : (item as Edge).slot));
 }
 
@@ -52,7 +52,7 @@ export function leftoversOf(
       ];
       return leftover;
     }
-    storedIn(node, journal?.images.get(node)).forEach((stored, index) => {
+    storedIn(node, journal?.byNode.get(node)).forEach((stored, index) => {
       const held = node.isPersonalAt(index)
         ? (replicaNode?.items.get(index) ?? shared.find(({ key }) => key === index))
         : stored;

@@ -1,9 +1,6 @@
 /** What the plugin keeps on the host's change trees. A lookup table would cost a hash and a cache miss for each write. */
 import type { Tree } from "./instances.js";
 
-/** In place of a node, for a tree that has never had one, and that the game has taken out of a place. */
-const REMOVED = false;
-
 /**
  * Adds these properties at once, and `LaneWrites.watch` three more where there are lanes. So trees have few hidden
  * classes, and fill the room that V8 adds for three at a time.
@@ -16,7 +13,7 @@ export function annotate(tree: Tree): void {
 }
 
 export function firstNodeOf(tree: Tree): object | undefined {
-  return tree.interestNode || undefined;
+  return tree.interestNode ?? undefined;
 }
 
 export function setFirstNode(tree: Tree, node: object | undefined): void {
@@ -24,16 +21,7 @@ export function setFirstNode(tree: Tree, node: object | undefined): void {
   tree.interestNode = node ?? null;
 }
 
-export function noteRemoved(tree: Tree): void {
-  annotate(tree);
-  if (tree.interestNode === undefined) tree.interestNode = REMOVED;
-}
-
 export function wasEverMirrored(tree: Tree): boolean {
-  return tree.interestNode !== undefined && tree.interestNode !== REMOVED;
-}
-
-export function wasEverInState(tree: Tree): boolean {
   return tree.interestNode !== undefined;
 }
 

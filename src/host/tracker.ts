@@ -1,4 +1,4 @@
-import { annotate, firstNodeOf, noteRemoved } from "./annotations.js";
+import { annotate, firstNodeOf } from "./annotations.js";
 import { fieldsOf, METADATA } from "./classes.js";
 import { baseOf, copyOf } from "./copies.js";
 import { homesIn } from "./grants.js";
@@ -105,7 +105,6 @@ export class Tracker {
     return this.encoder.context;
   }
 
-  /** As in stock Colyseus, a stream goes to everyone until the room uses views. */
   get streamsArePublic(): boolean {
     return this.root.activeViews.size === 0;
   }
@@ -137,7 +136,6 @@ export class Tracker {
     this.root.nextUniqueId = Math.max(this.root.nextUniqueId, former.root.nextUniqueId);
   }
 
-  /** An id that no instance of this state has or will get. */
   nextRefId(): number {
     return this.root.nextUniqueId++;
   }
@@ -274,8 +272,7 @@ export class Tracker {
     root.remove = (tree: Tree): number => {
       if (underWay.includes(tree)) return 0;
       underWay.push(tree);
-      noteRemoved(tree);
-
+      annotate(tree);
       if (underWay.length === 1 && !firstNodeOf(tree))
         this.unseenRemovals.push({ tree, holders: holdersOf(tree).map(({ holder }) => holder) });
       writes.touched?.add(tree);

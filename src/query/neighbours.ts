@@ -1,5 +1,5 @@
-import { Location } from "../capture/placement.js";
-import type { World } from "../capture/world.js";
+import type { Capture } from "../capture/capture.js";
+import { Location } from "../capture/location.js";
 import { treeOf } from "../host/instances.js";
 import { failure, show } from "../host/report.js";
 import { grown } from "../tables/arrays.js";
@@ -28,7 +28,7 @@ export class Neighbours {
   private queriesOfOverlay = 0;
 
   constructor(
-    private readonly world: World,
+    private readonly world: Capture,
     private readonly index: SpatialIndex,
   ) {}
 
@@ -56,7 +56,7 @@ export class Neighbours {
       if (instance !== at) near[count++] = instance;
     }
     while (near.length > count) near.pop();
-    return overlay.hasDoubles || this.world.members.hasDoubles ? [...new Set(near)] : near;
+    return overlay.hasDoubles || this.world.hasDoubles ? [...new Set(near)] : near;
   }
 
   private rank(overlay: Overlay, radius: number, collection: number): void {

@@ -1,8 +1,8 @@
+import type { Capture } from "../capture/capture.js";
 import { Place } from "../capture/entity-table.js";
+import { isStored, Location, storeLocation } from "../capture/location.js";
 import type { Entity } from "../capture/nodes.js";
-import { isStored, Location, storeLocation } from "../capture/placement.js";
 import { firstTwin, twinsOf } from "../capture/twins.js";
-import type { World } from "../capture/world.js";
 import { Homes, holdersOf, isCollection } from "../host/homes.js";
 import { collectionKindOf, type HostObject, isAttached, streamState, type Tree, treeOf } from "../host/instances.js";
 import type { CollectionSettings } from "../layout/routes.js";
@@ -48,18 +48,18 @@ export class Overlay implements MemberListener {
 
   /** `ids` must be zeros, one for each slot. */
   constructor(
-    private readonly world: World,
+    private readonly world: Capture,
     cellSize: number,
     ids: Int32Array,
   ) {
-    const { tracker, members, table } = world;
+    const { tracker, containers, table } = world;
     this.ids = ids;
     this.waysToPlace = world.collections.map(({ position, layerPath }) => {
       const holders = new Set([...position, layerPath ?? ""].map((path) => path.replace(/\.?[^.]*$/, "")));
       return [...holders].filter(Boolean).map((path) => path.split("."));
     });
     this.index = new SpatialIndex(this, { placed: this.placed, moved: new IntList() }, cellSize, []);
-    for (const { tree } of members.containers) this.onPath.add(tree);
+    for (const { tree } of containers) this.onPath.add(tree);
     this.followPaths();
     const { items, length } = tracker.writes.slots;
     for (let i = 0; i < length; i++) if (table.entities[items[i]]?.isAlive) this.placeSlot(items[i]);
@@ -217,8 +217,8 @@ export class Overlay implements MemberListener {
   private watchOf(tree: Tree): MemberWatch {
     let memberWatch = this.memberWatches.get(tree);
     if (!memberWatch) {
-      const { tracker, members } = this.world;
-      const node = twinsOf(tracker.writes, tree).find((twin) => members.containers.has(twin));
+      const { tracker, containers } = this.world;
+      const node = twinsOf(tracker.writes, tree).find((twin) => containers.has(twin));
       const collection = node?.route?.collection ?? this.homes.findIndex((homes) => homes.collections.has(tree));
       memberWatch = new MemberWatch(tree, KINDS[collectionKindOf(tree.ref)], node, collection, this);
       this.memberWatches.set(tree, memberWatch);

@@ -31,7 +31,7 @@ export class Freezer {
   ) {}
 
   freeze(replica: ClientReplica, { branch, slot }: Entity): void {
-    if (this.world.graph.hasPersonalPlaces) this.frame.review(branch);
+    if (this.world.hasPersonalPlaces) this.frame.review(branch);
     this.add(replica, branch, slot);
     this.hasSwitched = true;
   }
@@ -40,7 +40,7 @@ export class Freezer {
     const frost = replica.frozen.get(branch) as Frost;
     replica.unfreeze(branch);
     this.hasSwitched ||= !!branch.entity;
-    if (!this.world.graph.hasPersonalPlaces) return;
+    if (!this.world.hasPersonalPlaces) return;
     this.frame.resume(branch, frost.baseline);
     if (branch.entity) this.doubtPlace(branch.entity);
     else replica.noteChanged(branch);

@@ -95,12 +95,12 @@ export class ReferenceReplicator {
   /** Undefined if the client may not have it. Otherwise the reference's `target` is that item's slot. */
   itemOf(reference: Reference): ReplicaItem | undefined {
     const { target, item } = reference;
-    const { table, members } = this.world;
+    const { table, hasDoubles } = this.world;
     const isCurrent =
       target >= 0 &&
       table.serials[target] === reference.targetSerial &&
       !Number.isNaN(table.places[target * Place.Stride]) &&
-      !members.hasDoubles;
+      !hasDoubles;
     if (isCurrent) return this.sighting.knows(target) ? item : undefined;
 
     const edge = reference.holder.values[reference.index] as Edge | undefined;

@@ -4,12 +4,12 @@ import {
   branchOf,
   type Edge,
   type Entity,
-  type Image,
   type Journal,
   type Key,
   type Link,
   NONE,
   type Node,
+  type PreviousValues,
   type ReplicaItem,
 } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
@@ -71,7 +71,7 @@ export class Replicator {
       replica.joinedAt = replica.baseline;
       replica.subscribe(world.global).count = Infinity;
     }
-    if (!world.graph.hasPersonalPlaces) {
+    if (!world.hasPersonalPlaces) {
       replica.doubtsAllSince = -1;
       return;
     }
@@ -111,7 +111,7 @@ export class Replicator {
     for (const node of recent.personal) {
       if (!node.isAlive) this.sweeper.isNeeded = true;
       else if (node.bornAt > replica.baseline) this.doubt(node, undefined).isNew = true;
-      else this.doubtChanged(node, recent.images.get(node));
+      else this.doubtChanged(node, recent.byNode.get(node));
     }
   }
 
@@ -238,7 +238,7 @@ export class Replicator {
     return doubt;
   }
 
-  private doubtChanged(holder: Node, image: Image | undefined): void {
+  private doubtChanged(holder: Node, image: PreviousValues | undefined): void {
     const { contents } = holder;
     if (contents?.members && isArray(holder)) this.doubt(holder, contents.readded);
     else if (!image || isArray(holder)) this.doubt(holder, undefined);
@@ -324,9 +324,11 @@ export class Replicator {
   private settle(holder: Node, doubt: Doubt): void {
     const { replica, world } = this;
     if (this.hasDelivery(holder, "fullStateOnly") && !doubt.places) world.refresh(holder);
-    const isInStep = replica.baseline <= world.journals.sealed && !doubt.isNew;
+    const isInStep = replica.baseline <= world.journals.released && !doubt.isNew;
     const image =
-      holder.contents && isInStep && !this.selection.conceals(holder) ? world.journals.patchImage(holder) : undefined;
+      holder.contents && isInStep && !this.selection.conceals(holder)
+        ? world.journals.previousValuesOf(holder)
+        : undefined;
     const edit = isArray(holder) ? this.settleList(holder, doubt, image) : this.settleItems(holder, doubt, image);
     if (!edit || isEmpty(edit)) return;
     const replicaNode = replica.replicaNodeOf(holder);
@@ -335,7 +337,7 @@ export class Replicator {
     this.edits.push(edit);
   }
 
-  private settleList(holder: Node, doubt: Doubt, image: Image | undefined): Edit | undefined {
+  private settleList(holder: Node, doubt: Doubt, image: PreviousValues | undefined): Edit | undefined {
     const before = this.replica.replicaNodes.get(holder)?.list ?? [];
     const wanted = this.selection.list(holder, this.replica.replicaNodes.get(holder), doubt);
     if (wanted.length === before.length && wanted.every((item, i) => item === before[i])) return undefined;
@@ -351,7 +353,7 @@ export class Replicator {
     return listEdit(holder, before, after, image);
   }
 
-  private settleItems(holder: Node, doubt: Doubt, image: Image | undefined): Edit | undefined {
+  private settleItems(holder: Node, doubt: Doubt, image: PreviousValues | undefined): Edit | undefined {
     const { replica } = this;
     const refills = !!image?.wasCleared && !!replica.replicaNodes.get(holder)?.items.size && !holder.contents?.members;
     const differences = this.selection.differences(holder, replica.replicaNodes.get(holder), doubt, refills);

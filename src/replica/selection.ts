@@ -5,10 +5,10 @@ import {
   childOf,
   type Edge,
   Gate,
-  type Image,
   type Key,
   type Link,
   type Node,
+  type PreviousValues,
   type ReplicaItem,
   storedIn,
 } from "../capture/nodes.js";
@@ -208,7 +208,7 @@ export function listEdit(
   holder: Node,
   before: readonly ReplicaItem[],
   after: readonly ReplicaItem[],
-  image: Image | undefined,
+  image: PreviousValues | undefined,
 ): Edit {
   const former = !canHide(holder) && image?.ops ? storedIn(holder, image) : undefined;
   if (former?.length === before.length && before.every(({ edge }, i) => edge === former[i])) {

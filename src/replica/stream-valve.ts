@@ -51,7 +51,7 @@ export class StreamValve {
   }
 
   controls(holder: Node): boolean {
-    return !!holder.contents && !holder.contents.members && this.world.graph.streams.has(holder);
+    return !!holder.contents && !holder.contents.members && this.world.streams.has(holder);
   }
 
   /** Those that go into this frame, in order. Asked again, it keeps to what it has admitted. */

@@ -23,7 +23,7 @@ export class StreamEntries {
   /** Takes the surplus out of the candidates. */
   limit({ grants }: ClientView): void {
     const { surplus, ranked } = this;
-    const { table, graph, reporter } = this.world;
+    const { table, streams, reporter } = this.world;
     const { candidates, slots } = this.sighting;
     if (surplus.size > 0) surplus.clear();
     if (ranked.size > 0) ranked.clear();
@@ -31,7 +31,7 @@ export class StreamEntries {
     const byStream = new Map<Node, number[]>();
     for (const row of candidates.view()) {
       const container = table.containers[slots[row]];
-      if (graph.streams.has(container) && !byStream.get(container)?.push(row)) byStream.set(container, [row]);
+      if (streams.has(container) && !byStream.get(container)?.push(row)) byStream.set(container, [row]);
     }
     for (const [stream, rows] of byStream) {
       rows.sort((a, b) => table.serials[slots[a]] - table.serials[slots[b]]);

@@ -1,8 +1,7 @@
 import { Place } from "../capture/entity-table.js";
 import type { Entity } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
-import { wasEverInState, wasEverMirrored, wasEverWatched } from "../host/annotations.js";
-import { isAttached, treeOf } from "../host/instances.js";
+import { treeOf } from "../host/instances.js";
 import { show } from "../host/report.js";
 import type { CollectionSettings } from "../layout/routes.js";
 import { Kind } from "../protocol/shapes.js";
@@ -107,7 +106,7 @@ export class Focus {
       former[i].remember();
       if (former[i].slot >= 0 && Number.isNaN(places[former[i].slot * Place.Stride])) isStale = true;
     }
-    const { newKeys } = this.world.members;
+    const { newKeys } = this.world;
     if (isStale || (newKeys.size > 0 && this.sessionId !== undefined && newKeys.has(this.sessionId))) this.resolve();
 
     const { viewpoints } = this;
@@ -236,7 +235,7 @@ export class Focus {
       const [entity] = this.world.entitiesOf(instance);
       // A pin ends with its entity, but may come before it.
       if (entity) pinned.push(entity);
-      else if (wasEverMirrored(treeOf(instance))) pins.delete(instance);
+      else if (this.world.wasEntity(instance)) pins.delete(instance);
     }
     return pinned;
   }
@@ -246,8 +245,7 @@ export class Focus {
     const tree = treeOf(target);
     const isEntityClass = tree && (world.entitiesOf(target).length > 0 || world.collectionFor(target) >= 0);
     if (!tree || (!isEntityClass && "x" in target && "y" in target)) return true;
-    const isDeleted = wasEverInState(tree) && (!isAttached(tree) || world.graph.references.linkOf(tree));
-    if (!isDeleted && !(isEntityClass && wasEverWatched(tree))) {
+    if (!world.wasEntity(target)) {
       world.reporter.once(
         `a ${this.watchlist.owner} follows a ${world.classes.nameOf(target)} that is in no filtered collection, so it sees nothing from there. ` +
           "Store the instance in one, add its collection to the option collections, or follow a point { x, y }.",
@@ -257,7 +255,7 @@ export class Focus {
   }
 
   private findOwn(): Entity | undefined {
-    for (const { contents, shape } of this.world.members.containers) {
+    for (const { contents, shape } of this.world.containers) {
       const own = shape.kind === Kind.Map ? contents?.members?.get(this.sessionId as string) : undefined;
       if (own) return own;
     }

@@ -1,6 +1,6 @@
 import type { Lens } from "../capture/lens.js";
+import { Location } from "../capture/location.js";
 import type { Branch, Entity } from "../capture/nodes.js";
-import { Location } from "../capture/placement.js";
 import { grown, IntList } from "../tables/arrays.js";
 
 /** Keys that came and went are cleared from the journals of remembered entities this often. */

@@ -191,10 +191,10 @@ export class Retainer {
   }
 
   private listEverywhere(): readonly Entity[] {
-    const { journals, members, collections } = this.world;
+    const { journals, containers, collections } = this.world;
     if (this.listedAt === journals.capture) return this.everywhere;
     this.listedAt = journals.capture;
-    this.everywhere = [...members.containers].flatMap(({ route, contents }) =>
+    this.everywhere = [...containers].flatMap(({ route, contents }) =>
       route && collections[route.collection].everywhere ? [...(contents?.members?.values() ?? [])] : [],
     );
     return this.everywhere;
@@ -211,7 +211,7 @@ export class Retainer {
   /** Once it is out of view, nothing that happens to the entity may decide this. */
   private isRemembered(view: ClientView, { entity, place, wasOut, wasHeld }: Retainee): boolean {
     const { rules, world } = this;
-    if (view.viewer.seeAll || Number.isNaN(place.x) || !world.members.containers.has(entity.container)) return false;
+    if (view.viewer.seeAll || Number.isNaN(place.x) || !world.containers.has(entity.container)) return false;
     if (entity.isAlive ? rules.forbid(view, entity.slot) !== undefined : this.isSucceeded(entity)) return false;
     const { settings } = entity.layout;
     if (!wasOut && !entity.isAlive)

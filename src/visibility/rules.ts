@@ -1,6 +1,6 @@
 import { Place } from "../capture/entity-table.js";
+import type { Location } from "../capture/location.js";
 import type { Node } from "../capture/nodes.js";
-import type { Location } from "../capture/placement.js";
 import type { World } from "../capture/world.js";
 import { type Instance, treeOf } from "../host/instances.js";
 import { show } from "../host/report.js";

@@ -1,0 +1,415 @@
+import { Classes, hasShadowedFields } from "../host/classes.js";
+import { confineGrants } from "../host/grants.js";
+import { fieldSourceOf, type Instance, refIdOf, streamState, type Tree, treeOf } from "../host/instances.js";
+import type { Reporter } from "../host/report.js";
+import { Tracker } from "../host/tracker.js";
+import { inheritViews } from "../host/views.js";
+import type { LaneWrites } from "../host/writes.js";
+import { Layouts } from "../layout/layouts.js";
+import { type CollectionSettings, Route } from "../layout/routes.js";
+import { Kind, type Shape, shapesOf, type ValueType } from "../protocol/shapes.js";
+import type { ClassInfo } from "../protocol/table.js";
+import { IntList } from "../tables/arrays.js";
+import { consume } from "../tables/prefetch.js";
+import { ArrayMirror } from "./array-mirror.js";
+import { hasPublicChanges } from "./edits.js";
+import { type EntityTable, Hot, News, Row } from "./entity-table.js";
+import { Graph } from "./graph.js";
+import { JournalWriter } from "./journal-writer.js";
+import { LaneReader } from "./lanes.js";
+import { Deaths } from "./lives.js";
+import { Members } from "./members.js";
+import { Mirror } from "./mirror.js";
+import {
+  type Branch,
+  childOf,
+  collectionOf,
+  Edge,
+  type Entity,
+  type Journal,
+  type Node,
+  storedIn,
+  Trait,
+  UNKNOWN,
+} from "./nodes.js";
+import { PartBinder } from "./parts.js";
+import { Placement } from "./placement.js";
+import { Primitives } from "./primitives.js";
+import type { ReferenceRules } from "./reference-rules.js";
+import { TableWriter } from "./table-writer.js";
+import { TextReader } from "./texts.js";
+import { entitiesOf, firstTwin, twinsOf } from "./twins.js";
+import type { World } from "./world.js";
+
+const PREFETCHED = 32;
+
+export interface CaptureSettings {
+  collections: readonly CollectionSettings[];
+  /** Versions kept of each lane: a power of two. */
+  historyDepth: number;
+  isStockWire: boolean;
+  referenceRules: ReferenceRules;
+  /** Checks the options against the user's classes. */
+  checkPaths(classes: ClassInfo[]): { isGuarded: boolean; declared: number[][] };
+}
+
+/** Keeps the model of one state current from the host's changes. Nothing else writes it. */
+export class Capture implements World {
+  readonly tracker: Tracker;
+  readonly classes: Classes;
+  readonly shapes: Shape[];
+  readonly layouts: Layouts;
+  readonly collections: readonly CollectionSettings[];
+  readonly table: TableWriter;
+  readonly journals = new JournalWriter();
+  readonly placement: Placement;
+  readonly deaths = new Deaths((instance) => this.entitiesOf(instance));
+  readonly primitives: Primitives;
+  readonly lanes: LaneReader;
+  readonly texts: TextReader;
+  readonly parts: PartBinder;
+  readonly graph: Graph;
+  readonly members: Members;
+  readonly root: Node;
+  readonly global: Branch;
+  readonly writes: LaneWrites;
+  readonly referenceRules: ReferenceRules;
+  readonly isStockWire: boolean;
+  readonly isGuarded: boolean;
+  onPublicNews: ((slot: number, journal: Journal) => void) | undefined = undefined;
+  readonly announced = new IntList();
+  readonly newKeys = new Set<unknown>();
+  readonly streams = new Map<Node, string>();
+  containers = new Set<Node>();
+  tick = 0;
+  hasPersonalPlaces = false;
+  hasDoubles = false;
+  hasMoves = false;
+  private readonly mirror: Mirror;
+  private readonly arrays: ArrayMirror;
+  private readonly refreshedAt = new WeakMap<Node, number>();
+
+  constructor(
+    readonly state: Instance,
+    { collections, historyDepth, isStockWire, referenceRules, checkPaths }: CaptureSettings,
+    readonly reporter: Reporter,
+  ) {
+    this.tracker = new Tracker(state);
+    if (hasShadowedFields(state)) {
+      reporter.once('Colyseus cannot see changes to the state. Set "useDefineForClassFields": false in tsconfig.json.');
+    }
+    const { writes } = this.tracker;
+    this.writes = writes;
+    this.referenceRules = referenceRules;
+    this.isStockWire = isStockWire;
+    this.classes = new Classes(this.tracker.context, reporter);
+    const { isGuarded, declared } = checkPaths(this.classes.list);
+    this.isGuarded = isGuarded;
+    this.collections = collections;
+    this.shapes = shapesOf(this.classes.list);
+    this.layouts = new Layouts(this.classes.list, this.shapes, collections, declared);
+    this.table = new TableWriter(historyDepth);
+    this.placement = new Placement(this.table, collections, reporter);
+    this.primitives = new Primitives(reporter);
+    this.lanes = new LaneReader(this.table, writes, this.placement, this.primitives, reporter);
+    this.texts = new TextReader(this.table, writes, this.primitives, this.journals.texts);
+    this.parts = new PartBinder(this.lanes, writes, this.journals, this.primitives);
+    this.graph = new Graph(this);
+    this.members = new Members(this);
+    this.mirror = new Mirror(this);
+    this.arrays = new ArrayMirror(this, this.tracker);
+    // The root counts as born in the first capture, which reads it.
+    this.journals.capture = 1;
+    this.root = this.graph.createRoot(treeOf(state), Route.of(collections));
+    this.journals.capture = 0;
+    this.global = this.root.branch as Branch;
+  }
+
+  /** Takes over what outlives a replaced state. Call it before the first capture. */
+  succeed(former: Capture): void {
+    this.deaths.inherit(former.deaths);
+    inheritViews(this.tracker.root, former.tracker.root);
+    if (former.state === this.state) this.tracker.continueIdsOf(former.tracker);
+
+    this.primitives.ignoresPrecision = former.primitives.ignoresPrecision;
+    if (former.state === this.state) this.tick = former.tick + 1;
+  }
+
+  /** The host keeps the function for as long as the state, so it must not lead to the room. */
+  confineGrants(): void {
+    const rules = this.referenceRules;
+    confineGrants(
+      this.state,
+      this.collections.map(({ path }) => path),
+      rules.refersTo.bind(rules),
+    );
+  }
+
+  entitiesOf(instance: unknown): Entity[] {
+    return entitiesOf(this.writes, instance);
+  }
+
+  wasEntity(instance: object): boolean {
+    return this.referenceRules.wasEntity(treeOf(instance));
+  }
+
+  recentContainerOf(instance: object): Node | undefined {
+    const home = this.tracker.recentHomeOf(treeOf(instance));
+    return twinsOf(this.writes, home).find((node) => this.containers.has(node));
+  }
+
+  collectionFor(instance: object): number {
+    for (const container of this.containers) {
+      if (this.classes.isA(instance, (container.shape.item as ValueType).classId)) return collectionOf(container);
+    }
+    return -1;
+  }
+
+  /** Reads what changed. `isEarly` says that the patch is not over, so the host's logs must stay as they are. */
+  read(isEarly: boolean): void {
+    const { tracker } = this;
+    tracker.checkRoot(this.state);
+    this.journals.capture++;
+    this.arrays.isEarly = isEarly;
+    this.readQueue(tracker.takeQueue(), isEarly);
+    for (const [stream, seen] of this.streams) if (streamState(stream.instance) !== seen) this.readNode(stream, true);
+    this.settle();
+    for (const tree of tracker.takeDetached()) this.recover(tree);
+    this.settle();
+    tracker.detachUnmirrored();
+    this.lanes.read(this.journals.capture);
+    this.texts.read(this.mirror, isEarly);
+    for (const { tree, index } of tracker.takeForced()) this.force(tree, index);
+    this.deaths.count(false);
+    this.placement.update();
+    if (!isEarly) tracker.discard();
+  }
+
+  /** Gives each changed entity one version, and tells the holders of each changed branch. */
+  seal(): void {
+    this.table.seal(this.tick);
+    this.journals.takeOverTexts();
+    this.announceTexts();
+    const { changed } = this.journals;
+    for (let i = 0; i < changed.length; i++) {
+      const branch = changed[i];
+      if (branch.announcedAt === branch.revision) continue;
+      if (branch.entity) this.announce(branch);
+      // Each client looks at the global state by itself.
+      else if (branch !== this.global)
+        for (const subscriber of branch.subscribers ?? []) subscriber.noteChanged(branch);
+    }
+  }
+
+  /** Forgets the changes that every client has been given, or has a journal for. */
+  release(): void {
+    const { announced, table } = this;
+    for (let i = 0; i < announced.length; i++) table.hot[announced.items[i] * Hot.Stride + Hot.News] = 0;
+    announced.length = 0;
+    this.journals.release();
+    this.members.endPatch();
+    this.table.recycle();
+    this.writes.endPatch();
+  }
+
+  /** For a state that has just been set, so that nobody needs its changes. */
+  skipAhead(): void {
+    this.placement.isTentative = true;
+    this.read(false);
+    this.placement.isTentative = false;
+    this.seal();
+    this.release();
+  }
+
+  endPatch(): void {
+    this.deaths.count(true);
+    this.release();
+    this.referenceRules.endPatch();
+    this.tracker.endPatch();
+    this.tick++;
+  }
+
+  refresh(holder: Node): void {
+    const { journals } = this;
+    if (this.refreshedAt.get(holder) === journals.capture) return;
+    this.refreshedAt.set(holder, journals.capture);
+    journals.isSilent = true;
+    const types = holder.shape.fields.filter((type) => type?.info.delivery === "fullStateOnly") as ValueType[];
+    for (const type of types) this.mirror.readField(holder, type);
+    const nodes = new Set(types.map(({ index }) => childOf(holder.values[index])));
+    for (const node of nodes) {
+      if (!node?.has(Trait.Frozen)) continue;
+      // A stream's items come and go in patches all the same.
+      if (!this.streams.has(node)) this.readNode(node, true);
+      for (const stored of storedIn(node)) nodes.add(childOf(stored));
+    }
+    this.settle();
+    journals.isSilent = false;
+  }
+
+  /** Lets go of the instances, which may live on in the next world. It relies on nothing that a failed capture leaves. */
+  dispose(): void {
+    const { graph, table } = this;
+    this.noteShortLived();
+    const nodes = new Set([this.root, ...graph.orphans, ...graph.unread]);
+    for (const entity of table.entities) {
+      if (!entity) continue;
+      nodes.add(entity.branch.root);
+      if (!entity.branch.root.isAlive) continue;
+      this.referenceRules.noteDeleted(entity.branch.root.tree);
+      this.deaths.note(entity.instance, entity.branch.root.hostId);
+      if (entity.isAlive) table.remove(entity);
+      entity.isAlive = false;
+      this.placement.placed.push(entity.slot);
+    }
+    for (const node of nodes) {
+      for (const stored of storedIn(node)) nodes.add(childOf(stored) ?? node);
+      graph.release(node);
+    }
+    this.referenceRules.endPatch();
+    this.containers.clear();
+  }
+
+  /** Most changed entities have one changed primitive. That is dealt with at once, while its objects are in the cache. */
+  private readQueue(queue: readonly Tree[], isEarly: boolean): void {
+    const { changed } = this.journals;
+    for (let i = 0; i < queue.length; i++) {
+      if (i % PREFETCHED === 0) prefetch(this.table, queue, i, Math.min(i + PREFETCHED, queue.length));
+      for (let node = firstTwin(queue[i]); node; node = node.twin) {
+        if (node.owner !== this.writes || !node.isAlive) continue;
+        const { length } = changed;
+        if (node.contents) this.readNode(node, false);
+        else if (this.mirror.readFields(node, false) && !isEarly && changed.length > length)
+          this.announce(changed[length]);
+      }
+    }
+  }
+
+  private announceTexts(): void {
+    const { announced } = this;
+    const { hot } = this.table;
+    const { items, length } = this.journals.texts.slots;
+    for (let i = 0; i < length; i++) {
+      hot[items[i] * Hot.Stride + Hot.News] |= News.Public;
+      announced.push(items[i]);
+    }
+  }
+
+  private announce(branch: Branch): void {
+    const { entity } = branch;
+    const journal = entity?.isAlive && this.journals.since(branch, this.journals.released);
+    if (!entity || !journal) return;
+    const news = newsOf(branch, journal);
+    this.table.hot[entity.slot * Hot.Stride + Hot.News] = news;
+    this.announced.push(entity.slot);
+    branch.announcedAt = branch.revision;
+    if (news & News.Public) this.onPublicNews?.(entity.slot, journal);
+  }
+
+  private readNode(node: Node, isWhole: boolean): void {
+    if (!node.isAlive) return;
+    if (node.shape.kind === Kind.Schema) this.mirror.readFields(node, isWhole);
+    else if (node.shape.kind === Kind.Array) this.arrays.read(node, isWhole);
+    else this.mirror.readKeyed(node, isWhole);
+  }
+
+  /** Follows up what the reads found. Each step runs only when those above it have nothing left. */
+  private settle(): void {
+    const { graph, members } = this;
+    for (;;) {
+      if (graph.unread.length > 0) {
+        for (const node of graph.unread.splice(0)) this.readNode(node, true);
+      } else if (graph.routedEdges.length > 0) {
+        for (const edge of graph.routedEdges.splice(0)) graph.resolve(edge);
+      } else if (graph.routesChanged) {
+        graph.routesChanged = false;
+        members.followRoutes(this.root);
+      } else if (members.hasWork) {
+        members.settle();
+        for (const edge of [...members.overtaken.splice(0)]) this.reconnect(edge);
+      } else if (this.tracker.unseenRemovals.length > 0) {
+        this.noteShortLived();
+      } else if (graph.references.hasReceivers) {
+        for (const edge of graph.references.takeReceivers(this.tick)) this.reconnect(edge);
+      } else if (graph.otherEdges.length > 0) {
+        for (const edge of graph.otherEdges.splice(0)) graph.resolve(edge);
+      } else if (graph.orphans.length > 0) {
+        graph.destroyOrphans();
+      } else {
+        return;
+      }
+    }
+  }
+
+  /** An entity that came and went since the last capture is a deleted one like any other. */
+  private noteShortLived(): void {
+    const { tracker } = this;
+    const isContainer = (tree: Tree): boolean =>
+      twinsOf(tracker.writes, tree).some((node) => this.containers.has(node));
+    for (const { tree, holders } of tracker.unseenRemovals.splice(0)) {
+      if (!holders.some(isContainer)) continue;
+      this.deaths.note(tree.ref, refIdOf(tree));
+      if (this.entitiesOf(tree.ref).length === 0) this.referenceRules.noteDeleted(tree);
+    }
+  }
+
+  /** For a place whose instance has become an entity, or has stopped being one. */
+  private reconnect(edge: Edge): void {
+    const { holder, key } = edge;
+    if (edge.isCut) return;
+    const next = this.graph.connect(holder, key, edge.slot, edge.tree);
+    if (holder.shape.kind === Kind.Schema) this.mirror.setField(holder, key as number, next);
+    else if (holder.shape.kind === Kind.Array) this.arrays.replace(edge, next);
+    else this.mirror.setItem(holder, key, next);
+  }
+
+  /** A node that outlived its detachment was put back, or detached by mistake. Writes may have gone unreported. */
+  private recover(tree: Tree): void {
+    for (const node of twinsOf(this.writes, tree)) {
+      const holder = node.branch?.entity?.container ?? (node.branch?.edges[0] ?? node.edge)?.holder;
+      this.tracker.ensureAttached(tree, holder?.instance);
+      this.graph.unread.push(node);
+    }
+  }
+
+  /** The game called `setDirty`, so clients get the field although it has not changed. */
+  private force(tree: Tree, index: number): void {
+    for (const node of twinsOf(this.writes, tree)) {
+      const lane = node.laneBits?.[index] ?? 0;
+      const stored = node.values[index];
+      if (lane !== 0) this.table.force((node.entity as Entity).slot, lane, this.journals.capture);
+      else if (stored === undefined || (typeof stored === "object" && stored.tree)) continue;
+      else if (typeof stored !== "object") this.journals.noteUnknown(node, index, UNKNOWN);
+      else {
+        const copy = new Edge(node, index, index, undefined, this.tick);
+        copy.value = stored.value;
+        this.mirror.setField(node, index, copy);
+      }
+    }
+  }
+}
+
+/** Loads what reading these trees will. With nothing else to do, the CPU waits for several at a time. */
+function prefetch({ hot, rows }: EntityTable, queue: readonly Tree[], from: number, to: number): void {
+  let sum = 0;
+  for (let i = from; i < to; i++) sum += firstTwin(queue[i])?.values.length ?? 0;
+  for (let i = from; i < to; i++) {
+    const node = firstTwin(queue[i]);
+    const branch = node?.branch;
+    if (!node || !branch?.entity) continue;
+    const source = fieldSourceOf(node.instance);
+    const { slot } = branch.entity;
+    sum ^= branch.revision ^ hot[slot * Hot.Stride] ^ rows[slot * Row.Stride + Row.Watchers];
+    sum ^= +(source[source.length - 1] === node.values[node.values.length - 1]);
+  }
+  consume(sum);
+}
+
+/** A client that joined in this patch has a later journal, in which a write that was undone is a change. */
+function newsOf({ journals }: Branch, first: Journal): number {
+  const isPublic =
+    first === journals[journals.length - 1]
+      ? hasPublicChanges(first)
+      : journals.slice(journals.indexOf(first)).some(hasPublicChanges);
+  return (isPublic ? News.Public : 0) | (first.personal || first.hasChangedReferences ? News.Personal : 0);
+}
