@@ -30,6 +30,17 @@ describe("the callbacks of random games", () => {
       });
     }
 
+    it(`${wire}: a restored key keeps its old place for a later client too`, () => {
+      const twins = new Twins(newState, { wire, collections: COLLECTIONS });
+      twins.join();
+      twins.edit(({ scores }) => scores.set("p", 1).set("q", 1));
+      twins.patch();
+      twins.edit(({ scores }) => scores.delete("p") && scores.set("p", 2));
+      twins.patch();
+      twins.join();
+      for (const { ours } of twins.pairs) assert.deepEqual([...ours.state.scores.keys()], ["p", "q"]);
+    });
+
     it(`${wire}: an entity that moves as its part is replaced shows no number of the old part in the new one`, () => {
       const twins = new Twins(newState, { wire, collections: COLLECTIONS });
       twins.edit(({ units }) =>

@@ -71,6 +71,8 @@ function partsOf(
     late,
     wrongOnStock,
     restoredKeys,
+    restoredAtJoin,
+    emptied,
     begunInPrivate,
     clearedInPrivate,
   },
@@ -90,6 +92,8 @@ function partsOf(
     if (undone?.has(name)) return "undone";
     // Schema 4 forgets a restored key, and takes the next write to it for an addition.
     if (LINE === "0.17" && restoredKeys?.has(`${name} ${call.key}`) && call.verb === "add") return "wrongOnStock";
+    // Schema 3 and 4 put a restored key last in a full state, and not in a patch. A `clear` goes by that order.
+    if (LINE !== "0.18" && emptied?.has(name) && restoredAtJoin?.has(`${name} ${call.key}`)) return "late";
     if (deleted?.has(entity) && isAbout(call, calls, isReference)) return "cleared";
     if (name === "state.line") return call.verb === "change" ? "filteredChange" : "undone";
     if (late?.has(text) || isAbout(call, calls, waits)) return "late";

@@ -16,6 +16,8 @@ export class Moves {
   deleted = new Set();
   /** The collections that lost, in this patch, what they had gained in it. */
   undone = new Set();
+  /** The collections on which it called `clear`. */
+  emptied = new Set();
   /** The arrays whose edits in this patch Colyseus gets wrong. */
   misreported = new Set();
   /** The items of the collections that it replaced. */
@@ -61,6 +63,7 @@ export class Moves {
       this.replaced,
       this.dropped,
       this.undone,
+      this.emptied,
       this.misreported,
       this.begunInPrivate,
       this.clearedInPrivate,
@@ -226,6 +229,7 @@ export class Moves {
     if (!this.#gains.has(collection)) this.#gains.set(collection, new Gains(collection));
     if (this.#gains.get(collection).undoes(method, values)) this.undone.add(name);
     const key = `${name} ${values[0]}`;
+    if (method === "clear") this.emptied.add(name);
     if (method === "delete") this.#deletedKeys.add(key);
     if (method === "set" && this.#deletedKeys.has(key)) this.restoredKeys.add(key);
     if (method === "set" && this.units.includes(collection.get(values[0]))) this.refilledKeys.add(key);

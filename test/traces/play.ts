@@ -15,7 +15,12 @@ export function play(seeds, wire, maxUnits, counts) {
   const check = (pair) => {
     const { ours, stock } = take(pair);
     const wrongOnStock = [...moves.ours.misreported, ...twins.wrongOnStock.map((field) => `state.${field}`)];
-    const patch = { ...moves.ours, wrongOnStock, isFirstPatch: newcomers.includes(pair) };
+    const patch = {
+      ...moves.ours,
+      wrongOnStock,
+      restoredAtJoin: pair.restoredAtJoin,
+      isFirstPatch: newcomers.includes(pair),
+    };
     const compared = compare(ours, twins.stockFault ? undefined : stock, patch);
     for (const [part, count] of Object.entries({ all: ours.length, ...compared }))
       counts[part] = (counts[part] ?? 0) + count;
@@ -35,7 +40,7 @@ export function play(seeds, wire, maxUnits, counts) {
   const join = () => {
     script.push("join");
     miscountSetIf(script.some((line) => /names\.(delete|clear)/.test(line)));
-    newcomers.push(twins.join());
+    newcomers.push(Object.assign(twins.join(), { restoredAtJoin: new Set(moves.ours.restoredKeys) }));
     for (const pair of twins.pairs) check(pair);
   };
   try {
