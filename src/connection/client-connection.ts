@@ -1,4 +1,3 @@
-import { Row } from "../capture/entity-table.js";
 import { Location } from "../capture/location.js";
 import type { Entity, Node } from "../capture/nodes.js";
 import { DatagramChannel } from "../frame/datagram-channel.js";
@@ -191,7 +190,7 @@ export class ClientConnection implements FrameState, Observed {
       return { entity, key: entity.key, entry: numbers[slot], isOutOfView: !!retained?.isOutOfView(slot) };
     });
     const leftovers = new WeakMap([[this.client, format.leftoversOf(this) ?? {}]]);
-    for (const { entity } of known) (world.table.rows as Int32Array)[entity.slot * Row.Stride + Row.Watchers]--;
+    list.clear();
     replica.dispose(known.map(({ entity }) => entity.branch));
     const { replicaNodes } = replica;
     return this.former ?? { frames, stateNumber, known, entries, foci, replicaNodes, events, leftovers, resyncsFrom };

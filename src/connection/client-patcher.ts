@@ -1,10 +1,8 @@
 import { hasPublicChanges } from "../capture/edits.js";
 import { commitBaselines, commitKnownList } from "../frame/commit.js";
 import type { Timing } from "../frame/format.js";
-import { spellOutAll } from "../frame/implied-versions.js";
 import { isTiered } from "../schedule/tiers.js";
 import { IntList } from "../tables/arrays.js";
-import { Pair, State } from "../visibility/known-list.js";
 import { Verdict } from "../visibility/verdicts.js";
 import type { ClientConnection } from "./client-connection.js";
 import type { Pipeline } from "./pipeline.js";
@@ -101,7 +99,7 @@ export class ClientPatcher {
     const { view, replica, stats } = connection;
     const { known } = view;
     view.standBy(settings);
-    spellOutAll(world.table, known, world.tick);
+    known.materialize(world.tick);
     for (let row = 0; row < known.length; row++) {
       const { branch } = world.table.entity(known.slot(row));
       if (!world.journals.hasChanged(branch)) continue;
@@ -109,7 +107,7 @@ export class ClientPatcher {
       const journal = replica.journalOf(branch);
       const isPublic = !!journal && hasPublicChanges(journal);
       if (branch.entity?.isAlive && !isPublic && !branch.journals.some(({ sharings }) => sharings)) continue;
-      if (replica.postpone(branch)) known.pairs[row * Pair.Stride + Pair.State] |= State.Lags;
+      if (replica.postpone(branch)) known.setLagging(row, true);
     }
     replica.postponeBranches();
     replica.doubtAll(world.tick);

@@ -1,5 +1,4 @@
 import type { Entity } from "../capture/nodes.js";
-import { lastSentAt } from "../frame/implied-versions.js";
 import { tierAt } from "../schedule/tiers.js";
 import type { ClientView } from "../visibility/client-view.js";
 import { Pair, tierIn } from "../visibility/known-list.js";
@@ -76,6 +75,6 @@ export function explain(pipeline: Pipeline, view: ClientView, instance: object):
     reason: isRetained ? retention : (known ? whyKnown : whyUnknown)(pipeline, view, entity.slot),
     distance: distance === Infinity ? undefined : distance,
     tier: known ? tierAt(entity.layout.settings.tiers ?? settings.tiers, distance, current) : undefined,
-    lastSent: row >= 0 ? Math.max(0, world.tick - 1 - lastSentAt(world.table, view.known, row)) : undefined,
+    lastSent: row >= 0 ? Math.max(0, world.tick - 1 - view.known.lastSentAt(row)) : undefined,
   };
 }

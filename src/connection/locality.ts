@@ -30,7 +30,9 @@ export function pack(list: readonly ClientConnection[]): void {
     at += gauges.byteLength;
     fringe.gauges = gauges;
     fringe.entries = move(fringe.entries, fringe.end);
-    known.pairs = move(known.pairs, known.length * Pair.Stride);
+    const words = roomFor(known.length * Pair.Stride);
+    if (words > 0) known.relocate(new Int32Array(slab, at, words));
+    at += 4 * words;
   }
 }
 

@@ -128,7 +128,8 @@ export class Datagrams {
     const { plan, world } = this.parts;
     const { due, keys, deltas, costs, dueCount } = plan;
     const { handles, channel } = this;
-    const { pairs } = this.view.known;
+    const { known } = this.view;
+    const { pairs } = known;
     const { baselines } = channel;
     const tick = world.tick | 0;
     // Each row with records must stay, and sorting them out would cost more than it saves.
@@ -145,8 +146,8 @@ export class Datagrams {
       if (isPacked) {
         const since = (handle << 2) | Baseline.UnconfirmedSince;
         if (baselines[since] === NEVER) baselines[since] = tick;
-        pairs[at | Pair.State] &= ~State.IsOverdue;
-        pairs[at | Pair.SentAt] = tick;
+        known.setOverdue(due[i], false);
+        known.noteSent(due[i], tick);
         items[count++] = handle;
         bits = (bits + costs[i]) | 0;
         meter?.addDelta(this.parts.deltas.writer, world.table, pairs[at], keys[i]);

@@ -109,7 +109,7 @@ export class Deltas {
   }
 
   /** Fills in the deltas for the keys at these positions of the plan. */
-  findAll(pairs: Int32Array, { due, keys, deltas }: Plan, from: number, to: number): void {
+  findAll(pairs: Readonly<Int32Array>, { due, keys, deltas }: Plan, from: number, to: number): void {
     const { hot } = this.table;
     for (let first = from; first < to; first += BATCH) {
       const { variants } = this;

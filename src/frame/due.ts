@@ -8,7 +8,6 @@ import type { ClientView } from "../visibility/client-view.js";
 import { type KnownList, Pair, State } from "../visibility/known-list.js";
 import { Verdict } from "../visibility/verdicts.js";
 import { Bulletin } from "./deltas.js";
-import { spellOut, spellOutAll } from "./implied-versions.js";
 import type { FrameParts } from "./parts.js";
 import { copySteady, skipUnchanged } from "./steady-rows.js";
 
@@ -30,7 +29,7 @@ export class DueFinder {
     plan.clearUpdates(isItemized);
     this.personalRows.length = 0;
     if (isItemized) {
-      spellOutAll(world.table, known, world.tick);
+      known.materialize(world.tick);
       const news = world.announced.length > 0 ? hot : undefined;
       let count = isPaced
         ? listAwake(known, sighting.verdictWords, news, restBitOf(world.tick), plan.due)
@@ -38,9 +37,9 @@ export class DueFinder {
       if (isPaced) plan.delayedCount = length - count;
       if (isTiered(settings)) {
         distances.measureRows(view, plan.due, count);
-        count = keepTurns(world, settings, sighting, pairs, plan.due, count);
+        count = keepTurns(world, settings, sighting, known, plan.due, count);
       }
-      this.itemize(pairs, 0, count);
+      this.itemize(known, 0, count);
       return;
     }
     for (let row = 0, gone = 0; row < length; gone++, row++) {
@@ -65,7 +64,7 @@ export class DueFinder {
   }
 
   /** The rows in step are listed as recorded for news of any kind. */
-  private sortOutPersonal(pairs: Int32Array): void {
+  private sortOutPersonal(pairs: Readonly<Int32Array>): void {
     const { recorded } = this.parts.plan;
     const { hot } = this.parts.world.table;
     const { items, length } = recorded;
@@ -89,12 +88,12 @@ export class DueFinder {
     for (; row < to; row = skipUnchanged(pairs, bulletins, row + 1, to)) {
       if ((pairs[row * Pair.Stride + Pair.State] & State.NextKeyMask) === DeltaKey.InStep) {
         if (row > from && bulletins[pairs[row * Pair.Stride]] !== Bulletin.Unusual) break;
-        spellOut(world.table, known, row, world.tick);
+        known.materializeRow(row, world.tick);
       }
       due[count++] = row;
     }
     const first = plan.dueCount;
-    this.itemize(pairs, first, count);
+    this.itemize(known, first, count);
     deltas.findAll(pairs, plan, first, plan.dueCount);
     for (let i = first; i < plan.dueCount; i++) {
       if (plan.deltas[i] === 0) continue;
@@ -108,7 +107,8 @@ export class DueFinder {
    * The loop for everything that is not in step: tiers, delays, first updates and personal changes.
    * It reads the rows from those positions of `Plan.due`, and keeps there the ones that are due, each with its key.
    */
-  private itemize(pairs: Int32Array, from: number, to: number): void {
+  private itemize(known: KnownList, from: number, to: number): void {
+    const { pairs } = known;
     const { world, plan, sighting } = this.parts;
     const { hot, depth } = world.table;
     const { verdicts } = sighting;
@@ -127,7 +127,7 @@ export class DueFinder {
       const verdict = verdicts[row];
       const rests = (state & restBit) !== 0 && verdict !== Verdict.Followed;
       if (rests) plan.delayedCount++;
-      else if (gap === 0 || verdict > Verdict.Lingering) pairs[at | Pair.State] = state & ~State.Rest;
+      else if ((gap === 0 || verdict > Verdict.Lingering) && (state & State.Rest) !== 0) known.setRest(row, 0);
       if (verdict > Verdict.Lingering) continue;
       const hasRecords = (news & ~News.Personal) !== 0;
       if (news & News.Personal) this.personalRows.push(row);
@@ -142,7 +142,7 @@ export class DueFinder {
 }
 
 /** Lists the rows that have anything to send. They go through a mask, because no order makes them predictable. */
-function listChanged(pairs: Int32Array, hot: Int32Array, length: number, rows: Int32Array): number {
+function listChanged(pairs: Readonly<Int32Array>, hot: Int32Array, length: number, rows: Int32Array): number {
   let count = 0;
   for (let first = 0; first < length; first = (first + Mask.Bits) | 0) {
     const end = Math.min(length, first + Mask.Bits) << 2;
@@ -159,7 +159,7 @@ function listChanged(pairs: Int32Array, hot: Int32Array, length: number, rows: I
   return count;
 }
 
-function changeAt(pairs: Int32Array, hot: Int32Array, at: number): number {
+function changeAt(pairs: Readonly<Int32Array>, hot: Int32Array, at: number): number {
   const entity = pairs[at] << 2;
   return (hot[entity] ^ pairs[at | Pair.Version]) | hot[entity | Hot.News] | (pairs[at | Pair.State] & State.Lags);
 }

@@ -4,7 +4,6 @@ import { BitWriter } from "../protocol/bits.js";
 import { Code, Departure } from "../protocol/constants.js";
 import { grown, IntList } from "../tables/arrays.js";
 import { keyOfFloat, Sorter } from "../tables/sort.js";
-import { Pair } from "../visibility/known-list.js";
 import type { Timing } from "./format.js";
 import type { OutOfView } from "./out-of-view.js";
 import type { FrameParts, FrameState, OpenFrame } from "./parts.js";
@@ -220,7 +219,7 @@ export class FrameBuilder implements OpenFrame {
     const isKnown = row < sighting.knownCount;
     if (!lanes || (!isKnown && this.indexes[row] < 0)) return;
     format.exact(entity, isKnown ? row : this.indexes[row], lanes, !isKnown && !this.parts.plan.transfers.has(row));
-    if (isKnown && lanes.unsent !== 0) view.known.pairs[row * Pair.Stride + Pair.SentAt] = world.tick;
+    if (isKnown && lanes.unsent !== 0) view.known.noteSent(row, world.tick);
     if (isKnown && lanes.unsent !== 0 && channel) datagrams?.anchorExact(row, world.table.newestVersion(entity.slot));
     lanes.unsent = 0;
   }

@@ -5,7 +5,7 @@ import type { Branch } from "../capture/nodes.js";
 import type { BitWriter } from "../protocol/bits.js";
 import type { IntList } from "../tables/arrays.js";
 import { scatterValue } from "../tables/scatter.js";
-import { LONG_AGO, Pair, State } from "../visibility/known-list.js";
+import { LONG_AGO } from "../visibility/known-list.js";
 import { type LaneCopy, PRUNE_PATCHES, type Retained, type Retainee } from "../visibility/retained.js";
 import { Verdict } from "../visibility/verdicts.js";
 import { FarPieces } from "./far-pieces.js";
@@ -93,7 +93,7 @@ export class OutOfView {
       const { entity, lens, isOut, wasOut } = retainee;
       const row = sighting.rowOf(entity.slot);
       const news = entity.isAlive ? hot[entity.slot * Hot.Stride + Hot.News] : 0;
-      const lags = (view.known.get(row, Pair.State) & State.Lags) !== 0;
+      const lags = view.known.lags(row);
       sighting.verdicts[row] = this.verdicts[i];
       if (!lens) {
         // A deleted one has no news of its own, but its instance may live on under another key.
@@ -143,7 +143,7 @@ export class OutOfView {
       this.catchUp(retainee, row);
       if (!retainee.isKnown) continue;
       retainee.lanes = this.far.copyOf(entity.slot);
-      known.pairs[row * Pair.Stride + Pair.SentAt] = world.tick;
+      known.noteSent(row, world.tick);
       if (isOut === wasOut) continue;
       const version = world.table.hot[entity.slot * Hot.Stride];
       known.setVersion(row, version);
@@ -194,7 +194,7 @@ export class OutOfView {
     else {
       freezer.thaw(replica, retainee.entity.branch);
       // As overdue, it does not wait for its tier.
-      view.known.pairs[row * Pair.Stride + Pair.State] |= State.IsOverdue;
+      view.known.setOverdue(row, true);
     }
     this.accept({ retainee, row, lanes: 0, records: NO_PIECES, closing: NO_PIECES });
   }
@@ -268,7 +268,7 @@ export class OutOfView {
 
   private catchUp({ entity }: Retainee, row: number): void {
     this.client.replica.catchUp(entity.branch);
-    this.client.view.known.pairs[row * Pair.Stride + Pair.State] &= ~State.Lags;
+    this.client.view.known.setLagging(row, false);
   }
 }
 

@@ -3,6 +3,7 @@ import { type Branch, branchOf, type Edge, type Entity, type Node } from "../cap
 import { Estimator } from "../replica/estimator.js";
 import { CLOSED } from "../replica/stream-valve.js";
 import { Budget, type Prices } from "../schedule/budget.js";
+import { DeltaKey } from "../schedule/delta-keys.js";
 import { StreamEntries } from "../schedule/stream-entries.js";
 import { isTiered } from "../schedule/tiers.js";
 import { LONG_AGO, Pair, State } from "../visibility/known-list.js";
@@ -50,8 +51,8 @@ export class Planner implements Prices {
 
     plan.begin(view.known.length);
     replicator.begin(replica, view, isFullState);
-    if (channel) datagrams?.begin(channel, view, client.frames);
     if (replica.joinedAt > 0 && !isFullState) this.settleJoin();
+    if (channel) datagrams?.begin(channel, view, client.frames);
     if (isTimed) readExactLanes(this.parts, client);
 
     this.outOfView?.begin(client);
@@ -100,8 +101,7 @@ export class Planner implements Prices {
   recordsAt(row: number): number {
     const { records, world } = this.parts;
     const { view, replica } = this.client;
-    const isInStep =
-      (view.known.get(row, Pair.State) & State.Lags) === 0 && replica.baseline <= world.journals.released;
+    const isInStep = !view.known.lags(row) && replica.baseline <= world.journals.released;
     return isInStep ? records.ofEntity(view.known.slot(row)) : records.of(replica.journalOf(this.branchAt(row)));
   }
 
@@ -224,11 +224,9 @@ export class Planner implements Prices {
     const { known } = view;
     for (let row = 0; row < known.length; row++) {
       const slot = known.slot(row);
-      if ((known.get(row, Pair.State) & State.IsProvisional) === 0) continue;
-      known.pairs[row * Pair.Stride + Pair.State] &= ~State.IsProvisional;
+      if ((known.get(row, Pair.State) & State.NextKeyMask) !== DeltaKey.Provisional) continue;
       const isAmended = rows[slot * Row.Stride + Row.AmendedAt] > replica.joinedAt;
       known.setVersion(row, hot[slot * Hot.Stride] - (isAmended ? LONG_AGO : 0));
-      this.parts.datagrams?.noteVersion(this.client.channel, row, known.get(row, Pair.Version));
     }
     replica.joinedAt = 0;
   }

@@ -1,5 +1,4 @@
 import { DeltaKey } from "../schedule/delta-keys.js";
-import { Pair, State } from "../visibility/known-list.js";
 import type { OutOfView } from "./out-of-view.js";
 import type { FrameParts, OpenFrame } from "./parts.js";
 import type { Planner } from "./planner.js";
@@ -56,12 +55,12 @@ export class RecordLister {
   private addCurrent(rows: Int32Array, count: number): void {
     const { timeline } = this;
     const { records, world } = this.parts;
-    const { pairs } = this.frame.recipient.view.known;
+    const { known } = this.frame.recipient.view;
     const { tick } = world;
     for (let i = 0; i < count; i++) {
       const row = rows[i];
-      const run = records.ofEntity(pairs[row << 2]);
-      if (timeline.addRun(records.table.items, run, row)) pairs[(row << 2) | Pair.SentAt] = tick;
+      const run = records.ofEntity(known.slot(row));
+      if (timeline.addRun(records.table.items, run, row)) known.noteSent(row, tick);
     }
   }
 
@@ -70,8 +69,7 @@ export class RecordLister {
     const { plan, records, world, format } = this.parts;
     const { view, replica } = this.frame.recipient;
     const key = plan.keys[position];
-    const lags =
-      (view.known.get(plan.due[position], Pair.State) & State.Lags) !== 0 || replica.baseline > world.journals.released;
+    const lags = view.known.lags(plan.due[position]) || replica.baseline > world.journals.released;
     const isCurrent = (key & DeltaKey.GapMask) === 1 && world.table.changedLanes(slot, world.tick) !== 0;
     if (plan.deltas[position] === 0 || lags || !isCurrent) return undefined;
     const whole = records.ofEntityWithLanes(slot);
@@ -89,6 +87,6 @@ export class RecordLister {
   private addRecords(run: number, number: number): void {
     // A change that comes to nothing does not count, or hidden activity could alter the entity's claim on a budget.
     if (this.timeline.addRun(this.parts.records.table.items, run, number) && number >= 0)
-      this.frame.recipient.view.known.pairs[number * Pair.Stride + Pair.SentAt] = this.parts.world.tick;
+      this.frame.recipient.view.known.noteSent(number, this.parts.world.tick);
   }
 }

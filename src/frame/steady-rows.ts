@@ -2,6 +2,7 @@
  * The loops that pass most rows of a known list whose client had everything after the last patch. V8 repeats each
  * array's checks in every round of a loop, and a call makes it spill its registers, so each does little and calls nothing.
  */
+
 import { DeltaKey } from "../schedule/delta-keys.js";
 import type { Plan } from "../schedule/plan.js";
 import { Pair, State } from "../visibility/known-list.js";
@@ -14,7 +15,7 @@ enum Batch {
 }
 
 /** Returns the first row from `from` on that has anything to send, or else `to`. */
-export function skipUnchanged(pairs: Int32Array, bulletins: Int32Array, from: number, to: number): number {
+export function skipUnchanged(pairs: Readonly<Int32Array>, bulletins: Int32Array, from: number, to: number): number {
   const end = to << 2;
   let at = from << 2;
   for (; at < ((end - 3 * Pair.Stride) | 0); at = (at + 4 * Pair.Stride) | 0) {
@@ -28,7 +29,7 @@ export function skipUnchanged(pairs: Int32Array, bulletins: Int32Array, from: nu
 
 /** Copies the deltas of rows that are in step, and lists those that have records. Returns the row it stopped at. */
 export function copySteady(
-  pairs: Int32Array,
+  pairs: Readonly<Int32Array>,
   bulletins: Int32Array,
   from: number,
   to: number,

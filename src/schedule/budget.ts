@@ -2,7 +2,7 @@ import { Hot } from "../capture/entity-table.js";
 import type { World } from "../capture/world.js";
 import { grown } from "../tables/arrays.js";
 import type { ClientView } from "../visibility/client-view.js";
-import { Pair, State } from "../visibility/known-list.js";
+import { Pair } from "../visibility/known-list.js";
 import type { Sighting } from "../visibility/sighting.js";
 import { Verdict } from "../visibility/verdicts.js";
 import { Claim, claimFactor, claimOf } from "./claims.js";
@@ -146,7 +146,8 @@ export class Budget {
     this.claims = grown(this.claims, dueCount);
     const { claims, totals } = this;
     this.priorities.claimAll(view, this.sighting, due, dueCount, claims);
-    const { pairs } = view.known;
+    const { known } = view;
+    const { pairs } = known;
     const { verdicts } = this.sighting;
     const { hot } = this.world.table;
     const tick = this.world.tick | 0;
@@ -157,9 +158,9 @@ export class Budget {
       const row = due[i];
       const at = row << 2;
       const cost = costs[i];
-      const state = pairs[at | Pair.State] & ~State.Rest;
+
       if (cost === 0 || verdicts[row] === Verdict.Followed) {
-        pairs[at | Pair.State] = state;
+        known.setRest(row, 0);
         claims[i] = Claim.Granted;
         this.take(cost, +(cost > 0));
         continue;
@@ -167,7 +168,7 @@ export class Budget {
       const urgency = claims[i];
       const waited = Math.max(1, (tick - pairs[at | Pair.SentAt]) | 0);
       const claim = Math.min(Claim.Highest, (urgency + claimFactor(waited)) | 0);
-      pairs[at | Pair.State] = state | restFor((least - urgency) | 0, hot[(pairs[at] << 2) | Hot.Phase]);
+      known.setRest(row, restFor((least - urgency) | 0, hot[(pairs[at] << 2) | Hot.Phase]));
       claims[i] = claim;
       totals[claim] += cost + ONE_UPDATE;
       if (claim > highest) highest = claim;
@@ -241,7 +242,7 @@ export class Budget {
   }
 
   /** Keeps the updates with a better claim, and those with this one that fit. Returns how many it turned away. */
-  private cut({ known: { pairs } }: ClientView, cutoff: number): number {
+  private cut({ known }: ClientView, cutoff: number): number {
     const { plan, claims } = this;
     const { due, deltas, keys, costs, dueCount, recorded, postponed } = plan;
     let kept = 0;
@@ -252,7 +253,7 @@ export class Budget {
         costs[kept] = costs[i];
         keys[kept++] = keys[i];
       } else {
-        pairs[(due[i] << 2) | Pair.State] |= State.IsOverdue;
+        known.setOverdue(due[i], true);
       }
     }
     plan.dueCount = kept;

@@ -7,6 +7,8 @@ export enum DeltaKey {
   None = -1,
   /** For a client with no usable version. */
   Absolute = 0,
+  /** As a next key: the entity entered between two patches, with a version that was not sealed yet. */
+  Provisional = 32,
   GapMask = 31,
   StepsShift = 5,
   MaxSteps = 3,

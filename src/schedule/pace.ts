@@ -17,12 +17,12 @@ export function restBitOf(tick: number): number {
   return 1 << (State.RestShift + (tick & 7));
 }
 
-/** The `State.Rest` bits for an entity whose claim falls this far short after one patch. */
+/** The patches of rest for an entity whose claim falls this far short after one patch. */
 export function restFor(shortfall: number, phase: number): number {
   const doublings = +(shortfall > 0) + +(shortfall > Claim.Doubling) + +(shortfall > 2 * Claim.Doubling);
   // A byte for each period, with a bit for each patch in which an entity with phase 0 is awake.
   const awake = ((0x011155ff >> (doublings << 3)) & 0xff) << ((0 - phase) & ~(-1 << doublings));
-  return (~awake & 0xff) << State.RestShift;
+  return ~awake & 0xff;
 }
 
 /** What a client's budget has lately been able to serve. */
@@ -42,10 +42,10 @@ export class Pace {
     this.floor = Math.max(1, Math.round(this.usualCutoff / FRACTIONS) - margin);
   }
 
-  wakeAll({ pairs, length }: KnownList): void {
+  wakeAll(known: KnownList): void {
     if (this.floor === 0) return;
     this.floor = 0;
-    for (let row = 0; row < length; row++) pairs[row * Pair.Stride + Pair.State] &= ~State.Rest;
+    for (let row = 0; row < known.length; row++) known.setRest(row, 0);
   }
 }
 

@@ -1,5 +1,6 @@
 import { Hot, News } from "../capture/entity-table.js";
 import type { World } from "../capture/world.js";
+import type { KnownList } from "../visibility/known-list.js";
 import { Pair, State, tierIn } from "../visibility/known-list.js";
 import type { InterestSettings, Tier } from "../visibility/settings.js";
 import type { Sighting } from "../visibility/sighting.js";
@@ -31,10 +32,11 @@ export function keepTurns(
   { table: { hot, layouts }, tick }: World,
   { tiers: usual, hasCollectionTiers }: InterestSettings,
   { verdicts, distances }: Sighting,
-  pairs: Int32Array,
+  known: KnownList,
   rows: Int32Array,
   count: number,
 ): number {
+  const { pairs } = known;
   const now = tick | 0;
   const restBit = restBitOf(now);
   let kept = 0;
@@ -56,7 +58,7 @@ export function keepTurns(
     let tier = tiers[current >>> 0 < tiers.length ? current : 0];
     if (current >>> 0 >= tiers.length || distance <= tier.beyond || distance > tier.within * TIER_MARGIN) {
       const next = tierAt(tiers, distance, current);
-      pairs[at | Pair.State] = state + ((next - current) << State.TierShift);
+      known.setTier(row, next);
       tier = tiers[next];
     }
     const { every } = tier;

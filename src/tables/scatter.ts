@@ -20,7 +20,7 @@ export function scatterValue(target: Uint8Array, indexes: Int32Array, count: num
 }
 
 /** Numbers the places that the first column of `table` names, from `first` on. Its rows have four columns. */
-export function scatterNumbers(target: Int32Array, table: Int32Array, count: number, first: number): void {
+export function scatterNumbers(target: Int32Array, table: Readonly<Int32Array>, count: number, first: number): void {
   let i = 0;
   for (; i + 4 <= count; i += 4) {
     const a = table[i << 2];

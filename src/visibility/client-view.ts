@@ -13,7 +13,7 @@ import { NO_GROUPS, type ViewerState } from "./viewer.js";
 
 /** What one connection sees, and from where. */
 export class ClientView {
-  readonly known = new KnownList();
+  readonly known: KnownList;
   readonly fringe = new Fringe();
   /** Set if it has one viewpoint, and follows nothing else. */
   loneViewpoint: Viewpoint | undefined = undefined;
@@ -59,6 +59,7 @@ export class ClientView {
     /** A resync must not make entities blink, so its first frame has the full radius. */
     private skipsExpansion: boolean,
   ) {
+    this.known = new KnownList(world.table);
     this.focus = new Focus(world, viewer, viewer.sessionId);
     this.foci = [this.focus];
   }

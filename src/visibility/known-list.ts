@@ -1,3 +1,5 @@
+import { type EntityTable, Hot, Row } from "../capture/entity-table.js";
+import { DeltaKey } from "../schedule/delta-keys.js";
 import { grown, type IntList } from "../tables/arrays.js";
 
 /** The columns of `KnownList.pairs`. */
@@ -17,24 +19,41 @@ export enum State {
   NextKeyMask = 0x7f,
   /** The replica keeps a journal of changes that the client has yet to get. */
   Lags = 0x80,
-  /** It entered between two patches, with a version that was not sealed yet. */
-  IsProvisional = 0x100,
-  /** Its tier plus 1, or 0 until it first changes. */
-  TierShift = 9,
-  TierMask = 0x1f,
-  /** The budget has turned its update away, which then waits for no tier. */
-  IsOverdue = 0x4000,
+  /** Its tier plus 1, or 0 until it first changes. The sixteenth reads as none, which has the same hysteresis. */
+  Tier = 0xf00,
+  TierShift = 8,
+  /** Its update waits for no tier. */
+  IsOverdue = 0x1000,
   /** A bit for each of eight patches in which it rests: see `Pace`. */
-  Rest = 0x7f8000,
-  RestShift = 15,
-  /** Patches for which only a cone or a wall has hidden it. */
-  HiddenShift = 23,
-  CountMask = 0x1ff,
+  Rest = 0x1fe000,
+  RestShift = 13,
+  Presence = 0x600000,
+  PresenceShift = 21,
+  /** The patches for which it has been lingering. */
+  LingerShift = 23,
+  MaxLinger = 0x1ff,
+}
+
+/** How a client has an entity. */
+export enum Presence {
+  InView,
+  /** Only the cone or a wall hides it, and it stays current for a while. */
+  Lingering,
+  /** Out of view, with the fields that `everywhere` lists. */
+  Far,
+  /** Out of view, as it was last seen. */
+  Remembered,
+  /** It has no row. */
+  Absent,
 }
 
 /** From a `Pair.State`. -1 for an entity that has none yet. */
 export function tierIn(state: number): number {
-  return ((state >> State.TierShift) & State.TierMask) - 1;
+  return ((state & State.Tier) >> State.TierShift) - 1;
+}
+
+export function presenceIn(state: number): Presence {
+  return (state & State.Presence) >> State.PresenceShift;
 }
 
 /** Subtracted from a version to say that the client's values are of no use as a baseline. */
@@ -45,66 +64,188 @@ const MAX_LOOPED_ROWS = 12;
 
 let spare: Int32Array = new Int32Array(0);
 
-/** The entities that a client knows, in 16 bytes each. The client keeps the same order, so deltas need no ids. */
+/**
+ * The entities that a client knows, in a row of 16 bytes each. The client keeps the same order, so deltas need no ids.
+ * Loops read `pairs`, and only the methods here write it.
+ */
 export class KnownList {
-  pairs: Int32Array = new Int32Array(16 * Pair.Stride);
-  length = 0;
   /** The patch after the last one that left the client with everything. */
   currentAt = -1;
-  /** While set, `Version` and `SentAt` of the rows in step are not kept up. The entity table has them: see `spellOut`. */
-  impliesVersions = false;
+  private cells: Int32Array = new Int32Array(16 * Pair.Stride);
+  private count = 0;
+  /** A client that gets everything has each entity as of the last patch, so its rows in step are not kept up. */
+  private impliesVersions = false;
 
-  slot(index: number): number {
-    return this.pairs[index * Pair.Stride];
+  constructor(private readonly table: EntityTable) {}
+
+  /** Before reading versions here, call `materialize`. */
+  get pairs(): Readonly<Int32Array> {
+    return this.cells;
+  }
+
+  get length(): number {
+    return this.count;
+  }
+
+  slot(row: number): number {
+    return this.cells[row << 2];
   }
 
   indexOf(slot: number): number {
-    const { pairs, length } = this;
-    for (let index = 0; index < length; index++) if (pairs[index * Pair.Stride] === slot) return index;
+    const { cells, count } = this;
+    for (let row = 0; row < count; row++) if (cells[row << 2] === slot) return row;
     return -1;
   }
 
-  get(index: number, column: Pair): number {
-    return this.pairs[index * Pair.Stride + column];
+  get(row: number, column: Pair): number {
+    return this.cells[(row << 2) | column];
+  }
+
+  lags(row: number): boolean {
+    return (this.get(row, Pair.State) & State.Lags) !== 0;
+  }
+
+  presence(row: number): Presence {
+    return presenceIn(this.get(row, Pair.State));
+  }
+
+  isInView(row: number): boolean {
+    return this.presence(row) <= Presence.Lingering;
+  }
+
+  /** Between patches: the last one that sent anything of the row's entity. */
+  lastSentAt(row: number): number {
+    const implied = this.isImplied(row) ? this.table.rows[this.slot(row) * Row.Stride + Row.ChangedIn] : -1;
+    return Math.max(this.get(row, Pair.SentAt), implied);
+  }
+
+  /** Writes out what the client had before this patch, for one that may not get all of it. The patch must be sealed. */
+  materialize(tick: number): void {
+    for (let row = 0; this.impliesVersions && row < this.count; row++) this.materializeRow(row, tick);
+    this.impliesVersions = false;
+  }
+
+  materializeRow(row: number, tick: number): void {
+    if (!this.isImplied(row)) return;
+    const { hot, rows, forced } = this.table;
+    const slot = this.slot(row);
+    const hasChanged = rows[slot * Row.Stride + Row.ChangedIn] === tick;
+    const gap = !hasChanged ? 0 : forced.size > 0 && forced.has(slot) ? LONG_AGO : 1;
+    const sentAt = rows[slot * Row.Stride + (hasChanged ? Row.FormerlyChangedIn : Row.ChangedIn)];
+    this.cells[(row << 2) | Pair.Version] = hot[slot * Hot.Stride] - gap;
+    if (sentAt > this.get(row, Pair.SentAt)) this.noteSent(row, sentAt);
+  }
+
+  /** The client has been given this patch's delta for every row in step. */
+  noteStep(): void {
+    this.impliesVersions = true;
+  }
+
+  /** The client has been given all that it lacked of the entity. */
+  noteUpdate(row: number, version: number, nextKey: number): void {
+    this.cells[(row << 2) | Pair.Version] = version;
+    this.setState(row, State.NextKeyMask | State.Lags | State.IsOverdue, nextKey);
+  }
+
+  noteSent(row: number, tick: number): void {
+    this.cells[(row << 2) | Pair.SentAt] = tick;
   }
 
   /** For a client whose values came another way, so that it predicts nothing from them. */
-  setVersion(index: number, version: number): void {
-    this.pairs[index * Pair.Stride + Pair.Version] = version;
-    this.pairs[index * Pair.Stride + Pair.State] &= ~State.NextKeyMask;
+  setVersion(row: number, version: number): void {
+    this.cells[(row << 2) | Pair.Version] = version;
+    this.setState(row, State.NextKeyMask, 0);
   }
 
-  /** Makes room for this many more. */
-  reserve(count: number): void {
-    const needed = this.length + count;
-    if (needed * Pair.Stride <= this.pairs.length) return;
-    // Loops read four rows at a time.
-    const pairs = new Int32Array(((Math.max(needed, 1.5 * this.length) + 8) & ~3) * Pair.Stride);
-    pairs.set(this.pairs);
-    this.pairs = pairs;
+  /** Gives up the baselines that are more than `maxGap` versions old. */
+  forgetBefore(maxGap: number): void {
+    for (let row = 0; row < this.count && !this.impliesVersions; row++) {
+      const version = this.get(row, Pair.Version);
+      if (((this.table.hot[this.slot(row) * Hot.Stride] - version) | 0) > maxGap)
+        this.setVersion(row, version - LONG_AGO);
+    }
   }
 
-  push(slot: number, version: number, state: number, tick: number): void {
-    const at = this.length++ * Pair.Stride;
-    const { pairs } = this;
-    pairs[at] = slot;
-    pairs[at + Pair.Version] = version;
-    pairs[at + Pair.State] = state;
-    pairs[at + Pair.SentAt] = tick;
+  setLagging(row: number, lags: boolean): void {
+    this.setState(row, State.Lags, lags ? State.Lags : 0);
+  }
+
+  setOverdue(row: number, isOverdue: boolean): void {
+    this.setState(row, State.IsOverdue, isOverdue ? State.IsOverdue : 0);
+  }
+
+  setTier(row: number, tier: number): void {
+    this.setState(row, State.Tier, ((tier + 1) << State.TierShift) & State.Tier);
+  }
+
+  /** `patches` has a bit for each of eight in which the row is not looked at. */
+  setRest(row: number, patches: number): void {
+    this.setState(row, State.Rest, patches << State.RestShift);
+  }
+
+  setPresence(row: number, presence: Presence, lingeredFor = 0): void {
+    this.setState(
+      row,
+      -1 << State.PresenceShift,
+      (presence << State.PresenceShift) | (lingeredFor << State.LingerShift),
+    );
+  }
+
+  add(slot: number, presence: Presence, nextKey: number, tick: number): void {
+    const { table } = this;
+    const at = this.count++ << 2;
+    if (at === this.cells.length) this.relocate(new Int32Array(((1.5 * this.count + 8) & ~3) * Pair.Stride));
+    const { cells } = this;
+    cells[at] = slot;
+    cells[at | Pair.Version] = table.newestVersion(slot);
+    cells[at | Pair.State] = nextKey | (presence << State.PresenceShift);
+    cells[at | Pair.SentAt] = tick;
+    this.watch(slot, 1);
+  }
+
+  /** `front` has the runs of rows that move there, if any do. */
+  remove(leaving: IntList, front: IntList | undefined): void {
+    for (let i = 0; i < leaving.length; i++) this.watch(this.slot(leaving.items[i]), -1);
+    if (front) this.regroup(front, leaving);
+    else if (leaving.length > 0) this.drop(leaving);
+  }
+
+  clear(): void {
+    for (; this.count > 0; this.count--) this.watch(this.slot(this.count - 1), -1);
+  }
+
+  /** The storage must have room for a whole number of fours, since loops read four rows at a time. */
+  relocate(storage: Int32Array): void {
+    const { cells } = this;
+    storage.set(cells.length > storage.length ? cells.subarray(0, storage.length) : cells);
+    this.cells = storage;
+  }
+
+  private watch(slot: number, change: number): void {
+    (this.table.rows as Int32Array)[slot * Row.Stride + Row.Watchers] += change;
+  }
+
+  private setState(row: number, mask: number, bits: number): void {
+    const at = (row << 2) | Pair.State;
+    this.cells[at] = (this.cells[at] & ~mask) | bits;
+  }
+
+  private isImplied(row: number): boolean {
+    return this.impliesVersions && (this.get(row, Pair.State) & State.NextKeyMask) === DeltaKey.InStep;
   }
 
   /** `leaving` holds ascending rows. The others keep their order. */
-  drop({ items, length }: IntList): void {
+  private drop({ items, length }: IntList): void {
     for (let gone = 0; gone < length; gone++) {
       const end = gone + 1 < length ? items[gone + 1] : this.length;
-      copyRows(this.pairs, items[gone] + 1, end, this.pairs, items[gone] - gone);
+      copyRows(this.cells, items[gone] + 1, end, this.cells, items[gone] - gone);
     }
-    this.length -= length;
+    this.count -= length;
   }
 
   /** Drops `leaving`, and moves the runs of rows to the front. Both those and the others keep their order. */
-  regroup(runs: IntList, leaving: IntList): void {
-    const { pairs, length } = this;
+  private regroup(runs: IntList, leaving: IntList): void {
+    const { cells: pairs, length } = this;
     const { items } = runs;
     if (pairs.length > spare.length) spare = grown(spare, pairs.length);
     let front = 0;
@@ -120,7 +261,7 @@ export class KnownList {
       row = items[i + 1];
       front = front === start ? row : copyRows(pairs, start, row, pairs, front);
     }
-    this.length = copyRows(spare, 0, passed, pairs, front);
+    this.count = copyRows(spare, 0, passed, pairs, front);
   }
 }
 

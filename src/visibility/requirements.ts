@@ -4,7 +4,6 @@ import { type HostObject, treeOf } from "../host/instances.js";
 import { show } from "../host/report.js";
 import { grown, IntList } from "../tables/arrays.js";
 import type { ClientView } from "./client-view.js";
-import { Pair, State } from "./known-list.js";
 import type { Rules } from "./rules.js";
 import type { Sighting } from "./sighting.js";
 import { Verdict } from "./verdicts.js";
@@ -112,7 +111,7 @@ export class Requirements {
       if (!this.isAllowed(view, required)) continue;
       // It comes back as a newcomer does, whatever hid it while it was only kept.
       if (row >= 0 && row < sighting.knownCount && view.retained?.isOutOfView(required)) {
-        view.known.pairs[row * Pair.Stride + Pair.State] &= ~(State.CountMask << State.HiddenShift);
+        view.known.setPresence(row, 0);
       }
       if (row < 0) row = sighting.add(required, Verdict.Waiting, Infinity);
       else if (verdicts[row] > Verdict.Waiting) this.revived.push(row);

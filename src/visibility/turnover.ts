@@ -25,8 +25,8 @@ export function findLeaving(
     if (lingers) {
       const at = row * Pair.Stride + Pair.State;
       const mayLinger = verdict === Verdict.OutsideFieldOfView || verdict === Verdict.NoLineOfSight;
-      const hidden = mayLinger ? Math.min((pairs[at] >>> State.HiddenShift) + forgetEvery, State.CountMask) : 0;
-      pairs[at] = (pairs[at] & ~(State.CountMask << State.HiddenShift)) | (hidden << State.HiddenShift);
+      const hidden = mayLinger ? Math.min((pairs[at] >>> State.LingerShift) + forgetEvery, State.MaxLinger) : 0;
+      view.known.setPresence(row, 0, hidden);
       stays ||= mayLinger && hidden <= linger;
     } else if (!forgets) {
       stays = rules.forbid(view, pairs[row * Pair.Stride]) === undefined;
