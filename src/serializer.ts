@@ -144,14 +144,14 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
   /** `{ fields: true }` starts counting bytes by class and field, which slows patches, and `false` stops it. */
   stats({ fields }: { fields?: boolean } = {}): InterestStats {
     const { pipeline, connections, times } = this.patcher;
-    const { format, world } = pipeline;
-    if (fields !== undefined) format.meter = fields ? (format.meter ?? new Meter()) : undefined;
+    const { world } = pipeline;
+    if (fields !== undefined) pipeline.meter = fields ? (pipeline.meter ?? new Meter()) : undefined;
     return {
       patches: world.tick,
       entities: world.table.count,
       phases: { ...times },
       clients: Object.fromEntries(connections.list.map(({ client, stats }) => [client.sessionId, { ...stats }])),
-      ...(fields && { fields: format.meter?.bytesByClass() }),
+      ...(fields && { fields: pipeline.meter?.bytesByClass() }),
     };
   }
 
@@ -163,7 +163,7 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
   }
 
   handshake(): Uint8Array {
-    this.cachedHandshake ??= this.patcher.pipeline.format.handshake();
+    this.cachedHandshake ??= this.patcher.pipeline.wire.encoder.handshake();
     return this.cachedHandshake;
   }
 

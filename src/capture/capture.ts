@@ -76,7 +76,6 @@ export class Capture implements World {
   readonly referenceRules: ReferenceRules;
   readonly isStockWire: boolean;
   readonly isGuarded: boolean;
-  onPublicNews: ((slot: number, journal: Journal) => void) | undefined = undefined;
   readonly announced = new IntList();
   readonly newKeys = new Set<unknown>();
   readonly streams = new Map<Node, string>();
@@ -303,7 +302,6 @@ export class Capture implements World {
     this.table.hot[entity.slot * Hot.Stride + Hot.News] = news;
     this.announced.push(entity.slot);
     branch.announcedAt = branch.revision;
-    if (news & News.Public) this.onPublicNews?.(entity.slot, journal);
   }
 
   private readNode(node: Node, isWhole: boolean): void {

@@ -10,12 +10,10 @@ export const OPEN = 1 << MAX_LANES;
 export enum Hot {
   /** Goes up by one in each patch that changes a lane's code. */
   Version,
-  /** Written by `Deltas`: this version's delta for clients in step, or 0 until it is encoded. */
-  Delta,
   News,
   /** Fixes the patches on which a tier updates it, so that all clients in that tier share its bits. */
   Phase,
-  Stride,
+  Stride = 4,
 }
 
 /** The bits of `Hot.News`: what changed in the entity's branch in this patch, apart from lanes. */

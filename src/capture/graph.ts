@@ -107,7 +107,6 @@ export class Graph {
     const route = routeOf(edge);
     if (route) this.routesChanged = true;
     if (type.shape) {
-      if (holder.branch) holder.branch.bitsBelow = -1;
       this.hold(edge, this.createCollection(holder, type, tree, route));
       return;
     }
@@ -120,7 +119,6 @@ export class Graph {
       return;
     }
     if (holder.referenceAt(key)) this.makePersonal(holder, key);
-    if (holder.branch) holder.branch.bitsBelow = -1;
     const shared = isNamedPart || this.world.journals.isSilent ? undefined : findShareable(holder, tree, route);
     const child = shared ?? this.create(shapes[classes.idOf(tree.ref, type.classId)], tree, holder);
     if (!isNamedPart) child.traits |= Trait.Shareable;
@@ -149,7 +147,6 @@ export class Graph {
     if (holder.contents) holder.contents.isPersonal = true;
     else holder.extend().personalFields = [...(holder.personalFields ?? []), key as number].sort((a, b) => a - b);
     holder.traits |= Trait.Personal;
-    branchOf(holder).bitsBelow = -1;
     this.enlist(holder);
 
     const edges = [...edgesIn(storedIn(holder)), ...sharings.flatMap((sharing) => sharing.edges)];

@@ -71,7 +71,6 @@ export class JournalWriter extends Journals {
   open(node: Node): readonly Journal[] {
     const branch = branchOf(node);
     branch.revision++;
-    if (node !== branch.root) branch.bitsBelow = -1;
     if (this.isSilent) return NONE;
     const { journals } = branch;
     const isOpen = journals.length > 0 && journals[journals.length - 1].opensAt === this.capture;
@@ -93,7 +92,6 @@ export class JournalWriter extends Journals {
     }
     journal.byNode.retain((node, old) => {
       const offshoot = offshoots.get(branchOf(node));
-      old.encodedIn = 0;
       offshoot?.byNode.set(node, old);
       return !offshoot;
     });
@@ -155,6 +153,5 @@ function previousValuesIn(journal: Journal, node: Node): PreviousValues | undefi
     old = new PreviousValues();
     journal.byNode.add(node, old);
   }
-  old.encodedIn = 0;
   return old;
 }

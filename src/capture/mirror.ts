@@ -68,7 +68,6 @@ export class Mirror {
   setField(node: Node, index: number, next: Stored): void {
     const previous = node.values[index];
     this.noteChange(node, index, previous);
-    if (node.branch && typeof previous === "object" && !previous.link) node.branch.bitsBelow = -1;
     // A child may give way to a reference, which some clients see as nothing.
     const mayBeEmpty = typeof previous === "object" ? !previous.link : previous !== undefined && next === undefined;
     const unset = node.extras?.unsetFields;

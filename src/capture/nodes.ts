@@ -173,8 +173,6 @@ class Extras {
   unsetFields: readonly number[] | undefined = undefined;
   /** On lines that keep it: the order in which the game wrote the fields in their last patch. */
   writeOrder: readonly number[] | undefined = undefined;
-  /** The id on the stock wire, for a node that cannot use the host's. */
-  refId: number | undefined = undefined;
 }
 
 /** The bits of `Node.traits`. */
@@ -314,9 +312,6 @@ export class PreviousValues {
   wasCleared = false;
   /** The keys that were deleted and set again. */
   swapped: Set<Key> | undefined = undefined;
-  /** Kept by `Records`: where it has the encoded changes, and as of which capture. A further change resets that. */
-  record = 0;
-  encodedIn = 0;
 }
 
 /** As a previous value: the client must be sent the field, whatever it holds. */
@@ -372,8 +367,6 @@ export class Branch {
   revision = 0;
   /** For an entity's branch: the revision that its `News` stand for. */
   announcedAt = -1;
-  /** Kept by `Snapshots`: how much of its last entry lies below the root. A change there makes it -1. */
-  bitsBelow = -1;
 
   constructor(readonly root: Node) {}
 }

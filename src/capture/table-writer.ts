@@ -132,7 +132,6 @@ export class TableWriter extends EntityTable {
       rows[(row + Row.RecentlyChanged) | 0] = rows[(row + Row.Changed) | 0] | lanes;
       rows[(row + Row.Changed) | 0] = lanes;
       hot[slot << 2] = version;
-      hot[(slot << 2) | Hot.Delta] = 0;
       slots[count++] = slot;
     }
     changed.length = count;

@@ -8,7 +8,7 @@ import type { IntList } from "../tables/arrays.js";
 import type { EntityTable } from "./entity-table.js";
 import type { Journals } from "./journals.js";
 import type { Location } from "./location.js";
-import type { Branch, Entity, Journal, Node } from "./nodes.js";
+import type { Branch, Entity, Node } from "./nodes.js";
 
 /** A phase that reads only some of it takes a `Pick`. */
 export interface World {
@@ -47,8 +47,6 @@ export interface World {
   readonly placement: Places;
   readonly tracker: Host;
   readonly reporter: Reporter;
-  /** Hears of this patch's public changes to an entity, and again if the capture finds more. */
-  onPublicNews: ((slot: number, journal: Journal) => void) | undefined;
   /** The living ones: one for each filtered collection or key that holds the instance. */
   entitiesOf(instance: unknown): Entity[];
   /** Whether the instance has ever been deleted as an entity, even as one that no capture saw. */

@@ -180,7 +180,7 @@ export class ClientConnection implements FrameState, Observed {
 
   close(): ResumeState {
     const { frames, events, entries, replica, resyncsFrom } = this;
-    const { world, stateNumber, format } = this.pipeline;
+    const { world, stateNumber, wire } = this.pipeline;
     const { known: list, retained, foci } = this.view;
     const numbers = entries.fold(list);
     const known = Array.from({ length: list.length }, (_, row) => {
@@ -189,7 +189,7 @@ export class ClientConnection implements FrameState, Observed {
       entity.end ??= UNKNOWN_PLACE;
       return { entity, key: entity.key, entry: numbers[slot], isOutOfView: !!retained?.isOutOfView(slot) };
     });
-    const leftovers = new WeakMap([[this.client, format.leftoversOf(this) ?? {}]]);
+    const leftovers = new WeakMap([[this.client, wire.writer.leftoversOf?.(this) ?? {}]]);
     list.clear();
     replica.dispose(known.map(({ entity }) => entity.branch));
     const { replicaNodes } = replica;

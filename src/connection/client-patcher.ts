@@ -21,7 +21,7 @@ export class ClientPatcher {
   ) {}
 
   begin(): void {
-    this.pipeline.builder.out.length = 0;
+    this.pipeline.wire.builder.out.length = 0;
     this.packets.length = 0;
     this.turnover.length = 0;
   }
@@ -44,7 +44,8 @@ export class ClientPatcher {
   /** Turns what the client has just seen into its frame and its packets. */
   write(connection: ClientConnection, timing: Timing | undefined): void {
     const { pipeline, packets } = this;
-    const { planner, builder, datagrams, replicator, world } = pipeline;
+    const { planner, datagrams, replicator, world } = pipeline;
+    const { builder } = pipeline.wire;
     const { needsFullState, channel, stats } = connection;
     const { out } = builder;
     planner.plan(connection, needsFullState, !!timing);

@@ -82,7 +82,7 @@ export class Patcher {
     pipeline.forgetEncoded();
     const hasReliableClients = !pipeline.datagrams || connections.list.some(({ channel }) => !channel);
     if (!isTiered(pipeline.settings) && !pipeline.outOfView && hasReliableClients)
-      pipeline.deltas.publish(world.announced);
+      pipeline.wire.deltas.publish(world.announced);
     this.haveHeard = 0;
     events.begin(world, connections.list);
     const encoded = performance.now();
@@ -117,15 +117,13 @@ export class Patcher {
   /** The whole public state, for tools that show its size. It is sent to nobody. */
   inspect(): Uint8Array {
     const { pipeline } = this;
-    const { meter } = pipeline.format;
     const client: InterestClient = { sessionId: "", state: JOINED, raw() {} };
     const viewer = new ViewerState(client, pipeline.settings);
     const connection = new ClientConnection(pipeline, client, viewer, 0, undefined);
     viewer.seeAll = true;
     viewer.bytesPerTick = Infinity;
-    pipeline.format.meter = undefined;
+    pipeline.wire.builder.out.tally = undefined;
     this.writeFrameAlone(connection, undefined);
-    pipeline.format.meter = meter;
     connection.close();
     return this.sender.takeBytes();
   }

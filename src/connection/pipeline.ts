@@ -1,18 +1,12 @@
 import { Capture } from "../capture/capture.js";
 import { ReferenceRules } from "../capture/reference-rules.js";
 import type { World } from "../capture/world.js";
-import { CompactFormat } from "../frame/compact-format.js";
 import { Datagrams } from "../frame/datagrams.js";
-import { Deltas } from "../frame/deltas.js";
-import type { Format } from "../frame/format.js";
-import { FrameBuilder } from "../frame/frame-builder.js";
+import type { Meter } from "../frame/meter.js";
 import { OutOfView } from "../frame/out-of-view.js";
 import type { FrameParts } from "../frame/parts.js";
-import { Pieces } from "../frame/pieces.js";
 import { Planner } from "../frame/planner.js";
-import { Records } from "../frame/records.js";
-import { StockFormat } from "../frame/stock-format.js";
-import { StockIds } from "../frame/stock-ids.js";
+import { createWire, type Wire } from "../frame/wire.js";
 import type { Instance } from "../host/instances.js";
 import { COUNTS_SET_ITEMS } from "../host/logs.js";
 import type { Reporter } from "../host/report.js";
@@ -51,21 +45,18 @@ export class Pipeline implements FrameParts {
   readonly plan = new Plan();
   readonly priorities: Priorities;
   readonly replicator: Replicator;
-  readonly pieces = new Pieces();
-  readonly format: Format;
-  readonly deltas: Deltas;
-  readonly records: Records;
+  readonly wire: Wire;
+  /** Set while bytes are counted by field. */
+  meter: Meter | undefined;
   readonly datagrams: Datagrams | undefined;
   /** These two exist only in a room with `everywhere` or `remember`. */
   readonly retainer: Retainer | undefined;
   readonly outOfView: OutOfView | undefined;
   readonly planner: Planner;
-  readonly builder: FrameBuilder;
   readonly typeTable: Table;
   readonly stateNumber: number;
   /** The room has no patch timer. */
   isPatchedByHand: boolean;
-  private readonly stockIds: StockIds | undefined;
 
   constructor(
     state: Instance,
@@ -106,19 +97,13 @@ export class Pipeline implements FrameParts {
     this.scanner = new Scanner(world, settings, this.index, this.rules, this.sighting, this.surveyor);
     this.priorities = new Priorities(world);
     this.replicator = new Replicator(world, this.sighting);
-    this.stockIds = isStockWire ? new StockIds(world) : undefined;
-    this.format = this.stockIds
-      ? new StockFormat(world, this.pieces, this.stockIds)
-      : new CompactFormat(world, this.pieces, this.typeTable);
-    this.format.meter = previous?.format.meter;
-    this.deltas = new Deltas(world.table, this.pieces, this.format.deltaWriter);
-    this.records = new Records(world, this.format);
+    this.wire = createWire(this, isStockWire, this.typeTable);
+    this.meter = previous?.meter;
     this.datagrams = packetBytes ? new Datagrams(this, packetBytes) : undefined;
     const retains = collections.some(({ everywhere, remember }) => everywhere || remember);
     this.retainer = retains ? new Retainer(world, settings, this.rules, this.sighting) : undefined;
     this.outOfView = retains ? new OutOfView(this) : undefined;
     this.planner = new Planner(this, this.outOfView);
-    this.builder = new FrameBuilder(this, this.planner, this.outOfView);
   }
 
   /** Call when the settings have changed, for the clients that join from now on. */
@@ -131,18 +116,13 @@ export class Pipeline implements FrameParts {
     this.capture.skipAhead();
     this.index.update();
     this.forgetEncoded();
-    if (previous?.stockIds) this.stockIds?.succeed(previous.stockIds);
+    if (previous?.wire.ids) this.wire.ids?.succeed(previous.wire.ids);
   }
 
   /** Call after each capture: what was encoded from the last one is out of date. */
   forgetEncoded(): void {
     this.sighting.reserve();
-    this.pieces.clear();
-    this.deltas.clear();
-    this.records.begin();
-    this.builder.clear();
-    this.outOfView?.clear();
-    this.format.refresh(this.world.journals.changed);
+    this.wire.refresh(this.meter);
   }
 }
 

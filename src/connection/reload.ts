@@ -1,7 +1,6 @@
 /** Carries a room's references, and what its clients hold, across a dev-mode reload. */
 import { firstTwin } from "../capture/twins.js";
 import { EntryLog } from "../frame/entry-log.js";
-import { StockFormat } from "../frame/stock-format.js";
 import { mend, type Outline, onReload, outlineOf } from "../host/reload.js";
 import type { Patcher } from "./patcher.js";
 import type { ViewerRegistry } from "./viewer-registry.js";
@@ -26,8 +25,8 @@ export function surviveReloads(room: object, registry: ViewerRegistry, current: 
   );
 }
 
-function save({ pipeline: { world, capture, format }, connections }: Patcher): Saved {
-  const ids = format instanceof StockFormat ? format.ids : undefined;
+function save({ pipeline: { world, capture, wire }, connections }: Patcher): Saved {
+  const { ids } = wire;
   const outline = outlineOf({
     state: world.state,
     paths: world.collections.map(({ path }) => path),
@@ -51,14 +50,14 @@ function save({ pipeline: { world, capture, format }, connections }: Patcher): S
 
 /** To its clients, the restored state is a replaced one. */
 function restore({ pipeline, connections }: Patcher, registry: ViewerRegistry, saved: Saved): void {
-  const { world, format } = pipeline;
+  const { world, wire } = pipeline;
   const ids = mend(world.state, saved);
   // The rest would change what a client has that has joined the room already.
   if (connections.list.length > 0) return;
   // An entity that the game's hook deletes must not look like a pickup to the places that refer to it.
   pipeline.start(undefined);
   pipeline.capture.endPatch();
-  if (format instanceof StockFormat) format.ids.restore(ids, saved.freshId ?? 0);
+  wire.ids?.restore(ids, saved.freshId ?? 0);
   for (const [sessionId, known] of saved.clients) {
     registry.seatOf({ sessionId, state: 0, raw() {} }).former = {
       frames: 0,

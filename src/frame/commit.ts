@@ -5,7 +5,7 @@ import { Pair, State } from "../visibility/known-list.js";
 import type { FrameParts, FrameState } from "./parts.js";
 
 /** Records that the client has what its frame brings. */
-export function commitBaselines({ world, plan, format, replicator }: FrameParts, client: FrameState): void {
+export function commitBaselines({ world, plan, wire, replicator }: FrameParts, client: FrameState): void {
   const { view, replica, channel, lastContainer } = client;
   const { table, tick, journals } = world;
   const { hot } = table;
@@ -21,14 +21,14 @@ export function commitBaselines({ world, plan, format, replicator }: FrameParts,
     if (!known.lags(row)) known.setLagging(row, replica.postpone(table.entity(known.slot(row)).branch));
   }
   const maxGap = maxGapOf(table.depth);
-  const isSentAnyway = !format.predicts || !!channel?.isActive;
+  const isSentAnyway = !wire.encoder.predicts || !!channel?.isActive;
   if (plan.steadyCount > 0) known.noteStep();
   for (let i = 0; i < dueCount; i++) {
     const row = due[i];
     const key = keys[i];
     let nextKey = key;
     if (key === DeltaKey.None) nextKey = pairs[(row << 2) | Pair.State] & State.NextKeyMask;
-    else if (!format.predicts) nextKey = DeltaKey.InStep;
+    else if (!wire.encoder.predicts) nextKey = DeltaKey.InStep;
     else if (deltas[i] === 0) nextKey = 0;
     else if (key !== DeltaKey.InStep) nextKey = nextKeyAfter(key, maxGap);
     known.noteUpdate(row, hot[pairs[row << 2] * Hot.Stride], nextKey);
@@ -43,7 +43,7 @@ export function commitBaselines({ world, plan, format, replicator }: FrameParts,
 
 /** Changes the known list as the client does at the end of the frame. */
 export function commitKnownList(
-  { world, plan, sighting, format }: FrameParts,
+  { world, plan, sighting, wire }: FrameParts,
   client: FrameState,
   regroups: boolean,
 ): void {
@@ -56,7 +56,7 @@ export function commitKnownList(
   if (regroups) plan.findRuns();
   known.remove(leaving, regroups ? plan.runs : undefined);
   if (regroups) client.regroupedIn = tick;
-  const nextKey = format.predicts ? 0 : DeltaKey.InStep;
+  const nextKey = wire.encoder.predicts ? 0 : DeltaKey.InStep;
   for (let i = 0; i < plan.entering.length; i++) {
     const slot = slots[plan.entering.items[i]];
     known.add(slot, 0, rows[slot * Row.Stride + Row.Open] === 0 ? nextKey : DeltaKey.Provisional, tick);

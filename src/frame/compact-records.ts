@@ -10,12 +10,11 @@ import { type Branch, type Edge, type Entity, type Item, type Node, storedIn } f
 import { codeOf } from "../layout/quantize.js";
 import { type BitWriter, zigzag } from "../protocol/bits.js";
 import { writeAbsolute, writeBytes } from "../protocol/codes.js";
-import { INDEX_ORDER, Op, SLOT_ORDER, SMALL_ORDER, Source } from "../protocol/constants.js";
+import { Command, INDEX_ORDER, Op, SLOT_ORDER, SMALL_ORDER, Source } from "../protocol/constants.js";
 import { type Scalar, type ScalarValue, Storage, UNCODED, UNSET } from "../protocol/scalar.js";
 import { Kind, type Shape, type ValueType } from "../protocol/shapes.js";
 import { ReferenceChange } from "../replica/reference-edits.js";
 import type { Frame } from "./format.js";
-import type { Meter } from "./meter.js";
 
 /** Writes exactly this value, in the scalar's short form if it has one. */
 export function writeScalar(out: BitWriter, scalar: Scalar, value: ScalarValue | undefined): void {
@@ -47,14 +46,16 @@ export function writeStep(out: BitWriter, holder: Node, at: number): void {
   out.golomb(at, holder.contents ? SLOT_ORDER : SMALL_ORDER);
 }
 
+export function writeSelection(out: BitWriter, isEntity: boolean, number: number): void {
+  out.unary(Command.Record);
+  writeBranchNumber(out, isEntity, number);
+}
+
 export function writeBranchNumber(out: BitWriter, isEntity: boolean, number: number): void {
   out.golomb(number, out.flag(isEntity) ? INDEX_ORDER : 0);
 }
 
 export class CompactRecords {
-  meter: Meter | undefined = undefined;
-  /** While set, snapshots have only the fields that it lists. */
-  lens: Lens | undefined = undefined;
   /** The nodes that the last record introduced. */
   introduced: Node[] = [];
   /** The children from before this capture are on the client already. */
@@ -77,7 +78,7 @@ export class CompactRecords {
       if (op !== Op.Clear && op !== Op.Reverse) writeStep(out, holder, at);
       if (op === Op.Add && shape.kind === Kind.Map) writeBytes(out, (next as Item).key as string);
       if (next !== undefined) this.writeContent(out, holder, type, next, this.introduced);
-      if (op !== Op.Lane) this.meter?.add(type.label, out.length - start);
+      if (op !== Op.Lane) out.count(type, start);
     }
     if (rewrite) this.writeRewrite(out, holder, rewrite.after, rewrite.sources);
     out.golomb(Op.End, 1);
@@ -97,41 +98,37 @@ export class CompactRecords {
         out.unary(Source.Entity);
         out.golomb(frame.numberAt(target), INDEX_ORDER);
       }
-      this.meter?.add(shape.typeAt(changes[at + ReferenceChange.Index]).label, out.length - length);
+      out.count(shape.typeAt(changes[at + ReferenceChange.Index]), length);
       isLast = changes[at + ReferenceChange.IsLast];
     }
     out.golomb(Op.End, 1);
   }
 
-  writeSnapshot(out: BitWriter, top: Node): void {
-    this.writeBelow(out, this.writeTop(out, top));
+  writeEntry(out: BitWriter, entity: Entity, lens?: Lens): void {
+    const start = out.length;
+    writeKey(out, entity);
+    out.count(entity.container.shape.typeAt(0), start);
+    this.writeSnapshot(out, entity.branch.root, lens);
   }
 
-  /** The first part of a snapshot. Returns the children that it names, from which `writeBelow` makes the rest. */
-  writeTop(out: BitWriter, top: Node): Node[] {
-    const nodes: Node[] = [];
-    this.writeNode(out, top, nodes);
-    return nodes;
+  /** With a lens, it has only the fields that this lists. */
+  writeSnapshot(out: BitWriter, top: Node, lens?: Lens): void {
+    const nodes = [top];
+    for (const node of nodes) {
+      if (node.contents) this.writeItems(out, node, nodes);
+      else this.writeFields(out, node, nodes, lens);
+    }
   }
 
-  writeBelow(out: BitWriter, nodes: Node[]): void {
-    for (let i = 0; i < nodes.length; i++) this.writeNode(out, nodes[i], nodes);
-  }
-
-  private writeNode(out: BitWriter, node: Node, nodes: Node[]): void {
-    if (node.contents) this.writeItems(out, node, nodes);
-    else this.writeFields(out, node, nodes);
-  }
-
-  private writeFields(out: BitWriter, node: Node, nodes: Node[]): void {
+  private writeFields(out: BitWriter, node: Node, nodes: Node[], lens: Lens | undefined): void {
     const { values, shape } = node;
     for (let index = 0, last = -1; index < values.length; index++) {
-      if (values[index] === undefined || node.isPersonalAt(index) || this.lens?.hides(node, index)) continue;
+      if (values[index] === undefined || node.isPersonalAt(index) || lens?.hides(node, index)) continue;
       const start = out.length;
       const type = shape.typeAt(index);
       out.golomb(index - last);
       this.writeValue(out, type, values[index], nodes);
-      this.meter?.add(type.label, out.length - start);
+      out.count(type, start);
       last = index;
     }
     out.golomb(0);
@@ -151,7 +148,7 @@ export class CompactRecords {
       }
       this.writeValue(out, type, item, nodes);
     }
-    this.meter?.add(type.label, out.length - start);
+    out.count(type, start);
   }
 
   private writeRewrite(out: BitWriter, holder: Node, after: readonly Content[], sources: Int32Array): void {
@@ -174,7 +171,7 @@ export class CompactRecords {
       i += count;
     }
     out.flag(false);
-    this.meter?.add(type.label, out.length - start);
+    out.count(type, start);
   }
 
   private writeContent(out: BitWriter, holder: Node, type: ValueType, content: Content, nodes: Node[]): void {

@@ -17,7 +17,6 @@ import type { Sighting } from "../visibility/sighting.js";
 import { Verdict } from "../visibility/verdicts.js";
 import { Baseline, type DatagramChannel, NEVER, STALL_PATCHES } from "./datagram-channel.js";
 import type { Deltas } from "./deltas.js";
-import type { Meter } from "./meter.js";
 import { PacketWriter, Update, ZERO_BIT } from "./packet-writer.js";
 import type { Pieces } from "./pieces.js";
 
@@ -32,8 +31,7 @@ export interface DatagramParts {
   distances: Distances;
   sighting: Sighting;
   plan: Plan;
-  pieces: Pieces;
-  deltas: Deltas;
+  wire: { pieces: Pieces; deltas: Deltas };
   priorities: Priorities;
   replicator: Replicator;
 }
@@ -60,7 +58,7 @@ export class Datagrams {
     private readonly parts: DatagramParts,
     private readonly packetBytes: number,
   ) {
-    this.writer = new PacketWriter(parts.pieces);
+    this.writer = new PacketWriter(parts.wire.pieces);
   }
 
   begin(channel: DatagramChannel, view: ClientView, frames: number): void {
@@ -83,7 +81,8 @@ export class Datagrams {
 
   /** Picks each due entity's delta, and gives its cost. */
   price(): void {
-    const { plan, deltas, world, sighting } = this.parts;
+    const { plan, world, sighting } = this.parts;
+    const { deltas } = this.parts.wire;
     const { due, keys, costs, deltas: found, dueCount } = plan;
     const { handles, writer, capacity } = this;
     const { updates } = writer;
@@ -124,7 +123,7 @@ export class Datagrams {
   }
 
   /** Call once the plan is final. Those of its updates that have no reliable delta go in packets, and leave the plan. */
-  route(meter: Meter | undefined): void {
+  route(): void {
     const { plan, world } = this.parts;
     const { due, keys, deltas, costs, dueCount } = plan;
     const { handles, channel } = this;
@@ -150,7 +149,6 @@ export class Datagrams {
         known.noteSent(due[i], tick);
         items[count++] = handle;
         bits = (bits + costs[i]) | 0;
-        meter?.addDelta(this.parts.deltas.writer, world.table, pairs[at], keys[i]);
         if (!keepsAll) continue;
       } else if (deltas[i] !== 0) {
         channel.anchor(handle, world.table.hot[pairs[at] * Hot.Stride], this.frames + 1);
@@ -179,7 +177,8 @@ export class Datagrams {
    * again. Picks that entity, and returns the bits that the budget must leave for it.
    */
   planProbe(isExact: (row: number) => boolean): number {
-    const { plan, world, sighting, deltas } = this.parts;
+    const { plan, world, sighting } = this.parts;
+    const { deltas } = this.parts.wire;
     const { channel, view, writer } = this;
     if (!channel.isWelcome || plan.dueCount === 0 || world.tick % PROBE_PATCHES !== 0) return 0;
     // The budget may hold others back, so every second probe takes an entity that it never does.
@@ -298,7 +297,8 @@ export class Datagrams {
   }
 
   private sendReliably(position: number, slot: number): void {
-    const { plan, deltas, pieces } = this.parts;
+    const { plan } = this.parts;
+    const { deltas, pieces } = this.parts.wire;
     plan.keys[position] = DeltaKey.Absolute;
     plan.deltas[position] = deltas.find(slot, DeltaKey.Absolute);
     plan.costs[position] = pieces.bits(plan.deltas[position]) + DETOUR_BITS;

@@ -1,13 +1,13 @@
 import { type EntityTable, Hot, Row } from "../capture/entity-table.js";
 import { DeltaKey } from "../schedule/delta-keys.js";
 import type { Plan } from "../schedule/plan.js";
-import { grown, IntList } from "../tables/arrays.js";
+import type { IntList } from "../tables/arrays.js";
 import { MAX_WANTED, prefetchWanted, prefetchWantedOf, wanted } from "../tables/prefetch.js";
-import type { Pieces } from "./pieces.js";
+import type { Pieces, SlotCache } from "./pieces.js";
 
 export interface DeltaWriter {
-  /** Returns a piece, which is empty if no lane differs. With `sizes`, adds each lane's bits to it. */
-  encode(slot: number, key: number, sizes?: Int32Array): number;
+  /** Returns a piece, which is empty if no lane differs. */
+  encode(slot: number, key: number): number;
 }
 
 /** All that a patch has of an entity for a client in step, as one integer: 0 for nothing, or else its delta's piece. */
@@ -50,26 +50,28 @@ function placeOf(variants: Int32Array, id: number): number {
 
 /** Encodes an entity's delta at most once per patch and baseline, and only when some client needs it. */
 export class Deltas {
-  /** By slot. At four bytes each, they stay in the CPU's cache while all clients read them. */
-  bulletins: Int32Array = new Int32Array(0);
-  private readonly published = new IntList();
+  private readonly published: SlotCache;
+  private readonly inStep: SlotCache;
   /** A hash table of the deltas that are not in step: a slot and a key in one number, and a piece. At most a quarter full. */
   private variants: Int32Array = new Int32Array(2 * MIN_VARIANTS);
   private variantCount = 0;
-  private readonly used = new IntList();
 
   constructor(
     private readonly table: EntityTable,
     private readonly pieces: Pieces,
-    readonly writer: DeltaWriter,
-  ) {}
+    private readonly writer: DeltaWriter,
+  ) {
+    this.published = pieces.bySlot();
+    this.inStep = pieces.bySlot();
+  }
+
+  /** By slot. At four bytes each, they stay in the CPU's cache while all clients read them. */
+  get bulletins(): Int32Array {
+    return this.published.values;
+  }
 
   /** Call whenever the pieces are cleared. */
   clear(): void {
-    const hot: Int32Array = this.table.hot;
-    const { items, length } = this.used;
-    for (let i = 0; i < length; i++) hot[items[i] * Hot.Stride + Hot.Delta] = 0;
-    this.used.length = 0;
     if (this.variantCount === 0) return;
     const size = this.variants.length >> 1;
     if (size > MIN_VARIANTS && 64 * this.variantCount < size) this.variants = new Int32Array(size);
@@ -79,21 +81,15 @@ export class Deltas {
 
   /** Fills `bulletins`. One pass in the order of the changes misses the cache far less than encoding on demand does. */
   publish(announced: IntList): void {
-    const { published, pieces } = this;
-    const { changed, forced, rows, hot, entities } = this.table;
-    this.bulletins = grown(this.bulletins, entities.length);
-    const { bulletins } = this;
-    if (published.length << 4 > bulletins.length) bulletins.fill(0);
-    else for (let i = 0; i < published.length; i++) bulletins[published.items[i]] = 0;
-    published.reserve(changed.length + announced.length);
-    const slots = published.items;
-    let count = 0;
+    const { published, pieces, bulletins } = this;
+    const { changed, forced, rows, hot } = this.table;
+    // Only a delta that is listed in a plan can be counted.
+    const maxBits = pieces.isCounted ? 0 : Bulletin.MaxBits;
     for (let i = 0, { items, length } = changed; i < length; i++) {
       const slot = items[i];
       if (rows[(Math.imul(slot, Row.Stride) + Row.Watchers) | 0] === 0) continue;
       const piece = this.encodeInStep(slot);
-      bulletins[slot] = piece > 0 || (piece < 0 && pieces.bits(piece) <= Bulletin.MaxBits) ? piece : Bulletin.Unusual;
-      slots[count++] = slot;
+      published.set(slot, piece > 0 || (piece < 0 && pieces.bits(piece) <= maxBits) ? piece : Bulletin.Unusual);
     }
     for (const slot of forced.keys()) if (bulletins[slot] !== 0) bulletins[slot] = Bulletin.Unusual;
     for (let i = 0; i < announced.length; i++) {
@@ -101,16 +97,14 @@ export class Deltas {
       const news = hot[slot * Hot.Stride + Hot.News];
       if (news === 0) continue;
       const piece = bulletins[slot];
-      if (piece >>> 0 <= Bulletin.Unusual) bulletins[slot] = Bulletin.Unusual;
+      if (piece >>> 0 <= Bulletin.Unusual) published.set(slot, Bulletin.Unusual);
       else bulletins[slot] = piece > 0 ? piece | Bulletin.Records : piece & ~Bulletin.Records;
-      slots[count++] = slot;
     }
-    published.length = count;
   }
 
   /** Fills in the deltas for the keys at these positions of the plan. */
   findAll(pairs: Readonly<Int32Array>, { due, keys, deltas }: Plan, from: number, to: number): void {
-    const { hot } = this.table;
+    const inStep = this.inStep.values;
     for (let first = from; first < to; first += BATCH) {
       const { variants } = this;
       let count = 0;
@@ -120,7 +114,7 @@ export class Deltas {
         const key = keys[i];
         const at = homeOf(variants, slot, key);
         const variant = variants[at | 1] & (0 - +(variants[at] === idOf(slot, key)));
-        const piece = variant | (hot[(slot << 2) | Hot.Delta] & (0 - +(key === DeltaKey.InStep)));
+        const piece = variant | (inStep[slot] & (0 - +(key === DeltaKey.InStep)));
         deltas[i] = piece & ~(key >> 31);
         wanted[count] = slot;
         missing[count] = i;
@@ -133,7 +127,7 @@ export class Deltas {
 
   /** The piece for a client whose baseline has this key. */
   find(slot: number, key: number): number {
-    if (key === DeltaKey.InStep) return this.table.hot[slot * Hot.Stride + Hot.Delta] || this.encodeInStep(slot);
+    if (key === DeltaKey.InStep) return this.inStep.values[slot] || this.encodeInStep(slot);
     const { variants } = this;
     const id = idOf(slot, key);
     const at = placeOf(variants, id);
@@ -178,10 +172,6 @@ export class Deltas {
   }
 
   private encodeInStep(slot: number): number {
-    const piece = this.writer.encode(slot, DeltaKey.InStep);
-    (this.table.hot as Int32Array)[slot * Hot.Stride + Hot.Delta] = piece;
-    // A short piece stays true for as long as its version.
-    if (piece < 0) this.used.push(slot);
-    return piece;
+    return this.inStep.set(slot, this.writer.encode(slot, DeltaKey.InStep));
   }
 }

@@ -20,7 +20,8 @@ export class DueFinder {
 
   /** Only a list that is `currentAt` this patch need not be itemized. `isPaced` says that rows may rest. */
   find(view: ClientView, isItemized: boolean, isPaced: boolean): void {
-    const { plan, pieces, deltas, world, sighting, settings, distances } = this.parts;
+    const { plan, world, sighting, settings, distances } = this.parts;
+    const { pieces, deltas } = this.parts.wire;
     const { known } = view;
     const { pairs, length } = known;
     const { hot } = world.table;
@@ -79,7 +80,8 @@ export class DueFinder {
 
   /** For the row `from`, and those after it up to the next that is in step. Returns that one, or else `to`. */
   private itemizeUnusual(known: KnownList, from: number, to: number): number {
-    const { plan, world, deltas, pieces } = this.parts;
+    const { plan, world } = this.parts;
+    const { deltas, pieces } = this.parts.wire;
     const { pairs } = known;
     const { bulletins } = deltas;
     const { due } = plan;

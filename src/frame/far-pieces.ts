@@ -5,29 +5,29 @@ import type { World } from "../capture/world.js";
 import { Op } from "../protocol/constants.js";
 import { LAST_SPECIAL, UNSET } from "../protocol/scalar.js";
 import type { LaneCopy } from "../visibility/retained.js";
-import type { Format } from "./format.js";
+import type { Encoder } from "./format.js";
 import type { Pieces } from "./pieces.js";
 
 const NO_PIECES: readonly number[] = [];
 
 /** Encodes what clients get of `everywhere` entities out of view, at most once per patch and baseline. */
 export class FarPieces {
-  private readonly listed = new Map<Journal, readonly number[]>();
-  private readonly revealed = new Map<Entity, readonly number[]>();
-  private readonly concealed = new Map<Entity | Journal, readonly number[]>();
+  private readonly listed: Map<Journal, readonly number[]>;
+  private readonly revealed: Map<Entity, readonly number[]>;
+  private readonly concealed: Map<Entity | Journal, readonly number[]>;
   /** By slot: pairs of a lane mask, or its complement for a whole entity, and a piece. */
-  private readonly lanes = new Map<number, number[]>();
+  private readonly lanes: Map<number, number[]>;
   private readonly copies: (LaneCopy | undefined)[] = [];
 
   constructor(
     private readonly world: World,
     private readonly pieces: Pieces,
-    private readonly format: Format,
-  ) {}
-
-  /** Call whenever the pieces are cleared. */
-  clear(): void {
-    for (const cache of [this.listed, this.revealed, this.concealed, this.lanes]) if (cache.size > 0) cache.clear();
+    private readonly encoder: Encoder,
+  ) {
+    this.listed = pieces.map();
+    this.revealed = pieces.map();
+    this.concealed = pieces.map();
+    this.lanes = pieces.map();
   }
 
   copyOf(slot: number): LaneCopy {
@@ -60,7 +60,7 @@ export class FarPieces {
     const key = lens ? mask : ~mask;
     for (let at = 0; at < variants.length; at += 2) if (variants[at] === key) return variants[at + 1];
     const start = this.pieces.begin();
-    this.format.writeLanes(this.pieces.out, slot, mask, lens);
+    this.encoder.writeLanes(this.pieces.out, slot, mask, lens);
     const piece = this.pieces.end(start);
     variants.push(key, piece);
     this.lanes.set(slot, variants);
@@ -119,16 +119,13 @@ export class FarPieces {
   ): readonly number[] {
     const cached = cache.get(key);
     if (cached) return cached;
-    const { pieces, format } = this;
-    const { meter } = format;
-    format.meter = undefined;
+    const { pieces, encoder } = this;
     const encoded = editsOf().flatMap((edit) => {
       if (isEmpty(edit)) return [];
       const start = pieces.begin();
-      format.writeRecord(pieces.out, edit, false, lens);
+      encoder.writeRecord(pieces.out, edit, false, lens);
       return pieces.end(start);
     });
-    format.meter = meter;
     cache.set(key, encoded);
     return encoded;
   }

@@ -11,7 +11,6 @@ import type { IntList } from "../tables/arrays.js";
 import type { ClientView } from "../visibility/client-view.js";
 import type { DeltaWriter } from "./deltas.js";
 import type { EntryLog } from "./entry-log.js";
-import type { Meter } from "./meter.js";
 
 /** The prefix of frames in rooms that called `defineInput()`. */
 export interface Timing {
@@ -29,7 +28,7 @@ export interface ExactLanes {
 export interface Resumption {
   /** False after a replaced state. */
   isSameState: boolean;
-  /** What `Format.leftoversOf` gave for this very connection, which has lost no frames. */
+  /** What `FrameWriter.leftoversOf` gave for this very connection, which has lost no frames. */
   leftovers: unknown;
 }
 
@@ -68,36 +67,33 @@ export interface Frame {
   introduce(branch: Branch): boolean;
 }
 
-/** One wire. What it writes to a given `out` is the same for all clients, and the rest goes into the frame. */
-export interface Format {
+/** Writes what is the same for all clients of a wire. */
+export interface Encoder {
   readonly deltaWriter: DeltaWriter;
   /** Whether deltas build on earlier ones, and whether a record can hold lanes' values, so that none is needed. */
   readonly predicts: boolean;
   readonly inlinesLanes: boolean;
-  /** Set while bits are to be counted. Nothing then comes from a cache. */
-  meter: Meter | undefined;
-
   handshake(): Uint8Array;
-  /** Call after each capture, with the branches that have changed since the last patch. */
-  refresh(changed: readonly Branch[]): void;
-  /** What a later full state needs to know of this connection. */
-  leftoversOf(recipient: Recipient): object | undefined;
-
+  /** Call whenever the pieces are cleared. */
+  refresh?(): void;
+  /** Loads into the cache what the entries of these rows will read, whose slots `slots` has. */
+  prefetch?(rows: IntList, slots: Int32Array): void;
   /** A public edit. One for the global state names its branch, and any other follows `selectBranch`. */
   writeRecord(out: BitWriter, edit: Edit, isGlobal: boolean, lens?: Lens): void;
   /** The lanes in the mask, with no baseline. With a lens, those that it does not list are emptied. */
   writeLanes(out: BitWriter, slot: number, mask: number, lens: Lens | undefined): void;
+}
 
+/** Writes one client's frame, from pieces and from what only that client gets. */
+export interface FrameWriter {
   /** After the prefix. `regroups` tells the client to move the updated entities to the front of its list. */
   open(frame: Frame, plan: Plan, regroups: boolean): void;
   share(share: Share): void;
-  selectBranch(out: BitWriter, isEntity: boolean, number: number): void;
+  selectBranch(isEntity: boolean, number: number): void;
   personal(edit: Edit): void;
   /** The edit that starts at this offset of `ReferenceEdits.changes`. */
   references(changes: Int32Array, start: number): void;
   leave(row: number, slot: number, departure: Departure): void;
-  /** Loads into the cache what `enter` will read for these rows, whose slots `slots` has. */
-  prefetch?(rows: IntList, slots: Int32Array): void;
   /** `formerRow` is -1 unless the client has the instance under another key. */
   enter(slot: number, formerRow: number, isSurvivor: boolean, replaces: boolean): void;
   /** `isNew` says that the entity has just been written whole. */
@@ -107,8 +103,12 @@ export interface Format {
   status(radius: number | undefined, hasSettled: boolean, isExpanding: boolean): void;
   /** Returns false if the frame has no body. */
   close(plan: Plan): boolean;
+  /** What a later full state needs to know of this connection. */
+  leftoversOf?(recipient: Recipient): object;
+}
 
-  /** The rest are upper bounds, in bits. */
+/** Upper bounds, in bits, on what a `FrameWriter` writes. */
+export interface Costs {
   readonly frameBits: number;
   readonly leaveBits: number;
   readonly selectBits: number;
@@ -116,9 +116,16 @@ export interface Format {
   readonly fullStateBits: number;
   entryBits(slot: number, recipient: Recipient): number;
   branchBits(branch: Branch): number;
+  /** One change to a personal place. The counts are the client's, since the holder's include hidden items. */
   changeBits(holder: Node, edge: Edge | undefined, length: number, nextSlot: number): number;
   /** What it takes to say which of `known` entities are updated: those of the plan, or else any `count`. */
   framingBits(known: number, plan: Plan, count?: number): number;
+}
+
+export interface Format {
+  readonly encoder: Encoder;
+  readonly writer: FrameWriter;
+  readonly costs: Costs;
 }
 
 /** An upper bound on the bits of an edge's key and primitive value, on either wire. */

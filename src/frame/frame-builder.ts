@@ -5,10 +5,8 @@ import { Code, Departure } from "../protocol/constants.js";
 import { grown, IntList } from "../tables/arrays.js";
 import { keyOfFloat, Sorter } from "../tables/sort.js";
 import type { Timing } from "./format.js";
-import type { OutOfView } from "./out-of-view.js";
-import type { FrameParts, FrameState, OpenFrame } from "./parts.js";
-import type { Planner } from "./planner.js";
-import { RecordLister } from "./record-lister.js";
+import type { Encodings, FrameState, OpenFrame } from "./parts.js";
+import { type BuilderParts, RecordLister } from "./record-lister.js";
 import { MAX_ORDERED_UPDATES, Timeline } from "./timeline.js";
 import { TimelineWriter } from "./timeline-writer.js";
 
@@ -37,24 +35,19 @@ export class FrameBuilder implements OpenFrame {
   private readonly introduced = new Set<Branch>();
 
   constructor(
-    private readonly parts: FrameParts,
-    planner: Planner,
-    private readonly outOfView: OutOfView | undefined,
+    private readonly parts: BuilderParts,
+    readonly wire: Encodings,
   ) {
     const timeline = new Timeline();
-    this.lister = new RecordLister(parts, planner, outOfView, timeline, this);
+    this.lister = new RecordLister(parts, timeline, this);
     this.ordered = new TimelineWriter(parts, timeline, this);
-  }
-
-  /** Call whenever the pieces are cleared. */
-  clear(): void {
-    this.ordered.clear();
   }
 
   /** Returns false if the frame has nothing but its prefix. Puts `plan.entering` in the order of the frame. */
   build(client: FrameState, isFullState: boolean, timing: Timing | undefined): boolean {
     const { out, ordered } = this;
-    const { format, plan, replicator, world } = this.parts;
+    const { plan, replicator, world } = this.parts;
+    const { writer } = this.wire;
     const { hasPersonalPlaces } = world;
     this.recipient = client;
     this.isFullState = isFullState;
@@ -71,22 +64,21 @@ export class FrameBuilder implements OpenFrame {
       out.write(Math.max(1, timing.now) >>> 0, 32);
       out.write(timing.lastInput >>> 0, 32);
     }
-    format.open(this, plan, this.regroups);
-    if (format.meter) this.meterDeltas();
+    writer.open(this, plan, this.regroups);
     if (hasPersonalPlaces) {
       const { cuts } = replicator;
       const { shares } = replicator.splitter;
-      for (let i = 0; i < shares.length; i++) format.share(shares[i]);
-      for (let i = 0; i < cuts.length; i++) format.personal(cuts[i]);
+      for (let i = 0; i < shares.length; i++) writer.share(shares[i]);
+      for (let i = 0; i < cuts.length; i++) writer.personal(cuts[i]);
     }
-    this.outOfView?.write(out);
+    this.parts.outOfView?.write(out);
     if (timing) for (const entity of client.exact.keys()) this.writeExact(entity);
     this.writeDepartures();
     for (let i = 0; i < this.arrivals.length; i++) ordered.enter(this.arrivals.items[i], false);
     ordered.write();
-    this.outOfView?.writeClosing(out);
+    this.parts.outOfView?.writeClosing(out);
     this.writeStatus();
-    return format.close(plan);
+    return writer.close(plan);
   }
 
   numberOf(branch: Branch): number {
@@ -142,7 +134,7 @@ export class FrameBuilder implements OpenFrame {
     if (sighting.count > this.indexes.length) this.indexes = grown(this.indexes, sighting.count);
     arrivals.length = 0;
     if (length === 0) return;
-    this.parts.format.prefetch?.(plan.entering, slots);
+    this.wire.encoder.prefetch?.(plan.entering, slots);
     plan.entering.length = 0;
     let oldest = Infinity;
     for (let i = 0; i < length; i++) {
@@ -180,7 +172,8 @@ export class FrameBuilder implements OpenFrame {
   }
 
   private writeDepartures(): void {
-    const { sighting, world, format } = this.parts;
+    const { sighting, world } = this.parts;
+    const { writer } = this.wire;
     const { leaving } = sighting;
     const { known, retained } = this.recipient.view;
     for (let i = 0; i < leaving.length; i++) {
@@ -188,9 +181,9 @@ export class FrameBuilder implements OpenFrame {
       const slot = known.slot(row);
       const mayBeDeleted = world.table.hasDeleted && Number.isNaN(world.table.places[slot * Place.Stride]);
       const entity = mayBeDeleted ? world.table.entity(slot) : undefined;
-      if (!entity || entity.isAlive || retained?.dropped.get(slot)) format.leave(row, slot, Departure.Left);
+      if (!entity || entity.isAlive || retained?.dropped.get(slot)) writer.leave(row, slot, Departure.Left);
       else if (this.isTimed(entity) && world.containers.has(entity.container)) this.ordered.addMembership(row, entity);
-      else format.leave(row, slot, Departure.Deleted);
+      else writer.leave(row, slot, Departure.Deleted);
     }
   }
 
@@ -200,25 +193,27 @@ export class FrameBuilder implements OpenFrame {
   }
 
   writeEntry(row: number, replaces: boolean): void {
-    const { sighting, plan, format, world } = this.parts;
+    const { sighting, plan, world } = this.parts;
+    const { writer } = this.wire;
     const { view, exact } = this.recipient;
     const slot = sighting.slots[row];
     const formerRow = plan.transfers.size > 0 ? (plan.transfers.get(row) ?? -1) : -1;
     this.indexes[row] = sighting.knownCount + plan.entering.length;
     plan.entering.push(row);
-    format.enter(slot, formerRow, !!view.survivors && row < sighting.survivorsEnd, replaces);
-    if (view.retained?.isOutOfView(slot)) format.presence(this.indexes[row], false, 0);
+    writer.enter(slot, formerRow, !!view.survivors && row < sighting.survivorsEnd, replaces);
+    if (view.retained?.isOutOfView(slot)) writer.presence(this.indexes[row], false, 0);
     if (exact.size > 0) this.writeExact(world.table.entity(slot));
   }
 
   private writeExact(entity: Entity): void {
-    const { sighting, format, datagrams, world } = this.parts;
+    const { sighting, datagrams, world } = this.parts;
+    const { writer } = this.wire;
     const { exact, view, channel } = this.recipient;
     const lanes = exact.get(entity);
     const row = sighting.rowOf(entity.slot);
     const isKnown = row < sighting.knownCount;
     if (!lanes || (!isKnown && this.indexes[row] < 0)) return;
-    format.exact(entity, isKnown ? row : this.indexes[row], lanes, !isKnown && !this.parts.plan.transfers.has(row));
+    writer.exact(entity, isKnown ? row : this.indexes[row], lanes, !isKnown && !this.parts.plan.transfers.has(row));
     if (isKnown && lanes.unsent !== 0) view.known.noteSent(row, world.tick);
     if (isKnown && lanes.unsent !== 0 && channel) datagrams?.anchorExact(row, world.table.newestVersion(entity.slot));
     lanes.unsent = 0;
@@ -230,18 +225,10 @@ export class FrameBuilder implements OpenFrame {
     const hasSettled = view.isExpanding && view.isAtFullRadius && !view.waiting;
     const hasNewRadius = view.learnRadius !== client.sentRadius;
     if (hasSettled || hasNewRadius || view.isExpanding !== view.wasExpanding)
-      this.parts.format.status(hasNewRadius ? view.learnRadius : undefined, hasSettled, view.isExpanding);
+      this.wire.writer.status(hasNewRadius ? view.learnRadius : undefined, hasSettled, view.isExpanding);
     if (hasSettled) view.isExpanding = false;
     view.wasExpanding = view.isExpanding;
     client.sentRadius = view.learnRadius;
-  }
-
-  private meterDeltas(): void {
-    const { plan, format, world } = this.parts;
-    for (let i = 0; i < plan.dueCount; i++) {
-      const slot = this.recipient.view.known.slot(plan.due[i]);
-      if (plan.deltas[i] !== 0) format.meter?.addDelta(format.deltaWriter, world.table, slot, plan.keys[i]);
-    }
   }
 
   entityAt(row: number): Entity {

@@ -57,12 +57,12 @@ export class LaneWriter implements DeltaWriter {
     private readonly pieces: Pieces,
   ) {}
 
-  encode(slot: number, key: number, sizes?: Int32Array): number {
+  encode(slot: number, key: number): number {
     const { table } = this;
     const { history, rows } = table;
     const { lanes, wrappingLanes } = table.layouts[slot];
     const { length: width } = lanes;
-    if (key === DeltaKey.Absolute) return width === 0 ? 0 : this.flagged(slot, true, ~(-1 << width), 0, 0, sizes);
+    if (key === DeltaKey.Absolute) return width === 0 ? 0 : this.flagged(slot, true, ~(-1 << width), 0, 0);
 
     const gap = key & DeltaKey.GapMask;
     const steps = key >> DeltaKey.StepsShift;
@@ -123,36 +123,33 @@ export class LaneWriter implements DeltaWriter {
     }
 
     if (changed === 0) return 0;
-    if ((changed & ~moving) !== 0) return this.flagged(slot, steps === 0, absolute, moving, changed, sizes);
-    return length <= Piece.MaxShort && !sizes ? (word << Piece.LengthBits) | length : this.steady(moving, sizes);
+    if ((changed & ~moving) !== 0) return this.flagged(slot, steps === 0, absolute, moving, changed);
+    return length <= Piece.MaxShort && !this.pieces.isCounted
+      ? (word << Piece.LengthBits) | length
+      : this.steady(slot, moving);
   }
 
-  private steady(moving: number, sizes: Int32Array | undefined): number {
+  private steady(slot: number, moving: number): number {
     const { pieces } = this;
     const { out } = pieces;
     const start = pieces.begin();
+    const { lanes } = this.table.layouts[slot];
     out.write(0, 1);
     for (let left = moving; left !== 0; left &= left - 1) {
       const lane = lowestBit(left);
       const before = out.length;
       writeMiss(out, misses[2 * lane], misses[2 * lane + 1]);
-      if (sizes) sizes[lane] += out.length - before;
+      out.count(lanes[lane], before);
     }
     return pieces.end(start);
   }
 
-  private flagged(
-    slot: number,
-    restarts: boolean,
-    absolute: number,
-    moving: number,
-    changed: number,
-    sizes: Int32Array | undefined,
-  ): number {
+  private flagged(slot: number, restarts: boolean, absolute: number, moving: number, changed: number): number {
     const { table, pieces } = this;
     const { out } = pieces;
     const start = pieces.begin();
-    const laneCount = table.layouts[slot].lanes.length;
+    const { lanes } = table.layouts[slot];
+    const laneCount = lanes.length;
     const woken = changed & ~moving & ~absolute;
     const order = restarts ? this.restartOrder(woken) : WAKE_ORDER;
     if (absolute !== 0) {
@@ -172,7 +169,7 @@ export class LaneWriter implements DeltaWriter {
       if (absolute & bit) writeAbsolute(out, table.code(slot, lane), table.uncodedValue(slot, lane));
       else if (moving & bit) writeMiss(out, misses[2 * lane], misses[2 * lane + 1]);
       else if (hasFlags && out.flag((woken & bit) !== 0)) writeMiss(out, misses[2 * lane], order);
-      if (sizes && (absolute | moving | woken) & bit) sizes[lane] += out.length - before;
+      if ((absolute | moving | woken) & bit) out.count(lanes[lane], before);
     }
     return pieces.end(start);
   }

@@ -1,21 +1,15 @@
-import type { EntityTable } from "../capture/entity-table.js";
-import { MAX_LANES } from "../layout/layouts.js";
+import type { Tally } from "../protocol/bits.js";
 
-import type { DeltaWriter } from "./deltas.js";
-
-/** Adds up the bits sent for each class and field. It encodes everything again, so it runs only on request. */
-export class Meter {
+/** The bits of each class and field: in all frames since counting began, or in one piece. */
+export class Meter implements Tally {
   private readonly totals = new Map<string, number>();
-  private readonly sizes = new Int32Array(MAX_LANES);
 
-  /** `label` is "Class.field". */
   add(label: string, bits: number): void {
     if (bits > 0) this.totals.set(label, (this.totals.get(label) ?? 0) + bits);
   }
 
-  addDelta(writer: DeltaWriter, table: EntityTable, slot: number, key: number): void {
-    writer.encode(slot, key, this.sizes.fill(0));
-    for (const [lane, { label }] of table.layouts[slot].lanes.entries()) this.add(label, this.sizes[lane]);
+  addTo(tally: Tally): void {
+    for (const [label, bits] of this.totals) tally.add(label, bits);
   }
 
   bytesByClass(): Record<string, Record<string, number>> {

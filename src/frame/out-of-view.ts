@@ -8,7 +8,7 @@ import { scatterValue } from "../tables/scatter.js";
 import { LONG_AGO } from "../visibility/known-list.js";
 import { type LaneCopy, PRUNE_PATCHES, type Retained, type Retainee } from "../visibility/retained.js";
 import { Verdict } from "../visibility/verdicts.js";
-import { FarPieces } from "./far-pieces.js";
+import type { FarPieces } from "./far-pieces.js";
 import type { FrameParts, FrameState } from "./parts.js";
 
 /** Of a client's budget, `everywhere` entities' updates take at most this share. */
@@ -40,12 +40,7 @@ export class OutOfView {
   private client!: FrameState;
 
   constructor(private readonly parts: FrameParts) {
-    this.far = new FarPieces(parts.world, parts.pieces, parts.format);
-  }
-
-  /** Call whenever the pieces are cleared. */
-  clear(): void {
-    this.far.clear();
+    this.far = parts.wire.far;
   }
 
   /** Call before the due updates are found. */
@@ -116,12 +111,12 @@ export class OutOfView {
 
   /** After the frame's shares and cuts, and before its other records. */
   write(out: BitWriter): void {
-    const { format, pieces } = this.parts;
+    const { encoder, writer, pieces } = this.parts.wire;
     for (const { retainee, row, lanes, records } of this.updates) {
-      if (lanes !== 0 || retainee.isOut !== retainee.wasOut) format.presence(row, !retainee.isOut, lanes);
+      if (lanes !== 0 || retainee.isOut !== retainee.wasOut) writer.presence(row, !retainee.isOut, lanes);
       this.writeRecords(out, row, records);
       // On the stock wire, the records may bring the lanes' holders.
-      if (lanes !== 0 && format.inlinesLanes) pieces.copy(lanes, out);
+      if (lanes !== 0 && encoder.inlinesLanes) pieces.copy(lanes, out);
     }
   }
 
@@ -252,17 +247,17 @@ export class OutOfView {
   }
 
   private bitsOf({ lanes, records, closing }: Update): number {
-    const { format, pieces } = this.parts;
-    let bits = format.presenceBits + pieces.bits(lanes);
-    for (const piece of records) bits += format.selectBits + pieces.bits(piece);
-    for (const piece of closing) bits += format.selectBits + pieces.bits(piece);
+    const { costs, pieces } = this.parts.wire;
+    let bits = costs.presenceBits + pieces.bits(lanes);
+    for (const piece of records) bits += costs.selectBits + pieces.bits(piece);
+    for (const piece of closing) bits += costs.selectBits + pieces.bits(piece);
     return bits;
   }
 
   private writeRecords(out: BitWriter, row: number, records: readonly number[]): void {
     for (const piece of records) {
-      this.parts.format.selectBranch(out, true, row);
-      this.parts.pieces.copy(piece, out);
+      this.parts.wire.writer.selectBranch(true, row);
+      this.parts.wire.pieces.copy(piece, out);
     }
   }
 

@@ -11,9 +11,9 @@
 import { BitWriter, golombBits, lowestBit } from "../protocol/bits.js";
 import { BASELINE_PATCHES, Code } from "../protocol/constants.js";
 import { grown, IntList } from "../tables/arrays.js";
+import { fillCheck } from "./check-byte.js";
 import { Baseline, type DatagramChannel } from "./datagram-channel.js";
 import { Piece, type Pieces } from "./pieces.js";
-import { seal } from "./seal.js";
 
 /** The columns of `PacketWriter.updates`. */
 export enum Update {
@@ -92,7 +92,7 @@ export class PacketWriter {
     out.flag(to === length);
     this.writeGroup(out, channel, 0, to - from - doubtful, noted);
     this.writeGroup(out, channel, 1, doubtful, -1);
-    seal(out, start, start + 24, 0);
+    fillCheck(out, start, start + 24, 0);
   }
 
   /** Unless `noted` is -1, it lists the updates in the channel's ring from there on. */

@@ -11,9 +11,18 @@ import type { Sighting } from "../visibility/sighting.js";
 import type { DatagramChannel } from "./datagram-channel.js";
 import type { Datagrams } from "./datagrams.js";
 import type { Deltas } from "./deltas.js";
+import type { FarPieces } from "./far-pieces.js";
 import type { Format, Frame, Recipient } from "./format.js";
 import type { Pieces } from "./pieces.js";
 import type { Records } from "./records.js";
+
+/** A format, and all that is encoded in it. */
+export interface Encodings extends Format {
+  readonly pieces: Pieces;
+  readonly deltas: Deltas;
+  readonly records: Records;
+  readonly far: FarPieces;
+}
 
 /** What the phases of a client's frame share. */
 export interface FrameParts {
@@ -25,10 +34,7 @@ export interface FrameParts {
   readonly plan: Plan;
   readonly priorities: Priorities;
   readonly replicator: Replicator;
-  readonly pieces: Pieces;
-  readonly deltas: Deltas;
-  readonly records: Records;
-  readonly format: Format;
+  readonly wire: Encodings;
   readonly datagrams: Datagrams | undefined;
 }
 
@@ -47,6 +53,7 @@ export interface FrameState extends Recipient {
 /** The frame that is being written, as the parts of its builder see it. */
 export interface OpenFrame extends Frame {
   readonly recipient: FrameState;
+  readonly wire: Encodings;
   /** Whether a branch that arrives has been written yet. */
   isIntroduced(branch: Branch): boolean;
   entityAt(row: number): Entity;

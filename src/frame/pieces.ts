@@ -1,5 +1,7 @@
 import { BitWriter } from "../protocol/bits.js";
 import type { Plan } from "../schedule/plan.js";
+import { grown, IntList } from "../tables/arrays.js";
+import { Meter } from "./meter.js";
 
 /**
  * A piece is some encoded bits, as one integer. 0 is empty. A short one is its bits above its length.
@@ -14,15 +16,54 @@ export enum Piece {
 /** An arena that has grown past this is given up once it is empty. */
 const MAX_IDLE_WORDS = 1 << 19;
 
+/** A number for each slot, or 0. Reading it visits no object, and clearing it only the slots that were set. */
+export class SlotCache {
+  values: Int32Array = new Int32Array(0);
+  private readonly used = new IntList();
+
+  set(slot: number, value: number): number {
+    this.values[slot] = value;
+    this.used.push(slot);
+    return value;
+  }
+
+  clear(slotCount: number): void {
+    const { values, used } = this;
+    if (used.length << 4 > values.length) values.fill(0);
+    else for (let i = 0; i < used.length; i++) values[used.items[i]] = 0;
+    used.length = 0;
+    this.values = grown(values, slotCount);
+  }
+}
+
 /** Holds what is encoded once and copied into many frames. */
 export class Pieces {
   readonly out = new BitWriter();
+  /** While bytes are counted, each piece is long, so that its place can name its bits by field. */
+  isCounted = false;
+  private readonly meters = new Map<number, Meter>();
+  private readonly caches: (Map<unknown, unknown> | SlotCache)[] = [this.meters];
 
   constructor() {
-    this.clear();
+    this.clear(0, false);
   }
 
-  clear(): void {
+  /** These two make a cache that is emptied with the pieces. */
+  map<Key, Value = number>(): Map<Key, Value> {
+    const cache = new Map<Key, Value>();
+    this.caches.push(cache);
+    return cache;
+  }
+
+  bySlot(): SlotCache {
+    const cache = new SlotCache();
+    this.caches.push(cache);
+    return cache;
+  }
+
+  clear(slotCount: number, isCounted: boolean): void {
+    this.isCounted = isCounted;
+    for (const cache of this.caches) if (cache instanceof SlotCache || cache.size > 0) cache.clear(slotCount);
     const { out } = this;
     if (out.words.length > MAX_IDLE_WORDS && out.length >>> 5 < out.words.length >> 2) out.words = new Int32Array(256);
     out.length = 32;
@@ -33,13 +74,16 @@ export class Pieces {
     const start = (this.out.length + 31) >>> 5;
     this.out.length = (start + 1) * 32;
     this.out.write(0, 0);
+    if (this.isCounted) this.out.tally = new Meter();
     return start;
   }
 
   end(start: number): number {
     const { out } = this;
     const bits = out.length - (start + 1) * 32;
-    if (bits > Piece.MaxShort) {
+    if (out.tally && bits > 0) this.meters.set(-start, out.tally as Meter);
+    out.tally = undefined;
+    if (bits > (this.isCounted ? 0 : Piece.MaxShort)) {
       out.words[start] = bits;
       // Copying reads whole pairs of words.
       out.reserve(96);
@@ -68,19 +112,26 @@ export class Pieces {
     return total;
   }
 
+  /** Call for a piece whose bits reach `to` by other means than this class's. */
+  count(piece: number, { tally }: BitWriter): void {
+    if (tally) this.meters.get(piece)?.addTo(tally);
+  }
+
   copy(piece: number, to: BitWriter): void {
+    this.count(piece, to);
     if (piece >= 0) to.write(piece >> Piece.LengthBits, piece & Piece.LengthMask);
     else to.appendWords(this.out.words, 1 - piece, this.out.words[-piece]);
   }
 
   copyDeltas({ isItemized, deltas, dueCount, bits }: Plan, to: BitWriter): void {
-    if (isItemized) this.copyAll(deltas, dueCount, to);
+    if (isItemized || this.isCounted) this.copyAll(deltas, dueCount, to);
     else to.appendWords(bits.words, 0, bits.length);
   }
 
   /** The loop that copies deltas. Keeping the writer's state in locals halves the time that it takes. */
   copyAll(pieces: Int32Array, count: number, to: BitWriter): void {
     const arena = this.out.words;
+    if (to.tally) for (let i = 0; i < count; i++) this.count(pieces[i], to);
     to.reserve(32 * count + 64);
     let { words } = to;
     let at = to.length >>> 5;

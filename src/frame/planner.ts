@@ -38,11 +38,11 @@ export class Planner implements Prices {
     this.budget = new Budget(parts.world, parts.sighting, parts.plan, parts.priorities);
     this.streamEntries = new StreamEntries(parts.world, parts.sighting);
     this.dueFinder = new DueFinder(parts);
-    this.estimator = new Estimator(parts.replicator, parts.format);
+    this.estimator = new Estimator(parts.replicator, parts.wire.costs);
   }
 
   plan(client: FrameState, isFullState: boolean, isTimed: boolean): void {
-    const { world, settings, sighting, plan, replicator, datagrams, format } = this.parts;
+    const { world, settings, sighting, plan, replicator, datagrams } = this.parts;
     const { view, replica, channel, pace } = client;
     const { hasPersonalPlaces } = world;
     const hasStreams = world.streams.size > 0;
@@ -58,10 +58,10 @@ export class Planner implements Prices {
     this.outOfView?.begin(client);
 
     const mayLeaveBehind = isTiered(settings) || !!channel || !!this.outOfView;
-    const isItemized = mayLeaveBehind || view.known.currentAt !== world.tick || pace.floor > 0 || !!format.meter;
+    const isItemized = mayLeaveBehind || view.known.currentAt !== world.tick || pace.floor > 0;
     this.dueFinder.find(view, isItemized, pace.floor > 0);
     // A quiet frame puts each update in its place among the callbacks, and the stock wire does so for one with records.
-    const joinsRecords = plan.recorded.length > 0 && (format.inlinesLanes || client.budget < Infinity);
+    const joinsRecords = plan.recorded.length > 0 && (this.parts.wire.encoder.inlinesLanes || client.budget < Infinity);
     if (joinsRecords || plan.steadyCount + plan.dueCount <= MAX_ORDERED_UPDATES) this.itemize();
     this.outOfView?.plan(this.dueFinder.personalRows);
     if (channel?.isActive) datagrams?.price();
@@ -72,21 +72,17 @@ export class Planner implements Prices {
     if (hasStreams) this.beginStreams();
     const probeBits = channel && !channel.isActive ? (datagrams?.planProbe(this.differsOnClient) ?? 0) : 0;
     if (client.budget < Infinity) {
-      // Pricing encodes what may never be sent.
-      const { meter } = format;
-      format.meter = undefined;
       if (hasStreams) valve.spareBits = CLOSED;
       this.price(isFullState, isTimed, probeBits);
       if (hasStreams) this.reserveForStreams();
       this.budget.spend(client, this, client.budget * 8);
       if (hasStreams) valve.spareBits = plan.spareBits;
-      format.meter = meter;
     } else {
       view.waiting = undefined;
       for (let i = 0; i < sighting.candidates.length; i++) this.admit(sighting.candidates.items[i]);
     }
     if (!mayLeaveBehind && !isFullState && plan.delayedCount === 0) view.known.currentAt = world.tick + 1;
-    if (channel?.isActive) datagrams?.route(format.meter);
+    if (channel?.isActive) datagrams?.route();
     if (hasStreams) plan.deferred += this.streamEntries.noteWaiting(view);
     if (!hasPersonalPlaces) return;
     if (replicator.delayed.size > 0) replicator.delayed.clear();
@@ -99,7 +95,8 @@ export class Planner implements Prices {
 
   /** The run of records that the client lacks of a known entity. */
   recordsAt(row: number): number {
-    const { records, world } = this.parts;
+    const { world } = this.parts;
+    const { records } = this.parts.wire;
     const { view, replica } = this.client;
     const isInStep = !view.known.lags(row) && replica.baseline <= world.journals.released;
     return isInStep ? records.ofEntity(view.known.slot(row)) : records.of(replica.journalOf(this.branchAt(row)));
@@ -146,18 +143,20 @@ export class Planner implements Prices {
   }
 
   private entryBitsAlone(row: number): number {
-    const { sighting, format, world } = this.parts;
+    const { sighting, world } = this.parts;
+    const { costs } = this.parts.wire;
     const slot = sighting.slots[row];
     const personal = world.hasPersonalPlaces
       ? this.estimator.entryBits(this.client.replica, world.table.entity(slot))
       : 0;
-    return format.entryBits(slot, this.client) + personal;
+    return costs.entryBits(slot, this.client) + personal;
   }
 
   framingBits(bits: number, count?: number): number {
-    const { format, plan, datagrams } = this.parts;
+    const { plan, datagrams } = this.parts;
+    const { costs } = this.parts.wire;
     if (this.client.channel?.isActive) return datagrams?.framingBits(bits) ?? 0;
-    return format.framingBits(this.client.view.known.length, plan, count);
+    return costs.framingBits(this.client.view.known.length, plan, count);
   }
 
   private entersOutOfView(row: number): boolean {
@@ -201,15 +200,12 @@ export class Planner implements Prices {
     { edge, value }: { edge?: Edge; value: unknown },
     earlier: number,
   ): number => {
-    const { format } = this.parts;
+    const { costs } = this.parts.wire;
     const { replica } = this.client;
-    const { meter } = format;
     const branch = typeof value === "object" ? (value as Node).branch : undefined;
-    format.meter = undefined;
-    let bits = format.changeBits(stream, edge, 0, (replica.replicaNodes.get(stream)?.nextSlot ?? 0) + earlier);
+    let bits = costs.changeBits(stream, edge, 0, (replica.replicaNodes.get(stream)?.nextSlot ?? 0) + earlier);
     if (branch && !branch.entity)
-      bits += format.branchBits(branch) + this.estimator.entryBits(replica, { branch } as Entity);
-    format.meter = meter;
+      bits += costs.branchBits(branch) + this.estimator.entryBits(replica, { branch } as Entity);
     return bits;
   };
 
@@ -242,7 +238,8 @@ export class Planner implements Prices {
   }
 
   private findDeltas(): void {
-    const { plan, deltas } = this.parts;
+    const { plan } = this.parts;
+    const { deltas } = this.parts.wire;
     deltas.findAll(this.client.view.known.pairs, plan, 0, plan.dueCount);
   }
 
@@ -277,7 +274,8 @@ export class Planner implements Prices {
   }
 
   private priceUpdates(): void {
-    const { plan, pieces, records } = this.parts;
+    const { plan } = this.parts;
+    const { pieces, records } = this.parts.wire;
     const { due, deltas, costs, dueCount, recorded } = plan;
     let bits = 0;
     if (!plan.isItemized) bits = plan.bits.length;
@@ -293,21 +291,22 @@ export class Planner implements Prices {
   }
 
   private price(isFullState: boolean, isTimed: boolean, probeBits: number): void {
-    const { world, sighting, plan, records, format, replicator } = this.parts;
+    const { world, sighting, plan, replicator } = this.parts;
+    const { records, costs } = this.parts.wire;
     const { client } = this;
     const { replica, view } = client;
     this.priceUpdates();
     let bits =
       PREFIX_BITS +
       (isTimed ? TIMING_BITS : 0) +
-      format.frameBits +
+      costs.frameBits +
       probeBits +
       (this.outOfView?.bits ?? 0) +
-      sighting.leaving.length * format.leaveBits;
+      sighting.leaving.length * costs.leaveBits;
     if (view.learnRadius !== client.sentRadius) bits += RADIUS_BITS;
-    if (isFullState) bits += format.fullStateBits + format.branchBits(world.global);
+    if (isFullState) bits += costs.fullStateBits + costs.branchBits(world.global);
     for (let i = 0; i < plan.entering.length; i++)
-      bits += format.entryBits(sighting.slots[plan.entering.items[i]], client);
+      bits += costs.entryBits(sighting.slots[plan.entering.items[i]], client);
     if (isTimed)
       for (const { values, unsent } of client.exact.values())
         bits += unsent === 0 ? 0 : values.length * EXACT_LANE_BITS;

@@ -6,19 +6,17 @@ import { KEEPS_WRITE_ORDER } from "../host/logs.js";
 import { writeOrderOf } from "../host/write-order.js";
 import { lowestBit } from "../protocol/bits.js";
 import { Op } from "../protocol/constants.js";
-import { grown, IntList } from "../tables/arrays.js";
+import { IntList } from "../tables/arrays.js";
 import { ListMap } from "../tables/list-map.js";
 import { Sorter } from "../tables/sort.js";
-import type { Format } from "./format.js";
-import { Pieces } from "./pieces.js";
+import type { Encoder } from "./format.js";
+import type { Pieces, SlotCache } from "./pieces.js";
 
 /** The columns of a record in `Records.table`: the changes to one node, encoded. */
 export enum Encoded {
   /** When the game first wrote to the node, within the patch. 0 for a merged record. */
   Time,
   Piece,
-  /** An index into `Records.edits`. */
-  Edit,
   /** 1 if it holds nothing but lanes, in the order in which they fire without it. */
   IsImplied,
   Stride,
@@ -33,132 +31,89 @@ const NONE = 0;
  */
 export class Records {
   readonly table = new IntList();
-  readonly pieces = new Pieces();
-  /** Kept only for a meter. V8 would otherwise take edits for long-lived, and make them in the old generation. */
-  private edits: Edit[] | undefined = undefined;
-  /** The capture that all of this is from. */
-  private capture = 0;
-  private readonly byJournal = new Map<Journal, number>();
+  /** A journal's run, and an image's record, which several runs may have. */
+  private readonly encoded: Map<Journal | PreviousValues, number>;
   /** The runs of this patch's changes to entities, plus 1, so that clients visit no object for them. */
-  private bySlot: Int32Array = new Int32Array(0);
-  private bySlotWithLanes: Int32Array = new Int32Array(0);
+  private readonly bySlot: SlotCache;
+  private readonly bySlotWithLanes: SlotCache;
   /** By field index: the pieces that set it to a string. A game tends to give many entities the same few. */
   private readonly textPieces: Map<string, number>[] = [];
-  private readonly usedSlots = new IntList();
   private readonly found = new IntList();
   private readonly sorter = new Sorter();
 
   constructor(
     private readonly world: World,
-    private readonly format: Format,
+    private readonly pieces: Pieces,
+    private readonly encoder: Encoder,
+    private readonly selectBits: number,
   ) {
-    // On the stock wire most records hold lanes, which are read later.
-    if (!format.inlinesLanes) world.onPublicNews = (slot, journal) => this.encodeIfWatched(slot, journal);
+    this.encoded = pieces.map();
+    this.bySlot = pieces.bySlot();
+    this.bySlotWithLanes = pieces.bySlot();
   }
 
-  /** Call after each capture. */
+  /** Call whenever the pieces are cleared. */
   begin(): void {
-    this.clearIfOutdated();
-    if (!this.format.inlinesLanes && !this.format.meter && !this.edits) this.encodeTexts();
-  }
-
-  private clearIfOutdated(): void {
-    const { journals, table } = this.world;
-    this.bySlot = grown(this.bySlot, table.entities.length);
-    this.bySlotWithLanes = grown(this.bySlotWithLanes, table.entities.length);
-    if (this.capture === journals.capture) return;
-    this.capture = journals.capture;
-    if (this.byJournal.size > 0) this.byJournal.clear();
-    this.edits = this.format.meter && [];
-    const { bySlot, bySlotWithLanes, usedSlots } = this;
-    for (let i = 0; i < usedSlots.length; i++) bySlot[usedSlots.items[i]] = bySlotWithLanes[usedSlots.items[i]] = 0;
-    usedSlots.length = 0;
-    this.pieces.clear();
     this.table.length = 0;
     this.table.push(0);
+    // On the stock wire most records hold lanes too.
+    if (!this.encoder.inlinesLanes) this.encodeTexts();
   }
 
   /** An upper bound on what a run adds to a frame. */
   bits(run: number): number {
     const { items } = this.table;
-    let bits = items[run] * this.format.selectBits;
+    let bits = items[run] * this.selectBits;
     for (let i = 1; i <= items[run]; i++) bits += this.pieces.bits(items[items[run + i] + Encoded.Piece]);
     return bits;
   }
 
-  /** False if the meter was set in the middle of this patch. */
-  get keepsEdits(): boolean {
-    return this.edits !== undefined;
-  }
-
-  editOf(record: number): Edit {
-    return (this.edits as Edit[])[this.table.items[record + Encoded.Edit]];
-  }
-
   of(journal: Journal | undefined): number {
     if (!journal) return NONE;
-    let run = this.byJournal.get(journal);
+    let run = this.encoded.get(journal);
     if (run === undefined) {
       const { journals } = this.world;
       run = this.encodeRun(journal, journal === journals.since(journal.branch, journals.released), undefined);
-      this.byJournal.set(journal, run);
+      this.encoded.set(journal, run);
     }
     return run;
   }
 
   /** For a client that has the entity as of the last patch. */
   ofEntity(slot: number): number {
-    const kept = this.bySlot[slot];
+    const kept = this.bySlot.values[slot];
     return kept > 0 ? kept - 1 : this.encodeEntity(slot, false);
   }
 
   /** The same, with records that also say where its lanes fire. */
   ofEntityWithLanes(slot: number): number {
-    const kept = this.bySlotWithLanes[slot];
+    const kept = this.bySlotWithLanes.values[slot];
     return kept > 0 ? kept - 1 : this.encodeEntity(slot, true);
   }
 
-  private encodeIfWatched(slot: number, journal: Journal): void {
-    const { table, journals } = this.world;
-    if (table.rows[slot * Row.Stride + Row.Watchers] === 0) return;
-    if (this.capture !== journals.capture) this.clearIfOutdated();
-    this.keep(this.bySlot, slot, this.encodeRun(journal, true, undefined));
-  }
-
   private encodeTexts(): void {
-    const { table, textPieces } = this;
     const { texts } = this.world.journals;
     const { rows } = this.world.table;
     const { items: slots, length } = texts.slots;
-    if (length === 0) return;
-    table.reserve(table.length + length * (Encoded.Stride + 2));
-    const { items } = table;
     for (let entry = 0; entry < length; entry++) {
       const slot = slots[entry];
       if (rows[slot * Row.Stride + Row.Watchers] === 0 || texts.entryOf(slot) < 0) continue;
-      const record = table.length;
-      const run = record + Encoded.Stride;
-      items[record + Encoded.Time] = texts.times.items[entry];
-      items[record + Encoded.Piece] = this.textPiece(slot, texts.indexes.items[entry], texts.next[entry]);
-      items[record + Encoded.IsImplied] = 0;
-      items[run] = 1;
-      items[run + 1] = record;
-      table.length = run + 2;
-      this.keep(this.bySlot, slot, run);
+      const piece = this.textPiece(slot, texts.indexes.items[entry], texts.next[entry]);
+      this.found.push(this.addRecord(piece, texts.times.items[entry], false));
+      this.bySlot.set(slot, this.endRun() + 1);
     }
-    for (const known of textPieces) known.clear();
   }
 
   /** The record does not name the entity or its class, so any that has a string at this index can use it. */
   private textPiece(slot: number, index: number, text: string): number {
     const { pieces, textPieces } = this;
-    while (textPieces.length <= index) textPieces.push(new Map());
+    while (textPieces.length <= index) textPieces.push(pieces.map());
     let piece = textPieces[index].get(text);
     if (piece === undefined) {
       const holder = this.world.table.entity(slot).branch.root;
       const changes = [{ op: Op.Add, at: index, next: text, previous: undefined }];
       const start = pieces.begin();
-      this.format.writeRecord(pieces.out, { holder, changes }, false);
+      this.encoder.writeRecord(pieces.out, { holder, changes }, false);
       piece = pieces.end(start);
       textPieces[index].set(text, piece);
     }
@@ -169,13 +124,7 @@ export class Records {
     const { journals, table } = this.world;
     const journal = journals.since(table.entity(slot).branch, journals.released);
     const run = this.encodeRun(journal, true, withLanes ? this.changedLanes(slot) : undefined);
-    return this.keep(withLanes ? this.bySlotWithLanes : this.bySlot, slot, run);
-  }
-
-  private keep(runs: Int32Array, slot: number, run: number): number {
-    runs[slot] = run + 1;
-    this.usedSlots.push(slot);
-    return run;
+    return (withLanes ? this.bySlotWithLanes : this.bySlot).set(slot, run + 1) - 1;
   }
 
   /** By holder, the indexes of the fields whose lanes changed in this patch. */
@@ -196,10 +145,6 @@ export class Records {
     replays: boolean,
     lanes: ListMap<Node, number[]> | undefined,
   ): number {
-    const { found, format } = this;
-    const { meter } = format;
-    format.meter = undefined;
-    found.length = 0;
     // When a string reaches its journal depends on other clients' joins, so a merged record of the root comes first.
     const first = journal && !replays ? journal.byNode.get(journal.branch.root) : undefined;
     if (journal && first) this.addPlain(journal.branch.root, first, journal, false);
@@ -214,21 +159,21 @@ export class Records {
       const node = lanes.keyAt(i);
       if (!journal?.byNode.has(node)) this.addWithLanes(node, journal, lanes.valueAt(i), lanes.size === 1);
     }
-    format.meter = meter;
-    return found.length === 0 ? NONE : this.endRun();
+    return this.endRun();
   }
 
   private addPlain(node: Node, image: PreviousValues, journal: Journal, replays: boolean): void {
     if (!isKnownBefore(node, journal) || node.contents?.isPersonal) return;
-    if (image.encodedIn !== this.capture) {
+    let record = this.encoded.get(image);
+    if (record === undefined) {
       const edit = node.contents
         ? collectionEdit(node, journal, replays)
         : fieldEdit(node, journal, NO_LANES, replays ? this.orderOf(node) : undefined);
       const time = replays ? this.timeOf(node) : 0;
-      image.record = isEmpty(edit) ? NONE : this.encode(edit, journal.branch === this.world.global, time, false);
-      image.encodedIn = this.capture;
+      record = isEmpty(edit) ? NONE : this.encode(edit, journal.branch === this.world.global, time, false);
+      this.encoded.set(image, record);
     }
-    if (image.record !== NONE) this.found.push(image.record);
+    if (record !== NONE) this.found.push(record);
   }
 
   private addWithLanes(node: Node, journal: Journal | undefined, lanes: readonly number[], isAlone: boolean): void {
@@ -236,7 +181,7 @@ export class Records {
     const edit = fieldEdit(node, journal, lanes, this.orderOf(node));
     const { changes } = edit;
     const isInOrder = !KEEPS_WRITE_ORDER || changes.every(({ at }, i) => at === lanes[i]);
-    const isImplied = changes.length === lanes.length && isAlone && isInOrder && !this.format.inlinesLanes;
+    const isImplied = changes.length === lanes.length && isAlone && isInOrder && !this.encoder.inlinesLanes;
     this.found.push(this.encode(edit, false, this.timeOf(node), isImplied));
   }
 
@@ -249,19 +194,25 @@ export class Records {
   }
 
   private encode(edit: Edit, isGlobal: boolean, time: number, isImplied: boolean): number {
-    const { pieces, table } = this;
+    const { pieces } = this;
     const start = pieces.begin();
-    this.format.writeRecord(pieces.out, edit, isGlobal);
+    this.encoder.writeRecord(pieces.out, edit, isGlobal);
+    return this.addRecord(pieces.end(start), time, isImplied);
+  }
+
+  private addRecord(piece: number, time: number, isImplied: boolean): number {
+    const { table } = this;
     const record = table.length;
     table.push(time);
-    table.push(pieces.end(start));
-    table.push(this.edits ? this.edits.push(edit) - 1 : 0);
+    table.push(piece);
     table.push(isImplied ? 1 : 0);
     return record;
   }
 
+  /** Makes a run of the records in `found`. */
   private endRun(): number {
     const { found, table, sorter } = this;
+    if (found.length === 0) return NONE;
     if (found.length > 1) {
       for (let i = 0; i < found.length; i++) sorter.setKey(i, table.items[found.items[i] + Encoded.Time]);
       sorter.sort(found);
@@ -269,6 +220,7 @@ export class Records {
     const run = table.length;
     table.push(found.length);
     for (let i = 0; i < found.length; i++) table.push(found.items[i]);
+    found.length = 0;
     return run;
   }
 }

@@ -1,7 +1,7 @@
-import type { EntityTable } from "../capture/entity-table.js";
 import type { Branch } from "../capture/nodes.js";
-import { grown, type IntList } from "../tables/arrays.js";
-import { type CompactRecords, writeKey } from "./compact-records.js";
+import type { World } from "../capture/world.js";
+import { grown } from "../tables/arrays.js";
+import type { CompactRecords } from "./compact-records.js";
 import { Pieces } from "./pieces.js";
 
 /** Below this many bits, outdated pieces are not worth a pass over the others. */
@@ -12,7 +12,7 @@ const MAX_BITS = 1 << 28;
 /** The columns of `Snapshots.entries`. */
 enum Entry {
   Piece,
-  /** The serial of the entity that it was made for, plus 1. Negative once the entity has changed. */
+  /** The serial of the entity that it was made for, plus 1, or 0 once that has changed. */
   Serial,
   Stride,
 }
@@ -24,39 +24,43 @@ export class Snapshots {
   private others = new WeakMap<Branch, { revision: number; piece: number }>();
   private compactsAt = MIN_GARBAGE;
 
-  constructor(private readonly records: CompactRecords) {}
+  constructor(
+    private readonly world: World,
+    private readonly records: CompactRecords,
+  ) {}
 
-  /** Call between frames. `changedSlots` are those of further entities. */
-  refresh(changed: readonly Branch[], changedSlots: IntList): void {
+  /** Call between frames. */
+  refresh(isCounted: boolean): void {
+    const { table, journals } = this.world;
+    const { slots } = journals.texts;
+    this.entries = grown(this.entries, table.entities.length * Entry.Stride);
     const { entries } = this;
-    for (let i = 0; i < changedSlots.length; i++) {
-      const at = changedSlots.items[i] * Entry.Stride + Entry.Serial;
-      if (at < entries.length) entries[at] = -Math.abs(entries[at]);
-    }
-    for (let i = 0; i < changed.length; i++) {
-      const { entity } = changed[i];
-      const at = entity?.isAlive ? entity.slot * Entry.Stride + Entry.Serial : entries.length;
-      if (at < entries.length) entries[at] = -Math.abs(entries[at]);
-    }
-    if (this.pieces.out.length > this.compactsAt) this.compact();
+    for (let i = 0; i < slots.length; i++) entries[slots.items[i] * Entry.Stride + Entry.Serial] = 0;
+    for (const { entity } of journals.changed)
+      if (entity?.isAlive) entries[entity.slot * Entry.Stride + Entry.Serial] = 0;
+    // Only a piece that is encoded while bytes are counted has its bits by field.
+    if (isCounted) entries.fill(0);
+    if (isCounted || this.pieces.out.length > this.compactsAt) this.compact();
+    this.pieces.isCounted = isCounted;
   }
 
   /** The entity's key and snapshot. */
-  entry(table: EntityTable, slot: number): number {
+  entry(slot: number): number {
+    const { entries, pieces } = this;
+    const { table } = this.world;
     const at = slot * Entry.Stride;
-    if (at >= this.entries.length) this.entries = grown(this.entries, at + Entry.Stride);
-    const { entries } = this;
-    const serial = table.serials[slot] + 1;
-    if (entries[at + Entry.Serial] !== serial) {
-      entries[at] = this.encodeEntry(table, slot, entries[at + Entry.Serial] === -serial ? entries[at] | 0 : 0);
-      entries[at + Entry.Serial] = serial;
+    if (entries[at + Entry.Serial] !== table.serials[slot] + 1) {
+      const start = pieces.begin();
+      this.records.writeEntry(pieces.out, table.entity(slot));
+      entries[at] = pieces.end(start);
+      entries[at + Entry.Serial] = table.serials[slot] + 1;
     }
     return entries[at] | 0;
   }
 
   /** The piece that `entry` last gave for the slot, or 0. It may be out of date. */
   lastEntry(slot: number): number {
-    return slot * Entry.Stride < this.entries.length ? this.entries[slot * Entry.Stride] | 0 : 0;
+    return this.entries[slot * Entry.Stride] | 0;
   }
 
   branch(branch: Branch): number {
@@ -69,42 +73,21 @@ export class Snapshots {
     return piece;
   }
 
-  /** Most changes are to the entity's own fields. What lies below it then comes from its `former` piece. */
-  private encodeEntry(table: EntityTable, slot: number, former: number): number {
-    const { pieces, records } = this;
-    const { out } = pieces;
-    const entity = table.entity(slot);
-    const { branch } = entity;
-    const start = pieces.begin();
-    writeKey(out, entity);
-    const children = records.writeTop(out, branch.root);
-    const { length } = out;
-    const { bitsBelow } = branch;
-    if (former < 0 && bitsBelow >= 0) {
-      // The arena may move while it grows.
-      out.reserve(bitsBelow + 64);
-      out.append(out.words, (1 - former) * 32 + pieces.bits(former) - bitsBelow, bitsBelow);
-      out.write(0, 0);
-    } else {
-      records.writeBelow(out, children);
-    }
-    branch.bitsBelow = out.length - length;
-    return pieces.end(start);
-  }
-
   /** Moves the entries to a new arena, which has room for half as much again. */
   private compact(): void {
     const { entries, pieces: former } = this;
     const pieces = new Pieces();
     let bits = 0;
-    for (let at = 0; at < entries.length; at += Entry.Stride)
+    for (let at = 0; at < entries.length; at += Entry.Stride) {
+      if (entries[at + Entry.Serial] === 0) entries[at] = 0;
       if (entries[at] < 0) bits += former.bits(entries[at]) + 64;
+    }
     if (bits > MAX_BITS) {
       entries.fill(0);
       bits = 0;
     }
     this.compactsAt = bits + Math.max(MIN_GARBAGE, bits >> 1);
-    pieces.out.reserve(this.compactsAt + (MIN_GARBAGE >> 1));
+    pieces.out.reserve(bits + (bits >> 1));
     for (let at = 0; at < entries.length; at += Entry.Stride) {
       if (entries[at] >= 0) continue;
       const start = pieces.begin();

@@ -12,6 +12,10 @@ export class StockIds {
   private restored: WeakMap<Tree, number> | undefined = undefined;
   /** By field: the viewers that were ever sent a personal value in it. Its deletion would tell others of it. */
   private readonly sentTo = new WeakMap<Node, (WeakSet<object> | undefined)[]>();
+  /** By instance: the fields that had a value in an earlier state. */
+  private readonly onceSet = new Map<Node, number[]>();
+  /** For the nodes that cannot use the host's id. */
+  private readonly ownIds = new WeakMap<Node, number>();
   /** By slot: one more than an entity's serial, and its id. Finding its node takes three cache misses. */
   private entityIds: Float64Array = new Float64Array(0);
 
@@ -37,9 +41,8 @@ export class StockIds {
 
   of(node: Node): number {
     if (node === this.world.root) return 0;
-    if (node.has(Trait.NeedsOwnId)) node.extend().refId ??= this.world.tracker.nextRefId();
+    const ownId = node.has(Trait.NeedsOwnId) ? this.ownIdOf(node) : undefined;
     const inherited = this.inherited.size > 0 ? this.inherited.get(node) : undefined;
-    const ownId = node.extras?.refId;
     const restored = ownId === undefined ? this.restored?.get(node.tree) : undefined;
     return inherited ?? restored ?? (ownId ?? node.hostId) + this.offset;
   }
@@ -71,7 +74,16 @@ export class StockIds {
   /** A dropped connection loses an unknown number of frames, so the client may hold whatever it was once sent. */
   wasSent(node: Node, index: number, viewer: object): boolean {
     if (this.sentTo.get(node)?.[index]?.has(viewer)) return true;
-    return !!node.extras?.unsetFields?.includes(index) && node.shape.typeAt(index).info.tag === undefined;
+    return this.emptiedFields(node).includes(index) && node.shape.typeAt(index).info.tag === undefined;
+  }
+
+  private emptiedFields(node: Node): number[] {
+    return [...(node.extras?.unsetFields ?? []), ...(this.onceSet.get(node) ?? [])];
+  }
+
+  private ownIdOf(node: Node): number {
+    if (!this.ownIds.has(node)) this.ownIds.set(node, this.world.tracker.nextRefId());
+    return this.ownIds.get(node) as number;
   }
 
   /** Keeps the ids along the root's own fields, and with them the callbacks that clients put there. */
@@ -80,7 +92,7 @@ export class StockIds {
     const hadValue = before.values.flatMap((stored, index) =>
       stored === undefined || (typeof stored === "object" && stored.link) ? [] : index,
     );
-    after.extend().unsetFields = [...new Set([...(before.extras?.unsetFields ?? []), ...hadValue])];
+    this.onceSet.set(after, [...new Set([...previous.emptiedFields(before), ...hadValue])]);
     this.sentTo.set(after, previous.sentTo.get(before) ?? []);
     after.values.forEach((stored, index) => {
       const [from, to] = [childOf(before.values[index]), childOf(stored)];

@@ -12,7 +12,6 @@ import { Kind, type ValueType } from "../protocol/shapes.js";
 import { type Primitive, StockWriter } from "../protocol/stock.js";
 import { ReferenceChange } from "../replica/reference-edits.js";
 import type { Frame } from "./format.js";
-import type { Meter } from "./meter.js";
 import type { StockIds } from "./stock-ids.js";
 import { type Leftover, slotsOf } from "./stock-leftovers.js";
 import { Strays } from "./stock-strays.js";
@@ -29,7 +28,7 @@ export function forStock<T>({ scalar }: ValueType, value: T): T {
  * A later entry overwrites too if the client may have kept it as a stray.
  */
 export class StockRecords extends StockWriter<Node> {
-  meter: Meter | undefined = undefined;
+  declare out: BitWriter;
   /** Set while what is written is for one client. */
   frame: Frame | undefined = undefined;
   /** The nodes that have been mentioned, and whose contents have yet to follow. */
@@ -81,14 +80,14 @@ export class StockRecords extends StockWriter<Node> {
       if (holder.contents) this.editItem(refId, shape, op, at, contentOf(type, next), (next as Item)?.key as string);
       else if (op === Op.Lane) this.setField(refId, at, type, this.laneValue(holder, at));
       else this.changeField(edit, type, change);
-      this.meter?.add(type.label, this.out.length - start);
+      this.out.count(type, start);
     }
     if (rewrite) {
       const start = this.out.length;
       const type = shape.item as ValueType;
       const [before, after] = [rewrite.before, rewrite.after].map((list) => list.map((item) => contentOf(type, item)));
       this.rewrite(refId, shape, before as Node[], after as Node[], rewrite.sources);
-      this.meter?.add(type.label, this.out.length - start);
+      this.out.count(type, start);
     }
     this.opensAt = 0;
   }
@@ -107,7 +106,7 @@ export class StockRecords extends StockWriter<Node> {
       this.strays.noteHeld(viewer, target?.branch);
       if (target && this.overwrites(holder)) this.overwriteChild(holder, type, target);
       else this.setField(this.idOf(holder), type.index, type, target, changes[at + ReferenceChange.WasSet] !== 0);
-      this.meter?.add(type.label, this.out.length - length);
+      this.out.count(type, length);
       isLast = changes[at + ReferenceChange.IsLast];
     }
   }
@@ -123,7 +122,7 @@ export class StockRecords extends StockWriter<Node> {
     for (const node of outer) this.introduced.push(node);
   }
 
-  writeLanes(slot: number, lanes: number, exact?: readonly (ScalarValue | undefined)[], sizes?: Int32Array): void {
+  writeLanes(slot: number, lanes: number, exact?: readonly (ScalarValue | undefined)[]): void {
     const { table } = this.world;
     const layout = table.layouts[slot];
     const codes = table.codesAt(slot, table.newestVersion(slot));
@@ -140,7 +139,7 @@ export class StockRecords extends StockWriter<Node> {
       this.select(refId);
       const start = this.out.length;
       this.setField(refId, index, type, exact ? exact[lane] : forStock(type, value));
-      if (sizes) sizes[lane] += this.out.length - start;
+      this.out.count(layout.lanes[lane], start);
     }
   }
 
@@ -208,7 +207,7 @@ export class StockRecords extends StockWriter<Node> {
       if (overwrites && typeof value === "object") this.overwriteChild(node, type, value);
       else if (value !== undefined) this.setField(refId, index, type, value);
       else if (overwrites && !this.frame?.recipient.replica.hasField(node, index)) this.clearField(node, type);
-      this.meter?.add(type.label, this.out.length - start);
+      this.out.count(type, start);
     }
   }
 
@@ -223,7 +222,7 @@ export class StockRecords extends StockWriter<Node> {
       const at = shape.kind === Kind.Array ? index : (item as Edge).slot;
       this.editItem(refId, shape, Op.Add, at, contentOf(type, item), (item as Edge).key as string);
     });
-    this.meter?.add(type.label, this.out.length - start);
+    this.out.count(type, start);
   }
 
   private laneValue({ entity, laneBits, shape }: Node, index: number): ScalarValue | undefined {

@@ -7,7 +7,6 @@ import { IntList } from "../tables/arrays.js";
 import { Sorter } from "../tables/sort.js";
 import { JoinedRecords } from "./joined-records.js";
 import type { FrameParts, OpenFrame } from "./parts.js";
-import { RecordCopier } from "./record-copier.js";
 import { Encoded } from "./records.js";
 import { END_OF_PATCH, Moment, Step, type Timeline, timeOfEdit } from "./timeline.js";
 
@@ -20,14 +19,12 @@ interface First {
 
 /** Writes what the game did, in the game's order, and last whatever had to wait for the node that it names. */
 export class TimelineWriter {
-  private readonly copier: RecordCopier;
   private readonly sorter = new Sorter();
-  private readonly joined = new Map<Journal, JoinedRecords>();
+  private readonly joined: Map<Journal, JoinedRecords>;
   /** The rows of the game's own additions and deletions. */
   private readonly memberships = new IntList();
-  private readonly firsts = new Map<Node, First>();
+  private readonly firsts: Map<Node, First>;
   private lastFirst: First | undefined = undefined;
-  /** Counts this patch's frames. */
   private frames = 0;
   /** Edits, rows that enter, and the complements of the offsets of reference edits. */
   private late: (Edit | number)[] = [];
@@ -37,19 +34,12 @@ export class TimelineWriter {
   private nextGlobalTime = 0;
 
   constructor(
-    private readonly parts: FrameParts,
+    private readonly parts: Omit<FrameParts, "wire">,
     private readonly timeline: Timeline,
     private readonly frame: OpenFrame,
   ) {
-    this.copier = new RecordCopier(frame.out, parts.records, parts.format);
-  }
-
-  /** Call whenever the pieces are cleared. */
-  clear(): void {
-    if (this.joined.size > 0) this.joined.clear();
-    if (this.firsts.size > 0) this.firsts.clear();
-    this.lastFirst = undefined;
-    this.frames = 0;
+    this.joined = frame.wire.pieces.map();
+    this.firsts = frame.wire.pieces.map();
   }
 
   begin(): void {
@@ -57,6 +47,7 @@ export class TimelineWriter {
     this.timeline.length = 0;
     this.memberships.length = 0;
     this.frames++;
+    this.lastFirst = undefined;
     this.global = global && this.joinedRecordsOf(global);
     this.seekGlobal(0);
   }
@@ -91,10 +82,10 @@ export class TimelineWriter {
   }
 
   private joinedRecordsOf(journal: Journal): JoinedRecords {
-    const { records } = this.parts;
+    const { records, pieces } = this.frame.wire;
     let joined = this.joined.get(journal);
     if (!joined) {
-      joined = new JoinedRecords(records, records.of(journal));
+      joined = new JoinedRecords(pieces, records, records.of(journal));
       this.joined.set(journal, joined);
     }
     return joined;
@@ -115,7 +106,8 @@ export class TimelineWriter {
 
   private writeMemberships(start: number, end: number): void {
     const { frame } = this;
-    const { format, sighting } = this.parts;
+    const { sighting } = this.parts;
+    const { writer } = this.frame.wire;
     const { knownCount } = sighting;
     const { items } = this.memberships;
     for (let i = start; i < end; i++) {
@@ -127,7 +119,7 @@ export class TimelineWriter {
       const entity = frame.entityAt(row);
       const next = i + 1 < end ? items[i + 1] : -1;
       const isReplaced = next >= knownCount && frame.entityAt(next).replaced === entity && this.canEnter(next, false);
-      format.leave(row, entity.slot, isReplaced ? Departure.Replaced : Departure.Deleted);
+      writer.leave(row, entity.slot, isReplaced ? Departure.Replaced : Departure.Deleted);
       if (isReplaced) frame.writeEntry(items[++i], true);
     }
   }
@@ -140,24 +132,22 @@ export class TimelineWriter {
   }
 
   private writeTimeline(): void {
-    const { timeline, copier } = this;
+    const { timeline } = this;
     const { out } = this.frame;
-    const { format, records, replicator } = this.parts;
+    const { replicator } = this.parts;
+    const { writer, records, pieces } = this.frame.wire;
     if (this.memberships.length > 0) this.addMemberships();
     timeline.sort();
     const { moments } = timeline;
-    const meter = records.keepsEdits && format.meter;
     for (let i = 0, end = this.endOfTimeline(); i < end; i++) {
       const at = timeline.at(i);
       const step = moments[at];
       const number = moments[at | Moment.Number];
       const subject = moments[at | Moment.Subject];
       if (moments[at | Moment.Time] >= this.nextGlobalTime) this.writeGlobal(moments[at | Moment.Time]);
-      if (step === Step.Record && !meter) {
-        i = copier.copy(timeline, i, end, this.nextGlobalTime) - 1;
-      } else if (step === Step.Record) {
-        format.selectBranch(out, number >= 0, number >= 0 ? number : ~number);
-        format.writeRecord(out, records.editOf(subject), false);
+      if (step === Step.Record) {
+        writer.selectBranch(number >= 0, number >= 0 ? number : ~number);
+        pieces.copy(records.table.items[subject + Encoded.Piece], out);
       } else if (step === Step.References) {
         this.writeReferences(subject);
       } else if (step === Step.Edit) {
@@ -171,7 +161,7 @@ export class TimelineWriter {
   /** Numbers that no record places fire last, in the order of the known list. Records that say no more are left out. */
   private endOfTimeline(): number {
     const { moments } = this.timeline;
-    const { items } = this.parts.records.table;
+    const { items } = this.frame.wire.records.table;
     let end = this.timeline.length;
     for (let row = END_OF_PATCH; end > 0; end--) {
       const at = this.timeline.at(end - 1);
@@ -183,13 +173,11 @@ export class TimelineWriter {
   }
 
   private writeGlobal(time: number): void {
-    const { format, records } = this.parts;
     const global = this.global as JoinedRecords;
     const first = this.nextGlobal;
     const end = global.endAt(first, time);
     this.seekGlobal(end);
-    if (!format.meter || !records.keepsEdits) global.copy(first, end, this.frame.out);
-    else for (let i = first; i < end; i++) format.writeRecord(this.frame.out, records.editOf(global.records[i]), true);
+    global.copy(first, end, this.frame.out);
   }
 
   private seekGlobal(next: number): void {
@@ -234,7 +222,7 @@ export class TimelineWriter {
       isReady = target < 0 || frame.numberAt(target) >= 0;
       isLast = items[at + ReferenceChange.IsLast];
     }
-    if (isReady) this.parts.format.references(items, start);
+    if (isReady) this.frame.wire.writer.references(items, start);
     else this.late.push(~start);
   }
 
@@ -242,7 +230,7 @@ export class TimelineWriter {
     const { holder, changes, rewrite } = edit;
     if (!this.isPresent(holder, isLate) || rewrite?.after.some(this.hasYetToEnter, this)) return false;
     for (let i = 0; i < changes.length; i++) if (this.hasYetToEnter(changes[i].next)) return false;
-    this.parts.format.personal(edit);
+    this.frame.wire.writer.personal(edit);
     return true;
   }
 

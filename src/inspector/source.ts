@@ -58,11 +58,11 @@ export class Source {
   }
 
   get meter(): Meter | undefined {
-    return this.patcher.pipeline.format.meter;
+    return this.patcher.pipeline.meter;
   }
 
   set meter(meter: Meter | undefined) {
-    this.patcher.pipeline.format.meter = meter;
+    this.patcher.pipeline.meter = meter;
   }
 
   get entityCount(): number {

@@ -82,8 +82,20 @@ export class PlainWriter {
   }
 }
 
-/** Adds what the compact wire needs. The client writes only stock bytes, and its bundle leaves this out. */
+/** Adds up bits by "Class.field". */
+export interface Tally {
+  add(label: string, bits: number): void;
+}
+
+/** Adds what the server needs. The client writes only stock bytes, and its bundle leaves this out. */
 export class BitWriter extends PlainWriter {
+  tally: Tally | undefined = undefined;
+
+  /** Says that the bits from `start` on belong to this field. */
+  count(field: { readonly label: string }, start: number): void {
+    this.tally?.add(field.label, this.length - start);
+  }
+
   flag(value: boolean): boolean {
     this.write(value ? 1 : 0, 1);
     return value;

@@ -5,7 +5,6 @@ import { isArray } from "./selection.js";
 
 /** Upper bounds, in bits, from the wire's format. */
 export interface PersonalPrices {
-  /** One change to a place of this holder. The counts are the client's, since the holder's include hidden items. */
   changeBits(holder: Node, edge: Edge | undefined, length: number, nextSlot: number): number;
   branchBits(branch: Branch): number;
 }

@@ -28,7 +28,7 @@ const SETUPS = {
 };
 
 /** Notes what each call of an encoder was for. Nothing public shows this, so it reaches into the serializer. */
-function watchEncoders({ format }, wire) {
+function watchEncoders({ wire: { encoder } }, wire) {
   const calls = { deltas: [], entries: [], records: [] };
   const ids = new Map();
   const idOf = (object) => ids.get(object) ?? ids.set(object, ids.size).get(object);
@@ -39,18 +39,17 @@ function watchEncoders({ format }, wire) {
       return original.apply(this, args);
     };
   };
-  watch(format.deltaWriter, "encode", calls.deltas, (slot, baseline) => `${slot} ${baseline}`);
+  watch(encoder.deltaWriter, "encode", calls.deltas, (slot, baseline) => `${slot} ${baseline}`);
   // A record that also places the entity's numbers among its callbacks is another record.
   watch(
-    format,
+    encoder,
     "writeRecord",
     calls.records,
     (_out, { holder, journal, changes }) => `${idOf(holder)} ${idOf(journal)} ${changes.length}`,
   );
-  watch(format.records, wire === "compact" ? "writeTop" : "writeSnapshot", calls.entries, (...args) =>
-    idOf(args.at(-1)),
-  );
-  if (wire === "compact") watch(format, "writeAbsolutes", calls.entries, (_out, slot) => slot);
+  if (wire === "compact") watch(encoder.records, "writeEntry", calls.entries, (_out, entity) => idOf(entity));
+  else watch(encoder.records, "writeSnapshot", calls.entries, idOf);
+  if (wire === "compact") watch(encoder, "writeAbsolutes", calls.entries, (_out, slot) => slot);
   return calls;
 }
 

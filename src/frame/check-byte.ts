@@ -1,7 +1,7 @@
 import type { BitWriter } from "../protocol/bits.js";
 
 /** Fills in the empty byte at the bit `at`, so that all bytes from the bit `from` on XOR to `check`. */
-export function seal(out: BitWriter, from: number, at: number, check: number): void {
+export function fillCheck(out: BitWriter, from: number, at: number, check: number): void {
   out.write(0, 0);
   const { words } = out;
   let sum = words[from >>> 5] & (-1 << from);

@@ -1,0 +1,64 @@
+import type { World } from "../capture/world.js";
+import type { Table } from "../protocol/table.js";
+import { CompactCosts } from "./compact-costs.js";
+import { CompactEncoder } from "./compact-encoder.js";
+import { CompactFrameWriter } from "./compact-writer.js";
+import { Deltas } from "./deltas.js";
+import { FarPieces } from "./far-pieces.js";
+import type { Format } from "./format.js";
+import { FrameBuilder } from "./frame-builder.js";
+import type { Meter } from "./meter.js";
+import type { Encodings } from "./parts.js";
+import { Pieces } from "./pieces.js";
+import type { BuilderParts } from "./record-lister.js";
+import { Records } from "./records.js";
+import { StockCosts } from "./stock-costs.js";
+import { StockEncoder } from "./stock-encoder.js";
+import { StockIds } from "./stock-ids.js";
+import { StockFrameWriter } from "./stock-writer.js";
+
+/** All that belongs to one way of sending a state. It reads the model, and keeps nothing there. */
+export interface Wire extends Encodings {
+  readonly builder: FrameBuilder;
+  /** On the stock wire. */
+  readonly ids: StockIds | undefined;
+  /** Call after each capture. Until the next one, the meter counts what goes into frames. */
+  refresh(meter: Meter | undefined): void;
+}
+
+export function createWire(parts: BuilderParts, isStock: boolean, table: Table): Wire {
+  const { world } = parts;
+  const pieces = new Pieces();
+  const ids = isStock ? new StockIds(world) : undefined;
+  const { encoder, writer, costs } = ids ? stockFormat(world, pieces, ids) : compactFormat(world, pieces, table);
+  const deltas = new Deltas(world.table, pieces, encoder.deltaWriter);
+  const records = new Records(world, pieces, encoder, costs.selectBits);
+  const encodings = { encoder, writer, costs, pieces, deltas, records, far: new FarPieces(world, pieces, encoder) };
+  const builder = new FrameBuilder(parts, encodings);
+  const refresh = (meter: Meter | undefined): void => {
+    builder.out.tally = meter;
+    pieces.clear(world.table.entities.length, !!meter);
+    deltas.clear();
+    records.begin();
+    encoder.refresh?.();
+  };
+  return { ...encodings, builder, ids, refresh };
+}
+
+function compactFormat(world: World, pieces: Pieces, table: Table): Format {
+  const encoder = new CompactEncoder(world, pieces, table);
+  return {
+    encoder,
+    writer: new CompactFrameWriter(world, pieces, encoder),
+    costs: new CompactCosts(world, pieces, encoder),
+  };
+}
+
+function stockFormat(world: World, pieces: Pieces, ids: StockIds): Format {
+  const encoder = new StockEncoder(world, pieces, ids);
+  return {
+    encoder,
+    writer: new StockFrameWriter(world, pieces, encoder),
+    costs: new StockCosts(world, pieces, encoder),
+  };
+}
