@@ -1,6 +1,6 @@
 import { Classes, hasShadowedFields } from "../host/classes.js";
 import { confineGrants } from "../host/grants.js";
-import { fieldSourceOf, type Instance, refIdOf, streamState, type Tree, treeOf } from "../host/instances.js";
+import { type Instance, instanceOf, refIdOf, streamState, treeOf } from "../host/instances.js";
 import type { Reporter } from "../host/report.js";
 import { Tracker } from "../host/tracker.js";
 import { inheritViews } from "../host/views.js";
@@ -10,11 +10,11 @@ import { type CollectionSettings, Route } from "../layout/routes.js";
 import { Kind, type Shape, shapesOf, type ValueType } from "../protocol/shapes.js";
 import type { ClassInfo } from "../protocol/table.js";
 import { IntList } from "../tables/arrays.js";
-import { consume } from "../tables/prefetch.js";
 import { ArrayMirror } from "./array-mirror.js";
 import { hasPublicChanges } from "./edits.js";
-import { type EntityTable, Hot, News, Row } from "./entity-table.js";
+import { Hot, News } from "./entity-table.js";
 import { Graph } from "./graph.js";
+import type { Tree } from "./handles.js";
 import { JournalWriter } from "./journal-writer.js";
 import { LaneReader } from "./lanes.js";
 import { Deaths } from "./lives.js";
@@ -40,8 +40,6 @@ import { TableWriter } from "./table-writer.js";
 import { TextReader } from "./texts.js";
 import { entitiesOf, firstTwin, twinsOf } from "./twins.js";
 import type { World } from "./world.js";
-
-const PREFETCHED = 32;
 
 export interface CaptureSettings {
   collections: readonly CollectionSettings[];
@@ -119,7 +117,7 @@ export class Capture implements World {
     this.arrays = new ArrayMirror(this, this.tracker);
     // The root counts as born in the first capture, which reads it.
     this.journals.capture = 1;
-    this.root = this.graph.createRoot(treeOf(state), Route.of(collections));
+    this.root = this.graph.createRoot(treeOf(state) as Tree, Route.of(collections));
     this.journals.capture = 0;
     this.global = this.root.branch as Branch;
   }
@@ -149,12 +147,11 @@ export class Capture implements World {
   }
 
   wasEntity(instance: object): boolean {
-    return this.referenceRules.wasEntity(treeOf(instance));
+    return this.referenceRules.wasEntity(treeOf(instance) as Tree);
   }
 
   recentContainerOf(instance: object): Node | undefined {
-    const home = this.tracker.recentHomeOf(treeOf(instance));
-    return twinsOf(this.writes, home).find((node) => this.containers.has(node));
+    return this.containerAmong(this.tracker.recentHoldersOf(treeOf(instance)));
   }
 
   collectionFor(instance: object): number {
@@ -170,7 +167,7 @@ export class Capture implements World {
     tracker.checkRoot(this.state);
     this.journals.capture++;
     this.arrays.isEarly = isEarly;
-    this.readQueue(tracker.takeQueue(), isEarly);
+    this.readQueue(tracker.takeQueue());
     for (const [stream, seen] of this.streams) if (streamState(stream.instance) !== seen) this.readNode(stream, true);
     this.settle();
     for (const tree of tracker.takeDetached()) this.recover(tree);
@@ -192,7 +189,6 @@ export class Capture implements World {
     const { changed } = this.journals;
     for (let i = 0; i < changed.length; i++) {
       const branch = changed[i];
-      if (branch.announcedAt === branch.revision) continue;
       if (branch.entity) this.announce(branch);
       // Each client looks at the global state by itself.
       else if (branch !== this.global)
@@ -269,18 +265,10 @@ export class Capture implements World {
     this.containers.clear();
   }
 
-  /** Most changed entities have one changed primitive. That is dealt with at once, while its objects are in the cache. */
-  private readQueue(queue: readonly Tree[], isEarly: boolean): void {
-    const { changed } = this.journals;
+  private readQueue(queue: readonly Tree[]): void {
     for (let i = 0; i < queue.length; i++) {
-      if (i % PREFETCHED === 0) prefetch(this.table, queue, i, Math.min(i + PREFETCHED, queue.length));
-      for (let node = firstTwin(queue[i]); node; node = node.twin) {
-        if (node.owner !== this.writes || !node.isAlive) continue;
-        const { length } = changed;
-        if (node.contents) this.readNode(node, false);
-        else if (this.mirror.readFields(node, false) && !isEarly && changed.length > length)
-          this.announce(changed[length]);
-      }
+      for (let node = firstTwin(queue[i]); node; node = node.twin)
+        if (node.owner === this.writes) this.readNode(node, false);
     }
   }
 
@@ -298,10 +286,8 @@ export class Capture implements World {
     const { entity } = branch;
     const journal = entity?.isAlive && this.journals.since(branch, this.journals.released);
     if (!entity || !journal) return;
-    const news = newsOf(branch, journal);
-    this.table.hot[entity.slot * Hot.Stride + Hot.News] = news;
+    this.table.hot[entity.slot * Hot.Stride + Hot.News] = newsOf(branch, journal);
     this.announced.push(entity.slot);
-    branch.announcedAt = branch.revision;
   }
 
   private readNode(node: Node, isWhole: boolean): void {
@@ -325,7 +311,7 @@ export class Capture implements World {
       } else if (members.hasWork) {
         members.settle();
         for (const edge of [...members.overtaken.splice(0)]) this.reconnect(edge);
-      } else if (this.tracker.unseenRemovals.length > 0) {
+      } else if (this.tracker.unreadRemovals > 0) {
         this.noteShortLived();
       } else if (graph.references.hasReceivers) {
         for (const edge of graph.references.takeReceivers(this.tick)) this.reconnect(edge);
@@ -341,21 +327,22 @@ export class Capture implements World {
 
   /** An entity that came and went since the last capture is a deleted one like any other. */
   private noteShortLived(): void {
-    const { tracker } = this;
-    const isContainer = (tree: Tree): boolean =>
-      twinsOf(tracker.writes, tree).some((node) => this.containers.has(node));
-    for (const { tree, holders } of tracker.unseenRemovals.splice(0)) {
-      if (!holders.some(isContainer)) continue;
-      this.deaths.note(tree.ref, refIdOf(tree));
-      if (this.entitiesOf(tree.ref).length === 0) this.referenceRules.noteDeleted(tree);
+    for (const { tree, holders, wasMirrored } of this.tracker.takeRemovals()) {
+      if (wasMirrored || !this.containerAmong(holders)) continue;
+      this.deaths.note(instanceOf(tree), refIdOf(tree));
+      if (this.entitiesOf(instanceOf(tree)).length === 0) this.referenceRules.noteDeleted(tree);
     }
+  }
+
+  private containerAmong(trees: readonly Tree[]): Node | undefined {
+    return trees.flatMap((tree) => twinsOf(this.writes, tree)).find((node) => this.containers.has(node));
   }
 
   /** For a place whose instance has become an entity, or has stopped being one. */
   private reconnect(edge: Edge): void {
     const { holder, key } = edge;
     if (edge.isCut) return;
-    const next = this.graph.connect(holder, key, edge.slot, edge.tree);
+    const next = this.graph.connect(holder, key, edge.slot, edge.tree as Tree);
     if (holder.shape.kind === Kind.Schema) this.mirror.setField(holder, key as number, next);
     else if (holder.shape.kind === Kind.Array) this.arrays.replace(edge, next);
     else this.mirror.setItem(holder, key, next);
@@ -385,22 +372,6 @@ export class Capture implements World {
       }
     }
   }
-}
-
-/** Loads what reading these trees will. With nothing else to do, the CPU waits for several at a time. */
-function prefetch({ hot, rows }: EntityTable, queue: readonly Tree[], from: number, to: number): void {
-  let sum = 0;
-  for (let i = from; i < to; i++) sum += firstTwin(queue[i])?.values.length ?? 0;
-  for (let i = from; i < to; i++) {
-    const node = firstTwin(queue[i]);
-    const branch = node?.branch;
-    if (!node || !branch?.entity) continue;
-    const source = fieldSourceOf(node.instance);
-    const { slot } = branch.entity;
-    sum ^= branch.revision ^ hot[slot * Hot.Stride] ^ rows[slot * Row.Stride + Row.Watchers];
-    sum ^= +(source[source.length - 1] === node.values[node.values.length - 1]);
-  }
-  consume(sum);
 }
 
 /** A client that joined in this patch has a later journal, in which a write that was undone is a change. */

@@ -1,16 +1,17 @@
 import { wasEverMirrored } from "../host/annotations.js";
 import type { Classes } from "../host/classes.js";
-import type { Tree } from "../host/instances.js";
+import { instanceOf, refIdOf } from "../host/instances.js";
 import { COUNTS_SET_ITEMS } from "../host/logs.js";
 import type { Tracker } from "../host/tracker.js";
-import { DEFAULT_TAG } from "../host/views.js";
 import type { Layouts } from "../layout/layouts.js";
 import { type Route, WILDCARD } from "../layout/routes.js";
 import { Kind, type Shape, type ValueType } from "../protocol/shapes.js";
+import { DEFAULT_TAG, type Tree } from "./handles.js";
 import type { JournalWriter } from "./journal-writer.js";
 import {
   Branch,
   branchOf,
+  type ChildEdge,
   type Contents,
   childOf,
   Edge,
@@ -28,7 +29,7 @@ import { type PartBinder, rewatch } from "./parts.js";
 import type { Placement } from "./placement.js";
 import type { ReferenceRules } from "./reference-rules.js";
 import { References } from "./references.js";
-import { chain, entitiesOf, firstTwin, unchain } from "./twins.js";
+import { chain, entitiesOf, firstTwin, mirrors, unchain } from "./twins.js";
 
 export interface GraphContext {
   tracker: Tracker;
@@ -52,8 +53,8 @@ export class Graph {
   /** Nodes that have yet to be read whole. */
   readonly unread: Node[] = [];
   /** New edges to instances. Those on the configured paths go first, since they decide what is an entity. */
-  readonly routedEdges: Edge[] = [];
-  readonly otherEdges: Edge[] = [];
+  readonly routedEdges: ChildEdge[] = [];
+  readonly otherEdges: ChildEdge[] = [];
   readonly orphans: Node[] = [];
   routesChanged = false;
 
@@ -64,7 +65,7 @@ export class Graph {
   create(shape: Shape, tree: Tree, holder: Node | undefined): Node {
     const { tracker, journals } = this.world;
     if (holder) tracker.ensureAttached(tree, holder.instance);
-    const node = new Node(tree, tracker.writes, shape, journals.capture);
+    const node = new Node(tree, instanceOf(tree), refIdOf(tree), tracker.writes, shape, journals.capture);
     if (wasEverMirrored(tree)) node.traits |= Trait.NeedsOwnId;
     const hasTwin = firstTwin(tree) !== undefined;
     chain(node);
@@ -75,22 +76,23 @@ export class Graph {
 
   /** An edge to an instance or a collection. It gets its value in `resolve`, once all entities are known. */
   connect(holder: Node, key: Key, slot: number, tree: Tree): Edge {
-    const edge = new Edge(holder, key, slot, tree, this.world.tick);
-    if (holder.contents?.members) this.link(edge, this.references.linkTo(tree, entitiesOf(holder.owner, tree.ref)));
+    const edge = new Edge(holder, key, slot, tree, this.world.tick) as ChildEdge;
+    if (holder.contents?.members)
+      this.link(edge, this.references.linkTo(tree, entitiesOf(holder.owner, instanceOf(tree))));
     else (routeOf(edge) ? this.routedEdges : this.otherEdges).push(edge);
     return edge;
   }
 
   cut(stored: Stored): void {
     if (typeof stored !== "object" || stored.isCut) return;
-    stored.cut();
+    stored.isCut = true;
     const { link } = stored;
     const child = childOf(stored);
     if (link) {
       link.edges.delete(stored);
       link.edgeCount--;
       stored.holder.referenceAt(stored.key)?.follow(undefined);
-      this.references.rules.noteReference(stored);
+      this.references.rules.noteReference(stored as ChildEdge);
     }
     if (!child) return;
     if (child.branch) child.branch.edges = child.branch.edges.filter((edge) => edge !== stored);
@@ -99,7 +101,7 @@ export class Graph {
     this.orphans.push(child);
   }
 
-  resolve(edge: Edge): void {
+  resolve(edge: ChildEdge): void {
     const { holder, key, tree } = edge;
     if (edge.isCut) return;
     const { classes, shapes, parts, placement } = this.world;
@@ -110,7 +112,7 @@ export class Graph {
       this.hold(edge, this.createCollection(holder, type, tree, route));
       return;
     }
-    const link = this.references.resolve(edge, entitiesOf(holder.owner, tree.ref));
+    const link = this.references.resolve(edge, entitiesOf(holder.owner, instanceOf(tree)));
     const isNamedPart = parts.isNamed(edge);
     if (link) {
       if (isNamedPart && holder.entity) placement.tether(holder.entity);
@@ -120,7 +122,7 @@ export class Graph {
     }
     if (holder.referenceAt(key)) this.makePersonal(holder, key);
     const shared = isNamedPart || this.world.journals.isSilent ? undefined : findShareable(holder, tree, route);
-    const child = shared ?? this.create(shapes[classes.idOf(tree.ref, type.classId)], tree, holder);
+    const child = shared ?? this.create(shapes[classes.idOf(instanceOf(tree), type.classId)], tree, holder);
     if (!isNamedPart) child.traits |= Trait.Shareable;
     if (route && !child.route) {
       child.extend().route = route;
@@ -220,7 +222,7 @@ export class Graph {
     journals.noteReference(holder);
   }
 
-  private link(edge: Edge, link: Link): void {
+  private link(edge: ChildEdge, link: Link): void {
     if (edge.holder.contents) edge.holder.contents.hasHeldLinks = true;
     edge.link = link;
     this.references.rules.noteReference(edge);
@@ -316,6 +318,6 @@ function findShareable({ owner }: Node, tree: Tree, route: Route | undefined): N
   let node = firstTwin(tree);
   const fits = ({ traits, owner: room, route: own }: Node): boolean =>
     (traits & Trait.Shareable) !== 0 && room === owner && (!route || !own || own === route);
-  while (node && !(node.mirrors(tree) && fits(node))) node = node.twin;
+  while (node && !(mirrors(node, tree) && fits(node))) node = node.twin;
   return node;
 }

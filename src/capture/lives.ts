@@ -1,7 +1,8 @@
 /** Games reuse instances. What was meant for one entity must not pass to the next that has its instance. */
+
 import { isAttached, treeOf } from "../host/instances.js";
 import type { Entity } from "./nodes.js";
-import { firstTwin } from "./twins.js";
+import { firstTwin, mirrors } from "./twins.js";
 
 interface History {
   deaths: number;
@@ -31,7 +32,7 @@ export function lifeOf(instance: object): Life {
   const tree = treeOf(instance);
   const node = firstTwin(tree);
   const life = new Life(history, history.deaths);
-  if (!node?.branch?.entity?.isAlive || (isAttached(tree) && node.mirrors(tree))) return life;
+  if (!node?.branch?.entity?.isAlive || (isAttached(tree) && mirrors(node, tree))) return life;
   history.next ??= life;
   return history.next;
 }

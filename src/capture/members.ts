@@ -1,11 +1,12 @@
 import { endInheritedGrants } from "../host/grants.js";
-import { itemsOf, type Tree, toBytes, treeOf } from "../host/instances.js";
+import { instanceOf, itemsOf, toBytes, treeOf } from "../host/instances.js";
 import { KeyTimes } from "../host/key-times.js";
 import type { Reporter } from "../host/report.js";
 import { type Route, WILDCARD } from "../layout/routes.js";
 import { Kind, type ValueType } from "../protocol/shapes.js";
 import { Hot, MAX_ENTITIES } from "./entity-table.js";
 import type { Graph, GraphContext } from "./graph.js";
+import type { Tree } from "./handles.js";
 import type { LaneReader } from "./lanes.js";
 import type { Deaths } from "./lives.js";
 import {
@@ -22,7 +23,7 @@ import {
 } from "./nodes.js";
 import type { TableWriter } from "./table-writer.js";
 import type { TextReader } from "./texts.js";
-import { twinsOf } from "./twins.js";
+import { mirrors, twinsOf } from "./twins.js";
 
 export interface MemberContext extends GraphContext {
   table: TableWriter;
@@ -79,7 +80,7 @@ export class Members {
     for (const key of keys ?? source.keys()) {
       const member = members.get(key);
       const tree = treeOf(source.get(key));
-      if (member?.branch.root.mirrors(tree)) continue;
+      if (mirrors(member?.branch.root, tree)) continue;
       if (member) this.remove(member, key, times.emptiedAt(key as string));
       if (!tree) continue;
       const time = times.filledAt(key as string);
@@ -90,9 +91,10 @@ export class Members {
 
   /** For a filtered array or set: call with each edge that it gains or loses. */
   count(edge: Edge, change: 1 | -1): void {
-    const { holder, tree } = edge;
+    const { holder } = edge;
+    const tree = edge.tree as Tree;
     if (!this.world.containers.has(holder)) return;
-    const member = membersOf(holder).get(tree.ref);
+    const member = membersOf(holder).get(instanceOf(tree));
     if (member) member.places += change;
     if (member && change > 0) {
       const contents = holder.contents as Contents;
@@ -100,9 +102,16 @@ export class Members {
       this.refilled.add(contents);
       contents.readded.push(edge);
     }
-    if (member && (change < 0 || !member.branch.root.mirrors(tree))) this.doubtful.push(member);
-    if (change > 0 && !member?.branch.root.mirrors(tree)) {
-      this.arrivals.push({ container: holder, identity: tree.ref, tree, replaced: undefined, time: 0, rank: 0 });
+    if (member && (change < 0 || !mirrors(member.branch.root, tree))) this.doubtful.push(member);
+    if (change > 0 && !mirrors(member?.branch.root, tree)) {
+      this.arrivals.push({
+        container: holder,
+        identity: instanceOf(tree),
+        tree,
+        replaced: undefined,
+        time: 0,
+        rank: 0,
+      });
     }
   }
 
@@ -110,7 +119,7 @@ export class Members {
   settle(): void {
     for (const entity of this.doubtful.splice(0)) {
       const { root } = entity.branch;
-      if (entity.isAlive && (entity.places === 0 || !root.mirrors(root.tree))) this.remove(entity, root.instance);
+      if (entity.isAlive && (entity.places === 0 || !mirrors(root, root.tree))) this.remove(entity, root.instance);
     }
     for (const arrival of this.arrivals.splice(0)) if (this.world.containers.has(arrival.container)) this.add(arrival);
   }
@@ -169,13 +178,13 @@ export class Members {
     }
     const layout = layouts.of(
       collectionOf(container),
-      classes.idOf(tree.ref, (container.shape.item as ValueType).classId),
+      classes.idOf(instanceOf(tree), (container.shape.item as ValueType).classId),
     );
     let branch: Branch | undefined;
     for (const twin of twinsOf(container.owner, tree)) {
       this.world.hasDoubles ||= !!twin.branch?.entity?.isAlive;
       if (!twin.branch?.entity) this.overtaken.push(...(twin.branch?.edges ?? [twin.edge as Edge]));
-      else if (!twin.branch.entity.isAlive && twin.mirrors(tree) && twin.shape === layout.shape) branch = twin.branch;
+      else if (!twin.branch.entity.isAlive && mirrors(twin, tree) && twin.shape === layout.shape) branch = twin.branch;
     }
     const former = branch?.entity;
     const hasMoved = former !== undefined;

@@ -1,11 +1,13 @@
-import { itemsOf, keepRestoredKeys, streamState, type Tree, toBytes, treeOf } from "../host/instances.js";
+import { itemsOf, keepRestoredKeys, streamState, toBytes, treeOf } from "../host/instances.js";
 import { KEEPS_WRITE_ORDER, keyedLog, loggedIndexes } from "../host/logs.js";
 import type { LaneWrites } from "../host/writes.js";
 import { Kind, type ValueType } from "../protocol/shapes.js";
 import { type Graph, type GraphContext, routeOf } from "./graph.js";
+import type { Tree } from "./handles.js";
 import type { Members } from "./members.js";
 import { type Contents, childOf, Edge, type Key, type Node, type Stored } from "./nodes.js";
 import type { Primitives } from "./primitives.js";
+import { mirrors } from "./twins.js";
 
 export interface MirrorContext extends GraphContext {
   writes: LaneWrites;
@@ -18,28 +20,21 @@ export interface MirrorContext extends GraphContext {
 export class Mirror {
   constructor(private readonly world: MirrorContext) {}
 
-  /** Returns whether it has read primitives and nothing else, which leaves nothing to follow up. */
-  readFields(node: Node, isWhole: boolean): boolean {
+  readFields(node: Node, isWhole: boolean): void {
     const { writeBits } = node;
     const { fields } = node.shape;
     const logged = isWhole ? undefined : loggedIndexes(node.tree);
     // The order seldom changes, and keeping each new list would promote it to the old generation.
     if (KEEPS_WRITE_ORDER && logged && !isSameOrder(logged, node.extras?.writeOrder)) node.extend().writeOrder = logged;
-    let hasRead = isWhole;
-    let isPrimitive = true;
     for (let i = 0; i < (logged ?? fields).length; i++) {
       const type = fields[logged ? logged[i] : i];
       if (!type) continue;
       const bit = writeBits?.[type.index] ?? 0;
       const entity = bit !== 0 && node.entity?.isAlive ? node.entity : undefined;
-      if (bit === 0 || (bit < 0 && (isWhole || !entity))) {
-        this.readField(node, type);
-        hasRead = true;
-      } else if (entity && bit > 0) this.world.writes.mark(entity.slot, bit);
+      if (bit === 0 || (bit < 0 && (isWhole || !entity))) this.readField(node, type);
+      else if (entity && bit > 0) this.world.writes.mark(entity.slot, bit);
       else if (entity) this.world.writes.markText(entity.slot, type.index, node.tree);
-      isPrimitive &&= type.kind < Kind.Schema;
     }
-    return hasRead && isPrimitive;
   }
 
   readField(node: Node, type: ValueType): void {
@@ -166,7 +161,7 @@ export function holds(stored: Stored, tree: Tree | undefined): boolean {
   const child = childOf(stored);
   if (!child) return stored.tree === tree;
   const route = routeOf(stored);
-  return child.mirrors(tree) && (!route || child.route === route);
+  return mirrors(child, tree) && (!route || child.route === route);
 }
 
 function isSameOrder(logged: readonly number[], kept: readonly number[] | undefined): boolean {

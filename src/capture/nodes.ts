@@ -1,13 +1,12 @@
 /** The server's copy of the state. It is a graph, cut into branches that all their holders get alike. */
-import { type Instance, refIdOf, type Tree } from "../host/instances.js";
-import { DEFAULT_TAG } from "../host/views.js";
-import type { LaneWrites } from "../host/writes.js";
+
 import type { Binding, Layout } from "../layout/layouts.js";
 import type { Route } from "../layout/routes.js";
 import type { Op } from "../protocol/constants.js";
 import { Kind, type Shape } from "../protocol/shapes.js";
 import type { Primitive } from "../protocol/stock.js";
 import { ListMap } from "../tables/list-map.js";
+import { DEFAULT_TAG, type Tree } from "./handles.js";
 
 /** Spares most nodes their own empty arrays. Those are replaced, never edited. */
 export const NONE: never[] = [];
@@ -31,8 +30,7 @@ export class Edge implements Item {
   /** Undefined for a reference. */
   value: Primitive | Node | undefined = undefined;
   link: Link | undefined = undefined;
-  /** The patch in which it was made, or once it is cut, the complement of that. */
-  private stamp: number;
+  isCut = false;
 
   constructor(
     readonly holder: Node,
@@ -40,23 +38,12 @@ export class Edge implements Item {
     public slot: number,
     /** The host's, if the value is an instance or a collection. */
     readonly tree: Tree | undefined,
-    tick: number,
-  ) {
-    this.stamp = tick;
-  }
-
-  get tick(): number {
-    return this.isCut ? ~this.stamp : this.stamp;
-  }
-
-  get isCut(): boolean {
-    return this.stamp < 0;
-  }
-
-  cut(): void {
-    this.stamp = ~this.tick;
-  }
+    /** The patch in which it was made. */
+    readonly tick: number,
+  ) {}
 }
+
+export type ChildEdge = Edge & { readonly tree: Tree };
 
 /** Stands for an instance wherever the state refers to it as an entity. Each client sees the entity, or nothing. */
 export class Link {
@@ -209,26 +196,23 @@ export class Node {
   /** For an entity or a part. */
   entity: Entity | undefined = undefined;
   binding: Binding | undefined = undefined;
-  readonly hostId: number;
 
   constructor(
     readonly tree: Tree,
+    readonly instance: object,
+    /** The host's id for the instance when the node was made. */
+    readonly hostId: number,
     /** Tells apart the nodes of rooms that share an instance. */
-    readonly owner: LaneWrites,
+    readonly owner: object,
     readonly shape: Shape,
     /** The capture that made it. */
     readonly bornAt: number,
   ) {
     const { length } = shape.fields;
     BLANKS[length] ??= Array.from({ length }, () => undefined);
-    this.hostId = refIdOf(tree);
     this.values = BLANKS[length];
     this.contents = shape.kind === Kind.Schema ? undefined : new Contents();
     if (this.contents && shape.kind !== Kind.Array) this.contents.items = new Map();
-  }
-
-  get instance(): Instance {
-    return this.tree.ref;
   }
 
   get isAlive(): boolean {
@@ -268,10 +252,6 @@ export class Node {
   setField(index: number, stored: Stored): void {
     if (this.values === BLANKS[this.values.length]) this.values = this.values.slice();
     this.values[index] = stored;
-  }
-
-  mirrors(tree: Tree | undefined): boolean {
-    return this.isAlive && this.tree === tree && this.hostId === refIdOf(this.tree);
   }
 
   /** Whether the place is left out of what all clients get alike. */
@@ -365,8 +345,6 @@ export class Branch {
   changedIn = -1;
   /** Counts changes, so that a cached snapshot can tell that it is old. */
   revision = 0;
-  /** For an entity's branch: the revision that its `News` stand for. */
-  announcedAt = -1;
 
   constructor(readonly root: Node) {}
 }
@@ -397,7 +375,7 @@ export class Entity {
     readonly key: string | undefined,
   ) {}
 
-  get instance(): Instance {
+  get instance(): object {
     return this.branch.root.instance;
   }
 }

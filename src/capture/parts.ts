@@ -1,5 +1,5 @@
-import type { Tree } from "../host/instances.js";
 import type { LaneWrites } from "../host/writes.js";
+import type { Tree } from "./handles.js";
 import type { JournalWriter } from "./journal-writer.js";
 import type { LaneReader } from "./lanes.js";
 import { childOf, type Edge, type Entity, type Node, Trait, UNKNOWN } from "./nodes.js";
@@ -98,5 +98,5 @@ export class PartBinder {
 export function rewatch(tree: Tree, owner = firstTwin(tree)?.owner): void {
   const node = firstTwin(tree);
   const entity = node && !node.twin && node.entity?.isAlive ? node.entity : undefined;
-  (node?.owner ?? owner)?.watch(tree, entity?.slot ?? 0, entity && node?.writeBits);
+  ((node?.owner ?? owner) as LaneWrites | undefined)?.watch(tree, entity?.slot ?? 0, entity && node?.writeBits);
 }

@@ -1,6 +1,6 @@
-import { isCollection } from "../host/homes.js";
-import { type Tree, treeOf } from "../host/instances.js";
-import { branchOf, type Edge, type Node } from "./nodes.js";
+import { fieldAt, isCollection } from "../host/homes.js";
+import type { Tree } from "./handles.js";
+import { branchOf, type ChildEdge, type Node } from "./nodes.js";
 import { firstTwin } from "./twins.js";
 
 /** What the instances of a class have had in one field at the end of a patch. */
@@ -24,7 +24,7 @@ export class ReferenceRules {
   /** By the host's description of a field, which subclasses share. */
   private readonly uses = new WeakMap<object, number>();
   /** This patch's edges that there may be something to learn from. */
-  private lessons: Edge[] = [];
+  private lessons: ChildEdge[] = [];
 
   noteDeleted(tree: Tree): void {
     this.deleted.set(tree, true);
@@ -39,17 +39,17 @@ export class ReferenceRules {
   }
 
   /** Call when a reference is made or cut. */
-  noteReference(edge: Edge): void {
+  noteReference(edge: ChildEdge): void {
     if (!edge.holder.contents?.members) this.lessons.push(edge);
   }
 
-  noteData(edge: Edge): void {
+  noteData(edge: ChildEdge): void {
     const isKnown = this.useOf(edge.holder.tree, edge.key as number) & Use.Data;
     if (!isKnown || this.deleted.get(edge.tree)) this.lessons.push(edge);
   }
 
   /** For an edge to what is no entity now. */
-  isReference({ holder, key, tree }: Edge): boolean {
+  isReference({ holder, key, tree }: ChildEdge): boolean {
     if (this.holdsReference(holder.tree, key as number, tree)) return true;
     return !!this.deleted.get(tree) && this.takesReferences(holder.tree, key as number, holder);
   }
@@ -67,7 +67,7 @@ export class ReferenceRules {
     this.lessons = [];
   }
 
-  private learn({ holder, key, tree, link, isCut }: Edge): void {
+  private learn({ holder, key, tree, link, isCut }: ChildEdge): void {
     const index = key as number;
     if (link && !holder.contents) {
       const targets = this.fields.get(holder.tree) ?? [];
@@ -97,11 +97,6 @@ export class ReferenceRules {
   private useOf(holder: Tree, index: number): number {
     return this.uses.get(fieldAt(holder, index) as object) ?? 0;
   }
-}
-
-/** A collection's places all count as the field that holds it. */
-function fieldAt(holder: Tree, index: number): object | undefined {
-  return isCollection(holder) ? treeOf(holder.parent)?.metadata?.[holder.parentIndex] : holder.metadata[index];
 }
 
 /** Whether the root leads to the node without passing through an entity. */

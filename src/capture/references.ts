@@ -1,5 +1,5 @@
-import type { Tree } from "../host/instances.js";
-import { type Edge, type Entity, Link } from "./nodes.js";
+import type { Tree } from "./handles.js";
+import { type ChildEdge, type Entity, Link } from "./nodes.js";
 import type { ReferenceRules } from "./reference-rules.js";
 
 /** Keeps a link for each instance that the state refers to as an entity. */
@@ -11,10 +11,6 @@ export class References {
 
   get hasReceivers(): boolean {
     return this.linksOfDeleted.length > 0;
-  }
-
-  linkOf(tree: Tree): Link | undefined {
-    return this.links.get(tree);
   }
 
   /** Links are made on demand, because most entities are never referred to. */
@@ -30,7 +26,7 @@ export class References {
   }
 
   /** The link for a new edge, unless it holds ordinary data. */
-  resolve(edge: Edge, entities: Entity[]): Link | undefined {
+  resolve(edge: ChildEdge, entities: Entity[]): Link | undefined {
     if (entities.length > 0 || this.rules.isReference(edge)) return this.linkTo(edge.tree, entities);
     this.rules.noteData(edge);
     return undefined;
@@ -54,10 +50,10 @@ export class References {
   }
 
   /** The places that got an entity in the patch that took it out of the world. It was moved there, as a pickup is. */
-  takeReceivers(tick: number): Edge[] {
+  takeReceivers(tick: number): ChildEdge[] {
     return this.linksOfDeleted
       .splice(0)
-      .flatMap(({ entities, edges }) => (entities.length > 0 ? [] : [...edges]))
+      .flatMap(({ entities, edges }) => (entities.length > 0 ? [] : ([...edges] as ChildEdge[])))
       .filter((edge) => edge.tick === tick && !edge.holder.contents?.members && !this.rules.isReference(edge));
   }
 }

@@ -1,14 +1,11 @@
-import { type FieldSource, fieldSourceOf, readSource, touchSource } from "../host/instances.js";
+import { type FieldSource, fieldSourceOf, readSource } from "../host/instances.js";
 import { type LaneWrites, TextWrite } from "../host/writes.js";
 import { lowestBit } from "../protocol/bits.js";
 import type { ValueType } from "../protocol/shapes.js";
-import { consume } from "../tables/prefetch.js";
 import type { Node, Stored } from "./nodes.js";
 import type { Primitives } from "./primitives.js";
 import type { TableWriter } from "./table-writer.js";
 import type { TextLog } from "./text-log.js";
-
-const PREFETCHED = 32;
 
 interface FieldReader {
   readField(node: Node, type: ValueType): void;
@@ -42,7 +39,6 @@ export class TextReader {
       this.copies.push(undefined);
     }
     for (let i = 0; i < length; i++) {
-      if (i % PREFETCHED === 0) this.prefetch(i, Math.min(i + PREFETCHED, length));
       const slot = items[i];
       const at = slot * TextWrite.Stride;
       const written = texts[at];
@@ -74,20 +70,5 @@ export class TextReader {
     copy[type.index] = next;
     this.log.add(slot, type.index, time, previous, next);
     return true;
-  }
-
-  private prefetch(from: number, to: number): void {
-    const { copies, sources } = this;
-    const { texts, textSlots } = this.writes;
-    const { items } = textSlots;
-    let sum = 0;
-    for (let i = from; i < to; i++) sum += +(copies[items[i]]?.[0] === undefined) + touchSource(sources[items[i]]);
-    for (let i = from; i < to; i++) {
-      const copy = copies[items[i]];
-      const written = texts[items[i] * TextWrite.Stride];
-      if (copy === undefined || written === 0) continue;
-      sum += +(copy[lowestBit(written)] === undefined) + touchSource(sources[items[i]], lowestBit(written));
-    }
-    consume(sum);
   }
 }

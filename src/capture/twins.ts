@@ -1,10 +1,17 @@
 /** Finds the nodes of a host instance. */
+
 import { firstNodeOf, setFirstNode } from "../host/annotations.js";
-import { type Tree, treeOf } from "../host/instances.js";
+import { refIdOf, treeOf } from "../host/instances.js";
+import type { Tree } from "./handles.js";
 import { type Entity, NONE, type Node } from "./nodes.js";
 
 export function firstTwin(tree: Tree | undefined): Node | undefined {
   return tree && (firstNodeOf(tree) as Node | undefined);
+}
+
+/** Whether the node is a copy of this instance in its present life. */
+export function mirrors(node: Node | undefined, tree: Tree | undefined): boolean {
+  return !!node?.isAlive && node.tree === tree && node.hostId === refIdOf(tree);
 }
 
 export function chain(node: Node): void {

@@ -1,18 +1,19 @@
 /** The model: the server's copy of one state. The capture writes it, and once that has sealed it, the phases only read. */
-import type { Instance, Tree } from "../host/instances.js";
+
 import type { Reporter } from "../host/report.js";
 import type { Layouts } from "../layout/layouts.js";
 import type { CollectionSettings } from "../layout/routes.js";
 import type { ClassInfo } from "../protocol/table.js";
 import type { IntList } from "../tables/arrays.js";
 import type { EntityTable } from "./entity-table.js";
+import type { Tree } from "./handles.js";
 import type { Journals } from "./journals.js";
 import type { Location } from "./location.js";
 import type { Branch, Entity, Node } from "./nodes.js";
 
 /** A phase that reads only some of it takes a `Pick`. */
 export interface World {
-  readonly state: Instance;
+  readonly state: object;
   readonly table: EntityTable;
   readonly journals: Journals;
   readonly root: Node;
@@ -29,7 +30,7 @@ export interface World {
   readonly streams: ReadonlyMap<Node, unknown>;
   /** The patch that is being prepared. */
   readonly tick: number;
-  /** The slots that have been given `News` in this patch, some perhaps twice. */
+  /** The slots that have been given `News` in this patch. */
   readonly announced: IntList;
   /** The map keys of the entities that this patch added. */
   readonly newKeys: ReadonlySet<unknown>;
@@ -75,7 +76,7 @@ export interface Places {
   readonly hasLayers: boolean;
   readonly hasComputed: boolean;
   /** Finds where the instance is right now. Returns false if it has no valid place. */
-  measure(instance: Instance, settings: CollectionSettings, location: Location): boolean;
+  measure(instance: object, settings: CollectionSettings, location: Location): boolean;
   /** Call with the `z` of each point that the game passes. */
   checkDepth(z: number | undefined): void;
 }

@@ -1,6 +1,6 @@
 import type { Reporter } from "../host/report.js";
 import { disconnect, type InterestClient, JOINED } from "../host/room.js";
-import { drainView, liveView, type View, viewIdOf } from "../host/views.js";
+import { drainView, liveView, viewIdOf } from "../host/views.js";
 import { RESYNC_PATCHES } from "../protocol/constants.js";
 import { instancesInView } from "../query/in-view.js";
 import { ClientConnection } from "./client-connection.js";
@@ -116,7 +116,7 @@ export class Connections {
   refreshGrants(): void {
     const { tracker, reporter, tick } = this.pipeline.world;
     const { list } = this;
-    let changed: Set<View> | undefined;
+    let changed: Set<object | undefined> | undefined;
 
     for (let i = 0; i < list.length; i++) {
       const { view } = list[i].client;

@@ -1,6 +1,6 @@
+import type { Tree } from "../capture/handles.js";
 import { childOf, type Node, Trait } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
-import type { Tree } from "../host/instances.js";
 import { grown } from "../tables/arrays.js";
 
 /** Reference ids for the stock wire. All clients share them, so that they can share records and deltas too. */

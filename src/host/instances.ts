@@ -1,11 +1,13 @@
 /** Reads schema instances, collections and their change trees on schema 3, 4 and 5. */
+
 import * as schemaModule from "@colyseus/schema";
+import type { Tree } from "../capture/handles.js";
 
 /** An object of the host's, whose internals differ between lines. */
 // biome-ignore lint/suspicious/noExplicitAny: this is the host boundary
 export type HostObject = any;
-/** The host's change record for one instance or collection. */
-export type Tree = HostObject;
+/** A `Tree` that can be looked into. Other folders get the opaque type. */
+export type HostTree = HostObject;
 /** One of the game's schema instances or collections. */
 export type Instance = HostObject;
 /** Where an instance keeps its fields' values. */
@@ -16,12 +18,18 @@ export const schema: HostObject = { ...schemaModule };
 const { $changes, $refId, $values } = schema;
 export const IS_SCHEMA_5: boolean = $values !== undefined;
 
-export function treeOf(value: unknown): Tree | undefined {
+export function hostTreeOf(value: unknown): HostTree | undefined {
   return typeof value === "object" && value !== null ? (value as HostObject)[$changes] : undefined;
 }
 
+export const treeOf: (value: unknown) => Tree | undefined = hostTreeOf;
+
+export function instanceOf(tree: HostTree): object {
+  return tree.ref;
+}
+
 /** Pools give a recycled instance a new id, which is how its two lives are told apart. */
-export function refIdOf(tree: Tree): number {
+export function refIdOf(tree: HostTree): number {
   return $refId === undefined ? tree.refId : tree.ref[$refId];
 }
 
@@ -54,11 +62,11 @@ export function readSource(source: FieldSource, index: number, name: string): un
 }
 
 /** Loads the source into the CPU's cache, and returns 0 or 1. */
-export function touchSource(source: FieldSource | undefined, index = 0): number {
-  return +(source !== undefined && (IS_SCHEMA_5 ? source[index] : source[$changes]) === undefined);
+export function touchSource(source: FieldSource | undefined): number {
+  return +(source !== undefined && (IS_SCHEMA_5 ? source[0] : source[$changes]) === undefined);
 }
 
-export function isAttached(tree: Tree): boolean {
+export function isAttached(tree: HostTree): boolean {
   return !!tree.root;
 }
 

@@ -1,7 +1,7 @@
 /** Reads what the host has logged for one instance or collection since the last patch. */
 import { Op } from "../protocol/constants.js";
 import { StockOp } from "../protocol/stock.js";
-import { IS_SCHEMA_5, type Tree } from "./instances.js";
+import { type HostTree, IS_SCHEMA_5 } from "./instances.js";
 
 export interface LoggedOp {
   /** `Op.Rewrite` stands for an operation that has no equivalent. */
@@ -31,7 +31,7 @@ export const PRUNES_MAPS: boolean = IS_SCHEMA_5;
 export const KEEPS_WRITE_ORDER: boolean = !IS_SCHEMA_5;
 
 /** The indexes of fields or items, in the order in which the stock encoder sends them. Negative ones are operations. */
-export function loggedIndexes(tree: Tree): number[] {
+export function loggedIndexes(tree: HostTree): number[] {
   const indexes: number[] = [];
   if (IS_SCHEMA_5) {
     tree.forEachWithCtx(indexes, collect);
@@ -50,25 +50,25 @@ function collect(indexes: number[], index: number): void {
 }
 
 /** False for an instance of which the game has written only `@view` fields. */
-export function hasPublicWrites(tree: Tree): boolean {
+export function hasPublicWrites(tree: HostTree): boolean {
   const { metadata } = tree;
   if (!metadata?.["~__viewFieldIndexes"] || (!IS_SCHEMA_5 && tree.changes.operations.length > 0)) return true;
   return loggedIndexes(tree).some((index) => metadata[index]?.tag === undefined);
 }
 
 /** The host's own lookup skips a staged item that is falsy. */
-function stagedItem(tree: Tree, index: number): unknown {
+function stagedItem(tree: HostTree, index: number): unknown {
   const staged = tree.ref.tmpItems[index];
   return staged || staged === undefined || tree.ref.deletedIndexes[index] ? tree.getValue(index) : staged;
 }
 
 /** After a removal, schema 3 and 4 may log an edit under another item's index. */
-export function hasRemovals({ ref }: Tree): boolean {
+export function hasRemovals({ ref }: HostTree): boolean {
   for (const _ in ref.deletedIndexes) return true;
   return false;
 }
 
-export function arrayLog(tree: Tree): LoggedOp[] {
+export function arrayLog(tree: HostTree): LoggedOp[] {
   const log: LoggedOp[] = [];
   for (const index of loggedIndexes(tree)) {
     const code: number | undefined = index < 0 ? -index : tree.getChange(index);
@@ -91,7 +91,7 @@ export interface KeyedLog {
   wasCleared: boolean;
 }
 
-export function keyedLog(tree: Tree, isMap: boolean): KeyedLog {
+export function keyedLog(tree: HostTree, isMap: boolean): KeyedLog {
   const log: KeyedLog = { keys: tree.isStreamCollection ? undefined : [], swapped: [], wasCleared: false };
   for (const index of loggedIndexes(tree)) {
     const key: string | number | undefined = isMap ? tree.ref.$indexes.get(index) : index;

@@ -1,6 +1,14 @@
 /** A dev-mode reload takes the state through JSON, which turns each reference into a copy that all clients would get. */
 import { Homes } from "./homes.js";
-import { collectionKindOf, type HostObject, type Instance, itemsOf, schema, type Tree, treeOf } from "./instances.js";
+import {
+  collectionKindOf,
+  type HostObject,
+  type HostTree,
+  hostTreeOf,
+  type Instance,
+  itemsOf,
+  schema,
+} from "./instances.js";
 
 /** Names and keys from the root down. An array's index counts from its end, since the host appends what it restores. */
 type Path = (string | number)[];
@@ -17,8 +25,8 @@ export interface OutlineSource {
   /** Those of the filtered collections. */
   paths: readonly string[];
   /** For a child that is no entity now. */
-  isDeleted(holder: Tree, index: number, child: Tree): boolean;
-  idOf(tree: Tree): number | undefined;
+  isDeleted(holder: HostTree, index: number, child: HostTree): boolean;
+  idOf(tree: HostTree): number | undefined;
 }
 
 /** Adds to what the room caches. The game's own hooks get only their own data, and a state that has been mended. */
@@ -34,13 +42,13 @@ export function onReload<Saved>(room: HostObject, save: () => Saved, restore: (s
 
 export function outlineOf({ state, paths, isDeleted, idOf }: OutlineSource): Outline {
   const homes = new Homes(state, paths);
-  const places = new Map<Tree, Path>([[treeOf(state), []]]);
-  const references: [Path, Tree][] = [];
+  const places = new Map<HostTree, Path>([[hostTreeOf(state), []]]);
+  const references: [Path, HostTree][] = [];
   const ids: Outline["ids"] = [];
   for (const [holder, path] of places) {
     const isInstance = !holder.ref[schema.$childType];
     for (const [key, index, value] of contentsOf(holder)) {
-      const child = treeOf(value);
+      const child = hostTreeOf(value);
       if (!child) continue;
       const place = [...path, key];
       const owner = homes.ownerOf(child);
@@ -58,12 +66,12 @@ export function outlineOf({ state, paths, isDeleted, idOf }: OutlineSource): Out
 }
 
 /** Puts the references back, and takes out those that lead nowhere. Returns the ids of the restored instances. */
-export function mend(state: Instance, { references, ids }: Outline): WeakMap<Tree, number> {
+export function mend(state: Instance, { references, ids }: Outline): WeakMap<HostTree, number> {
   const find = (path: Path): Instance => path.reduce(childAt, state);
-  const restored = new WeakMap<Tree, number>();
+  const restored = new WeakMap<HostTree, number>();
   for (const [place, className, id] of ids) {
     const instance = find(place);
-    if (treeOf(instance) && instance.constructor.name === className) restored.set(treeOf(instance), id);
+    if (hostTreeOf(instance) && instance.constructor.name === className) restored.set(hostTreeOf(instance), id);
   }
   // All are looked up first, since a removal shifts an array.
   const edits = references.map(([place, home]) => ({
@@ -72,7 +80,7 @@ export function mend(state: Instance, { references, ids }: Outline): WeakMap<Tre
     target: home ? find(home) : undefined,
   }));
   for (const { holder, key, target } of edits) {
-    if (!treeOf(childAt(holder, key))) continue;
+    if (!hostTreeOf(childAt(holder, key))) continue;
     if (typeof key === "number") {
       if (target) holder[holder.length + key] = target;
       else holder.splice(holder.length + key, 1);
@@ -84,7 +92,7 @@ export function mend(state: Instance, { references, ids }: Outline): WeakMap<Tre
 }
 
 /** The host restores no sets. */
-function contentsOf({ ref }: Tree): [key: string | number, index: number, value: unknown][] {
+function contentsOf({ ref }: HostTree): [key: string | number, index: number, value: unknown][] {
   if (!ref[schema.$childType]) {
     const metadata = ref.constructor[(Symbol as HostObject).metadata] ?? {};
     const indexes = Object.keys(metadata).map(Number).filter(Number.isInteger);
@@ -97,7 +105,7 @@ function contentsOf({ ref }: Tree): [key: string | number, index: number, value:
 
 /** The code may have changed, so a path can lead anywhere. */
 function childAt(holder: Instance, key: string | number): Instance {
-  if (!treeOf(holder)) return undefined;
+  if (!hostTreeOf(holder)) return undefined;
   if (typeof key === "number") return holder[holder.length + key];
   return collectionKindOf(holder) === "map" ? holder.get(key) : holder[key];
 }

@@ -4,7 +4,7 @@
  * An entity that is detached loses the order of its writes, and hidden items would decide which one does.
  */
 import { StockOp } from "../protocol/stock.js";
-import { type HostObject, IS_SCHEMA_5, refIdOf, type Tree, treeOf } from "./instances.js";
+import { type HostObject, type HostTree, hostTreeOf, IS_SCHEMA_5, refIdOf } from "./instances.js";
 import { hasRemovals } from "./logs.js";
 
 export function guardReordering(array: HostObject): void {
@@ -14,14 +14,14 @@ export function guardReordering(array: HostObject): void {
 
 /** The host notes removed items by index, and does not move those notes along. Nothing relies on this array's log. */
 function forgetRemoved(array: HostObject): void {
-  if (!hasRemovals(treeOf(array))) return;
+  if (!hasRemovals(hostTreeOf(array))) return;
   array.tmpItems = array.items.slice();
   array.deletedIndexes = Array.isArray(array.deletedIndexes) ? [] : {};
 }
 
 function reverse(this: HostObject): HostObject {
   forgetRemoved(this);
-  treeOf(this).operation(StockOp.Reverse);
+  hostTreeOf(this).operation(StockOp.Reverse);
   this.items.reverse();
   this.tmpItems.reverse();
   this.$reindexChildren?.(0);
@@ -34,9 +34,9 @@ function sort(this: HostObject, compare?: unknown): HostObject {
 }
 
 function unshift(this: HostObject, ...items: unknown[]): number {
-  const { root } = treeOf(this);
-  const trees: (Tree | undefined)[] = items.map(treeOf);
-  const countOf = (tree: Tree | undefined): number => (tree && root?.refCount[refIdOf(tree)]) ?? 0;
+  const { root } = hostTreeOf(this);
+  const trees: (HostTree | undefined)[] = items.map(hostTreeOf);
+  const countOf = (tree: HostTree | undefined): number => (tree && root?.refCount[refIdOf(tree)]) ?? 0;
   const counts = trees.map(countOf);
   forgetRemoved(this);
   const length: number = Object.getPrototypeOf(this).unshift.apply(this, items);

@@ -1,21 +1,21 @@
 /** Reads the settings and the queues of schema 5's streams. */
 import { grantQueuedItem } from "./grants.js";
-import { type HostObject, type Instance, type Tree, treeOf } from "./instances.js";
-import type { View } from "./marks.js";
+import { type HostObject, type HostTree, hostTreeOf, type Instance } from "./instances.js";
+import type { HostView } from "./marks.js";
 
 /** For each view, the order in which the game gave it streams' items. */
-const turns = new WeakMap<View, WeakMap<Tree, number>>();
+const turns = new WeakMap<HostView, WeakMap<HostTree, number>>();
 let lastTurn = 0;
 
 /** Grants the view all that is queued for it. Each client's own frames keep to the stream's pace. */
-export function grantQueuedItems(view: View, root: HostObject): boolean {
+export function grantQueuedItems(view: HostView, root: HostObject): boolean {
   const before = lastTurn;
   for (const stream of root.streamTrees) {
     const pending: Set<number> | undefined = stream._stream.pendingByView.get(view.id);
     for (const index of pending ?? []) {
-      const item = treeOf(stream.$items.get(stream.getIndex(index)));
+      const item = hostTreeOf(stream.$items.get(stream.getIndex(index)));
       if (!item) continue;
-      grantQueuedItem(view, treeOf(stream), item);
+      grantQueuedItem(view, hostTreeOf(stream), item);
       turns.set(view, (turns.get(view) ?? new WeakMap()).set(item, ++lastTurn));
     }
     pending?.clear();
@@ -24,7 +24,7 @@ export function grantQueuedItems(view: View, root: HostObject): boolean {
 }
 
 /** 0 if the item was never queued for the view. */
-export function turnOf(view: View | undefined, item: Tree | undefined): number {
+export function turnOf(view: HostView | undefined, item: HostTree | undefined): number {
   return turns.get(view)?.get(item) ?? 0;
 }
 
@@ -35,7 +35,7 @@ export function maxPerTickOf(stream: Instance): number {
 /** A subscription's own function comes before the stream's. As in stock Colyseus, neither applies without a view. */
 export function priorityOf(
   { _stream: state }: Instance,
-  view: View | undefined,
+  view: HostView | undefined,
 ): ((item: Instance) => number) | undefined {
   if (!view || !state) return undefined;
   const { priority, priorityByView } = state;

@@ -1,9 +1,10 @@
+import type { Tree } from "../capture/handles.js";
 import { annotate, firstNodeOf } from "./annotations.js";
 import { fieldsOf, METADATA } from "./classes.js";
 import { baseOf, copyOf } from "./copies.js";
 import { homesIn } from "./grants.js";
 import { holdersOf } from "./homes.js";
-import { type HostObject, IS_SCHEMA_5, refIdOf, schema, type Tree, treeOf } from "./instances.js";
+import { type HostObject, type HostTree, hostTreeOf, IS_SCHEMA_5, schema } from "./instances.js";
 import { hasPublicWrites } from "./logs.js";
 import { failure } from "./report.js";
 import { LaneWrites, trackLanesOf } from "./writes.js";
@@ -23,6 +24,13 @@ export interface Forced {
   index: number;
 }
 
+interface Removal {
+  tree: Tree;
+  /** As they were. A schema 5 array forgets that it held an item which no patch has seen. */
+  holders: Tree[];
+  wasMirrored: boolean;
+}
+
 /** By the root of a filtered state. */
 const forcedIn = new WeakMap<object, Forced[]>();
 /** The prototypes that are wrapped. Each copy of the package has its own. */
@@ -35,7 +43,7 @@ function watchSetDirty(prototype: HostObject): void {
   const { setDirty } = prototype;
   prototype.setDirty = function (this: HostObject, property: string | number, operation?: number): void {
     setDirty.call(this, property, operation);
-    const tree = treeOf(this);
+    const tree = hostTreeOf(this);
     const index = typeof property === "number" ? property : this.constructor[METADATA][property];
     forcedIn.get(tree.root)?.push({ tree, index });
   };
@@ -46,7 +54,7 @@ function watchDiscards(prototype: HostObject): void {
   if (watched.has(prototype)) return;
   watched.add(prototype);
   const { discardAll } = prototype;
-  prototype.discardAll = function (this: Tree): void {
+  prototype.discardAll = function (this: HostTree): void {
     discardAll.call(this);
     this.interestWrites?.discard(this);
     const forced = forcedIn.get(this.root) ?? [];
@@ -59,23 +67,21 @@ export class Tracker {
   readonly root: HostObject;
   readonly writes = new LaneWrites();
   /** Trees that the host let go of since the last patch. Its reference counts are sometimes wrong about that. */
-  private readonly detached: Tree[] = [];
-  /** What held each of those. A schema 5 array forgets that it held an item which no patch has seen. */
-  private readonly detachedFrom: unknown[] = [];
+  private readonly detached: HostTree[] = [];
   /** The trees that this capture has attached. */
-  private readonly attached: Tree[] = [];
+  private readonly attached: HostTree[] = [];
   private readonly encoder: HostObject;
   private readonly forced: Forced[] = [];
   /** The mirrored trees that were written to since the last capture. */
-  private queue: Tree[] = [];
-  /** What the game has taken out of a place before any capture saw it, with its holders at the time. */
-  readonly unseenRemovals: { tree: Tree; holders: Tree[] }[] = [];
+  private queue: HostTree[] = [];
+  /** What the game has taken out of a place since the last patch. The last `unreadRemovals` are new to the capture. */
+  private readonly removals: Removal[] = [];
+  unreadRemovals = 0;
   private detachedSeen = 0;
   private editedInPlace: HostObject[] = [];
-  private firstNewId = 0;
 
   constructor(state: HostObject) {
-    const tree = treeOf(state);
+    const tree = hostTreeOf(state);
     if (typeof state === "function") throw failure(`the state is a class. Pass an instance: new ${state.name}().`);
     if (!tree) {
       throw failure(
@@ -96,7 +102,7 @@ export class Tracker {
     watchDiscards(Object.getPrototypeOf(tree));
     for (const schemaClass of this.context.schemas.keys()) {
       watchSetDirty(baseOf(schemaClass).prototype);
-      watchDiscards(Object.getPrototypeOf(treeOf(new (copyOf(schemaClass).MapSchema)())));
+      watchDiscards(Object.getPrototypeOf(hostTreeOf(new (copyOf(schemaClass).MapSchema)())));
       trackLanesOf(schemaClass);
     }
   }
@@ -128,7 +134,7 @@ export class Tracker {
 
   /** A second Encoder takes the state over, and its changes with it. The next tracker borrows that one's root. */
   checkRoot(state: HostObject): void {
-    if (treeOf(state).root === this.root) return;
+    if (hostTreeOf(state).root === this.root) return;
     throw failure("a second Encoder was created on the room's state. To save the state, encode state.clone() instead.");
   }
 
@@ -140,18 +146,20 @@ export class Tracker {
     return this.root.nextUniqueId++;
   }
 
-  /** The filtered collection that holds an instance, or has since the last patch. */
-  recentHomeOf(tree: Tree): Tree | undefined {
-    const homes = homesIn(this.root);
-    if (!homes) return undefined;
-    const at = this.detached.lastIndexOf(tree);
-    const isRecent = at >= 0 || refIdOf(tree) >= this.firstNewId;
-    const former = isRecent ? [treeOf(this.detachedFrom[at]), ...holdersOf(tree).map(({ holder }) => holder)] : [];
-    return homes.homeOf(tree)?.holder ?? former.find((holder) => homes.collections.has(holder));
+  /** An entity's collection, or else what has held the instance since the last patch. */
+  recentHoldersOf(tree: Tree | undefined): Tree[] {
+    const home = tree && homesIn(this.root)?.homeOf(tree)?.holder;
+    return home ? [home] : this.removals.flatMap((removal) => (removal.tree === tree ? removal.holders : []));
+  }
+
+  takeRemovals(): Removal[] {
+    const fresh = this.removals.slice(this.removals.length - this.unreadRemovals);
+    this.unreadRemovals = 0;
+    return fresh;
   }
 
   endPatch(): void {
-    this.firstNewId = this.root.nextUniqueId;
+    this.removals.splice(0, this.removals.length - this.unreadRemovals);
   }
 
   /** What the next capture will look at, besides the lanes. */
@@ -178,7 +186,7 @@ export class Tracker {
   }
 
   /** Makes the host report an instance's writes. Schema 3 and 4 forget to after `unshift`, for one. */
-  ensureAttached(tree: Tree, parent: HostObject): void {
+  ensureAttached(tree: HostTree, parent: HostObject): void {
     if (tree.root === this.root) return;
     if (!tree.parent) tree.addParent(parent, 0);
     tree.root = this.root;
@@ -215,7 +223,6 @@ export class Tracker {
     if (idle?.length > MAX_IDLE_QUEUE_NODES) idle.length = MAX_IDLE_QUEUE_NODES;
     this.discardLogs();
     this.detached.length = 0;
-    this.detachedFrom.length = 0;
     this.detachedSeen = 0;
 
     if (!IS_SCHEMA_5) return;
@@ -237,7 +244,7 @@ export class Tracker {
     if (arrays.length > 0) this.editedInPlace = [];
   }
 
-  private checkInternals(tree: Tree): void {
+  private checkInternals(tree: HostTree): void {
     const { root } = this;
     const hasChangeRecord = IS_SCHEMA_5 ? typeof tree.dirtyLow === "number" : Array.isArray(tree.changes?.operations);
     const hasQueues = QUEUES.every((queue) => root[queue] && "next" in root[queue]);
@@ -253,7 +260,7 @@ export class Tracker {
     const { root, writes } = this;
     for (const method of IS_SCHEMA_5 ? ["enqueueChangeTree", "enqueueUnreliable"] : ["enqueueChangeTree"]) {
       const enqueue = Object.getPrototypeOf(root)[method];
-      root[method] = (tree: Tree, second: unknown, third: unknown): void => {
+      root[method] = (tree: HostTree, second: unknown, third: unknown): void => {
         annotate(tree);
         writes.touched?.add(tree);
         // When a private field was written must not show in the order of what others get.
@@ -265,16 +272,19 @@ export class Tracker {
   }
 
   private watchRemovals(): void {
-    const { root, writes, detached, detachedFrom } = this;
+    const { root, writes, detached } = this;
     const remove = Object.getPrototypeOf(root).remove;
     // With a count that is too low, schema 3 and 4 would go round a cycle of references for ever.
-    const underWay: Tree[] = [];
-    root.remove = (tree: Tree): number => {
+    const underWay: HostTree[] = [];
+    root.remove = (tree: HostTree): number => {
       if (underWay.includes(tree)) return 0;
       underWay.push(tree);
       annotate(tree);
-      if (underWay.length === 1 && !firstNodeOf(tree))
-        this.unseenRemovals.push({ tree, holders: holdersOf(tree).map(({ holder }) => holder) });
+      if (underWay.length === 1) {
+        const holders = holdersOf(tree).map(({ holder }) => holder);
+        this.removals.push({ tree, holders, wasMirrored: !!firstNodeOf(tree) });
+        this.unreadRemovals++;
+      }
       writes.touched?.add(tree);
       try {
         return remove.call(root, tree);
@@ -283,7 +293,6 @@ export class Tracker {
         if (tree.root !== root) {
           tree.interestPatch = 0;
           detached.push(tree);
-          detachedFrom.push(tree.parent);
         }
       }
     };

@@ -1,22 +1,21 @@
 /** Reads the grants in a client's StateView without letting it encode anything. */
+import { DEFAULT_TAG, type View } from "../capture/handles.js";
 import { coverViews, grantReaches, STALE_FLAGS, takeChange, viewSees } from "./grants.js";
 import { childrenOf, holdersOf, isCollection } from "./homes.js";
-import { type HostObject, schema, type Tree } from "./instances.js";
-import { DEFAULT_TAG, untag, type View } from "./marks.js";
+import { type HostObject, type HostTree, schema } from "./instances.js";
+import { type HostView, untag } from "./marks.js";
 import type { Reporter } from "./report.js";
 import { grantQueuedItems } from "./streams.js";
-
-export { DEFAULT_TAG, type View };
 
 const DELETE = 64;
 
 /** A disposed view on schema 5 keeps its bit, which the next new view gets too. */
-export function liveView(view: View | undefined): View | undefined {
+export function liveView(view: HostView | undefined): View | undefined {
   return view?.id === -1 ? undefined : view;
 }
 
 /** Changes when a disposed view is used again. */
-export function viewIdOf(view: View | undefined): number | undefined {
+export function viewIdOf(view: HostView | undefined): number | undefined {
   return view?.id;
 }
 
@@ -28,34 +27,39 @@ export function inheritViews(root: HostObject, formerRoot: HostObject): void {
 }
 
 /** Whether the view has a field with this tag. A child in that field must pass `viewGrantsChild` too. */
-export function viewGrants(view: View | undefined, holder: Tree, tag: number): boolean {
+export function viewGrants(view: HostView | undefined, holder: HostTree, tag: number): boolean {
   return tag === DEFAULT_TAG ? viewSees(view, holder) : !!view && view.hasTag(holder.ref, tag);
 }
 
 /** For the value of a granted private field, unless it is an entity. One that came after the grant needs its own. */
-export function viewGrantsChild(view: View | undefined, child: Tree): boolean {
+export function viewGrantsChild(view: HostView | undefined, child: HostTree): boolean {
   const isJudgedByItem = typeof child.ref[schema.$childType] === "function";
   return isJudgedByItem || viewSees(view, child) || isPublic(child);
 }
 
 /** For an instance in a collection whose field has this tag. */
-export function viewGrantsItem(view: View | undefined, collection: Tree, item: Tree, tag: number): boolean {
+export function viewGrantsItem(view: HostView | undefined, collection: HostTree, item: HostTree, tag: number): boolean {
   return viewSees(view, item) || (!!(item.flags & STALE_FLAGS) && coversItems(view, collection, tag));
 }
 
 /** The same for a reference to an entity, which a grant can reach without granting the entity. */
-export function viewGrantsReference(view: View | undefined, collection: Tree, entity: Tree, tag: number): boolean {
+export function viewGrantsReference(
+  view: HostView | undefined,
+  collection: HostTree,
+  entity: HostTree,
+  tag: number,
+): boolean {
   if (!view) return false;
   if (viewSees(view, entity) || coversItems(view, collection, tag)) return true;
   return grantReaches(view, collection, entity) || !!view.isSubscribed?.(collection);
 }
 
-function coversItems(view: View | undefined, collection: Tree, tag: number): boolean {
+function coversItems(view: HostView | undefined, collection: HostTree, tag: number): boolean {
   return tag !== DEFAULT_TAG && viewSees(view, collection);
 }
 
 /** Whether the instance also lies where everybody gets it. */
-function isPublic(tree: Tree): boolean {
+function isPublic(tree: HostTree): boolean {
   if (!(tree.flags & STALE_FLAGS)) return !tree.isFiltered;
   return holdersOf(tree).some(({ holder }) => {
     const index = holder.root === tree.root && !holder.isFiltered ? childrenOf(holder).get(tree) : undefined;
@@ -64,7 +68,7 @@ function isPublic(tree: Tree): boolean {
 }
 
 /** Empties the view's queues, which only the stock encoder would, and tells whether its grants changed. */
-export function drainView(view: View, root: HostObject, reporter: Reporter): boolean {
+export function drainView(view: HostView, root: HostObject, reporter: Reporter): boolean {
   if (!coverViews(view)) {
     reporter.once(
       "a StateView comes from a second copy of @colyseus/schema, so its first grants ran through references. " +
@@ -80,7 +84,7 @@ export function drainView(view: View, root: HostObject, reporter: Reporter): boo
 }
 
 /** `view.remove(instance)` takes away all its private fields, yet some lines leave its tags set. */
-function revokeLeftoverTags(view: View, tree: Tree | undefined, operations: HostObject): void {
+function revokeLeftoverTags(view: HostView, tree: HostTree | undefined, operations: HostObject): void {
   if (!tree?.metadata || view.has(tree.ref)) return;
   const entries: [unknown, unknown][] = operations instanceof Map ? [...operations] : Object.entries(operations);
   for (const [index, operation] of entries) {

@@ -2,7 +2,7 @@
  * Before schema 5, the stock encoder sends an instance's fields in the order of their writes. A patch's first writes
  * are kept here, packed into one number, for as long as the host has logged none.
  */
-import type { Tree } from "./instances.js";
+import type { HostTree } from "./instances.js";
 
 /** Each takes its index plus 1. */
 enum Write {
@@ -13,7 +13,7 @@ enum Write {
 }
 
 /** Returns false if the host must log the write. It also has to hear of a field's first value, for its full states. */
-export function noteWrite(tree: Tree, index: number, patch: number): boolean {
+export function noteWrite(tree: HostTree, index: number, patch: number): boolean {
   if (tree.changes.operations.length > 0 || tree.isFiltered || tree.allChanges.indexes[index] === undefined)
     return false;
   const order: number = tree.interestOrderedIn === patch ? tree.interestOrder : 0;
@@ -26,7 +26,7 @@ export function noteWrite(tree: Tree, index: number, patch: number): boolean {
 
 /** The indexes of the fields that this patch wrote, first write first. `logged` are those that the host has. */
 export function writeOrderOf(
-  tree: Tree,
+  tree: HostTree,
   patch: number,
   logged: readonly number[] | undefined,
 ): readonly number[] | undefined {

@@ -1,7 +1,7 @@
 /** Notes writes to entities' numbers and strings as bits, which spares them the host's change queue. */
 import { grown, IntList } from "../tables/arrays.js";
 import { baseOf } from "./copies.js";
-import { type HostObject, schema, type Tree } from "./instances.js";
+import { type HostObject, type HostTree, schema } from "./instances.js";
 import { KEEPS_WRITE_ORDER } from "./logs.js";
 import { noteWrite } from "./write-order.js";
 
@@ -27,7 +27,7 @@ export class LaneWrites {
   texts: Int32Array = new Int32Array(64);
   readonly textSlots = new IntList();
   /** From a call of `near` until the next capture: what has been written to or removed. */
-  touched: Set<Tree> | undefined = undefined;
+  touched: Set<HostTree> | undefined = undefined;
   /** No other patch of any room has this number. */
   patch = ++patches;
   private clock = 0;
@@ -43,7 +43,7 @@ export class LaneWrites {
     this.dirty[slot] = before | lanes;
   }
 
-  markText(slot: number, index: number, tree: Tree): void {
+  markText(slot: number, index: number, tree: HostTree): void {
     const { texts } = this;
     const at = slot * TextWrite.Stride;
     if (texts[at] === 0) this.textSlots.push(slot);
@@ -52,7 +52,7 @@ export class LaneWrites {
   }
 
   /** Forgets an instance's writes, as the host has forgotten those in its own log. */
-  discard(tree: Tree): void {
+  discard(tree: HostTree): void {
     const slot: number = tree.interestSlot;
     for (const lane of tree.interestLanes as Int32Array) {
       if (lane < 0) this.texts[slot * TextWrite.Stride] = 0;
@@ -62,7 +62,7 @@ export class LaneWrites {
   }
 
   /** The stock encoder sends instances in the order of their first writes. */
-  stamp(tree: Tree): void {
+  stamp(tree: HostTree): void {
     if (this.touched !== undefined) this.touched.add(tree);
     if (tree.interestPatch !== this.patch) {
       tree.interestPatch = this.patch;
@@ -73,19 +73,19 @@ export class LaneWrites {
   }
 
   /** Returns false if the tree is marked as queued already. */
-  markQueued(tree: Tree): boolean {
+  markQueued(tree: HostTree): boolean {
     const before = tree.interestPatch === this.patch ? tree.interestTime : 0;
     tree.interestPatch = this.patch;
     tree.interestTime = before | QUEUED;
     return (before & QUEUED) === 0;
   }
 
-  unmarkQueued(tree: Tree): void {
+  unmarkQueued(tree: HostTree): void {
     tree.interestTime &= ~QUEUED;
   }
 
   /** The slot of the one entity whose lanes the instance holds, or -1. */
-  slotOf(tree: Tree): number {
+  slotOf(tree: HostTree): number {
     return tree.interestWrites === this ? tree.interestSlot : -1;
   }
 
@@ -94,7 +94,7 @@ export class LaneWrites {
   }
 
   /** 0 if the game has not written to it in this patch. */
-  timeOf(tree: Tree): number {
+  timeOf(tree: HostTree): number {
     return tree.interestPatch === this.patch ? tree.interestTime >> 1 : 0;
   }
 
@@ -104,7 +104,7 @@ export class LaneWrites {
   }
 
   /** `lanes` is a `Binding.writeBits`. Without it, the instance's writes go to the host's queue again. */
-  watch(tree: Tree, slot: number, lanes: Int32Array | undefined): void {
+  watch(tree: HostTree, slot: number, lanes: Int32Array | undefined): void {
     if (!lanes && !tree.interestWrites) return;
     tree.interestWrites = lanes && this;
     tree.interestLanes = lanes;
@@ -114,7 +114,7 @@ export class LaneWrites {
 
 const stockTrack = schema.Schema[schema.$track];
 
-function track(this: HostObject, tree: Tree, index: number, operation: number): void {
+function track(this: HostObject, tree: HostTree, index: number, operation: number): void {
   const writes: LaneWrites | undefined = tree.interestWrites;
   const lane = writes === undefined ? 0 : (tree.interestLanes[index] ?? 0);
   if (lane === 0 || !writes || tree.paused || (KEEPS_WRITE_ORDER && !noteWrite(tree, index, writes.patch))) {

@@ -1,4 +1,3 @@
-import type { HostObject } from "../host/instances.js";
 import type { Precision } from "../protocol/scalar.js";
 
 export interface Tier {
@@ -14,17 +13,17 @@ export interface CollectionSettings {
   /** Empty when the position comes from a function. */
   position: readonly string[];
   precision: Record<string, Precision | undefined>;
-  locate(entity: HostObject): ArrayLike<unknown>;
-  size: number | ((entity: HostObject) => number);
-  layer: ((entity: HostObject) => unknown) | undefined;
+  locate(entity: unknown): ArrayLike<unknown>;
+  size: number | ((entity: unknown) => number);
+  layer: ((entity: unknown) => unknown) | undefined;
   layerPath: string | undefined;
-  priority: number | ((entity: HostObject) => number);
+  priority: number | ((entity: unknown) => number);
   /** These two are undefined where the room's apply. */
   radius: number | undefined;
   tiers: readonly Tier[] | undefined;
-  sight: number | ((entity: HostObject) => unknown) | undefined;
+  sight: number | ((entity: unknown) => unknown) | undefined;
   sightPath: string | undefined;
-  requires: ((entity: HostObject) => unknown) | undefined;
+  requires: ((entity: unknown) => unknown) | undefined;
   everywhere: { fields: readonly string[]; every: number } | undefined;
   remember: boolean;
   /** Its placement comes from functions, which are asked in every patch. */

@@ -1,5 +1,6 @@
 import { type Edge, type Entity, type Node, storedIn } from "../capture/nodes.js";
-import { elementsOf, itemsOf, type Tree } from "../host/instances.js";
+import type { HostTree as Tree } from "../host/instances.js";
+import { elementsOf, itemsOf } from "../host/instances.js";
 import { keyedLog } from "../host/logs.js";
 import { Kind } from "../protocol/shapes.js";
 
@@ -60,7 +61,8 @@ export class MemberWatch {
 
   /** One pass that takes whatever does not match as removed, and the rest of the new list as added. */
   private updateList(elements: readonly unknown[]): void {
-    const former = this.elements ?? (this.node ? storedIn(this.node).map((edge) => (edge as Edge)?.tree?.ref) : []);
+    const former =
+      this.elements ?? (this.node ? storedIn(this.node).map((edge) => ((edge as Edge)?.tree as Tree)?.ref) : []);
     const changed: unknown[] = [];
     const count = (instance: unknown, change: number): void => {
       if (!instance) return;

@@ -1,7 +1,7 @@
+import type { View } from "../capture/handles.js";
 import type { Edge, Node } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import { maxPerTickOf } from "../host/streams.js";
-import type { View } from "../host/views.js";
 import { inStreamOrder } from "../schedule/stream-order.js";
 
 /** After this many frames in which the budget had no room for any addition, one goes regardless. */
@@ -57,7 +57,7 @@ export class StreamValve {
   /** Those that go into this frame, in order. Asked again, it keeps to what it has admitted. */
   pass<T extends Addition>(stream: Node, additions: readonly T[], grants: View | undefined): T[] {
     const { backlog } = this;
-    const identityOf = ({ edge }: T): object => edge?.tree ?? edge;
+    const identityOf = ({ edge }: T): object => (edge?.tree ?? edge) as object;
     const admitted = this.admitted.get(stream) ?? new Set();
     this.admitted.set(stream, admitted);
     const max = maxPerTickOf(stream.instance);

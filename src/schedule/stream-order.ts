@@ -1,8 +1,8 @@
+import type { Tree, View } from "../capture/handles.js";
 import type { Node } from "../capture/nodes.js";
-import type { Tree } from "../host/instances.js";
+import { instanceOf } from "../host/instances.js";
 import type { Reporter } from "../host/report.js";
 import { priorityOf, turnOf } from "../host/streams.js";
-import type { View } from "../host/views.js";
 
 /** A stream's additions in the stock encoder's order: by priority, then as they were granted, then as they are given. */
 export function inStreamOrder<T>(
@@ -15,7 +15,7 @@ export function inStreamOrder<T>(
   const priority = priorityOf(stream.instance, view);
   const scoreOf = (item: Tree | undefined): number => {
     try {
-      return (item && priority && Number(priority(item.ref))) || 0;
+      return (item && priority && Number(priority(instanceOf(item)))) || 0;
     } catch (cause) {
       reporter.once("a stream's priority function threw, so that item goes last.", cause);
       return -Infinity;

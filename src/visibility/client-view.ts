@@ -1,6 +1,6 @@
+import type { View } from "../capture/handles.js";
 import type { Entity } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
-import type { View } from "../host/views.js";
 import type { IntList } from "../tables/arrays.js";
 import { Focus, type Viewpoint } from "./focus.js";
 import { Fringe } from "./fringe.js";

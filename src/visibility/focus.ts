@@ -233,9 +233,9 @@ export class Focus {
     const pinned: Entity[] = [];
     for (const instance of pins.keys()) {
       const [entity] = this.world.entitiesOf(instance);
-      // A pin ends with its entity, but may come before it.
+      // A pin ends with its entity, but may come before it, and counts for the events of that last patch.
       if (entity) pinned.push(entity);
-      else if (this.world.wasEntity(instance)) pins.delete(instance);
+      else if (this.world.wasEntity(instance) && !this.world.recentContainerOf(instance)) pins.delete(instance);
     }
     return pinned;
   }

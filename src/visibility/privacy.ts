@@ -1,7 +1,7 @@
+import type { Tree, View } from "../capture/handles.js";
 import { childOf, type Edge, Gate, type Node } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
-import type { Tree } from "../host/instances.js";
-import { type View, viewGrants, viewGrantsChild, viewGrantsItem, viewGrantsReference } from "../host/views.js";
+import { viewGrants, viewGrantsChild, viewGrantsItem, viewGrantsReference } from "../host/views.js";
 
 /** Whether the view grants what is in this field, or this item of a collection. */
 export function isEdgeGranted(world: World, view: View | undefined, edge: Edge): boolean {

@@ -1,4 +1,5 @@
 import { Place } from "../capture/entity-table.js";
+import type { Tree } from "../capture/handles.js";
 import type { Location } from "../capture/location.js";
 import type { Node } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
@@ -44,7 +45,8 @@ export class Rules {
   isGranted(view: ClientView, container: Node, instance: Instance): boolean {
     const { world } = this;
     return (
-      isItemGranted(world, view.grants, container, treeOf(instance)) && isPathGranted(world, view.grants, container)
+      isItemGranted(world, view.grants, container, treeOf(instance) as Tree) &&
+      isPathGranted(world, view.grants, container)
     );
   }
 
