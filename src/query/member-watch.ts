@@ -1,21 +1,19 @@
 import { type Edge, type Entity, type Node, storedIn } from "../capture/nodes.js";
-import type { HostTree as Tree } from "../host/instances.js";
-import { elementsOf, itemsOf } from "../host/instances.js";
+import { collectionKindOf, elementsOf, itemsOf, type HostTree as Tree } from "../host/instances.js";
 import { keyedLog } from "../host/logs.js";
-import { Kind } from "../protocol/shapes.js";
 
 export interface MemberListener {
-  /** For an entity of the last capture. */
-  setPresent(entity: Entity, isPresent: boolean): void;
-  /** For an instance that has come since. */
-  addNewcomer(instance: object, collection: number): number;
-  removeNewcomer(id: number): void;
+  /** For an instance that has come since the last capture. Returns its id. An entity's id is its slot. */
+  add(instance: object, collection: number): number;
+  setPresent(id: number, isPresent: boolean): void;
 }
 
-const NO_MEMBERS: ReadonlyMap<unknown, Entity> = new Map();
+const EMPTY: ReadonlyMap<unknown, never> = new Map<unknown, never>();
 
 /** Follows how one filtered collection differs from its last capture. It only reads. */
 export class MemberWatch {
+  /** A collection that no path leads to counts as empty. */
+  isOnPath: boolean;
   private readonly members: ReadonlyMap<unknown, Entity>;
   /** By map key, or else by instance: what is there now, wherever that is not the captured entity. */
   private readonly differences = new Map<unknown, { instance: object | undefined; id: number }>();
@@ -25,33 +23,26 @@ export class MemberWatch {
 
   constructor(
     private readonly tree: Tree,
-    private readonly kind: Kind,
     /** Undefined if it was no filtered collection at the last capture. */
     private readonly node: Node | undefined,
     private readonly collection: number,
     private readonly listener: MemberListener,
   ) {
-    this.members = node?.contents?.members ?? NO_MEMBERS;
+    this.members = node?.contents?.members ?? EMPTY;
+    this.isOnPath = !!node;
   }
 
-  /** Without `isWhole`, a map's log tells which keys to look at. */
-  update(isWhole: boolean): void {
-    if (this.kind === Kind.Map) this.updateMap(isWhole);
-    else
-      this.updateList(
-        this.kind === Kind.Array ? elementsOf(this.tree.ref).slice() : [...itemsOf(this.tree.ref).values()],
-      );
+  update(isOnPath: boolean): void {
+    const { tree } = this;
+    const kind = collectionKindOf(tree.ref);
+    const items = (isOnPath && kind !== "array" ? itemsOf(tree.ref) : EMPTY) as ReadonlyMap<unknown, object>;
+    if (kind === "map") this.updateMap(items, isOnPath && this.isOnPath ? keyedLog(tree, true).keys : undefined);
+    else this.updateList(isOnPath && kind === "array" ? elementsOf(tree.ref).slice() : [...items.values()]);
+    this.isOnPath = isOnPath;
   }
 
-  /** For a collection that its path no longer leads to. */
-  empty(): void {
-    if (this.kind !== Kind.Map) this.updateList([]);
-    else for (const key of [...this.members.keys(), ...this.differences.keys()]) this.set(key, undefined);
-  }
-
-  private updateMap(isWhole: boolean): void {
-    const items = itemsOf(this.tree.ref) as ReadonlyMap<unknown, object>;
-    const logged = isWhole ? undefined : keyedLog(this.tree, true).keys;
+  /** Without `logged`, any key may have changed. */
+  private updateMap(items: ReadonlyMap<unknown, object>, logged: readonly unknown[] | undefined): void {
     for (const keys of logged ? [logged] : [this.members.keys(), items.keys()]) {
       for (const key of keys) if (!this.differences.has(key)) this.set(key, items.get(key));
     }
@@ -87,10 +78,10 @@ export class MemberWatch {
     const member = this.members.get(identity);
     const difference = differences.get(identity);
     if (instance === (difference ?? member)?.instance) return;
-    if (difference?.instance) listener.removeNewcomer(difference.id);
+    if (difference?.instance) listener.setPresent(difference.id, false);
     const isAsCaptured = instance === member?.instance;
-    if (member) listener.setPresent(member, isAsCaptured);
+    if (member) listener.setPresent(member.slot, isAsCaptured);
     if (isAsCaptured) differences.delete(identity);
-    else differences.set(identity, { instance, id: instance ? listener.addNewcomer(instance, this.collection) : -1 });
+    else differences.set(identity, { instance, id: instance ? listener.add(instance, this.collection) : -1 });
   }
 }
