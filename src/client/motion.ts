@@ -1,5 +1,5 @@
 import { DecodeError, type SdkObject } from "./classes.js";
-import { BUNCH_MS, JITTER, now, Pace } from "./pace.js";
+import { BUNCH_MS, JITTER, now, PatchRate } from "./patch-rate.js";
 import { Tag } from "./tag.js";
 
 /** A glide lasts a little longer than the time between updates, so that a late one causes no pause. */
@@ -50,7 +50,7 @@ enum Timing {
   UpdatedAt,
   /** The usual time between updates, which depends on the entity's tier and on the budget. */
   Interval,
-  /** The room's pace at the last update, and that update's length. */
+  /** The room's rate at the last update, and that update's length. */
   PatchMs,
   Distance,
   End,
@@ -96,8 +96,8 @@ export class Glide {
     position: readonly string[],
     angles: readonly Angle[],
   ) {
-    const { pace, settings, frame } = motion;
-    this.numbers = [-Infinity, pace.slowestMs(settings.slowest), pace.patchMs, 0];
+    const { rate, settings, frame } = motion;
+    this.numbers = [-Infinity, rate.slowestMs(settings.slowest), rate.patchMs, 0];
     const paths = position.length > 0 ? position : AXES.filter((axis) => typeof instance[axis] === "number");
     for (const path of paths) this.track(path, angles.find((angle) => angle.path === path)?.period);
     this.positionEnd = this.numbers.length;
@@ -189,7 +189,7 @@ export class Glide {
 
   private aim(): void {
     const { numbers, motion } = this;
-    const remainder = this.remainder(motion.pace.frameAt);
+    const remainder = this.remainder(motion.rate.frameAt);
     let squared = 0;
     for (let at = Timing.End; at < numbers.length; at += Track.Stride) {
       const latest = numbers[at + Track.Latest];
@@ -212,26 +212,26 @@ export class Glide {
       numbers[at + Track.Span] = numbers[at + Track.Step] = 0;
     motion.noteMovement();
     numbers[Timing.Interval] = this.measure(distance);
-    numbers[Timing.UpdatedAt] = motion.pace.frameAt;
-    numbers[Timing.PatchMs] = motion.pace.patchMs;
+    numbers[Timing.UpdatedAt] = motion.rate.frameAt;
+    numbers[Timing.PatchMs] = motion.rate.patchMs;
     numbers[Timing.Distance] = distance;
   }
 
   private measure(distance: number): number {
     const { numbers } = this;
-    const { pace, settings, slowestMs, fastestMs } = this.motion;
+    const { rate, settings, slowestMs, fastestMs } = this.motion;
     const interval = numbers[Timing.Interval];
-    const gap = pace.frameAt - numbers[Timing.UpdatedAt];
+    const gap = rate.frameAt - numbers[Timing.UpdatedAt];
     const former = numbers[Timing.Distance];
     const tolerance = Math.min(gap, Math.abs(gap - interval) * 3) * SAME_SPEED;
     // The step grew or shrank with the gap, so the server's timing changed, and not the network's.
     if (gap >= BUNCH_MS && Math.abs(interval * distance - gap * former) < tolerance * former) return gap;
-    if (gap <= REST_MS + pace.patchMs * settings.slowest) {
+    if (gap <= REST_MS + rate.patchMs * settings.slowest) {
       const measured = Math.max(fastestMs, gap <= slowestMs ? gap : Math.min(gap, Math.max(slowestMs, 2 * interval)));
       // A small difference is network jitter. A large one is a change of tier or of rate.
       return Math.abs(measured - interval) < interval * JITTER ? interval + (measured - interval) / 4 : measured;
     }
-    return numbers[Timing.PatchMs] === pace.patchMs ? interval : Math.max(pace.patchMs, Math.min(interval, slowestMs));
+    return numbers[Timing.PatchMs] === rate.patchMs ? interval : Math.max(rate.patchMs, Math.min(interval, slowestMs));
   }
 }
 
@@ -241,7 +241,7 @@ export class Glide {
  * A change that the reader does not report is noticed when the entity is next sampled.
  */
 export class Motion {
-  readonly pace = new Pace();
+  readonly rate = new PatchRate();
   /** Set before the first entity is followed. */
   settings!: MotionSettings;
   frame = 0;
@@ -252,21 +252,21 @@ export class Motion {
 
   configure(settings: MotionSettings): void {
     this.settings = settings;
-    this.pace.patchMs = this.pace.declaredMs = settings.patchMs;
+    this.rate.patchMs = this.rate.declaredMs = settings.patchMs;
   }
 
   startFrame(): void {
     this.frame++;
-    this.pace.noteFrame();
+    this.rate.noteFrame();
   }
 
   noteMovement(): void {
     if (this.movedIn === this.frame) return;
-    const { pace } = this;
+    const { rate } = this;
     this.movedIn = this.frame;
-    pace.noteMovement();
-    this.slowestMs = pace.slowestMs(this.settings.slowest);
-    this.fastestMs = Math.min(pace.patchMs, pace.declaredMs) / 2;
+    rate.noteMovement();
+    this.slowestMs = rate.slowestMs(this.settings.slowest);
+    this.fastestMs = Math.min(rate.patchMs, rate.declaredMs) / 2;
   }
 
   /** An instance that survived a reconnection keeps its glide. With no `position`, its `x`, `y` and `z` serve. */

@@ -11,7 +11,7 @@ export function now(): number {
 }
 
 /** The time between patches. A room can change its rate, or patch by hand, so the frames correct what it declared. */
-export class Pace {
+export class PatchRate {
   patchMs = 0;
   declaredMs = 0;
   frameAt = -Infinity;
