@@ -6,7 +6,6 @@ import { Supervisor } from "./connection/supervisor.js";
 import { ViewerRegistry } from "./connection/viewer-registry.js";
 import { Meter } from "./frame/meter.js";
 import { AngleWatch } from "./host/angles.js";
-import { onDisposed } from "./host/disposal.js";
 import { type HostObject, treeOf } from "./host/instances.js";
 import { failure, Reporter, show } from "./host/report.js";
 import { HostRoom, type InterestClient, isRoomClient } from "./host/room.js";
@@ -76,7 +75,7 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
     const host = new HostRoom(room);
     this.room = host;
     host.install(this);
-    onDisposed(room, () => {
+    host.onDisposed(() => {
       this.inspection.close();
       this.supervisor.dispose();
     });

@@ -1,6 +1,6 @@
 import { Classes, hasShadowedFields } from "../host/classes.js";
 import { confineGrants } from "../host/grants.js";
-import { type Instance, instanceOf, refIdOf, streamState, treeOf } from "../host/instances.js";
+import { type Instance, refIdOf, streamState, treeOf } from "../host/instances.js";
 import type { Reporter } from "../host/report.js";
 import { Tracker } from "../host/tracker.js";
 import { inheritViews } from "../host/views.js";
@@ -17,14 +17,14 @@ import { Graph } from "./graph.js";
 import type { Tree } from "./handles.js";
 import { JournalWriter } from "./journal-writer.js";
 import { LaneReader } from "./lanes.js";
-import { Deaths } from "./lives.js";
+import type { Deletions } from "./lives.js";
 import { Members } from "./members.js";
 import { Mirror } from "./mirror.js";
 import {
   type Branch,
   childOf,
   collectionOf,
-  Edge,
+  type Edge,
   type Entity,
   type Journal,
   type Node,
@@ -61,7 +61,7 @@ export class Capture implements World {
   readonly table: TableWriter;
   readonly journals = new JournalWriter();
   readonly placement: Placement;
-  readonly deaths = new Deaths((instance) => this.entitiesOf(instance));
+  readonly deletions: Deletions;
   readonly primitives: Primitives;
   readonly lanes: LaneReader;
   readonly texts: TextReader;
@@ -98,6 +98,7 @@ export class Capture implements World {
     const { writes } = this.tracker;
     this.writes = writes;
     this.referenceRules = referenceRules;
+    this.deletions = referenceRules.deletions;
     this.isStockWire = isStockWire;
     this.classes = new Classes(this.tracker.context, reporter);
     const { isGuarded, declared } = checkPaths(this.classes.list);
@@ -124,7 +125,6 @@ export class Capture implements World {
 
   /** Takes over what outlives a replaced state. Call it before the first capture. */
   succeed(former: Capture): void {
-    this.deaths.inherit(former.deaths);
     inheritViews(this.tracker.root, former.tracker.root);
     if (former.state === this.state) this.tracker.continueIdsOf(former.tracker);
 
@@ -147,7 +147,7 @@ export class Capture implements World {
   }
 
   wasEntity(instance: object): boolean {
-    return this.referenceRules.wasEntity(treeOf(instance) as Tree);
+    return this.deletions.wasEntity(treeOf(instance) as Tree);
   }
 
   recentContainerOf(instance: object): Node | undefined {
@@ -176,7 +176,7 @@ export class Capture implements World {
     this.lanes.read(this.journals.capture);
     this.texts.read(this.mirror, isEarly);
     for (const { tree, index } of tracker.takeForced()) this.force(tree, index);
-    this.deaths.count(false);
+    this.deletions.endLives(this.writes, false);
     this.placement.update();
     if (!isEarly) tracker.discard();
   }
@@ -217,7 +217,7 @@ export class Capture implements World {
   }
 
   endPatch(): void {
-    this.deaths.count(true);
+    this.deletions.endLives(this.writes, true);
     this.release();
     this.referenceRules.endPatch();
     this.tracker.endPatch();
@@ -251,8 +251,7 @@ export class Capture implements World {
       if (!entity) continue;
       nodes.add(entity.branch.root);
       if (!entity.branch.root.isAlive) continue;
-      this.referenceRules.noteDeleted(entity.branch.root.tree);
-      this.deaths.note(entity.instance, entity.branch.root.hostId);
+      this.deletions.note(entity.branch.root.tree, entity.branch.root.hostId);
       if (entity.isAlive) table.remove(entity);
       entity.isAlive = false;
       this.placement.placed.push(entity.slot);
@@ -328,9 +327,7 @@ export class Capture implements World {
   /** An entity that came and went since the last capture is a deleted one like any other. */
   private noteShortLived(): void {
     for (const { tree, holders, wasMirrored } of this.tracker.takeRemovals()) {
-      if (wasMirrored || !this.containerAmong(holders)) continue;
-      this.deaths.note(instanceOf(tree), refIdOf(tree));
-      if (this.entitiesOf(instanceOf(tree)).length === 0) this.referenceRules.noteDeleted(tree);
+      if (!wasMirrored && this.containerAmong(holders)) this.deletions.note(tree, refIdOf(tree));
     }
   }
 
@@ -365,11 +362,7 @@ export class Capture implements World {
       if (lane !== 0) this.table.force((node.entity as Entity).slot, lane, this.journals.capture);
       else if (stored === undefined || (typeof stored === "object" && stored.tree)) continue;
       else if (typeof stored !== "object") this.journals.noteUnknown(node, index, UNKNOWN);
-      else {
-        const copy = new Edge(node, index, index, undefined, this.tick);
-        copy.value = stored.value;
-        this.mirror.setField(node, index, copy);
-      }
+      else this.mirror.setField(node, index, this.mirror.edgeTo(node, index, index, stored.value));
     }
   }
 }

@@ -2,7 +2,7 @@
 import { Op } from "../protocol/constants.js";
 import { Kind } from "../protocol/shapes.js";
 import type { Primitive } from "../protocol/stock.js";
-import { matchInstances, matchPrimitives } from "./match.js";
+import { isUnchanged, matchInstances, matchPrimitives } from "./match.js";
 import {
   childOf,
   type Edge,
@@ -146,9 +146,7 @@ function editArray(edit: Edit, old: PreviousValues, replays: boolean): void {
   const before = storedIn(holder, old).filter(isDefined);
   const after = values.filter(isDefined);
   const sources = (holder.shape.item?.kind === Kind.Schema ? matchInstances : matchPrimitives)(before, after);
-  if (before.length !== after.length || sources.some((source, i) => source !== i)) {
-    edit.rewrite = { before, after, sources };
-  }
+  if (!isUnchanged(before, sources)) edit.rewrite = { before, after, sources };
 }
 
 function isDefined(content: Content): boolean {

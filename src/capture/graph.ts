@@ -92,7 +92,7 @@ export class Graph {
       link.edges.delete(stored);
       link.edgeCount--;
       stored.holder.referenceAt(stored.key)?.follow(undefined);
-      this.references.rules.noteReference(stored as ChildEdge);
+      this.world.referenceRules.noteReference(stored as ChildEdge);
     }
     if (!child) return;
     if (child.branch) child.branch.edges = child.branch.edges.filter((edge) => edge !== stored);
@@ -225,7 +225,7 @@ export class Graph {
   private link(edge: ChildEdge, link: Link): void {
     if (edge.holder.contents) edge.holder.contents.hasHeldLinks = true;
     edge.link = link;
-    this.references.rules.noteReference(edge);
+    this.world.referenceRules.noteReference(edge);
     link.edges.add(edge);
     link.edgeCount++;
     const reference = edge.holder.referenceAt(edge.key);

@@ -5,7 +5,7 @@ import type { Lane } from "../layout/layouts.js";
 import { codeOf, delivered } from "../layout/quantize.js";
 import { lowestBit } from "../protocol/bits.js";
 import { CODE_LIMIT, Coding, UNCODED, UNSET } from "../protocol/scalar.js";
-import { consume, prefetchWanted, wanted } from "../tables/prefetch.js";
+import { consume, wanted } from "../tables/prefetch.js";
 import { OPEN, Row } from "./entity-table.js";
 import type { Node } from "./nodes.js";
 import type { Placement } from "./placement.js";
@@ -14,7 +14,6 @@ import type { TableWriter } from "./table-writer.js";
 
 const BATCH = 64;
 const PREFETCHED_PARTS = 2;
-const MAX_GUESSED_DEPTH = 8;
 
 /** Reads the numbers that the game wrote into the entity table. It visits no node unless a value is unusual. */
 export class LaneReader {
@@ -152,7 +151,7 @@ export class LaneReader {
   }
 
   private prefetch(from: number, to: number): void {
-    const { table, sources } = this;
+    const { sources } = this;
     const { items } = this.writes.slots;
     let sum = 0;
     for (let part = 0; part < Math.min(sources.length, PREFETCHED_PARTS); part++) {
@@ -160,10 +159,6 @@ export class LaneReader {
       for (let i = from; i < to; i++) sum ^= touchSource(column[items[i]]);
     }
     consume(sum);
-    // Long rings lie too far apart for the CPU to guess the next.
-    if (table.depth <= MAX_GUESSED_DEPTH) return;
-    for (let i = from; i < to; i++) wanted[i - from] = table.codesAt(items[i], table.hot[items[i] << 2] + 1);
-    prefetchWanted(table.history, 1, to - from);
   }
 
   /** Fills the ring of an entity that is new. */

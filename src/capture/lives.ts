@@ -1,8 +1,8 @@
 /** Games reuse instances. What was meant for one entity must not pass to the next that has its instance. */
 
-import { isAttached, treeOf } from "../host/instances.js";
-import type { Entity } from "./nodes.js";
-import { firstTwin, mirrors } from "./twins.js";
+import { instanceOf, isAttached, treeOf } from "../host/instances.js";
+import type { Tree } from "./handles.js";
+import { entitiesOf, firstTwin, mirrors } from "./twins.js";
 
 interface History {
   deaths: number;
@@ -37,27 +37,37 @@ export function lifeOf(instance: object): Life {
   return history.next;
 }
 
-/** Ends the lives of deleted entities, whether or not any client is looking through them. */
-export class Deaths {
-  /** The instances that have lost a place in this patch, each with the host's id for it at that time. */
-  private removed = new Map<object, number>();
+/** The one record of which entities were deleted. It goes by the host's objects, so that it outlives nodes and states. */
+export class Deletions {
+  /** Each instance that was deleted as an entity, with true until it has moved somewhere else. */
+  private readonly deleted = new WeakMap<Tree, boolean>();
+  /** Those of this patch whose life has been asked for, each with the host's id for it at that time. */
+  private readonly removed = new Map<object, number>();
 
-  constructor(private readonly entitiesOf: (instance: object) => Entity[]) {}
-
-  /** The former state's entities are removed after this call, and some may live on. */
-  inherit(former: Deaths): void {
-    this.removed = former.removed;
-  }
-
-  note(instance: object, hostId: number): void {
+  note(tree: Tree, hostId: number): void {
+    const instance = instanceOf(tree);
+    this.deleted.set(tree, true);
     if (histories.has(instance) && !this.removed.has(instance)) this.removed.set(instance, hostId);
   }
 
+  /** For an instance that has become an entity, or ordinary data. */
+  noteMoved(tree: Tree): void {
+    if (this.deleted.has(tree)) this.deleted.set(tree, false);
+  }
+
+  isDeleted(tree: Tree): boolean {
+    return !!this.deleted.get(tree);
+  }
+
+  wasEntity(tree: Tree): boolean {
+    return this.deleted.has(tree);
+  }
+
   /** Until the patch is over, one that is nowhere may still be moving. A pool gives an instance's next life another id. */
-  count(isPatchOver: boolean): void {
+  endLives(owner: object, isPatchOver: boolean): void {
     if (this.removed.size === 0) return;
     for (const [instance, hostId] of this.removed) {
-      const entities = this.entitiesOf(instance);
+      const entities = entitiesOf(owner, instance);
       if (entities.length === 0 && !isPatchOver) continue;
       const history = histories.get(instance) as History;
       if (!entities.some(({ branch }) => branch.root.hostId === hostId)) history.deaths++;

@@ -2,13 +2,12 @@ import { endInheritedGrants } from "../host/grants.js";
 import { instanceOf, itemsOf, toBytes, treeOf } from "../host/instances.js";
 import { KeyTimes } from "../host/key-times.js";
 import type { Reporter } from "../host/report.js";
-import { type Route, WILDCARD } from "../layout/routes.js";
 import { Kind, type ValueType } from "../protocol/shapes.js";
 import { Hot, MAX_ENTITIES } from "./entity-table.js";
-import type { Graph, GraphContext } from "./graph.js";
+import { type Graph, type GraphContext, routeOf } from "./graph.js";
 import type { Tree } from "./handles.js";
 import type { LaneReader } from "./lanes.js";
-import type { Deaths } from "./lives.js";
+import type { Deletions } from "./lives.js";
 import {
   Branch,
   type Contents,
@@ -18,7 +17,6 @@ import {
   Entity,
   type Key,
   type Node,
-  type Stored,
   storedIn,
 } from "./nodes.js";
 import type { TableWriter } from "./table-writer.js";
@@ -29,7 +27,7 @@ export interface MemberContext extends GraphContext {
   table: TableWriter;
   lanes: LaneReader;
   texts: TextReader;
-  deaths: Deaths;
+  deletions: Deletions;
   graph: Graph;
   reporter: Reporter;
   containers: Set<Node>;
@@ -125,20 +123,16 @@ export class Members {
   }
 
   /** A collection that is off its path but still held elsewhere stays empty, so that it reveals nothing. */
-  followRoutes(root: Node | undefined): void {
+  followRoutes(root: Node): void {
     const before = this.world.containers;
+    const onPath = new Set([root]);
     const found: Node[] = [];
-    const follow = (node: Node | undefined, route: Route | undefined): void => {
-      if (!route || !node) return;
+    for (const node of onPath) {
       if (node.contents?.members) found.push(node);
-      else {
-        storedIn(node).forEach((stored: Stored, index) => {
-          const child = childOf(stored);
-          if (child) follow(child, route.next.get(node.contents ? WILDCARD : node.shape.typeAt(index).info.name));
-        });
-      }
-    };
-    follow(root, root?.route);
+      else
+        for (const edge of storedIn(node))
+          if (childOf(edge) && routeOf(edge as Edge)) onPath.add(childOf(edge) as Node);
+    }
     this.world.containers = new Set(found.sort((a, b) => collectionOf(a) - collectionOf(b)));
     for (const container of before) {
       if (!this.world.containers.has(container))
@@ -202,6 +196,7 @@ export class Members {
     table.add(entity, this.world.tick);
     if (hasMoved && this.world.isStockWire) table.inheritEverSet(entity, former);
     tracker.writes.reserve(entity.slot + 1);
+    this.world.deletions.noteMoved(tree);
     graph.references.addEntity(entity);
     endInheritedGrants(tree);
     const bound = parts.bindEntity(entity);
@@ -214,7 +209,7 @@ export class Members {
   private remove(entity: Entity, identity: unknown, time = 0): void {
     const { table, lanes, texts, placement, graph } = this.world;
     const { root } = entity.branch;
-    this.world.deaths.note(root.instance, root.hostId);
+    this.world.deletions.note(root.tree, root.hostId);
     entity.isAlive = false;
     entity.replaced = undefined;
     this.stamp(entity, time, this.ranks++);

@@ -138,7 +138,7 @@ export class Mirror {
     );
   }
 
-  private edgeTo(holder: Node, key: Key, slot: number, value: Edge["value"]): Edge {
+  edgeTo(holder: Node, key: Key, slot: number, value: Edge["value"]): Edge {
     const edge = new Edge(holder, key, slot, undefined, this.world.tick);
     edge.value = value;
     return edge;

@@ -1,5 +1,6 @@
 import { fieldAt, isCollection } from "../host/homes.js";
 import type { Tree } from "./handles.js";
+import { Deletions } from "./lives.js";
 import { branchOf, type ChildEdge, type Node } from "./nodes.js";
 import { firstTwin } from "./twins.js";
 
@@ -15,8 +16,7 @@ enum Use {
  * goes by the host's objects, so that it outlives nodes and states.
  */
 export class ReferenceRules {
-  /** Each instance that was deleted as an entity, with true until it has moved somewhere else. */
-  private readonly deleted = new WeakMap<Tree, boolean>();
+  readonly deletions = new Deletions();
   /** By instance and index: what the field refers to, or null if it only has in the past. */
   private readonly fields = new WeakMap<Tree, (Tree | null)[]>();
   /** By collection: all that it has referred to. */
@@ -26,18 +26,6 @@ export class ReferenceRules {
   /** This patch's edges that there may be something to learn from. */
   private lessons: ChildEdge[] = [];
 
-  noteDeleted(tree: Tree): void {
-    this.deleted.set(tree, true);
-  }
-
-  wasEntity(tree: Tree): boolean {
-    return this.deleted.has(tree);
-  }
-
-  noteMoved(tree: Tree): void {
-    if (this.deleted.has(tree)) this.deleted.set(tree, false);
-  }
-
   /** Call when a reference is made or cut. */
   noteReference(edge: ChildEdge): void {
     if (!edge.holder.contents?.members) this.lessons.push(edge);
@@ -45,19 +33,19 @@ export class ReferenceRules {
 
   noteData(edge: ChildEdge): void {
     const isKnown = this.useOf(edge.holder.tree, edge.key as number) & Use.Data;
-    if (!isKnown || this.deleted.get(edge.tree)) this.lessons.push(edge);
+    if (!isKnown || this.deletions.isDeleted(edge.tree)) this.lessons.push(edge);
   }
 
   /** For an edge to what is no entity now. */
   isReference({ holder, key, tree }: ChildEdge): boolean {
     if (this.holdsReference(holder.tree, key as number, tree)) return true;
-    return !!this.deleted.get(tree) && this.takesReferences(holder.tree, key as number, holder);
+    return this.deletions.isDeleted(tree) && this.takesReferences(holder.tree, key as number, holder);
   }
 
   /** The same between two patches, when no capture may have seen the place or the deletion. */
   refersTo(holder: Tree, index: number, tree: Tree): boolean {
     if (this.holdsReference(holder, index, tree)) return true;
-    const isDeleted = this.deleted.get(tree) || !!firstTwin(tree)?.branch?.entity;
+    const isDeleted = this.deletions.isDeleted(tree) || !!firstTwin(tree)?.branch?.entity;
     return isDeleted && this.takesReferences(holder, index, firstTwin(holder));
   }
 
@@ -78,9 +66,9 @@ export class ReferenceRules {
     if (isCut) return;
     const field = fieldAt(holder.tree, index);
     // A single field may have taken a dead target for a pickup, which must not settle what it is for.
-    const isTelling = !!link || !!holder.contents || !this.deleted.get(tree);
+    const isTelling = !!link || !!holder.contents || !this.deletions.isDeleted(tree);
     if (field && isTelling) this.uses.set(field, this.useOf(holder.tree, index) | (link ? Use.Reference : Use.Data));
-    if (!link) this.noteMoved(tree);
+    if (!link) this.deletions.noteMoved(tree);
     else if (holder.contents) this.items.set(holder.tree, (this.items.get(holder.tree) ?? new WeakSet()).add(tree));
   }
 

@@ -7,7 +7,7 @@ export class References {
   private readonly links = new WeakMap<Tree, Link>();
   private readonly linksOfDeleted: Link[] = [];
 
-  constructor(readonly rules: ReferenceRules) {}
+  constructor(private readonly rules: ReferenceRules) {}
 
   get hasReceivers(): boolean {
     return this.linksOfDeleted.length > 0;
@@ -34,7 +34,6 @@ export class References {
 
   addEntity(entity: Entity): void {
     const link = this.links.get(entity.branch.root.tree);
-    this.rules.noteMoved(entity.branch.root.tree);
     entity.branch.link = link;
     noteSlot(entity, entity.slot);
     if (link) link.entities = [...link.entities, entity];
@@ -43,7 +42,6 @@ export class References {
   removeEntity(entity: Entity): void {
     const { link } = entity.branch;
     noteSlot(entity, -1);
-    this.rules.noteDeleted(entity.branch.root.tree);
     if (!link) return;
     link.entities = link.entities.filter((other) => other !== entity);
     this.linksOfDeleted.push(link);

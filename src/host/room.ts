@@ -147,6 +147,14 @@ export class HostRoom {
     this.room._events?.on("leave", (client: InterestClient) => callback(client.sessionId));
   }
 
+  /**
+   * Calls back once the room's own `onDispose` has finished. Schema 5 keeps a state for as long as any of its views
+   * lives, so a state that still leads to its room, and through that to a view, is never freed.
+   */
+  onDisposed(callback: () => void): void {
+    this.room._events?.on("disconnect", callback);
+  }
+
   /** A client that is held back has not had the patch, so its `afterNextPatch` messages wait with its events. */
   holdMessagesFor(mailboxes: () => readonly Mailbox[] | undefined): void {
     const { room } = this;
