@@ -228,9 +228,7 @@ export class Graph {
     this.world.referenceRules.noteReference(edge);
     link.edges.add(edge);
     link.edgeCount++;
-    const reference = edge.holder.referenceAt(edge.key);
-    reference?.follow(link);
-    if (reference) reference.changedIn = edge.tick;
+    edge.holder.referenceAt(edge.key)?.follow(link);
   }
 
   private hold(edge: Edge, child: Node): void {

@@ -2,30 +2,24 @@ import type { Layout } from "../layout/layouts.js";
 import type { Edge, Key, Node } from "./nodes.js";
 
 /** The listed fields of one instance, by name. */
-export class Scope extends Map<string, Scope> {
-  /** Orders scopes alike in every patch. */
-  constructor(readonly rank: number) {
-    super();
-  }
-}
+class Scope extends Map<string, Scope> {}
 
 /** Stands for a listed field, and for everything under it. */
-export const WHOLE = new Scope(Number.MAX_SAFE_INTEGER);
+export const WHOLE = new Scope();
 
 /** What a client gets of an `everywhere` entity that is out of its view. */
 export class Lens {
   /** The mask of the listed lanes. */
   readonly lanes: number = 0;
-  private readonly root = new Scope(0);
+  private readonly root = new Scope();
 
   constructor(layout: Layout, fields: readonly string[]) {
-    let rank = 0;
     for (const field of fields) {
       const names = field.split(".");
       let scope = this.root;
       for (const [depth, name] of names.entries()) {
         if (scope === WHOLE) break;
-        const next = depth === names.length - 1 ? WHOLE : (scope.get(name) ?? new Scope(++rank));
+        const next = depth === names.length - 1 ? WHOLE : (scope.get(name) ?? new Scope());
         scope.set(name, next);
         scope = next;
       }

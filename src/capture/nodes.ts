@@ -80,13 +80,10 @@ export class Reference {
   item: ReplicaItem | undefined = undefined;
   target = -1;
   targetSerial = 0;
-  /** The patch that made its edge. */
-  changedIn = -1;
   /** Its place in the chain of that edge's link. */
   link: Link | undefined = undefined;
   nextReferrer: Reference | undefined = undefined;
   private previousReferrer: Reference | undefined = undefined;
-  readonly tree: Tree;
 
   constructor(
     readonly holder: Node,
@@ -94,7 +91,6 @@ export class Reference {
   ) {
     const { entity } = holder.branch as Branch;
     this.slot = entity?.isAlive ? entity.slot : -1;
-    this.tree = holder.tree;
   }
 
   /** Call when the field gets an edge with a link, or loses it. */

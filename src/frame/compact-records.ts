@@ -12,8 +12,7 @@ import { type BitWriter, zigzag } from "../protocol/bits.js";
 import { writeAbsolute, writeBytes } from "../protocol/codes.js";
 import { Command, INDEX_ORDER, Op, SLOT_ORDER, SMALL_ORDER, Source } from "../protocol/constants.js";
 import { type Scalar, type ScalarValue, Storage, UNCODED, UNSET } from "../protocol/scalar.js";
-import { Kind, type Shape, type ValueType } from "../protocol/shapes.js";
-import { ReferenceChange } from "../replica/reference-edits.js";
+import { Kind, type ValueType } from "../protocol/shapes.js";
 import type { Frame } from "./format.js";
 
 /** Writes exactly this value, in the scalar's short form if it has one. */
@@ -83,25 +82,6 @@ export class CompactRecords {
     if (rewrite) this.writeRewrite(out, holder, rewrite.after, rewrite.sources);
     out.golomb(Op.End, 1);
     this.opensAt = 0;
-  }
-
-  /** The record for the edit that starts at this offset of `ReferenceEdits.changes`. */
-  writeReferences(frame: Frame, shape: Shape, changes: Int32Array, start: number): void {
-    const { out } = frame;
-    out.flag(false);
-    for (let at = start, isLast = 0; isLast === 0; at += ReferenceChange.Stride) {
-      const { length } = out;
-      const target = changes[at + ReferenceChange.Target];
-      out.golomb(target < 0 ? Op.Remove : Op.Add, 1);
-      out.golomb(changes[at + ReferenceChange.Index], SMALL_ORDER);
-      if (target >= 0) {
-        out.unary(Source.Entity);
-        out.golomb(frame.numberAt(target), INDEX_ORDER);
-      }
-      out.count(shape.typeAt(changes[at + ReferenceChange.Index]), length);
-      isLast = changes[at + ReferenceChange.IsLast];
-    }
-    out.golomb(Op.End, 1);
   }
 
   writeEntry(out: BitWriter, entity: Entity, lens?: Lens): void {

@@ -98,12 +98,6 @@ export class CompactFrameWriter implements FrameWriter {
     for (const node of records.introduced) this.writeBranch(node.branch as Branch);
   }
 
-  references(changes: Int32Array, start: number): void {
-    const { frame } = this;
-    writeSelection(frame.out, true, frame.numberAt(changes[start]));
-    this.encoder.records.writeReferences(frame, this.world.table.layouts[changes[start]].shape, changes, start);
-  }
-
   leave(row: number, slot: number, departure: Departure): void {
     const { out, recipient } = this.frame;
     if (departure !== Departure.Left) recipient.entries.noteDeletion(slot);

@@ -1,9 +1,10 @@
 import { type Change, collectionEdit, type Edit, fieldEdit, isEmpty, NO_LANES } from "../capture/edits.js";
-import { type Lens, type Scope, WHOLE } from "../capture/lens.js";
+import { type Lens, WHOLE } from "../capture/lens.js";
 import { childOf, type Entity, type Journal, type Node, storedIn } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import { Op } from "../protocol/constants.js";
 import { LAST_SPECIAL, UNSET } from "../protocol/scalar.js";
+import { byPath } from "../replica/canonical-order.js";
 import type { LaneCopy } from "../visibility/retained.js";
 import type { Encoder } from "./format.js";
 import type { Pieces } from "./pieces.js";
@@ -75,9 +76,9 @@ export class FarPieces {
         .entries()
         .map(([node]) => node)
         .filter((node) => node.isAlive && node.bornAt < journal.opensAt && !node.contents?.isPersonal)
-        .flatMap((node) => (lens.scopeOf(node) ? { node, rank: (lens.scopeOf(node) as Scope).rank } : []))
-        .sort((a, b) => a.rank - b.rank)
-        .map(({ node }) => {
+        .filter((node) => lens.scopeOf(node))
+        .sort(byPath)
+        .map((node) => {
           if (node.contents) return collectionEdit(node, journal, false);
           const edit = fieldEdit(node, journal, NO_LANES, undefined);
           return { ...edit, changes: edit.changes.filter(({ at }) => !lens.hides(node, at)) };

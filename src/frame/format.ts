@@ -57,10 +57,8 @@ export interface Frame {
   readonly out: BitWriter;
   readonly recipient: Recipient;
   readonly isFullState: boolean;
-  /** An entity's index in the client's known list, or another branch's handle. */
+  /** An entity's index in the client's known list, or another branch's handle. Negative while it has yet to enter. */
   numberOf(branch: Branch): number;
-  /** The same for the living entity in this slot. Negative while it has yet to enter. */
-  numberAt(slot: number): number;
   /** Whether the client gets the branch whole in this frame. */
   isArriving(branch: Branch): boolean;
   /** Returns true for the first mention of a branch that the client gets in this frame. Its contents must follow. */
@@ -91,8 +89,6 @@ export interface FrameWriter {
   share(share: Share): void;
   selectBranch(isEntity: boolean, number: number): void;
   personal(edit: Edit): void;
-  /** The edit that starts at this offset of `ReferenceEdits.changes`. */
-  references(changes: Int32Array, start: number): void;
   leave(row: number, slot: number, departure: Departure): void;
   /** `formerRow` is -1 unless the client has the instance under another key. */
   enter(slot: number, formerRow: number, isSurvivor: boolean, replaces: boolean): void;

@@ -2,6 +2,7 @@ import { Place, Row } from "../capture/entity-table.js";
 import type { Branch, Entity } from "../capture/nodes.js";
 import { BitWriter } from "../protocol/bits.js";
 import { Code, Departure } from "../protocol/constants.js";
+import { sortEntities } from "../replica/canonical-order.js";
 import { grown, IntList } from "../tables/arrays.js";
 import { keyOfFloat, Sorter } from "../tables/sort.js";
 import type { Timing } from "./format.js";
@@ -91,14 +92,6 @@ export class FrameBuilder implements OpenFrame {
     return row < sighting.knownCount ? row : this.indexes[row];
   }
 
-  numberAt(slot: number): number {
-    const { sighting, world } = this.parts;
-    if (this.departed.size > 0 || this.recipient.replica.frozen.size > 0)
-      return this.numberOf(world.table.entity(slot).branch);
-    const row = sighting.rowOf(slot);
-    return row < sighting.knownCount ? row : this.indexes[row];
-  }
-
   introduce(branch: Branch): boolean {
     if (!this.isArriving(branch) || this.introduced.has(branch)) return false;
     this.introduced.add(branch);
@@ -121,7 +114,6 @@ export class FrameBuilder implements OpenFrame {
     const { arrivals, sorter } = this;
     const { plan, sighting, world, settings } = this.parts;
     const { table, tick } = world;
-    const { serials } = table;
     const { slots, distances, leaving } = sighting;
     const { length, items } = plan.entering;
     const { view } = this.recipient;
@@ -136,7 +128,6 @@ export class FrameBuilder implements OpenFrame {
     if (length === 0) return;
     this.wire.encoder.prefetch?.(plan.entering, slots);
     plan.entering.length = 0;
-    let oldest = Infinity;
     for (let i = 0; i < length; i++) {
       const row = items[i];
       const slot = slots[row];
@@ -147,13 +138,9 @@ export class FrameBuilder implements OpenFrame {
         this.ordered.addMembership(row, table.entity(slot));
       } else {
         arrivals.push(row);
-        oldest = Math.min(oldest, serials[slot]);
       }
     }
-    if (arrivals.length < 2) return;
-    for (let i = 0; i < arrivals.length; i++)
-      sorter.setKey(i, Math.min(serials[slots[arrivals.items[i]]] - oldest, 0x7fffffff));
-    sorter.sort(arrivals);
+    sortEntities(table, arrivals, slots);
     if (!view.isExpanding || !settings.teleport) return;
     for (let i = 0; i < arrivals.length; i++) sorter.setKey(i, keyOfFloat(distances[arrivals.items[i]]));
     sorter.sort(arrivals);

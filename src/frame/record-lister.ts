@@ -21,8 +21,7 @@ export class RecordLister {
     const { plan, world } = this.parts;
     const { records, encoder } = this.frame.wire;
     const { replica, view } = this.frame.recipient;
-    const changedBranches =
-      replica.changedBranches.length > 1 ? [...new Set(replica.changedBranches)] : replica.changedBranches;
+    const changedBranches = replica.orderChanged();
     for (let i = 0; i < changedBranches.length; i++) {
       const branch = changedBranches[i];
       if (replica.branches.has(branch) && !this.frame.isArriving(branch))

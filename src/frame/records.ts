@@ -6,6 +6,7 @@ import { KEEPS_WRITE_ORDER } from "../host/logs.js";
 import { writeOrderOf } from "../host/write-order.js";
 import { lowestBit } from "../protocol/bits.js";
 import { Op } from "../protocol/constants.js";
+import { byPath } from "../replica/canonical-order.js";
 import { IntList } from "../tables/arrays.js";
 import { ListMap } from "../tables/list-map.js";
 import { Sorter } from "../tables/sort.js";
@@ -145,15 +146,12 @@ export class Records {
     replays: boolean,
     lanes: ListMap<Node, number[]> | undefined,
   ): number {
-    // When a string reaches its journal depends on other clients' joins, so a merged record of the root comes first.
-    const first = journal && !replays ? journal.byNode.get(journal.branch.root) : undefined;
-    if (journal && first) this.addPlain(journal.branch.root, first, journal, false);
-    for (let i = 0; journal && i < journal.byNode.size; i++) {
-      const node = journal.byNode.keyAt(i);
-      if (first && node === journal.branch.root) continue;
+    const changed = journal?.byNode.entries() ?? [];
+    if (!replays) changed.sort(([a], [b]) => byPath(a, b));
+    for (const [node, old] of changed) {
       const own = lanes?.get(node);
       if (own) this.addWithLanes(node, journal, own, lanes?.size === 1);
-      else this.addPlain(node, journal.byNode.valueAt(i), journal, replays);
+      else this.addPlain(node, old, journal as Journal, replays);
     }
     for (let i = 0; lanes && i < lanes.size; i++) {
       const node = lanes.keyAt(i);

@@ -10,7 +10,6 @@ import { Op } from "../protocol/constants.js";
 import { LAST_SPECIAL, type ScalarValue, Storage } from "../protocol/scalar.js";
 import { Kind, type ValueType } from "../protocol/shapes.js";
 import { type Primitive, StockWriter } from "../protocol/stock.js";
-import { ReferenceChange } from "../replica/reference-edits.js";
 import type { Frame } from "./format.js";
 import type { StockIds } from "./stock-ids.js";
 import { type Leftover, slotsOf } from "./stock-leftovers.js";
@@ -90,25 +89,6 @@ export class StockRecords extends StockWriter<Node> {
       this.out.count(type, start);
     }
     this.opensAt = 0;
-  }
-
-  /** The edit that starts at this offset of `ReferenceEdits.changes`. */
-  writeReferences(changes: Int32Array, start: number): void {
-    const { table } = this.world;
-    const { viewer } = (this.frame as Frame).recipient.view;
-    const holder = table.entity(changes[start]).branch.root;
-    for (let at = start, isLast = 0; isLast === 0; at += ReferenceChange.Stride) {
-      const { length } = this.out;
-      const type = holder.shape.typeAt(changes[at + ReferenceChange.Index]);
-      const slot = changes[at + ReferenceChange.Target];
-      const target = slot < 0 ? undefined : table.entity(slot).branch.root;
-      if (target) this.ids.noteSent(holder, type.index, viewer);
-      this.strays.noteHeld(viewer, target?.branch);
-      if (target && this.overwrites(holder)) this.overwriteChild(holder, type, target);
-      else this.setField(this.idOf(holder), type.index, type, target, changes[at + ReferenceChange.WasSet] !== 0);
-      this.out.count(type, length);
-      isLast = changes[at + ReferenceChange.IsLast];
-    }
   }
 
   /** The contents of the node and of its children, in the order in which the host would attach them. */

@@ -52,12 +52,6 @@ export class StockFrameWriter implements FrameWriter {
     this.writeIntroduced();
   }
 
-  references(changes: Int32Array, start: number): void {
-    this.records.begin(this.frame.out, this.frame);
-    this.records.writeReferences(changes, start);
-    this.writeIntroduced();
-  }
-
   /** The entities of arrays and sets are references, which personal edits remove and add. */
   leave(_row: number, slot: number, departure: Departure): void {
     const { container, key, itemSlot } = this.world.table.entity(slot);

@@ -2,7 +2,6 @@ import { type Change, type Content, type Edit, valueIn } from "../capture/edits.
 import { branchOf, childOf, type Entity, type Journal, type Node } from "../capture/nodes.js";
 import { Departure } from "../protocol/constants.js";
 import { Kind } from "../protocol/shapes.js";
-import { ReferenceChange } from "../replica/reference-edits.js";
 import { IntList } from "../tables/arrays.js";
 import { Sorter } from "../tables/sort.js";
 import { JoinedRecords } from "./joined-records.js";
@@ -26,7 +25,7 @@ export class TimelineWriter {
   private readonly firsts: Map<Node, First>;
   private lastFirst: First | undefined = undefined;
   private frames = 0;
-  /** Edits, rows that enter, and the complements of the offsets of reference edits. */
+  /** Edits, and rows that enter. */
   private late: (Edit | number)[] = [];
   private global: JoinedRecords | undefined = undefined;
   /** The first of those that is not written yet, and its time. */
@@ -72,9 +71,6 @@ export class TimelineWriter {
     const { timeline } = this;
     const { world, replicator } = this.parts;
     const { edits } = replicator;
-    const { starts, times } = replicator.references.edits;
-    for (let i = 0; i < starts.length; i++)
-      timeline.add(Step.References, times.items[i] < 0 ? END_OF_PATCH : times.items[i], 0, starts.items[i]);
     for (let i = 0; i < edits.length; i++) timeline.add(Step.Edit, timeOfEdit(world, edits[i]), 0, i);
     if (timeline.length > 0 || this.memberships.length > 0) this.writeTimeline();
     if (this.nextGlobalTime <= END_OF_PATCH) this.writeGlobal(END_OF_PATCH);
@@ -148,8 +144,6 @@ export class TimelineWriter {
       if (step === Step.Record) {
         writer.selectBranch(number >= 0, number >= 0 ? number : ~number);
         pieces.copy(records.table.items[subject + Encoded.Piece], out);
-      } else if (step === Step.References) {
-        this.writeReferences(subject);
       } else if (step === Step.Edit) {
         if (!this.tryEdit(replicator.edits[subject], false)) this.late.push(replicator.edits[subject]);
       } else {
@@ -192,8 +186,7 @@ export class TimelineWriter {
       const waiting = this.late;
       this.late = [];
       for (const item of waiting) {
-        if (typeof item === "number" && item < 0) this.writeReferences(~item);
-        else if (typeof item === "number") this.enter(item, true);
+        if (typeof item === "number") this.enter(item, true);
         else if (!this.tryEdit(item, true)) this.late.push(item);
       }
       if (this.late.length === waiting.length) {
@@ -207,23 +200,8 @@ export class TimelineWriter {
   private isPresent(node: Node, isLate: boolean): boolean {
     const branch = branchOf(node);
     if (this.frame.isArriving(branch)) return this.frame.isIntroduced(branch);
-    return isLate || node.bornAt < (this.frame.recipient.replica.journalOf(branch)?.opensAt ?? Infinity);
-  }
-
-  /** Now, or else once the client has all the entities that it names. */
-  private writeReferences(start: number): void {
-    const { frame } = this;
-    const { items } = this.parts.replicator.references.edits.changes;
-    const { world, sighting } = this.parts;
-    const holder = frame.numberAt(items[start]);
-    let isReady = holder >>> 0 < sighting.knownCount || frame.isIntroduced(world.table.entity(items[start]).branch);
-    for (let at = start, isLast = 0; isReady && isLast === 0; at += ReferenceChange.Stride) {
-      const target = items[at + ReferenceChange.Target];
-      isReady = target < 0 || frame.numberAt(target) >= 0;
-      isLast = items[at + ReferenceChange.IsLast];
-    }
-    if (isReady) this.frame.wire.writer.references(items, start);
-    else this.late.push(~start);
+    if (isLate || node.branch?.entity) return true;
+    return node.bornAt < (this.frame.recipient.replica.journalOf(branch)?.opensAt ?? Infinity);
   }
 
   private tryEdit(edit: Edit, isLate: boolean): boolean {

@@ -11,7 +11,6 @@ export const MAX_ORDERED_UPDATES = 4;
 export enum Step {
   Record,
   Edit,
-  References,
   /** Additions to one map and deletions from it. */
   Memberships,
 }
@@ -49,7 +48,7 @@ export enum Moment {
   Time,
   /** A row, the complement of a handle, or the end of a range of memberships. */
   Number,
-  /** The offset of a record or of a reference's change, the index of an edit, or the start of that range. */
+  /** The offset of a record, the index of an edit, or the start of that range. */
   Subject,
   Stride,
 }

@@ -11,6 +11,7 @@ import {
   referencesOf,
   type Subscriber,
 } from "../capture/nodes.js";
+import { byHandle } from "./canonical-order.js";
 
 /** Stands for the maps that most clients never need. Each patch asks for their sizes, at two cache misses apiece. */
 const EMPTY: ReadonlyMap<never, never> = new Map<never, never>();
@@ -98,11 +99,11 @@ export class ClientReplica implements Subscriber {
     else this.changedBranches.push(branch);
   }
 
-  /** By handle. They come in the order of their first writes, which may be to fields that this client lacks. */
-  sortChangedBranches(): void {
-    if (this.changedBranches.length < 2) return;
-    const handleOf = (branch: Branch): number => this.branches.get(branch)?.handle ?? 0;
-    this.changedBranches.sort((a, b) => handleOf(a) - handleOf(b));
+  /** Returns `changedBranches`, each once and in canonical order. */
+  orderChanged(): Branch[] {
+    if (this.changedBranches.length > 1)
+      this.changedBranches = [...new Set(this.changedBranches)].sort((a, b) => byHandle(this.branches, a, b));
+    return this.changedBranches;
   }
 
   doubtAll(tick: number): void {
@@ -134,9 +135,7 @@ export class ClientReplica implements Subscriber {
 
   /** For a patch in which the client gets no frame. */
   postponeBranches(): void {
-    this.changedBranches = [...new Set(this.changedBranches)];
-    this.sortChangedBranches();
-    for (const branch of [this.global, ...this.changedBranches]) {
+    for (const branch of [this.global, ...this.orderChanged()]) {
       const journal = this.journalOf(branch);
       // A hidden edit must not make it count as delayed, which would show in how later edits are encoded.
       if (journal && (journal.sharings || hasPublicChanges(journal))) this.postpone(branch);

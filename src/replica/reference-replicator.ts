@@ -12,15 +12,15 @@ import {
 import type { World } from "../capture/world.js";
 import { Op } from "../protocol/constants.js";
 import { IntList } from "../tables/arrays.js";
-import { Sorter } from "../tables/sort.js";
 import type { Sighting } from "../visibility/sighting.js";
+import { sortEntities } from "./canonical-order.js";
 import type { ClientReplica } from "./client-replica.js";
-import { ReferenceEdits } from "./reference-edits.js";
 import type { Selection } from "./selection.js";
 
 /** The frame that is being decided. */
 interface Decisions {
   readonly cuts: Edit[];
+  readonly edits: Edit[];
   holds(branch: Branch): boolean;
   doubtWhole(holder: Node): void;
 }
@@ -28,14 +28,13 @@ interface Decisions {
 /**
  * Keeps a client's `Reference`s in step. They need no grant, bring no branch and have an address that lasts, so a
  * client's whole record of one is an entry in a map, and all clients share the item that it points to.
+ * Without this short cut, `mmo-crowd` takes 2.2 times as long, and `mmo` 1.3 times.
  */
 export class ReferenceReplicator {
-  readonly edits = new ReferenceEdits();
   /** For each entity whose references may differ from what the client has: the first, and the slot that it goes by. */
   private readonly doubts: (Reference | undefined)[] = [];
   private readonly slots = new IntList();
   private readonly order = new IntList();
-  private readonly sorter = new Sorter();
 
   constructor(
     private readonly world: World,
@@ -46,7 +45,6 @@ export class ReferenceReplicator {
 
   begin(): void {
     this.slots.length = 0;
-    this.edits.clear();
   }
 
   /** `slot` is the one that the client knows the entity by, or is about to. */
@@ -82,17 +80,20 @@ export class ReferenceReplicator {
 
   settle(replica: ClientReplica): void {
     if (this.slots.length === 0) return;
-    const { doubts } = this;
-    const { items, length } = this.sortDoubts();
-    for (let i = 0; i < length; i++) {
-      const first = doubts[items[i]] as Reference;
-      doubts[items[i]] = undefined;
-      if (this.stays(first)) this.update(replica, first);
-      else this.drop(replica, first);
+    const { doubts, order, slots, frame } = this;
+    order.length = 0;
+    for (let i = 0; i < slots.length; i++) order.push(i);
+    sortEntities(this.world.table, order, slots.items);
+    for (let i = 0; i < order.length; i++) {
+      const first = doubts[order.items[i]] as Reference;
+      doubts[order.items[i]] = undefined;
+      const stays = this.stays(first);
+      const changes = this.settleChain(replica, first, stays);
+      if (changes) (stays ? frame.edits : frame.cuts).push({ holder: first.holder, changes });
     }
   }
 
-  /** Undefined if the client may not have it. Otherwise the reference's `target` is that item's slot. */
+  /** Undefined if the client may not have it. */
   itemOf(reference: Reference): ReplicaItem | undefined {
     const { target, item } = reference;
     const { table, hasDoubles } = this.world;
@@ -131,47 +132,20 @@ export class ReferenceReplicator {
     return !!previous && !this.frame.holds(childOf(previous)?.branch as Branch);
   }
 
-  private update(replica: ClientReplica, first: Reference): void {
-    const { edits, world } = this;
-    let hasNewEdge = false;
+  private settleChain(replica: ClientReplica, first: Reference, stays: boolean): Change[] | undefined {
+    let changes: Change[] | undefined;
     for (let reference: Reference | undefined = first; reference; reference = reference.next) {
       if (reference.isRetired) continue;
       const previous = reference.held.get(replica);
-      const next = this.itemOf(reference);
-      if (!this.differs(reference, previous, next)) continue;
+      const next = stays ? this.itemOf(reference) : undefined;
+      if (stays ? !this.differs(reference, previous, next) : !previous) continue;
       if (next) reference.held.set(replica, next);
       else reference.held.delete(replica);
-      hasNewEdge ||= next !== undefined && reference.changedIn === world.tick;
-      edits.add(first.slot, next ? reference.target : -1, reference.index, previous !== undefined);
-    }
-    if (edits.isOpen) edits.close(world.tracker.writes.timeOf(first.tree) || (hasNewEdge ? -1 : 0));
-  }
-
-  private drop(replica: ClientReplica, first: Reference): void {
-    let changes: Change[] | undefined;
-    for (let reference: Reference | undefined = first; reference; reference = reference.next) {
-      const previous = reference.isRetired ? undefined : reference.held.get(replica);
-      if (previous) reference.held.delete(replica);
-      if (!this.isLost(previous)) continue;
-      const change = { op: Op.Remove, at: reference.index, next: undefined, previous };
+      if (!stays && !this.isLost(previous)) continue;
+      const change = { op: next ? Op.Add : Op.Remove, at: reference.index, next, previous };
       if (!changes?.push(change)) changes = [change];
     }
-    if (changes) this.frame.cuts.push({ holder: first.holder, changes });
-  }
-
-  /** Their positions, oldest entity first. Hidden entities have a say in the order in which doubts come up. */
-  private sortDoubts(): IntList {
-    const { order, sorter } = this;
-    const { items, length } = this.slots;
-    order.length = 0;
-    for (let i = 0; i < length; i++) order.push(i);
-    if (length < 2) return order;
-    const { serials } = this.world.table;
-    let oldest = Infinity;
-    for (let i = 0; i < length; i++) oldest = Math.min(oldest, serials[items[i]]);
-    for (let i = 0; i < length; i++) sorter.setKey(i, Math.min(serials[items[i]] - oldest, 0x7fffffff));
-    sorter.sort(order);
-    return order;
+    return changes;
   }
 
   /** A field that has been given ordinary data is a personal place like any other from then on. */

@@ -17,11 +17,11 @@ import { Op } from "../protocol/constants.js";
 import { Kind } from "../protocol/shapes.js";
 import type { ClientView } from "../visibility/client-view.js";
 import type { Sighting } from "../visibility/sighting.js";
+import { byNode } from "./canonical-order.js";
 import type { ClientReplica, Doubt, ReplicaBranch, ReplicaNode } from "./client-replica.js";
 import { Freezer } from "./freezer.js";
 import { ReferenceReplicator } from "./reference-replicator.js";
 import { canHide, type Difference, isArray, listEdit, Selection } from "./selection.js";
-import { takeDoubts } from "./settling-order.js";
 import { Splitter } from "./splitter.js";
 import { Sweeper } from "./sweeper.js";
 
@@ -84,7 +84,7 @@ export class Replicator {
     this.doubtsAll = replica.doubtsAllSince >= 0;
     if (isFullState) this.arrive(world.global);
     else if (world.global.personalNodes) this.review(world.global);
-    replica.sortChangedBranches();
+    replica.orderChanged();
     for (let i = 0; i < replica.changedBranches.length; i++) this.review(replica.changedBranches[i]);
   }
 
@@ -299,7 +299,8 @@ export class Replicator {
     const unsettled: [Node, Doubt][] = [];
     // Settling brings new branches, and with them new doubts.
     while (replica.doubts.size > 0) {
-      for (const [holder, doubt] of takeDoubts(this.world, replica)) {
+      const taken = replica.takeDoubts().sort(([a], [b]) => byNode(this.world.table, replica.branches, a, b));
+      for (const [holder, doubt] of taken) {
         const waits = live && !branchOf(holder).entity && !live.has(branchOf(holder));
         const remainder = waits ? doubt : this.settleIfHeld(holder, doubt);
         if (remainder) unsettled.push([holder, remainder]);

@@ -20,6 +20,7 @@ import type { Primitive } from "../protocol/stock.js";
 import type { ClientView } from "../visibility/client-view.js";
 import { isEdgeGranted } from "../visibility/privacy.js";
 import type { Sighting } from "../visibility/sighting.js";
+import { byPlace } from "./canonical-order.js";
 import type { ClientReplica, Doubt, ReplicaNode } from "./client-replica.js";
 import { StreamValve } from "./stream-valve.js";
 
@@ -57,8 +58,7 @@ export class Selection {
       if (value === undefined && held && this.staysRemembered(holder, held)) continue;
       differences.push({ held, edge, value });
     }
-    // The order of the doubts depends on what happened to hidden items.
-    if (canHide(holder) && !refills) differences.sort(inCanonicalOrder);
+    if (canHide(holder) && !refills) differences.sort(byPlace);
     if (!this.valve.controls(holder)) return differences;
     const additions = differences.filter(({ held }) => !held);
     return differences.filter(({ held }) => held).concat(this.valve.pass(holder, additions, this.view.grants));
@@ -187,13 +187,6 @@ function keyOf(place: Key | Edge): Key {
 /** Whether a client may get only some of the items. */
 export function canHide({ contents }: Node): boolean {
   return !!contents && (contents.gate !== Gate.Open || contents.hasHeldLinks);
-}
-
-/** Removals first, and then the rest in the order of the collection. */
-function inCanonicalOrder(a: Difference, b: Difference): number {
-  const rankOf = ({ held, edge, value }: Difference): number =>
-    value === undefined ? (held as ReplicaItem).slot - 2 ** 32 : (edge as Edge).slot;
-  return rankOf(a) - rankOf(b);
 }
 
 function ascending(a: Key, b: Key): number {
