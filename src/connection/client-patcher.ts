@@ -111,7 +111,7 @@ export class ClientPatcher {
       if (replica.postpone(branch)) known.setLagging(row, true);
     }
     replica.postponeBranches();
-    replica.doubtAll(world.tick);
+    replica.markAllDirty(world.tick);
     this.recall(connection);
     connection.frameEnd = connection.frameStart;
     connection.packetsEnd = connection.firstPacket;

@@ -131,7 +131,7 @@ export class Connections {
       if (grants === view.grants && viewIdOf(grants) === connection.grantsId && !changed?.has(grants)) continue;
       view.grants = grants;
       connection.grantsId = viewIdOf(grants);
-      replica.doubtAll(tick);
+      replica.markAllDirty(tick);
     }
   }
 

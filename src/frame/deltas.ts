@@ -11,7 +11,7 @@ export interface DeltaWriter {
 }
 
 /** All that a patch has of an entity for a client in step, as one integer: 0 for nothing, or else its delta's piece. */
-export enum Bulletin {
+export enum InStepDelta {
   /** In place of a piece: the entity needs a closer look. */
   Unusual = 1,
   /** Flipped in a piece if the entity has `News` too. */
@@ -66,7 +66,7 @@ export class Deltas {
   }
 
   /** By slot. At four bytes each, they stay in the CPU's cache while all clients read them. */
-  get bulletins(): Int32Array {
+  get inStepDeltas(): Int32Array {
     return this.published.values;
   }
 
@@ -79,26 +79,26 @@ export class Deltas {
     this.variantCount = 0;
   }
 
-  /** Fills `bulletins`. One pass in the order of the changes misses the cache far less than encoding on demand does. */
+  /** Fills `inStepDeltas`. One pass in the order of the changes misses the cache far less than encoding on demand does. */
   publish(announced: IntList): void {
-    const { published, pieces, bulletins } = this;
+    const { published, pieces, inStepDeltas } = this;
     const { changed, forced, rows, hot } = this.table;
     // Only a delta that is listed in a plan can be counted.
-    const maxBits = pieces.isCounted ? 0 : Bulletin.MaxBits;
+    const maxBits = pieces.isCounted ? 0 : InStepDelta.MaxBits;
     for (let i = 0, { items, length } = changed; i < length; i++) {
       const slot = items[i];
       if (rows[(Math.imul(slot, Row.Stride) + Row.Watchers) | 0] === 0) continue;
       const piece = this.encodeInStep(slot);
-      published.set(slot, piece > 0 || (piece < 0 && pieces.bits(piece) <= maxBits) ? piece : Bulletin.Unusual);
+      published.set(slot, piece > 0 || (piece < 0 && pieces.bits(piece) <= maxBits) ? piece : InStepDelta.Unusual);
     }
-    for (const slot of forced.keys()) if (bulletins[slot] !== 0) bulletins[slot] = Bulletin.Unusual;
+    for (const slot of forced.keys()) if (inStepDeltas[slot] !== 0) inStepDeltas[slot] = InStepDelta.Unusual;
     for (let i = 0; i < announced.length; i++) {
       const slot = announced.items[i];
       const news = hot[slot * Hot.Stride + Hot.News];
       if (news === 0) continue;
-      const piece = bulletins[slot];
-      if (piece >>> 0 <= Bulletin.Unusual) published.set(slot, Bulletin.Unusual);
-      else bulletins[slot] = piece > 0 ? piece | Bulletin.Records : piece & ~Bulletin.Records;
+      const piece = inStepDeltas[slot];
+      if (piece >>> 0 <= InStepDelta.Unusual) published.set(slot, InStepDelta.Unusual);
+      else inStepDeltas[slot] = piece > 0 ? piece | InStepDelta.Records : piece & ~InStepDelta.Records;
     }
   }
 

@@ -7,7 +7,7 @@ import { IntList } from "../tables/arrays.js";
 import type { ClientView } from "../visibility/client-view.js";
 import { type KnownList, Pair, State } from "../visibility/known-list.js";
 import { Verdict } from "../visibility/verdicts.js";
-import { Bulletin } from "./deltas.js";
+import { InStepDelta } from "./deltas.js";
 import type { FrameParts } from "./parts.js";
 import { copySteady, skipUnchanged } from "./steady-rows.js";
 
@@ -26,7 +26,7 @@ export class DueFinder {
     const { pairs, length } = known;
     const { hot } = world.table;
     const { leaving } = sighting;
-    const { bulletins } = deltas;
+    const { inStepDeltas } = deltas;
     plan.clearUpdates(isItemized);
     this.personalRows.length = 0;
     if (isItemized) {
@@ -47,12 +47,12 @@ export class DueFinder {
       const end = gone < leaving.length ? leaving.items[gone] : length;
       while (row < end) {
         const start = row;
-        const bulletin = bulletins[pairs[row * Pair.Stride]];
-        if (bulletin === 0) {
-          row = skipUnchanged(pairs, bulletins, start, end);
+        const delta = inStepDeltas[pairs[row * Pair.Stride]];
+        if (delta === 0) {
+          row = skipUnchanged(pairs, inStepDeltas, start, end);
           continue;
         }
-        row = copySteady(pairs, bulletins, start, end, pieces.out.words, plan);
+        row = copySteady(pairs, inStepDeltas, start, end, pieces.out.words, plan);
         if (row === start) {
           row = this.itemizeUnusual(known, start, end);
         } else {
@@ -83,13 +83,13 @@ export class DueFinder {
     const { plan, world } = this.parts;
     const { deltas, pieces } = this.parts.wire;
     const { pairs } = known;
-    const { bulletins } = deltas;
+    const { inStepDeltas } = deltas;
     const { due } = plan;
     let count = plan.dueCount;
     let row = from;
-    for (; row < to; row = skipUnchanged(pairs, bulletins, row + 1, to)) {
+    for (; row < to; row = skipUnchanged(pairs, inStepDeltas, row + 1, to)) {
       if ((pairs[row * Pair.Stride + Pair.State] & State.NextKeyMask) === DeltaKey.InStep) {
-        if (row > from && bulletins[pairs[row * Pair.Stride]] !== Bulletin.Unusual) break;
+        if (row > from && inStepDeltas[pairs[row * Pair.Stride]] !== InStepDelta.Unusual) break;
         known.materializeRow(row, world.tick);
       }
       due[count++] = row;

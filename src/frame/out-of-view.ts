@@ -243,7 +243,7 @@ export class OutOfView {
     this.bits += this.bitsOf(update);
     retainee.waitsSince = Infinity;
     if (!lens || isOut === wasOut) return;
-    for (const node of entity.branch.personalNodes ?? []) this.parts.replicator.doubtWhole(node, !isOut);
+    for (const node of entity.branch.personalNodes ?? []) this.parts.replicator.markWhole(node, !isOut);
   }
 
   private bitsOf({ lanes, records, closing }: Update): number {

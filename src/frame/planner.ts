@@ -177,7 +177,7 @@ export class Planner implements Prices {
     const { view, resumption } = this.client;
     this.streamEntries.limit(view);
     for (const stream of replicator.selection.valve.begin(view.viewer, !!resumption, this.additionBits))
-      if (this.holds(stream)) replicator.doubtWhole(stream);
+      if (this.holds(stream)) replicator.markWhole(stream);
   }
 
   /** Additions get up to half of the room ahead of the updates, which could starve them, and later what is left. */
@@ -187,9 +187,9 @@ export class Planner implements Prices {
     const { replica, budget } = this.client;
     const share = Math.floor((budget * 8 - this.fixedBits) / 2);
     valve.spareBits = share;
-    for (const [holder, doubt] of replica.doubts) {
+    for (const [holder, dirty] of replica.dirtyNodes) {
       if (valve.controls(holder) && this.holds(holder))
-        selection.differences(holder, replica.replicaNodes.get(holder), doubt);
+        selection.differences(holder, replica.replicaNodes.get(holder), dirty);
     }
     this.fixedBits += share - valve.spareBits;
     valve.spareBits = CLOSED;
@@ -314,7 +314,7 @@ export class Planner implements Prices {
     for (let i = 0; i < replica.changedBranches.length; i++)
       bits += records.bits(records.of(replica.journalOf(replica.changedBranches[i])));
     if (world.hasPersonalPlaces)
-      bits += replicator.splitter.shares.length * SHARE_BITS + this.estimator.doubtBits(replica);
+      bits += replicator.splitter.shares.length * SHARE_BITS + this.estimator.dirtyBits(replica);
     this.fixedBits = bits;
   }
 }

@@ -6,7 +6,7 @@
 import { DeltaKey } from "../schedule/delta-keys.js";
 import type { Plan } from "../schedule/plan.js";
 import { Pair, State } from "../visibility/known-list.js";
-import { Bulletin } from "./deltas.js";
+import { InStepDelta } from "./deltas.js";
 import { Piece } from "./pieces.js";
 
 enum Batch {
@@ -15,28 +15,28 @@ enum Batch {
 }
 
 /** Returns the first row from `from` on that has anything to send, or else `to`. */
-export function skipUnchanged(pairs: Readonly<Int32Array>, bulletins: Int32Array, from: number, to: number): number {
+export function skipUnchanged(pairs: Readonly<Int32Array>, inStepDeltas: Int32Array, from: number, to: number): number {
   const end = to << 2;
   let at = from << 2;
   for (; at < ((end - 3 * Pair.Stride) | 0); at = (at + 4 * Pair.Stride) | 0) {
-    const first = bulletins[pairs[at]] | bulletins[pairs[(at + Pair.Stride) | 0]];
-    const second = bulletins[pairs[(at + 2 * Pair.Stride) | 0]] | bulletins[pairs[(at + 3 * Pair.Stride) | 0]];
+    const first = inStepDeltas[pairs[at]] | inStepDeltas[pairs[(at + Pair.Stride) | 0]];
+    const second = inStepDeltas[pairs[(at + 2 * Pair.Stride) | 0]] | inStepDeltas[pairs[(at + 3 * Pair.Stride) | 0]];
     if ((first | second) !== 0) break;
   }
-  while (at < end && bulletins[pairs[at]] === 0) at = (at + Pair.Stride) | 0;
+  while (at < end && inStepDeltas[pairs[at]] === 0) at = (at + Pair.Stride) | 0;
   return at >> 2;
 }
 
 /** Copies the deltas of rows that are in step, and lists those that have records. Returns the row it stopped at. */
 export function copySteady(
   pairs: Readonly<Int32Array>,
-  bulletins: Int32Array,
+  inStepDeltas: Int32Array,
   from: number,
   to: number,
   arena: Int32Array,
   { bits, recorded }: Plan,
 ): number {
-  bits.reserve(Batch.Rows * Bulletin.MaxBits + 96);
+  bits.reserve(Batch.Rows * InStepDelta.MaxBits + 96);
   const { words } = bits;
   const end = Math.min(to | 0, (from + Batch.Rows) | 0) << 2;
   let length = bits.length | 0;
@@ -45,18 +45,18 @@ export function copySteady(
   // Each round leaves zeros after the last bit, for the next to write over.
   words[length >> 5] &= ~(-1 << length);
   for (; at < end; at = (at + Pair.Stride) | 0) {
-    const bulletin = bulletins[pairs[at]];
+    const delta = inStepDeltas[pairs[at]];
     if ((pairs[at | Pair.State] & State.NextKeyMask) !== DeltaKey.InStep) break;
     let into = length >> 5;
-    if (bulletin > Bulletin.Unusual) {
-      hasRecords = (hasRecords << 1) | (bulletin >> Bulletin.RecordsShift);
-      const code = (bulletin & ~Bulletin.Records) >> Piece.LengthBits;
+    if (delta > InStepDelta.Unusual) {
+      hasRecords = (hasRecords << 1) | (delta >> InStepDelta.RecordsShift);
+      const code = (delta & ~InStepDelta.Records) >> Piece.LengthBits;
       words[into] |= code << length;
       words[(into + 1) | 0] = (code >> 1) >> ~length;
-      length = (length + (bulletin & Piece.LengthMask)) | 0;
-    } else if (bulletin < 0) {
-      hasRecords = (hasRecords << 1) | (~bulletin >> Bulletin.RecordsShift);
-      let source = ((~bulletin & ~Bulletin.Records) + 2) | 0;
+      length = (length + (delta & Piece.LengthMask)) | 0;
+    } else if (delta < 0) {
+      hasRecords = (hasRecords << 1) | (~delta >> InStepDelta.RecordsShift);
+      let source = ((~delta & ~InStepDelta.Records) + 2) | 0;
       const next = (length + arena[(source - 1) | 0]) | 0;
       do {
         const first = arena[source];

@@ -45,7 +45,7 @@ export interface ReplicaBranch {
 }
 
 /** Marks a branch of which a client hears nothing for now: a remembered entity, or what only those hold. */
-export interface Frost {
+export interface FrozenBranch {
   readonly branch: Branch;
   /** The capture of the frame that froze it. */
   baseline: number;
@@ -55,7 +55,7 @@ export interface Frost {
 }
 
 /** Personal places that may differ from what the client has. */
-export interface Doubt {
+export interface DirtyPlaces {
   /** The fields or items, or undefined for all. */
   places: Set<Key | Edge> | undefined;
   /** Whether the client is getting the node for the first time. */
@@ -71,7 +71,7 @@ export interface Doubt {
 export class ClientReplica implements Subscriber {
   readonly replicaNodes = new Map<Node, ReplicaNode>();
   readonly branches = new Map<Branch, ReplicaBranch>();
-  doubts: ReadonlyMap<Node, Doubt> = EMPTY;
+  dirtyNodes: ReadonlyMap<Node, DirtyPlaces> = EMPTY;
   /** Apart from entities and the global state. */
   changedBranches: Branch[] = NONE;
   backlogs: ReadonlyMap<Branch, Journal> = EMPTY;
@@ -80,12 +80,12 @@ export class ClientReplica implements Subscriber {
   /** The capture of its full state, until its first patch. */
   joinedAt = 0;
   /** Set when grants changed, or the client missed patches: the first patch that it did not get, or else -1. */
-  doubtsAllSince = -1;
+  allDirtySince = -1;
   /** After a reconnection: what the last connection had. Items that are still there keep their slots. */
   former: ReadonlyMap<Node, ReplicaNode> | undefined = undefined;
-  frozen: ReadonlyMap<Branch, Frost> = EMPTY;
+  frozen: ReadonlyMap<Branch, FrozenBranch> = EMPTY;
   /** A node may die or change its branch while it is frozen. */
-  readonly frozenHolders = new WeakMap<Node, Frost>();
+  readonly frozenHolders = new WeakMap<Node, FrozenBranch>();
   private readonly freeHandles: number[] = [];
   private handleCount = 0;
 
@@ -106,17 +106,17 @@ export class ClientReplica implements Subscriber {
     return this.changedBranches;
   }
 
-  doubtAll(tick: number): void {
-    if (this.doubtsAllSince < 0) this.doubtsAllSince = tick;
+  markAllDirty(tick: number): void {
+    if (this.allDirtySince < 0) this.allDirtySince = tick;
   }
 
-  addDoubt(holder: Node, doubt: Doubt): void {
-    this.doubts = withEntry(this.doubts, holder, doubt);
+  addDirty(holder: Node, dirty: DirtyPlaces): void {
+    this.dirtyNodes = withEntry(this.dirtyNodes, holder, dirty);
   }
 
-  takeDoubts(): [Node, Doubt][] {
-    const taken = [...this.doubts];
-    this.doubts = EMPTY;
+  takeDirty(): [Node, DirtyPlaces][] {
+    const taken = [...this.dirtyNodes];
+    this.dirtyNodes = EMPTY;
     return taken;
   }
 
@@ -165,8 +165,8 @@ export class ClientReplica implements Subscriber {
 
   /** The frozen branch in which the client has this node, if any. */
   frozenBranchOf(holder: Node): Branch | undefined {
-    const frost = this.frozen.size > 0 ? this.frozenHolders.get(holder) : undefined;
-    return frost && !frost.isOver ? frost.branch : undefined;
+    const frozenBranch = this.frozen.size > 0 ? this.frozenHolders.get(holder) : undefined;
+    return frozenBranch && !frozenBranch.isOver ? frozenBranch.branch : undefined;
   }
 
   freeze(branch: Branch, baseline: number, slot = -1): void {
@@ -174,9 +174,9 @@ export class ClientReplica implements Subscriber {
   }
 
   unfreeze(branch: Branch): void {
-    const frost = this.frozen.get(branch);
-    if (frost) frost.isOver = true;
-    (this.frozen as Map<Branch, Frost>).delete(branch);
+    const frozenBranch = this.frozen.get(branch);
+    if (frozenBranch) frozenBranch.isOver = true;
+    (this.frozen as Map<Branch, FrozenBranch>).delete(branch);
   }
 
   /** Whether the client has a value in this personal field after the current frame. */

@@ -1,5 +1,5 @@
 import { type Branch, type Edge, type Entity, type Node, referencesOf } from "../capture/nodes.js";
-import type { ClientReplica, Doubt } from "./client-replica.js";
+import type { ClientReplica, DirtyPlaces } from "./client-replica.js";
 import type { Replicator } from "./replicator.js";
 import { isArray } from "./selection.js";
 
@@ -9,7 +9,7 @@ export interface PersonalPrices {
   branchBits(branch: Branch): number;
 }
 
-const FIRST_TIME: Doubt = { places: undefined, isNew: true, since: 0 };
+const FIRST_TIME: DirtyPlaces = { places: undefined, isNew: true, since: 0 };
 
 /** Tells the budget what personal data will cost, before any of it is decided. */
 export class Estimator {
@@ -18,10 +18,10 @@ export class Estimator {
     private readonly prices: PersonalPrices,
   ) {}
 
-  doubtBits(replica: ClientReplica): number {
-    this.replicator.spreadDoubts();
-    const doubts = [...replica.doubts].filter(([holder]) => holder.isAlive);
-    let bits = this.bitsOf(replica, doubts);
+  dirtyBits(replica: ClientReplica): number {
+    this.replicator.spreadDirty();
+    const dirtyNodes = [...replica.dirtyNodes].filter(([holder]) => holder.isAlive);
+    let bits = this.bitsOf(replica, dirtyNodes);
     for (const [holder, edge] of this.replicator.references.pending(replica))
       bits += this.changeBits(replica, holder, edge);
     return bits;
@@ -37,15 +37,15 @@ export class Estimator {
     return bits;
   }
 
-  private bitsOf(replica: ClientReplica, doubts: [Node, Doubt][]): number {
+  private bitsOf(replica: ClientReplica, dirtyNodes: [Node, DirtyPlaces][]): number {
     const { selection } = this.replicator;
     const arriving = new Set<Branch>();
     let bits = 0;
-    for (const [holder, doubt] of doubts) {
+    for (const [holder, dirty] of dirtyNodes) {
       const replicaNode = replica.replicaNodes.get(holder);
       const items = isArray(holder)
-        ? selection.list(holder, replicaNode, doubt)
-        : selection.differences(holder, replicaNode, doubt);
+        ? selection.list(holder, replicaNode, dirty)
+        : selection.differences(holder, replicaNode, dirty);
       const kept = items.filter((item) => "slot" in item);
       const isRearranged =
         kept.some((item, i) => item !== replicaNode?.list[i]) || kept.length < (replicaNode?.list.length ?? 0);
@@ -59,7 +59,7 @@ export class Estimator {
         if (replica.branches.has(branch) && !replica.frozen.has(branch)) continue;
         arriving.add(branch);
         bits += this.prices.branchBits(branch);
-        doubts.push(...nodesOf(branch));
+        dirtyNodes.push(...nodesOf(branch));
       }
     }
     return bits;
@@ -71,6 +71,6 @@ export class Estimator {
   }
 }
 
-function nodesOf({ personalNodes }: Branch): [Node, Doubt][] {
+function nodesOf({ personalNodes }: Branch): [Node, DirtyPlaces][] {
   return Array.from(personalNodes ?? [], (node) => [node, FIRST_TIME]);
 }

@@ -2,7 +2,7 @@ import type { Change, Edit } from "../capture/edits.js";
 import { type Branch, branchOf, childOf, type Entity, type Node, type ReplicaItem } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import { Op } from "../protocol/constants.js";
-import type { ClientReplica, Frost, ReplicaNode } from "./client-replica.js";
+import type { ClientReplica, FrozenBranch, ReplicaNode } from "./client-replica.js";
 import { isArray, type Selection } from "./selection.js";
 
 /** The frame that is being decided. */
@@ -12,8 +12,8 @@ interface Decisions {
   holds(branch: Branch): boolean;
   review(branch: Branch): void;
   resume(branch: Branch, baseline: number): void;
-  doubtWhole(holder: Node): void;
-  settleDoubts(live: ReadonlySet<Branch>): void;
+  markWhole(holder: Node): void;
+  settleDirty(live: ReadonlySet<Branch>): void;
 }
 
 /**
@@ -37,19 +37,19 @@ export class Freezer {
   }
 
   thaw(replica: ClientReplica, branch: Branch): void {
-    const frost = replica.frozen.get(branch) as Frost;
+    const frozenBranch = replica.frozen.get(branch) as FrozenBranch;
     replica.unfreeze(branch);
     this.hasSwitched ||= !!branch.entity;
     if (!this.world.hasPersonalPlaces) return;
-    this.frame.resume(branch, frost.baseline);
-    if (branch.entity) this.doubtPlace(branch.entity);
+    this.frame.resume(branch, frozenBranch.baseline);
+    if (branch.entity) this.markPlace(branch.entity);
     else replica.noteChanged(branch);
   }
 
   /** For one that leaves. It stays frozen until its last frame is written, so that this tells nothing new of it. */
   forget(replica: ClientReplica, entity: Entity): void {
-    (replica.frozen.get(entity.branch) as Frost).isOver = true;
-    this.doubtPlace(entity);
+    (replica.frozen.get(entity.branch) as FrozenBranch).isOver = true;
+    this.markPlace(entity);
   }
 
   /** Call after this frame's entities have frozen and thawed, so that what they hold is priced as it will be sent. */
@@ -67,16 +67,16 @@ export class Freezer {
 
   /**
    * Thaws the branches that something in view holds after this frame, and freezes those that only frozen ones do.
-   * Call it once the doubts of entities are settled. It settles the others from above, so none that is hidden is edited.
+   * Call it once the dirty places of entities are settled. It settles the others from above, so none that is hidden is edited.
    */
   refreeze(replica: ClientReplica): void {
     const live = new Set(this.rootsOf(replica).filter((branch) => this.frame.holds(branch)));
     for (let level = [...live]; level.length > 0; ) {
       level = this.descend(replica, level, live, () => true);
-      this.frame.settleDoubts(live);
+      this.frame.settleDirty(live);
     }
     this.freezeRemainder(replica, live);
-    dropDoubts(replica, (branch) => !branch.entity && !live.has(branch));
+    dropDirty(replica, (branch) => !branch.entity && !live.has(branch));
     this.holdBack(replica);
   }
 
@@ -95,8 +95,8 @@ export class Freezer {
   }
 
   /** In an array or a set, the client may have the entity in a place that no longer exists. */
-  private doubtPlace({ container }: Entity): void {
-    if (container.contents?.isPersonal && container.isAlive) this.frame.doubtWhole(container);
+  private markPlace({ container }: Entity): void {
+    if (container.contents?.isPersonal && container.isAlive) this.frame.markWhole(container);
   }
 
   private rootsOf({ replicaNodes, frozen }: ClientReplica): Branch[] {
@@ -154,11 +154,11 @@ export class Freezer {
       replica.changedBranches = changedBranches.filter((branch) => !frozen.has(branch));
     }
     if (fresh.size === 0) return;
-    dropDoubts(replica, (branch) => fresh.has(branch));
+    dropDirty(replica, (branch) => fresh.has(branch));
     for (const [holder, replicaNode] of replica.replicaNodes) {
       const branch = branchOf(holder);
       if (!fresh.has(branch)) continue;
-      replica.frozenHolders.set(holder, frozen.get(branch) as Frost);
+      replica.frozenHolders.set(holder, frozen.get(branch) as FrozenBranch);
       // Only an entity itself has an address that is sure to last, so deeper references could not be cut later.
       if (holder !== branch.entity?.branch.root) this.cut(holder, replicaNode, () => true);
     }
@@ -184,6 +184,6 @@ function itemsIn(replica: ClientReplica, holder: Node): ReplicaItem[] {
   return replica.replicaNodes.get(holder)?.all() ?? [];
 }
 
-function dropDoubts(replica: ClientReplica, isMoot: (branch: Branch) => boolean): void {
-  for (const [holder, doubt] of replica.takeDoubts()) if (!isMoot(branchOf(holder))) replica.addDoubt(holder, doubt);
+function dropDirty(replica: ClientReplica, isMoot: (branch: Branch) => boolean): void {
+  for (const [holder, dirty] of replica.takeDirty()) if (!isMoot(branchOf(holder))) replica.addDirty(holder, dirty);
 }

@@ -22,7 +22,7 @@ interface Decisions {
   readonly cuts: Edit[];
   readonly edits: Edit[];
   holds(branch: Branch): boolean;
-  doubtWhole(holder: Node): void;
+  markWhole(holder: Node): void;
 }
 
 /**
@@ -32,7 +32,7 @@ interface Decisions {
  */
 export class ReferenceReplicator {
   /** For each entity whose references may differ from what the client has: the first, and the slot that it goes by. */
-  private readonly doubts: (Reference | undefined)[] = [];
+  private readonly chains: (Reference | undefined)[] = [];
   private readonly slots = new IntList();
   private readonly order = new IntList();
 
@@ -48,24 +48,24 @@ export class ReferenceReplicator {
   }
 
   /** `slot` is the one that the client knows the entity by, or is about to. */
-  doubt(replica: ClientReplica, first: Reference | undefined, slot: number): void {
+  mark(replica: ClientReplica, first: Reference | undefined, slot: number): void {
     if (!first) return;
-    this.doubts[this.slots.length] = first;
+    this.chains[this.slots.length] = first;
     this.slots.push(slot);
     for (let reference: Reference | undefined = first; reference; reference = reference.next)
       if (reference.isRetired) this.handOver(replica, reference);
   }
 
-  /** Doubts the references to an entity, in the other entities that the client holds. */
-  doubtReferrers(replica: ClientReplica, link: Link): void {
+  /** Marks the references to an entity, in the other entities that the client holds. */
+  markReferrers(replica: ClientReplica, link: Link): void {
     for (let referrer = link.firstReferrer; referrer; referrer = referrer.nextReferrer)
-      if (this.stays(referrer)) this.doubt(replica, referrer.first, referrer.slot);
+      if (this.stays(referrer)) this.mark(replica, referrer.first, referrer.slot);
   }
 
-  /** The holder and the new edge of each change that the doubts would make if they were settled now. */
+  /** The holder and the new edge of each change that `settle` would make. */
   pending(replica: ClientReplica): [Node, Edge | undefined][] {
     const changes: [Node, Edge | undefined][] = [];
-    for (const first of new Set(this.doubts.slice(0, this.slots.length))) {
+    for (const first of new Set(this.chains.slice(0, this.slots.length))) {
       for (let reference = first; reference; reference = reference.next) {
         if (reference.isRetired) continue;
         const stays = this.stays(reference);
@@ -80,13 +80,13 @@ export class ReferenceReplicator {
 
   settle(replica: ClientReplica): void {
     if (this.slots.length === 0) return;
-    const { doubts, order, slots, frame } = this;
+    const { chains, order, slots, frame } = this;
     order.length = 0;
     for (let i = 0; i < slots.length; i++) order.push(i);
     sortEntities(this.world.table, order, slots.items);
     for (let i = 0; i < order.length; i++) {
-      const first = doubts[order.items[i]] as Reference;
-      doubts[order.items[i]] = undefined;
+      const first = chains[order.items[i]] as Reference;
+      chains[order.items[i]] = undefined;
       const stays = this.stays(first);
       const changes = this.settleChain(replica, first, stays);
       if (changes) (stays ? frame.edits : frame.cuts).push({ holder: first.holder, changes });
@@ -154,6 +154,6 @@ export class ReferenceReplicator {
     if (!item) return;
     reference.held.delete(replica);
     replica.replicaNodeOf(reference.holder).items.set(reference.index, item);
-    this.frame.doubtWhole(reference.holder);
+    this.frame.markWhole(reference.holder);
   }
 }

@@ -18,7 +18,7 @@ import { Kind } from "../protocol/shapes.js";
 import type { ClientView } from "../visibility/client-view.js";
 import type { Sighting } from "../visibility/sighting.js";
 import { byNode } from "./canonical-order.js";
-import type { ClientReplica, Doubt, ReplicaBranch, ReplicaNode } from "./client-replica.js";
+import type { ClientReplica, DirtyPlaces, ReplicaBranch, ReplicaNode } from "./client-replica.js";
 import { Freezer } from "./freezer.js";
 import { ReferenceReplicator } from "./reference-replicator.js";
 import { canHide, type Difference, isArray, listEdit, Selection } from "./selection.js";
@@ -43,7 +43,7 @@ export class Replicator {
   readonly dropped = new Map<Branch, number>();
   private replica!: ClientReplica;
   private readonly sweeper: Sweeper;
-  private doubtsAll = false;
+  private isAllDirty = false;
   /** Those that have an edit. */
   private edited: ReplicaNode[] = [];
   /** Whether any class has a patch-only or a full-state-only field. */
@@ -72,7 +72,7 @@ export class Replicator {
       replica.subscribe(world.global).count = Infinity;
     }
     if (!world.hasPersonalPlaces) {
-      replica.doubtsAllSince = -1;
+      replica.allDirtySince = -1;
       return;
     }
     if (this.splitter.shares.length > 0) this.splitter.shares = [];
@@ -81,7 +81,7 @@ export class Replicator {
     this.references.begin();
     if (this.arriving.size > 0) this.arriving.clear();
     if (this.dropped.size > 0) this.dropped.clear();
-    this.doubtsAll = replica.doubtsAllSince >= 0;
+    this.isAllDirty = replica.allDirtySince >= 0;
     if (isFullState) this.arrive(world.global);
     else if (world.global.personalNodes) this.review(world.global);
     replica.orderChanged();
@@ -99,19 +99,19 @@ export class Replicator {
     const { replica } = this;
     if (replica.frozen.size > 0 && replica.frozen.has(branch)) return;
     const { firstReference } = branch;
-    if (firstReference && this.holds(branch)) this.references.doubt(replica, firstReference, firstReference.slot);
+    if (firstReference && this.holds(branch)) this.references.mark(replica, firstReference, firstReference.slot);
     if (branch.journals.length === 0) return;
     const recent = this.world.journals.since(branch, replica.baseline);
     const journal = replica.backlogs.size > 0 ? replica.journalOf(branch) : recent;
     if (journal?.sharings) this.share(journal);
     // What these places hold may be in a record that the client has yet to get, and that now leaves them out.
     if (recent?.sharings && recent !== journal)
-      for (const { holder } of recent.sharings) if (holder.isAlive) this.doubtWhole(holder);
+      for (const { holder } of recent.sharings) if (holder.isAlive) this.markWhole(holder);
     if (!recent?.personal) return;
     for (const node of recent.personal) {
       if (!node.isAlive) this.sweeper.isNeeded = true;
-      else if (node.bornAt > replica.baseline) this.doubt(node, undefined).isNew = true;
-      else this.doubtChanged(node, recent.byNode.get(node));
+      else if (node.bornAt > replica.baseline) this.mark(node, undefined).isNew = true;
+      else this.markChanged(node, recent.byNode.get(node));
     }
   }
 
@@ -119,29 +119,29 @@ export class Replicator {
   resume(branch: Branch, baseline: number): void {
     const journal = this.replica.journalOf(branch);
     if (journal?.sharings) this.share(journal, baseline);
-    for (const node of branch.personalNodes ?? []) this.doubtWhole(node, true);
+    for (const node of branch.personalNodes ?? []) this.markWhole(node, true);
     this.sweeper.isNeeded = true;
   }
 
-  doubtWhole(holder: Node, isNew = false): void {
-    this.doubt(holder, undefined).isNew ||= isNew;
+  markWhole(holder: Node, isNew = false): void {
+    this.mark(holder, undefined).isNew ||= isNew;
   }
 
   noteLeaving({ branch, slot }: Entity): void {
-    this.references.doubt(this.replica, branch.firstReference, slot);
+    this.references.mark(this.replica, branch.firstReference, slot);
     if (branch.personalNodes) {
       this.review(branch);
       this.sweeper.isNeeded = true;
     }
-    this.doubtReferrers(branch);
+    this.markReferrers(branch);
   }
 
   /** `hasMoved` says that the client has the instance already, under another key. */
   noteEntering({ branch, slot }: Entity, hasMoved: boolean): void {
-    this.references.doubt(this.replica, branch.firstReference, slot);
+    this.references.mark(this.replica, branch.firstReference, slot);
     // Between its two keys it did not count as held, so it has missed the news of its targets.
-    if (branch.personalNodes) for (const node of branch.personalNodes) this.doubtWhole(node, !hasMoved);
-    this.doubtReferrers(branch);
+    if (branch.personalNodes) for (const node of branch.personalNodes) this.markWhole(node, !hasMoved);
+    this.markReferrers(branch);
   }
 
   /** The places that refer to this branch's entity, in what the client holds. */
@@ -156,41 +156,41 @@ export class Replicator {
     return held;
   }
 
-  /** Turns `doubtsAll` into doubts. Call it before pricing them. */
-  spreadDoubts(): void {
-    if (!this.doubtsAll) return;
+  /** Turns `isAllDirty` into dirty places. Call it before pricing them. */
+  spreadDirty(): void {
+    if (!this.isAllDirty) return;
     const { replica, sighting, world } = this;
-    const since = replica.doubtsAllSince < 0 ? world.tick : replica.doubtsAllSince;
+    const since = replica.allDirtySince < 0 ? world.tick : replica.allDirtySince;
     const hasMissedPatches = since < world.tick;
-    this.doubtsAll = false;
-    replica.doubtsAllSince = -1;
+    this.isAllDirty = false;
+    replica.allDirtySince = -1;
     this.sweeper.isNeeded = true;
-    const doubtAll = ({ personalNodes }: Branch): void => {
+    const markAllDirty = ({ personalNodes }: Branch): void => {
       for (const node of personalNodes ?? []) {
-        // Grants and referrers, which may be hidden, have no say here. A doubt would change the order of its edit.
+        // Grants and referrers, which may be hidden, have no say here. Marking it would change the order of its edit.
         if (!hasMissedPatches && node.contents && !canHide(node)) continue;
-        const doubt = this.doubt(node, undefined);
-        doubt.since = Math.min(doubt.since, since);
-        doubt.isNew ||= hasMissedPatches && node.bornAt > replica.baseline;
+        const dirty = this.mark(node, undefined);
+        dirty.since = Math.min(dirty.since, since);
+        dirty.isNew ||= hasMissedPatches && node.bornAt > replica.baseline;
       }
     };
-    for (const branch of replica.branches.keys()) doubtAll(branch);
+    for (const branch of replica.branches.keys()) markAllDirty(branch);
     for (let row = 0; row < sighting.count; row++) {
       const slot = row < sighting.knownCount ? this.selection.view.known.slot(row) : sighting.slots[row];
       if (!sighting.knows(slot)) continue;
       const { branch } = world.table.entity(slot);
-      this.references.doubt(replica, branch.firstReference, slot);
-      doubtAll(branch);
+      this.references.mark(replica, branch.firstReference, slot);
+      markAllDirty(branch);
     }
   }
 
-  /** Settles all doubts. Call it once the frame's entries are decided, and the records that wait are postponed. */
+  /** Settles all dirty places. Call it once the frame's entries are decided, and the records that wait are postponed. */
   decide(): void {
     const { replica } = this;
-    this.spreadDoubts();
+    this.spreadDirty();
     this.references.settle(replica);
     if (replica.frozen.size > 0) this.settleFromAbove();
-    else if (replica.doubts.size > 0) this.settleDoubts();
+    else if (replica.dirtyNodes.size > 0) this.settleDirty();
     if (replica.frozen.size > 0 && this.sighting.leaving.length > 0) this.freezer.cutLostTargets(replica);
     this.sweeper.sweep(replica);
   }
@@ -223,27 +223,27 @@ export class Replicator {
 
   private arrive(branch: Branch): void {
     this.arriving.add(branch);
-    for (const node of branch.personalNodes ?? []) this.doubt(node, undefined).isNew = true;
+    for (const node of branch.personalNodes ?? []) this.mark(node, undefined).isNew = true;
   }
 
-  private doubt(holder: Node, places: Iterable<Key | Edge> | undefined): Doubt {
-    let doubt = this.replica.doubts.get(holder);
-    if (!doubt) {
-      doubt = { places: places && new Set(), isNew: false, since: this.world.tick };
+  private mark(holder: Node, places: Iterable<Key | Edge> | undefined): DirtyPlaces {
+    let dirty = this.replica.dirtyNodes.get(holder);
+    if (!dirty) {
+      dirty = { places: places && new Set(), isNew: false, since: this.world.tick };
       const { frozen } = this.replica;
-      if (frozen.size === 0 || !frozen.has(branchOf(holder))) this.replica.addDoubt(holder, doubt);
+      if (frozen.size === 0 || !frozen.has(branchOf(holder))) this.replica.addDirty(holder, dirty);
     }
-    if (!places) doubt.places = undefined;
-    else for (const place of places) doubt.places?.add(place);
-    return doubt;
+    if (!places) dirty.places = undefined;
+    else for (const place of places) dirty.places?.add(place);
+    return dirty;
   }
 
-  private doubtChanged(holder: Node, image: PreviousValues | undefined): void {
+  private markChanged(holder: Node, image: PreviousValues | undefined): void {
     const { contents } = holder;
-    if (contents?.members && isArray(holder)) this.doubt(holder, contents.readded);
-    else if (!image || isArray(holder)) this.doubt(holder, undefined);
+    if (contents?.members && isArray(holder)) this.mark(holder, contents.readded);
+    else if (!image || isArray(holder)) this.mark(holder, undefined);
     else {
-      const { places } = this.doubt(holder, NONE);
+      const { places } = this.mark(holder, NONE);
       for (let i = 0; i < image.previous.size; i++) {
         const key = image.previous.keyAt(i);
         if (contents || holder.personalFields?.includes(key as number)) places?.add(key);
@@ -255,17 +255,17 @@ export class Replicator {
     return edgeCount > REFERRERS_PER_KNOWN * (this.sighting.count + this.replica.branches.size);
   }
 
-  private doubtReferrers(branch: Branch): void {
+  private markReferrers(branch: Branch): void {
     const { link } = branch;
     if (!link || link.edgeCount === 0) return;
     if (this.hasTooManyEdges(link)) {
-      this.doubtsAll = true;
+      this.isAllDirty = true;
       return;
     }
-    this.references.doubtReferrers(this.replica, link);
+    this.references.markReferrers(this.replica, link);
     if (link.edgeCount === link.referrerCount) return;
     for (const edge of this.heldReferrers(branch))
-      if (!edge.holder.referenceAt(edge.key)) this.doubt(edge.holder, [edge]);
+      if (!edge.holder.referenceAt(edge.key)) this.mark(edge.holder, [edge]);
   }
 
   private share(journal: Journal, frozenSince?: number): void {
@@ -280,7 +280,7 @@ export class Replicator {
         if (frozenSince === undefined) this.review(branch);
         else this.resume(branch, frozenSince);
       }
-      if (holder.isAlive) this.doubt(holder, undefined);
+      if (holder.isAlive) this.mark(holder, undefined);
       else this.sweeper.isNeeded = true;
     }
   }
@@ -288,49 +288,49 @@ export class Replicator {
   /** Whether a shared instance is frozen depends on what holds it after this frame. */
   private settleFromAbove(): void {
     const { replica } = this;
-    if (replica.doubts.size > 0) this.settleDoubts(new Set([this.world.global]));
-    if (replica.branches.size > 1 && (replica.doubts.size > 0 || this.edits.length > 0 || this.sweeper.isNeeded))
+    if (replica.dirtyNodes.size > 0) this.settleDirty(new Set([this.world.global]));
+    if (replica.branches.size > 1 && (replica.dirtyNodes.size > 0 || this.edits.length > 0 || this.sweeper.isNeeded))
       this.freezer.refreeze(replica);
   }
 
   /** With `live`, only those of entities and of these branches. */
-  settleDoubts(live?: ReadonlySet<Branch>): void {
+  settleDirty(live?: ReadonlySet<Branch>): void {
     const { replica } = this;
-    const unsettled: [Node, Doubt][] = [];
-    // Settling brings new branches, and with them new doubts.
-    while (replica.doubts.size > 0) {
-      const taken = replica.takeDoubts().sort(([a], [b]) => byNode(this.world.table, replica.branches, a, b));
-      for (const [holder, doubt] of taken) {
+    const unsettled: [Node, DirtyPlaces][] = [];
+    // Settling brings new branches, and with them new dirty places.
+    while (replica.dirtyNodes.size > 0) {
+      const taken = replica.takeDirty().sort(([a], [b]) => byNode(this.world.table, replica.branches, a, b));
+      for (const [holder, dirty] of taken) {
         const waits = live && !branchOf(holder).entity && !live.has(branchOf(holder));
-        const remainder = waits ? doubt : this.settleIfHeld(holder, doubt);
+        const remainder = waits ? dirty : this.settleIfHeld(holder, dirty);
         if (remainder) unsettled.push([holder, remainder]);
       }
     }
-    for (const [holder, doubt] of unsettled) replica.addDoubt(holder, doubt);
+    for (const [holder, dirty] of unsettled) replica.addDirty(holder, dirty);
   }
 
-  /** Returns what is left in doubt for the next frame. */
-  private settleIfHeld(holder: Node, doubt: Doubt): Doubt | undefined {
+  /** Returns what is left dirty for the next frame. */
+  private settleIfHeld(holder: Node, dirty: DirtyPlaces): DirtyPlaces | undefined {
     const branch = branchOf(holder);
     if (!holder.isAlive || !this.holds(branch)) return undefined;
     // The client has yet to get this node. One that has just joined may count as delayed, and lack nothing.
     const missed = this.isDelayed(branch) ? this.replica.journalOf(branch) : undefined;
-    if (missed && holder.bornAt >= missed.opensAt) return doubt;
-    this.settle(holder, doubt);
+    if (missed && holder.bornAt >= missed.opensAt) return dirty;
+    this.settle(holder, dirty);
     // Patch-only fields were left out, and pending writes to them belong in the next patch.
     const hasLeftOut = this.selection.isFullState && this.hasDelivery(holder, "patchOnly");
-    return hasLeftOut ? { places: undefined, isNew: false, since: doubt.since } : undefined;
+    return hasLeftOut ? { places: undefined, isNew: false, since: dirty.since } : undefined;
   }
 
-  private settle(holder: Node, doubt: Doubt): void {
+  private settle(holder: Node, dirty: DirtyPlaces): void {
     const { replica, world } = this;
-    if (this.hasDelivery(holder, "fullStateOnly") && !doubt.places) world.refresh(holder);
-    const isInStep = replica.baseline <= world.journals.released && !doubt.isNew;
+    if (this.hasDelivery(holder, "fullStateOnly") && !dirty.places) world.refresh(holder);
+    const isInStep = replica.baseline <= world.journals.released && !dirty.isNew;
     const image =
       holder.contents && isInStep && !this.selection.conceals(holder)
         ? world.journals.previousValuesOf(holder)
         : undefined;
-    const edit = isArray(holder) ? this.settleList(holder, doubt, image) : this.settleItems(holder, doubt, image);
+    const edit = isArray(holder) ? this.settleList(holder, dirty, image) : this.settleItems(holder, dirty, image);
     if (!edit || isEmpty(edit)) return;
     const replicaNode = replica.replicaNodeOf(holder);
     if (!replicaNode.edit) this.edited.push(replicaNode);
@@ -338,9 +338,9 @@ export class Replicator {
     this.edits.push(edit);
   }
 
-  private settleList(holder: Node, doubt: Doubt, image: PreviousValues | undefined): Edit | undefined {
+  private settleList(holder: Node, dirty: DirtyPlaces, image: PreviousValues | undefined): Edit | undefined {
     const before = this.replica.replicaNodes.get(holder)?.list ?? [];
-    const wanted = this.selection.list(holder, this.replica.replicaNodes.get(holder), doubt);
+    const wanted = this.selection.list(holder, this.replica.replicaNodes.get(holder), dirty);
     if (wanted.length === before.length && wanted.every((item, i) => item === before[i])) return undefined;
     const replicaNode = this.replica.replicaNodeOf(holder);
     const formerSlots = new Map(this.replica.former?.get(holder)?.list.map(({ edge, slot }) => [edge, slot]));
@@ -354,10 +354,10 @@ export class Replicator {
     return listEdit(holder, before, after, image);
   }
 
-  private settleItems(holder: Node, doubt: Doubt, image: PreviousValues | undefined): Edit | undefined {
+  private settleItems(holder: Node, dirty: DirtyPlaces, image: PreviousValues | undefined): Edit | undefined {
     const { replica } = this;
     const refills = !!image?.wasCleared && !!replica.replicaNodes.get(holder)?.items.size && !holder.contents?.members;
-    const differences = this.selection.differences(holder, replica.replicaNodes.get(holder), doubt, refills);
+    const differences = this.selection.differences(holder, replica.replicaNodes.get(holder), dirty, refills);
     if (differences.length === 0 && !refills) return undefined;
     const replicaNode = replica.replicaNodeOf(holder);
     const changes: Change[] = [];

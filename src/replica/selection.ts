@@ -21,7 +21,7 @@ import type { ClientView } from "../visibility/client-view.js";
 import { isEdgeGranted } from "../visibility/privacy.js";
 import type { Sighting } from "../visibility/sighting.js";
 import { byPlace } from "./canonical-order.js";
-import type { ClientReplica, Doubt, ReplicaNode } from "./client-replica.js";
+import type { ClientReplica, DirtyPlaces, ReplicaNode } from "./client-replica.js";
 import { StreamValve } from "./stream-valve.js";
 
 /** A place whose value the client must be sent, or be told to drop. */
@@ -46,12 +46,12 @@ export class Selection {
   }
 
   /** For an instance, a map or a set. With `refills`, whatever the client has counts as gone. */
-  differences(holder: Node, replicaNode: ReplicaNode | undefined, doubt: Doubt, refills = false): Difference[] {
+  differences(holder: Node, replicaNode: ReplicaNode | undefined, dirty: DirtyPlaces, refills = false): Difference[] {
     const differences: Difference[] = [];
-    for (const key of this.keysOf(holder, replicaNode, refills ? undefined : doubt.places, refills)) {
+    for (const key of this.keysOf(holder, replicaNode, refills ? undefined : dirty.places, refills)) {
       const held = refills ? undefined : replicaNode?.items.get(key);
       const stored = holder.storedAt(key) as Edge | undefined;
-      const edge = holder.contents ? stored : this.deliverable(holder, key as number, stored, held, doubt);
+      const edge = holder.contents ? stored : this.deliverable(holder, key as number, stored, held, dirty);
       const value = edge && this.valueAt(edge);
       if (value === undefined ? !held : value === held?.value && (edge === held.edge || typeof value === "object"))
         continue;
@@ -65,11 +65,11 @@ export class Selection {
   }
 
   /** For an array: its items for this client, in order. Those that it has are the same objects. */
-  list(holder: Node, replicaNode: ReplicaNode | undefined, doubt: Doubt): (ReplicaItem | Difference)[] {
+  list(holder: Node, replicaNode: ReplicaNode | undefined, dirty: DirtyPlaces): (ReplicaItem | Difference)[] {
     const held = new Map(replicaNode?.list.map((item) => [item.edge, item]));
     const isFiltered = !!holder.contents?.members;
     const edges = isFiltered
-      ? [...new Set([...held.keys(), ...this.memberEdges(holder, doubt.places)])].sort((a, b) =>
+      ? [...new Set([...held.keys(), ...this.memberEdges(holder, dirty.places)])].sort((a, b) =>
           ascending(a.key, b.key),
         )
       : (holder.values as (Edge | undefined)[]);
@@ -133,14 +133,14 @@ export class Selection {
   private keysOf(
     holder: Node,
     replicaNode: ReplicaNode | undefined,
-    places: Doubt["places"],
+    places: DirtyPlaces["places"],
     refills: boolean,
   ): Iterable<Key> {
     const { contents } = holder;
-    // Most instances have one personal field, which must then be the one in doubt.
+    // Most instances have one personal field, which must then be the dirty one.
     if (!contents && (!places || (places.size > 0 && holder.personalFields?.length === 1)))
       return holder.personalFields ?? NOTHING;
-    // A field may be in doubt both by its key and by its edge.
+    // A field may be dirty both by its key and by its edge.
     if (!contents) return [...new Set(Array.from(places ?? [], keyOf))].sort(ascending);
     if (places) return new Set([...places].map(keyOf));
     const current = contents.members ? this.memberEdges(holder, undefined).map(keyOf) : contents.items?.keys();
@@ -148,7 +148,7 @@ export class Selection {
   }
 
   /** A filtered collection may be huge, so its places are found from the entities that the client knows. */
-  private memberEdges(holder: Node, places: Doubt["places"]): Edge[] {
+  private memberEdges(holder: Node, places: DirtyPlaces["places"]): Edge[] {
     if (places) return [...places] as Edge[];
     const { sighting, world } = this;
     const edges: Edge[] = [];
@@ -167,7 +167,7 @@ export class Selection {
     index: number,
     edge: Edge | undefined,
     held: ReplicaItem | undefined,
-    { isNew, since }: Doubt,
+    { isNew, since }: DirtyPlaces,
   ): Edge | undefined {
     const { delivery, tag } = holder.shape.typeAt(index).info;
     if (delivery === "fullStateOnly") return isNew || edge?.link || (!held && tag !== undefined) ? edge : held?.edge;

@@ -52,27 +52,27 @@ export class Splitter {
     const path: Branch[] = [];
     let owner = branch;
     for (; !isKnownBranch(replica, owner); owner = ownerOf(owner)) path.unshift(owner);
-    const frost = replica.frozen.get(owner);
-    if (!frost || path.length === 0) return;
+    const frozenBranch = replica.frozen.get(owner);
+    if (!frozenBranch || path.length === 0) return;
     const steps: [Journal, Sharing][] = [];
     let journal = replica.journalOf(owner);
     for (const part of path) {
       const sharing = journal?.sharings?.find(
-        ({ at, edges }) => at > frost.baseline && edges.some((edge) => childOf(edge) === part.root),
+        ({ at, edges }) => at > frozenBranch.baseline && edges.some((edge) => childOf(edge) === part.root),
       );
       if (!journal || !sharing) return;
       steps.push([journal, sharing]);
       journal = offshootOf(journal, part);
     }
     for (const [journal, sharing] of steps) {
-      replica.frozenHolders.set(sharing.holder, frost);
-      for (const part of this.splitOff(replica, journal, sharing)) replica.freeze(part, frost.baseline);
+      replica.frozenHolders.set(sharing.holder, frozenBranch);
+      for (const part of this.splitOff(replica, journal, sharing)) replica.freeze(part, frozenBranch.baseline);
     }
     for (const holder of replica.replicaNodes.keys()) {
-      if (replica.frozenHolders.get(holder) !== frost) continue;
+      if (replica.frozenHolders.get(holder) !== frozenBranch) continue;
       let part = branchOf(holder);
       while (!isKnownBranch(replica, part)) part = ownerOf(part);
-      replica.frozenHolders.set(holder, replica.frozen.get(part) ?? frost);
+      replica.frozenHolders.set(holder, replica.frozen.get(part) ?? frozenBranch);
     }
   }
 }

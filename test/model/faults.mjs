@@ -13,7 +13,7 @@ export const FAULTS = {
     /!staysInCell \|\| !isShort && this\.continuousSince !== this\.updates/g,
     "false",
   ],
-  "references are not completed on entry": [/(?<=!hasMoved\);\s+)this\.doubtReferrers\(branch\);/g, ""],
+  "references are not completed on entry": [/(?<=!hasMoved\);\s+)this\.markReferrers\(branch\);/g, ""],
   "a tier's phase reveals the slot": [
     /\] = hashOf\(table\.entity\(slot\)/g,
     "] = slot + 1 || hashOf(table.entity(slot)",
