@@ -47,6 +47,10 @@ export class CompactEncoder implements Encoder {
     this.snapshots.refresh(this.pieces.isCounted);
   }
 
+  selectBranch(out: BitWriter, isEntity: boolean, number: number): void {
+    writeSelection(out, isEntity, number);
+  }
+
   writeRecord(out: BitWriter, edit: Edit, isGlobal: boolean, lens?: Lens): void {
     if (isGlobal) writeSelection(out, false, 0);
     this.records.writeEdit(out, edit);

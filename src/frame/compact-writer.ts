@@ -85,10 +85,6 @@ export class CompactFrameWriter implements FrameWriter {
     out.golomb(handle);
   }
 
-  selectBranch(isEntity: boolean, number: number): void {
-    writeSelection(this.frame.out, isEntity, number);
-  }
-
   personal(edit: Edit): void {
     const { frame } = this;
     const { records } = this.encoder;

@@ -76,6 +76,7 @@ export interface Encoder {
   refresh?(): void;
   /** Loads into the cache what the entries of these rows will read, whose slots `slots` has. */
   prefetch?(rows: IntList, slots: Int32Array): void;
+  selectBranch(out: BitWriter, isEntity: boolean, number: number): void;
   /** A public edit. One for the global state names its branch, and any other follows `selectBranch`. */
   writeRecord(out: BitWriter, edit: Edit, isGlobal: boolean, lens?: Lens): void;
   /** The lanes in the mask, with no baseline. With a lens, those that it does not list are emptied. */
@@ -87,7 +88,6 @@ export interface FrameWriter {
   /** After the prefix. `regroups` tells the client to move the updated entities to the front of its list. */
   open(frame: Frame, plan: Plan, regroups: boolean): void;
   share(share: Share): void;
-  selectBranch(isEntity: boolean, number: number): void;
   personal(edit: Edit): void;
   leave(row: number, slot: number, departure: Departure): void;
   /** `formerRow` is -1 unless the client has the instance under another key. */

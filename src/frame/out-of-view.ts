@@ -256,7 +256,7 @@ export class OutOfView {
 
   private writeRecords(out: BitWriter, row: number, records: readonly number[]): void {
     for (const piece of records) {
-      this.parts.wire.writer.selectBranch(true, row);
+      this.parts.wire.encoder.selectBranch(out, true, row);
       this.parts.wire.pieces.copy(piece, out);
     }
   }

@@ -51,6 +51,8 @@ export class StockEncoder implements Encoder, DeltaWriter {
     return pieces.end(start);
   }
 
+  selectBranch(): void {}
+
   writeRecord(out: BitWriter, edit: Edit, _isGlobal: boolean, lens?: Lens): void {
     const { records } = this;
     records.begin(out, undefined, lens);

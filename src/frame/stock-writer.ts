@@ -44,8 +44,6 @@ export class StockFrameWriter implements FrameWriter {
 
   share(): void {}
 
-  selectBranch(): void {}
-
   personal(edit: Edit): void {
     this.records.begin(this.frame.out, this.frame);
     this.records.writeEdit(edit);

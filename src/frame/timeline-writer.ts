@@ -6,6 +6,7 @@ import { IntList } from "../tables/arrays.js";
 import { Sorter } from "../tables/sort.js";
 import { JoinedRecords } from "./joined-records.js";
 import type { FrameParts, OpenFrame } from "./parts.js";
+import { RecordCopier } from "./record-copier.js";
 import { Encoded } from "./records.js";
 import { END_OF_PATCH, Moment, Step, type Timeline, timeOfEdit } from "./timeline.js";
 
@@ -18,6 +19,7 @@ interface First {
 
 /** Writes what the game did, in the game's order, and last whatever had to wait for the node that it names. */
 export class TimelineWriter {
+  private readonly copier: RecordCopier;
   private readonly sorter = new Sorter();
   private readonly joined: Map<Journal, JoinedRecords>;
   /** The rows of the game's own additions and deletions. */
@@ -37,6 +39,7 @@ export class TimelineWriter {
     private readonly timeline: Timeline,
     private readonly frame: OpenFrame,
   ) {
+    this.copier = new RecordCopier(frame.out, frame.wire);
     this.joined = frame.wire.pieces.map();
     this.firsts = frame.wire.pieces.map();
   }
@@ -129,9 +132,7 @@ export class TimelineWriter {
 
   private writeTimeline(): void {
     const { timeline } = this;
-    const { out } = this.frame;
     const { replicator } = this.parts;
-    const { writer, records, pieces } = this.frame.wire;
     if (this.memberships.length > 0) this.addMemberships();
     timeline.sort();
     const { moments } = timeline;
@@ -142,8 +143,7 @@ export class TimelineWriter {
       const subject = moments[at | Moment.Subject];
       if (moments[at | Moment.Time] >= this.nextGlobalTime) this.writeGlobal(moments[at | Moment.Time]);
       if (step === Step.Record) {
-        writer.selectBranch(number >= 0, number >= 0 ? number : ~number);
-        pieces.copy(records.table.items[subject + Encoded.Piece], out);
+        i = this.copier.copy(timeline, i, end, this.nextGlobalTime) - 1;
       } else if (step === Step.Edit) {
         if (!this.tryEdit(replicator.edits[subject], false)) this.late.push(replicator.edits[subject]);
       } else {
