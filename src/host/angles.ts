@@ -81,7 +81,7 @@ export class AngleWatch {
   }
 
   private *round(path: string): Generator<object> {
-    for (const { ref } of new Homes(this.state, [path]).collections) {
+    for (const { ref } of new Homes(this.state, [path]).collections as Set<HostObject>) {
       for (const entity of ref.$items?.values() ?? ref.items) if (entity) yield entity;
     }
   }

@@ -1,4 +1,5 @@
 /** Tells from the host's own objects which instances are entities, so the answer is right between patches too. */
+import type { Tree } from "../capture/handles.js";
 import { type HostObject, type HostTree, hostTreeOf, schema } from "./instances.js";
 
 /** A place in the state: a field of an instance, or a slot of a collection. */
@@ -36,7 +37,7 @@ function itemAt({ holder: { ref }, index }: HostEdge): unknown {
 
 /** The filtered collections of a state at one moment. Make a new one after the state has changed. */
 export class Homes {
-  readonly collections = new Set<HostTree>();
+  readonly collections = new Set<Tree>();
   /** Everything that the configured paths run through, with its place on them. */
   private readonly steps = new Map<HostTree, HostEdge | undefined>();
   private members: Map<HostTree, HostEdge> | undefined;
@@ -63,7 +64,8 @@ export class Homes {
   }
 
   couldHold(instance: object): boolean {
-    for (const { ref } of this.collections) if (instance instanceof ref[schema.$childType]) return true;
+    for (const { ref } of this.collections as Set<HostTree>)
+      if (instance instanceof ref[schema.$childType]) return true;
     return false;
   }
 

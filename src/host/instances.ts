@@ -90,6 +90,10 @@ export function collectionKindOf(collection: HostObject): "map" | "array" | "oth
   return !collection.$items ? "array" : collection.set ? "map" : "other";
 }
 
+export function isStream(tree: HostTree): boolean {
+  return !!tree.isStreamCollection;
+}
+
 /** Streams bypass the change queue. This differs after every add and every removal. */
 export function streamState(stream: HostObject): string {
   return `${stream.$items.size}/${stream.$nextPosition ?? stream.journal?.nextIndex ?? stream.$refId}`;

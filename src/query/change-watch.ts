@@ -1,7 +1,8 @@
 import type { Capture } from "../capture/capture.js";
+import type { Tree } from "../capture/handles.js";
 import { firstTwin } from "../capture/twins.js";
 import { Homes, holdersOf, isCollection } from "../host/homes.js";
-import { isAttached, pathReader, streamState, type HostTree as Tree, treeOf } from "../host/instances.js";
+import { instanceOf, isAttached, isStream, pathReader, streamState, treeOf } from "../host/instances.js";
 import type { CollectionSettings } from "../layout/routes.js";
 import type { CurrentIndex } from "./current-index.js";
 import { type MemberListener, MemberWatch } from "./member-watch.js";
@@ -51,7 +52,7 @@ export class ChangeWatch implements MemberListener {
     const { touched, streams, unwatched } = this;
     if (streams.size > 0) {
       for (const [tree, seen] of streams) {
-        streams.set(tree, streamState(tree.ref));
+        streams.set(tree, streamState(instanceOf(tree)));
         if (streams.get(tree) !== seen) touched.add(tree);
       }
     }
@@ -66,7 +67,7 @@ export class ChangeWatch implements MemberListener {
 
   add(instance: object, collection: number): number {
     const id = this.index.add(instance, collection);
-    const tree = treeOf(instance);
+    const tree = treeOf(instance) as Tree;
     const others = this.newcomers.get(tree) ?? [];
     this.hasDoubles ||= others.length > 0 || !!firstTwin(tree);
     this.newcomers.set(tree, [id, ...others]);
@@ -80,7 +81,7 @@ export class ChangeWatch implements MemberListener {
   }
 
   private read(tree: Tree): void {
-    const entities = this.world.entitiesOf(tree.ref);
+    const entities = this.world.entitiesOf(instanceOf(tree));
     for (const { slot } of entities) this.measure(slot);
     for (const id of this.newcomers.get(tree) ?? []) this.measure(id);
     if (entities.length > 0) return;
@@ -105,7 +106,7 @@ export class ChangeWatch implements MemberListener {
     for (const [tree, memberWatch] of memberWatches) {
       const isOnPath = this.homes.some(({ collections }) => collections.has(tree));
       if (isOnPath !== memberWatch.isOnPath) memberWatch.update(isOnPath);
-      if (tree.isStreamCollection && !streams.has(tree)) streams.set(tree, "");
+      if (isStream(tree) && !streams.has(tree)) streams.set(tree, "");
     }
   }
 

@@ -1,5 +1,6 @@
+import type { Tree } from "../capture/handles.js";
 import { type Edge, type Entity, type Node, storedIn } from "../capture/nodes.js";
-import { collectionKindOf, elementsOf, itemsOf, type HostTree as Tree } from "../host/instances.js";
+import { collectionKindOf, elementsOf, instanceOf, itemsOf } from "../host/instances.js";
 import { keyedLog } from "../host/logs.js";
 
 export interface MemberListener {
@@ -34,10 +35,10 @@ export class MemberWatch {
 
   update(isOnPath: boolean): void {
     const { tree } = this;
-    const kind = collectionKindOf(tree.ref);
-    const items = (isOnPath && kind !== "array" ? itemsOf(tree.ref) : EMPTY) as ReadonlyMap<unknown, object>;
+    const kind = collectionKindOf(instanceOf(tree));
+    const items = (isOnPath && kind !== "array" ? itemsOf(instanceOf(tree)) : EMPTY) as ReadonlyMap<unknown, object>;
     if (kind === "map") this.updateMap(items, isOnPath && this.isOnPath ? keyedLog(tree, true).keys : undefined);
-    else this.updateList(isOnPath && kind === "array" ? elementsOf(tree.ref).slice() : [...items.values()]);
+    else this.updateList(isOnPath && kind === "array" ? elementsOf(instanceOf(tree)).slice() : [...items.values()]);
     this.isOnPath = isOnPath;
   }
 
@@ -53,7 +54,7 @@ export class MemberWatch {
   /** One pass that takes whatever does not match as removed, and the rest of the new list as added. */
   private updateList(elements: readonly unknown[]): void {
     const former =
-      this.elements ?? (this.node ? storedIn(this.node).map((edge) => ((edge as Edge)?.tree as Tree)?.ref) : []);
+      this.elements ?? (this.node ? storedIn(this.node).map((edge) => edge && instanceOf((edge as Edge).tree)) : []);
     const changed: unknown[] = [];
     const count = (instance: unknown, change: number): void => {
       if (!instance) return;
