@@ -1,7 +1,7 @@
 // A game that emits declarations must be able to name every type that a public member mentions.
 export type { ClientStats } from "./connection/client-connection.js";
 export type { EventScope } from "./connection/events.js";
-export type { PhaseTimes } from "./connection/patcher.js";
+export type { PhaseTimes } from "./connection/phase-clock.js";
 export type { InterestClient } from "./host/room.js";
 export type { CollectionOptions, EntityAt, InterestOptions, OptionChanges, PathIn } from "./options/types.js";
 export type { LeaveReason } from "./query/hooks.js";

@@ -1,6 +1,7 @@
 import type { ClientStats } from "./connection/client-connection.js";
 import { type EventScope, Events } from "./connection/events.js";
-import type { HostTiming, Patcher, PhaseTimes } from "./connection/patcher.js";
+import type { HostTiming, Patcher } from "./connection/patcher.js";
+import type { PhaseTimes } from "./connection/phase-clock.js";
 import { surviveReloads } from "./connection/reload.js";
 import { Supervisor } from "./connection/supervisor.js";
 import { ViewerRegistry } from "./connection/viewer-registry.js";
@@ -142,13 +143,13 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
 
   /** `{ fields: true }` starts counting bytes by class and field, which slows patches, and `false` stops it. */
   stats({ fields }: { fields?: boolean } = {}): InterestStats {
-    const { pipeline, connections, times } = this.patcher;
+    const { pipeline, connections, clock } = this.patcher;
     const { world } = pipeline;
     if (fields !== undefined) pipeline.meter = fields ? (pipeline.meter ?? new Meter()) : undefined;
     return {
       patches: world.tick,
       entities: world.table.count,
-      phases: { ...times },
+      phases: { ...clock.times },
       clients: Object.fromEntries(connections.list.map(({ client, stats }) => [client.sessionId, { ...stats }])),
       ...(fields && { fields: pipeline.meter?.bytesByClass() }),
     };

@@ -1,7 +1,9 @@
+import type { Lens } from "../capture/lens.js";
 import { Location } from "../capture/location.js";
 import type { Entity, Node } from "../capture/nodes.js";
 import { DatagramChannel } from "../frame/datagram-channel.js";
 import { EntryLog } from "../frame/entry-log.js";
+import type { FarCopy } from "../frame/far-pieces.js";
 import type { ExactLanes, Resumption } from "../frame/format.js";
 import type { FrameState } from "../frame/parts.js";
 import { fromBytes } from "../host/instances.js";
@@ -90,6 +92,7 @@ export class ClientConnection implements FrameState, Observed {
     overBudget: 0,
     heldBack: 0,
   };
+  readonly farCopies = new Map<number, FarCopy>();
   readonly exact = new Map<Entity, ExactLanes>();
   setIds: WeakMap<Node, number> | undefined = undefined;
   sentRadius = Number.NaN;
@@ -129,6 +132,10 @@ export class ClientConnection implements FrameState, Observed {
     const hasLeftovers = isSameSocket && !isSameState && settings.wire === "schema";
     this.resumption = former && { isSameState, leftovers: hasLeftovers ? former.leftovers.get(client) : undefined };
     if (isSameState && settings.wire === "compact") this.replica.former = former?.replicaNodes;
+  }
+
+  lensOf(entity: Entity | undefined): Lens | undefined {
+    return this.pipeline.plan.lensOf(entity);
   }
 
   /** Finds what the last connection knew. After a replaced state, an entity survives if a map has its key. */
@@ -181,13 +188,13 @@ export class ClientConnection implements FrameState, Observed {
   close(): ResumeState {
     const { frames, events, entries, replica, resyncsFrom } = this;
     const { world, stateNumber, wire } = this.pipeline;
-    const { known: list, retained, foci } = this.view;
+    const { known: list, foci } = this.view;
     const numbers = entries.fold(list);
     const known = Array.from({ length: list.length }, (_, row) => {
       const slot = list.slot(row);
       const entity = world.table.entity(slot);
       entity.end ??= UNKNOWN_PLACE;
-      return { entity, key: entity.key, entry: numbers[slot], isOutOfView: !!retained?.isOutOfView(slot) };
+      return { entity, key: entity.key, entry: numbers[slot], isOutOfView: !list.isInView(row) };
     });
     const leftovers = new WeakMap([[this.client, wire.writer.leftoversOf?.(this) ?? {}]]);
     list.clear();

@@ -1,11 +1,18 @@
 import { hasPublicChanges } from "../capture/edits.js";
+import type { Entity } from "../capture/nodes.js";
 import { commitBaselines, commitKnownList } from "../frame/commit.js";
 import type { Timing } from "../frame/format.js";
+import type { Plan } from "../schedule/plan.js";
 import { isTiered } from "../schedule/tiers.js";
-import { IntList } from "../tables/arrays.js";
-import { Verdict } from "../visibility/verdicts.js";
+import { IntList, type ReadonlyList } from "../tables/arrays.js";
+import { Presence } from "../visibility/known-list.js";
+import type { Sighted } from "../visibility/sighting.js";
 import type { ClientConnection } from "./client-connection.js";
+import type { Events } from "./events.js";
+import type { PhaseClock } from "./phase-clock.js";
 import type { Pipeline } from "./pipeline.js";
+
+const NOBODY: readonly Entity[] = [];
 
 /** Runs one client's phases: see, plan, assemble, commit. */
 export class ClientPatcher {
@@ -17,6 +24,8 @@ export class ClientPatcher {
 
   constructor(
     private readonly pipeline: Pipeline,
+    private readonly events: Events,
+    private readonly clock: PhaseClock,
     private readonly notesTurnover: boolean,
   ) {}
 
@@ -26,51 +35,66 @@ export class ClientPatcher {
     this.turnover.length = 0;
   }
 
-  see(connection: ClientConnection): void {
-    const { settings, scanner, surveyor, requirements, retainer, isPatchedByHand } = this.pipeline;
+  /** `hears` is false for a full state between two patches. */
+  serve(connection: ClientConnection, timing: Timing | undefined, hears: boolean): void {
+    const { events, pipeline } = this;
+    const hasEvents = hears && (events.hasCurrent || !!connection.eventSubjects);
+    const followed = hasEvents ? connection.view.focus.followed : NOBODY;
+    const sighting = this.clock.isSampleDue() ? this.clock.sample(() => this.see(connection)) : this.see(connection);
+    const subjects = hasEvents ? events.subjectsFor(pipeline, connection, followed) : NOBODY;
+    const plan = pipeline.planner.plan(connection, sighting, subjects, !!timing);
+    this.assemble(connection, timing);
+    if (hasEvents) events.distribute(pipeline, connection, followed);
+    if (this.notesTurnover) this.noteTurnover(connection, plan);
+    this.commit(connection);
+    this.count(connection, plan);
+  }
+
+  private see(connection: ClientConnection): Sighted {
+    const { settings, sight, surveyor, isPatchedByHand } = this.pipeline;
     const { view } = connection;
     if (connection.needsFullState) connection.beginFullState();
-
     view.update(settings, isPatchedByHand, surveyor);
     if (connection.viewer.bytesPerTick > connection.budget) connection.pace.wakeAll(view.known);
     connection.budget = connection.viewer.bytesPerTick;
     connection.mayLag = isTiered(settings) || connection.budget < Infinity || !!connection.channel;
-    scanner.scan(view);
-    retainer?.judgeReturns(connection.view);
-    if (requirements.exist) requirements.apply(connection.view);
-    retainer?.retain(connection.view);
+    return sight.see(view);
   }
 
-  /** Turns what the client has just seen into its frame and its packets. */
-  write(connection: ClientConnection, timing: Timing | undefined): void {
-    const { pipeline, packets } = this;
-    const { planner, datagrams, replicator, world } = pipeline;
-    const { builder } = pipeline.wire;
-    const { needsFullState, channel, stats } = connection;
+  private assemble(connection: ClientConnection, timing: Timing | undefined): void {
+    const { builder } = this.pipeline.wire;
+    const { needsFullState } = connection;
     const { out } = builder;
-    planner.plan(connection, needsFullState, !!timing);
-
     connection.frameStart = 4 * out.alignToWord();
     const hasBody = builder.build(connection, needsFullState, timing) || needsFullState;
     if (hasBody) connection.frames++;
     else if (!timing) out.length = 8 * connection.frameStart;
     connection.frameEnd = (out.length + 7) >>> 3;
+  }
 
+  /** The packets are written here, because a probe goes only if the frame has left its entity current. */
+  private commit(connection: ClientConnection): void {
+    const { pipeline, packets } = this;
+    const { datagrams, replicator, world } = pipeline;
+    const { builder } = pipeline.wire;
     commitBaselines(pipeline, connection);
     if (world.hasPersonalPlaces) replicator.finish();
     pipeline.outOfView?.commit();
-    pipeline.retainer?.commit(connection.view, pipeline.plan.entering);
     connection.firstPacket = packets.length;
-    if (channel) {
-      datagrams?.write(out, connection.frames, packets);
+    if (connection.channel) {
+      datagrams?.write(builder.out, connection.frames, packets);
       datagrams?.commit(connection.frames);
     }
     connection.packetsEnd = packets.length;
-    if (this.notesTurnover) this.noteTurnover(connection);
     commitKnownList(pipeline, connection, builder.regroups);
-    if (needsFullState) connection.endFullState();
+    pipeline.sight.retainer?.notePlaces(connection.view);
+    if (connection.needsFullState) connection.endFullState();
     pipeline.audience.invalidate();
+  }
 
+  private count(connection: ClientConnection, { entering, deferred, sighting }: Plan): void {
+    const { packets } = this;
+    const { stats } = connection;
     let bytes = connection.frameEnd - connection.frameStart;
     for (let i = connection.firstPacket; i < packets.length; i += 2)
       bytes += packets.items[i + 1] - 4 * packets.items[i];
@@ -79,18 +103,28 @@ export class ClientPatcher {
     stats.totalBytes += bytes;
     if (bytes > connection.budget) stats.overBudget++;
     stats.known = connection.view.known.length;
-    stats.entered = pipeline.plan.entering.length;
-    stats.left = pipeline.sighting.leaving.length;
-    stats.deferred = pipeline.plan.deferred;
+    stats.entered = entering.length;
+    stats.left = sighting.leaving.length;
+    stats.deferred = deferred;
   }
 
-  private noteTurnover(connection: ClientConnection): void {
+  private noteTurnover(connection: ClientConnection, plan: Plan): void {
     const { turnover } = this;
-    const { entering } = this.pipeline.plan;
-    const { leaving, slots } = this.pipeline.sighting;
+    const { sighting } = plan;
+    const note = ({ items, length }: ReadonlyList, comes: boolean): void => {
+      for (let i = 0; i < length; i++) {
+        const row = items[i];
+        const wasInView = row < sighting.knownCount && sighting.known.isInView(row);
+        const isInView = plan.presenceAt(row) <= Presence.Lingering;
+        if (isInView !== wasInView && isInView === comes)
+          turnover.push(comes ? sighting.slotAt(row) : ~sighting.slotAt(row));
+      }
+    };
     connection.turnoverStart = turnover.length;
-    for (let i = 0; i < entering.length; i++) turnover.push(slots[entering.items[i]]);
-    for (let i = 0; i < leaving.length; i++) turnover.push(~connection.view.known.slot(leaving.items[i]));
+    note(plan.entering, true);
+    note(sighting.retained, true);
+    note(sighting.retained, false);
+    note(sighting.leaving, false);
     connection.turnoverEnd = turnover.length;
   }
 
@@ -99,6 +133,7 @@ export class ClientPatcher {
     const { world, settings } = this.pipeline;
     const { view, replica, stats } = connection;
     const { known } = view;
+    const { followed } = view.focus;
     view.standBy(settings);
     known.materialize(world.tick);
     for (let row = 0; row < known.length; row++) {
@@ -112,7 +147,7 @@ export class ClientPatcher {
     }
     replica.postponeBranches();
     replica.markAllDirty(world.tick);
-    this.recall(connection);
+    if (this.events.hasCurrent) this.hearWithoutFrame(connection, followed);
     connection.frameEnd = connection.frameStart;
     connection.packetsEnd = connection.firstPacket;
     connection.bytes = 0;
@@ -122,8 +157,10 @@ export class ClientPatcher {
     stats.heldBack++;
   }
 
-  /** Makes the client the one at hand, with what it knew after its last frame. */
-  recall({ view }: ClientConnection): void {
-    this.pipeline.sighting.begin(view.known, Verdict.InRange);
+  /** Queues the events about what the client knew after its last frame. */
+  hearWithoutFrame(connection: ClientConnection, followed: readonly Entity[]): void {
+    const { pipeline } = this;
+    pipeline.plan.begin(pipeline.sight.recall(connection.view));
+    this.events.distribute(pipeline, connection, followed);
   }
 }

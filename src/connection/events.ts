@@ -126,20 +126,16 @@ export class Events {
     }
   }
 
-  /** Call between a client's scan and its plan, so that a handler sees the state that its event is about. */
-  hasten(pipeline: Pipeline, connection: ClientConnection, formerly: readonly Entity[]): void {
-    const { sighting } = pipeline;
-    const waiting = connection.eventSubjects;
+  /** The entities that the client at hand may hear of in this frame. A handler must see their current values. */
+  subjectsFor(pipeline: Pipeline, connection: ClientConnection, formerly: readonly Entity[]): Entity[] {
+    const subjects = [...(connection.eventSubjects ?? [])].filter(({ isAlive }) => isAlive);
     connection.eventSubjects = undefined;
-    if (!connection.mayLag) return;
-    const hasten = ({ slot }: Entity): void => {
-      if (!connection.view.retained?.isOutOfView(slot)) sighting.hasten(slot);
-    };
-    if (waiting) for (const entity of waiting) if (entity.isAlive) hasten(entity);
+    if (!connection.mayLag) return [];
     for (const event of this.current) {
-      if (event.about.length === 0 || !isHeard(pipeline, connection, event, formerly, false)) continue;
-      for (const entity of event.about) hasten(entity);
+      if (event.about.length > 0 && isHeard(pipeline, connection, event, formerly, false))
+        subjects.push(...event.about);
     }
+    return subjects;
   }
 }
 

@@ -14,7 +14,9 @@ const REASONS: Record<Verdict, Reason> = {
   [Verdict.Required]: "required",
   [Verdict.InRange]: "inRange",
   [Verdict.Lingering]: "lingering",
-  [Verdict.Waiting]: "waiting",
+  [Verdict.Far]: "everywhere",
+  [Verdict.Remembered]: "remembered",
+  [Verdict.Accompanying]: "waiting",
   [Verdict.NoLineOfSight]: "noLineOfSight",
   [Verdict.OutsideFieldOfView]: "outsideFieldOfView",
   [Verdict.NotVisible]: "notVisible",
@@ -22,12 +24,12 @@ const REASONS: Record<Verdict, Reason> = {
   [Verdict.OtherLayer]: "otherLayer",
   [Verdict.NoFocus]: "noFocus",
   [Verdict.NoPosition]: "noPosition",
-  [Verdict.NotInView]: "notInView",
+  [Verdict.NotGranted]: "notInView",
   [Verdict.NotAnEntity]: "notAnEntity",
 };
 
-function knownEntityOf({ world }: Pipeline, { known, retained }: ClientView, instance: object): Entity | undefined {
-  return world.entitiesOf(instance).find(({ slot }) => known.indexOf(slot) >= 0 && !retained?.isOutOfView(slot));
+function knownEntityOf({ world }: Pipeline, { known }: ClientView, instance: object): Entity | undefined {
+  return world.entitiesOf(instance).find(({ slot }) => known.indexOf(slot) >= 0 && known.isInView(known.indexOf(slot)));
 }
 
 export function sees(pipeline: Pipeline, view: ClientView, instance: object): boolean {
@@ -37,8 +39,7 @@ export function sees(pipeline: Pipeline, view: ClientView, instance: object): bo
 /** Whether another entity that the client knows requires this one. */
 function isRequired({ requirements }: Pipeline, view: ClientView, slot: number): boolean {
   for (let row = 0; requirements.exist && row < view.known.length; row++) {
-    const other = view.known.slot(row);
-    if (!view.retained?.isOutOfView(other) && requirements.isRequiredBy(other, slot)) return true;
+    if (view.known.isInView(row) && requirements.of(view.known.slot(row)).includes(slot)) return true;
   }
   return false;
 }
@@ -65,7 +66,7 @@ export function explain(pipeline: Pipeline, view: ClientView, instance: object):
     return { known: false, reason: "notAnEntity", distance: undefined, tier: undefined, lastSent: undefined };
 
   const row = view.known.indexOf(entity.slot);
-  const isRetained = row >= 0 && !!view.retained?.isOutOfView(entity.slot);
+  const isRetained = row >= 0 && !view.known.isInView(row);
   const known = row >= 0 && !isRetained;
   const distance = rules.distance(view, entity.slot);
   const retention = entity.layout.settings.remember ? "remembered" : "everywhere";

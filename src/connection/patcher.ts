@@ -1,5 +1,3 @@
-import { performance } from "node:perf_hooks";
-import type { Entity } from "../capture/nodes.js";
 import type { Timing } from "../frame/format.js";
 import { bufferedBytes, type InterestClient, JOINED, lastInputOf } from "../host/room.js";
 import type { Hooks } from "../query/hooks.js";
@@ -11,31 +9,14 @@ import { Connections } from "./connections.js";
 import type { Events } from "./events.js";
 import { deepenIfNeeded } from "./history.js";
 import { prefetch } from "./locality.js";
+import { PhaseClock } from "./phase-clock.js";
 import type { Pipeline } from "./pipeline.js";
 import { Sender } from "./sender.js";
 import type { ViewerRegistry } from "./viewer-registry.js";
 
 /** A client whose socket holds more than this gets nothing until it has drained. */
 const MAX_BUFFERED_BYTES = 32 << 10;
-/** Reading the clock costs as much as a tenth of a scan, so only some clients are timed. */
-const TIMED_CLIENTS_MASK = 15;
 const PREFETCHED_CLIENTS = 16;
-const NOBODY: readonly Entity[] = [];
-
-/** Milliseconds that the last patch took. */
-export interface PhaseTimes {
-  /** Reading, quantizing and comparing the changes. */
-  collect: number;
-  /** Updating the spatial hash. */
-  index: number;
-  /** Finding what enters and leaves. Its share of the per-client time is sampled. */
-  interest: number;
-  /** Scheduling and writing frames. */
-  encode: number;
-  /** Inside `client.raw`. */
-  send: number;
-  total: number;
-}
 
 export interface HostTiming {
   sNow: number;
@@ -44,7 +25,7 @@ export interface HostTiming {
 /** Runs the phases of a patch for one pipeline. */
 export class Patcher {
   readonly connections: Connections;
-  readonly times: PhaseTimes = { collect: 0, index: 0, interest: 0, encode: 0, send: 0, total: 0 };
+  readonly clock = new PhaseClock();
   private readonly clientPatcher: ClientPatcher;
   private readonly sender: Sender;
   /** These two tell how far a patch had got when it failed. The second is -1 while no events are being handed out. */
@@ -58,49 +39,16 @@ export class Patcher {
     private readonly hooks: Hooks | undefined,
   ) {
     this.connections = new Connections(pipeline, registry);
-    this.clientPatcher = new ClientPatcher(pipeline, !!hooks);
+    this.clientPatcher = new ClientPatcher(pipeline, events, this.clock, !!hooks);
     this.sender = new Sender(pipeline, this.connections, this.clientPatcher.packets);
   }
 
   patch(clients: readonly InterestClient[], timing: HostTiming | undefined): boolean {
-    const { connections, times, events, pipeline } = this;
-    const { world, capture } = pipeline;
-    const start = performance.now();
-    connections.takeAttendance(clients);
-    deepenIfNeeded(capture.table, pipeline.settings, connections.list);
-    if (timing) capture.primitives.ignoresPrecision = true;
-    capture.read(false);
-    capture.seal();
-    connections.refreshGrants();
-    const captured = performance.now();
-
-    pipeline.index.fit(pipeline.settings.radius);
-    pipeline.index.update();
-    connections.arrange();
-    const indexed = performance.now();
-
-    pipeline.forgetEncoded();
-    const hasReliableClients = !pipeline.datagrams || connections.list.some(({ channel }) => !channel);
-    if (!isTiered(pipeline.settings) && !pipeline.outOfView && hasReliableClients)
-      pipeline.wire.deltas.publish(world.announced);
-    this.haveHeard = 0;
-    events.begin(world, connections.list);
-    const encoded = performance.now();
-    const seeingShare = this.writeFrames(timing);
-    this.hooks?.observe(world, connections.list, this.clientPatcher.turnover.items);
-    pipeline.index.forgetDisturbances();
-    capture.endPatch();
-    const written = performance.now();
-
-    const sentAny = this.sender.sendAll();
-    const end = performance.now();
-    times.collect = captured - start;
-    times.index = indexed - captured;
-    times.interest = (written - encoded) * seeingShare;
-    times.encode = written - indexed - times.interest;
-    times.send = end - written;
-    times.total = end - start;
-    return sentAny;
+    const { clock } = this;
+    clock.run("collect", () => this.collect(clients, timing));
+    clock.run("index", () => this.index());
+    clock.run("encode", () => this.serveClients(timing));
+    return clock.run("send", () => this.sender.sendAll());
   }
 
   /** For a client that joins between two patches. */
@@ -148,8 +96,7 @@ export class Patcher {
     }
     while (this.haveHeard >= 0 && this.haveHeard < list.length) {
       const connection = list[this.haveHeard++];
-      this.clientPatcher.recall(connection);
-      events.distribute(pipeline, connection, connection.view.focus.followed);
+      this.clientPatcher.hearWithoutFrame(connection, connection.view.focus.followed);
     }
     for (const connection of list) connections.close(connection, hasSentAll);
     pipeline.capture.dispose();
@@ -168,45 +115,56 @@ export class Patcher {
   private writeFrameAlone(connection: ClientConnection, timing: HostTiming | undefined): void {
     this.atWork = connection;
     this.clientPatcher.begin();
-    this.clientPatcher.see(connection);
-    this.clientPatcher.write(connection, frameTiming(connection, timing));
+    this.clientPatcher.serve(connection, frameTiming(connection, timing), false);
     this.atWork = undefined;
   }
 
-  /** Returns the share of the time that seeing took. */
-  private writeFrames(timing: HostTiming | undefined): number {
-    const { clientPatcher, events, pipeline, sender } = this;
+  private collect(clients: readonly InterestClient[], timing: HostTiming | undefined): void {
+    const { connections } = this;
+    const { capture, settings } = this.pipeline;
+    connections.takeAttendance(clients);
+    deepenIfNeeded(capture.table, settings, connections.list);
+    if (timing) capture.primitives.ignoresPrecision = true;
+    capture.read(false);
+    capture.seal();
+    connections.refreshGrants();
+  }
+
+  private index(): void {
+    const { index, settings } = this.pipeline;
+    index.fit(settings.radius);
+    index.update();
+    this.connections.arrange();
+  }
+
+  private serveClients(timing: HostTiming | undefined): void {
+    const { clientPatcher, pipeline, sender } = this;
+    const { world } = pipeline;
     const { list } = this.connections;
-    let seeing = 0;
-    let sampled = 0;
+    pipeline.forgetEncoded();
+    const hasReliableClients = !pipeline.datagrams || list.some(({ channel }) => !channel);
+    if (!isTiered(pipeline.settings) && !pipeline.outOfView && hasReliableClients)
+      pipeline.wire.deltas.publish(world.announced);
+    this.haveHeard = 0;
+    this.events.begin(world, list);
     clientPatcher.begin();
     sender.begin();
     for (let i = 0; i < list.length; i++) {
       if (i % PREFETCHED_CLIENTS === 0) prefetch(list, i, Math.min(i + PREFETCHED_CLIENTS, list.length));
       const connection = list[i];
       this.atWork = connection;
-      const followed = events.hasCurrent || connection.eventSubjects ? connection.view.focus.followed : NOBODY;
       const isBackedUp = connection.refusedFrame !== undefined || bufferedBytes(connection.client) > MAX_BUFFERED_BYTES;
       connection.isHeldBack = isBackedUp && !connection.needsFullState;
-      if (connection.isHeldBack) {
-        clientPatcher.holdBack(connection);
-      } else {
-        const isTimed = (i & TIMED_CLIENTS_MASK) === 0;
-        const start = isTimed ? performance.now() : 0;
-        clientPatcher.see(connection);
-        if (isTimed) seeing += performance.now() - start;
-        if (events.hasCurrent) pipeline.sighting.markKnown();
-        if (events.hasCurrent || connection.eventSubjects) events.hasten(pipeline, connection, followed);
-        clientPatcher.write(connection, frameTiming(connection, timing));
-        if (isTimed) sampled += performance.now() - start;
-      }
+      if (connection.isHeldBack) clientPatcher.holdBack(connection);
+      else clientPatcher.serve(connection, frameTiming(connection, timing), true);
       this.haveHeard = i + 1;
-      if (events.hasCurrent) events.distribute(pipeline, connection, followed);
       sender.noteWritten(i + 1);
     }
     this.atWork = undefined;
     this.haveHeard = -1;
-    return sampled > 0 ? seeing / sampled : 0;
+    this.hooks?.observe(world, list, clientPatcher.turnover.items);
+    pipeline.index.forgetDisturbances();
+    pipeline.capture.endPatch();
   }
 }
 

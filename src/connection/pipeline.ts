@@ -21,9 +21,9 @@ import { Priorities } from "../schedule/priorities.js";
 import { Distances } from "../visibility/distances.js";
 import { GroupSurveyor } from "../visibility/group-sight.js";
 import { Requirements } from "../visibility/requirements.js";
-import { Retainer } from "../visibility/retainer.js";
 import { Rules } from "../visibility/rules.js";
 import { Scanner } from "../visibility/scanner.js";
+import { Sight } from "../visibility/sight.js";
 import { Sighting } from "../visibility/sighting.js";
 import { SpatialIndex } from "../visibility/spatial-index.js";
 import { historyDepthFor } from "./history.js";
@@ -42,15 +42,15 @@ export class Pipeline implements FrameParts {
   readonly requirements: Requirements;
   readonly distances: Distances;
   readonly scanner: Scanner;
-  readonly plan = new Plan();
+  readonly sight: Sight;
+  readonly plan: Plan;
   readonly priorities: Priorities;
   readonly replicator: Replicator;
   readonly wire: Wire;
   /** Set while bytes are counted by field. */
   meter: Meter | undefined;
   readonly datagrams: Datagrams | undefined;
-  /** These two exist only in a room with `everywhere` or `remember`. */
-  readonly retainer: Retainer | undefined;
+  /** Only in a room with `everywhere` or `remember`. */
   readonly outOfView: OutOfView | undefined;
   readonly planner: Planner;
   readonly typeTable: Table;
@@ -95,14 +95,14 @@ export class Pipeline implements FrameParts {
     this.requirements = new Requirements(world, this.rules, this.sighting);
     this.distances = new Distances(world, settings, this.index, this.rules, this.sighting, this.surveyor);
     this.scanner = new Scanner(world, settings, this.index, this.rules, this.sighting, this.surveyor);
+    this.sight = new Sight(world, settings, this.rules, this.sighting, this.scanner, this.requirements);
+    this.plan = new Plan(world);
     this.priorities = new Priorities(world);
-    this.replicator = new Replicator(world, this.sighting);
+    this.replicator = new Replicator(world, this.plan);
     this.wire = createWire(this, isStockWire, this.typeTable);
     this.meter = previous?.meter;
     this.datagrams = packetBytes ? new Datagrams(this, packetBytes) : undefined;
-    const retains = collections.some(({ everywhere, remember }) => everywhere || remember);
-    this.retainer = retains ? new Retainer(world, settings, this.rules, this.sighting) : undefined;
-    this.outOfView = retains ? new OutOfView(this) : undefined;
+    this.outOfView = this.sight.retainer && new OutOfView(this);
     this.planner = new Planner(this, this.outOfView);
   }
 

@@ -38,11 +38,11 @@ function save({ pipeline: { world, capture, wire }, connections }: Patcher): Sav
       return node && ids?.of(node);
     },
   });
-  const clients = connections.list.map(({ client, view: { known, retained } }): Saved["clients"][number] => [
+  const clients = connections.list.map(({ client, view: { known } }): Saved["clients"][number] => [
     client.sessionId,
     Array.from({ length: known.length }, (_, row) => ({
       key: world.table.entity(known.slot(row)).key,
-      isOutOfView: !!retained?.isOutOfView(known.slot(row)),
+      isOutOfView: !known.isInView(row),
     })),
   ]);
   return { ...outline, freshId: ids?.fresh(), clients };

@@ -3,6 +3,7 @@ import { Location } from "../capture/location.js";
 import { collectionOf, type Entity, type Node } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import type { ClientView } from "../visibility/client-view.js";
+import { Presence } from "../visibility/known-list.js";
 import { Extent } from "../visibility/rules.js";
 import { Verdict } from "../visibility/verdicts.js";
 import type { Pipeline } from "./pipeline.js";
@@ -49,13 +50,16 @@ export class Subject {
 
   /** For the client at hand. Until its frame is planned, `isPlanned` is false and whatever may enter counts. */
   isWitnessed(pipeline: Pipeline, view: ClientView, isPlanned: boolean): boolean {
-    const { sighting } = pipeline;
-    const { entities } = this;
-    for (let i = 0; i < entities.length; i++) {
-      const row = sighting.rowOf(entities[i].slot);
-      if (view.retained?.isOutOfView(entities[i].slot)) continue;
-      if (row >= 0 && (sighting.knows(entities[i].slot) || !entities[i].isAlive)) return true;
-      if (row >= 0 && !isPlanned && sighting.verdicts[row] === Verdict.Waiting) return true;
+    const { sighting, plan } = pipeline;
+    for (const { slot, isAlive } of this.entities) {
+      const row = sighting.rowOf(slot);
+      if (row < 0 || sighting.verdicts[row] === Verdict.Far || sighting.verdicts[row] === Verdict.Remembered) continue;
+      if (!isAlive) {
+        if (view.known.isInView(row)) return true;
+      } else if (
+        isPlanned ? plan.presenceAt(row) <= Presence.Lingering : sighting.verdicts[row] <= Verdict.Accompanying
+      )
+        return true;
     }
     return !!this.newborn && this.wouldHaveSeen(pipeline, view, this.newborn);
   }

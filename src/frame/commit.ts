@@ -2,6 +2,7 @@ import { Hot, Row } from "../capture/entity-table.js";
 import { branchOf } from "../capture/nodes.js";
 import { DeltaKey, maxGapOf, nextKeyAfter } from "../schedule/delta-keys.js";
 import { Pair, State } from "../visibility/known-list.js";
+import { Verdict } from "../visibility/verdicts.js";
 import type { FrameParts, FrameState } from "./parts.js";
 
 /** Records that the client has what its frame brings. */
@@ -34,6 +35,7 @@ export function commitBaselines({ world, plan, wire, replicator }: FrameParts, c
     known.noteUpdate(row, hot[pairs[row << 2] * Hot.Stride], nextKey);
     if (deltas[i] !== 0 || (isSentAnyway && key !== DeltaKey.None)) known.noteSent(row, tick);
   }
+  if (plan.hurried.size > 0) for (const row of plan.hurried) if (!plan.putOff.has(row)) known.setOverdue(row, false);
   // A collection that is granted again is a new one to the client.
   if (replicator.dropped.size > 0 && lastContainer && replicator.dropped.has(branchOf(lastContainer)))
     client.lastContainer = undefined;
@@ -48,9 +50,14 @@ export function commitKnownList(
   regroups: boolean,
 ): void {
   const { table, tick } = world;
-  const rows: Int32Array = table.rows;
+  const { rows } = table;
   const { known } = client.view;
-  const { leaving, slots } = sighting;
+  const { leaving, slots, lingering, retained, verdicts } = sighting;
+  for (let i = 0; i < lingering.length; i += 2) {
+    const row = lingering.items[i];
+    if (verdicts[row] <= Verdict.Lingering) known.setPresence(row, plan.presenceAt(row), lingering.items[i + 1]);
+  }
+  for (let i = 0; i < retained.length; i++) known.setPresence(retained.items[i], plan.presenceAt(retained.items[i]));
   for (let i = 0; i < leaving.length && client.replica.backlogs.size > 0; i++)
     client.replica.catchUp(table.entity(known.slot(leaving.items[i])).branch);
   if (regroups) plan.findRuns();
@@ -58,7 +65,13 @@ export function commitKnownList(
   if (regroups) client.regroupedIn = tick;
   const nextKey = wire.encoder.predicts ? 0 : DeltaKey.InStep;
   for (let i = 0; i < plan.entering.length; i++) {
-    const slot = slots[plan.entering.items[i]];
-    known.add(slot, 0, rows[slot * Row.Stride + Row.Open] === 0 ? nextKey : DeltaKey.Provisional, tick);
+    const row = plan.entering.items[i];
+    const slot = slots[row];
+    known.add(
+      slot,
+      plan.presenceAt(row),
+      rows[slot * Row.Stride + Row.Open] === 0 ? nextKey : DeltaKey.Provisional,
+      tick,
+    );
   }
 }

@@ -29,12 +29,13 @@ export class CompactCosts implements Costs {
     return 160 + 7 * this.encoder.tableText().length;
   }
 
-  entryBits(slot: number, { lastContainer, lastLayout, view }: Recipient): number {
+  entryBits(slot: number, recipient: Recipient): number {
+    const { lastContainer, lastLayout } = recipient;
     const { containers, layouts } = this.world.table;
     const isUsual =
       this.world.layouts.list.length === 1 && containers[slot] === lastContainer && layouts[slot].id === lastLayout;
     const header = Command.Enter + 3 + (isUsual ? 0 : 16 + addressBits(containers[slot]));
-    const lens = view.retained?.lensOf(this.world.table.entity(slot));
+    const lens = recipient.lensOf(this.world.table.entity(slot));
     if (lens) return header + this.pieces.bits(this.encoder.farEntry(slot, lens)) + this.presenceBits;
     return (
       header +

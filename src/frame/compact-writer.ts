@@ -120,7 +120,7 @@ export class CompactFrameWriter implements FrameWriter {
     }
     if (frame.isFullState) out.flag(isSurvivor);
     if (hasPersonalPlaces) frame.introduce(table.entity(slot).branch);
-    const lens = recipient.view.retained?.lensOf(table.entity(slot));
+    const lens = recipient.lensOf(table.entity(slot));
     if (lens) {
       this.pieces.copy(this.encoder.farEntry(slot, lens), out);
       return;

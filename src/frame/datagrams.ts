@@ -13,7 +13,7 @@ import { keyOfFloat, Sorter } from "../tables/sort.js";
 import type { ClientView } from "../visibility/client-view.js";
 import type { Distances } from "../visibility/distances.js";
 import { LONG_AGO, Pair, State } from "../visibility/known-list.js";
-import type { Sighting } from "../visibility/sighting.js";
+import type { Sighted } from "../visibility/sighting.js";
 import { Verdict } from "../visibility/verdicts.js";
 import { Baseline, type DatagramChannel, NEVER, STALL_PATCHES } from "./datagram-channel.js";
 import type { Deltas } from "./deltas.js";
@@ -29,7 +29,7 @@ const DETOUR_BITS = 64;
 export interface DatagramParts {
   world: World;
   distances: Distances;
-  sighting: Sighting;
+  sighting: Sighted;
   plan: Plan;
   wire: { pieces: Pieces; deltas: Deltas };
   priorities: Priorities;
@@ -81,7 +81,7 @@ export class Datagrams {
 
   /** Picks each due entity's delta, and gives its cost. */
   price(): void {
-    const { plan, world, sighting } = this.parts;
+    const { plan, world } = this.parts;
     const { deltas } = this.parts.wire;
     const { due, keys, costs, deltas: found, dueCount } = plan;
     const { handles, writer, capacity } = this;
@@ -90,7 +90,7 @@ export class Datagrams {
     const { pairs } = this.view.known;
     const { hot } = world.table;
     const tick = world.tick | 0;
-    const hastens = sighting.hastened.size > 0;
+    const hasHurried = plan.hurried.size > 0;
     this.findKeys();
     deltas.findAll(pairs, plan, 0, dueCount);
     for (let i = 0; i < dueCount; i++) {
@@ -111,7 +111,7 @@ export class Datagrams {
       const unconfirmedSince = baselines[at | Baseline.UnconfirmedSince];
       const isStalled = unconfirmedSince !== NEVER && tick - unconfirmedSince > STALL_PATCHES;
       const hasNews = (hot[(slot << 2) | Hot.News] | (pairs[(row << 2) | Pair.State] & State.Lags)) !== 0;
-      const mustArrive = (hastens && sighting.hastened.has(row)) || (hasNews && this.changesParts(slot));
+      const mustArrive = (hasHurried && plan.hurried.has(row)) || (hasNews && this.changesParts(slot));
       if (isStalled || bits > capacity || mustArrive) this.sendReliably(i, slot);
     }
   }
@@ -185,7 +185,7 @@ export class Datagrams {
     const turn = world.tick / PROBE_PATCHES;
     const own = turn % 2 === 0 && view.focus.followed.length > 0 ? sighting.rowOf(view.focus.followed[0].slot) : -1;
     const row = own >= 0 && own < view.known.length && !isExact(own) ? own : turn % view.known.length;
-    if (sighting.verdicts[row] > Verdict.Lingering || isExact(row)) return 0;
+    if (isExact(row)) return 0;
     const handle = this.handleAt(row);
     const delta = deltas.find(view.known.slot(row), DeltaKey.Absolute) || ZERO_BIT;
     writer.updates[handle * Update.Stride] = delta;

@@ -5,7 +5,7 @@ import { listAwake, restBitOf } from "../schedule/pace.js";
 import { isTiered, keepTurns } from "../schedule/tiers.js";
 import { IntList } from "../tables/arrays.js";
 import type { ClientView } from "../visibility/client-view.js";
-import { type KnownList, Pair, State } from "../visibility/known-list.js";
+import { type KnownList, Pair, Presence, presenceIn, State } from "../visibility/known-list.js";
 import { Verdict } from "../visibility/verdicts.js";
 import { InStepDelta } from "./deltas.js";
 import type { FrameParts } from "./parts.js";
@@ -130,7 +130,8 @@ export class DueFinder {
       const rests = (state & restBit) !== 0 && verdict !== Verdict.Followed;
       if (rests) plan.delayedCount++;
       else if ((gap === 0 || verdict > Verdict.Lingering) && (state & State.Rest) !== 0) known.setRest(row, 0);
-      if (verdict > Verdict.Lingering) continue;
+      // A far entity's return to view brings its values.
+      if (verdict > Verdict.Lingering || presenceIn(state) === Presence.Far) continue;
       const hasRecords = (news & ~News.Personal) !== 0;
       if (news & News.Personal) this.personalRows.push(row);
       const waits = rests || listed < 0;

@@ -5,11 +5,14 @@ import { LONG_AGO, Pair } from "../visibility/known-list.js";
 import type { FrameParts, FrameState } from "./parts.js";
 
 /** Reads the followed entities' exact values, and takes those entities out of the ordinary updates. */
-export function readExactLanes({ world, sighting, datagrams }: FrameParts, { view, exact, channel }: FrameState): void {
+export function readExactLanes(
+  { world, sighting, plan, datagrams }: FrameParts,
+  { view, exact, channel }: FrameState,
+): void {
   const { table, lanes } = world;
   const { known, focus } = view;
   for (const entity of exact.keys()) {
-    if (focus.followed.includes(entity) && sighting.knows(entity.slot)) continue;
+    if (focus.followed.includes(entity) && plan.knows(entity.slot)) continue;
     exact.delete(entity);
     const row = sighting.rowOf(entity.slot);
     if (row < 0 || row >= known.length) continue;
@@ -20,7 +23,7 @@ export function readExactLanes({ world, sighting, datagrams }: FrameParts, { vie
   }
   for (const entity of focus.followed) {
     const { slot, layout } = entity;
-    if (layout.lanes.length === 0 || !sighting.knows(slot)) continue;
+    if (layout.lanes.length === 0 || !plan.knows(slot)) continue;
     let state = exact.get(entity);
     if (!state) {
       state = { values: [], unsent: ~(-1 << layout.lanes.length) };

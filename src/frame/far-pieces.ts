@@ -5,9 +5,23 @@ import type { World } from "../capture/world.js";
 import { Op } from "../protocol/constants.js";
 import { LAST_SPECIAL, UNSET } from "../protocol/scalar.js";
 import { byPath } from "../replica/canonical-order.js";
-import type { LaneCopy } from "../visibility/retained.js";
 import type { Encoder } from "./format.js";
 import type { Pieces } from "./pieces.js";
+
+/** An entity's lanes as of one capture. Clients share it, and so they share its comparison with a later one. */
+export interface LaneCopy {
+  readonly values: readonly (number | string)[];
+  readonly capture: number;
+  comparedAt: number;
+  changed: number;
+}
+
+/** What a client has of a far entity. */
+export interface FarCopy {
+  lanes: LaneCopy;
+  /** The patch since which the budget has put off its update. */
+  waitsSince: number;
+}
 
 const NO_PIECES: readonly number[] = [];
 

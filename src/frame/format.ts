@@ -37,6 +37,8 @@ export interface Recipient {
   readonly view: ClientView;
   readonly replica: ClientReplica;
   readonly exact: Map<Entity, ExactLanes>;
+  /** See `Plan.lensOf`. */
+  lensOf(entity: Entity | undefined): Lens | undefined;
   /** Reliable frames with a body sent to this session, over all its connections. */
   readonly frames: number;
   readonly needsFullState: boolean;

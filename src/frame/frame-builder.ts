@@ -3,8 +3,10 @@ import type { Branch, Entity } from "../capture/nodes.js";
 import { BitWriter } from "../protocol/bits.js";
 import { Code, Departure } from "../protocol/constants.js";
 import { sortEntities } from "../replica/canonical-order.js";
+import type { PresenceUpdate } from "../schedule/plan.js";
 import { grown, IntList } from "../tables/arrays.js";
 import { keyOfFloat, Sorter } from "../tables/sort.js";
+import { Presence } from "../visibility/known-list.js";
 import type { Timing } from "./format.js";
 import type { Encodings, FrameState, OpenFrame } from "./parts.js";
 import { type BuilderParts, RecordLister } from "./record-lister.js";
@@ -72,12 +74,13 @@ export class FrameBuilder implements OpenFrame {
       for (let i = 0; i < shares.length; i++) writer.share(shares[i]);
       for (let i = 0; i < cuts.length; i++) writer.personal(cuts[i]);
     }
-    this.parts.outOfView?.write(out);
+    for (let i = 0; i < plan.presenceUpdates.length; i++) this.writePresence(plan.presenceUpdates[i]);
     if (timing) for (const entity of client.exact.keys()) this.writeExact(entity);
     this.writeDepartures();
     for (let i = 0; i < this.arrivals.length; i++) ordered.enter(this.arrivals.items[i], false);
     ordered.write();
-    this.parts.outOfView?.writeClosing(out);
+    for (let i = 0; i < plan.presenceUpdates.length; i++)
+      this.writeRecords(plan.presenceUpdates[i].row, plan.presenceUpdates[i].closing);
     this.writeStatus();
     return writer.close(plan);
   }
@@ -158,17 +161,32 @@ export class FrameBuilder implements OpenFrame {
     return length > 2 || (length === 2 && items[0] > 0);
   }
 
+  private writePresence({ row, isInView, switches, lanes, records }: PresenceUpdate): void {
+    const { writer, encoder, pieces } = this.wire;
+    if (lanes !== 0 || switches) writer.presence(row, isInView, lanes);
+    this.writeRecords(row, records);
+    // On the stock wire, the records may bring the lanes' holders.
+    if (lanes !== 0 && encoder.inlinesLanes) pieces.copy(lanes, this.out);
+  }
+
+  private writeRecords(row: number, records: readonly number[]): void {
+    for (const piece of records) {
+      this.wire.encoder.selectBranch(this.out, true, row);
+      this.wire.pieces.copy(piece, this.out);
+    }
+  }
+
   private writeDepartures(): void {
     const { sighting, world } = this.parts;
     const { writer } = this.wire;
-    const { leaving } = sighting;
-    const { known, retained } = this.recipient.view;
+    const { leaving, known, evicted } = sighting;
     for (let i = 0; i < leaving.length; i++) {
       const row = leaving.items[i];
       const slot = known.slot(row);
       const mayBeDeleted = world.table.hasDeleted && Number.isNaN(world.table.places[slot * Place.Stride]);
       const entity = mayBeDeleted ? world.table.entity(slot) : undefined;
-      if (!entity || entity.isAlive || retained?.dropped.get(slot)) writer.leave(row, slot, Departure.Left);
+      if (!entity || entity.isAlive || evicted.items.subarray(0, evicted.length).includes(row))
+        writer.leave(row, slot, Departure.Left);
       else if (this.isTimed(entity) && world.containers.has(entity.container)) this.ordered.addMembership(row, entity);
       else writer.leave(row, slot, Departure.Deleted);
     }
@@ -188,7 +206,7 @@ export class FrameBuilder implements OpenFrame {
     this.indexes[row] = sighting.knownCount + plan.entering.length;
     plan.entering.push(row);
     writer.enter(slot, formerRow, !!view.survivors && row < sighting.survivorsEnd, replaces);
-    if (view.retained?.isOutOfView(slot)) writer.presence(this.indexes[row], false, 0);
+    if (plan.presenceAt(row) === Presence.Far) writer.presence(this.indexes[row], false, 0);
     if (exact.size > 0) this.writeExact(world.table.entity(slot));
   }
 

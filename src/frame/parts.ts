@@ -7,11 +7,11 @@ import type { Priorities } from "../schedule/priorities.js";
 import type { Distances } from "../visibility/distances.js";
 import type { Requirements } from "../visibility/requirements.js";
 import type { InterestSettings } from "../visibility/settings.js";
-import type { Sighting } from "../visibility/sighting.js";
+import type { Sighted } from "../visibility/sighting.js";
 import type { DatagramChannel } from "./datagram-channel.js";
 import type { Datagrams } from "./datagrams.js";
 import type { Deltas } from "./deltas.js";
-import type { FarPieces } from "./far-pieces.js";
+import type { FarCopy, FarPieces } from "./far-pieces.js";
 import type { Format, Frame, Recipient } from "./format.js";
 import type { Pieces } from "./pieces.js";
 import type { Records } from "./records.js";
@@ -29,7 +29,7 @@ export interface FrameParts {
   readonly world: World;
   readonly settings: InterestSettings;
   readonly distances: Distances;
-  readonly sighting: Sighting;
+  readonly sighting: Sighted;
   readonly requirements: Requirements;
   readonly plan: Plan;
   readonly priorities: Priorities;
@@ -45,6 +45,8 @@ export interface FrameState extends Recipient {
   /** In bytes. */
   readonly budget: number;
   readonly pace: Pace;
+  /** By slot. */
+  readonly farCopies: Map<number, FarCopy>;
   sentRadius: number;
   /** The patch in which its known list was last regrouped. */
   regroupedIn: number;

@@ -1,12 +1,15 @@
 import { Hot, Place, Row } from "../capture/entity-table.js";
-import { type Branch, branchOf, type Edge, type Entity, type Node } from "../capture/nodes.js";
+import type { Branch, Entity, Node } from "../capture/nodes.js";
+import { branchOf, type Edge } from "../capture/nodes.js";
 import { Estimator } from "../replica/estimator.js";
 import { CLOSED } from "../replica/stream-valve.js";
 import { Budget, type Prices } from "../schedule/budget.js";
 import { DeltaKey } from "../schedule/delta-keys.js";
+import type { Plan } from "../schedule/plan.js";
 import { StreamEntries } from "../schedule/stream-entries.js";
 import { isTiered } from "../schedule/tiers.js";
-import { LONG_AGO, Pair, State } from "../visibility/known-list.js";
+import { LONG_AGO, Pair, Presence, State } from "../visibility/known-list.js";
+import type { Sighted } from "../visibility/sighting.js";
 import { Verdict } from "../visibility/verdicts.js";
 import { DueFinder } from "./due.js";
 import { readExactLanes } from "./exact-lanes.js";
@@ -36,20 +39,24 @@ export class Planner implements Prices {
     private readonly outOfView: OutOfView | undefined,
   ) {
     this.budget = new Budget(parts.world, parts.sighting, parts.plan, parts.priorities);
-    this.streamEntries = new StreamEntries(parts.world, parts.sighting);
+    this.streamEntries = new StreamEntries(parts.world, parts.plan);
     this.dueFinder = new DueFinder(parts);
     this.estimator = new Estimator(parts.replicator, parts.wire.costs);
   }
 
-  plan(client: FrameState, isFullState: boolean, isTimed: boolean): void {
-    const { world, settings, sighting, plan, replicator, datagrams } = this.parts;
+  /** `subjects` are the entities that the client is about to hear of. */
+  plan(client: FrameState, sighting: Sighted, subjects: readonly Entity[], isTimed: boolean): Plan {
+    const isFullState = client.needsFullState;
+    const { world, settings, plan, replicator, datagrams } = this.parts;
     const { view, replica, channel, pace } = client;
     const { hasPersonalPlaces } = world;
     const hasStreams = world.streams.size > 0;
     const { valve } = replicator.selection;
     this.client = client;
 
-    plan.begin(view.known.length);
+    plan.begin(sighting);
+    for (let i = 0; i < subjects.length; i++) this.hurry(subjects[i]);
+    if (sighting.leaving.length > 0 && world.hasMoves && world.table.hasDeleted) this.findTransfers();
     replicator.begin(replica, view, isFullState);
     if (replica.joinedAt > 0 && !isFullState) this.settleJoin();
     if (channel) datagrams?.begin(channel, view, client.frames);
@@ -67,8 +74,8 @@ export class Planner implements Prices {
     if (channel?.isActive) datagrams?.price();
     else if (isItemized) this.findDeltas();
     if (hasPersonalPlaces) this.review();
-    if (sighting.leaving.length > 0 && world.hasMoves && world.table.hasDeleted) this.findTransfers();
-    for (let i = 0; i < sighting.urgent.length; i++) this.admit(sighting.urgent.items[i]);
+    this.admitUrgent();
+    if (hasStreams) this.streamEntries.limit(view);
     if (hasStreams) this.beginStreams();
     const probeBits = channel && !channel.isActive ? (datagrams?.planProbe(this.differsOnClient) ?? 0) : 0;
     if (client.budget < Infinity) {
@@ -79,18 +86,19 @@ export class Planner implements Prices {
       if (hasStreams) valve.spareBits = plan.spareBits;
     } else {
       view.waiting = undefined;
-      for (let i = 0; i < sighting.candidates.length; i++) this.admit(sighting.candidates.items[i]);
+      for (let i = 0; i < plan.candidates.length; i++) this.admit(plan.candidates.items[i]);
     }
     if (!mayLeaveBehind && !isFullState && plan.delayedCount === 0) view.known.currentAt = world.tick + 1;
     if (channel?.isActive) datagrams?.route();
     if (hasStreams) plan.deferred += this.streamEntries.noteWaiting(view);
-    if (!hasPersonalPlaces) return;
+    if (!hasPersonalPlaces) return plan;
     if (replicator.delayed.size > 0) replicator.delayed.clear();
     for (let i = 0; i < plan.postponed.length; i++) replicator.delayed.add(this.branchAt(plan.postponed.items[i]));
     replicator.decide();
-    if (!hasStreams) return;
+    if (!hasStreams) return plan;
     plan.spareBits = valve.spareBits;
     plan.deferred += valve.end(this.holds);
+    return plan;
   }
 
   /** The run of records that the client lacks of a known entity. */
@@ -117,27 +125,51 @@ export class Planner implements Prices {
 
   /** An entry brings along what it requires. */
   admit(row: number): void {
-    const { requirements } = this.parts;
-    if (!requirements.exist || this.entersOutOfView(row)) {
-      this.admitAlone(row);
-      return;
-    }
-    for (const other of requirements.bundleOf(row)) {
-      requirements.noteAdmitted(other);
-      this.admitAlone(other);
-    }
+    if (!this.parts.requirements.exist) this.admitAlone(row);
+    else for (const other of this.bundleOf(row)) this.admitAlone(other);
   }
 
   entryBits(row: number): number {
-    const { requirements } = this.parts;
-    if (!requirements.exist || this.entersOutOfView(row)) return this.entryBitsAlone(row);
-    return requirements.bundleOf(row).reduce((bits, other) => bits + this.entryBitsAlone(other), 0);
+    if (!this.parts.requirements.exist) return this.entryBitsAlone(row);
+    return this.bundleOf(row).reduce((bits, other) => bits + this.entryBitsAlone(other), 0);
+  }
+
+  /** The rows that must enter if this one does and are not in the frame yet, this one last. */
+  private bundleOf(first: number): number[] {
+    const { sighting, plan, requirements } = this.parts;
+    if (plan.isEntering(first)) return [];
+    const bundle = new Set([first]);
+    for (const row of sighting.verdicts[first] === Verdict.Far ? [] : bundle) {
+      for (const slot of requirements.of(sighting.slots[row])) {
+        const other = sighting.rowOf(slot);
+        if (sighting.mayEnter(other) && !plan.isEntering(other)) bundle.add(other);
+      }
+    }
+    return [...bundle].reverse();
+  }
+
+  /** Admits what cannot wait, and leaves the rest as candidates. */
+  private admitUrgent(): void {
+    const { sighting, plan } = this.parts;
+    const { urgent, candidates } = sighting;
+    for (let i = 0; i < urgent.length; i++) this.admit(urgent.items[i]);
+    if (plan.transfers.size > 0) for (const row of plan.transfers.keys()) if (!plan.isEntering(row)) this.admit(row);
+    for (let i = 0; i < candidates.length; i++)
+      if (!plan.isEntering(candidates.items[i])) plan.candidates.push(candidates.items[i]);
+  }
+
+  private hurry({ slot }: Entity): void {
+    const { sighting, plan } = this.parts;
+    const row = sighting.rowOf(slot);
+    if (row >= sighting.knownCount || plan.presenceAt(row) > Presence.Lingering) return;
+    plan.hurried.add(row);
+    sighting.known.setRest(row, 0);
+    sighting.known.setOverdue(row, true);
   }
 
   private admitAlone(row: number): void {
     const { sighting, plan, replicator, world } = this.parts;
-    if (sighting.verdicts[row] === Verdict.Waiting) sighting.verdicts[row] = Verdict.InRange;
-    plan.entering.push(row);
+    plan.admit(row);
     if (world.hasPersonalPlaces)
       replicator.noteEntering(world.table.entity(sighting.slots[row]), plan.transfers.has(row));
   }
@@ -159,15 +191,11 @@ export class Planner implements Prices {
     return costs.framingBits(this.client.view.known.length, plan, count);
   }
 
-  private entersOutOfView(row: number): boolean {
-    return !!this.client.view.retained?.isOutOfView(this.parts.sighting.slots[row]);
-  }
-
   /** Whether the client shows other values than the entity's lanes. */
   private readonly differsOnClient = (row: number): boolean => {
     const { view, exact } = this.client;
-    const slot = view.known.slot(row);
-    return exact.has(this.parts.world.table.entity(slot)) || !!view.retained?.isOutOfView(slot);
+    const { plan, world } = this.parts;
+    return exact.has(world.table.entity(view.known.slot(row))) || plan.presenceAt(row) > Presence.Lingering;
   };
 
   private readonly holds = (node: Node): boolean => node.isAlive && this.parts.replicator.holds(branchOf(node));
@@ -175,7 +203,6 @@ export class Planner implements Prices {
   private beginStreams(): void {
     const { replicator } = this.parts;
     const { view, resumption } = this.client;
-    this.streamEntries.limit(view);
     for (const stream of replicator.selection.valve.begin(view.viewer, !!resumption, this.additionBits))
       if (this.holds(stream)) replicator.markWhole(stream);
   }
@@ -259,17 +286,13 @@ export class Planner implements Prices {
   /** An entity that has moved to another key, and that enters there, stays the same instance. */
   private findTransfers(): void {
     const { sighting, plan, world } = this.parts;
-    const { leaving, verdicts, candidates } = sighting;
+    const { leaving } = sighting;
     for (let i = 0; i < leaving.length; i++) {
       const slot = this.client.view.known.slot(leaving.items[i]);
       if (!Number.isNaN(world.table.places[slot * Place.Stride])) continue;
       const { entity } = world.table.entity(slot).branch;
       const row = entity?.isAlive ? sighting.rowOf(entity.slot) : -1;
-      if (row < sighting.knownCount || verdicts[row] > Verdict.Waiting) continue;
-      plan.transfers.set(row, leaving.items[i]);
-      if (verdicts[row] !== Verdict.Waiting) continue;
-      candidates.remove(row);
-      sighting.urgent.push(row);
+      if (sighting.mayEnter(row)) plan.transfers.set(row, leaving.items[i]);
     }
   }
 

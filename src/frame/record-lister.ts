@@ -1,12 +1,10 @@
 import { DeltaKey } from "../schedule/delta-keys.js";
-import type { OutOfView } from "./out-of-view.js";
 import type { FrameParts, OpenFrame } from "./parts.js";
 import type { Planner } from "./planner.js";
 import { MAX_ORDERED_UPDATES, type Timeline } from "./timeline.js";
 
 export interface BuilderParts extends Omit<FrameParts, "wire"> {
   readonly planner: Planner;
-  readonly outOfView: OutOfView | undefined;
 }
 
 /** Puts the public records that a client lacks on its frame's timeline, apart from the global state's. */
@@ -30,7 +28,7 @@ export class RecordLister {
     if (plan.transfers.size > 0) {
       const first = this.timeline.length;
       for (const row of plan.transfers.values()) {
-        if (!this.parts.outOfView?.updatesListed(row))
+        if (!plan.formerLensAt(row))
           this.addRecords(records.of(replica.journalOf(this.frame.entityAt(row).branch)), row);
       }
       // A moved entity's numbers come with its entry. A new part that came before that would show the old part's.

@@ -22,7 +22,8 @@ export class StockCosts implements Costs {
     private readonly encoder: StockEncoder,
   ) {}
 
-  entryBits(slot: number, { needsFullState, view }: Recipient): number {
+  entryBits(slot: number, recipient: Recipient): number {
+    const { needsFullState, view } = recipient;
     const { pieces } = this;
     const { records } = this.encoder;
     const { branch, key, container, itemSlot, layout } = this.world.table.entity(slot);
@@ -33,7 +34,7 @@ export class StockCosts implements Costs {
     // An entry that overwrites also clears each collection.
     const overwrites = needsFullState || records.strays.mayInclude(view.viewer, branch);
     const factor = overwrites && layout.shape.fields.some((type) => type?.shape) ? 1.25 : 1;
-    const snapshot = this.encoder.snapshotOf(branch, view.retained?.lensOf(branch.entity));
+    const snapshot = this.encoder.snapshotOf(branch, recipient.lensOf(branch.entity));
     return placing + Math.ceil(factor * pieces.bits(snapshot));
   }
 

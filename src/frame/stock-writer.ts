@@ -110,7 +110,7 @@ export class StockFrameWriter implements FrameWriter {
       }
       records.begin(frame.out, frame);
       const isOwn = records.overwrites(node) || frame.recipient.exact.has(branch.entity as Entity);
-      const lens = frame.recipient.view.retained?.lensOf(branch.entity);
+      const lens = frame.recipient.lensOf(branch.entity);
       const piece = isOwn ? 0 : this.encoder.snapshotOf(branch, lens);
       records.begin(frame.out, frame, lens);
       if (isOwn) records.writeSnapshot(node);

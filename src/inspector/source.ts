@@ -1,8 +1,10 @@
 /** With outlines.ts, the inspector's one way into the core. It describes the last patch, and hands out no field's value. */
+
 import { Place } from "../capture/entity-table.js";
 import type { World } from "../capture/world.js";
 import type { ClientConnection } from "../connection/client-connection.js";
 import type { Patcher } from "../connection/patcher.js";
+import type { PhaseTimes } from "../connection/phase-clock.js";
 import type { Meter } from "../frame/meter.js";
 import { fromBytes, toBytes } from "../host/instances.js";
 import { Coding, Storage } from "../protocol/scalar.js";
@@ -53,8 +55,8 @@ export class Source {
     return this.world.tick;
   }
 
-  get times(): Patcher["times"] {
-    return this.patcher.times;
+  get times(): PhaseTimes {
+    return this.patcher.clock.times;
   }
 
   get meter(): Meter | undefined {
@@ -139,7 +141,7 @@ export class Source {
     const tiers = new Map<number, number>();
     for (let index = 0; index < known.length; index++) {
       const slot = known.slot(index);
-      if (view.retained?.isOutOfView(slot)) continue;
+      if (!known.isInView(index)) continue;
       const current = tierIn(known.get(index, Pair.State));
       const own = this.world.table.layouts[slot].settings.tiers;
       tiers.set(slot, tierAt(own ?? settings.tiers, rules.distance(view, slot), current));

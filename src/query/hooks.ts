@@ -126,7 +126,7 @@ export class Hooks {
     this.spare = ledger.slots;
     ledger.slots = slots;
     ledger.view = view;
-    connection.ledger = isHeldBack || view.retained ? undefined : ledger;
+    connection.ledger = isHeldBack ? undefined : ledger;
   }
 
   private add({ table }: World, { counts, viewer }: Ledger, slot: number): void {

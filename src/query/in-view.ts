@@ -12,11 +12,11 @@ export function listInView(table: EntityTable, view: ClientView, isBehind: boole
   const { pairs, length } = view.known;
   slots.reserve(length);
   const { items } = slots;
-  const { retained } = view;
+
   let count = 0;
   for (let row = 0; row < length; row++) {
     const slot = pairs[row * Pair.Stride];
-    if (retained?.isOutOfView(slot)) continue;
+    if (!view.known.isInView(row)) continue;
     if (!isBehind || table.entity(slot).isAlive) items[count++] = slot;
   }
   slots.length = count;

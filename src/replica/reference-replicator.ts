@@ -11,8 +11,8 @@ import {
 } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import { Op } from "../protocol/constants.js";
+import type { Plan } from "../schedule/plan.js";
 import { IntList } from "../tables/arrays.js";
-import type { Sighting } from "../visibility/sighting.js";
 import { sortEntities } from "./canonical-order.js";
 import type { ClientReplica } from "./client-replica.js";
 import type { Selection } from "./selection.js";
@@ -38,7 +38,7 @@ export class ReferenceReplicator {
 
   constructor(
     private readonly world: World,
-    private readonly sighting: Sighting,
+    private readonly plan: Plan,
     private readonly selection: Selection,
     private readonly frame: Decisions,
   ) {}
@@ -102,13 +102,13 @@ export class ReferenceReplicator {
       table.serials[target] === reference.targetSerial &&
       !Number.isNaN(table.places[target * Place.Stride]) &&
       !hasDoubles;
-    if (isCurrent) return this.sighting.knows(target) ? item : undefined;
+    if (isCurrent) return this.plan.knows(target) ? item : undefined;
 
     const edge = reference.holder.values[reference.index] as Edge | undefined;
     const entities = edge?.link?.entities;
     if (!edge || !entities?.length) return undefined;
     let known = 0;
-    while (known < entities.length && !this.sighting.knows(entities[known].slot)) known++;
+    while (known < entities.length && !this.plan.knows(entities[known].slot)) known++;
     const { slot, branch } = entities[known % entities.length];
     reference.target = slot;
     reference.targetSerial = table.serials[slot];
@@ -119,7 +119,7 @@ export class ReferenceReplicator {
 
   /** Whether the client has its holder after the current frame. */
   private stays({ slot }: Reference): boolean {
-    return slot >= 0 && this.sighting.knows(slot);
+    return slot >= 0 && this.plan.knows(slot);
   }
 
   private differs({ holder }: Reference, previous: ReplicaItem | undefined, next: ReplicaItem | undefined): boolean {

@@ -15,8 +15,8 @@ import {
 import type { World } from "../capture/world.js";
 import { Op } from "../protocol/constants.js";
 import { Kind } from "../protocol/shapes.js";
+import type { Plan } from "../schedule/plan.js";
 import type { ClientView } from "../visibility/client-view.js";
-import type { Sighting } from "../visibility/sighting.js";
 import { byNode } from "./canonical-order.js";
 import type { ClientReplica, DirtyPlaces, ReplicaBranch, ReplicaNode } from "./client-replica.js";
 import { Freezer } from "./freezer.js";
@@ -51,11 +51,11 @@ export class Replicator {
 
   constructor(
     private readonly world: World,
-    private readonly sighting: Sighting,
+    private readonly plan: Plan,
   ) {
-    this.selection = new Selection(world, sighting);
+    this.selection = new Selection(world, plan);
     this.freezer = new Freezer(world, this);
-    this.references = new ReferenceReplicator(world, sighting, this.selection, this);
+    this.references = new ReferenceReplicator(world, plan, this.selection, this);
     this.usesDelivery = world.classes.list.some(({ fields }) => fields.some(({ delivery }) => delivery));
     this.sweeper = new Sweeper(world, this);
   }
@@ -91,7 +91,7 @@ export class Replicator {
   /** Whether the client has this branch after the current frame. */
   holds(branch: Branch): boolean {
     const { entity } = branch;
-    return entity ? entity.isAlive && this.sighting.knows(entity.slot) : this.replica.branches.has(branch);
+    return entity ? entity.isAlive && this.plan.knows(entity.slot) : this.replica.branches.has(branch);
   }
 
   /** Call for each changed branch that the client has had so far, even if its public changes are to wait. */
@@ -159,7 +159,8 @@ export class Replicator {
   /** Turns `isAllDirty` into dirty places. Call it before pricing them. */
   spreadDirty(): void {
     if (!this.isAllDirty) return;
-    const { replica, sighting, world } = this;
+    const { replica, world } = this;
+    const { sighting } = this.plan;
     const since = replica.allDirtySince < 0 ? world.tick : replica.allDirtySince;
     const hasMissedPatches = since < world.tick;
     this.isAllDirty = false;
@@ -176,8 +177,8 @@ export class Replicator {
     };
     for (const branch of replica.branches.keys()) markAllDirty(branch);
     for (let row = 0; row < sighting.count; row++) {
-      const slot = row < sighting.knownCount ? this.selection.view.known.slot(row) : sighting.slots[row];
-      if (!sighting.knows(slot)) continue;
+      const slot = sighting.slotAt(row);
+      if (!this.plan.knows(slot)) continue;
       const { branch } = world.table.entity(slot);
       this.references.mark(replica, branch.firstReference, slot);
       markAllDirty(branch);
@@ -191,7 +192,7 @@ export class Replicator {
     this.references.settle(replica);
     if (replica.frozen.size > 0) this.settleFromAbove();
     else if (replica.dirtyNodes.size > 0) this.settleDirty();
-    if (replica.frozen.size > 0 && this.sighting.leaving.length > 0) this.freezer.cutLostTargets(replica);
+    if (replica.frozen.size > 0 && this.plan.sighting.leaving.length > 0) this.freezer.cutLostTargets(replica);
     this.sweeper.sweep(replica);
   }
 
@@ -252,7 +253,7 @@ export class Replicator {
   }
 
   private hasTooManyEdges({ edgeCount }: Link): boolean {
-    return edgeCount > REFERRERS_PER_KNOWN * (this.sighting.count + this.replica.branches.size);
+    return edgeCount > REFERRERS_PER_KNOWN * (this.plan.sighting.count + this.replica.branches.size);
   }
 
   private markReferrers(branch: Branch): void {
@@ -271,7 +272,7 @@ export class Replicator {
   private share(journal: Journal, frozenSince?: number): void {
     const { replica } = this;
     const baseline = frozenSince ?? replica.baseline;
-    const lens = this.selection.view.retained?.formerLensOf(journal.branch);
+    const lens = this.plan.formerLensOf(journal.branch);
     for (const sharing of journal.sharings ?? []) {
       const { holder, edges, at } = sharing;
       if (at <= baseline || lens?.hides(holder, edges[0].key)) continue;

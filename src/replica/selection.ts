@@ -17,9 +17,9 @@ import { INSERTS_ANYWHERE } from "../host/logs.js";
 import { Op } from "../protocol/constants.js";
 import { Kind } from "../protocol/shapes.js";
 import type { Primitive } from "../protocol/stock.js";
+import type { Plan } from "../schedule/plan.js";
 import type { ClientView } from "../visibility/client-view.js";
 import { isEdgeGranted } from "../visibility/privacy.js";
-import type { Sighting } from "../visibility/sighting.js";
 import { byPlace } from "./canonical-order.js";
 import type { ClientReplica, DirtyPlaces, ReplicaNode } from "./client-replica.js";
 import { StreamValve } from "./stream-valve.js";
@@ -40,7 +40,7 @@ export class Selection {
 
   constructor(
     private readonly world: World,
-    private readonly sighting: Sighting,
+    private readonly plan: Plan,
   ) {
     this.valve = new StreamValve(world);
   }
@@ -83,13 +83,13 @@ export class Selection {
 
   /** Whether this collection lies outside the listed fields of an entity that is out of view. */
   conceals(collection: Node): boolean {
-    return !!this.view.retained?.lensOf(branchOf(collection).entity)?.hides(collection, 0);
+    return !!this.plan.lensOf(branchOf(collection).entity)?.hides(collection, 0);
   }
 
   /** Undefined if the client may not have it. */
   valueAt(edge: Edge): Primitive | Node | undefined {
     const { link, holder } = edge;
-    if (this.view.retained?.lensOf(branchOf(holder).entity)?.hides(holder, edge.key)) return undefined;
+    if (this.plan.lensOf(branchOf(holder).entity)?.hides(holder, edge.key)) return undefined;
     const value = link ? this.targetOf(edge) : edge.value;
     return value !== undefined && isEdgeGranted(this.world, this.view.grants, edge) ? value : undefined;
   }
@@ -99,7 +99,7 @@ export class Selection {
     const { entities } = link as Link;
     for (let i = 0; i < entities.length; i++) {
       const { container, slot, branch } = entities[i];
-      if ((!holder.contents?.members || container === holder) && this.sighting.knows(slot)) return branch.root;
+      if ((!holder.contents?.members || container === holder) && this.plan.knows(slot)) return branch.root;
     }
     return undefined;
   }
@@ -109,7 +109,7 @@ export class Selection {
     const { edge } = item;
     if (!this.replica.remembers(childOf(item)?.branch)) return false;
     if (holder.contents?.members) return true;
-    const isHidden = this.view.retained?.lensOf(branchOf(holder).entity)?.hides(holder, edge.key);
+    const isHidden = this.plan.lensOf(branchOf(holder).entity)?.hides(holder, edge.key);
     return !edge.isCut && !isHidden && isEdgeGranted(this.world, this.view.grants, edge);
   }
 
@@ -150,11 +150,12 @@ export class Selection {
   /** A filtered collection may be huge, so its places are found from the entities that the client knows. */
   private memberEdges(holder: Node, places: DirtyPlaces["places"]): Edge[] {
     if (places) return [...places] as Edge[];
-    const { sighting, world } = this;
+    const { world } = this;
+    const { sighting } = this.plan;
     const edges: Edge[] = [];
     for (let row = 0; row < sighting.count; row++) {
-      const slot = row < sighting.knownCount ? this.view.known.slot(row) : sighting.slots[row];
-      if (world.table.containers[slot] !== holder || !sighting.knows(slot)) continue;
+      const slot = sighting.slotAt(row);
+      if (world.table.containers[slot] !== holder || !this.plan.knows(slot)) continue;
       const { link } = world.table.entity(slot).branch;
       for (const edge of link?.edges ?? NOTHING) if (edge.holder === holder) edges.push(edge);
     }

@@ -3,7 +3,7 @@ import type { World } from "../capture/world.js";
 import { grown } from "../tables/arrays.js";
 import type { ClientView } from "../visibility/client-view.js";
 import { Pair } from "../visibility/known-list.js";
-import type { Sighting } from "../visibility/sighting.js";
+import type { Sighted } from "../visibility/sighting.js";
 import { Verdict } from "../visibility/verdicts.js";
 import { Claim, claimFactor, claimOf } from "./claims.js";
 import { EntryQueue } from "./entry-queue.js";
@@ -69,17 +69,17 @@ export class Budget {
 
   constructor(
     private readonly world: World,
-    private readonly sighting: Sighting,
+    private readonly sighting: Sighted,
     private readonly plan: Plan,
     private readonly priorities: Priorities,
   ) {
-    this.queue = new EntryQueue(world, sighting, priorities);
+    this.queue = new EntryQueue(world, sighting, plan, priorities);
   }
 
   /** Admits the entries that fit, and cuts the plan down to the updates that do. */
   spend({ view, pace }: BudgetedClient, prices: Prices, limit: number): void {
     const { plan, queue } = this;
-    const { candidates } = this.sighting;
+    const { candidates } = plan;
     this.prices = prices;
     this.limit = limit;
     const whole = pace.floor === 0 ? this.wholeBits() : limit + 1;
@@ -126,7 +126,7 @@ export class Budget {
   /** Returns false, having done nothing, unless all entries fit on top of `bits`. */
   private admitAll(bits: number): boolean {
     const { prices, limit } = this;
-    const { items, length } = this.sighting.candidates;
+    const { items, length } = this.plan.candidates;
     let total = bits;
     if (total + length * MIN_ENTRY_BITS > limit) return false;
     for (let i = 0; i < length && total <= limit; i++) total += prices.entryBits(items[i]);
@@ -142,7 +142,8 @@ export class Budget {
    */
   private fileClaims(view: ClientView, { floor }: Pace): number {
     this.prices.detail();
-    const { due, costs, dueCount } = this.plan;
+    const { due, costs, dueCount, hurried } = this.plan;
+    const hasHurried = hurried.size > 0;
     this.claims = grown(this.claims, dueCount);
     const { claims, totals } = this;
     this.priorities.claimAll(view, this.sighting, due, dueCount, claims);
@@ -159,7 +160,7 @@ export class Budget {
       const at = row << 2;
       const cost = costs[i];
 
-      if (cost === 0 || verdicts[row] === Verdict.Followed) {
+      if (cost === 0 || verdicts[row] === Verdict.Followed || (hasHurried && hurried.has(row))) {
         known.setRest(row, 0);
         claims[i] = Claim.Granted;
         this.take(cost, +(cost > 0));

@@ -2,8 +2,8 @@ import { Row } from "../capture/entity-table.js";
 import type { World } from "../capture/world.js";
 import { grown, IntList } from "../tables/arrays.js";
 import type { ClientView } from "../visibility/client-view.js";
-import type { Sighting } from "../visibility/sighting.js";
-import { Verdict } from "../visibility/verdicts.js";
+import type { Sighted } from "../visibility/sighting.js";
+import type { Plan } from "./plan.js";
 import type { Priorities } from "./priorities.js";
 
 /** An expansion that has not settled by now stops insisting on nearest first, which could starve far entities. */
@@ -17,7 +17,8 @@ export class EntryQueue {
 
   constructor(
     private readonly world: World,
-    private readonly sighting: Sighting,
+    private readonly sighting: Sighted,
+    private readonly plan: Plan,
     private readonly priorities: Priorities,
   ) {}
 
@@ -25,7 +26,8 @@ export class EntryQueue {
   rank(view: ClientView, room: number): number[] {
     const { sighting } = this;
     const { table, tick } = this.world;
-    const { candidates, slots, distances } = sighting;
+    const { slots, distances } = sighting;
+    const { candidates } = this.plan;
     this.since = grown(this.since, sighting.count);
     this.ranks = grown(this.ranks, sighting.count);
     const { since, ranks } = this;
@@ -66,12 +68,13 @@ export class EntryQueue {
 
   /** Call once the admitted ones are known. Returns how many go on waiting. */
   noteWaiting(view: ClientView): number {
-    const { candidates, slots, verdicts } = this.sighting;
+    const { slots } = this.sighting;
+    const { candidates } = this.plan;
     let waiting: IntList | undefined;
     if (view.waiting) view.waiting.length = 0;
     for (let i = 0; i < candidates.length; i++) {
       const row = candidates.items[i];
-      if (verdicts[row] !== Verdict.Waiting) continue;
+      if (this.plan.isEntering(row)) continue;
       waiting ??= view.waiting ?? new IntList();
       waiting.push(slots[row]);
       waiting.push(this.since[row]);

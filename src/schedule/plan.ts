@@ -1,5 +1,40 @@
+import { Lens } from "../capture/lens.js";
+import type { Branch, Entity } from "../capture/nodes.js";
+import type { World } from "../capture/world.js";
 import { BitWriter } from "../protocol/bits.js";
 import { grown, IntList } from "../tables/arrays.js";
+import { Presence } from "../visibility/known-list.js";
+import type { Sighted } from "../visibility/sighting.js";
+import { Verdict } from "../visibility/verdicts.js";
+
+/** What a frame says of a known entity that is out of view, leaves it or returns to it. All are pieces. */
+export interface PresenceUpdate {
+  readonly row: number;
+  readonly isInView: boolean;
+  readonly switches: boolean;
+  /** 0 for none. */
+  readonly lanes: number;
+  readonly records: readonly number[];
+  /** The records that must follow the frame's personal edits. */
+  readonly closing: readonly number[];
+}
+
+/** By verdict, for a row that the client has or gets. */
+const PRESENCES: readonly Presence[] = [
+  ...Array.from({ length: Verdict.Lingering }, () => Presence.InView),
+  Presence.Lingering,
+  Presence.Far,
+  Presence.Remembered,
+  Presence.InView,
+];
+
+/** How far a row that the client lacks has got. */
+enum Admission {
+  None,
+  /** It cannot wait, though `entering` does not list it yet. */
+  Certain,
+  Listed,
+}
 
 /** What goes into the frame of the client at hand. One object serves all clients in turn. */
 export class Plan {
@@ -33,7 +68,86 @@ export class Plan {
   /** What the budget has left. */
   spareBits = Infinity;
 
-  begin(knownCount: number): void {
+  /** The rows that compete for the budget. */
+  readonly candidates = new IntList();
+  /** The known rows that an event is about. They wait for nothing, and go reliably. */
+  readonly hurried = new Set<number>();
+  /** The far rows whose return to view the budget has put off. */
+  readonly putOff = new Set<number>();
+  readonly presenceUpdates: PresenceUpdate[] = [];
+  sighting!: Sighted;
+  private admissions: Uint8Array = new Uint8Array(0);
+  /** By layout. Empty in a room without `everywhere`. */
+  private readonly lenses: (Lens | undefined)[] = [];
+
+  constructor(private readonly world: Pick<World, "table" | "layouts">) {
+    for (const layout of world.layouts.list) {
+      if (layout.settings.everywhere) this.lenses[layout.id] = new Lens(layout, layout.settings.everywhere.fields);
+    }
+  }
+
+  /** How the client has the row's entity after this frame, as far as that has been decided. */
+  presenceAt(row: number): Presence {
+    const { verdicts, knownCount } = this.sighting;
+    if (row < 0 || (row >= knownCount && this.admissions[row] === Admission.None)) return Presence.Absent;
+    if (this.putOff.size > 0 && this.putOff.has(row)) return Presence.Far;
+    return verdicts[row] <= Verdict.Accompanying ? PRESENCES[verdicts[row]] : Presence.Absent;
+  }
+
+  /** Whether the client has the entity after this frame. */
+  knows(slot: number): boolean {
+    const { sighting } = this;
+    const row = sighting.rowOf(slot);
+    return row < sighting.knownCount
+      ? row >= 0 && sighting.verdicts[row] <= Verdict.Remembered
+      : this.admissions[row] !== Admission.None;
+  }
+
+  /** Undefined unless the client has only the listed fields after this frame, or would if the entity entered. */
+  lensOf(entity: Entity | undefined): Lens | undefined {
+    const lens = this.lenses.length > 0 && entity ? this.lenses[entity.layout.id] : undefined;
+    const row =
+      lens && entity && this.world.table.entities[entity.slot] === entity ? this.sighting.rowOf(entity.slot) : -1;
+    return row >= 0 && (this.sighting.verdicts[row] === Verdict.Far || this.putOff.has(row)) ? lens : undefined;
+  }
+
+  /** The same for before this frame. */
+  formerLensAt(row: number): Lens | undefined {
+    const { known, knownCount } = this.sighting;
+    const wasFar = row >= 0 && row < knownCount && known.presence(row) === Presence.Far;
+    return wasFar ? this.lenses[this.world.table.layouts[known.slot(row)].id] : undefined;
+  }
+
+  /** The frame may remove the branch's entity, or give the branch to another. */
+  formerLensOf(branch: Branch): Lens | undefined {
+    if (this.lenses.length === 0 || !branch.entity) return undefined;
+    const { sighting } = this;
+    const { items, length } = sighting.leaving;
+    const left = items
+      .subarray(0, length)
+      .find((row) => this.world.table.entity(sighting.slotAt(row)).branch === branch);
+    return this.formerLensAt(left ?? sighting.rowOf(branch.entity.slot));
+  }
+
+  isEntering(row: number): boolean {
+    return this.admissions[row] === Admission.Listed;
+  }
+
+  admit(row: number): void {
+    this.admissions[row] = Admission.Listed;
+    this.entering.push(row);
+  }
+
+  begin(sighting: Sighted): void {
+    const { knownCount, count, urgent } = sighting;
+    this.sighting = sighting;
+    if (count > this.admissions.length) this.admissions = grown(this.admissions, count);
+    for (let row = knownCount; row < count; row++) this.admissions[row] = Admission.None;
+    for (let i = 0; i < urgent.length; i++) this.admissions[urgent.items[i]] = Admission.Certain;
+    if (this.hurried.size > 0) this.hurried.clear();
+    if (this.putOff.size > 0) this.putOff.clear();
+    this.candidates.length = 0;
+    if (this.presenceUpdates.length > 0) this.presenceUpdates.length = 0;
     if (knownCount > this.due.length) {
       this.due = grown(this.due, knownCount);
       this.deltas = new Int32Array(this.due.length);

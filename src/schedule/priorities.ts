@@ -1,7 +1,7 @@
 import type { World } from "../capture/world.js";
 import { grown } from "../tables/arrays.js";
 import type { ClientView } from "../visibility/client-view.js";
-import type { Sighting } from "../visibility/sighting.js";
+import type { Sighted } from "../visibility/sighting.js";
 import { Claim, claimOf } from "./claims.js";
 
 /** Above zero, so that waiting always pays off in the end. */
@@ -46,7 +46,7 @@ export class Priorities {
   /** The same as claims, for the first `count` of `rows`. The sighting must have their distances. */
   claimAll(
     { known, viewer }: ClientView,
-    { distances }: Sighting,
+    { distances }: Sighted,
     rows: Int32Array,
     count: number,
     claims: Int32Array,

@@ -4,8 +4,7 @@ import { treeOf } from "../host/instances.js";
 import { maxPerTickOf, priorityOf } from "../host/streams.js";
 import { IntList } from "../tables/arrays.js";
 import type { ClientView } from "../visibility/client-view.js";
-import type { Sighting } from "../visibility/sighting.js";
-import { Verdict } from "../visibility/verdicts.js";
+import type { Plan } from "./plan.js";
 import { inStreamOrder } from "./stream-order.js";
 
 /** Keeps the entries of filtered streams to `maxPerTick`. Only what the client may see takes a turn. */
@@ -17,14 +16,15 @@ export class StreamEntries {
 
   constructor(
     private readonly world: World,
-    private readonly sighting: Sighting,
+    private readonly plan: Plan,
   ) {}
 
   /** Takes the surplus out of the candidates. */
   limit({ grants }: ClientView): void {
     const { surplus, ranked } = this;
     const { table, streams, reporter } = this.world;
-    const { candidates, slots } = this.sighting;
+    const { candidates } = this.plan;
+    const { slots } = this.plan.sighting;
     if (surplus.size > 0) surplus.clear();
     if (ranked.size > 0) ranked.clear();
     if (candidates.length === 0) return;
@@ -49,15 +49,15 @@ export class StreamEntries {
   byPriority(rows: number[]): number[] {
     if (this.ranked.size === 0) return rows;
     const { containers } = this.world.table;
-    return rows.map((row) => this.ranked.get(containers[this.sighting.slots[row]])?.shift() ?? row);
+    return rows.map((row) => this.ranked.get(containers[this.plan.sighting.slots[row]])?.shift() ?? row);
   }
 
   /** Call once the admitted ones are known, so that the next scan finds the surplus again. Returns how many wait. */
   noteWaiting(view: ClientView): number {
-    const { slots, verdicts } = this.sighting;
+    const { slots } = this.plan.sighting;
     let count = 0;
     for (const row of this.surplus) {
-      if (verdicts[row] !== Verdict.Waiting) continue;
+      if (this.plan.isEntering(row)) continue;
       view.waiting ??= new IntList();
       view.waiting.push(slots[row]);
       view.waiting.push(this.world.tick);

@@ -3,7 +3,7 @@ import type { World } from "../capture/world.js";
 import type { KnownList } from "../visibility/known-list.js";
 import { Pair, State, tierIn } from "../visibility/known-list.js";
 import type { InterestSettings, Tier } from "../visibility/settings.js";
-import type { Sighting } from "../visibility/sighting.js";
+import type { Sighted } from "../visibility/sighting.js";
 import { Verdict } from "../visibility/verdicts.js";
 import { restBitOf } from "./pace.js";
 
@@ -31,7 +31,7 @@ export function isTiered({ tiers, hasCollectionTiers }: InterestSettings): boole
 export function keepTurns(
   { table: { hot, layouts }, tick }: World,
   { tiers: usual, hasCollectionTiers }: InterestSettings,
-  { verdicts, distances }: Sighting,
+  { verdicts, distances }: Sighted,
   known: KnownList,
   rows: Int32Array,
   count: number,

@@ -9,6 +9,25 @@ export function grown<T extends Int32Array | Float64Array | Uint8Array>(array: T
   return longer;
 }
 
+/** An `IntList` as all but its one writer see it. */
+export interface ReadonlyList {
+  readonly items: Readonly<Int32Array>;
+  readonly length: number;
+}
+
+/** A phase's result as the later phases see it. */
+export type Frozen<Result> = {
+  readonly [Key in keyof Result]: Result[Key] extends IntList
+    ? ReadonlyList
+    : Result[Key] extends Int32Array | Uint8Array | Float64Array
+      ? Readonly<Result[Key]>
+      : Result[Key] extends Map<infer K, infer V>
+        ? ReadonlyMap<K, V>
+        : Result[Key] extends Set<infer T>
+          ? ReadonlySet<T>
+          : Result[Key];
+};
+
 /** A list of integers that keeps its storage from patch to patch. */
 export class IntList {
   items: Int32Array = new Int32Array(16);

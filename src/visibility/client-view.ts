@@ -1,4 +1,5 @@
 import type { View } from "../capture/handles.js";
+import { Location } from "../capture/location.js";
 import type { Entity } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import type { IntList } from "../tables/arrays.js";
@@ -7,9 +8,14 @@ import { Fringe } from "./fringe.js";
 import type { Frontier } from "./frontier.js";
 import type { GroupSight, GroupSurveyor } from "./group-sight.js";
 import { KnownList } from "./known-list.js";
-import type { Retained } from "./retained.js";
 import type { InterestSettings } from "./settings.js";
 import { NO_GROUPS, type ViewerState } from "./viewer.js";
+
+/** Where a client last saw an entity. */
+export class LastSeen extends Location {
+  /** Whether it was in view there whatever the distance. */
+  wasHeld = false;
+}
 
 /** What one connection sees, and from where. */
 export class ClientView {
@@ -45,8 +51,8 @@ export class ClientView {
   survivorsOutOfView: readonly Entity[] | undefined = undefined;
 
   private joined = NO_GROUPS;
-  /** Only in a room with `everywhere` or `remember`. */
-  retained: Retained | undefined = undefined;
+  /** By slot, for the known entities of `remember` collections. */
+  lastSeen: Map<number, LastSeen> | undefined = undefined;
   private hasStarted = false;
   private wasRequested = false;
   private hasMissedJump = false;

@@ -230,7 +230,7 @@ export class FringeKeeper {
     for (let i = 0; i < count; i++) {
       const at = found[i];
       const slot = slots[(at << 1) | Filed.Slot];
-      const isKnown = marks[slot] >= base && verdicts[marks[slot] - base] <= Verdict.Waiting;
+      const isKnown = marks[slot] >= base && verdicts[marks[slot] - base] <= Verdict.InRange;
       const distance = (isKnown ? forget : learn).distanceTo(
         coordinates[at] - x,
         coordinates[at | Filed.Y] - y,

@@ -1,6 +1,6 @@
 import { type EntityTable, Hot, Row } from "../capture/entity-table.js";
 import { DeltaKey } from "../schedule/delta-keys.js";
-import { grown, type IntList } from "../tables/arrays.js";
+import { grown, type ReadonlyList } from "../tables/arrays.js";
 
 /** The columns of `KnownList.pairs`. */
 export enum Pair {
@@ -204,7 +204,7 @@ export class KnownList {
   }
 
   /** `front` has the runs of rows that move there, if any do. */
-  remove(leaving: IntList, front: IntList | undefined): void {
+  remove(leaving: ReadonlyList, front: ReadonlyList | undefined): void {
     for (let i = 0; i < leaving.length; i++) this.watch(this.slot(leaving.items[i]), -1);
     if (front) this.regroup(front, leaving);
     else if (leaving.length > 0) this.drop(leaving);
@@ -235,7 +235,7 @@ export class KnownList {
   }
 
   /** `leaving` holds ascending rows. The others keep their order. */
-  private drop({ items, length }: IntList): void {
+  private drop({ items, length }: ReadonlyList): void {
     for (let gone = 0; gone < length; gone++) {
       const end = gone + 1 < length ? items[gone + 1] : this.length;
       copyRows(this.cells, items[gone] + 1, end, this.cells, items[gone] - gone);
@@ -244,7 +244,7 @@ export class KnownList {
   }
 
   /** Drops `leaving`, and moves the runs of rows to the front. Both those and the others keep their order. */
-  private regroup(runs: IntList, leaving: IntList): void {
+  private regroup(runs: ReadonlyList, leaving: ReadonlyList): void {
     const { cells: pairs, length } = this;
     const { items } = runs;
     if (pairs.length > spare.length) spare = grown(spare, pairs.length);

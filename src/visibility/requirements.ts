@@ -25,10 +25,7 @@ export class Requirements {
   private spans: Int32Array = new Int32Array(0);
   private readonly answers = new IntList();
   private answeredAt = -1;
-  /** By row, for the client at hand: whether it is in the frame, and whether it is in `bundle`. */
-  private isAdmitted: Uint8Array = new Uint8Array(0);
-  private isBundled: Uint8Array = new Uint8Array(0);
-  private readonly bundle = new IntList();
+
   private readonly revived = new IntList();
 
   constructor(
@@ -42,7 +39,7 @@ export class Requirements {
   /** Call once the scan has decided what leaves and what may enter. */
   apply(view: ClientView): void {
     const { sighting, revived } = this;
-    const { verdicts, slots, knownCount, leaving } = sighting;
+    const { verdicts, slots, knownCount } = sighting;
     revived.length = 0;
     for (let row = 0; row < knownCount; row++) {
       if (verdicts[row] <= Verdict.Lingering) this.demand(view, view.known.slot(row), true);
@@ -51,74 +48,45 @@ export class Requirements {
     for (let row = knownCount, next = 0; row < sighting.count || next < revived.length; ) {
       if (next < revived.length) {
         const other = revived.items[next++];
-        this.demand(view, other < knownCount ? view.known.slot(other) : slots[other], other < knownCount);
+        this.demand(view, sighting.slotAt(other), other < knownCount);
       } else {
-        if (verdicts[row] <= Verdict.Waiting) this.demand(view, slots[row], false);
+        if (sighting.mayEnter(row)) this.demand(view, slots[row], false);
         row++;
       }
     }
-    const count = leaving.length;
-    leaving.length = 0;
-    for (let i = 0; i < count; i++) if (verdicts[leaving.items[i]] > Verdict.Lingering) leaving.push(leaving.items[i]);
-    this.isAdmitted = grown(this.isAdmitted, sighting.count);
-    this.isBundled = grown(this.isBundled, sighting.count);
-    this.isAdmitted.fill(0, knownCount, sighting.count);
   }
 
-  /** The rows that must enter if this one does and are not in the frame yet, this one last. */
-  bundleOf(first: number): Int32Array {
-    const { sighting, bundle, isAdmitted, isBundled } = this;
-    bundle.length = 0;
-    if (isAdmitted[first] === 0) bundle.push(first);
-    isBundled[first] = bundle.length;
-    for (let i = 0; i < bundle.length; i++) {
-      const span = this.spanOf(sighting.slots[bundle.items[i]]);
-      for (let at = this.spans[span + Span.Start]; at < this.spans[span + Span.End]; at++) {
-        const row = sighting.rowOf(this.answers.items[at]);
-        if (row < sighting.knownCount || sighting.verdicts[row] > Verdict.Waiting) continue;
-        if (isAdmitted[row] === 0 && isBundled[row] === 0) bundle.push(row);
-        isBundled[row] = 1 - isAdmitted[row];
-      }
-    }
-    for (let i = 0; i < bundle.length; i++) isBundled[bundle.items[i]] = 0;
-    return bundle.view().reverse();
-  }
-
-  noteAdmitted(row: number): void {
-    this.isAdmitted[row] = 1;
-  }
-
-  isRequiredBy(slot: number, required: number): boolean {
+  /** The slots that the entity in this one requires. */
+  of(slot: number): Readonly<Int32Array> {
     const span = this.spanOf(slot);
-    return this.answers.items.subarray(this.spans[span + Span.Start], this.spans[span + Span.End]).includes(required);
+    return this.answers.items.subarray(this.spans[span + Span.Start], this.spans[span + Span.End]);
   }
 
   /** What a known entity needs enters whatever the budget. What an entering one needs comes with it. */
   private demand(view: ClientView, slot: number, isKnown: boolean): void {
     if (!this.world.table.layouts[slot].settings.requires) return;
     const { sighting } = this;
-    const { verdicts, distances } = sighting;
+    const { verdicts, distances, knownCount } = sighting;
     const span = this.spanOf(slot);
     for (let at = this.spans[span + Span.Start]; at < this.spans[span + Span.End]; at++) {
       const required = this.answers.items[at];
       let row = sighting.rowOf(required);
-      if (row >= 0 && verdicts[row] <= Verdict.Lingering) {
+      if (row >= 0 && row < knownCount && verdicts[row] <= Verdict.Lingering) {
         // The budget may put off a return to view, unless it is required.
-        if (verdicts[row] !== Verdict.Followed && view.retained?.isOutOfView(required))
-          verdicts[row] = Verdict.Required;
+        if (verdicts[row] !== Verdict.Followed && !view.known.isInView(row)) verdicts[row] = Verdict.Required;
         continue;
       }
       if (!this.isAllowed(view, required)) continue;
-      // It comes back as a newcomer does, whatever hid it while it was only kept.
-      if (row >= 0 && row < sighting.knownCount && view.retained?.isOutOfView(required)) {
-        view.known.setPresence(row, 0);
+      if (row < 0) row = sighting.add(required, Verdict.Accompanying, Infinity);
+      else if (verdicts[row] > Verdict.Accompanying) {
+        verdicts[row] = row < knownCount ? Verdict.Required : Verdict.Accompanying;
+        this.revived.push(row);
       }
-      if (row < 0) row = sighting.add(required, Verdict.Waiting, Infinity);
-      else if (verdicts[row] > Verdict.Waiting) this.revived.push(row);
-      if (row >= sighting.knownCount && distances[row] === Infinity)
-        distances[row] = this.rules.distance(view, required);
-      verdicts[row] = isKnown || row < sighting.knownCount ? Verdict.Required : Verdict.Waiting;
-      if (isKnown && row >= sighting.knownCount) sighting.urgent.push(row);
+      if (row < knownCount || verdicts[row] === Verdict.Followed) continue;
+      if (distances[row] === Infinity) distances[row] = this.rules.distance(view, required);
+      if (!isKnown || verdicts[row] === Verdict.Required) continue;
+      verdicts[row] = Verdict.Required;
+      sighting.urgent.push(row);
     }
   }
 

@@ -55,7 +55,7 @@ export class Rules {
     const { table, isGuarded } = this.world;
     if (Number.isNaN(table.places[slot * Place.Stride]) && !table.entities[slot]?.isAlive) return Verdict.NotAnEntity;
     const isForbidden = isGuarded && !this.isGranted(view, table.containers[slot], table.instances[slot]);
-    return isForbidden ? Verdict.NotInView : undefined;
+    return isForbidden ? Verdict.NotGranted : undefined;
   }
 
   /** Call before `passSight`, for each viewpoint. */

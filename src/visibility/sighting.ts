@@ -1,5 +1,5 @@
 import type { EntityTable } from "../capture/entity-table.js";
-import { grown, IntList } from "../tables/arrays.js";
+import { type Frozen, grown, IntList } from "../tables/arrays.js";
 import { scatterNumbers } from "../tables/scatter.js";
 import type { KnownList } from "./known-list.js";
 import { Verdict } from "./verdicts.js";
@@ -33,11 +33,16 @@ export class Sighting {
   /** Rows that enter whatever the budget, and those that may wait for it. */
   readonly urgent = new IntList();
   readonly candidates = new IntList();
-  /** The known rows that an event is about, each with the verdict that seeing gave it. */
-  readonly hastened = new Map<number, Verdict>();
-
+  /** Pairs of a known row and the patches for which it has lingered, where that number changes. */
+  readonly lingering = new IntList();
+  /** The known rows that stay, and that are out of view before this frame or after it. */
+  readonly retained = new IntList();
+  /** The rows that leave only because the client remembers too much. */
+  readonly evicted = new IntList();
+  /** The list that the first rows are those of. */
+  known!: KnownList;
   /** Set until the known rows have their marks. Many frames never ask for one. */
-  private unmarked: KnownList | undefined = undefined;
+  private isUnmarked = false;
 
   constructor(private readonly table: EntityTable) {}
 
@@ -60,7 +65,8 @@ export class Sighting {
       this.marks.fill(0);
       this.base = 1;
     }
-    this.unmarked = known;
+    this.known = known;
+    this.isUnmarked = true;
     fillBytes(this.verdictWords, Math.imul(verdict, 0x01010101), length);
     this.hasDistances = false;
     this.isMeasuredInRange = false;
@@ -69,13 +75,15 @@ export class Sighting {
     this.leaving.length = 0;
     this.urgent.length = 0;
     this.candidates.length = 0;
-    if (this.hastened.size > 0) this.hastened.clear();
+    this.lingering.length = 0;
+    this.retained.length = 0;
+    this.evicted.length = 0;
   }
 
   /** Call before reading `marks` for a known entity, and before the known list changes if any will be read later. */
   markKnown(): void {
-    if (this.unmarked) scatterNumbers(this.marks, this.unmarked.pairs, this.knownCount, this.base);
-    this.unmarked = undefined;
+    if (this.isUnmarked) scatterNumbers(this.marks, this.known.pairs, this.knownCount, this.base);
+    this.isUnmarked = false;
   }
 
   /** Negative if it has none. */
@@ -84,23 +92,13 @@ export class Sighting {
     return this.marks[slot] - this.base;
   }
 
-  /** Whether the client knows the entity after this frame, as far as that has been decided. */
-  knows(slot: number): boolean {
-    const row = this.rowOf(slot);
-    return row >= 0 && this.verdicts[row] <= Verdict.Lingering;
+  slotAt(row: number): number {
+    return row < this.knownCount ? this.known.slot(row) : this.slots[row];
   }
 
-  /** Makes a known entity's changes go out in this frame, reliably. Like a followed one, it waits for nothing. */
-  hasten(slot: number): void {
-    const row = this.rowOf(slot);
-    if (row >= this.knownCount || !this.knows(slot) || this.hastened.has(row)) return;
-    this.hastened.set(row, this.verdicts[row]);
-    this.verdicts[row] = Verdict.Followed;
-  }
-
-  /** Whether the client knows the row's entity at any distance. Being hastened is no reason to know it. */
-  isHeld(row: number): boolean {
-    return (this.hastened.get(row) ?? this.verdicts[row]) < Verdict.InRange;
+  /** Whether the row is one that the client lacks, and may get. */
+  mayEnter(row: number): boolean {
+    return row >= this.knownCount && this.verdicts[row] <= Verdict.Accompanying;
   }
 
   add(slot: number, verdict: Verdict, distance: number): number {
@@ -112,6 +110,9 @@ export class Sighting {
     return row;
   }
 }
+
+/** A sighting as the later phases get it. */
+export type Sighted = Frozen<Omit<Sighting, "begin" | "add" | "reserve">>;
 
 /** Fills up to 31 bytes too many. For a known list's length, that is quicker than a call of the native `fill`. */
 function fillBytes(words: Int32Array, word: number, length: number): void {

@@ -1,3 +1,4 @@
+/** The last steps of a scan: what leaves, what lingers, and what may enter. */
 import type { ClientView } from "./client-view.js";
 import { Pair, State } from "./known-list.js";
 import type { Rules } from "./rules.js";
@@ -5,6 +6,7 @@ import type { InterestSettings } from "./settings.js";
 import type { Sighting } from "./sighting.js";
 import { Verdict } from "./verdicts.js";
 
+/** Without `forgets`, this is no patch for a scan, and only what is forbidden leaves. */
 export function findLeaving(
   view: ClientView,
   sighting: Sighting,
@@ -12,8 +14,9 @@ export function findLeaving(
   rules: Rules,
   forgets: boolean,
 ): void {
-  const { pairs, length } = view.known;
-  const { verdicts, leaving } = sighting;
+  const { known } = view;
+  const { length } = known;
+  const { verdicts, leaving, lingering } = sighting;
   const { cone, walls, forgetEvery, linger } = settings;
   // `configure` may just have taken both away, and the counts must not wait for their return.
   const lingers = forgets && (!!(cone || walls) || view.hasNewRadius);
@@ -23,27 +26,30 @@ export function findLeaving(
     const verdict = verdicts[row];
     let stays = verdict <= Verdict.InRange;
     if (lingers) {
-      const at = row * Pair.Stride + Pair.State;
-      const mayLinger = verdict === Verdict.OutsideFieldOfView || verdict === Verdict.NoLineOfSight;
-      const hidden = mayLinger ? Math.min((pairs[at] >>> State.LingerShift) + forgetEvery, State.MaxLinger) : 0;
-      view.known.setPresence(row, 0, hidden);
-      stays ||= mayLinger && hidden <= linger;
+      const mayLinger =
+        (verdict === Verdict.OutsideFieldOfView || verdict === Verdict.NoLineOfSight) && known.isInView(row);
+      const before = known.get(row, Pair.State) >>> State.LingerShift;
+      const patches = mayLinger ? Math.min(before + forgetEvery, State.MaxLinger) : 0;
+      if (patches !== before) lingering.push(row);
+      if (patches !== before) lingering.push(patches);
+      stays ||= mayLinger && patches <= linger;
     } else if (!forgets) {
-      stays = rules.forbid(view, pairs[row * Pair.Stride]) === undefined;
+      stays = rules.forbid(view, known.slot(row)) === undefined;
     }
     if (!stays) leaving.push(row);
     else if (verdict > Verdict.InRange) verdicts[row] = Verdict.Lingering;
   }
 }
 
-export function findEntering(sighting: Sighting): void {
-  const { verdicts, knownCount, survivorsEnd, count, urgent, candidates } = sighting;
+export function findEntering({ verdicts, knownCount, survivorsEnd, count, urgent, candidates }: Sighting): void {
   for (let row = knownCount; row < count; row++) {
     if (verdicts[row] > Verdict.InRange) continue;
-    if (row < survivorsEnd || verdicts[row] === Verdict.Followed) urgent.push(row);
-    else {
-      verdicts[row] = Verdict.Waiting;
-      candidates.push(row);
-    }
+    (row < survivorsEnd || verdicts[row] === Verdict.Followed ? urgent : candidates).push(row);
   }
+}
+
+/** For the steps after a scan, which give some of its rows other verdicts. */
+export function listLeaving({ verdicts, knownCount, leaving }: Sighting): void {
+  leaving.length = 0;
+  for (let row = 0; row < knownCount; row++) if (verdicts[row] > Verdict.Remembered) leaving.push(row);
 }

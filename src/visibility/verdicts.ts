@@ -1,14 +1,18 @@
-/** Why a client knows an entity or does not. Past `Waiting`, a lower one has got further down the rules. */
+/** Why a client has an entity or does not. From `NoLineOfSight` on, a lower one has got further down the rules. */
 export enum Verdict {
   Followed,
   Pinned,
   SeeAll,
+  /** By an entity that the client knows. */
   Required,
   InRange,
-  /** The last one that the client knows. */
+  /** It stays in view until its time or the next scan is up. */
   Lingering,
-  /** Unknown, and free to enter. */
-  Waiting,
+  /** Out of view, and kept by `everywhere` or by `remember`. */
+  Far,
+  Remembered,
+  /** It enters only together with an entity that requires it. */
+  Accompanying,
   NoLineOfSight,
   OutsideFieldOfView,
   NotVisible,
@@ -16,6 +20,6 @@ export enum Verdict {
   OtherLayer,
   NoFocus,
   NoPosition,
-  NotInView,
+  NotGranted,
   NotAnEntity,
 }

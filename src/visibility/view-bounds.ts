@@ -1,16 +1,17 @@
 import type { CollectionSettings } from "../layout/routes.js";
+import { DOUBLE } from "../tables/arrays.js";
 import type { ClientView } from "./client-view.js";
 import { Reach } from "./reach.js";
 import type { InterestSettings } from "./settings.js";
 
 /** A rectangle around all that one client sees of the `everywhere` and `remember` collections. */
-export class Horizon {
+export class ViewBounds {
   private readonly reach: Reach;
   private readonly collections: readonly CollectionSettings[];
-  private left = 0.5;
-  private right = 0.5;
-  private top = 0.5;
-  private bottom = 0.5;
+  private left = DOUBLE;
+  private right = DOUBLE;
+  private top = DOUBLE;
+  private bottom = DOUBLE;
 
   constructor(settings: InterestSettings, collections: readonly CollectionSettings[]) {
     this.reach = new Reach(settings);
