@@ -11,6 +11,12 @@ export function mochaArguments(args) {
     "--min-semi-space-size=32",
     "--import=tsx",
     "--import=./test/lines/line.mjs",
-    ...["node_modules/mocha/bin/mocha.js", "--timeout=60000", "--exit", ...args],
+    ...[
+      "node_modules/mocha/bin/mocha.js",
+      "--require=./test/support/failed-patches.mjs",
+      "--timeout=60000",
+      "--exit",
+      ...args,
+    ],
   ];
 }
