@@ -1,7 +1,7 @@
 import type { World } from "../capture/world.js";
 import type { HostObject } from "../host/instances.js";
 import type { Reporter } from "../host/report.js";
-import { grown, IntList } from "../tables/arrays.js";
+import { IntList } from "../tables/arrays.js";
 import type { ClientView } from "../visibility/client-view.js";
 import type { Viewer } from "../visibility/viewer.js";
 import { listInView } from "./in-view.js";
@@ -15,20 +15,20 @@ export interface HookSettings {
   onSleep?(entity: HostObject): unknown;
 }
 
-interface Call {
-  hook: keyof HookSettings;
+interface Change {
   viewer: Viewer;
   instance: object;
-  reason: LeaveReason;
+  reason?: LeaveReason;
 }
 
 /** What the hooks have been told of one viewer. It outlives connections and states, so that each enter gets its leave. */
 export class Ledger {
   /** For each instance, how many of its entities are in view. */
-  counts = new Map<object, number>();
-  /** The same entities as slots, which mean something only to this view. Without a view they are out of date. */
-  slots = new IntList();
+  readonly counts = new Map<object, number>();
+  /** The view whose turnover continues these counts. */
   view: ClientView | undefined = undefined;
+  /** The slots that were deleted while the client was held back. Its turnover will name them again. */
+  readonly deleted = new Set<number>();
 
   constructor(readonly viewer: Viewer) {}
 }
@@ -36,28 +36,21 @@ export class Ledger {
 export interface Observed {
   readonly view: ClientView;
   readonly isHeldBack: boolean;
-  /** Set while its view is its known list, and the hooks have heard of all changes to that before this patch's. */
-  ledger: Ledger | undefined;
-  /** Where those are in the patch's turnover. */
+  /** Its part of the patch's turnover: the slots that came into view, then the complements of those that went out. */
   readonly turnoverStart: number;
   readonly turnoverEnd: number;
 }
 
-const MAX_MARK = 1 << 30;
-
-/** Compares each viewer's view with its last, and calls the game's hooks once the patch is over. */
+/** Counts what enters and leaves each viewer's view, and calls the game's hooks once the patch is over. */
 export class Hooks {
   private readonly ledgers = new Map<string, Ledger>();
   /** For each instance that is awake, its number of viewers. */
   private readonly audiences = new Map<object, number>();
-  private readonly entered: Call[] = [];
-  private readonly left: Call[] = [];
-  private readonly queue: Call[] = [];
+  private readonly entered: Change[] = [];
+  private readonly left: Change[] = [];
+  private readonly queue: [hook: keyof HookSettings, change: Change][] = [];
   private isCalling = false;
-  private spare = new IntList();
-  /** By slot: `mark` if it was in the view at hand, and one more if it still is. */
-  private marks: Int32Array = new Int32Array(0);
-  private mark = 0;
+  private readonly slots = new IntList();
 
   constructor(
     private readonly settings: HookSettings,
@@ -67,12 +60,18 @@ export class Hooks {
   /** Call when the frames are written, while deleted entities still have their slots. */
   observe(world: World, connections: readonly Observed[], turnover: Int32Array): void {
     const { ledgers } = this;
-    this.marks = grown(this.marks, world.table.entities.length);
-    for (let i = 0; i < connections.length; i++) {
-      const connection = connections[i];
-      const { ledger, isHeldBack, turnoverStart, turnoverEnd } = connection;
-      if (!ledger || isHeldBack) this.compare(world, connection);
-      else if (turnoverEnd > turnoverStart) this.follow(world, ledger, turnover, turnoverStart, turnoverEnd);
+    for (const { view, isHeldBack, turnoverStart, turnoverEnd } of connections) {
+      const ledger = this.ledgerOf(view.viewer);
+      if (ledger.view !== view) this.restart(world, ledger, view, isHeldBack);
+      else if (isHeldBack) this.leaveDeleted(world, ledger, view);
+      else {
+        for (let i = turnoverStart; i < turnoverEnd; i++) {
+          const slot = turnover[i];
+          if (slot >= 0) this.enter(world, ledger, slot);
+          else if (!world.table.hasDeleted) this.leave(world, ledger, instanceAt(world, ~slot), true);
+          else if (!ledger.deleted.delete(~slot)) this.leave(world, ledger, instanceAt(world, ~slot));
+        }
+      }
     }
     if (ledgers.size > connections.length) {
       const present = new Set(connections.map(({ view }) => view.viewer.sessionId));
@@ -93,7 +92,7 @@ export class Hooks {
     if (this.isCalling) return;
     const { queue } = this;
     this.isCalling = true;
-    for (let i = 0; i < queue.length; i++) this.invoke(queue[i]);
+    for (let i = 0; i < queue.length; i++) this.invoke(...queue[i]);
     queue.length = 0;
     this.isCalling = false;
   }
@@ -107,112 +106,59 @@ export class Hooks {
     return ledger;
   }
 
-  /** Additions come first, so that an instance that moves to another key stays in view. */
-  private follow(world: World, ledger: Ledger, turnover: Int32Array, from: number, to: number): void {
-    ledger.view = undefined;
-    for (let i = from; i < to; i++) {
-      if (turnover[i] >= 0) this.add(world, ledger, turnover[i]);
-      else this.remove(world, ledger, ~turnover[i]);
-    }
-  }
-
-  private compare(world: World, connection: Observed): void {
-    const { view, isHeldBack } = connection;
-    const ledger = this.ledgerOf(view.viewer);
-    const slots = this.spare;
+  /** After a join, a reconnection, a resync or a replaced state: all enters and all leaves, and the pairs cancel. */
+  private restart(world: World, ledger: Ledger, view: ClientView, isHeldBack: boolean): void {
+    const { slots } = this;
+    const former = [...ledger.counts.keys()];
+    for (const instance of former) ledger.counts.set(instance, 1);
     listInView(world.table, view, isHeldBack, slots);
-    if (ledger.view === view) this.compareSlots(world, ledger, slots);
-    else this.compareInstances(world, ledger, slots);
-    this.spare = ledger.slots;
-    ledger.slots = slots;
-    ledger.view = view;
-    connection.ledger = isHeldBack ? undefined : ledger;
+    for (const slot of slots.view()) this.enter(world, ledger, slot);
+    for (const instance of former) this.leave(world, ledger, instance);
+    ledger.deleted.clear();
+    ledger.view = isHeldBack ? undefined : view;
   }
 
-  private add({ table }: World, { counts, viewer }: Ledger, slot: number): void {
-    const instance = table.instances[slot] as object;
-    if (increment(counts, instance)) this.noteEnter(viewer, instance);
+  /** A client that is held back has no turnover. */
+  private leaveDeleted(world: World, ledger: Ledger, view: ClientView): void {
+    listInView(world.table, view, false, this.slots);
+    for (const slot of this.slots.view()) {
+      if (world.table.entity(slot).isAlive || ledger.deleted.has(slot)) continue;
+      ledger.deleted.add(slot);
+      this.leave(world, ledger, instanceAt(world, slot));
+    }
   }
 
-  private remove(world: World, { counts, viewer }: Ledger, slot: number): void {
-    const { table } = world;
-    const instance = table.instances[slot] as object;
+  private enter(world: World, { counts, viewer }: Ledger, slot: number): void {
+    const instance = instanceAt(world, slot);
+    if (increment(counts, instance)) this.entered.push({ viewer, instance });
+  }
+
+  private leave(world: World, { counts, viewer }: Ledger, instance: object, isSurelyAlive = false): void {
     if (!decrement(counts, instance)) return;
-    const isAlive = !table.hasDeleted || table.entity(slot).isAlive;
-    this.noteLeave(viewer, instance, isAlive ? "left" : reasonFor(world, instance));
-  }
-
-  private compareSlots(world: World, ledger: Ledger, { items, length }: IntList): void {
-    const { marks } = this;
-    if (this.mark > MAX_MARK) {
-      marks.fill(0);
-      this.mark = 0;
-    }
-    this.mark += 2;
-    const { mark } = this;
-
-    const { items: former, length: formerLength } = ledger.slots;
-    let same = 0;
-    while (same < length && same < formerLength && items[same] === former[same]) same++;
-    for (let i = same; i < formerLength; i++) marks[former[i]] = mark;
-    let missing = formerLength - same;
-    for (let i = same; i < length; i++) {
-      if (marks[items[i]] === mark) {
-        marks[items[i]] = mark + 1;
-        missing--;
-        continue;
-      }
-      this.add(world, ledger, items[i]);
-    }
-    for (let i = same; missing > 0; i++) {
-      if (marks[former[i]] !== mark) continue;
-      missing--;
-      this.remove(world, ledger, former[i]);
-    }
-  }
-
-  /** After a join, a reconnection, a resync or a replaced state. */
-  private compareInstances(world: World, ledger: Ledger, { items, length }: IntList): void {
-    const { counts: former, viewer } = ledger;
-    const counts = new Map<object, number>();
-    for (let i = 0; i < length; i++) {
-      const instance = world.table.instances[items[i]] as object;
-      if (increment(counts, instance) && !former.has(instance)) this.noteEnter(viewer, instance);
-    }
-    for (const instance of former.keys()) {
-      if (!counts.has(instance)) this.noteLeave(viewer, instance, reasonFor(world, instance));
-    }
-    ledger.counts = counts;
+    const isAlive = isSurelyAlive || world.entitiesOf(instance).length > 0;
+    this.left.push({ viewer, instance, reason: isAlive ? "left" : "deleted" });
   }
 
   private close({ viewer, counts }: Ledger): void {
-    for (const instance of counts.keys()) this.noteLeave(viewer, instance, "disconnected");
+    for (const instance of counts.keys()) this.left.push({ viewer, instance, reason: "disconnected" });
     this.ledgers.delete(viewer.sessionId);
-  }
-
-  private noteEnter(viewer: Viewer, instance: object): void {
-    this.entered.push({ hook: "onEnter", viewer, instance, reason: "left" });
-  }
-
-  private noteLeave(viewer: Viewer, instance: object, reason: LeaveReason): void {
-    this.left.push({ hook: "onLeave", viewer, instance, reason });
   }
 
   /** Enters are counted before leaves, so that an entity that passes from one viewer to another stays awake. */
   private enqueue(): void {
     const { entered, left, queue, audiences, settings } = this;
-    for (const call of left) queue.push(call);
+    for (const change of left) queue.push(["onLeave", change]);
     if (settings.onWake || settings.onSleep) {
       const woken = entered.filter(({ instance }) => increment(audiences, instance));
-      for (const call of left) if (decrement(audiences, call.instance)) queue.push({ ...call, hook: "onSleep" });
-      for (const call of woken) queue.push({ ...call, hook: "onWake" });
+      for (const change of left) if (decrement(audiences, change.instance)) queue.push(["onSleep", change]);
+      for (const change of woken) queue.push(["onWake", change]);
     }
-    for (const call of entered) queue.push(call);
+    for (const change of entered) queue.push(["onEnter", change]);
     entered.length = 0;
     left.length = 0;
   }
 
-  private invoke({ hook, viewer, instance, reason }: Call): void {
+  private invoke(hook: keyof HookSettings, { viewer, instance, reason = "left" }: Change): void {
     const { settings } = this;
     try {
       let result: unknown;
@@ -231,8 +177,8 @@ export class Hooks {
   }
 }
 
-function reasonFor(world: World, instance: object): LeaveReason {
-  return world.entitiesOf(instance).length > 0 ? "left" : "deleted";
+function instanceAt({ table }: World, slot: number): object {
+  return table.instances[slot] as object;
 }
 
 /** Returns whether it is the first. */

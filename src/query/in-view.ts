@@ -12,7 +12,6 @@ export function listInView(table: EntityTable, view: ClientView, isBehind: boole
   const { pairs, length } = view.known;
   slots.reserve(length);
   const { items } = slots;
-
   let count = 0;
   for (let row = 0; row < length; row++) {
     const slot = pairs[row * Pair.Stride];
