@@ -12,7 +12,7 @@ export function pack(list: readonly ClientConnection[]): void {
   const roomFor = (used: number): number => (used > MAX_PACKED_WORDS ? 0 : (used + SPARE_WORDS + 3) & ~3);
   let words = 0;
   for (const { view } of list) {
-    words += 2 * view.fringe.gauges.length + roomFor(view.fringe.end) + roomFor(view.known.length * Pair.Stride);
+    words += roomFor(view.fringe.end) + roomFor(view.known.length * Pair.Stride);
   }
   const slab = new ArrayBuffer(4 * words);
   let at = 0;
@@ -25,10 +25,6 @@ export function pack(list: readonly ClientConnection[]): void {
   };
   for (const { view } of list) {
     const { fringe, known } = view;
-    const gauges = new Float64Array(slab, at, fringe.gauges.length);
-    gauges.set(fringe.gauges);
-    at += gauges.byteLength;
-    fringe.gauges = gauges;
     fringe.entries = move(fringe.entries, fringe.end);
     const words = roomFor(known.length * Pair.Stride);
     if (words > 0) known.relocate(new Int32Array(slab, at, words));
@@ -46,14 +42,19 @@ export function prefetch(list: readonly ClientConnection[], from: number, to: nu
   }
   for (let i = from; i < to; i++) {
     const { view, replica } = list[i];
-    const { fringe, known, loneViewpoint } = view;
+    const { fringe, known, focus } = view;
     sum ^= fringe.end ^ fringe.ownRow ^ known.length ^ known.currentAt ^ replica.changedBranches.length;
+    sum ^= +focus.hasJumped ^ +focus.hasNewReach ^ +(view.learnRadius < 0);
+  }
+  for (let i = from; i < to; i++) {
+    const { fringe, known, focus } = list[i].view;
+    const { loneViewpoint } = focus;
+    sum ^= known.pairs.length ^ fringe.entries.length ^ focus.viewpoints.length ^ +(fringe.used < focus.step);
     if (loneViewpoint !== undefined) sum ^= loneViewpoint.slot ^ loneViewpoint.age;
   }
   for (let i = from; i < to; i++) {
-    const { fringe, known, loneViewpoint } = list[i].view;
-    sum ^= known.pairs.length ^ fringe.entries.length ^ fringe.gauges.length;
-    if (loneViewpoint !== undefined) sum ^= +(loneViewpoint.x < loneViewpoint.learnRadius);
+    const { viewpoints } = list[i].view.focus;
+    if (viewpoints.length > 0) sum ^= +(viewpoints[0].x < viewpoints[0].learnRadius);
   }
   consume(sum);
 }

@@ -30,10 +30,10 @@ export class CellSearch {
   /** What `search` found, as offsets in `store.coordinates`. */
   found: Int32Array = new Int32Array(256);
   /** The buckets that it read, as offsets in `Grid.buckets`. */
-  touched: Int32Array = new Int32Array(64);
+  private touched: Int32Array = new Int32Array(64);
 
   /** Lists in `found` the disturbances within the area, as offsets in their records. Returns their number. */
-  searchDisturbances(grid: Grid, x: number, y: number, z: number, area: Area): number {
+  searchDisturbances(grid: Grid, { x, y, z }: Viewpoint, area: Area): number {
     const { records } = this.disturbances;
     const { buckets } = grid;
     this.aimAt(grid, x, y, z, area);
@@ -55,40 +55,23 @@ export class CellSearch {
   /** Lists the entities whose edge is within `radius`, some perhaps twice. Returns their number. */
   search(grid: Grid, x: number, y: number, z: number, radius: number): number {
     this.aim(x, y, z, radius + grid.largestSize);
-    return this.narrow(grid, this.siftAll(grid), radius);
-  }
-
-  /** Lists in `touched` the buckets that a search would read. Returns their number. */
-  touch(grid: Grid, { x, y, z }: Viewpoint, radius: number): number {
-    this.aim(x, y, z, radius + grid.largestSize);
-    return this.listBuckets(grid);
-  }
-
-  /** The same as `searchAround`, but it may take each entity for the largest. */
-  searchRoughly(grid: Grid, viewpoint: Viewpoint, area: Area): number {
-    if (area.isBox) return this.searchAround(grid, viewpoint, area);
-    this.aimAt(grid, viewpoint.x, viewpoint.y, viewpoint.z, area);
-    return this.siftAll(grid);
-  }
-
-  /** It may leave out the entities whose centre is nearer than `hollow`. */
-  searchAround(grid: Grid, { x, y, z }: Viewpoint, area: Area, hollow = 0): number {
-    this.aimAt(grid, x, y, z, area);
-    if (hollow > 0) this.query[Query.Inner] = hollow * hollow;
-    if (!area.isBox) return this.narrow(grid, this.siftAll(grid), area.radius);
-    const touchedCount = this.listBuckets(grid);
-    let count = 0;
-    for (let i = 0; i < touchedCount; i++) count = this.siftBox(grid, this.touched[i], count);
+    const count = this.siftAll(grid);
     if (grid.largestSize === 0) return count;
     const { found } = this;
     const { coordinates, sizes } = this.store;
     let kept = 0;
     for (let i = 0; i < count; i++) {
-      const at = found[i];
-      if (area.contains(coordinates[at] - x, coordinates[at + Filed.Y] - y, 0, sizes[2 * at + Filed.Size]))
-        found[kept++] = at;
+      const reach = radius + sizes[2 * found[i] + Filed.Size];
+      if (squaredAt(coordinates, found[i], x, y, z) <= reach * reach) found[kept++] = found[i];
     }
     return kept;
+  }
+
+  /** The same for an area, with some that are outside it. It may leave out those whose centre is nearer than `hollow`. */
+  searchRoughly(grid: Grid, { x, y, z }: Viewpoint, area: Area, hollow = 0): number {
+    this.aimAt(grid, x, y, z, area);
+    if (hollow > 0) this.query[Query.Inner] = hollow * hollow;
+    return this.siftAll(grid);
   }
 
   private aim(x: number, y: number, z: number, reach: number): void {
@@ -189,43 +172,6 @@ export class CellSearch {
       }
     }
     return count;
-  }
-
-  private siftBox(grid: Grid, bucket: number, from: number): number {
-    const start = grid.buckets[bucket];
-    const end = grid.buckets[bucket + Bucket.End];
-    if (from + ((end - start) >> 2) >= this.found.length) this.found = grown(this.found, from + end - start + 1);
-    const { found, query } = this;
-    const { coordinates } = this.store;
-    const x = query[Query.X];
-    const y = query[Query.Y];
-    const reachX = query[Query.ReachX];
-    const reachY = query[Query.ReachY];
-    let count = from | 0;
-    for (let at = start; at < end; at = (at + Filed.Stride) | 0) {
-      const isInside =
-        +(Math.abs(coordinates[at] - x) <= reachX) & +(Math.abs(coordinates[(at + Filed.Y) | 0] - y) <= reachY);
-      found[count] = at;
-      count = (count + isInside) | 0;
-    }
-    return count;
-  }
-
-  /** `sift` takes each entity for the largest. This drops those that are too small to reach. */
-  private narrow(grid: Grid, count: number, radius: number): number {
-    if (grid.largestSize === 0) return count;
-    const { found, query } = this;
-    const { coordinates, sizes } = this.store;
-    let kept = 0;
-    for (let i = 0; i < count; i++) {
-      const at = found[i];
-      const dx = coordinates[at] - query[Query.X];
-      const dy = coordinates[at + Filed.Y] - query[Query.Y];
-      const dz = coordinates[at + Filed.Z] - query[Query.Z];
-      const reach = radius + sizes[2 * at + Filed.Size];
-      if (dx * dx + dy * dy + dz * dz <= reach * reach) found[kept++] = at;
-    }
-    return kept;
   }
 }
 

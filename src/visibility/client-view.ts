@@ -2,12 +2,11 @@ import type { View } from "../capture/handles.js";
 import { Location } from "../capture/location.js";
 import type { Entity } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
-import type { IntList } from "../tables/arrays.js";
-import { Focus, type Viewpoint } from "./focus.js";
-import { Fringe } from "./fringe.js";
-import type { Frontier } from "./frontier.js";
-import type { GroupSight, GroupSurveyor } from "./group-sight.js";
+import { DOUBLE, type IntList } from "../tables/arrays.js";
+import { Focus } from "./focus.js";
+import type { GroupSight, GroupSights } from "./group-sight.js";
 import { KnownList } from "./known-list.js";
+import { Fringe, type Frontier } from "./margin.js";
 import type { InterestSettings } from "./settings.js";
 import { NO_GROUPS, type ViewerState } from "./viewer.js";
 
@@ -21,8 +20,6 @@ export class LastSeen extends Location {
 export class ClientView {
   readonly known: KnownList;
   readonly fringe = new Fringe();
-  /** Set if it has one viewpoint, and follows nothing else. */
-  loneViewpoint: Viewpoint | undefined = undefined;
   private revision = 0;
   /** The entries that the budget has turned away: each a slot, and the patch since which it has waited. */
   waiting: IntList | undefined = undefined;
@@ -35,7 +32,7 @@ export class ClientView {
   /** The client's StateView. */
   grants: View | undefined = undefined;
   /** The smallest of the viewpoints' current radii. */
-  learnRadius = 0.5;
+  learnRadius = DOUBLE;
   /** From a join or a jump until everything within the full radius has been sent. */
   isExpanding = false;
   /** The same as of the last frame. */
@@ -72,16 +69,18 @@ export class ClientView {
 
   /** For a patch without a frame. A jump during it starts its expansion with the next frame. */
   standBy({ teleport }: InterestSettings): void {
-    this.focus.update(teleport?.distance ?? Infinity, 0);
+    this.focus.update(teleport, 0);
     this.hasMissedJump ||= this.focus.hasJumped;
+    this.fringe.drop();
+    this.frontier?.drop();
   }
 
   /** Finds the viewpoints, and gives each its radius. Each grows by itself after a jump, so near entities come first. */
-  update({ teleport, revision }: InterestSettings, isPatchedByHand: boolean, surveyor: GroupSurveyor): void {
+  update({ teleport, revision }: InterestSettings, isPatchedByHand: boolean, sights: GroupSights): void {
     const { focus, viewer } = this;
     const { seeAll, wantsExpansion } = viewer;
-    const hasNewGroups = this.updateGroups(surveyor, isPatchedByHand);
-    focus.update(teleport?.distance ?? Infinity, 1);
+    const hasNewGroups = this.updateGroups(sights, isPatchedByHand);
+    focus.update(teleport, 1);
     const hasJumped = focus.hasJumped || this.hasMissedJump;
     if (this.hasMissedJump) for (const viewpoint of focus.viewpoints) if (viewpoint.age === 1) viewpoint.age = 0;
     this.hasMissedJump = false;
@@ -107,8 +106,6 @@ export class ClientView {
     this.hasNewRadius = learn !== this.learnRadius || revision !== this.revision || focus.hasNewReach || hasNewGroups;
     this.learnRadius = learn;
     this.revision = revision;
-    const [first] = viewpoints;
-    this.loneViewpoint = viewpoints.length === 1 && focus.followed.length === +(first.slot >= 0) ? first : undefined;
     for (let i = 0; i < this.groups.length && !seeAll; i++) {
       const shared = this.groups[i].focus;
       this.isAtFullRadius &&= shared.isAtFullRadius;
@@ -117,14 +114,14 @@ export class ClientView {
   }
 
   /** Returns whether the viewer has joined or left one. */
-  private updateGroups(surveyor: GroupSurveyor, isPatchedByHand: boolean): boolean {
+  private updateGroups(sights: GroupSights, isPatchedByHand: boolean): boolean {
     const { groups } = this.viewer;
     if (groups === this.joined) {
-      for (let i = 0; i < groups.length; i++) surveyor.sightOf(groups[i], isPatchedByHand);
+      for (let i = 0; i < groups.length; i++) sights.sightOf(groups[i], isPatchedByHand);
       return false;
     }
     this.joined = groups;
-    this.groups = groups.map((group) => surveyor.sightOf(group, isPatchedByHand));
+    this.groups = groups.map((group) => sights.sightOf(group, isPatchedByHand));
     this.foci = [this.focus, ...this.groups.map(({ focus }) => focus)];
     return true;
   }

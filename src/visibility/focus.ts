@@ -5,6 +5,7 @@ import { treeOf } from "../host/instances.js";
 import { show } from "../host/report.js";
 import type { CollectionSettings } from "../layout/routes.js";
 import { Kind } from "../protocol/shapes.js";
+import { DOUBLE } from "../tables/arrays.js";
 import type { Box } from "./box.js";
 import type { InterestSettings } from "./settings.js";
 import { isRadius, type Point, type Watchlist } from "./watchlist.js";
@@ -24,8 +25,8 @@ export class Viewpoint {
   age = 0;
   formerAge = 0;
   /** How far it sees, and how far while it expands. For a box, that is to the corners. */
-  radius = 0.5;
-  learnRadius = 0.5;
+  radius = DOUBLE;
+  learnRadius = DOUBLE;
   box: Box | undefined = undefined;
 
   constructor(
@@ -63,9 +64,10 @@ export class Viewpoint {
     this.box = box;
   }
 
-  isNear(other: Viewpoint, distance: number): boolean {
-    const squared = this.distanceSquared(other.formerX, other.formerY, other.formerZ);
-    return squared <= distance * distance && this.layer === other.formerLayer;
+  /** Squared, from where the other was in the last patch. NaN if that was nowhere, or on another layer. */
+  stepFrom(other: Viewpoint): number {
+    if (this.layer !== other.formerLayer) return Number.NaN;
+    return this.distanceSquared(other.formerX, other.formerY, other.formerZ);
   }
 }
 
@@ -73,13 +75,15 @@ export class Viewpoint {
 export class Focus {
   viewpoints: Viewpoint[] = [];
   followed: Entity[] = [];
-  /** The same, without a cache miss for each. */
-  followedSlots: readonly number[] = [];
+  /** Set if it has one viewpoint, and follows nothing else. */
+  loneViewpoint: Viewpoint | undefined = undefined;
   pinned: readonly Entity[] = NOTHING;
   /** Whether a viewpoint jumped in the last update. Its age is then 0. */
   hasJumped = false;
+  /** The longest way that a viewpoint went in it. NaN if one is new, or changed its layer. */
+  step = DOUBLE;
   /** These three are set by `spread`. */
-  smallestRadius = 0.5;
+  smallestRadius = DOUBLE;
   isAtFullRadius = true;
   hasNewReach = false;
   /** The watchlist's revision, while every target stands for a viewpoint. Otherwise they are looked up in each patch. */
@@ -98,7 +102,7 @@ export class Focus {
   }
 
   /** `ageing` is 0 for a patch that sends the client nothing, and otherwise 1. */
-  update(jumpDistance: number, ageing: number): void {
+  update(teleport: InterestSettings["teleport"], ageing: number): void {
     const former = this.viewpoints;
     const { places, layers } = this.world.table;
     let isStale = this.resolvedAt !== this.watchlist.revision;
@@ -110,6 +114,8 @@ export class Focus {
     if (isStale || (newKeys.size > 0 && this.sessionId !== undefined && newKeys.has(this.sessionId))) this.resolve();
 
     const { viewpoints } = this;
+    const limit = teleport ? teleport.distance * teleport.distance : Infinity;
+    let longest = 0;
     this.hasJumped = false;
     for (let i = 0; i < viewpoints.length; i++) {
       const viewpoint = viewpoints[i];
@@ -117,6 +123,7 @@ export class Focus {
       if (slot < 0) {
         if (!this.readPoint(viewpoint)) {
           this.viewpoints = this.viewpoints.filter((other) => other !== viewpoint);
+          this.loneViewpoint = undefined;
           this.invalidate();
           continue;
         }
@@ -126,11 +133,14 @@ export class Focus {
         viewpoint.z = places[slot * Place.Stride + Place.Z];
         viewpoint.layer = layers[slot];
       }
-      const origin = viewpoint.isNear(viewpoint, jumpDistance) ? viewpoint : originOf(viewpoint, former, jumpDistance);
+      const step = viewpoint.stepFrom(viewpoint);
+      longest = Math.max(longest, step);
+      const origin = step <= limit ? viewpoint : originOf(viewpoint, former, limit);
       viewpoint.age = origin ? Math.min(origin.formerAge + ageing, MAX_AGE) : 0;
       if (!origin) this.hasJumped = true;
       else if (origin !== viewpoint) viewpoint.succeed(origin);
     }
+    this.step = Math.sqrt(longest);
   }
 
   /** Gives each viewpoint its reach. With `teleport`, one that has jumped starts small, so near entities come first. */
@@ -208,13 +218,15 @@ export class Focus {
       return viewpoint?.slot === slot ? viewpoint : new Viewpoint(target, slot, layouts[slot]?.settings.sight);
     };
     this.followed = found.filter((entity) => entity !== undefined);
-    this.followedSlots = this.followed.map(({ slot }) => slot);
     this.viewpoints = [
       ...this.followed
         .filter(({ slot }) => !Number.isNaN(places[slot * Place.Stride]))
         .map(({ instance, slot }) => viewpointOf(instance, slot)),
       ...points.map((point) => viewpointOf(point, -1)),
     ];
+    const [first] = this.viewpoints;
+    this.loneViewpoint =
+      this.viewpoints.length === 1 && this.followed.length === +(first.slot >= 0) ? first : undefined;
     watchlist.entity = this.followed[0]?.instance;
     if (this.world.table.count > 0 && watchlist.staysBlind()) {
       this.world.reporter.once(
@@ -267,10 +279,10 @@ const MAX_AGE = 1 << 20;
 const NOTHING: readonly Entity[] = [];
 
 /** A target that lands where another looked from has nothing to expand into. */
-function originOf(viewpoint: Viewpoint, former: readonly Viewpoint[], distance: number): Viewpoint | undefined {
+function originOf(viewpoint: Viewpoint, former: readonly Viewpoint[], limit: number): Viewpoint | undefined {
   let origin: Viewpoint | undefined;
   for (const other of former) {
-    if (viewpoint.isNear(other, distance) && other.formerAge >= (origin?.formerAge ?? 0)) origin = other;
+    if (viewpoint.stepFrom(other) <= limit && other.formerAge >= (origin?.formerAge ?? 0)) origin = other;
   }
   return origin;
 }

@@ -1,34 +1,29 @@
 /**
  * Only the entities near the edge of a view can cross it by small steps. A client lists those, each with how far it has
  * to go. For the next patches it looks only at those that may have gone that far, and at what has come, gone or jumped
- * nearby. The result is the same as a scan's.
+ * nearby. The result is the same as a search's.
  */
 import { type EntityTable, Place } from "../capture/entity-table.js";
 import { lowestBit } from "../protocol/bits.js";
-import { grown } from "../tables/arrays.js";
+import { DOUBLE, grown } from "../tables/arrays.js";
 import { consume } from "../tables/prefetch.js";
 import { Filed, type Grid } from "./cells.js";
+import type { ClientView } from "./client-view.js";
 import { Disturbance } from "./disturbances.js";
 import type { Viewpoint } from "./focus.js";
 import type { KnownList } from "./known-list.js";
+import { type Fringe, SAFETY } from "./margin.js";
 import { Area, type Reach } from "./reach.js";
 import type { Sighting } from "./sighting.js";
 import type { SpatialIndex } from "./spatial-index.js";
 import { Verdict } from "./verdicts.js";
 
-/** As a share of the radius. Clients get different ones up to twice this, so that they do not all list at once. */
-const MIN_MARGIN = 0.12;
-/** Listing costs a search, so it pauses for this many patches after a list that was of little use. */
-export const PAUSE_PATCHES = 16;
-export const MIN_USES = 2;
-/** Keeps rounding from deciding. */
-export const SAFETY = 0.999;
 /** A list is made anew when what is left of its margin is less than this many of its last steps. */
 const RESERVE_STEPS = 1.25;
 /** Each costs a pass over the known list. */
 const MAX_DISTURBANCES = 12;
 
-/** An entry is a slot, whether the client knows it, and the `Gauge.Used` from which it may have crossed the edge. */
+/** An entry is a slot, whether the client knows it, and how much of the margin, in `Never` marks, it takes to cross. */
 enum Entry {
   SlotMask = 0x3fffff,
   Known = 0x400000,
@@ -44,45 +39,6 @@ enum Section {
   Length,
 }
 
-enum Gauge {
-  /** The viewpoint and the index's travel at the last look. */
-  X,
-  Y,
-  Z,
-  Travel,
-  /** How much closer or further any entity can have got since the list was made, and since the last look, in marks. */
-  Used,
-  Step,
-  /** The margin has `Entry.Never` marks. */
-  MarksPerUnit,
-  Length,
-}
-
-/** One client's list. */
-export class Fringe {
-  gauges: Float64Array = new Float64Array(Gauge.Length);
-  entries: Int32Array = NO_ENTRIES;
-  end = 0;
-  /** Undefined while there is no list. */
-  viewpoint: Viewpoint | undefined = undefined;
-  layer: unknown = undefined;
-  /** The update of the index that the client last looked after. */
-  lookedAfter = 0;
-  uses = 0;
-  grids: readonly Grid[] = [];
-  /** Where the followed entity was last found in the known list. */
-  ownRow = 0;
-  pause = 0;
-  lastSection = -1;
-
-  drop(): void {
-    if (this.viewpoint && this.uses < MIN_USES) this.pause = PAUSE_PATCHES;
-    this.viewpoint = undefined;
-  }
-}
-
-const NO_ENTRIES = new Int32Array(0);
-
 export class FringeKeeper {
   private readonly wider = new Area();
 
@@ -94,52 +50,29 @@ export class FringeKeeper {
   ) {}
 
   /** Call once everything in range may enter, and nothing out of range stays. */
-  list(fringe: Fringe, viewpoint: Viewpoint, phase: number): void {
-    const { index } = this;
-    const { gauges } = fringe;
-    fringe.drop();
-    if (fringe.pause > 0) {
-      fringe.pause--;
-      return;
-    }
-    const margin = viewpoint.radius * index.stretch * MIN_MARGIN * (1 + (phase % 8) / 8);
-    if (!(margin > 0 && margin < Infinity)) return;
-    this.noteLook(fringe, viewpoint);
-    gauges[Gauge.Used] = 0;
-    gauges[Gauge.MarksPerUnit] = Entry.Never / margin;
+  list(view: ClientView, viewpoint: Viewpoint): void {
+    const { fringe } = view;
+    if (!fringe.renew(viewpoint, view.focus, view.phase, this.index)) return;
     fringe.end = 0;
     fringe.lastSection = -1;
-    fringe.uses = 0;
-    fringe.viewpoint = viewpoint;
-    fringe.layer = viewpoint.layer;
-    const layered = index.gridsOf(viewpoint.layer);
-    fringe.grids = layered.length === 0 ? index.unlayered : index.unlayered.concat(layered);
+    fringe.grids = this.index.gridsSeenFrom(viewpoint.layer);
     this.sighting.markKnown();
-    for (let grid = 0; grid < fringe.grids.length; grid++) this.listIn(fringe, grid, margin);
+    for (let grid = 0; grid < fringe.grids.length; grid++) this.listIn(fringe, viewpoint, grid);
   }
 
-  /** Returns whether nothing but the listed entities can have crossed the edge. It lists the disturbed ones. */
-  advance(fringe: Fringe, viewpoint: Viewpoint, known: KnownList): boolean {
-    const { index } = this;
-    const { gauges } = fringe;
-    if (fringe.viewpoint !== viewpoint || fringe.layer !== viewpoint.layer) return false;
-    if (index.continuousSince > fringe.lookedAfter) return false;
-    const moved = Math.sqrt(viewpoint.distanceSquared(gauges[Gauge.X], gauges[Gauge.Y], gauges[Gauge.Z]));
-    gauges[Gauge.Step] = ((moved + index.travel - gauges[Gauge.Travel]) * gauges[Gauge.MarksPerUnit]) / SAFETY;
-    gauges[Gauge.Used] += gauges[Gauge.Step];
-    if (!(gauges[Gauge.Used] < Entry.Never)) return false;
-    this.noteLook(fringe, viewpoint);
+  /** In place of a search: gives the sighting its verdicts and what leaves. Returns false if it cannot. */
+  look(view: ClientView, viewpoint: Viewpoint): boolean {
+    const { index, sighting } = this;
+    const { fringe, known } = view;
+    if (!fringe.advance(viewpoint, view.focus, index)) return false;
     for (let grid = 0; index.disturbances.count > 0 && grid < fringe.grids.length; grid++) {
-      if (!this.listDisturbed(fringe, grid, known)) return false;
+      if (!this.listDisturbed(fringe, viewpoint, grid, known)) return false;
     }
-    return true;
-  }
-
-  /** In place of a scan. The known rows must all be in range to begin with. */
-  check(fringe: Fringe, known: KnownList, phase: number): void {
-    const { entries, end, gauges, grids } = fringe;
-    const viewpoint = fringe.viewpoint as Viewpoint;
-    const firstLater = ((gauges[Gauge.Used] | 0) + 1) << Entry.DueShift;
+    sighting.begin(known, Verdict.InRange);
+    sighting.survivorsEnd = sighting.count;
+    const { entries, end, grids } = fringe;
+    const firstLater =
+      ((Math.min(fringe.used * (Entry.Never / fringe.width), Entry.Never - 1) | 0) + 1) << Entry.DueShift;
     for (let section = 0; section < end; section = entries[section]) {
       const grid = grids[entries[section + Section.Grid]];
       this.reach.set(viewpoint, grid.radius);
@@ -150,28 +83,23 @@ export class FringeKeeper {
         this.measure(fringe, grid, first, due, known);
       }
     }
-    fringe.uses++;
-    if (gauges[Gauge.Used] + RESERVE_STEPS * gauges[Gauge.Step] > Entry.Never) this.list(fringe, viewpoint, phase);
-  }
-
-  private noteLook(fringe: Fringe, { x, y, z }: Viewpoint): void {
-    const { gauges } = fringe;
-    gauges[Gauge.X] = x;
-    gauges[Gauge.Y] = y;
-    gauges[Gauge.Z] = z;
-    gauges[Gauge.Travel] = this.index.travel;
-    fringe.lookedAfter = this.index.updates;
+    fringe.noteUse();
+    if (fringe.used + RESERVE_STEPS * fringe.step > fringe.width * SAFETY) this.list(view, viewpoint);
+    const { slot } = viewpoint;
+    if (slot < 0) return true;
+    if (fringe.ownRow >= known.length || known.slot(fringe.ownRow) !== slot) fringe.ownRow = known.indexOf(slot);
+    sighting.verdicts[fringe.ownRow] = Verdict.Followed;
+    return true;
   }
 
   /** For the entries that `due` has the bits of, counted from `first`. */
-  private measure({ entries, gauges }: Fringe, grid: Grid, first: number, due: number, known: KnownList): void {
+  private measure(fringe: Fringe, grid: Grid, first: number, due: number, known: KnownList): void {
     const { places } = this.table;
     const { learn, forget } = this.reach;
-    const x = gauges[Gauge.X];
-    const y = gauges[Gauge.Y];
-    const z = gauges[Gauge.Z];
-    const used = gauges[Gauge.Used];
-    const marksPerUnit = gauges[Gauge.MarksPerUnit];
+    const { entries } = fringe;
+    const { x, y, z } = fringe.around as Viewpoint;
+    const marksPerUnit = Entry.Never / fringe.width;
+    const used = fringe.used * marksPerUnit;
     for (let left = due; left !== 0; left &= (left - 1) | 0) {
       const i = (first + lowestBit(left)) | 0;
       const entry = entries[i] & (Entry.Known | Entry.SlotMask);
@@ -213,14 +141,14 @@ export class FringeKeeper {
     }
   }
 
-  private listIn(fringe: Fringe, gridNumber: number, margin: number): void {
+  private listIn(fringe: Fringe, viewpoint: Viewpoint, gridNumber: number): void {
     const { index } = this;
     const grid = fringe.grids[gridNumber];
-    const viewpoint = fringe.viewpoint as Viewpoint;
+    const margin = fringe.width;
     const { x, y, z } = viewpoint;
     const { learn, forget } = this.reach.set(viewpoint, grid.radius);
-    const hollow = Math.min(learn.radius, forget.radius - margin) * SAFETY;
-    const count = index.searchAround(grid, viewpoint, this.wider.cover(learn, forget, margin), hollow);
+    const hollow = -Math.max(learn.distanceTo(0, 0, 0, 0), forget.distanceTo(0, 0, 0, 0) + margin) * SAFETY;
+    const count = index.searchRoughly(grid, viewpoint, this.wider.cover(learn, forget, margin), hollow);
     const { found } = index;
     const { coordinates, sizes, slots } = index.store;
     const { marks, base, verdicts } = this.sighting;
@@ -244,14 +172,12 @@ export class FringeKeeper {
   }
 
   /** Returns false if a scan is needed, or quicker. */
-  private listDisturbed(fringe: Fringe, gridNumber: number, known: KnownList): boolean {
+  private listDisturbed(fringe: Fringe, viewpoint: Viewpoint, gridNumber: number, known: KnownList): boolean {
     const { index } = this;
-    const { gauges } = fringe;
     const grid = fringe.grids[gridNumber];
-    const { forget } = this.reach.set(fringe.viewpoint as Viewpoint, grid.radius);
-    const reach = Math.max(gauges[Gauge.Step], Entry.Never - gauges[Gauge.Used]) / gauges[Gauge.MarksPerUnit];
-    const area = this.wider.cover(forget, forget, reach / SAFETY);
-    const count = index.searchDisturbances(grid, gauges[Gauge.X], gauges[Gauge.Y], gauges[Gauge.Z], area);
+    const { forget } = this.reach.set(viewpoint, grid.radius);
+    const reach = Math.max(fringe.step, fringe.width - fringe.used) / SAFETY;
+    const count = index.searchDisturbances(grid, viewpoint, this.wider.cover(forget, forget, reach));
     if (count === 0 || count > MAX_DISTURBANCES) return count === 0;
     const entries = extend(fringe, gridNumber, count);
     for (let i = 0, former = -1; i < count; i++) {
@@ -306,7 +232,7 @@ function findBelow(entries: Int32Array, first: number, count: number, limit: num
 }
 
 function prefetchPlaces(places: Float64Array, entries: Int32Array, first: number, due: number): void {
-  let sum = 0.5;
+  let sum = DOUBLE;
   for (let left = due; left !== 0; left &= (left - 1) | 0) {
     sum += places[(entries[(first + lowestBit(left)) | 0] & Entry.SlotMask) << 2];
   }

@@ -1,3 +1,4 @@
+import { DOUBLE } from "../tables/arrays.js";
 import type { Viewpoint } from "./focus.js";
 import type { InterestSettings } from "./settings.js";
 
@@ -9,9 +10,9 @@ function positivePart(value: number): number {
 /** A circle around a viewpoint, or a box. */
 export class Area {
   isBox = false;
-  radius = 0.5;
-  halfWidth = 0.5;
-  halfHeight = 0.5;
+  radius = DOUBLE;
+  halfWidth = DOUBLE;
+  halfHeight = DOUBLE;
 
   /** Whether it reaches the edge of an entity that lies this far from the viewpoint. */
   contains(dx: number, dy: number, dz: number, size: number): boolean {

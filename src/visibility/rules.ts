@@ -4,16 +4,14 @@ import type { Location } from "../capture/location.js";
 import type { Node } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import { type Instance, treeOf } from "../host/instances.js";
-import { show } from "../host/report.js";
 import type { CollectionSettings } from "../layout/routes.js";
 import type { ClientView } from "./client-view.js";
-import { FieldOfView } from "./field-of-view.js";
+import { type Filter, listFilters } from "./filters.js";
 import type { Viewpoint } from "./focus.js";
 import { isItemGranted, isPathGranted } from "./privacy.js";
 import { Reach } from "./reach.js";
 import type { InterestSettings } from "./settings.js";
 import { Verdict } from "./verdicts.js";
-import { isLineClear } from "./walls.js";
 
 /** How far a viewpoint is taken to see: as it does now, as it will once expanded, or as far as it keeps what it knows. */
 export enum Extent {
@@ -25,8 +23,9 @@ export enum Extent {
 /** The rules of visibility, in their documented order. */
 export class Rules {
   private readonly reach: Reach;
-  /** Of the viewpoint that `aim` was last called with. */
-  readonly fieldOfView = new FieldOfView();
+  private listed: Record<"all" | "shared" | "personal", readonly Filter[]> = { all: [], shared: [], personal: [] };
+  /** The settings' revision that they are for. */
+  private listedAt = -1;
 
   constructor(
     private readonly world: World,
@@ -35,10 +34,16 @@ export class Rules {
     this.reach = new Reach(settings);
   }
 
-  /** Whether anything but layers and distances decides. */
-  get exist(): boolean {
-    const { visible, cone, walls } = this.settings;
-    return this.world.isGuarded || !!(visible || cone || walls);
+  get filters(): Rules["listed"] {
+    if (this.listedAt !== this.settings.revision) this.relist();
+    return this.listed;
+  }
+
+  private relist(): void {
+    const all = listFilters(this.world, this.settings, this);
+    const personal = all.filter(({ isPersonal }) => isPersonal);
+    this.listed = { all, personal, shared: all.filter(({ isPersonal }) => !isPersonal) };
+    this.listedAt = this.settings.revision;
   }
 
   /** For a room whose paths are guarded: whether `@view` grants the entity's collection, and it in there. */
@@ -56,35 +61,6 @@ export class Rules {
     if (Number.isNaN(table.places[slot * Place.Stride]) && !table.entities[slot]?.isAlive) return Verdict.NotAnEntity;
     const isForbidden = isGuarded && !this.isGranted(view, table.containers[slot], table.instances[slot]);
     return isForbidden ? Verdict.NotGranted : undefined;
-  }
-
-  /** Call before `passSight`, for each viewpoint. */
-  aim({ slot, target }: Viewpoint): void {
-    const { cone } = this.settings;
-    this.fieldOfView.isNarrow = !!cone && slot >= 0;
-    if (!cone || slot < 0) return;
-    try {
-      const heading = cone.heading(target);
-      if (!Number.isFinite(heading)) throw new TypeError(`It is ${show(heading)}.`);
-      this.fieldOfView.aim(cone, heading as number);
-    } catch (cause) {
-      this.world.reporter.once("a followed entity's heading is not finite, so its field of view is empty.", cause);
-      this.fieldOfView.aim(cone, Number.NaN);
-    }
-  }
-
-  /** The cone and the walls, which are the same for every viewer. */
-  passSight(viewpoint: Viewpoint, x: number, y: number, z: number, size: number): Verdict {
-    const { fieldOfView } = this;
-    const { walls } = this.settings;
-    if (fieldOfView.isNarrow && fieldOfView.reaches(x - viewpoint.x, y - viewpoint.y, z - viewpoint.z, size) === 0)
-      return Verdict.OutsideFieldOfView;
-    try {
-      if (!walls || isLineClear(walls, viewpoint.x, viewpoint.y, x, y)) return Verdict.InRange;
-    } catch (cause) {
-      this.world.reporter.once("the lineOfSight.blocked function threw, so that tile counts as a wall.", cause);
-    }
-    return Verdict.NoLineOfSight;
   }
 
   /** All rules for one entity but `requires`, outside a scan. */
@@ -115,14 +91,13 @@ export class Rules {
     for (const viewpoint of foci.flatMap(({ viewpoints }) => viewpoints)) {
       const { learn, forget } = this.reach.set(viewpoint, radius, extent === Extent.Full);
       const area = extent === Extent.Forget ? forget : learn;
-      if (!viewpoint.seesLayer(layer)) best = Math.min(best, Verdict.OtherLayer);
-      else if (!area.contains(x - viewpoint.x, y - viewpoint.y, z - viewpoint.z, size)) {
-        best = Math.min(best, Verdict.OutOfRange);
-      } else {
-        this.aim(viewpoint);
-        const isHidden = this.settings.visible && instance && !this.isVisible(view, instance, viewpoint);
-        best = Math.min(best, isHidden ? Verdict.NotVisible : this.passSight(viewpoint, x, y, z, size));
+      const isInRange = area.contains(x - viewpoint.x, y - viewpoint.y, z - viewpoint.z, size);
+      let verdict = !viewpoint.seesLayer(layer) ? Verdict.OtherLayer : isInRange ? Verdict.InRange : Verdict.OutOfRange;
+      for (const filter of this.filters.all) {
+        if (verdict >= filter.verdict || filter.aim?.(viewpoint) === false) continue;
+        if (!filter.passes({ x, y, z, size, slot: -1, instance }, viewpoint, view)) verdict = filter.verdict;
       }
+      best = Math.min(best, verdict);
     }
     return best;
   }

@@ -80,6 +80,12 @@ export class SpatialIndex extends CellSearch {
     return grids;
   }
 
+  /** Those of the layer, and the unlayered ones. */
+  gridsSeenFrom(layer: unknown): readonly Grid[] {
+    const layered = this.gridsOf(layer);
+    return layered.length === 0 ? this.unlayered : this.unlayered.concat(layered);
+  }
+
   private filedUnder(layer: unknown): readonly Grid[] {
     return (layer !== undefined && this.layers.get(layer)) || NO_GRIDS;
   }

@@ -121,7 +121,8 @@ export class ViewerState extends Watchlist implements Viewer {
 
   /** Replaced by each change. A group does not list its members, which would keep those who have left the room. */
   get groups(): readonly GroupState[] {
-    if (this.joined.some(isDeleted)) this.joined = this.joined.filter((group) => !group.isDeleted);
+    if (this.joined.length > 0 && this.joined.some(isDeleted))
+      this.joined = this.joined.filter((group) => !group.isDeleted);
     return this.joined;
   }
 

@@ -60,10 +60,6 @@ export class Watchlist {
     for (const [entity, life] of pins) if (life.isOver) pins.delete(entity);
   }
 
-  private revise(): void {
-    this.revision++;
-  }
-
   follow(...targets: object[]): this {
     for (const target of targets) {
       if (treeOf(target)) continue;
@@ -81,7 +77,7 @@ export class Watchlist {
     }
     this.lives = new Map(targets.filter(treeOf).map((target) => [target, lifeOf(target)]));
     this.targets = targets;
-    this.revise();
+    this.revision++;
     return this;
   }
 
@@ -90,13 +86,13 @@ export class Watchlist {
       throw failure(`${this.owner}.pin() got ${show(entity)}. Pass an entity of a filtered collection.`);
     }
     this.pins.set(entity, lifeOf(entity));
-    this.revise();
+    this.revision++;
     return this;
   }
 
   unpin(entity: object): this {
     this.pins.delete(entity);
-    this.revise();
+    this.revision++;
     return this;
   }
 }
