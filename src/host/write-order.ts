@@ -1,7 +1,6 @@
 /**
  * Before schema 5, the stock encoder sends an instance's fields in the order of their writes. A patch's first writes
- * are kept here, packed into one number, for as long as the host has logged none. That
- * gains 2.7x on `open-world`.
+ * are kept here, packed into one number, for as long as the host has logged none. That gains 2.7x on `open-world`.
  */
 import type { HostTree } from "./instances.js";
 

@@ -84,11 +84,6 @@ export class LaneWrites {
     tree.interestTime &= ~QUEUED;
   }
 
-  /** The slot of the one entity whose lanes the instance holds, or -1. */
-  slotOf(tree: HostTree): number {
-    return tree.interestWrites === this ? tree.interestSlot : -1;
-  }
-
   now(): number {
     return ++this.clock;
   }
