@@ -17,8 +17,6 @@ export enum InStepDelta {
   /** Flipped in a piece if the entity has `News` too. */
   RecordsShift = 30,
   Records = 1 << RecordsShift,
-  /** A longer delta is unusual. */
-  MaxBits = 1024,
 }
 
 const MIN_VARIANTS = 64;
@@ -81,10 +79,9 @@ export class Deltas {
 
   /** Fills `inStepDeltas`. One pass in the order of the changes misses the cache far less than encoding on demand does. */
   publish(announced: IntList): void {
-    const { published, pieces, inStepDeltas } = this;
+    const { published, inStepDeltas } = this;
     const { changed, forced, rows, hot } = this.table;
     // Only a delta that is listed in a plan can be counted.
-    const maxBits = pieces.isCounted ? 0 : InStepDelta.MaxBits;
     for (let i = 0, { items, length } = changed; i < length; i++) {
       const slot = items[i];
       if (rows[(Math.imul(slot, Row.Stride) + Row.Watchers) | 0] === 0) continue;

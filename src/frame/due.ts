@@ -9,7 +9,7 @@ import { type KnownList, Pair, Presence, presenceIn, State } from "../visibility
 import { Verdict } from "../visibility/verdicts.js";
 import { InStepDelta } from "./deltas.js";
 import type { FrameParts } from "./parts.js";
-import { copySteady, skipUnchanged } from "./steady-rows.js";
+import { listSteady, skipUnchanged } from "./steady-rows.js";
 
 /** Goes through a client's known list, and finds the entities that have changed and whose tier has its turn. */
 export class DueFinder {
@@ -21,7 +21,7 @@ export class DueFinder {
   /** Only a list that is `currentAt` this patch need not be itemized. `isPaced` says that rows may rest. */
   find(view: ClientView, isItemized: boolean, isPaced: boolean): void {
     const { plan, world, sighting, settings, distances } = this.parts;
-    const { pieces, deltas } = this.parts.wire;
+    const { deltas } = this.parts.wire;
     const { known } = view;
     const { pairs, length } = known;
     const { hot } = world.table;
@@ -52,7 +52,7 @@ export class DueFinder {
           row = skipUnchanged(pairs, inStepDeltas, start, end);
           continue;
         }
-        row = copySteady(pairs, inStepDeltas, start, end, pieces.out.words, plan);
+        row = listSteady(pairs, inStepDeltas, start, end, plan);
         if (row === start) {
           row = this.itemizeUnusual(known, start, end);
         } else {
@@ -81,7 +81,7 @@ export class DueFinder {
   /** For the row `from`, and those after it up to the next that is in step. Returns that one, or else `to`. */
   private itemizeUnusual(known: KnownList, from: number, to: number): number {
     const { plan, world } = this.parts;
-    const { deltas, pieces } = this.parts.wire;
+    const { deltas } = this.parts.wire;
     const { pairs } = known;
     const { inStepDeltas } = deltas;
     const { due } = plan;
@@ -99,7 +99,7 @@ export class DueFinder {
     deltas.findAll(pairs, plan, first, plan.dueCount);
     for (let i = first; i < plan.dueCount; i++) {
       if (plan.deltas[i] === 0) continue;
-      pieces.copy(plan.deltas[i], plan.bits);
+      plan.steadyDeltas.push(plan.deltas[i]);
       plan.addRun(due[i], due[i] + 1);
     }
     return row;

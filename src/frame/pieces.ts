@@ -1,6 +1,6 @@
 import { BitWriter } from "../protocol/bits.js";
 import type { Plan } from "../schedule/plan.js";
-import { grown, IntList } from "../tables/arrays.js";
+import { type Frozen, grown, IntList } from "../tables/arrays.js";
 import { Meter } from "./meter.js";
 
 /**
@@ -123,9 +123,9 @@ export class Pieces {
     else to.appendWords(this.out.words, 1 - piece, this.out.words[-piece]);
   }
 
-  copyDeltas({ isItemized, deltas, dueCount, bits }: Plan, to: BitWriter): void {
-    if (isItemized || this.isCounted) this.copyAll(deltas, dueCount, to);
-    else to.appendWords(bits.words, 0, bits.length);
+  copyDeltas({ isItemized, deltas, dueCount, steadyDeltas }: Frozen<Plan>, to: BitWriter): void {
+    if (isItemized) this.copyAll(deltas, dueCount, to);
+    else this.copyAll(steadyDeltas.items, steadyDeltas.length, to);
   }
 
   /** The loop that copies deltas. Keeping the writer's state in locals halves the time that it takes. */

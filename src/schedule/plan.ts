@@ -1,7 +1,6 @@
 import { Lens } from "../capture/lens.js";
 import type { Branch, Entity } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
-import { BitWriter } from "../protocol/bits.js";
 import { grown, IntList } from "../tables/arrays.js";
 import { Presence } from "../visibility/known-list.js";
 import type { Sighted } from "../visibility/sighting.js";
@@ -50,9 +49,9 @@ export class Plan {
   delayedCount = 0;
   /** Whether each update is listed, so that it can be priced, turned away or sent another way. */
   isItemized = false;
-  /** The start and the end of each run of rows that have a delta, and those deltas. An itemized plan gets both last. */
+  /** The start and the end of each run of rows that have a delta, and for a plan that is not itemized, those deltas. */
   readonly runs = new IntList();
-  readonly bits = new BitWriter();
+  readonly steadyDeltas = new IntList();
   /** How many rows the runs have that `due` lacks. */
   steadyCount = 0;
   /** The rows of the due entities that have records, and of those whose records must wait. */
@@ -151,6 +150,7 @@ export class Plan {
     if (knownCount > this.due.length) {
       this.due = grown(this.due, knownCount);
       this.deltas = new Int32Array(this.due.length);
+      this.steadyDeltas.reserve(this.due.length);
       this.keys = new Int32Array(this.due.length);
       this.costs = new Int32Array(this.due.length);
     }
@@ -166,7 +166,7 @@ export class Plan {
     this.steadyCount = 0;
     this.delayedCount = 0;
     this.runs.length = 0;
-    this.bits.length = 0;
+    this.steadyDeltas.length = 0;
     this.recorded.length = 0;
     this.postponed.length = 0;
   }
