@@ -42,6 +42,8 @@ import { entitiesOf, firstTwin, twinsOf } from "./twins.js";
 import type { World } from "./world.js";
 
 export interface CaptureSettings {
+  /** Whether any client still has the entity in this slot. */
+  isKnown(slot: number): boolean;
   collections: readonly CollectionSettings[];
   /** Versions kept of each lane: a power of two. */
   historyDepth: number;
@@ -82,13 +84,14 @@ export class Capture implements World {
   hasPersonalPlaces = false;
   hasDoubles = false;
   hasMoves = false;
+  private readonly isKnown: (slot: number) => boolean;
   private readonly mirror: Mirror;
   private readonly arrays: ArrayMirror;
   private readonly refreshedAt = new WeakMap<Node, number>();
 
   constructor(
     readonly state: Instance,
-    { collections, historyDepth, isStockWire, referenceRules, checkPaths }: CaptureSettings,
+    { collections, historyDepth, isStockWire, referenceRules, checkPaths, isKnown }: CaptureSettings,
     readonly reporter: Reporter,
   ) {
     this.tracker = new Tracker(state);
@@ -103,6 +106,7 @@ export class Capture implements World {
     this.classes = new Classes(this.tracker.context, reporter);
     const { isGuarded, declared } = checkPaths(this.classes.list);
     this.isGuarded = isGuarded;
+    this.isKnown = isKnown;
     this.collections = collections;
     this.shapes = shapesOf(this.classes.list);
     this.layouts = new Layouts(this.classes.list, this.shapes, collections, declared);
@@ -203,7 +207,7 @@ export class Capture implements World {
     announced.length = 0;
     this.journals.release();
     this.members.endPatch();
-    this.table.recycle();
+    this.table.recycle(this.isKnown);
     this.writes.endPatch();
   }
 

@@ -41,8 +41,7 @@ export enum Row {
   /** The patch that sealed the version before, and the lanes that either of the two changed. */
   FormerlyChangedIn,
   RecentlyChanged,
-  /** How many clients know it. */
-  Watchers,
+
   /** The patch that added it. */
   AddedIn,
   Stride,

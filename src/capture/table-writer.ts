@@ -139,11 +139,11 @@ export class TableWriter extends EntityTable {
   }
 
   /** A slot is free once every client has been told of the deletion, so a known slot never changes meaning. */
-  recycle(): void {
+  recycle(isKnown: (slot: number) => boolean): void {
     if (this.forced.size > 0) this.forced.clear();
     if (this.deleted.length === 0) return;
     this.deleted = this.deleted.filter(({ slot, layout }) => {
-      if (this.rows[slot * Row.Stride + Row.Watchers] > 0) return true;
+      if (isKnown(slot)) return true;
       this.freeRings[layout.lanes.length].push(this.rows[slot * Row.Stride]);
       this.freeSlots.push(slot);
       this.entities[slot] = undefined;

@@ -6,6 +6,7 @@ import { EntryLog } from "../frame/entry-log.js";
 import type { FarCopy } from "../frame/far-pieces.js";
 import type { ExactLanes, Resumption } from "../frame/format.js";
 import type { FrameState } from "../frame/parts.js";
+import type { Wire } from "../frame/wire.js";
 import { fromBytes } from "../host/instances.js";
 import { type InterestClient, takesDatagrams } from "../host/room.js";
 import type { Ledger, Observed } from "../query/hooks.js";
@@ -13,6 +14,7 @@ import { ClientReplica, type ReplicaNode } from "../replica/client-replica.js";
 import { Pace } from "../schedule/pace.js";
 import { ClientView } from "../visibility/client-view.js";
 import type { Focus } from "../visibility/focus.js";
+import { KnownList } from "../visibility/known-list.js";
 import { Extent } from "../visibility/rules.js";
 import { Verdict } from "../visibility/verdicts.js";
 import type { ViewerState } from "../visibility/viewer.js";
@@ -102,6 +104,7 @@ export class ClientConnection implements FrameState, Observed {
   mayLag = false;
   readonly view: ClientView;
   readonly replica: ClientReplica;
+  readonly wire: Wire;
   readonly channel: DatagramChannel | undefined;
   readonly events: Uint8Array[];
   budget: number;
@@ -119,8 +122,15 @@ export class ClientConnection implements FrameState, Observed {
     const { world, settings } = pipeline;
     const isSameState = former?.stateNumber === pipeline.stateNumber;
     const isSameSocket = !!former?.leftovers.has(client);
-    this.view = new ClientView(world, viewer, phase, !!former && (!isSameState || isSameSocket));
+    this.view = new ClientView(
+      world,
+      new KnownList(world.table, pipeline.watchers),
+      viewer,
+      phase,
+      !!former && (!isSameState || isSameSocket),
+    );
     this.replica = new ClientReplica(world.journals, world.global);
+    this.wire = pipeline.wire;
     this.budget = viewer.bytesPerTick;
     this.frames = former?.frames ?? 0;
     this.entries = new EntryLog(former?.entries.next, former?.entries.deleted.slice());
@@ -129,9 +139,9 @@ export class ClientConnection implements FrameState, Observed {
     this.eventBytes = this.events.reduce((sum, event) => sum + event.length, 0);
     this.resyncsFrom = isSameState ? (former?.resyncsFrom ?? 0) : 0;
     this.former = former;
-    const hasLeftovers = isSameSocket && !isSameState && settings.wire === "schema";
+    const hasLeftovers = isSameSocket && !isSameState && this.wire.ids;
     this.resumption = former && { isSameState, leftovers: hasLeftovers ? former.leftovers.get(client) : undefined };
-    if (isSameState && settings.wire === "compact") this.replica.former = former?.replicaNodes;
+    if (isSameState && !this.wire.ids) this.replica.former = former?.replicaNodes;
   }
 
   lensOf(entity: Entity | undefined): Lens | undefined {
@@ -187,7 +197,7 @@ export class ClientConnection implements FrameState, Observed {
 
   close(): ResumeState {
     const { frames, events, entries, replica, resyncsFrom } = this;
-    const { world, stateNumber, wire } = this.pipeline;
+    const { world, stateNumber } = this.pipeline;
     const { known: list, foci } = this.view;
     const numbers = entries.fold(list);
     const known = Array.from({ length: list.length }, (_, row) => {
@@ -196,7 +206,7 @@ export class ClientConnection implements FrameState, Observed {
       entity.end ??= UNKNOWN_PLACE;
       return { entity, key: entity.key, entry: numbers[slot], isOutOfView: !list.isInView(row) };
     });
-    const leftovers = new WeakMap([[this.client, wire.writer.leftoversOf?.(this) ?? {}]]);
+    const leftovers = new WeakMap([[this.client, this.wire.writer.leftoversOf?.(this) ?? {}]]);
     list.clear();
     replica.dispose(known.map(({ entity }) => entity.branch));
     const { replicaNodes } = replica;

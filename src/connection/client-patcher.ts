@@ -1,8 +1,9 @@
 import { hasPublicChanges } from "../capture/edits.js";
 import type { Entity } from "../capture/nodes.js";
 import { commitBaselines, commitKnownList } from "../frame/commit.js";
+import { commitExactLanes } from "../frame/exact-lanes.js";
 import type { Timing } from "../frame/format.js";
-import type { Plan } from "../schedule/plan.js";
+import type { Planned } from "../schedule/plan.js";
 import { isTiered } from "../schedule/tiers.js";
 import { IntList, type ReadonlyList } from "../tables/arrays.js";
 import { Presence } from "../visibility/known-list.js";
@@ -30,7 +31,7 @@ export class ClientPatcher {
   ) {}
 
   begin(): void {
-    this.pipeline.wire.builder.out.length = 0;
+    this.pipeline.out.length = 0;
     this.packets.length = 0;
     this.turnover.length = 0;
   }
@@ -43,7 +44,7 @@ export class ClientPatcher {
     const sighting = this.clock.isSampleDue() ? this.clock.sample(() => this.see(connection)) : this.see(connection);
     const subjects = hasEvents ? events.subjectsFor(pipeline, connection, followed) : NOBODY;
     const plan = pipeline.planner.plan(connection, sighting, subjects, !!timing);
-    this.assemble(connection, timing);
+    this.assemble(connection, plan, timing);
     if (hasEvents) events.distribute(pipeline, connection, followed);
     if (this.notesTurnover) this.noteTurnover(connection, plan);
     this.commit(connection);
@@ -61,12 +62,12 @@ export class ClientPatcher {
     return sight.see(view);
   }
 
-  private assemble(connection: ClientConnection, timing: Timing | undefined): void {
-    const { builder } = this.pipeline.wire;
+  private assemble(connection: ClientConnection, plan: Planned, timing: Timing | undefined): void {
+    const { builder } = connection.wire;
     const { needsFullState } = connection;
     const { out } = builder;
     connection.frameStart = 4 * out.alignToWord();
-    const hasBody = builder.build(connection, needsFullState, timing) || needsFullState;
+    const hasBody = builder.build(connection, plan, timing) || needsFullState;
     if (hasBody) connection.frames++;
     else if (!timing) out.length = 8 * connection.frameStart;
     connection.frameEnd = (out.length + 7) >>> 3;
@@ -76,23 +77,24 @@ export class ClientPatcher {
   private commit(connection: ClientConnection): void {
     const { pipeline, packets } = this;
     const { datagrams, replicator, world } = pipeline;
-    const { builder } = pipeline.wire;
+    const { builder } = connection.wire;
+    if (connection.exact.size > 0) commitExactLanes(pipeline, connection);
     commitBaselines(pipeline, connection);
     if (world.hasPersonalPlaces) replicator.finish();
     pipeline.outOfView?.commit();
     connection.firstPacket = packets.length;
     if (connection.channel) {
       datagrams?.write(builder.out, connection.frames, packets);
-      datagrams?.commit(connection.frames);
+      datagrams?.commit(connection.frames, builder.entered);
     }
     connection.packetsEnd = packets.length;
-    commitKnownList(pipeline, connection, builder.regroups);
+    commitKnownList(pipeline, connection, builder.entered);
     pipeline.sight.retainer?.notePlaces(connection.view);
     if (connection.needsFullState) connection.endFullState();
     pipeline.audience.invalidate();
   }
 
-  private count(connection: ClientConnection, { entering, deferred, sighting }: Plan): void {
+  private count(connection: ClientConnection, { entering, deferred, sighting }: Planned): void {
     const { packets } = this;
     const { stats } = connection;
     let bytes = connection.frameEnd - connection.frameStart;
@@ -108,7 +110,7 @@ export class ClientPatcher {
     stats.deferred = deferred;
   }
 
-  private noteTurnover(connection: ClientConnection, plan: Plan): void {
+  private noteTurnover(connection: ClientConnection, plan: Planned): void {
     const { turnover } = this;
     const { sighting } = plan;
     const note = ({ items, length }: ReadonlyList, comes: boolean): void => {

@@ -70,7 +70,7 @@ export class Patcher {
     const connection = new ClientConnection(pipeline, client, viewer, 0, undefined);
     viewer.seeAll = true;
     viewer.bytesPerTick = Infinity;
-    pipeline.wire.builder.out.tally = undefined;
+    pipeline.out.tally = undefined;
     this.writeFrameAlone(connection, undefined);
     connection.close();
     return this.sender.takeBytes();
@@ -144,7 +144,7 @@ export class Patcher {
     pipeline.forgetEncoded();
     const hasReliableClients = !pipeline.datagrams || list.some(({ channel }) => !channel);
     if (!isTiered(pipeline.settings) && !pipeline.outOfView && hasReliableClients)
-      pipeline.wire.deltas.publish(world.announced);
+      pipeline.wire.deltas.publish(world.announced, pipeline.watchers);
     this.haveHeard = 0;
     this.events.begin(world, list);
     clientPatcher.begin();

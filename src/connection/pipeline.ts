@@ -12,6 +12,7 @@ import { COUNTS_SET_ITEMS } from "../host/logs.js";
 import type { Reporter } from "../host/report.js";
 import { checkPaths } from "../options/paths.js";
 import type { Settings } from "../options/settings.js";
+import { BitWriter } from "../protocol/bits.js";
 import type { Table } from "../protocol/table.js";
 import { Audience } from "../query/audience.js";
 import { Neighbours } from "../query/neighbours.js";
@@ -26,6 +27,7 @@ import { Scanner } from "../visibility/scanner.js";
 import { Sight } from "../visibility/sight.js";
 import { Sighting } from "../visibility/sighting.js";
 import { SpatialIndex } from "../visibility/spatial-index.js";
+import { Watchers } from "../visibility/watchers.js";
 import { historyDepthFor } from "./history.js";
 
 /** Everything that belongs to one state and is shared by its clients. A replaced state gets a new pipeline. */
@@ -46,7 +48,11 @@ export class Pipeline implements FrameParts {
   readonly plan: Plan;
   readonly priorities: Priorities;
   readonly replicator: Replicator;
+  /** What each connection is given. The phases go by the connection's own. */
   readonly wire: Wire;
+  /** The frames that have yet to be sent, each from the start of a word. */
+  readonly out = new BitWriter();
+  readonly watchers = new Watchers();
   /** Set while bytes are counted by field. */
   meter: Meter | undefined;
   readonly datagrams: Datagrams | undefined;
@@ -75,6 +81,7 @@ export class Pipeline implements FrameParts {
         historyDepth,
         isStockWire,
         referenceRules,
+        isKnown: (slot) => this.watchers.isKnown(slot),
         checkPaths: (classes) => checkPaths(classes, settings),
       },
       reporter,
@@ -122,7 +129,8 @@ export class Pipeline implements FrameParts {
   /** Call after each capture: what was encoded from the last one is out of date. */
   forgetEncoded(): void {
     this.sighting.reserve();
-    this.wire.refresh(this.meter);
+    this.out.tally = this.meter;
+    this.wire.refresh(!!this.meter);
   }
 }
 

@@ -34,8 +34,7 @@ export class Sender {
 
   /** Call after each connection's frame, with the number of connections so far. */
   noteWritten(count: number): void {
-    if (this.pipeline.wire.builder.out.length > MAX_BATCH_BITS)
-      this.batches.push({ bytes: this.takeBytes(), end: count });
+    if (this.pipeline.out.length > MAX_BATCH_BITS) this.batches.push({ bytes: this.takeBytes(), end: count });
   }
 
   sendAll(): boolean {
@@ -58,7 +57,7 @@ export class Sender {
 
   /** One copy serves all frames of a batch. Sockets keep what they are given, so it is never reused. */
   takeBytes(): Buffer {
-    const { out } = this.pipeline.wire.builder;
+    const { out } = this.pipeline;
     const bytes = Buffer.from(out.bytes());
     if (out.words.length > MAX_IDLE_WORDS && (bytes.length < out.words.length || bytes.length > MAX_IDLE_WORDS << 4)) {
       out.words = new Int32Array(256);

@@ -1,12 +1,13 @@
 import { Hot, Row } from "../capture/entity-table.js";
 import { branchOf } from "../capture/nodes.js";
 import { DeltaKey, maxGapOf, nextKeyAfter } from "../schedule/delta-keys.js";
+import type { ReadonlyList } from "../tables/arrays.js";
 import { Pair, State } from "../visibility/known-list.js";
 import { Verdict } from "../visibility/verdicts.js";
 import type { FrameParts, FrameState } from "./parts.js";
 
 /** Records that the client has what its frame brings. */
-export function commitBaselines({ world, plan, wire, replicator }: FrameParts, client: FrameState): void {
+export function commitBaselines({ world, plan, replicator }: FrameParts, client: FrameState): void {
   const { view, replica, channel, lastContainer } = client;
   const { table, tick, journals } = world;
   const { hot } = table;
@@ -22,20 +23,25 @@ export function commitBaselines({ world, plan, wire, replicator }: FrameParts, c
     if (!known.lags(row)) known.setLagging(row, replica.postpone(table.entity(known.slot(row)).branch));
   }
   const maxGap = maxGapOf(table.depth);
-  const isSentAnyway = !wire.encoder.predicts || !!channel?.isActive;
+  const isSentAnyway = !client.wire.encoder.predicts || !!channel?.isActive;
   if (plan.steadyCount > 0) known.noteStep();
   for (let i = 0; i < dueCount; i++) {
     const row = due[i];
     const key = keys[i];
     let nextKey = key;
     if (key === DeltaKey.None) nextKey = pairs[(row << 2) | Pair.State] & State.NextKeyMask;
-    else if (!wire.encoder.predicts) nextKey = DeltaKey.InStep;
+    else if (!client.wire.encoder.predicts) nextKey = DeltaKey.InStep;
     else if (deltas[i] === 0) nextKey = 0;
     else if (key !== DeltaKey.InStep) nextKey = nextKeyAfter(key, maxGap);
     known.noteUpdate(row, hot[pairs[row << 2] * Hot.Stride], nextKey);
     if (deltas[i] !== 0 || (isSentAnyway && key !== DeltaKey.None)) known.noteSent(row, tick);
   }
   if (plan.hurried.size > 0) for (const row of plan.hurried) if (!plan.putOff.has(row)) known.setOverdue(row, false);
+  for (let i = 0; i < plan.recordRuns.length; i += 2) known.noteSent(plan.recordRuns.items[i], tick);
+  if (plan.status) {
+    view.wasExpanding = view.isExpanding &&= !plan.status.hasSettled;
+    client.sentRadius = view.learnRadius;
+  }
   // A collection that is granted again is a new one to the client.
   if (replicator.dropped.size > 0 && lastContainer && replicator.dropped.has(branchOf(lastContainer)))
     client.lastContainer = undefined;
@@ -45,9 +51,9 @@ export function commitBaselines({ world, plan, wire, replicator }: FrameParts, c
 
 /** Changes the known list as the client does at the end of the frame. */
 export function commitKnownList(
-  { world, plan, sighting, wire }: FrameParts,
+  { world, plan, sighting }: FrameParts,
   client: FrameState,
-  regroups: boolean,
+  entered: ReadonlyList,
 ): void {
   const { table, tick } = world;
   const { rows } = table;
@@ -60,12 +66,12 @@ export function commitKnownList(
   for (let i = 0; i < retained.length; i++) known.setPresence(retained.items[i], plan.presenceAt(retained.items[i]));
   for (let i = 0; i < leaving.length && client.replica.backlogs.size > 0; i++)
     client.replica.catchUp(table.entity(known.slot(leaving.items[i])).branch);
-  if (regroups) plan.findRuns();
+  const { regroups } = plan;
   known.remove(leaving, regroups ? plan.runs : undefined);
   if (regroups) client.regroupedIn = tick;
-  const nextKey = wire.encoder.predicts ? 0 : DeltaKey.InStep;
-  for (let i = 0; i < plan.entering.length; i++) {
-    const row = plan.entering.items[i];
+  const nextKey = client.wire.encoder.predicts ? 0 : DeltaKey.InStep;
+  for (let i = 0; i < entered.length; i++) {
+    const row = entered.items[i];
     const slot = slots[row];
     known.add(
       slot,

@@ -2,7 +2,7 @@ import { type Branch, branchOf, type Edge, type Node } from "../capture/nodes.js
 import type { World } from "../capture/world.js";
 import { golombBits } from "../protocol/bits.js";
 import { Command, INDEX_ORDER, SLOT_ORDER, SMALL_ORDER } from "../protocol/constants.js";
-import type { Plan } from "../schedule/plan.js";
+import type { Planned } from "../schedule/plan.js";
 import type { CompactEncoder } from "./compact-encoder.js";
 import { type Costs, payloadBits, type Recipient } from "./format.js";
 import type { Pieces } from "./pieces.js";
@@ -53,7 +53,7 @@ export class CompactCosts implements Costs {
     return Command.Record + 7 + addressBits(holder) + places + (edge?.tree ? 32 : 0) + payloadBits(edge);
   }
 
-  framingBits(known: number, plan: Plan, count?: number): number {
+  framingBits(known: number, plan: Planned, count?: number): number {
     if (count === undefined) return this.runs.find(plan) > 0 ? this.runs.bits + 1 : 0;
     return count === 0 ? 0 : Runs.bound(known, count) + 1;
   }

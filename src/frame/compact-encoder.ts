@@ -7,7 +7,7 @@ import { writeAbsolute } from "../protocol/codes.js";
 import { hashOf, MARKER, WIRE_VERSION } from "../protocol/constants.js";
 import { LAST_SPECIAL, UNSET } from "../protocol/scalar.js";
 import type { Table } from "../protocol/table.js";
-import type { IntList } from "../tables/arrays.js";
+import type { ReadonlyList } from "../tables/arrays.js";
 import { consume, MAX_WANTED, prefetchWanted, prefetchWantedOf, wanted } from "../tables/prefetch.js";
 import { CompactRecords, writeSelection } from "./compact-records.js";
 import type { Encoder } from "./format.js";
@@ -63,7 +63,7 @@ export class CompactEncoder implements Encoder {
       if (out.flag((mask & (1 << lane)) !== 0)) this.writeLane(out, slot, lane, lens);
   }
 
-  prefetch({ items, length }: IntList, slots: Int32Array): void {
+  prefetch({ items, length }: ReadonlyList, slots: Int32Array): void {
     const { snapshots } = this;
     const { table } = this.world;
     const count = Math.min(length, MAX_WANTED);

@@ -15,6 +15,7 @@
  *   Presence index, in view, has lanes [(changed [absolute]) for each lane]
  *   End
  */
+
 import type { Edit } from "../capture/edits.js";
 import { type Branch, branchOf, type Entity, type Node } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
@@ -30,7 +31,7 @@ import {
   WIRE_VERSION,
 } from "../protocol/constants.js";
 import type { Share } from "../replica/splitter.js";
-import type { Plan } from "../schedule/plan.js";
+import type { Planned } from "../schedule/plan.js";
 import { fillCheck } from "./check-byte.js";
 import type { CompactEncoder } from "./compact-encoder.js";
 import { writeBranchNumber, writeKey, writePath, writeScalar, writeSelection, writeStep } from "./compact-records.js";
@@ -50,7 +51,7 @@ export class CompactFrameWriter implements FrameWriter {
     private readonly encoder: CompactEncoder,
   ) {}
 
-  open(frame: Frame, plan: Plan, regroups: boolean): void {
+  open(frame: Frame, plan: Planned, regroups: boolean): void {
     const { out, recipient } = frame;
     this.frame = frame;
     this.bodyAt = out.length;

@@ -7,7 +7,7 @@ import type { Replicator } from "../replica/replicator.js";
 import { DeltaKey, keyFor, maxGapOf } from "../schedule/delta-keys.js";
 import type { Plan } from "../schedule/plan.js";
 import type { Priorities } from "../schedule/priorities.js";
-import { grown, IntList } from "../tables/arrays.js";
+import { grown, IntList, type ReadonlyList } from "../tables/arrays.js";
 import { scatterNumbers } from "../tables/scatter.js";
 import { keyOfFloat, Sorter } from "../tables/sort.js";
 import type { ClientView } from "../visibility/client-view.js";
@@ -222,12 +222,12 @@ export class Datagrams {
   }
 
   /** Both ends free the handles of what left, and then give handles to what entered. */
-  commit(frame: number): void {
-    const { sighting, plan, world } = this.parts;
+  commit(frame: number, entered: ReadonlyList): void {
+    const { sighting, world } = this.parts;
     const { leaving, slots } = sighting;
     for (let i = 0; i < leaving.length; i++) this.channel.free(this.handleAt(leaving.items[i]));
-    for (let i = 0; i < plan.entering.length; i++) {
-      const row = plan.entering.items[i];
+    for (let i = 0; i < entered.length; i++) {
+      const row = entered.items[i];
       const version = world.table.newestVersion(slots[row]);
       const isStale = sighting.verdicts[row] === Verdict.Followed && world.primitives.ignoresPrecision;
       this.channel.anchor(this.channel.take(slots[row]), version - (isStale ? LONG_AGO : 0), frame);

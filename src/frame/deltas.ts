@@ -3,6 +3,7 @@ import { DeltaKey } from "../schedule/delta-keys.js";
 import type { Plan } from "../schedule/plan.js";
 import type { IntList } from "../tables/arrays.js";
 import { MAX_WANTED, prefetchWanted, prefetchWantedOf, wanted } from "../tables/prefetch.js";
+import type { Watchers } from "../visibility/watchers.js";
 import type { Pieces, SlotCache } from "./pieces.js";
 
 export interface DeltaWriter {
@@ -56,7 +57,7 @@ export class Deltas {
 
   constructor(
     private readonly table: EntityTable,
-    private readonly pieces: Pieces,
+    pieces: Pieces,
     private readonly writer: DeltaWriter,
   ) {
     this.published = pieces.bySlot();
@@ -78,15 +79,15 @@ export class Deltas {
   }
 
   /** Fills `inStepDeltas`. One pass in the order of the changes misses the cache far less than encoding on demand does. */
-  publish(announced: IntList): void {
+  publish(announced: IntList, watchers: Watchers): void {
     const { published, inStepDeltas } = this;
-    const { changed, forced, rows, hot } = this.table;
+    const { changed, forced, hot } = this.table;
     // Only a delta that is listed in a plan can be counted.
     for (let i = 0, { items, length } = changed; i < length; i++) {
       const slot = items[i];
-      if (rows[(Math.imul(slot, Row.Stride) + Row.Watchers) | 0] === 0) continue;
+      if (!watchers.isKnown(slot)) continue;
       const piece = this.encodeInStep(slot);
-      published.set(slot, piece > 0 || (piece < 0 && pieces.bits(piece) <= maxBits) ? piece : InStepDelta.Unusual);
+      published.set(slot, piece || InStepDelta.Unusual);
     }
     for (const slot of forced.keys()) if (inStepDeltas[slot] !== 0) inStepDeltas[slot] = InStepDelta.Unusual;
     for (let i = 0; i < announced.length; i++) {

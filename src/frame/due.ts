@@ -4,11 +4,10 @@ import { DeltaKey, keyFor, maxGapOf } from "../schedule/delta-keys.js";
 import { listAwake, restBitOf } from "../schedule/pace.js";
 import { isTiered, keepTurns } from "../schedule/tiers.js";
 import { IntList } from "../tables/arrays.js";
-import type { ClientView } from "../visibility/client-view.js";
 import { type KnownList, Pair, Presence, presenceIn, State } from "../visibility/known-list.js";
 import { Verdict } from "../visibility/verdicts.js";
-import { InStepDelta } from "./deltas.js";
-import type { FrameParts } from "./parts.js";
+import { type Deltas, InStepDelta } from "./deltas.js";
+import type { FrameParts, FrameState } from "./parts.js";
 import { listSteady, skipUnchanged } from "./steady-rows.js";
 
 /** Goes through a client's known list, and finds the entities that have changed and whose tier has its turn. */
@@ -19,9 +18,9 @@ export class DueFinder {
   constructor(private readonly parts: FrameParts) {}
 
   /** Only a list that is `currentAt` this patch need not be itemized. `isPaced` says that rows may rest. */
-  find(view: ClientView, isItemized: boolean, isPaced: boolean): void {
+  find({ view, wire }: FrameState, isItemized: boolean, isPaced: boolean): void {
     const { plan, world, sighting, settings, distances } = this.parts;
-    const { deltas } = this.parts.wire;
+    const { deltas } = wire;
     const { known } = view;
     const { pairs, length } = known;
     const { hot } = world.table;
@@ -54,7 +53,7 @@ export class DueFinder {
         }
         row = listSteady(pairs, inStepDeltas, start, end, plan);
         if (row === start) {
-          row = this.itemizeUnusual(known, start, end);
+          row = this.itemizeUnusual(known, deltas, start, end);
         } else {
           plan.addRun(start, row);
           plan.steadyCount += row - start;
@@ -79,9 +78,8 @@ export class DueFinder {
   }
 
   /** For the row `from`, and those after it up to the next that is in step. Returns that one, or else `to`. */
-  private itemizeUnusual(known: KnownList, from: number, to: number): number {
+  private itemizeUnusual(known: KnownList, deltas: Deltas, from: number, to: number): number {
     const { plan, world } = this.parts;
-    const { deltas } = this.parts.wire;
     const { pairs } = known;
     const { inStepDeltas } = deltas;
     const { due } = plan;

@@ -41,3 +41,14 @@ export function readExactLanes(
     if (row < known.length) known.setVersion(row, table.hot[slot * Hot.Stride]);
   }
 }
+
+export function commitExactLanes({ world, sighting, datagrams }: FrameParts, { exact, channel }: FrameState): void {
+  for (const [{ slot }, lanes] of exact) {
+    const row = sighting.rowOf(slot);
+    if (row < sighting.knownCount && lanes.unsent !== 0) {
+      sighting.known.noteSent(row, world.tick);
+      if (channel) datagrams?.anchorExact(row, world.table.newestVersion(slot));
+    }
+    lanes.unsent = 0;
+  }
+}

@@ -6,8 +6,8 @@ import type { Departure } from "../protocol/constants.js";
 import type { ScalarValue } from "../protocol/scalar.js";
 import type { ClientReplica } from "../replica/client-replica.js";
 import type { Share } from "../replica/splitter.js";
-import type { Plan } from "../schedule/plan.js";
-import type { IntList } from "../tables/arrays.js";
+import type { Planned } from "../schedule/plan.js";
+import type { ReadonlyList } from "../tables/arrays.js";
 import type { ClientView } from "../visibility/client-view.js";
 import type { DeltaWriter } from "./deltas.js";
 import type { EntryLog } from "./entry-log.js";
@@ -77,7 +77,7 @@ export interface Encoder {
   /** Call whenever the pieces are cleared. */
   refresh?(): void;
   /** Loads into the cache what the entries of these rows will read, whose slots `slots` has. */
-  prefetch?(rows: IntList, slots: Int32Array): void;
+  prefetch?(rows: ReadonlyList, slots: Int32Array): void;
   selectBranch(out: BitWriter, isEntity: boolean, number: number): void;
   /** A public edit. One for the global state names its branch, and any other follows `selectBranch`. */
   writeRecord(out: BitWriter, edit: Edit, isGlobal: boolean, lens?: Lens): void;
@@ -88,7 +88,7 @@ export interface Encoder {
 /** Writes one client's frame, from pieces and from what only that client gets. */
 export interface FrameWriter {
   /** After the prefix. `regroups` tells the client to move the updated entities to the front of its list. */
-  open(frame: Frame, plan: Plan, regroups: boolean): void;
+  open(frame: Frame, plan: Planned, regroups: boolean): void;
   share(share: Share): void;
   personal(edit: Edit): void;
   leave(row: number, slot: number, departure: Departure): void;
@@ -100,7 +100,7 @@ export interface FrameWriter {
   presence(index: number, isInView: boolean, lanes: number): void;
   status(radius: number | undefined, hasSettled: boolean, isExpanding: boolean): void;
   /** Returns false if the frame has no body. */
-  close(plan: Plan): boolean;
+  close(plan: Planned): boolean;
   /** What a later full state needs to know of this connection. */
   leftoversOf?(recipient: Recipient): object;
 }
@@ -117,7 +117,7 @@ export interface Costs {
   /** One change to a personal place. The counts are the client's, since the holder's include hidden items. */
   changeBits(holder: Node, edge: Edge | undefined, length: number, nextSlot: number): number;
   /** What it takes to say which of `known` entities are updated: those of the plan, or else any `count`. */
-  framingBits(known: number, plan: Plan, count?: number): number;
+  framingBits(known: number, plan: Planned, count?: number): number;
 }
 
 export interface Format {

@@ -1,32 +1,28 @@
 import { Place, Row } from "../capture/entity-table.js";
 import type { Branch, Entity } from "../capture/nodes.js";
-import { BitWriter } from "../protocol/bits.js";
+import type { BitWriter } from "../protocol/bits.js";
 import { Code, Departure } from "../protocol/constants.js";
 import { sortEntities } from "../replica/canonical-order.js";
-import type { PresenceUpdate } from "../schedule/plan.js";
+import type { Planned, PresenceUpdate } from "../schedule/plan.js";
 import { grown, IntList } from "../tables/arrays.js";
 import { keyOfFloat, Sorter } from "../tables/sort.js";
 import { Presence } from "../visibility/known-list.js";
 import type { Timing } from "./format.js";
-import type { Encodings, FrameState, OpenFrame } from "./parts.js";
-import { type BuilderParts, RecordLister } from "./record-lister.js";
-import { MAX_ORDERED_UPDATES, Timeline } from "./timeline.js";
+import type { BuilderParts, Encodings, FrameState, OpenFrame } from "./parts.js";
+import { Timeline } from "./timeline.js";
 import { TimelineWriter } from "./timeline-writer.js";
-
-/** Moving the updated entities to the front makes their runs long. It costs a pass over the list, so it is paced. */
-const REGROUP_PATCHES = 3;
 
 /**
  * Writes one client's frame from its plan. What the view caused comes first, then what the game did in the game's
  * order, and last whatever had to wait for the node that it names.
  */
 export class FrameBuilder implements OpenFrame {
-  /** The frames that have yet to be taken, each from the start of a word. */
-  readonly out = new BitWriter();
+  readonly out: BitWriter;
   recipient!: FrameState;
   isFullState = false;
-  regroups = false;
-  private readonly lister: RecordLister;
+  /** The rows that have entered, in the order of the frame. Both ends add them to the known list like that. */
+  readonly entered = new IntList();
+  private readonly timeline = new Timeline();
   private readonly ordered: TimelineWriter;
   private readonly sorter = new Sorter();
   /** The rows that enter. */
@@ -41,15 +37,15 @@ export class FrameBuilder implements OpenFrame {
     private readonly parts: BuilderParts,
     readonly wire: Encodings,
   ) {
-    const timeline = new Timeline();
-    this.lister = new RecordLister(parts, timeline, this);
-    this.ordered = new TimelineWriter(parts, timeline, this);
+    this.out = parts.out;
+    this.ordered = new TimelineWriter(parts, this.timeline, this);
   }
 
-  /** Returns false if the frame has nothing but its prefix. Puts `plan.entering` in the order of the frame. */
-  build(client: FrameState, isFullState: boolean, timing: Timing | undefined): boolean {
+  /** Returns false if the frame has nothing but its prefix.  */
+  build(client: FrameState, plan: Planned, timing: Timing | undefined): boolean {
+    const isFullState = client.needsFullState;
     const { out, ordered } = this;
-    const { plan, replicator, world } = this.parts;
+    const { replicator, world } = this.parts;
     const { writer } = this.wire;
     const { hasPersonalPlaces } = world;
     this.recipient = client;
@@ -58,8 +54,7 @@ export class FrameBuilder implements OpenFrame {
     if (this.departed.size > 0) this.departed.clear();
     ordered.begin();
     this.sortArrivals();
-    this.lister.list();
-    this.regroups = this.isWorthRegrouping();
+    this.listRecords();
 
     out.write((isFullState ? Code.FullState : Code.Patch) | (timing ? Code.Timed : 0), 8);
     if (timing) {
@@ -67,7 +62,7 @@ export class FrameBuilder implements OpenFrame {
       out.write(Math.max(1, timing.now) >>> 0, 32);
       out.write(timing.lastInput >>> 0, 32);
     }
-    writer.open(this, plan, this.regroups);
+    writer.open(this, plan, plan.regroups);
     if (hasPersonalPlaces) {
       const { cuts } = replicator;
       const { shares } = replicator.splitter;
@@ -81,7 +76,7 @@ export class FrameBuilder implements OpenFrame {
     ordered.write();
     for (let i = 0; i < plan.presenceUpdates.length; i++)
       this.writeRecords(plan.presenceUpdates[i].row, plan.presenceUpdates[i].closing);
-    this.writeStatus();
+    if (plan.status) writer.status(plan.status.radius, plan.status.hasSettled, plan.status.isExpanding);
     return writer.close(plan);
   }
 
@@ -128,9 +123,10 @@ export class FrameBuilder implements OpenFrame {
     }
     if (sighting.count > this.indexes.length) this.indexes = grown(this.indexes, sighting.count);
     arrivals.length = 0;
+    this.entered.length = 0;
     if (length === 0) return;
     this.wire.encoder.prefetch?.(plan.entering, slots);
-    plan.entering.length = 0;
+
     for (let i = 0; i < length; i++) {
       const row = items[i];
       const slot = slots[row];
@@ -149,16 +145,33 @@ export class FrameBuilder implements OpenFrame {
     sorter.sort(arrivals);
   }
 
-  private isWorthRegrouping(): boolean {
-    const { plan, world } = this.parts;
-    const { regroupedIn, channel, pace } = this.recipient;
-    const count = plan.steadyCount + plan.dueCount;
-    if (world.tick - regroupedIn < REGROUP_PATCHES || count <= MAX_ORDERED_UPDATES || channel?.isActive) return false;
-    // Under a binding budget, each frame has other entities.
-    if (pace.floor > 0) return false;
-    plan.findRuns();
-    const { items, length } = plan.runs;
-    return length > 2 || (length === 2 && items[0] > 0);
+  /** Puts the public records on the timeline, apart from the global state's. */
+  private listRecords(): void {
+    const { timeline } = this;
+    const { plan } = this.parts;
+    const { records } = this.wire;
+    const { replica } = this.recipient;
+    const changed = replica.orderChanged();
+    for (let i = 0; i < changed.length; i++) {
+      if (replica.branches.has(changed[i]) && !this.isArriving(changed[i]))
+        this.listBranch(changed[i], ~this.numberOf(changed[i]));
+    }
+    if (plan.transfers.size > 0) {
+      const first = timeline.length;
+      for (const row of plan.transfers.values())
+        if (!plan.formerLensAt(row)) this.listBranch(this.entityAt(row).branch, row);
+      // A moved entity's numbers come with its entry. A new part that came before that would show the old part's.
+      timeline.putLast(first);
+    }
+    const { items, length } = plan.recordRuns;
+    for (let i = 0; i < length; i += 2) timeline.addRun(records.table.items, items[i + 1], items[i]);
+  }
+
+  /** `number` is an entity's row, or the complement of a handle. */
+  private listBranch(branch: Branch, number: number): void {
+    const { records } = this.wire;
+    const run = records.of(this.recipient.replica.journalOf(branch));
+    this.timeline.addRun(records.table.items, run, number);
   }
 
   private writePresence({ row, isInView, switches, lanes, records }: PresenceUpdate): void {
@@ -203,41 +216,26 @@ export class FrameBuilder implements OpenFrame {
     const { view, exact } = this.recipient;
     const slot = sighting.slots[row];
     const formerRow = plan.transfers.size > 0 ? (plan.transfers.get(row) ?? -1) : -1;
-    this.indexes[row] = sighting.knownCount + plan.entering.length;
-    plan.entering.push(row);
+    this.indexes[row] = sighting.knownCount + this.entered.length;
+    this.entered.push(row);
     writer.enter(slot, formerRow, !!view.survivors && row < sighting.survivorsEnd, replaces);
     if (plan.presenceAt(row) === Presence.Far) writer.presence(this.indexes[row], false, 0);
     if (exact.size > 0) this.writeExact(world.table.entity(slot));
   }
 
   private writeExact(entity: Entity): void {
-    const { sighting, datagrams, world } = this.parts;
+    const { sighting } = this.parts;
     const { writer } = this.wire;
-    const { exact, view, channel } = this.recipient;
+    const { exact } = this.recipient;
     const lanes = exact.get(entity);
     const row = sighting.rowOf(entity.slot);
     const isKnown = row < sighting.knownCount;
     if (!lanes || (!isKnown && this.indexes[row] < 0)) return;
     writer.exact(entity, isKnown ? row : this.indexes[row], lanes, !isKnown && !this.parts.plan.transfers.has(row));
-    if (isKnown && lanes.unsent !== 0) view.known.noteSent(row, world.tick);
-    if (isKnown && lanes.unsent !== 0 && channel) datagrams?.anchorExact(row, world.table.newestVersion(entity.slot));
-    lanes.unsent = 0;
-  }
-
-  private writeStatus(): void {
-    const client = this.recipient;
-    const { view } = client;
-    const hasSettled = view.isExpanding && view.isAtFullRadius && !view.waiting;
-    const hasNewRadius = view.learnRadius !== client.sentRadius;
-    if (hasSettled || hasNewRadius || view.isExpanding !== view.wasExpanding)
-      this.wire.writer.status(hasNewRadius ? view.learnRadius : undefined, hasSettled, view.isExpanding);
-    if (hasSettled) view.isExpanding = false;
-    view.wasExpanding = view.isExpanding;
-    client.sentRadius = view.learnRadius;
   }
 
   entityAt(row: number): Entity {
     const { sighting, world } = this.parts;
-    return world.table.entity(row < sighting.knownCount ? this.recipient.view.known.slot(row) : sighting.slots[row]);
+    return world.table.entity(sighting.slotAt(row));
   }
 }

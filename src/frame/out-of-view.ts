@@ -6,7 +6,7 @@ import type { PresenceUpdate } from "../schedule/plan.js";
 import { IntList } from "../tables/arrays.js";
 import { LONG_AGO, Pair, Presence, State } from "../visibility/known-list.js";
 import { Verdict } from "../visibility/verdicts.js";
-import type { FarCopy, FarPieces } from "./far-pieces.js";
+import type { FarCopy } from "./far-pieces.js";
 import type { FrameParts, FrameState } from "./parts.js";
 
 /** Of a client's budget, `everywhere` entities' updates take at most this share. */
@@ -19,14 +19,12 @@ const NO_PIECES: readonly number[] = [];
 export class OutOfView {
   /** An upper bound on what it adds to the frame. */
   bits = 0;
-  private readonly far: FarPieces;
+
   /** The far rows that lack nothing that is listed. The frame may still split branches off their backlogs. */
   private readonly unchanged = new IntList();
   private client!: FrameState;
 
-  constructor(private readonly parts: FrameParts) {
-    this.far = parts.wire.far;
-  }
+  constructor(private readonly parts: FrameParts) {}
 
   /** Freezes and thaws. Call it before the due updates are found. */
   begin(client: FrameState): void {
@@ -144,14 +142,17 @@ export class OutOfView {
       this.parts.replicator.freezer.thaw(replica, entity.branch);
       return;
     }
-    const records = [...this.far.ofListed(replica.journalOf(entity.branch), lens), ...this.far.ofReveal(entity, lens)];
+    const records = [
+      ...this.client.wire.far.ofListed(replica.journalOf(entity.branch), lens),
+      ...this.client.wire.far.ofReveal(entity, lens),
+    ];
     // The entry says that it is in view.
     this.accept({ row, isInView: true, switches: false, lanes: 0, records, closing: NO_PIECES });
   }
 
   /** Undefined if the client lacks nothing that is listed. */
   private updateOf(row: number, switches: boolean, hasJournal: boolean): PresenceUpdate | undefined {
-    const { far } = this;
+    const { far } = this.client.wire;
     const { plan } = this.parts;
     const entity = this.entityAt(row);
     const [before, after] = [plan.formerLensAt(row), plan.lensOf(entity)];
@@ -206,7 +207,7 @@ export class OutOfView {
   }
 
   private bitsOf({ lanes, records, closing }: PresenceUpdate): number {
-    const { costs, pieces } = this.parts.wire;
+    const { costs, pieces } = this.client.wire;
     let bits = costs.presenceBits + pieces.bits(lanes);
     for (const piece of [...records, ...closing]) bits += costs.selectBits + pieces.bits(piece);
     return bits;
@@ -220,7 +221,7 @@ export class OutOfView {
   }
 
   private keepCopy(slot: number): void {
-    this.client.farCopies.set(slot, { lanes: this.far.copyOf(slot), waitsSince: Infinity });
+    this.client.farCopies.set(slot, { lanes: this.client.wire.far.copyOf(slot), waitsSince: Infinity });
   }
 
   private copyAt(row: number): FarCopy {

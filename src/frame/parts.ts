@@ -1,13 +1,15 @@
 import type { Branch, Entity } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
+import type { BitWriter } from "../protocol/bits.js";
 import type { Replicator } from "../replica/replicator.js";
 import type { Pace } from "../schedule/pace.js";
-import type { Plan } from "../schedule/plan.js";
+import type { Plan, Planned } from "../schedule/plan.js";
 import type { Priorities } from "../schedule/priorities.js";
 import type { Distances } from "../visibility/distances.js";
 import type { Requirements } from "../visibility/requirements.js";
 import type { InterestSettings } from "../visibility/settings.js";
 import type { Sighted } from "../visibility/sighting.js";
+import type { Watchers } from "../visibility/watchers.js";
 import type { DatagramChannel } from "./datagram-channel.js";
 import type { Datagrams } from "./datagrams.js";
 import type { Deltas } from "./deltas.js";
@@ -34,13 +36,20 @@ export interface FrameParts {
   readonly plan: Plan;
   readonly priorities: Priorities;
   readonly replicator: Replicator;
-  readonly wire: Encodings;
   readonly datagrams: Datagrams | undefined;
+}
+
+/** What a frame is written from. */
+export interface BuilderParts extends Pick<FrameParts, "world" | "settings" | "sighting" | "replicator"> {
+  readonly plan: Planned;
+  readonly watchers: Watchers;
+  readonly out: BitWriter;
 }
 
 /** What those phases keep for one connection. */
 export interface FrameState extends Recipient {
   frames: number;
+  readonly wire: Encodings;
   readonly channel: DatagramChannel | undefined;
   /** In bytes. */
   readonly budget: number;

@@ -1,6 +1,6 @@
 import { BitWriter } from "../protocol/bits.js";
-import type { Plan } from "../schedule/plan.js";
-import { type Frozen, grown, IntList } from "../tables/arrays.js";
+import type { Planned } from "../schedule/plan.js";
+import { grown, IntList } from "../tables/arrays.js";
 import { Meter } from "./meter.js";
 
 /**
@@ -123,7 +123,7 @@ export class Pieces {
     else to.appendWords(this.out.words, 1 - piece, this.out.words[-piece]);
   }
 
-  copyDeltas({ isItemized, deltas, dueCount, steadyDeltas }: Frozen<Plan>, to: BitWriter): void {
+  copyDeltas({ isItemized, deltas, dueCount, steadyDeltas }: Planned, to: BitWriter): void {
     if (isItemized) this.copyAll(deltas, dueCount, to);
     else this.copyAll(steadyDeltas.items, steadyDeltas.length, to);
   }

@@ -5,7 +5,7 @@ import { Estimator } from "../replica/estimator.js";
 import { CLOSED } from "../replica/stream-valve.js";
 import { Budget, type Prices } from "../schedule/budget.js";
 import { DeltaKey } from "../schedule/delta-keys.js";
-import type { Plan } from "../schedule/plan.js";
+import type { Plan, Planned } from "../schedule/plan.js";
 import { StreamEntries } from "../schedule/stream-entries.js";
 import { isTiered } from "../schedule/tiers.js";
 import { LONG_AGO, Pair, Presence, State } from "../visibility/known-list.js";
@@ -15,6 +15,7 @@ import { DueFinder } from "./due.js";
 import { readExactLanes } from "./exact-lanes.js";
 import type { OutOfView } from "./out-of-view.js";
 import type { FrameParts, FrameState } from "./parts.js";
+import { RecordPlanner } from "./record-planner.js";
 import { MAX_ORDERED_UPDATES } from "./timeline.js";
 
 /** Upper bounds. */
@@ -23,6 +24,8 @@ const TIMING_BITS = 64;
 const RADIUS_BITS = 80;
 const EXACT_LANE_BITS = 120;
 const SHARE_BITS = 160;
+/** Moving the updated entities to the front makes their runs long. It costs a pass over the list, so it is paced. */
+const REGROUP_PATCHES = 3;
 
 /** Decides what goes into a client's frame. All lengths are known here, so nothing is written and taken back. */
 export class Planner implements Prices {
@@ -31,6 +34,7 @@ export class Planner implements Prices {
   private readonly budget: Budget;
   private readonly estimator: Estimator;
   private readonly dueFinder: DueFinder;
+  private readonly records: RecordPlanner;
   private readonly streamEntries: StreamEntries;
   private client!: FrameState;
 
@@ -41,11 +45,12 @@ export class Planner implements Prices {
     this.budget = new Budget(parts.world, parts.sighting, parts.plan, parts.priorities);
     this.streamEntries = new StreamEntries(parts.world, parts.plan);
     this.dueFinder = new DueFinder(parts);
-    this.estimator = new Estimator(parts.replicator, parts.wire.costs);
+    this.records = new RecordPlanner(parts);
+    this.estimator = new Estimator(parts.replicator, () => this.client.wire.costs);
   }
 
   /** `subjects` are the entities that the client is about to hear of. */
-  plan(client: FrameState, sighting: Sighted, subjects: readonly Entity[], isTimed: boolean): Plan {
+  plan(client: FrameState, sighting: Sighted, subjects: readonly Entity[], isTimed: boolean): Planned {
     const isFullState = client.needsFullState;
     const { world, settings, plan, replicator, datagrams } = this.parts;
     const { view, replica, channel, pace } = client;
@@ -66,9 +71,10 @@ export class Planner implements Prices {
 
     const mayLeaveBehind = isTiered(settings) || !!channel || !!this.outOfView;
     const isItemized = mayLeaveBehind || view.known.currentAt !== world.tick || pace.floor > 0;
-    this.dueFinder.find(view, isItemized, pace.floor > 0);
+    this.dueFinder.find(client, isItemized, pace.floor > 0);
     // A quiet frame puts each update in its place among the callbacks, and the stock wire does so for one with records.
-    const joinsRecords = plan.recorded.length > 0 && (this.parts.wire.encoder.inlinesLanes || client.budget < Infinity);
+    const joinsRecords =
+      plan.recorded.length > 0 && (this.client.wire.encoder.inlinesLanes || client.budget < Infinity);
     if (joinsRecords || plan.steadyCount + plan.dueCount <= MAX_ORDERED_UPDATES) this.itemize();
     this.outOfView?.plan(this.dueFinder.personalRows);
     if (channel?.isActive) datagrams?.price();
@@ -91,23 +97,33 @@ export class Planner implements Prices {
     if (!mayLeaveBehind && !isFullState && plan.delayedCount === 0) view.known.currentAt = world.tick + 1;
     if (channel?.isActive) datagrams?.route();
     if (hasStreams) plan.deferred += this.streamEntries.noteWaiting(view);
-    if (!hasPersonalPlaces) return plan;
-    if (replicator.delayed.size > 0) replicator.delayed.clear();
-    for (let i = 0; i < plan.postponed.length; i++) replicator.delayed.add(this.branchAt(plan.postponed.items[i]));
-    replicator.decide();
-    if (!hasStreams) return plan;
-    plan.spareBits = valve.spareBits;
-    plan.deferred += valve.end(this.holds);
+    if (hasPersonalPlaces) this.decidePersonal();
+    this.records.plan(client);
+    plan.findRuns();
+    plan.regroups = this.isWorthRegrouping();
+    plan.status = statusOf(client);
     return plan;
   }
 
-  /** The run of records that the client lacks of a known entity. */
-  recordsAt(row: number): number {
-    const { world } = this.parts;
-    const { records } = this.parts.wire;
-    const { view, replica } = this.client;
-    const isInStep = !view.known.lags(row) && replica.baseline <= world.journals.released;
-    return isInStep ? records.ofEntity(view.known.slot(row)) : records.of(replica.journalOf(this.branchAt(row)));
+  private decidePersonal(): void {
+    const { plan, replicator, world } = this.parts;
+    const { valve } = replicator.selection;
+    if (replicator.delayed.size > 0) replicator.delayed.clear();
+    for (let i = 0; i < plan.postponed.length; i++) replicator.delayed.add(this.branchAt(plan.postponed.items[i]));
+    replicator.decide();
+    if (world.streams.size === 0) return;
+    plan.spareBits = valve.spareBits;
+    plan.deferred += valve.end(this.holds);
+  }
+
+  private isWorthRegrouping(): boolean {
+    const { plan, world } = this.parts;
+    const { regroupedIn, channel, pace } = this.client;
+    const { items, length } = plan.runs;
+    const isBusy = plan.steadyCount + plan.dueCount > MAX_ORDERED_UPDATES && !channel?.isActive;
+    // Under a binding budget, each frame has other entities.
+    if (!isBusy || world.tick - regroupedIn < REGROUP_PATCHES || pace.floor > 0) return false;
+    return length > 2 || (length === 2 && items[0] > 0);
   }
 
   detail(): void {
@@ -176,7 +192,7 @@ export class Planner implements Prices {
 
   private entryBitsAlone(row: number): number {
     const { sighting, world } = this.parts;
-    const { costs } = this.parts.wire;
+    const { costs } = this.client.wire;
     const slot = sighting.slots[row];
     const personal = world.hasPersonalPlaces
       ? this.estimator.entryBits(this.client.replica, world.table.entity(slot))
@@ -186,8 +202,9 @@ export class Planner implements Prices {
 
   framingBits(bits: number, count?: number): number {
     const { plan, datagrams } = this.parts;
-    const { costs } = this.parts.wire;
+    const { costs } = this.client.wire;
     if (this.client.channel?.isActive) return datagrams?.framingBits(bits) ?? 0;
+    if (count === undefined) plan.findRuns();
     return costs.framingBits(this.client.view.known.length, plan, count);
   }
 
@@ -227,7 +244,7 @@ export class Planner implements Prices {
     { edge, value }: { edge?: Edge; value: unknown },
     earlier: number,
   ): number => {
-    const { costs } = this.parts.wire;
+    const { costs } = this.client.wire;
     const { replica } = this.client;
     const branch = typeof value === "object" ? (value as Node).branch : undefined;
     let bits = costs.changeBits(stream, edge, 0, (replica.replicaNodes.get(stream)?.nextSlot ?? 0) + earlier);
@@ -260,13 +277,13 @@ export class Planner implements Prices {
     plan.isItemized = true;
     // Those that it lists have been spelt out, and the others have not changed.
     if (plan.steadyCount === 0) return;
-    this.dueFinder.find(this.client.view, true, false);
+    this.dueFinder.find(this.client, true, false);
     this.findDeltas();
   }
 
   private findDeltas(): void {
     const { plan } = this.parts;
-    const { deltas } = this.parts.wire;
+    const { deltas } = this.client.wire;
     deltas.findAll(this.client.view.known.pairs, plan, 0, plan.dueCount);
   }
 
@@ -298,7 +315,7 @@ export class Planner implements Prices {
 
   private priceUpdates(): void {
     const { plan } = this.parts;
-    const { pieces, records } = this.parts.wire;
+    const { pieces, records } = this.client.wire;
     const { due, deltas, costs, dueCount, recorded } = plan;
     let bits = 0;
     if (!plan.isItemized) bits = pieces.measureAll(plan.steadyDeltas.items, plan.steadyDeltas.length, costs);
@@ -306,7 +323,7 @@ export class Planner implements Prices {
     else bits = pieces.measureAll(deltas, dueCount, costs);
     for (let i = 0, at = 0; i < recorded.length; i++) {
       while (due[at] < recorded.items[i]) at++;
-      const own = records.bits(this.recordsAt(due[at]));
+      const own = records.bits(this.records.runAt(this.client, due[at]));
       costs[at] += own;
       bits += own;
     }
@@ -315,7 +332,7 @@ export class Planner implements Prices {
 
   private price(isFullState: boolean, isTimed: boolean, probeBits: number): void {
     const { world, sighting, plan, replicator } = this.parts;
-    const { records, costs } = this.parts.wire;
+    const { records, costs } = this.client.wire;
     const { client } = this;
     const { replica, view } = client;
     this.priceUpdates();
@@ -340,4 +357,11 @@ export class Planner implements Prices {
       bits += replicator.splitter.shares.length * SHARE_BITS + this.estimator.dirtyBits(replica);
     this.fixedBits = bits;
   }
+}
+
+function statusOf({ view, sentRadius }: FrameState): Plan["status"] {
+  const { isExpanding, learnRadius } = view;
+  const hasSettled = isExpanding && view.isAtFullRadius && !view.waiting;
+  if (!hasSettled && learnRadius === sentRadius && isExpanding === view.wasExpanding) return undefined;
+  return { radius: learnRadius === sentRadius ? undefined : learnRadius, hasSettled, isExpanding };
 }

@@ -1,5 +1,4 @@
 import { collectionEdit, type Edit, fieldEdit, isEmpty, NO_LANES } from "../capture/edits.js";
-import { Row } from "../capture/entity-table.js";
 import type { Journal, Node, PreviousValues } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import { KEEPS_WRITE_ORDER } from "../host/logs.js";
@@ -10,6 +9,7 @@ import { byPath } from "../replica/canonical-order.js";
 import { IntList } from "../tables/arrays.js";
 import { ListMap } from "../tables/list-map.js";
 import { Sorter } from "../tables/sort.js";
+import type { Watchers } from "../visibility/watchers.js";
 import type { Encoder } from "./format.js";
 import type { Pieces, SlotCache } from "./pieces.js";
 
@@ -54,11 +54,11 @@ export class Records {
   }
 
   /** Call whenever the pieces are cleared. */
-  begin(): void {
+  begin(watchers: Watchers): void {
     this.table.length = 0;
     this.table.push(0);
     // On the stock wire most records hold lanes too.
-    if (!this.encoder.inlinesLanes) this.encodeTexts();
+    if (!this.encoder.inlinesLanes) this.encodeTexts(watchers);
   }
 
   /** An upper bound on what a run adds to a frame. */
@@ -92,13 +92,13 @@ export class Records {
     return kept > 0 ? kept - 1 : this.encodeEntity(slot, true);
   }
 
-  private encodeTexts(): void {
+  private encodeTexts(watchers: Watchers): void {
     const { texts } = this.world.journals;
-    const { rows } = this.world.table;
+
     const { items: slots, length } = texts.slots;
     for (let entry = 0; entry < length; entry++) {
       const slot = slots[entry];
-      if (rows[slot * Row.Stride + Row.Watchers] === 0 || texts.entryOf(slot) < 0) continue;
+      if (!watchers.isKnown(slot) || texts.entryOf(slot) < 0) continue;
       const piece = this.textPiece(slot, texts.indexes.items[entry], texts.next[entry]);
       this.found.push(this.addRecord(piece, texts.times.items[entry], false));
       this.bySlot.set(slot, this.endRun() + 1);

@@ -1,6 +1,6 @@
 import { type BitWriter, golombBits } from "../protocol/bits.js";
 import { INDEX_ORDER } from "../protocol/constants.js";
-import type { Plan } from "../schedule/plan.js";
+import type { Planned } from "../schedule/plan.js";
 
 /** With this many runs, their mean length is enough to tell that a mask is shorter. */
 const MANY_RUNS = 16;
@@ -20,8 +20,7 @@ export class Runs {
   }
 
   /** Returns the number of runs. */
-  find(plan: Plan): number {
-    plan.findRuns();
+  find(plan: Planned): number {
     const { items, length } = plan.runs;
     if (length === 0) return 0;
     const end = items[length - 1];
@@ -36,7 +35,7 @@ export class Runs {
     return length >> 1;
   }
 
-  write(out: BitWriter, { runs: { items, length } }: Plan): void {
+  write(out: BitWriter, { runs: { items, length } }: Planned): void {
     if (out.flag(this.isMask)) {
       // The last one is implied.
       const last = items[length - 1] - 1;

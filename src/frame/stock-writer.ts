@@ -1,9 +1,10 @@
 /** Frames in Colyseus' own format, for clients with no plugin. */
+
 import type { Edit } from "../capture/edits.js";
 import type { Branch, Entity } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
 import { Departure, Op } from "../protocol/constants.js";
-import type { Plan } from "../schedule/plan.js";
+import type { Planned } from "../schedule/plan.js";
 import type { ExactLanes, Frame, FrameWriter, Recipient } from "./format.js";
 import type { Pieces } from "./pieces.js";
 import type { StockEncoder } from "./stock-encoder.js";
@@ -91,7 +92,7 @@ export class StockFrameWriter implements FrameWriter {
 
   status(): void {}
 
-  close(plan: Plan): boolean {
+  close(plan: Planned): boolean {
     const { records, frame } = this;
     records.begin(frame.out, frame);
     if (this.late.length > 0)

@@ -5,7 +5,7 @@ import { Kind } from "../protocol/shapes.js";
 import { IntList } from "../tables/arrays.js";
 import { Sorter } from "../tables/sort.js";
 import { JoinedRecords } from "./joined-records.js";
-import type { FrameParts, OpenFrame } from "./parts.js";
+import type { BuilderParts, OpenFrame } from "./parts.js";
 import { RecordCopier } from "./record-copier.js";
 import { Encoded } from "./records.js";
 import { END_OF_PATCH, Moment, Step, type Timeline, timeOfEdit } from "./timeline.js";
@@ -35,7 +35,7 @@ export class TimelineWriter {
   private nextGlobalTime = 0;
 
   constructor(
-    private readonly parts: Omit<FrameParts, "wire">,
+    private readonly parts: BuilderParts,
     private readonly timeline: Timeline,
     private readonly frame: OpenFrame,
   ) {

@@ -71,14 +71,13 @@ export class Timeline {
     this.keys[index] = time * Key.Indexes + index;
   }
 
-  /** `table` is that of `Records`. Returns false if the run is empty. */
-  addRun(table: Int32Array, run: number, number: number): boolean {
+  /** `table` is that of `Records`.  */
+  addRun(table: Int32Array, run: number, number: number): void {
     const count = table[run];
     for (let i = 1; i <= count; i = (i + 1) | 0) {
       const record = table[(run + i) | 0];
       this.add(Step.Record, table[record + Encoded.Time], number, record);
     }
-    return count > 0;
   }
 
   /** Moves the moments from this index on to the end of the patch. */

@@ -7,10 +7,8 @@ import { Deltas } from "./deltas.js";
 import { FarPieces } from "./far-pieces.js";
 import type { Format } from "./format.js";
 import { FrameBuilder } from "./frame-builder.js";
-import type { Meter } from "./meter.js";
-import type { Encodings } from "./parts.js";
+import type { BuilderParts, Encodings } from "./parts.js";
 import { Pieces } from "./pieces.js";
-import type { BuilderParts } from "./record-lister.js";
 import { Records } from "./records.js";
 import { StockCosts } from "./stock-costs.js";
 import { StockEncoder } from "./stock-encoder.js";
@@ -22,8 +20,8 @@ export interface Wire extends Encodings {
   readonly builder: FrameBuilder;
   /** On the stock wire. */
   readonly ids: StockIds | undefined;
-  /** Call after each capture. Until the next one, the meter counts what goes into frames. */
-  refresh(meter: Meter | undefined): void;
+  /** Call after each capture. */
+  refresh(isCounted: boolean): void;
 }
 
 export function createWire(parts: BuilderParts, isStock: boolean, table: Table): Wire {
@@ -35,11 +33,10 @@ export function createWire(parts: BuilderParts, isStock: boolean, table: Table):
   const records = new Records(world, pieces, encoder, costs.selectBits);
   const encodings = { encoder, writer, costs, pieces, deltas, records, far: new FarPieces(world, pieces, encoder) };
   const builder = new FrameBuilder(parts, encodings);
-  const refresh = (meter: Meter | undefined): void => {
-    builder.out.tally = meter;
-    pieces.clear(world.table.entities.length, !!meter);
+  const refresh = (isCounted: boolean): void => {
+    pieces.clear(world.table.entities.length, isCounted);
     deltas.clear();
-    records.begin();
+    records.begin(parts.watchers);
     encoder.refresh?.();
   };
   return { ...encodings, builder, ids, refresh };

@@ -15,7 +15,7 @@ const FIRST_TIME: DirtyPlaces = { places: undefined, isNew: true, since: 0 };
 export class Estimator {
   constructor(
     private readonly replicator: Replicator,
-    private readonly prices: PersonalPrices,
+    private readonly prices: () => PersonalPrices,
   ) {}
 
   dirtyBits(replica: ClientReplica): number {
@@ -58,7 +58,7 @@ export class Estimator {
         if (!branch || branch.entity || arriving.has(branch)) continue;
         if (replica.branches.has(branch) && !replica.frozen.has(branch)) continue;
         arriving.add(branch);
-        bits += this.prices.branchBits(branch);
+        bits += this.prices().branchBits(branch);
         dirtyNodes.push(...nodesOf(branch));
       }
     }
@@ -67,7 +67,7 @@ export class Estimator {
 
   private changeBits(replica: ClientReplica, holder: Node, edge: Edge | undefined): number {
     const replicaNode = replica.replicaNodes.get(holder);
-    return this.prices.changeBits(holder, edge, replicaNode?.list.length ?? 0, replicaNode?.nextSlot ?? 0);
+    return this.prices().changeBits(holder, edge, replicaNode?.list.length ?? 0, replicaNode?.nextSlot ?? 0);
   }
 }
 

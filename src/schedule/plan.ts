@@ -1,7 +1,7 @@
 import { Lens } from "../capture/lens.js";
 import type { Branch, Entity } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
-import { grown, IntList } from "../tables/arrays.js";
+import { type Frozen, grown, IntList } from "../tables/arrays.js";
 import { Presence } from "../visibility/known-list.js";
 import type { Sighted } from "../visibility/sighting.js";
 import { Verdict } from "../visibility/verdicts.js";
@@ -57,6 +57,12 @@ export class Plan {
   /** The rows of the due entities that have records, and of those whose records must wait. */
   readonly recorded = new IntList();
   readonly postponed = new IntList();
+  /** Pairs of a row and its run of records. */
+  readonly recordRuns = new IntList();
+  /** Whether both ends move the updated rows to the front of the list. */
+  regroups = false;
+  /** What the frame says of the view, if anything. The radius is undefined unless it has changed. */
+  status: { radius: number | undefined; hasSettled: boolean; isExpanding: boolean } | undefined = undefined;
   /** The rows that enter. */
   readonly entering = new IntList();
   /** For a row that enters: the row that the client knows its instance by, if it has moved. */
@@ -146,6 +152,7 @@ export class Plan {
     if (this.hurried.size > 0) this.hurried.clear();
     if (this.putOff.size > 0) this.putOff.clear();
     this.candidates.length = 0;
+    this.recordRuns.length = 0;
     if (this.presenceUpdates.length > 0) this.presenceUpdates.length = 0;
     if (knownCount > this.due.length) {
       this.due = grown(this.due, knownCount);
@@ -181,7 +188,7 @@ export class Plan {
     }
   }
 
-  /** Call before reading `runs`. */
+  /** For an itemized plan, whose deltas may have changed since the last call. */
   findRuns(): void {
     if (!this.isItemized) return;
     const { due, deltas, dueCount, runs } = this;
@@ -200,3 +207,6 @@ export class Plan {
     runs.length = length;
   }
 }
+
+/** A plan as the later phases get it. */
+export type Planned = Frozen<Omit<Plan, "begin" | "admit" | "clearUpdates" | "addRun" | "findRuns">>;

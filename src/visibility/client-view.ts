@@ -5,7 +5,7 @@ import type { World } from "../capture/world.js";
 import { DOUBLE, type IntList } from "../tables/arrays.js";
 import { Focus } from "./focus.js";
 import type { GroupSight, GroupSights } from "./group-sight.js";
-import { KnownList } from "./known-list.js";
+import type { KnownList } from "./known-list.js";
 import { Fringe, type Frontier } from "./margin.js";
 import type { InterestSettings } from "./settings.js";
 import { NO_GROUPS, type ViewerState } from "./viewer.js";
@@ -18,7 +18,6 @@ export class LastSeen extends Location {
 
 /** What one connection sees, and from where. */
 export class ClientView {
-  readonly known: KnownList;
   readonly fringe = new Fringe();
   private revision = 0;
   /** The entries that the budget has turned away: each a slot, and the patch since which it has waited. */
@@ -56,13 +55,13 @@ export class ClientView {
 
   constructor(
     world: World,
+    readonly known: KnownList,
     readonly viewer: ViewerState,
     /** Spreads the scans of different clients over patches. */
     readonly phase: number,
     /** A resync must not make entities blink, so its first frame has the full radius. */
     private skipsExpansion: boolean,
   ) {
-    this.known = new KnownList(world.table);
     this.focus = new Focus(world, viewer, viewer.sessionId);
     this.foci = [this.focus];
   }

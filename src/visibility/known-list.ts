@@ -1,6 +1,7 @@
 import { type EntityTable, Hot, Row } from "../capture/entity-table.js";
 import { DeltaKey } from "../schedule/delta-keys.js";
 import { grown, type ReadonlyList } from "../tables/arrays.js";
+import type { Watchers } from "./watchers.js";
 
 /** The columns of `KnownList.pairs`. */
 export enum Pair {
@@ -76,7 +77,10 @@ export class KnownList {
   /** A client that gets everything has each entity as of the last patch, so its rows in step are not kept up. */
   private impliesVersions = false;
 
-  constructor(private readonly table: EntityTable) {}
+  constructor(
+    private readonly table: EntityTable,
+    private readonly watchers: Watchers,
+  ) {}
 
   /** Before reading versions here, call `materialize`. */
   get pairs(): Readonly<Int32Array> {
@@ -200,18 +204,18 @@ export class KnownList {
     cells[at | Pair.Version] = table.newestVersion(slot);
     cells[at | Pair.State] = nextKey | (presence << State.PresenceShift);
     cells[at | Pair.SentAt] = tick;
-    this.watch(slot, 1);
+    this.watchers.count(slot, 1);
   }
 
   /** `front` has the runs of rows that move there, if any do. */
   remove(leaving: ReadonlyList, front: ReadonlyList | undefined): void {
-    for (let i = 0; i < leaving.length; i++) this.watch(this.slot(leaving.items[i]), -1);
+    for (let i = 0; i < leaving.length; i++) this.watchers.count(this.slot(leaving.items[i]), -1);
     if (front) this.regroup(front, leaving);
     else if (leaving.length > 0) this.drop(leaving);
   }
 
   clear(): void {
-    for (; this.count > 0; this.count--) this.watch(this.slot(this.count - 1), -1);
+    for (; this.count > 0; this.count--) this.watchers.count(this.slot(this.count - 1), -1);
   }
 
   /** The storage must have room for a whole number of fours, since loops read four rows at a time. */
@@ -219,10 +223,6 @@ export class KnownList {
     const { cells } = this;
     storage.set(cells.length > storage.length ? cells.subarray(0, storage.length) : cells);
     this.cells = storage;
-  }
-
-  private watch(slot: number, change: number): void {
-    (this.table.rows as Int32Array)[slot * Row.Stride + Row.Watchers] += change;
   }
 
   private setState(row: number, mask: number, bits: number): void {
