@@ -54,31 +54,11 @@ export class Runs {
     }
     // At least one entity lies between two runs.
     for (let i = 0, first = 0; i < length; first = items[i + 1] + 1, i += 2) {
-      const skip = items[i] - first;
-      const rest = items[i + 1] - items[i] - 1;
-      const hasMore = i + 2 < length;
-      if (i > 0 && (skip | rest) < 127) {
-        // Scattered updates make many short runs, and each takes one write.
-        const skipBits = golombBits(skip, 0);
-        const restBits = golombBits(rest, 0);
-        out.write(
-          shortGolomb(skip) | ((shortGolomb(rest) | (+hasMore << restBits)) << skipBits),
-          skipBits + restBits + 1,
-        );
-      } else {
-        out.golomb(skip);
-        out.golomb(rest, i === 0 ? INDEX_ORDER : 0);
-        out.flag(hasMore);
-      }
+      out.golomb(items[i] - first);
+      out.golomb(items[i + 1] - items[i] - 1, i === 0 ? INDEX_ORDER : 0);
+      out.flag(i + 2 < length);
     }
   }
-}
-
-/** The Exp-Golomb code of order 0. */
-function shortGolomb(value: number): number {
-  const high = (value + 1) | 0;
-  const width = 31 - Math.clz32(high);
-  return (((high ^ (1 << width)) << 1) | 1) << width;
 }
 
 function repeat(out: BitWriter, bits: 0 | -1, count: number): void {

@@ -4,9 +4,9 @@ import { grown } from "../tables/arrays.js";
 import type { CompactRecords } from "./compact-records.js";
 import { Pieces } from "./pieces.js";
 
-/** Below this many bits, outdated pieces are not worth a pass over the others. */
+/** Below this many bits, outdated pieces are not worth encoding the others again. */
 const MIN_GARBAGE = 2 << 20;
-/** Past this many bits of current pieces, all are forgotten. */
+/** Past this many bits, all pieces are forgotten. */
 const MAX_BITS = 1 << 28;
 
 /** The columns of `Snapshots.entries`. */
@@ -19,10 +19,11 @@ enum Entry {
 
 /** Keeps the encoded contents of branches for as long as they stay the same, so that an entry visits no node. */
 export class Snapshots {
-  pieces = new Pieces();
+  readonly pieces = new Pieces();
   private entries: Float64Array = new Float64Array(0);
   private others = new WeakMap<Branch, { revision: number; piece: number }>();
-  private compactsAt = MIN_GARBAGE;
+  /** The bits of the pieces that have been replaced, and of those in `others`, which may vanish unnoticed. */
+  private garbage = 0;
 
   constructor(
     private readonly world: World,
@@ -38,9 +39,14 @@ export class Snapshots {
     for (let i = 0; i < slots.length; i++) entries[slots.items[i] * Entry.Stride + Entry.Serial] = 0;
     for (const { entity } of journals.changed)
       if (entity?.isAlive) entries[entity.slot * Entry.Stride + Entry.Serial] = 0;
+    const { length } = this.pieces.out;
     // Only a piece that is encoded while bytes are counted has its bits by field.
-    if (isCounted) entries.fill(0);
-    if (isCounted || this.pieces.out.length > this.compactsAt) this.compact();
+    if (isCounted || length > MAX_BITS || this.garbage > Math.max(MIN_GARBAGE, length >> 1)) {
+      this.pieces.clear(0, isCounted);
+      this.others = new WeakMap();
+      this.garbage = 0;
+      entries.fill(0);
+    }
     this.pieces.isCounted = isCounted;
   }
 
@@ -50,6 +56,7 @@ export class Snapshots {
     const { table } = this.world;
     const at = slot * Entry.Stride;
     if (entries[at + Entry.Serial] !== table.serials[slot] + 1) {
+      this.discard(entries[at] | 0);
       const start = pieces.begin();
       this.records.writeEntry(pieces.out, table.entity(slot));
       entries[at] = pieces.end(start);
@@ -69,32 +76,13 @@ export class Snapshots {
     const start = this.pieces.begin();
     this.records.writeSnapshot(this.pieces.out, branch.root);
     const piece = this.pieces.end(start);
+    this.discard(piece);
     this.others.set(branch, { revision: branch.revision, piece });
     return piece;
   }
 
-  /** Moves the entries to a new arena, which has room for half as much again. */
-  private compact(): void {
-    const { entries, pieces: former } = this;
-    const pieces = new Pieces();
-    let bits = 0;
-    for (let at = 0; at < entries.length; at += Entry.Stride) {
-      if (entries[at + Entry.Serial] === 0) entries[at] = 0;
-      if (entries[at] < 0) bits += former.bits(entries[at]) + 64;
-    }
-    if (bits > MAX_BITS) {
-      entries.fill(0);
-      bits = 0;
-    }
-    this.compactsAt = bits + Math.max(MIN_GARBAGE, bits >> 1);
-    pieces.out.reserve(bits + (bits >> 1));
-    for (let at = 0; at < entries.length; at += Entry.Stride) {
-      if (entries[at] >= 0) continue;
-      const start = pieces.begin();
-      former.copy(entries[at] | 0, pieces.out);
-      entries[at] = pieces.end(start);
-    }
-    this.pieces = pieces;
-    this.others = new WeakMap();
+  /** Only a long piece lies in the arena, where its length and its padding take up to two words more. */
+  private discard(piece: number): void {
+    if (piece < 0) this.garbage += this.pieces.bits(piece) + 64;
   }
 }

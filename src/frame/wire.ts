@@ -15,7 +15,10 @@ import { StockEncoder } from "./stock-encoder.js";
 import { StockIds } from "./stock-ids.js";
 import { StockFrameWriter } from "./stock-writer.js";
 
-/** All that belongs to one way of sending a state. It reads the model, and keeps nothing there. */
+/**
+ * All that belongs to one way of sending a state. It reads the model, and keeps nothing there. Encoded bits last for
+ * one capture, in `pieces`, apart from the compact wire's `Snapshots`, which last until their branch changes.
+ */
 export interface Wire extends Encodings {
   readonly builder: FrameBuilder;
   /** On the stock wire. */
