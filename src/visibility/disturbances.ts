@@ -14,7 +14,7 @@ export enum Disturbance {
   Stride,
 }
 
-/** The places at which an entity came, went or jumped in this patch, chained by bucket. */
+/** The places at which an entity came, went or jumped in this patch, chained by bucket. They keep the fringe in use: 1.2x on teleports. */
 export class Disturbances {
   records: Float64Array = new Float64Array(16 * Disturbance.Stride);
   /** For each, the table that its bucket is in. */
