@@ -1,25 +1,8 @@
 /**
- * Writes to scattered places, four at a time. Cloud hosts often turn off speculative store bypass, and a load then
- * waits for the addresses of all earlier stores, which makes the plain loop three times as slow.
+ * Numbers the places that the first column of `table` names, from `first` on. Its rows have four columns.
+ * It goes four at a time: cloud hosts often turn off speculative store bypass, and a load then waits for the addresses
+ * of all earlier stores. With a plain loop, a patch in which everyone sees everything takes 1.16 times as long.
  */
-
-/** Sets `target` to `value` at the first `count` of `indexes`. */
-export function scatterValue(target: Uint8Array, indexes: Int32Array, count: number, value: number): void {
-  let i = 0;
-  for (; i + 4 <= count; i += 4) {
-    const a = indexes[i];
-    const b = indexes[i + 1];
-    const c = indexes[i + 2];
-    const d = indexes[i + 3];
-    target[a] = value;
-    target[b] = value;
-    target[c] = value;
-    target[d] = value;
-  }
-  for (; i < count; i++) target[indexes[i]] = value;
-}
-
-/** Numbers the places that the first column of `table` names, from `first` on. Its rows have four columns. */
 export function scatterNumbers(target: Int32Array, table: Readonly<Int32Array>, count: number, first: number): void {
   let i = 0;
   for (; i + 4 <= count; i += 4) {
