@@ -30,14 +30,14 @@ export class CellSearch {
   /** What `search` found, as offsets in `store.coordinates`. */
   found: Int32Array = new Int32Array(256);
   /** The buckets that it read, as offsets in `Grid.buckets`. */
-  private touched: Int32Array = new Int32Array(64);
+  touched: Int32Array = new Int32Array(64);
 
   /** Lists in `found` the disturbances within the area, as offsets in their records. Returns their number. */
-  searchDisturbances(grid: Grid, { x, y, z }: Viewpoint, area: Area): number {
+  searchDisturbances(grid: Grid, viewpoint: Viewpoint, area: Area): number {
+    const { x, y, z } = viewpoint;
     const { records } = this.disturbances;
     const { buckets } = grid;
-    this.aimAt(grid, x, y, z, area);
-    const touchedCount = this.listBuckets(grid);
+    const touchedCount = this.touch(grid, viewpoint, area);
     const { touched } = this;
     let count = 0;
     for (let i = 0; i < touchedCount; i++) {
@@ -72,6 +72,12 @@ export class CellSearch {
     this.aimAt(grid, x, y, z, area);
     if (hollow > 0) this.query[Query.Inner] = hollow * hollow;
     return this.siftAll(grid);
+  }
+
+  /** Lists in `touched` the buckets that a search of the area would read. Returns their number. */
+  touch(grid: Grid, { x, y, z }: Viewpoint, area: Area): number {
+    this.aimAt(grid, x, y, z, area);
+    return this.listBuckets(grid);
   }
 
   private aim(x: number, y: number, z: number, reach: number): void {

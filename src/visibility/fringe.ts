@@ -44,14 +44,8 @@ export class FringeKeeper {
   /** Call once everything in range may enter, and nothing out of range stays. */
   list(view: ClientView, viewpoint: Viewpoint): void {
     const { fringe } = view;
-    fringe.drop();
-    if (fringe.pause > 0) {
-      fringe.pause--;
-      return;
-    }
     if (!fringe.renew(viewpoint, view.focus, view.phase, this.index)) return;
     fringe.end = 0;
-    fringe.uses = 0;
     this.sighting.markKnown();
     for (const grid of this.index.gridsSeenFrom(viewpoint.layer)) this.listIn(fringe, viewpoint, grid);
   }

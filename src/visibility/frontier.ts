@@ -4,9 +4,11 @@
  * It gains 5.8x on rts.
  */
 import { type EntityTable, Place } from "../capture/entity-table.js";
-import { Filed } from "./cells.js";
+import { grown } from "../tables/arrays.js";
+import { Bucket, Filed, type Grid } from "./cells.js";
 import type { Observer } from "./chain.js";
 import type { ClientView } from "./client-view.js";
+import type { Viewpoint } from "./focus.js";
 import { Frontier } from "./margin.js";
 import { Area, type Reach } from "./reach.js";
 import type { Sighting } from "./sighting.js";
@@ -15,6 +17,8 @@ import { Verdict } from "./verdicts.js";
 
 export class FrontierKeeper {
   private readonly wider = new Area();
+  /** By the first record of a bucket: 1 once the listing has found all of its entities deep inside. */
+  private isDeep: Uint8Array = new Uint8Array(0);
 
   constructor(
     private readonly table: EntityTable,
@@ -23,22 +27,26 @@ export class FrontierKeeper {
     private readonly reach: Reach,
   ) {}
 
-  /** In place of looking from each viewpoint, with all known rows marked and out of range. Returns false if it cannot. */
-  look(observer: Observer, view: ClientView): boolean {
+  /**
+   * In place of looking from each viewpoint, with all known rows marked and out of range. Unless `mayLast`, the list
+   * has no margin and serves this patch only. It still measures an entity in view once, and not from each viewpoint.
+   */
+  look(observer: Observer, view: ClientView, mayLast: boolean): void {
     const { viewpoints } = view.focus;
     const { marks, base, verdicts, knownCount } = this.sighting;
     view.frontier ??= new Frontier();
     const { frontier } = view;
     const { pairs } = frontier;
+    if (!mayLast) frontier.drop();
     if (frontier.advance(viewpoints, view.focus, this.index) && this.isCalm(view, frontier)) {
+      frontier.uses++;
       verdicts.fill(Verdict.InRange, 0, knownCount);
       for (let i = 0; i < pairs.length; i += 2) {
         if (marks[pairs.items[i]] >= base) verdicts[marks[pairs.items[i]] - base] = Verdict.OutOfRange;
       }
-    } else if (frontier.renew(viewpoints, view.focus, view.phase, this.index)) {
-      this.list(view, frontier);
     } else {
-      return false;
+      if (!mayLast || !frontier.renew(viewpoints, view.focus, view.phase, this.index)) frontier.width = 0;
+      this.list(view, frontier);
     }
     const { places } = this.table;
     for (let i = 0; i < pairs.length; i += 2) {
@@ -55,38 +63,17 @@ export class FrontierKeeper {
       if (!(row < 0 ? learn : forget).contains(dx, dy, dz, size)) continue;
       observer.accept(slot, Math.sqrt(dx * dx + dy * dy + dz * dz) - size, true, Verdict.InRange);
     }
-    return true;
   }
 
   /** Leaves the known entities that are deep inside in range, and lists the others. */
   private list({ focus: { viewpoints } }: ClientView, frontier: Frontier): void {
     const { index } = this;
     const { marks, base, verdicts } = this.sighting;
-    const { pairs, width } = frontier;
+    const { pairs } = frontier;
     pairs.length = 0;
+    this.isDeep = grown(this.isDeep, index.store.end >> 2).fill(0);
     for (let eye = 0; eye < viewpoints.length; eye++) {
-      const viewpoint = viewpoints[eye];
-      for (const grid of index.gridsSeenFrom(viewpoint.layer)) {
-        const { forget } = this.reach.set(viewpoint, grid.radius);
-        const count = index.searchRoughly(grid, viewpoint, this.wider.cover(forget, forget, width));
-        const { coordinates, sizes, slots } = index.store;
-        for (let i = 0; i < count; i++) {
-          const at = index.found[i];
-          const slot = slots[2 * at + Filed.Slot];
-          const row = marks[slot] - base;
-          if (row >= 0 && verdicts[row] === Verdict.InRange) continue;
-          const dx = coordinates[at] - viewpoint.x;
-          const dy = coordinates[at + Filed.Y] - viewpoint.y;
-          const dz = coordinates[at + Filed.Z] - viewpoint.z;
-          const beyond = forget.distanceTo(dx, dy, dz, sizes[2 * at + Filed.Size]);
-          if (row >= 0 && beyond <= -width) {
-            verdicts[row] = Verdict.InRange;
-          } else if (beyond <= width) {
-            pairs.push(slot);
-            pairs.push(eye);
-          }
-        }
-      }
+      for (const grid of index.gridsSeenFrom(viewpoints[eye].layer)) this.listIn(frontier, grid, viewpoints[eye], eye);
     }
     const { items, length } = pairs;
     pairs.length = 0;
@@ -94,6 +81,39 @@ export class FrontierKeeper {
       if (marks[items[i]] >= base && verdicts[marks[items[i]] - base] === Verdict.InRange) continue;
       pairs.push(items[i]);
       pairs.push(items[i + 1]);
+    }
+  }
+
+  private listIn({ pairs, width }: Frontier, grid: Grid, viewpoint: Viewpoint, eye: number): void {
+    const { index, isDeep } = this;
+    const { marks, base, verdicts } = this.sighting;
+    const { coordinates, sizes, slots } = index.store;
+    const { forget } = this.reach.set(viewpoint, grid.radius);
+    const wider = this.wider.cover(forget, forget, width);
+    const count = index.touch(grid, viewpoint, wider);
+    for (let i = 0; i < count; i++) {
+      const start = grid.buckets[index.touched[i]];
+      const end = grid.buckets[index.touched[i] + Bucket.End];
+      if (start === end || isDeep[start >> 2] === 1) continue;
+      let others = 0;
+      for (let at = start; at < end; at += Filed.Stride) {
+        const slot = slots[2 * at + Filed.Slot];
+        const row = marks[slot] - base;
+        if (row >= 0 && verdicts[row] === Verdict.InRange) continue;
+        others++;
+        const dx = coordinates[at] - viewpoint.x;
+        const dy = coordinates[at + Filed.Y] - viewpoint.y;
+        const dz = coordinates[at + Filed.Z] - viewpoint.z;
+        const size = sizes[2 * at + Filed.Size];
+        if (!wider.contains(dx, dy, dz, size)) continue;
+        if (row >= 0 && forget.distanceTo(dx, dy, dz, size) <= -width) {
+          verdicts[row] = Verdict.InRange;
+        } else {
+          pairs.push(slot);
+          pairs.push(eye);
+        }
+      }
+      if (others === 0) isDeep[start >> 2] = 1;
     }
   }
 

@@ -4,7 +4,7 @@ import type { SpatialIndex } from "./spatial-index.js";
 
 /** As a share of the radius. Clients get different ones up to twice this, so that they do not all list at once. */
 const MIN_WIDTH = 0.12;
-/** Listing a fringe costs a search, so it pauses for this many patches after a list that was of little use. */
+/** Listing costs a search, so it pauses for this many patches after a list that was of little use. */
 const PAUSE_PATCHES = 16;
 const MIN_USES = 2;
 /** Keeps rounding from deciding. */
@@ -21,15 +21,22 @@ class Margin {
   /** The index's `travel` and `updates` at the last look. */
   private travel = DOUBLE;
   private lookedAfter = 0;
+  /** The searches that this list has saved, and the patches to go until the next list. */
+  uses = 0;
+  private pause = 0;
 
   drop(): void {
+    if (this.around && this.uses < MIN_USES) this.pause = PAUSE_PATCHES;
     this.around = undefined;
   }
 
   /** Returns whether a new list is to be made. */
   renew(around: object, focus: Focus, phase: number, index: SpatialIndex): boolean {
+    this.drop();
     this.width = focus.viewpoints[0].radius * index.stretch * MIN_WIDTH * (1 + (phase % 8) / 8);
-    this.around = this.width > 0 && this.width < Infinity ? around : undefined;
+    if (this.pause > 0) this.pause--;
+    else if (this.width > 0 && this.width < Infinity) this.around = around;
+    this.uses = 0;
     this.used = 0;
     this.travel = index.travel;
     this.lookedAfter = index.updates;
@@ -53,14 +60,6 @@ export class Fringe extends Margin {
   end = 0;
   /** Where the followed entity was last found in the known list. */
   ownRow = 0;
-  /** The searches that this list has saved, and the patches to go until the next list. */
-  uses = 0;
-  pause = 0;
-
-  override drop(): void {
-    if (this.around && this.uses < MIN_USES) this.pause = PAUSE_PATCHES;
-    super.drop();
-  }
 }
 
 /** The list of a view with several: see frontier.ts. */

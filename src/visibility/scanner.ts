@@ -50,14 +50,14 @@ export class Scanner implements Observer {
       return;
     }
     view.fringe.drop();
-    const hasFrontier = isSimple && view.focus.viewpoints.length > 1;
-    if (!hasFrontier) view.frontier?.drop();
     this.begin(view);
-    const isDone = hasFrontier && this.frontiers.look(this, view);
+    const isArmy = this.isArmy(view);
+    if (isArmy) this.frontiers.look(this, view, isSimple);
+    else view.frontier?.drop();
     // These come before the chain, so that no filter is asked about them.
     this.holdAll(view);
     if (view.viewer.seeAll) this.seeAll(view);
-    else if (!isDone && (this.learns || this.forgets)) this.look(view);
+    else if (!isArmy && (this.learns || this.forgets)) this.look(view);
     findLeaving(view, this.sighting, this.settings, this.rules, this.forgets);
     findEntering(this.sighting);
     if (viewpoint) this.fringes.list(view, viewpoint);
@@ -95,6 +95,12 @@ export class Scanner implements Observer {
       return false;
     if (view.isExpanding || view.hasNewRadius || view.survivors || view.waiting || view.viewer.seeAll) return false;
     return view.focus.pinned.length === 0 && view.groups.length === 0;
+  }
+
+  /** Whether it has several viewpoints of its own, and only distance decides what they see in this patch. */
+  private isArmy({ focus, groups, survivors, viewer }: ClientView): boolean {
+    if (focus.viewpoints.length < 2 || groups.length > 0 || survivors || viewer.seeAll) return false;
+    return this.learns && this.forgets && this.rules.filters.all.length === 0;
   }
 
   private begin(view: ClientView): void {

@@ -5,10 +5,12 @@ import { keysOf, Skirmish } from "../support/skirmish.js";
 const SIDE = 400;
 
 describe("an army's view, while most things move slowly", () => {
-  for (const seed of [1, 2, 3]) {
+  const games = [{}, {}, {}, { soldiers: 2 }, { box: { width: 90, height: 40 } }, { radius: 80 }, { pins: true }];
+  for (const [i, { soldiers = 9, box, radius, pins }] of games.entries()) {
+    const seed = i + 1;
     it(`equals brute force in every patch of game ${seed}`, () => {
       const random = seeded(seed);
-      const room = new Skirmish({ units: { size: (unit) => unit.size, sight: "hp", layer: "floor" } });
+      const room = new Skirmish({ units: { size: (unit) => unit.size, sight: "hp", layer: "floor", radius } });
       const { units } = room.state;
       const spawn = (key, side) =>
         room.spawn(key, random.between(0, side), random.between(0, side), {
@@ -18,9 +20,11 @@ describe("an army's view, while most things move slowly", () => {
         });
       for (let i = 0; i < 250; i++) spawn(`u${i}`, SIDE);
       const point = { x: 200, y: 20, layer: 0, radius: 30 };
-      const army = Array.from({ length: 9 }, (_, i) => spawn(`soldier${i}`, SIDE / 3));
+      const army = Array.from({ length: soldiers }, (_, i) => spawn(`soldier${i}`, SIDE / 3));
       const me = room.spectator("me");
       me.viewer.follow(...army, point);
+      me.viewer.box = box;
+      const pinned = spawn("pinned", SIDE);
       const upsets = [
         (step) => spawn(`new${step}`, SIDE),
         () => units.delete(`u${random.int(250)}`),
@@ -30,19 +34,26 @@ describe("an army's view, while most things move slowly", () => {
         () => Object.assign(point, { y: point.y + 9 }),
       ];
 
+      const isPinned = (step) => pins && step % 40 < 20;
       let held = [];
       const move = (step) => {
         for (const unit of units.values()) {
           unit.x += 0.5 * Math.cos(unit.heading);
           unit.y += 0.5 * Math.sin(unit.heading);
         }
+        if (pins) me.viewer[isPinned(step) ? "pin" : "unpin"](pinned);
         if (random.chance(0.1)) random.pick(upsets)(step);
       };
       room.play(200, move, (step) => {
-        const isSeen = ([key, { x, y, size }]) =>
-          [...army, point].some(
-            (eye) => Math.hypot(x - eye.x, y - eye.y) - size <= (eye.hp ?? eye.radius) * (held.includes(key) ? 1.1 : 1),
-          );
+        const reaches = (eye, { x, y, size }, factor) => {
+          const [dx, dy] = [Math.abs(x - eye.x), Math.abs(y - eye.y)];
+          if (!box) return Math.hypot(dx, dy) - size <= (eye.hp ?? eye.radius) * ((radius ?? 50) / 50) * factor;
+          const beyond = [dx - (box.width / 2) * factor, dy - (box.height / 2) * factor];
+          return Math.hypot(...beyond.map((side) => Math.max(0, side))) <= size;
+        };
+        const isSeen = ([key, unit]) =>
+          (unit === pinned && isPinned(step)) ||
+          [...army, point].some((eye) => reaches(eye, unit, held.includes(key) ? 1.1 : 1));
         held = [...units].filter(isSeen).map(([key]) => key);
         assert.deepEqual(keysOf(me), held.sort(), `in patch ${step}`);
       });
