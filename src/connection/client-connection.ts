@@ -9,7 +9,7 @@ import type { FrameState } from "../frame/parts.js";
 import type { Wire } from "../frame/wire.js";
 import { fromBytes } from "../host/instances.js";
 import { type InterestClient, takesDatagrams } from "../host/room.js";
-import type { Ledger, Observed } from "../query/hooks.js";
+import type { Observed } from "../query/hooks.js";
 import { ClientReplica, type ReplicaNode } from "../replica/client-replica.js";
 import { Pace } from "../schedule/pace.js";
 import { ClientView } from "../visibility/client-view.js";
@@ -73,7 +73,6 @@ export class ClientConnection implements FrameState, Observed {
   bytes = 0;
   turnoverStart = 0;
   turnoverEnd = 0;
-  ledger: Ledger | undefined = undefined;
   eventBytes = 0;
   needsFullState = true;
   frames = 0;

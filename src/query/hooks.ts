@@ -22,7 +22,7 @@ interface Change {
 }
 
 /** What the hooks have been told of one viewer. It outlives connections and states, so that each enter gets its leave. */
-export class Ledger {
+class Seen {
   /** For each instance, how many of its entities are in view. */
   readonly counts = new Map<object, number>();
   /** The view whose turnover continues these counts. */
@@ -43,7 +43,7 @@ export interface Observed {
 
 /** Counts what enters and leaves each viewer's view, and calls the game's hooks once the patch is over. */
 export class Hooks {
-  private readonly ledgers = new Map<string, Ledger>();
+  private readonly bySession = new Map<string, Seen>();
   /** For each instance that is awake, its number of viewers. */
   private readonly audiences = new Map<object, number>();
   private readonly entered: Change[] = [];
@@ -59,31 +59,31 @@ export class Hooks {
 
   /** Call when the frames are written, while deleted entities still have their slots. */
   observe(world: World, connections: readonly Observed[], turnover: Int32Array): void {
-    const { ledgers } = this;
+    const { bySession } = this;
     for (const { view, isHeldBack, turnoverStart, turnoverEnd } of connections) {
-      const ledger = this.ledgerOf(view.viewer);
-      if (ledger.view !== view) this.restart(world, ledger, view, isHeldBack);
-      else if (isHeldBack) this.leaveDeleted(world, ledger, view);
+      const seen = this.seenBy(view.viewer);
+      if (seen.view !== view) this.restart(world, seen, view, isHeldBack);
+      else if (isHeldBack) this.leaveDeleted(world, seen, view);
       else {
         for (let i = turnoverStart; i < turnoverEnd; i++) {
           const slot = turnover[i];
-          if (slot >= 0) this.enter(world, ledger, slot);
-          else if (!world.table.hasDeleted) this.leave(world, ledger, instanceAt(world, ~slot), true);
-          else if (!ledger.deleted.delete(~slot)) this.leave(world, ledger, instanceAt(world, ~slot));
+          if (slot >= 0) this.enter(world, seen, slot);
+          else if (!world.table.hasDeleted) this.leave(world, seen, instanceAt(world, ~slot), true);
+          else if (!seen.deleted.delete(~slot)) this.leave(world, seen, instanceAt(world, ~slot));
         }
       }
     }
-    if (ledgers.size > connections.length) {
+    if (bySession.size > connections.length) {
       const present = new Set(connections.map(({ view }) => view.viewer.sessionId));
-      for (const [sessionId, ledger] of ledgers) if (!present.has(sessionId)) this.close(ledger);
+      for (const [sessionId, seen] of bySession) if (!present.has(sessionId)) this.close(seen);
     }
     this.enqueue();
   }
 
   /** For a client that has left for good. Its room may be disposed before another patch. */
   dismiss(sessionId: string): void {
-    const ledger = this.ledgers.get(sessionId);
-    if (ledger) this.close(ledger);
+    const seen = this.bySession.get(sessionId);
+    if (seen) this.close(seen);
     this.enqueue();
   }
 
@@ -97,51 +97,51 @@ export class Hooks {
     this.isCalling = false;
   }
 
-  private ledgerOf(viewer: Viewer): Ledger {
-    const present = this.ledgers.get(viewer.sessionId);
+  private seenBy(viewer: Viewer): Seen {
+    const present = this.bySession.get(viewer.sessionId);
     if (present?.viewer === viewer) return present;
     if (present) this.close(present);
-    const ledger = new Ledger(viewer);
-    this.ledgers.set(viewer.sessionId, ledger);
-    return ledger;
+    const seen = new Seen(viewer);
+    this.bySession.set(viewer.sessionId, seen);
+    return seen;
   }
 
   /** After a join, a reconnection, a resync or a replaced state: all enters and all leaves, and the pairs cancel. */
-  private restart(world: World, ledger: Ledger, view: ClientView, isHeldBack: boolean): void {
+  private restart(world: World, seen: Seen, view: ClientView, isHeldBack: boolean): void {
     const { slots } = this;
-    const former = [...ledger.counts.keys()];
-    for (const instance of former) ledger.counts.set(instance, 1);
+    const former = [...seen.counts.keys()];
+    for (const instance of former) seen.counts.set(instance, 1);
     listInView(world.table, view, isHeldBack, slots);
-    for (const slot of slots.view()) this.enter(world, ledger, slot);
-    for (const instance of former) this.leave(world, ledger, instance);
-    ledger.deleted.clear();
-    ledger.view = isHeldBack ? undefined : view;
+    for (const slot of slots.view()) this.enter(world, seen, slot);
+    for (const instance of former) this.leave(world, seen, instance);
+    seen.deleted.clear();
+    seen.view = isHeldBack ? undefined : view;
   }
 
   /** A client that is held back has no turnover. */
-  private leaveDeleted(world: World, ledger: Ledger, view: ClientView): void {
+  private leaveDeleted(world: World, seen: Seen, view: ClientView): void {
     listInView(world.table, view, false, this.slots);
     for (const slot of this.slots.view()) {
-      if (world.table.entity(slot).isAlive || ledger.deleted.has(slot)) continue;
-      ledger.deleted.add(slot);
-      this.leave(world, ledger, instanceAt(world, slot));
+      if (world.table.entity(slot).isAlive || seen.deleted.has(slot)) continue;
+      seen.deleted.add(slot);
+      this.leave(world, seen, instanceAt(world, slot));
     }
   }
 
-  private enter(world: World, { counts, viewer }: Ledger, slot: number): void {
+  private enter(world: World, { counts, viewer }: Seen, slot: number): void {
     const instance = instanceAt(world, slot);
     if (increment(counts, instance)) this.entered.push({ viewer, instance });
   }
 
-  private leave(world: World, { counts, viewer }: Ledger, instance: object, isSurelyAlive = false): void {
+  private leave(world: World, { counts, viewer }: Seen, instance: object, isSurelyAlive = false): void {
     if (!decrement(counts, instance)) return;
     const isAlive = isSurelyAlive || world.entitiesOf(instance).length > 0;
     this.left.push({ viewer, instance, reason: isAlive ? "left" : "deleted" });
   }
 
-  private close({ viewer, counts }: Ledger): void {
+  private close({ viewer, counts }: Seen): void {
     for (const instance of counts.keys()) this.left.push({ viewer, instance, reason: "disconnected" });
-    this.ledgers.delete(viewer.sessionId);
+    this.bySession.delete(viewer.sessionId);
   }
 
   /** Enters are counted before leaves, so that an entity that passes from one viewer to another stays awake. */
