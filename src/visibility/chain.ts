@@ -15,6 +15,8 @@ export const ONLY_IN_RANGE: Verdict = Verdict.InRange + 1;
 
 /** A client or a group: it keeps the best verdict that any of its viewpoints gives an entity. */
 export interface Observer {
+  /** Where only distance decides, it may settle some of the index's `found` at once. Returns how many it has left. */
+  confirm?(count: number): number;
   /** For each entity within the forget radius. Only a verdict below the result is of use, so `InRange` asks for none. */
   offer(slot: number, distance: number, mayEnter: boolean): Verdict;
   /** For each verdict that is of use. */
@@ -84,12 +86,25 @@ export class Chain {
   }
 
   private search(observer: Observer, viewpoint: Viewpoint, grid: Grid, hasFilters: boolean): void {
-    const { learn, forget } = this.reach.set(viewpoint, grid.radius);
-    const count = this.index.searchRoughly(grid, viewpoint, forget);
+    const { forget } = this.reach.set(viewpoint, grid.radius);
+    let count = this.index.searchRoughly(grid, viewpoint, forget);
+    const isExact = grid.largestSize === 0 && !forget.isBox;
+    if (isExact && !hasFilters && observer.confirm) count = observer.confirm(count);
+    this.offerFound(observer, viewpoint, count, isExact, hasFilters);
+  }
+
+  /** A function of its own, so that V8 inlines all that it calls. A call would allocate for each fraction. */
+  private offerFound(
+    observer: Observer,
+    viewpoint: Viewpoint,
+    count: number,
+    isExact: boolean,
+    hasFilters: boolean,
+  ): void {
+    const { learn, forget } = this.reach;
     const { found } = this.index;
     const { coordinates, sizes, slots } = this.index.store;
     const { x, y, z } = viewpoint;
-    const isExact = grid.largestSize === 0 && !forget.isBox;
     for (let i = 0; i < count; i++) {
       const at = found[i];
       const dx = coordinates[at] - x;
@@ -126,9 +141,14 @@ export class Chain {
     const { verdict } = filter;
     let kept = 0;
     for (let i = 0; i < length; i++) {
-      const candidate = candidates[items[i]];
-      if (candidate.verdict < verdict && !filter.passes(candidate, viewpoint, view)) candidate.verdict = verdict;
-      if (candidate.verdict < candidate.toBeat) items[kept++] = items[i];
+      const item = items[i];
+      const candidate = candidates[item];
+      const former = candidate.verdict;
+      // What a filter answers cannot be predicted, so no branch depends on it.
+      const hides = former < verdict ? +!filter.passes(candidate, viewpoint, view) : 0;
+      candidate.verdict = former + hides * (verdict - former);
+      items[kept] = item;
+      kept += +(candidate.verdict < candidate.toBeat);
     }
     open.length = kept;
   }

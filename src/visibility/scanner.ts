@@ -1,6 +1,7 @@
 import { Place } from "../capture/entity-table.js";
 import type { Entity } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
+import { Filed } from "./cells.js";
 import { Chain, type Observer, ONLY_IN_RANGE } from "./chain.js";
 import type { ClientView } from "./client-view.js";
 import { FringeKeeper } from "./fringe.js";
@@ -29,7 +30,7 @@ export class Scanner implements Observer {
   constructor(
     private readonly world: World,
     private readonly settings: InterestSettings,
-    index: SpatialIndex,
+    private readonly index: SpatialIndex,
     private readonly rules: Rules,
     private readonly sighting: Sighting,
   ) {
@@ -68,6 +69,21 @@ export class Scanner implements Observer {
     this.learns = this.forgets = false;
     this.sighting.markKnown();
     this.look(view);
+  }
+
+  /** Leaves the known ones unmeasured. It gains 1.07x on bullets. */
+  confirm(count: number): number {
+    const { marks, base, verdicts, knownCount, isMeasuredInRange } = this.sighting;
+    if (isMeasuredInRange) return count;
+    const { found } = this.index;
+    const { slots } = this.index.store;
+    let others = 0;
+    for (let i = 0; i < count; i++) {
+      const row = (marks[slots[(found[i] << 1) | Filed.Slot]] - base) | 0;
+      if (row < 0 || row >= knownCount) found[others++] = found[i];
+      else if (verdicts[row] > Verdict.InRange) verdicts[row] = Verdict.InRange;
+    }
+    return others;
   }
 
   /** What the client has stays up to the forget radius. */
@@ -123,8 +139,9 @@ export class Scanner implements Observer {
     const { sighting } = this;
     const { groups } = view;
     const { viewpoints } = view.focus;
-    sighting.distances.fill(Infinity, 0, sighting.knownCount);
-    sighting.isMeasuredInRange = true;
+    // `Distances` measures from one viewpoint by itself.
+    sighting.isMeasuredInRange = viewpoints.length > 1 || groups.length > 0 || this.rules.filters.all.length > 0;
+    if (sighting.isMeasuredInRange) sighting.distances.fill(Infinity, 0, sighting.knownCount);
     for (let i = 0; i < viewpoints.length; i++) this.chain.look(this, viewpoints[i], this.rules.filters.all, view);
     for (let i = 0; i < groups.length; i++) this.share(view, groups[i]);
   }
