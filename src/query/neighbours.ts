@@ -2,7 +2,7 @@ import type { Capture } from "../capture/capture.js";
 import { Location } from "../capture/location.js";
 import { treeOf } from "../host/instances.js";
 import { failure, show } from "../host/report.js";
-import { Filed, type Grid } from "../visibility/cells.js";
+import { CellRecord, type Grid } from "../visibility/cells.js";
 import type { SpatialIndex } from "../visibility/spatial-index.js";
 import { isPoint, layerOf } from "../visibility/watchlist.js";
 import { ChangeWatch } from "./change-watch.js";
@@ -101,12 +101,12 @@ export class Neighbours {
     let { length } = ranking;
     for (let i = 0; i < count; i++) {
       const at = found[i];
-      const id = slots[2 * at + Filed.Slot];
+      const id = slots[2 * at + CellRecord.Slot];
       if (collection >= 0 && index.collectionOf(id) !== collection) continue;
       const dx = coordinates[at] - x;
-      const dy = coordinates[at + Filed.Y] - y;
-      const dz = coordinates[at + Filed.Z] - z;
-      distances[length] = Math.sqrt(dx * dx + dy * dy + dz * dz) - sizes[2 * at + Filed.Size];
+      const dy = coordinates[at + CellRecord.Y] - y;
+      const dz = coordinates[at + CellRecord.Z] - z;
+      distances[length] = Math.sqrt(dx * dx + dy * dy + dz * dz) - sizes[2 * at + CellRecord.Size];
       ids[length++] = id;
     }
     ranking.length = length;

@@ -1,6 +1,6 @@
 import { lowestBit } from "../protocol/bits.js";
 import { grown } from "../tables/arrays.js";
-import { Bucket, CellStore, Filed, type Grid } from "./cells.js";
+import { Bucket, CellRecord, CellStore, type Grid } from "./cells.js";
 import { Disturbance, Disturbances } from "./disturbances.js";
 import type { Viewpoint } from "./focus.js";
 import type { Area } from "./reach.js";
@@ -61,7 +61,7 @@ export class CellSearch {
     const { coordinates, sizes } = this.store;
     let kept = 0;
     for (let i = 0; i < count; i++) {
-      const reach = radius + sizes[2 * found[i] + Filed.Size];
+      const reach = radius + sizes[2 * found[i] + CellRecord.Size];
       if (squaredAt(coordinates, found[i], x, y, z) <= reach * reach) found[kept++] = found[i];
     }
     return kept;
@@ -160,14 +160,14 @@ export class CellSearch {
     const inner = query[Query.Inner];
     const outer = query[Query.Outer];
     let count = from | 0;
-    for (let first = start; first < end; first = (first + MASK_BITS * Filed.Stride) | 0) {
-      const records = Math.min(end - first, MASK_BITS * Filed.Stride) >> 2;
+    for (let first = start; first < end; first = (first + MASK_BITS * CellRecord.Stride) | 0) {
+      const records = Math.min(end - first, MASK_BITS * CellRecord.Stride) >> 2;
       let hits = 0;
-      for (let at = (first + (((records - 1) & ~3) << 2)) | 0; at >= first; at = (at - 4 * Filed.Stride) | 0) {
+      for (let at = (first + (((records - 1) & ~3) << 2)) | 0; at >= first; at = (at - 4 * CellRecord.Stride) | 0) {
         const a = squaredAt(coordinates, at, x, y, z);
-        const b = squaredAt(coordinates, (at + Filed.Stride) | 0, x, y, z);
-        const c = squaredAt(coordinates, (at + 2 * Filed.Stride) | 0, x, y, z);
-        const d = squaredAt(coordinates, (at + 3 * Filed.Stride) | 0, x, y, z);
+        const b = squaredAt(coordinates, (at + CellRecord.Stride) | 0, x, y, z);
+        const c = squaredAt(coordinates, (at + 2 * CellRecord.Stride) | 0, x, y, z);
+        const d = squaredAt(coordinates, (at + 3 * CellRecord.Stride) | 0, x, y, z);
         hits = (hits << 4) | +(a <= outer) | (+(b <= outer) << 1) | (+(c <= outer) << 2) | (+(d <= outer) << 3);
         if (inner > 0) hits &= ~(+(a < inner) | (+(b < inner) << 1) | (+(c < inner) << 2) | (+(d < inner) << 3));
       }
@@ -183,7 +183,7 @@ export class CellSearch {
 
 function squaredAt(coordinates: Float64Array, at: number, x: number, y: number, z: number): number {
   const dx = coordinates[at] - x;
-  const dy = coordinates[at | Filed.Y] - y;
-  const dz = coordinates[at | Filed.Z] - z;
+  const dy = coordinates[at | CellRecord.Y] - y;
+  const dz = coordinates[at | CellRecord.Z] - z;
   return dx * dx + dy * dy + dz * dz;
 }

@@ -1,7 +1,7 @@
 import { grown } from "../tables/arrays.js";
 
 /** A record's columns, as float64s. The last one holds a float32 and an int32. */
-export enum Filed {
+export enum CellRecord {
   X,
   Y,
   Z,
@@ -37,7 +37,7 @@ export class CellStore {
     const reused = this.free[order].pop();
     if (reused !== undefined) return reused;
     const start = this.end;
-    this.end += Filed.Stride << order;
+    this.end += CellRecord.Stride << order;
     if (this.end > this.coordinates.length) {
       const slots = grown(this.slots, 2 * Math.max(this.end, 2 * this.coordinates.length));
       this.slots = slots;

@@ -1,7 +1,7 @@
 import type { World } from "../capture/world.js";
 import { DOUBLE, IntList } from "../tables/arrays.js";
 import { MAX_WANTED, wanted } from "../tables/prefetch.js";
-import { Filed, type Grid } from "./cells.js";
+import { CellRecord, type Grid } from "./cells.js";
 import type { ClientView } from "./client-view.js";
 import type { Filter, Subject } from "./filters.js";
 import type { Viewpoint } from "./focus.js";
@@ -108,11 +108,11 @@ export class Chain {
     for (let i = 0; i < count; i++) {
       const at = found[i];
       const dx = coordinates[at] - x;
-      const dy = coordinates[at | Filed.Y] - y;
-      const dz = coordinates[at | Filed.Z] - z;
-      const size = sizes[(at << 1) | Filed.Size];
+      const dy = coordinates[at | CellRecord.Y] - y;
+      const dz = coordinates[at | CellRecord.Z] - z;
+      const size = sizes[(at << 1) | CellRecord.Size];
       if (!isExact && !forget.contains(dx, dy, dz, size)) continue;
-      const slot = slots[(at << 1) | Filed.Slot];
+      const slot = slots[(at << 1) | CellRecord.Slot];
       const distance = Math.sqrt(dx * dx + dy * dy + dz * dz) - size;
       const mayEnter = learn.contains(dx, dy, dz, size);
       const toBeat = observer.offer(slot, distance, mayEnter);
@@ -123,8 +123,8 @@ export class Chain {
       }
       const candidate = this.add(slot, distance, mayEnter, Verdict.InRange, toBeat);
       candidate.x = coordinates[at];
-      candidate.y = coordinates[at | Filed.Y];
-      candidate.z = coordinates[at | Filed.Z];
+      candidate.y = coordinates[at | CellRecord.Y];
+      candidate.z = coordinates[at | CellRecord.Z];
       candidate.size = size;
     }
   }

@@ -7,7 +7,7 @@ import { type EntityTable, Place } from "../capture/entity-table.js";
 import { lowestBit } from "../protocol/bits.js";
 import { DOUBLE, grown } from "../tables/arrays.js";
 import { consume } from "../tables/prefetch.js";
-import { Filed, type Grid } from "./cells.js";
+import { CellRecord, type Grid } from "./cells.js";
 import type { ClientView } from "./client-view.js";
 import { Disturbance } from "./disturbances.js";
 import type { Viewpoint } from "./focus.js";
@@ -152,13 +152,13 @@ export class FringeKeeper {
     let { end } = fringe;
     for (let i = 0; i < count; i++) {
       const at = found[i];
-      const slot = slots[(at << 1) | Filed.Slot];
+      const slot = slots[(at << 1) | CellRecord.Slot];
       const isKnown = marks[slot] >= base && verdicts[marks[slot] - base] <= Verdict.InRange;
       const distance = (isKnown ? forget : learn).distanceTo(
         coordinates[at] - x,
-        coordinates[at | Filed.Y] - y,
-        coordinates[at | Filed.Z] - z,
-        sizes[(at << 1) | Filed.Size],
+        coordinates[at | CellRecord.Y] - y,
+        coordinates[at | CellRecord.Z] - z,
+        sizes[(at << 1) | CellRecord.Size],
       );
       const slack = Math.abs(distance) * marksPerUnit;
       if (slack < Entry.Never) entries[end++] = dueAt(isKnown ? slot | Entry.Known : slot, slack);

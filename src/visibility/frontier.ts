@@ -5,7 +5,7 @@
  */
 import { type EntityTable, Place } from "../capture/entity-table.js";
 import { grown } from "../tables/arrays.js";
-import { Bucket, Filed, type Grid } from "./cells.js";
+import { Bucket, CellRecord, type Grid } from "./cells.js";
 import type { Observer } from "./chain.js";
 import type { ClientView } from "./client-view.js";
 import type { Viewpoint } from "./focus.js";
@@ -96,15 +96,15 @@ export class FrontierKeeper {
       const end = grid.buckets[index.touched[i] + Bucket.End];
       if (start === end || isDeep[start >> 2] === 1) continue;
       let others = 0;
-      for (let at = start; at < end; at += Filed.Stride) {
-        const slot = slots[2 * at + Filed.Slot];
+      for (let at = start; at < end; at += CellRecord.Stride) {
+        const slot = slots[2 * at + CellRecord.Slot];
         const row = marks[slot] - base;
         if (row >= 0 && verdicts[row] === Verdict.InRange) continue;
         others++;
         const dx = coordinates[at] - viewpoint.x;
-        const dy = coordinates[at + Filed.Y] - viewpoint.y;
-        const dz = coordinates[at + Filed.Z] - viewpoint.z;
-        const size = sizes[2 * at + Filed.Size];
+        const dy = coordinates[at + CellRecord.Y] - viewpoint.y;
+        const dz = coordinates[at + CellRecord.Z] - viewpoint.z;
+        const size = sizes[2 * at + CellRecord.Size];
         if (!wider.contains(dx, dy, dz, size)) continue;
         if (row >= 0 && forget.distanceTo(dx, dy, dz, size) <= -width) {
           verdicts[row] = Verdict.InRange;

@@ -1,7 +1,7 @@
 import { Place } from "../capture/entity-table.js";
 import type { Entity } from "../capture/nodes.js";
 import type { World } from "../capture/world.js";
-import { Filed } from "./cells.js";
+import { CellRecord } from "./cells.js";
 import { Chain, type Observer, ONLY_IN_RANGE } from "./chain.js";
 import type { ClientView } from "./client-view.js";
 import { FringeKeeper } from "./fringe.js";
@@ -79,7 +79,7 @@ export class Scanner implements Observer {
     const { slots } = this.index.store;
     let others = 0;
     for (let i = 0; i < count; i++) {
-      const row = (marks[slots[(found[i] << 1) | Filed.Slot]] - base) | 0;
+      const row = (marks[slots[(found[i] << 1) | CellRecord.Slot]] - base) | 0;
       if (row < 0 || row >= knownCount) found[others++] = found[i];
       else if (verdicts[row] > Verdict.InRange) verdicts[row] = Verdict.InRange;
     }

@@ -4,7 +4,7 @@ import type { CollectionSettings } from "../layout/routes.js";
 import { grown } from "../tables/arrays.js";
 import { prefetchAll } from "../tables/prefetch.js";
 import { CellSearch } from "./cell-search.js";
-import { Bucket, Filed, Grid } from "./cells.js";
+import { Bucket, CellRecord, Grid } from "./cells.js";
 
 /** For a room whose radius is endless. */
 const DEFAULT_CELL_SIZE = 100;
@@ -130,11 +130,12 @@ export class SpatialIndex extends CellSearch {
       if (!hasPlace) continue;
       const grid = this.grids[slot] ?? this.gridFor(layers[slot], level, radius);
       if (size > grid.largestSize) grid.largestSize = size;
-      const isResized = !this.grids[slot] || this.store.sizes[2 * this.filings[2 * slot + 1] + Filed.Size] !== size;
+      const isResized =
+        !this.grids[slot] || this.store.sizes[2 * this.filings[2 * slot + 1] + CellRecord.Size] !== size;
       if (isResized && this.grids[slot]) this.disturb(slot, grid);
       if (this.grids[slot]) this.move(slot, grid);
       else this.file(slot, grid);
-      this.store.sizes[2 * this.filings[2 * slot + 1] + Filed.Size] = size;
+      this.store.sizes[2 * this.filings[2 * slot + 1] + CellRecord.Size] = size;
       if (isResized) this.disturb(slot, grid);
     }
     if (moved.length * ENTITIES_PER_MOVE > entities.length && !this.isEndless) {
@@ -219,8 +220,8 @@ export class SpatialIndex extends CellSearch {
     }
     const at = this.filings[(slot << 1) | 1];
     coordinates[at] = filed[own] = x;
-    coordinates[at | Filed.Y] = filed[(own + 1) | 0] = y;
-    coordinates[at | Filed.Z] = filed[(own + 2) | 0] = z;
+    coordinates[at | CellRecord.Y] = filed[(own + 1) | 0] = y;
+    coordinates[at | CellRecord.Z] = filed[(own + 2) | 0] = z;
   }
 
   private refile(slot: number, grid: Grid, isShort: boolean): void {
@@ -243,7 +244,8 @@ export class SpatialIndex extends CellSearch {
     const slots: number[] = [];
     for (let bucket = 0; bucket < buckets.length; bucket += Bucket.Stride) {
       const end = buckets[bucket + Bucket.End];
-      for (let at = buckets[bucket]; at < end; at += Filed.Stride) slots.push(this.store.slots[2 * at + Filed.Slot]);
+      for (let at = buckets[bucket]; at < end; at += CellRecord.Stride)
+        slots.push(this.store.slots[2 * at + CellRecord.Slot]);
     }
     return slots;
   }
@@ -255,7 +257,14 @@ export class SpatialIndex extends CellSearch {
     if (disturbances.count > limit) this.continuousSince = this.updates;
     if (this.continuousSince === this.updates) return;
     const at = filings[2 * slot + 1];
-    disturbances.add(grid.buckets, filings[2 * slot], slot, store.coordinates, at, store.sizes[2 * at + Filed.Size]);
+    disturbances.add(
+      grid.buckets,
+      filings[2 * slot],
+      slot,
+      store.coordinates,
+      at,
+      store.sizes[2 * at + CellRecord.Size],
+    );
   }
 
   private file(slot: number, grid: Grid): void {
@@ -266,16 +275,16 @@ export class SpatialIndex extends CellSearch {
     const bucket = grid.bucketAt(places[place], places[place + Place.Y], places[place + Place.Z]);
     const { buckets } = grid;
     const length = buckets[bucket + Bucket.End] - buckets[bucket];
-    if (length === 0 || length === Filed.Stride << buckets[bucket + Bucket.Order])
+    if (length === 0 || length === CellRecord.Stride << buckets[bucket + Bucket.Order])
       this.enlarge(buckets, bucket, length);
     const at = buckets[bucket + Bucket.End];
-    buckets[bucket + Bucket.End] += Filed.Stride;
+    buckets[bucket + Bucket.End] += CellRecord.Stride;
     for (let axis = 0; axis < 3; axis++) {
       store.coordinates[at + axis] = this.filed[3 * slot + axis] = places[place + axis];
       grid.cover(axis, places[place + axis]);
     }
-    store.sizes[2 * at + Filed.Size] = places[place + Place.Size];
-    store.slots[2 * at + Filed.Slot] = slot;
+    store.sizes[2 * at + CellRecord.Size] = places[place + Place.Size];
+    store.slots[2 * at + CellRecord.Slot] = slot;
     filings[2 * slot] = bucket;
     filings[2 * slot + 1] = at;
     this.grids[slot] = grid;
@@ -289,7 +298,8 @@ export class SpatialIndex extends CellSearch {
     const start = store.take(order);
     const { slots } = store;
     slots.copyWithin(2 * start, 2 * former, 2 * (former + length));
-    for (let at = start; at < start + length; at += Filed.Stride) filings[2 * slots[2 * at + Filed.Slot] + 1] = at;
+    for (let at = start; at < start + length; at += CellRecord.Stride)
+      filings[2 * slots[2 * at + CellRecord.Slot] + 1] = at;
     if (length > 0) store.give(former, order - 1);
     buckets[bucket] = start;
     buckets[bucket + Bucket.End] = start + length;
@@ -302,9 +312,9 @@ export class SpatialIndex extends CellSearch {
     const { buckets } = grid;
     const bucket = filings[2 * slot];
     const at = filings[2 * slot + 1];
-    const last = buckets[bucket + Bucket.End] - Filed.Stride;
-    for (let i = 0; i < 2 * Filed.Stride; i++) slots[2 * at + i] = slots[2 * last + i];
-    filings[2 * slots[2 * at + Filed.Slot] + 1] = at;
+    const last = buckets[bucket + Bucket.End] - CellRecord.Stride;
+    for (let i = 0; i < 2 * CellRecord.Stride; i++) slots[2 * at + i] = slots[2 * last + i];
+    filings[2 * slots[2 * at + CellRecord.Slot] + 1] = at;
     buckets[bucket + Bucket.End] = last;
     if (last === buckets[bucket]) store.give(last, buckets[bucket + Bucket.Order]);
     this.grids[slot] = undefined;
