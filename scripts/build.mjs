@@ -33,7 +33,9 @@ function bundle(input, file, { platform, external, transform, output }) {
 
 const PACKAGES = /^(?:@colyseus\/|(?:ws|express)$)/;
 // The entries import each other instead of bundling each other, so that each class exists once.
-const ENTRIES = ["./index.js", "./client.js"];
+const ENTRIES = ["./index.js", "../client/index.js"];
+const entryPath = (id) =>
+  id.endsWith("client/index.js") ? "./client.js" : id.endsWith("index.js") ? "./index.js" : id;
 const INSPECTOR_PAGE = JSON.stringify(await buildInspectorPage());
 // The transport finds the gateway's program next to itself. An ESM bundle has no `__filename`.
 const OWN_URL =
@@ -55,21 +57,27 @@ const ENCLOSED_ESM = {
 for (const format of ["esm", "cjs"]) {
   const output = { format, ...(format === "cjs" && { strict: true, esModule: true }) };
   const server = { platform: "node", external: PACKAGES, output };
-  const entry = (name, options) => bundle(`src/${name}.ts`, `dist/${format}/${name}.js`, options);
-  await entry("index", { ...server, ...(format === "esm" && { output: ENCLOSED_ESM }) });
-  for (const name of ["plugin", "testing"]) await entry(name, { ...server, external: [PACKAGES, ...ENTRIES] });
-  await entry("inspector", { ...server, transform: { define: { INSPECTOR_PAGE } } });
-  await entry("client", { platform: "browser", output });
-  await entry("transport", {
+  const entry = (name, source, options) => bundle(`src/${source}.ts`, `dist/${format}/${name}.js`, options);
+  await entry("index", "server/index", { ...server, ...(format === "esm" && { output: ENCLOSED_ESM }) });
+  for (const name of ["plugin", "testing"]) {
+    await entry(name, `server/${name}`, {
+      ...server,
+      external: [PACKAGES, ...ENTRIES],
+      output: { ...output, paths: entryPath },
+    });
+  }
+  await entry("inspector", "inspector/index", { ...server, transform: { define: { INSPECTOR_PAGE } } });
+  await entry("client", "client/index", { platform: "browser", output });
+  await entry("transport", "gateway/index", {
     ...server,
     ...(format === "cjs" && {
       transform: { define: { "import.meta.url": "ownUrl" } },
       output: { ...output, intro: OWN_URL },
     }),
   });
-  await bundle("src/transport/child/main.ts", `dist/${format}/gateway.js`, server);
+  await entry("gateway", "gateway/child/main", server);
 }
-await bundle("src/client.ts", "dist/colyseus-interest.min.js", {
+await bundle("src/client/index.ts", "dist/colyseus-interest.min.js", {
   platform: "browser",
   output: { format: "iife", name: "ColyseusInterest", strict: true, minify: true },
 });

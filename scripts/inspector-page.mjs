@@ -1,8 +1,8 @@
-// Bundles the inspector's page into the three texts that src/inspector/page.ts serves.
+// Bundles the inspector's page into the three texts that src/inspector/assets.ts serves.
 import { readFileSync } from "node:fs";
 import { build } from "esbuild";
 
-const FOLDER = "src/inspector-page";
+const FOLDER = "src/inspector/page";
 
 async function bundle(file) {
   const options = { bundle: true, minify: true, write: false, target: "es2022", logLevel: "warning" };

@@ -5,7 +5,7 @@ import { once } from "node:events";
 import { mkdirSync, readFileSync, rmSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { parseArgs } from "node:util";
-import { FAULTS } from "../test/model/faults.mjs";
+import { FAULTS } from "../test/properties/model/faults.mjs";
 import { LINES, mochaArguments } from "./mocha.mjs";
 import "./ready.mjs";
 
@@ -16,10 +16,10 @@ const OTHERS = [
   "properties/far-model",
   "properties/travelling-items",
   "protocol/wire-format",
-  "query/near",
-  "replica/stock-privacy",
-  "visibility/fringe",
-  "visibility/wide-world",
+  "server/query/near",
+  "server/replica/stock-privacy",
+  "server/sight/fringe",
+  "server/spatial/wide-world",
 ];
 /** A process spends its first seconds on compiling, so a batch is long. */
 const BATCH_OPERATIONS = 300_000;
@@ -129,7 +129,7 @@ async function plantFaults(faults) {
     for (let name = faults.shift(); name; name = faults.shift()) {
       const [pattern, , tests = ""] = FAULTS[name];
       const verdict = server.search(pattern) < 0 ? "STALE " : await search(name, tests);
-      console.log(`${verdict}  ${name}${verdict === "STALE " ? ": update test/model/faults.mjs" : ""}`);
+      console.log(`${verdict}  ${name}${verdict === "STALE " ? ": update test/properties/model/faults.mjs" : ""}`);
       if (verdict !== "found ") process.exitCode = 1;
     }
   });
@@ -141,7 +141,7 @@ async function search(fault, tests) {
     COLYSEUS_LINE: "0.18",
     MODEL_SEED: "1",
     MODEL_OPERATIONS: String(FAULT_OPERATIONS),
-    NODE_OPTIONS: "--import=./test/model/faults.mjs",
+    NODE_OPTIONS: "--import=./test/properties/model/faults.mjs",
   };
   const { failures, hasCrashed } = await runTests(env, [MODEL, "--bail", `--fgrep=${tests}`]);
   return hasCrashed ? "BROKE " : failures.length > 0 ? "found " : "MISSED";
@@ -150,7 +150,9 @@ async function search(fault, tests) {
 const { only } = options;
 const faults = Object.keys(FAULTS).filter((name) => !only || only === "faults" || name.startsWith(only));
 if (only !== "games" && faults.length === 0) {
-  throw new Error(`--only is "${only}". Pass "games", "faults", or the start of a name in test/model/faults.mjs.`);
+  throw new Error(
+    `--only is "${only}". Pass "games", "faults", or the start of a name in test/properties/model/faults.mjs.`,
+  );
 }
 mkdirSync(".cache", { recursive: true });
 if (!only || only === "games") await playGames();

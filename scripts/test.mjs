@@ -4,14 +4,14 @@ import { LINES, mochaArguments } from "./mocha.mjs";
 import "./ready.mjs";
 
 /** These need a browser, Redis or an installation of their own, and have their own suites. */
-const APART = ["{bun,docs,example,package,webtransport}/*", "inspector/{page,processes}", "transport/redis"];
+const APART = ["{bun,docs,example,package,webtransport}/*", "inspector/{page,processes}", "gateway/redis"];
 
 /**
  * A suite with `lines` runs once on each, and any other once, on the packages at the root.
  * `installs` are folders with their own lockfiles.
  */
 const SUITES = {
-  main: { lines: LINES, files: ["*/*"], ignored: APART },
+  main: { lines: LINES, files: ["*/*", "server/*/*"], ignored: APART },
   gateway: { lines: LINES, files: ["e2e/*"], env: { TRANSPORT: "gateway" } },
   oldest: {
     lines: LINES,
@@ -19,18 +19,18 @@ const SUITES = {
     env: { COLYSEUS_OLDEST: "1" },
     // The files that lean hardest on the host's internals.
     files: [
-      "capture/fields",
-      "capture/schema5",
-      "replica/views",
-      "host/grants-and-references",
-      "replica/private-children",
+      "server/model/fields",
+      "server/model/schema5",
+      "server/replica/views",
+      "server/colyseus/grants-and-references",
+      "server/replica/private-children",
       "e2e/room-setups",
     ],
   },
   bun: { lines: ["0.17"], installs: ["bun"], files: ["bun/stalled-client"] },
   browser: { files: ["example/browser", "example/controls", "example/inspector", "example/outages"] },
   webtransport: { files: ["webtransport/datagrams"] },
-  redis: { files: ["example/redis", "transport/redis"] },
+  redis: { files: ["example/redis", "gateway/redis"] },
   inspector: { files: ["inspector/page", "inspector/processes"] },
   docs: { files: ["docs/docs"] },
   package: { files: ["package/package"], timeoutMs: 300_000 },

@@ -1,8 +1,8 @@
 import { lowestBit } from "../protocol/bits.js";
 import { StockOp } from "../protocol/stock.js";
-import type { SdkObject } from "./classes.js";
 import type { Lane } from "./layouts.js";
 import { type Entity, NO_STORAGE, type Node, type Value } from "./nodes.js";
+import type { SdkObject } from "./sdk/classes.js";
 
 /** Where schema 5 keeps an instance's values. */
 const VALUES = Symbol.for("$values");

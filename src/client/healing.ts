@@ -1,5 +1,5 @@
 import { RESYNC_BYTES, RESYNC_PATCHES, RESYNC_TYPE } from "../protocol/constants.js";
-import { DecodeError, type SdkObject } from "./classes.js";
+import { DecodeError, type SdkObject } from "./sdk/classes.js";
 import type { Transcoder } from "./transcoder.js";
 
 const MAX_REQUESTS = 3;

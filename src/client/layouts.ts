@@ -1,6 +1,6 @@
 import { Scalar } from "../protocol/scalar.js";
 import type { LayoutInfo } from "../protocol/table.js";
-import type { Angle } from "./motion.js";
+import type { Angle } from "./drawing/motion.js";
 
 /** By field index: the field's lane, or the binding of the part in it. */
 export type Binding = (number | Binding | undefined)[];

@@ -3,10 +3,10 @@
 import type { ScalarValue } from "../protocol/scalar.js";
 import { Kind, type Shape } from "../protocol/shapes.js";
 import type { Primitive } from "../protocol/stock.js";
-import type { ClientClass, SdkObject } from "./classes.js";
+import type { Glide } from "./drawing/motion.js";
 import { LaneReader } from "./lanes.js";
 import type { Binding, Lane, Layout } from "./layouts.js";
-import type { Glide } from "./motion.js";
+import type { ClientClass, SdkObject } from "./sdk/classes.js";
 
 export type Value = Primitive | Node | undefined;
 

@@ -3,8 +3,8 @@ import { Op } from "../protocol/constants.js";
 import { Kind } from "../protocol/shapes.js";
 import { StockWriter } from "../protocol/stock.js";
 import { Assignments } from "./assignments.js";
-import type { ClassMatch, SdkObject } from "./classes.js";
 import { type Item, Node, type Value } from "./nodes.js";
+import type { ClassMatch, SdkObject } from "./sdk/classes.js";
 
 /** The id of a stand-in instance. Selecting it has the stock decoder call us, before it fires its callbacks. */
 const DETOUR = -2;

@@ -1,7 +1,7 @@
 import type { Assignments } from "./assignments.js";
-import { guarded } from "./callbacks.js";
 import type { Entity } from "./nodes.js";
-import { Tag } from "./tag.js";
+import { guarded } from "./sdk/callbacks.js";
+import { Tag } from "./sdk/tag.js";
 
 export type ViewCallback = (entity: object, inView: boolean) => void;
 

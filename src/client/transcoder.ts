@@ -2,16 +2,16 @@ import { BitReader } from "../protocol/bits.js";
 import { readBytes } from "../protocol/codes.js";
 import { Code, checkByte, hashOf, MARKER, NAME, WIRE_VERSION } from "../protocol/constants.js";
 import { Kind, Shape } from "../protocol/shapes.js";
-import { guardCallbacks } from "./callbacks.js";
-import { ClassMatch, DecodeError, type SdkObject } from "./classes.js";
+import type { Motion } from "./drawing/motion.js";
 import { FrameReader } from "./frames.js";
-import type { Motion } from "./motion.js";
 import { type Entity, Node } from "./nodes.js";
 import { Output } from "./output.js";
 import { PacketReader } from "./packets.js";
 import { Presence } from "./presence.js";
 import { reconcile } from "./reconcile.js";
-import { Tag } from "./tag.js";
+import { guardCallbacks } from "./sdk/callbacks.js";
+import { ClassMatch, DecodeError, type SdkObject } from "./sdk/classes.js";
+import { Tag } from "./sdk/tag.js";
 import { ValueReader } from "./values.js";
 
 /** The instances that went out of view. */

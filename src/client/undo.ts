@@ -1,4 +1,4 @@
-import type { SdkObject } from "./classes.js";
+import type { SdkObject } from "./sdk/classes.js";
 
 /** Makes a frame's changes to the nodes, and takes them back if the frame turns out bad. */
 export class Undo {

@@ -1,8 +1,8 @@
 /** Turns a viewpoint into the shapes that the page draws, with the reach that the scan itself uses. */
-import type { Pipeline } from "../connection/pipeline.js";
-import type { Viewpoint } from "../visibility/focus.js";
-import { type Area, Reach } from "../visibility/reach.js";
-import type { Tier } from "../visibility/settings.js";
+import type { Pipeline } from "../server/room/pipeline.js";
+import type { Viewpoint } from "../server/viewers/focus.js";
+import { type Area, Reach } from "../server/viewers/reach.js";
+import type { Tier } from "../server/viewers/settings.js";
 import type { Outline } from "./protocol.js";
 
 export interface Sketch {

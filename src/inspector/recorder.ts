@@ -1,4 +1,4 @@
-import { Meter } from "../frame/meter.js";
+import { Meter } from "../server/wire/meter.js";
 import { type ClientRow, type FieldRow, type History, PHASES, type Trouble } from "./protocol.js";
 import type { Source, SourceClient } from "./source.js";
 

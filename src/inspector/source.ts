@@ -1,16 +1,16 @@
 /** With outlines.ts, the inspector's one way into the core. It describes the last patch, and hands out no field's value. */
 
-import { Place } from "../capture/entity-table.js";
-import type { World } from "../capture/world.js";
-import type { ClientConnection } from "../connection/client-connection.js";
-import type { Patcher } from "../connection/patcher.js";
-import type { PhaseTimes } from "../connection/phase-clock.js";
-import type { Meter } from "../frame/meter.js";
-import { fromBytes, toBytes } from "../host/instances.js";
 import { Coding, Storage } from "../protocol/scalar.js";
-import { tierAt } from "../schedule/tiers.js";
-import type { Viewpoint } from "../visibility/focus.js";
-import { Pair, tierIn } from "../visibility/known-list.js";
+import { Pair, tierIn } from "../server/baselines/known-list.js";
+import { fromBytes, toBytes } from "../server/colyseus/schema/instances.js";
+import { Place } from "../server/model/entity-table.js";
+import type { World } from "../server/model/world.js";
+import type { ClientConnection } from "../server/room/clients/client-connection.js";
+import type { Patcher } from "../server/room/patcher.js";
+import type { PhaseTimes } from "../server/room/phase-clock.js";
+import { tierAt } from "../server/schedule/tiers.js";
+import type { Viewpoint } from "../server/viewers/focus.js";
+import type { Meter } from "../server/wire/meter.js";
 import { outlinesOf } from "./outlines.js";
 import { hasPrivateFields, isPrivatePath } from "./private-fields.js";
 import type { Outline, Question } from "./protocol.js";

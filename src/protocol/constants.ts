@@ -1,4 +1,7 @@
-/** Constants that both ends share. docs/wire-format.md describes the frames they appear in. */
+/**
+ * This folder owns what both ends share: constants, bit codes, the type table and the writer of stock bytes. It takes
+ * nothing from the server or the client. It gives the parts from which the frames of docs/wire-format.md are made.
+ */
 
 export const NAME = "colyseus-interest";
 export const WIRE_VERSION = 3;

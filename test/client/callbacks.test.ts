@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
+import { comparable } from "../properties/traces/differences.js";
+import { textsOf } from "../properties/traces/recorder.js";
+import { COLLECTIONS, newItem, newState, newUnit } from "../properties/traces/state.js";
+import { plain, Twins, take } from "../properties/traces/twins.js";
 import { build, XY } from "../support/arena.js";
 import { define, LINE, schema } from "../support/schemas.js";
-import { comparable } from "../traces/differences.js";
-import { textsOf } from "../traces/recorder.js";
-import { COLLECTIONS, newItem, newState, newUnit } from "../traces/state.js";
-import { plain, Twins, take } from "../traces/twins.js";
 
 const only = (pattern, texts) => texts.filter((text) => pattern.test(text));
 

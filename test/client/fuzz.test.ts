@@ -2,12 +2,12 @@ import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { InterestSerializer } from "colyseus-interest";
 import { seeded } from "../../bench/random.js";
-import { DAMAGES } from "../fuzz/damages.js";
-import { feed, record, replay } from "../fuzz/recording.js";
 import { stateWith, XY } from "../support/arena.js";
 import { silently } from "../support/console.js";
 import { advance, assertCurrent, assertOnPackets, openWithDatagrams } from "../support/packets.js";
 import { define, LINE } from "../support/schemas.js";
+import { DAMAGES } from "./fuzz/damages.js";
+import { feed, record, replay } from "./fuzz/recording.js";
 
 const SCALE = Number(process.env.FUZZ_SCALE ?? 1);
 
@@ -23,7 +23,7 @@ describe("a decoder with 128 MB of heap", () => {
       const timeout = 50_000 * SCALE;
       this.timeout(2 * timeout);
       const node = ["--max-old-space-size=128", "--import=tsx", "--import=./test/lines/line.mjs"];
-      const child = spawnSync(process.execPath, [...node, "test/fuzz/damage.ts", target, `${trials}`], {
+      const child = spawnSync(process.execPath, [...node, "test/client/fuzz/damage.ts", target, `${trials}`], {
         encoding: "utf8",
         timeout,
       });

@@ -3,10 +3,10 @@ import fc from "fast-check";
 import { build } from "../support/arena.js";
 import { LINE } from "../support/schemas.js";
 import { runs, SEED } from "../support/seeds.js";
-import { play } from "../traces/play.js";
-import { textsOf } from "../traces/recorder.js";
-import { COLLECTIONS, newState, newUnit, Stats } from "../traces/state.js";
-import { Twins, take } from "../traces/twins.js";
+import { play } from "./traces/play.js";
+import { textsOf } from "./traces/recorder.js";
+import { COLLECTIONS, newState, newUnit, Stats } from "./traces/state.js";
+import { Twins, take } from "./traces/twins.js";
 
 const RUNS = 5 * runs(30);
 /** Before 0.18, stock goes wrong in many games, which ends their comparison. */

@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { seeded } from "../../bench/random.js";
-import { Bystanders } from "../combined/bystanders.js";
-import { Game } from "../combined/game.js";
-import { Referee } from "../combined/referee.js";
 import { silently } from "../support/console.js";
 import { runs, seeds } from "../support/seeds.js";
+import { Bystanders } from "./combined/bystanders.js";
+import { Game } from "./combined/game.js";
+import { Referee } from "./combined/referee.js";
 
 const STEPS = 50;
 

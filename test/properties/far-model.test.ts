@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
 import { interestOf } from "colyseus-interest/client";
 import { seeded } from "../../bench/random.js";
-import { COLLECTIONS, collectionsWith, dataOf, listedOf, Realm } from "../far/realm.js";
 import { joinAt, onBothWires, quietly, viewerOf } from "../support/arena.js";
 import { FaultyLink } from "../support/link.js";
 import { LINE, schema } from "../support/schemas.js";
 import { runs, seeds } from "../support/seeds.js";
+import { COLLECTIONS, collectionsWith, dataOf, listedOf, Realm } from "./far/realm.js";
 
 const [RADIUS, FORGET_RADIUS, WIDTH] = [10, 12, 60];
 const DELAYS = {

@@ -1,8 +1,8 @@
 /** One small case for each kind of fault that the property tests have found. */
 import assert from "node:assert/strict";
 import { interestOf } from "colyseus-interest/client";
-import { Pieces } from "../../src/frame/pieces.js";
 import { BitWriter } from "../../src/protocol/bits.js";
+import { Pieces } from "../../src/server/wire/pieces.js";
 import { build, FAR, joinAt, namesOf, onBothWires, put, quietly, stateWith, viewerOf, XY } from "../support/arena.js";
 import { hold, release } from "../support/packets.js";
 import { addFields, define, LINE, schema } from "../support/schemas.js";

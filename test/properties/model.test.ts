@@ -2,12 +2,12 @@ import assert from "node:assert/strict";
 import { TestRoom } from "colyseus-interest/testing";
 import fc from "fast-check";
 import { seeded } from "../../bench/random.js";
-import { Game } from "../model/game.js";
-import { MEAN_OPERATIONS, plans } from "../model/plan.js";
-import { Run } from "../model/run.js";
-import { hitClasses, restoreClasses } from "../model/sabotage.js";
 import { LINE, schema, sdk } from "../support/schemas.js";
 import { runs, SEED } from "../support/seeds.js";
+import { Game } from "./model/game.js";
+import { MEAN_OPERATIONS, plans } from "./model/plan.js";
+import { Run } from "./model/run.js";
+import { hitClasses, restoreClasses } from "./model/sabotage.js";
 
 /** `npm run test:long` sets how many operations the properties play between them. */
 const { MODEL_OPERATIONS, MODEL_PATH, MODEL_FAST } = process.env;

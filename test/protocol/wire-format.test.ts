@@ -4,14 +4,14 @@ import { readFileSync } from "node:fs";
 import { inspect } from "node:util";
 import { interestOf, registerInterest } from "colyseus-interest/client";
 import fc from "fast-check";
-import { plans } from "../model/plan.js";
-import { Run } from "../model/run.js";
+import { plans } from "../properties/model/plan.js";
+import { Run } from "../properties/model/run.js";
 import { LINE, schema, sdk } from "../support/schemas.js";
 import { runs, SEED } from "../support/seeds.js";
-import { hash } from "../wire/bits.js";
-import { Reader } from "../wire/reader.js";
-import { hex, plainState, record, VECTORS_FILE } from "../wire/recording.js";
-import { SESSIONS } from "../wire/sessions.js";
+import { hash } from "./bits.js";
+import { Reader } from "./reader.js";
+import { hex, plainState, record, VECTORS_FILE } from "./recording.js";
+import { SESSIONS } from "./sessions.js";
 
 const VECTORS = JSON.parse(readFileSync(VECTORS_FILE, "utf8"));
 const bytesOf = (text) => Buffer.from(text, "hex");
@@ -123,7 +123,7 @@ describe("the compact wire format", () => {
   it("has a reader that imports only its own files", () => {
     const own = ["bits", "lanes", "reader"];
     for (const name of own) {
-      const source = readFileSync(new URL(`../wire/${name}.ts`, import.meta.url), "utf8");
+      const source = readFileSync(new URL(`./${name}.ts`, import.meta.url), "utf8");
       for (const [, path] of source.matchAll(/from "(.*)"/g))
         assert.ok(
           own.some((file) => path === `./${file}.js`),

@@ -1,0 +1,175 @@
+/**
+ * This folder owns the decoder of the compact wire. It takes frames from the SDK's room. It gives stock bytes to the
+ * SDK's own decoder, lanes to its instances, and `interestOf`.
+ */
+
+import { ACK_TYPE, NAME } from "../protocol/constants.js";
+import { Motion, sample, sampleRotation, velocity } from "./drawing/motion.js";
+import { Healer, superviseRooms } from "./healing.js";
+import { guarded } from "./sdk/callbacks.js";
+import { DecodeError, type SdkObject } from "./sdk/classes.js";
+import { restartPredictions } from "./sdk/predict.js";
+import { checkHandshake, leftView, Transcoder } from "./transcoder.js";
+
+interface Cursor {
+  offset: number;
+}
+
+/** A serializer as the Colyseus SDK expects one. It reads rooms with the stock serializer too. */
+export interface InterestDecoder<State = SdkObject> {
+  state: State;
+  /** The stock Decoder that callbacks attach to. */
+  decoder: SdkObject;
+  handshake(bytes: Uint8Array, it?: Cursor): void;
+  setState(bytes: Uint8Array, it?: Cursor): void;
+  patch(bytes: Uint8Array, it?: Cursor): unknown;
+  getState(): State;
+  teardown(): void;
+}
+
+export type InterestDecoderClass = new <State = SdkObject>() => InterestDecoder<State>;
+
+/** The module object of `@colyseus/sdk` or `colyseus.js`. */
+export interface Sdk {
+  SchemaSerializer: new () => object;
+  registerSerializer(id: string, serializer: unknown): void;
+}
+
+/** What a client can know about its view, beyond the state. */
+export interface Interest {
+  /** The radius within which entities become known. It grows after a join or a teleport. */
+  readonly radius: number;
+  /** Inside `onRemove`: whether the entity went out of view or out of the world. */
+  removalReason(entity: object): "left" | "deleted";
+  /** Whether the last expansion has delivered everything. */
+  readonly settled: boolean;
+  /** Fires each time one has, and once soon if the view has settled already. Returns a function that removes it. */
+  onSettled(callback: () => void): () => void;
+  /** False for an entity that only `everywhere` or `remember` keeps in the state, and for one that is not in it. */
+  inView(entity: object): boolean;
+  /** Fires when such an entity leaves view or returns, after the state's callbacks. Returns a function that removes it. */
+  onViewChange(callback: (entity: SdkObject, inView: boolean) => void): () => void;
+  /** A numeric field, or a path to one, for rendering now. */
+  sample(entity: object, field: string): number;
+  /** A unit quaternion for rendering now, from the fields that hold its x, y, z and w. */
+  sampleRotation(entity: object, fields: readonly string[]): { x: number; y: number; z: number; w: number };
+  /** Units per second, in the order of the `position` option. */
+  velocity(entity: object): { x: number; y: number; z?: number };
+}
+
+const decoderClasses = new WeakMap<object, InterestDecoderClass>();
+
+/** Stock handshakes and full states are empty or start with a byte of 0x80 or more. */
+function isCompact(bytes: Uint8Array, it: Cursor): boolean {
+  return bytes[it.offset] < 0x80;
+}
+
+function createDecoderClass(StockSerializer: SdkObject): InterestDecoderClass {
+  const stock: InterestDecoder = StockSerializer.prototype;
+
+  class Decoder {
+    declare decoder: SdkObject;
+    private readonly transcoder = new Transcoder(this);
+    readonly healer = new Healer(this.transcoder);
+    private isCompact = false;
+    private interest?: Interest;
+    /** Bound, because `interestOf` may reach it through a reactive proxy of the room. */
+    readonly interestOf = (room: object): Interest => {
+      this.interest ??= createInterest(room, this.transcoder);
+      return this.interest;
+    };
+
+    constructor() {
+      Object.assign(this, new StockSerializer());
+    }
+
+    handshake(bytes: Uint8Array, it: Cursor = { offset: 0 }): void {
+      this.isCompact = isCompact(bytes, it);
+      if (this.isCompact) it.offset = checkHandshake(bytes, it.offset);
+      stock.handshake.call(this, bytes, it);
+    }
+
+    setState(bytes: Uint8Array, it: Cursor = { offset: 0 }): void {
+      this.isCompact ||= isCompact(bytes, it);
+      if (this.isCompact) this.transcoder.fullState(bytes, it.offset);
+      else stock.setState.call(this, bytes, it);
+      it.offset = bytes.length;
+    }
+
+    patch(bytes: Uint8Array, it: Cursor = { offset: 0 }): unknown {
+      if (!this.isCompact) return stock.patch.call(this, bytes, it);
+      const { offset } = it;
+      it.offset = bytes.length;
+      return this.transcoder.patch(bytes, offset);
+    }
+  }
+  // The SDK checks for its own class. `extends` would not do: an ES5 build cannot call a native constructor.
+  Object.setPrototypeOf(Decoder.prototype, stock);
+  return Decoder as unknown as InterestDecoderClass;
+}
+
+/** Teaches the SDK to read rooms that use `InterestSerializer`. Call it once, before joining. */
+export function registerInterest(sdk: Sdk): InterestDecoderClass {
+  if (typeof sdk?.registerSerializer !== "function" || typeof sdk.SchemaSerializer !== "function") {
+    throw new DecodeError('registerInterest() needs the whole SDK module: import * as Colyseus from "@colyseus/sdk".');
+  }
+  if (!decoderClasses.has(sdk.SchemaSerializer)) {
+    superviseRooms((sdk as SdkObject).Room?.prototype);
+    restartPredictions((sdk as SdkObject).Predict?.prototype);
+  }
+  const decoderClass = decoderClasses.get(sdk.SchemaSerializer) ?? createDecoderClass(sdk.SchemaSerializer);
+  decoderClasses.set(sdk.SchemaSerializer, decoderClass);
+  sdk.registerSerializer(NAME, decoderClass);
+  // A client that passes a root class builds this one, whatever the server's id says.
+  sdk.registerSerializer("schema", decoderClass);
+  return decoderClass;
+}
+
+/** Adds what stock Colyseus cannot tell about a room. Calling it also lets the client acknowledge datagrams. */
+export function interestOf(room: object): Interest {
+  const { serializer, serializerId } = (room ?? {}) as SdkObject;
+  if (!serializer?.interestOf || (serializerId && serializerId !== NAME)) {
+    throw new DecodeError(
+      'interestOf() needs a joined room with wire: "compact". Call registerInterest() before joining.',
+    );
+  }
+  return serializer.interestOf(room);
+}
+
+function createInterest(room: SdkObject, transcoder: Transcoder): Interest {
+  transcoder.start(new Motion());
+  transcoder.sendAck = (ack) => {
+    if (room.connection?.isOpen !== false) room.sendBytes?.(ACK_TYPE, ack);
+  };
+  transcoder.greet();
+  return {
+    get radius(): number {
+      return transcoder.radius;
+    },
+    removalReason: (entity) => (leftView.get(entity) ? "left" : "deleted"),
+    get settled(): boolean {
+      return transcoder.settled;
+    },
+    onSettled(callback) {
+      const { onSettled } = transcoder;
+      let hasFired = false;
+      const fire = guarded(() => {
+        hasFired = true;
+        callback();
+      });
+      onSettled.add(fire);
+      // Not at once, since the callback may need the function that this returns.
+      Promise.resolve().then(() => transcoder.settled && !hasFired && onSettled.has(fire) && fire());
+      return () => void onSettled.delete(fire);
+    },
+    inView: (entity) => transcoder.presence.inView(entity),
+    onViewChange(callback) {
+      const { callbacks } = transcoder.presence;
+      callbacks.add(callback);
+      return () => void callbacks.delete(callback);
+    },
+    sample,
+    sampleRotation,
+    velocity,
+  };
+}

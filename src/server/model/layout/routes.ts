@@ -1,0 +1,59 @@
+import type { Precision } from "../../../protocol/scalar.js";
+
+export interface Tier {
+  /** Where the tier before it ends. */
+  beyond: number;
+  within: number;
+  every: number;
+}
+
+/** A filtered collection's options, checked and with paths turned into functions. */
+export interface CollectionSettings {
+  path: string;
+  /** Empty when the position comes from a function. */
+  position: readonly string[];
+  precision: Record<string, Precision | undefined>;
+  locate(entity: unknown): ArrayLike<unknown>;
+  size: number | ((entity: unknown) => number);
+  layer: ((entity: unknown) => unknown) | undefined;
+  layerPath: string | undefined;
+  priority: number | ((entity: unknown) => number);
+  /** These two are undefined where the room's apply. */
+  radius: number | undefined;
+  tiers: readonly Tier[] | undefined;
+  sight: number | ((entity: unknown) => unknown) | undefined;
+  sightPath: string | undefined;
+  requires: ((entity: unknown) => unknown) | undefined;
+  everywhere: { fields: readonly string[]; every: number } | undefined;
+  remember: boolean;
+  /** Its placement comes from functions, which are asked in every patch. */
+  isComputed: boolean;
+}
+
+export const WILDCARD = "*";
+
+/** A node in the tree that the configured collection paths form. */
+export class Route {
+  readonly next = new Map<string, Route>();
+  /** The index of the collection that ends here, or -1. */
+  collection = -1;
+
+  leadsTo(route: Route | undefined): boolean {
+    for (const next of this.next.values()) if (next === route) return true;
+    return false;
+  }
+
+  static of(collections: readonly CollectionSettings[]): Route {
+    const root = new Route();
+    collections.forEach(({ path }, index) => {
+      let route = root;
+      for (const name of path.split(".")) {
+        const next = route.next.get(name) ?? new Route();
+        route.next.set(name, next);
+        route = next;
+      }
+      route.collection = index;
+    });
+    return root;
+  }
+}

@@ -1,0 +1,61 @@
+import { DeltaKey } from "../baselines/delta-keys.js";
+import { MAX_ORDERED_UPDATES } from "../wire/frame/timeline.js";
+import type { FrameParts, FrameState } from "../wire/parts.js";
+
+/** Picks the public records that a frame brings of the entities that its client knows. */
+export class RecordPlanner {
+  constructor(private readonly parts: FrameParts) {}
+
+  /** The run of records that the client lacks of a known entity. */
+  runAt({ view: { known }, replica, wire }: FrameState, row: number): number {
+    const { table, journals } = this.parts.world;
+    const isInStep = !known.lags(row) && replica.baseline <= journals.released;
+    const slot = known.slot(row);
+    return isInStep ? wire.records.ofEntity(slot) : wire.records.of(replica.journalOf(table.entity(slot).branch));
+  }
+
+  /** Call once the due rows are final. */
+  plan(client: FrameState): void {
+    const { plan, world } = this.parts;
+    const { items, length } = plan.recorded;
+    const isQuiet =
+      plan.steadyCount + plan.dueCount <= MAX_ORDERED_UPDATES && client.replica.baseline === world.journals.released;
+    if (!isQuiet && !client.wire.encoder.inlinesLanes) {
+      for (let i = 0; i < length; i++) this.add(items[i], this.runAt(client, items[i]), client);
+      return;
+    }
+    for (let i = 0, next = 0; i < plan.dueCount && (isQuiet || next < length); i++) {
+      const row = plan.due[i];
+      const hasRecords = next < length && items[next] === row;
+      if (hasRecords) next++;
+      const whole = isQuiet || hasRecords ? this.runWithLanes(client, i) : undefined;
+      if (whole !== undefined || hasRecords) this.add(row, whole ?? this.runAt(client, row), client);
+    }
+  }
+
+  /** A change that comes to nothing does not count, or hidden activity could alter the entity's claim on a budget. */
+  private add(row: number, run: number, { wire }: FrameState): void {
+    if (wire.records.table.items[run] === 0) return;
+    this.parts.plan.recordRuns.push(row);
+    this.parts.plan.recordRuns.push(run);
+  }
+
+  /** For an entity whose delta is this patch's own, so that its numbers can fire where stock's would. */
+  private runWithLanes({ view: { known }, replica, wire }: FrameState, position: number): number | undefined {
+    const { plan, world } = this.parts;
+    const row = plan.due[position];
+    const lags = known.lags(row) || replica.baseline > world.journals.released;
+    const isCurrent =
+      (plan.keys[position] & DeltaKey.GapMask) === 1 && world.table.changedLanes(known.slot(row), world.tick) !== 0;
+    if (plan.deltas[position] === 0 || lags || !isCurrent) return undefined;
+    const whole = wire.records.ofEntityWithLanes(known.slot(row));
+    if (wire.encoder.inlinesLanes) {
+      plan.deltas[position] = 0;
+      return whole;
+    }
+    const bits = wire.records.bits(whole);
+    if (bits > plan.spareBits) return undefined;
+    plan.spareBits -= bits;
+    return whole;
+  }
+}

@@ -1,0 +1,59 @@
+import * as core from "@colyseus/core";
+import { type InterestClient, onRoomAssigned } from "./colyseus/room/room.js";
+import type { HostObject } from "./colyseus/schema/instances.js";
+import {
+  type EventScope,
+  type Group,
+  type InterestOptions,
+  InterestSerializer,
+  type InterestStats,
+  type Point,
+  type Viewer,
+} from "./index.js";
+import type { EntityAt, OptionChanges, PathIn } from "./options/types.js";
+
+if (!("RoomPlugin" in core)) {
+  throw new Error(
+    "colyseus-interest/plugin needs Colyseus 0.18 or later. Use new InterestSerializer(options).attach(this) instead.",
+  );
+}
+
+/** `InterestSerializer` as a room plugin, found at `this.plugins.interest`. */
+export class InterestPlugin<State = HostObject, Path extends PathIn<State> = PathIn<State>> extends core.RoomPlugin {
+  override readonly pluginName = "interest" as const;
+  private readonly serializer: InterestSerializer<State, Path>;
+
+  constructor(options: InterestOptions<State, Path>) {
+    super();
+    this.serializer = new InterestSerializer<State, Path>(options);
+    onRoomAssigned(this, (room) => this.serializer.attach(room));
+  }
+
+  viewer(client: InterestClient): Viewer {
+    return this.serializer.viewer(client);
+  }
+
+  group(name: string): Group {
+    return this.serializer.group(name);
+  }
+
+  near<Name extends Path = Path>(at: object | Point, radius: number, collection?: Name): EntityAt<State, Name>[] {
+    return this.serializer.near(at, radius, collection);
+  }
+
+  viewersOf(entity: object): Viewer[] {
+    return this.serializer.viewersOf(entity);
+  }
+
+  configure(changes: OptionChanges<State, Path>): void {
+    this.serializer.configure(changes);
+  }
+
+  emit(type: string | number, payload: unknown, scope: EventScope): void {
+    this.serializer.emit(type, payload, scope);
+  }
+
+  stats(options?: { fields?: boolean }): InterestStats {
+    return this.serializer.stats(options);
+  }
+}

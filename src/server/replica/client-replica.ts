@@ -1,0 +1,227 @@
+import { type Edit, hasPublicChanges } from "../model/edits.js";
+import type { Journals } from "../model/journals.js";
+import {
+  type Branch,
+  type Edge,
+  type Journal,
+  type Key,
+  NONE,
+  type Node,
+  type ReplicaItem,
+  referencesOf,
+  type Subscriber,
+} from "../model/nodes.js";
+import { byHandle } from "./canonical-order.js";
+
+/** Stands for the maps that most clients never need. Each patch asks for their sizes, at two cache misses apiece. */
+const EMPTY: ReadonlyMap<never, never> = new Map<never, never>();
+
+function withEntry<K, V>(map: ReadonlyMap<K, V>, key: K, value: V): ReadonlyMap<K, V> {
+  return (map === EMPTY ? new Map<K, V>() : (map as Map<K, V>)).set(key, value);
+}
+
+/** What a client has in the personal places of one node. */
+export class ReplicaNode {
+  /** For an instance, a map or a set. */
+  readonly items = new Map<Key, ReplicaItem>();
+  /** For an array. It is replaced, never edited. */
+  list: readonly ReplicaItem[] = [];
+  nextSlot = 0;
+  /** What the current frame does to it, and for an array, the list that this starts from. */
+  edit: Edit | undefined = undefined;
+  formerList: readonly ReplicaItem[] = this.list;
+
+  all(): ReplicaItem[] {
+    return [...this.items.values(), ...this.list];
+  }
+}
+
+/** A private or shared instance that a client has. */
+export interface ReplicaBranch {
+  /** A small number, reused. The global state has 0. */
+  handle: number;
+  /** The places that hold it. */
+  count: number;
+}
+
+/** Marks a branch of which a client hears nothing for now: a remembered entity, or what only those hold. */
+export interface FrozenBranch {
+  readonly branch: Branch;
+  /** The capture of the frame that froze it. */
+  baseline: number;
+  /** The entity that the client knows it as, or -1. */
+  slot: number;
+  isOver: boolean;
+}
+
+/** Personal places that may differ from what the client has. */
+export interface DirtyPlaces {
+  /** The fields or items, or undefined for all. */
+  places: Set<Key | Edge> | undefined;
+  /** Whether the client is getting the node for the first time. */
+  isNew: boolean;
+  /** Patch-only values from before this patch are not replayed. */
+  since: number;
+}
+
+/**
+ * All that the server keeps for one client apart from its known list: private data, references, shared instances,
+ * and the journals of what it has yet to get. Public data needs nothing here.
+ */
+export class ClientReplica implements Subscriber {
+  readonly replicaNodes = new Map<Node, ReplicaNode>();
+  readonly branches = new Map<Branch, ReplicaBranch>();
+  dirtyNodes: ReadonlyMap<Node, DirtyPlaces> = EMPTY;
+  /** Apart from entities and the global state. */
+  changedBranches: Branch[] = NONE;
+  backlogs: ReadonlyMap<Branch, Journal> = EMPTY;
+  /** The capture that the client's last frame was made from. */
+  baseline = 0;
+  /** The capture of its full state, until its first patch. */
+  joinedAt = 0;
+  /** Set when grants changed, or the client missed patches: the first patch that it did not get, or else -1. */
+  allDirtySince = -1;
+  /** After a reconnection: what the last connection had. Items that are still there keep their slots. */
+  former: ReadonlyMap<Node, ReplicaNode> | undefined = undefined;
+  frozen: ReadonlyMap<Branch, FrozenBranch> = EMPTY;
+  /** A node may die or change its branch while it is frozen. */
+  readonly frozenHolders = new WeakMap<Node, FrozenBranch>();
+  private readonly freeHandles: number[] = [];
+  private handleCount = 0;
+
+  constructor(
+    private readonly journals: Journals,
+    private readonly global: Branch,
+  ) {}
+
+  noteChanged(branch: Branch): void {
+    if (this.changedBranches === NONE) this.changedBranches = [branch];
+    else this.changedBranches.push(branch);
+  }
+
+  /** Returns `changedBranches`, each once and in canonical order. */
+  orderChanged(): Branch[] {
+    if (this.changedBranches.length > 1)
+      this.changedBranches = [...new Set(this.changedBranches)].sort((a, b) => byHandle(this.branches, a, b));
+    return this.changedBranches;
+  }
+
+  markAllDirty(tick: number): void {
+    if (this.allDirtySince < 0) this.allDirtySince = tick;
+  }
+
+  addDirty(holder: Node, dirty: DirtyPlaces): void {
+    this.dirtyNodes = withEntry(this.dirtyNodes, holder, dirty);
+  }
+
+  takeDirty(): [Node, DirtyPlaces][] {
+    const taken = [...this.dirtyNodes];
+    this.dirtyNodes = EMPTY;
+    return taken;
+  }
+
+  /** What the client has yet to get of a branch that it holds. */
+  journalOf(branch: Branch): Journal | undefined {
+    return (this.backlogs.size > 0 && this.backlogs.get(branch)) || this.journals.since(branch, this.baseline);
+  }
+
+  /** Keeps the branch's changes for a later frame. False if it lacks none, as after a join that followed them. */
+  postpone(branch: Branch, journal = this.journalOf(branch)): boolean {
+    if (!journal || this.backlogs.has(branch)) return !!journal;
+    journal.users++;
+    this.backlogs = withEntry(this.backlogs, branch, journal);
+    return true;
+  }
+
+  /** For a patch in which the client gets no frame. */
+  postponeBranches(): void {
+    for (const branch of [this.global, ...this.orderChanged()]) {
+      const journal = this.journalOf(branch);
+      // A hidden edit must not make it count as delayed, which would show in how later edits are encoded.
+      if (journal && (journal.sharings || hasPublicChanges(journal))) this.postpone(branch);
+    }
+  }
+
+  /** Call after each frame. */
+  catchUpOnBranches(): void {
+    if (this.backlogs.size > 0) {
+      this.catchUp(this.global);
+      for (const branch of this.changedBranches) this.catchUp(branch);
+    }
+    this.changedBranches = NONE;
+  }
+
+  catchUp(branch: Branch): void {
+    const journal = this.backlogs.get(branch);
+    if (!journal) return;
+    journal.users--;
+    (this.backlogs as Map<Branch, Journal>).delete(branch);
+  }
+
+  /** Whether the client keeps this entity's branch, frozen, after the current frame. */
+  remembers(branch: Branch | undefined): boolean {
+    return this.frozen.size > 0 && !!branch?.entity && this.frozen.get(branch)?.isOver === false;
+  }
+
+  /** The frozen branch in which the client has this node, if any. */
+  frozenBranchOf(holder: Node): Branch | undefined {
+    const frozenBranch = this.frozen.size > 0 ? this.frozenHolders.get(holder) : undefined;
+    return frozenBranch && !frozenBranch.isOver ? frozenBranch.branch : undefined;
+  }
+
+  freeze(branch: Branch, baseline: number, slot = -1): void {
+    this.frozen = withEntry(this.frozen, branch, { branch, baseline, slot, isOver: false });
+  }
+
+  unfreeze(branch: Branch): void {
+    const frozenBranch = this.frozen.get(branch);
+    if (frozenBranch) frozenBranch.isOver = true;
+    (this.frozen as Map<Branch, FrozenBranch>).delete(branch);
+  }
+
+  /** Whether the client has a value in this personal field after the current frame. */
+  hasField(holder: Node, index: number): boolean {
+    const reference = holder.referenceAt(index);
+    return reference ? reference.held.has(this) : !!this.replicaNodes.get(holder)?.items.has(index);
+  }
+
+  replicaNodeOf(holder: Node): ReplicaNode {
+    let replicaNode = this.replicaNodes.get(holder);
+    if (!replicaNode) {
+      replicaNode = new ReplicaNode();
+      replicaNode.nextSlot = this.former?.get(holder)?.nextSlot ?? 0;
+      this.replicaNodes.set(holder, replicaNode);
+    }
+    return replicaNode;
+  }
+
+  /** For a set that goes on counting from an earlier state's. Call it before the frame names any of its items. */
+  renumber(set: Node, first: number): void {
+    const replicaNode = this.replicaNodeOf(set);
+    replicaNode.nextSlot += first;
+    for (const item of replicaNode.items.values()) item.slot += first;
+    for (const change of replicaNode.edit?.changes ?? []) change.at += first;
+  }
+
+  subscribe(branch: Branch): ReplicaBranch {
+    const held = { handle: this.freeHandles.pop() ?? this.handleCount++, count: 0 };
+    this.branches.set(branch, held);
+    if (!branch.subscribers?.push(this)) branch.subscribers = [this];
+    return held;
+  }
+
+  unsubscribe(branch: Branch): void {
+    this.freeHandles.push((this.branches.get(branch) as ReplicaBranch).handle);
+    this.branches.delete(branch);
+    branch.subscribers?.splice(branch.subscribers.lastIndexOf(this), 1);
+    this.unfreeze(branch);
+    this.catchUp(branch);
+  }
+
+  /** `known` are the branches of its entities. */
+  dispose(known: readonly Branch[]): void {
+    for (const { held } of known.flatMap(referencesOf)) held.delete(this);
+    for (const branch of this.branches.keys()) this.unsubscribe(branch);
+    for (const branch of this.backlogs.keys()) this.catchUp(branch);
+  }
+}

@@ -1,0 +1,189 @@
+import { Op } from "../../protocol/constants.js";
+import type { Change, Edit } from "../model/edits.js";
+import { type Branch, branchOf, childOf, type Entity, type Node, type ReplicaItem } from "../model/nodes.js";
+import type { World } from "../model/world.js";
+import type { ClientReplica, FrozenBranch, ReplicaNode } from "./client-replica.js";
+import { isArray, type Selection } from "./selection.js";
+
+/** The frame that is being decided. */
+interface Decisions {
+  readonly cuts: Edit[];
+  readonly selection: Selection;
+  holds(branch: Branch): boolean;
+  review(branch: Branch): void;
+  resume(branch: Branch, baseline: number): void;
+  markWhole(holder: Node): void;
+  settleDirty(live: ReadonlySet<Branch>): void;
+}
+
+/**
+ * Stops the personal data of remembered entities, and the private and shared instances that nothing else holds.
+ * Only references change, since a client must not keep an entity that it does not know.
+ */
+export class Freezer {
+  private readonly fresh = new Set<Branch>();
+  /** Whether an entity has frozen or thawed in this frame. */
+  private hasSwitched = false;
+
+  constructor(
+    private readonly world: World,
+    private readonly frame: Decisions,
+  ) {}
+
+  freeze(replica: ClientReplica, { branch, slot }: Entity): void {
+    if (this.world.hasPersonalPlaces) this.frame.review(branch);
+    this.add(replica, branch, slot);
+    this.hasSwitched = true;
+  }
+
+  thaw(replica: ClientReplica, branch: Branch): void {
+    const frozenBranch = replica.frozen.get(branch) as FrozenBranch;
+    replica.unfreeze(branch);
+    this.hasSwitched ||= !!branch.entity;
+    if (!this.world.hasPersonalPlaces) return;
+    this.frame.resume(branch, frozenBranch.baseline);
+    if (branch.entity) this.markPlace(branch.entity);
+    else replica.noteChanged(branch);
+  }
+
+  /** For one that leaves. It stays frozen until its last frame is written, so that this tells nothing new of it. */
+  forget(replica: ClientReplica, entity: Entity): void {
+    (replica.frozen.get(entity.branch) as FrozenBranch).isOver = true;
+    this.markPlace(entity);
+  }
+
+  /** Call after this frame's entities have frozen and thawed, so that what they hold is priced as it will be sent. */
+  prepare(replica: ClientReplica): void {
+    if (this.hasSwitched && replica.frozen.size > 0 && replica.branches.size > 1) {
+      const { selection } = this.frame;
+      const isCurrent = ({ edge }: ReplicaItem): boolean => !edge.isCut && selection.valueAt(edge) !== undefined;
+      const live = new Set(this.rootsOf(replica));
+      for (let level = [...live]; level.length > 0; ) level = this.descend(replica, level, live, isCurrent);
+      this.freezeRemainder(replica, live);
+    }
+    this.hasSwitched = false;
+    this.holdBack(replica);
+  }
+
+  /**
+   * Thaws the branches that something in view holds after this frame, and freezes those that only frozen ones do.
+   * Call it once the dirty places of entities are settled. It settles the others from above, so none that is hidden is edited.
+   */
+  refreeze(replica: ClientReplica): void {
+    const live = new Set(this.rootsOf(replica).filter((branch) => this.frame.holds(branch)));
+    for (let level = [...live]; level.length > 0; ) {
+      level = this.descend(replica, level, live, () => true);
+      this.frame.settleDirty(live);
+    }
+    this.freezeRemainder(replica, live);
+    dropDirty(replica, (branch) => !branch.entity && !live.has(branch));
+    this.holdBack(replica);
+  }
+
+  /** Call for a frame in which entities leave, once its entries are decided. */
+  cutLostTargets(replica: ClientReplica): void {
+    const isLost = (target: Branch): boolean => !this.frame.holds(target) && !replica.remembers(target);
+    for (const branch of replica.frozen.keys()) {
+      const replicaNode = replica.remembers(branch) && replica.replicaNodes.get(branch.root);
+      if (replicaNode) this.cut(branch.root, replicaNode, isLost);
+    }
+  }
+
+  private add(replica: ClientReplica, branch: Branch, slot: number): void {
+    replica.freeze(branch, this.world.journals.capture, slot);
+    this.fresh.add(branch);
+  }
+
+  /** In an array or a set, the client may have the entity in a place that no longer exists. */
+  private markPlace({ container }: Entity): void {
+    if (container.contents?.isPersonal && container.isAlive) this.frame.markWhole(container);
+  }
+
+  private rootsOf({ replicaNodes, frozen }: ClientReplica): Branch[] {
+    const entities = Array.from(replicaNodes.keys(), branchOf).filter((branch) => branch.entity && !frozen.has(branch));
+    return [this.world.global, ...entities];
+  }
+
+  /** Adds to `live` what these branches hold, and returns the additions. */
+  private descend(
+    replica: ClientReplica,
+    level: readonly Branch[],
+    live: Set<Branch>,
+    mayThaw: (item: ReplicaItem) => boolean,
+  ): Branch[] {
+    const next: Branch[] = [];
+    const holders = level.flatMap(({ personalNodes = [] }) => [...personalNodes]);
+    for (const item of holders.flatMap((holder) => itemsIn(replica, holder))) {
+      const target = childOf(item)?.branch;
+      if (!target || target.entity || live.has(target)) continue;
+      if (replica.frozen.has(target)) {
+        if (!mayThaw(item)) continue;
+        this.thaw(replica, target);
+      }
+      live.add(target);
+      next.push(target);
+    }
+    return next;
+  }
+
+  /** What no frozen holder reaches either is about to be dropped. */
+  private freezeRemainder(replica: ClientReplica, live: ReadonlySet<Branch>): void {
+    const holders: Node[] = [];
+    const undecided = new Map<Branch, Node[]>();
+    for (const holder of replica.replicaNodes.keys()) {
+      const branch = branchOf(holder);
+      if (replica.frozenBranchOf(holder) || this.fresh.has(branch)) holders.push(holder);
+      else if (!live.has(branch) && !undecided.get(branch)?.push(holder)) undecided.set(branch, [holder]);
+    }
+    for (const holder of holders) {
+      for (const item of itemsIn(replica, holder)) {
+        const target = childOf(item)?.branch;
+        if (!target || target.entity || live.has(target) || replica.frozen.has(target)) continue;
+        this.add(replica, target, -1);
+        for (const inner of undecided.get(target) ?? []) holders.push(inner);
+      }
+    }
+  }
+
+  /** Keeps the changes of frozen branches out of the frame. */
+  private holdBack(replica: ClientReplica): void {
+    const { fresh } = this;
+    const { frozen, changedBranches } = replica;
+    if (frozen.size > 0 && changedBranches.length > 0) {
+      for (const branch of changedBranches) if (frozen.has(branch)) replica.postpone(branch);
+      replica.changedBranches = changedBranches.filter((branch) => !frozen.has(branch));
+    }
+    if (fresh.size === 0) return;
+    dropDirty(replica, (branch) => fresh.has(branch));
+    for (const [holder, replicaNode] of replica.replicaNodes) {
+      const branch = branchOf(holder);
+      if (!fresh.has(branch)) continue;
+      replica.frozenHolders.set(holder, frozen.get(branch) as FrozenBranch);
+      // Only an entity itself has an address that is sure to last, so deeper references could not be cut later.
+      if (holder !== branch.entity?.branch.root) this.cut(holder, replicaNode, () => true);
+    }
+    fresh.clear();
+  }
+
+  private cut(holder: Node, replicaNode: ReplicaNode, isLost: (target: Branch) => boolean): void {
+    const changes = replicaNode.all().flatMap((previous, index): Change | [] => {
+      const target = childOf(previous)?.branch;
+      if (!target?.entity || !isLost(target)) return [];
+      return { op: Op.Remove, at: isArray(holder) ? index : previous.slot, next: undefined, previous };
+    });
+    if (changes.length === 0) return;
+    const lost = new Set(changes.map(({ previous }) => previous as ReplicaItem));
+    for (const { key } of lost) replicaNode.items.delete(key);
+    replicaNode.list = replicaNode.list.filter((item) => !lost.has(item));
+    replicaNode.formerList = replicaNode.list;
+    this.frame.cuts.push({ holder, changes });
+  }
+}
+
+function itemsIn(replica: ClientReplica, holder: Node): ReplicaItem[] {
+  return replica.replicaNodes.get(holder)?.all() ?? [];
+}
+
+function dropDirty(replica: ClientReplica, isMoot: (branch: Branch) => boolean): void {
+  for (const [holder, dirty] of replica.takeDirty()) if (!isMoot(branchOf(holder))) replica.addDirty(holder, dirty);
+}

@@ -1,0 +1,415 @@
+/**
+ * This folder owns what each client holds of personal data: `@view` fields, references and shared instances. It takes
+ * the journals, the client's grants, and what enters and leaves. It gives the edits that only this client gets.
+ */
+
+import { Op } from "../../protocol/constants.js";
+import { Kind } from "../../protocol/shapes.js";
+import { type Change, type Edit, isEmpty } from "../model/edits.js";
+import {
+  type Branch,
+  branchOf,
+  type Edge,
+  type Entity,
+  type Journal,
+  type Key,
+  type Link,
+  NONE,
+  type Node,
+  type PreviousValues,
+  type ReplicaItem,
+} from "../model/nodes.js";
+import type { World } from "../model/world.js";
+import type { Plan } from "../schedule/plan.js";
+import type { ClientView } from "../sight/client-view.js";
+import { byNode } from "./canonical-order.js";
+import type { ClientReplica, DirtyPlaces, ReplicaBranch, ReplicaNode } from "./client-replica.js";
+import { Freezer } from "./freezer.js";
+import { ReferenceReplicator } from "./reference-replicator.js";
+import { canHide, type Difference, isArray, listEdit, Selection } from "./selection.js";
+import { Splitter } from "./splitter.js";
+import { Sweeper } from "./sweeper.js";
+
+/** Past this many referrers for each entity that a client knows, looking through what it holds is quicker. */
+const REFERRERS_PER_KNOWN = 4;
+
+/** Decides what the client at hand gets of personal data, and keeps its replica in step with that. */
+export class Replicator {
+  readonly selection: Selection;
+  readonly freezer: Freezer;
+  readonly references: ReferenceReplicator;
+  /** The results, in the order in which a frame needs them. `cuts` go ahead of the public records. */
+  readonly splitter = new Splitter();
+  cuts: Edit[] = [];
+  edits: Edit[] = [];
+  /** The branches, other than entities, that the client gets whole in this frame. */
+  readonly arriving = new Set<Branch>();
+  /** The handles of the branches that this frame drops, which it may still have to name. */
+  readonly dropped = new Map<Branch, number>();
+  private replica!: ClientReplica;
+  private readonly sweeper: Sweeper;
+  private isAllDirty = false;
+  /** Those that have an edit. */
+  private edited: ReplicaNode[] = [];
+  /** Whether any class has a patch-only or a full-state-only field. */
+  private readonly usesDelivery: boolean;
+
+  constructor(
+    private readonly world: World,
+    private readonly plan: Plan,
+  ) {
+    this.selection = new Selection(world, plan);
+    this.freezer = new Freezer(world, this);
+    this.references = new ReferenceReplicator(world, plan, this.selection, this);
+    this.usesDelivery = world.classes.list.some(({ fields }) => fields.some(({ delivery }) => delivery));
+    this.sweeper = new Sweeper(world, this);
+  }
+
+  begin(replica: ClientReplica, view: ClientView, isFullState: boolean): void {
+    const { selection, world } = this;
+    this.replica = replica;
+    selection.view = view;
+    selection.replica = replica;
+    selection.isFullState = isFullState;
+    if (isFullState) {
+      replica.baseline = world.journals.capture;
+      replica.joinedAt = replica.baseline;
+      replica.subscribe(world.global).count = Infinity;
+    }
+    if (!world.hasPersonalPlaces) {
+      replica.allDirtySince = -1;
+      return;
+    }
+    if (this.splitter.shares.length > 0) this.splitter.shares = [];
+    if (this.cuts.length > 0) this.cuts = [];
+    if (this.edits.length > 0) this.edits = [];
+    this.references.begin();
+    if (this.arriving.size > 0) this.arriving.clear();
+    if (this.dropped.size > 0) this.dropped.clear();
+    this.isAllDirty = replica.allDirtySince >= 0;
+    if (isFullState) this.arrive(world.global);
+    else if (world.global.personalNodes) this.review(world.global);
+    replica.orderChanged();
+    for (let i = 0; i < replica.changedBranches.length; i++) this.review(replica.changedBranches[i]);
+  }
+
+  /** Whether the client has this branch after the current frame. */
+  holds(branch: Branch): boolean {
+    const { entity } = branch;
+    return entity ? entity.isAlive && this.plan.knows(entity.slot) : this.replica.branches.has(branch);
+  }
+
+  /** Call for each changed branch that the client has had so far, even if its public changes are to wait. */
+  review(branch: Branch): void {
+    const { replica } = this;
+    if (replica.frozen.size > 0 && replica.frozen.has(branch)) return;
+    const { firstReference } = branch;
+    if (firstReference && this.holds(branch)) this.references.mark(replica, firstReference, firstReference.slot);
+    if (branch.journals.length === 0) return;
+    const recent = this.world.journals.since(branch, replica.baseline);
+    const journal = replica.backlogs.size > 0 ? replica.journalOf(branch) : recent;
+    if (journal?.sharings) this.share(journal);
+    // What these places hold may be in a record that the client has yet to get, and that now leaves them out.
+    if (recent?.sharings && recent !== journal)
+      for (const { holder } of recent.sharings) if (holder.isAlive) this.markWhole(holder);
+    if (!recent?.personal) return;
+    for (const node of recent.personal) {
+      if (!node.isAlive) this.sweeper.isNeeded = true;
+      else if (node.bornAt > replica.baseline) this.mark(node, undefined).isNew = true;
+      else this.markChanged(node, recent.byNode.get(node));
+    }
+  }
+
+  /** For a branch that has been frozen since this capture. */
+  resume(branch: Branch, baseline: number): void {
+    const journal = this.replica.journalOf(branch);
+    if (journal?.sharings) this.share(journal, baseline);
+    for (const node of branch.personalNodes ?? []) this.markWhole(node, true);
+    this.sweeper.isNeeded = true;
+  }
+
+  markWhole(holder: Node, isNew = false): void {
+    this.mark(holder, undefined).isNew ||= isNew;
+  }
+
+  noteLeaving({ branch, slot }: Entity): void {
+    this.references.mark(this.replica, branch.firstReference, slot);
+    if (branch.personalNodes) {
+      this.review(branch);
+      this.sweeper.isNeeded = true;
+    }
+    this.markReferrers(branch);
+  }
+
+  /** `hasMoved` says that the client has the instance already, under another key. */
+  noteEntering({ branch, slot }: Entity, hasMoved: boolean): void {
+    this.references.mark(this.replica, branch.firstReference, slot);
+    // Between its two keys it did not count as held, so it has missed the news of its targets.
+    if (branch.personalNodes) for (const node of branch.personalNodes) this.markWhole(node, !hasMoved);
+    this.markReferrers(branch);
+  }
+
+  /** The places that refer to this branch's entity, in what the client holds. */
+  heldReferrers(branch: Branch): readonly Edge[] {
+    const { link } = branch;
+    if (!link) return NONE;
+    const held: Edge[] = [];
+    for (const edge of link.edges) {
+      const owner = branchOf(edge.holder);
+      if (owner === branch || this.holds(owner)) held.push(edge);
+    }
+    return held;
+  }
+
+  /** Turns `isAllDirty` into dirty places. Call it before pricing them. */
+  spreadDirty(): void {
+    if (!this.isAllDirty) return;
+    const { replica, world } = this;
+    const { sighting } = this.plan;
+    const since = replica.allDirtySince < 0 ? world.tick : replica.allDirtySince;
+    const hasMissedPatches = since < world.tick;
+    this.isAllDirty = false;
+    replica.allDirtySince = -1;
+    this.sweeper.isNeeded = true;
+    const markAllDirty = ({ personalNodes }: Branch): void => {
+      for (const node of personalNodes ?? []) {
+        // Grants and referrers, which may be hidden, have no say here. Marking it would change the order of its edit.
+        if (!hasMissedPatches && node.contents && !canHide(node)) continue;
+        const dirty = this.mark(node, undefined);
+        dirty.since = Math.min(dirty.since, since);
+        dirty.isNew ||= hasMissedPatches && node.bornAt > replica.baseline;
+      }
+    };
+    for (const branch of replica.branches.keys()) markAllDirty(branch);
+    for (let row = 0; row < sighting.count; row++) {
+      const slot = sighting.slotAt(row);
+      if (!this.plan.knows(slot)) continue;
+      const { branch } = world.table.entity(slot);
+      this.references.mark(replica, branch.firstReference, slot);
+      markAllDirty(branch);
+    }
+  }
+
+  /** Settles all dirty places. Call it once the frame's entries are decided, and the records that wait are postponed. */
+  decide(): void {
+    const { replica } = this;
+    this.spreadDirty();
+    this.references.settle(replica);
+    if (replica.frozen.size > 0) this.settleFromAbove();
+    else if (replica.dirtyNodes.size > 0) this.settleDirty();
+    if (replica.frozen.size > 0 && this.plan.sighting.leaving.length > 0) this.freezer.cutLostTargets(replica);
+    this.sweeper.sweep(replica);
+  }
+
+  /** Call once the frame is written. */
+  finish(): void {
+    if (this.edited.length === 0) return;
+    for (const replicaNode of this.edited) {
+      const { holder } = replicaNode.edit as Edit;
+      replicaNode.edit = undefined;
+      replicaNode.formerList = replicaNode.list;
+      if (replicaNode.items.size === 0 && !holder.contents) this.replica.replicaNodes.delete(holder);
+    }
+    this.edited = [];
+  }
+
+  /** Whether the branch's public changes are to wait for a later frame. */
+  isDelayed(branch: Branch): boolean {
+    return this.delayed.size > 0 && this.delayed.has(branch);
+  }
+
+  readonly delayed = new Set<Branch>();
+
+  release({ value }: ReplicaItem): void {
+    const held = typeof value === "object" ? this.replica.branches.get(value.branch as Branch) : undefined;
+    if (!held) return;
+    held.count--;
+    this.sweeper.suspect((value as Node).branch as Branch);
+  }
+
+  private arrive(branch: Branch): void {
+    this.arriving.add(branch);
+    for (const node of branch.personalNodes ?? []) this.mark(node, undefined).isNew = true;
+  }
+
+  private mark(holder: Node, places: Iterable<Key | Edge> | undefined): DirtyPlaces {
+    let dirty = this.replica.dirtyNodes.get(holder);
+    if (!dirty) {
+      dirty = { places: places && new Set(), isNew: false, since: this.world.tick };
+      const { frozen } = this.replica;
+      if (frozen.size === 0 || !frozen.has(branchOf(holder))) this.replica.addDirty(holder, dirty);
+    }
+    if (!places) dirty.places = undefined;
+    else for (const place of places) dirty.places?.add(place);
+    return dirty;
+  }
+
+  private markChanged(holder: Node, image: PreviousValues | undefined): void {
+    const { contents } = holder;
+    if (contents?.members && isArray(holder)) this.mark(holder, contents.readded);
+    else if (!image || isArray(holder)) this.mark(holder, undefined);
+    else {
+      const { places } = this.mark(holder, NONE);
+      for (let i = 0; i < image.previous.size; i++) {
+        const key = image.previous.keyAt(i);
+        if (contents || holder.personalFields?.includes(key as number)) places?.add(key);
+      }
+    }
+  }
+
+  private hasTooManyEdges({ edgeCount }: Link): boolean {
+    return edgeCount > REFERRERS_PER_KNOWN * (this.plan.sighting.count + this.replica.branches.size);
+  }
+
+  private markReferrers(branch: Branch): void {
+    const { link } = branch;
+    if (!link || link.edgeCount === 0) return;
+    if (this.hasTooManyEdges(link)) {
+      this.isAllDirty = true;
+      return;
+    }
+    this.references.markReferrers(this.replica, link);
+    if (link.edgeCount === link.referrerCount) return;
+    for (const edge of this.heldReferrers(branch))
+      if (!edge.holder.referenceAt(edge.key)) this.mark(edge.holder, [edge]);
+  }
+
+  private share(journal: Journal, frozenSince?: number): void {
+    const { replica } = this;
+    const baseline = frozenSince ?? replica.baseline;
+    const lens = this.plan.formerLensOf(journal.branch);
+    for (const sharing of journal.sharings ?? []) {
+      const { holder, edges, at } = sharing;
+      if (at <= baseline || lens?.hides(holder, edges[0].key)) continue;
+      for (const branch of this.splitter.splitOff(replica, journal, sharing)) {
+        replica.noteChanged(branch);
+        if (frozenSince === undefined) this.review(branch);
+        else this.resume(branch, frozenSince);
+      }
+      if (holder.isAlive) this.mark(holder, undefined);
+      else this.sweeper.isNeeded = true;
+    }
+  }
+
+  /** Whether a shared instance is frozen depends on what holds it after this frame. */
+  private settleFromAbove(): void {
+    const { replica } = this;
+    if (replica.dirtyNodes.size > 0) this.settleDirty(new Set([this.world.global]));
+    if (replica.branches.size > 1 && (replica.dirtyNodes.size > 0 || this.edits.length > 0 || this.sweeper.isNeeded))
+      this.freezer.refreeze(replica);
+  }
+
+  /** With `live`, only those of entities and of these branches. */
+  settleDirty(live?: ReadonlySet<Branch>): void {
+    const { replica } = this;
+    const unsettled: [Node, DirtyPlaces][] = [];
+    // Settling brings new branches, and with them new dirty places.
+    while (replica.dirtyNodes.size > 0) {
+      const taken = replica.takeDirty().sort(([a], [b]) => byNode(this.world.table, replica.branches, a, b));
+      for (const [holder, dirty] of taken) {
+        const waits = live && !branchOf(holder).entity && !live.has(branchOf(holder));
+        const remainder = waits ? dirty : this.settleIfHeld(holder, dirty);
+        if (remainder) unsettled.push([holder, remainder]);
+      }
+    }
+    for (const [holder, dirty] of unsettled) replica.addDirty(holder, dirty);
+  }
+
+  /** Returns what is left dirty for the next frame. */
+  private settleIfHeld(holder: Node, dirty: DirtyPlaces): DirtyPlaces | undefined {
+    const branch = branchOf(holder);
+    if (!holder.isAlive || !this.holds(branch)) return undefined;
+    // The client has yet to get this node. One that has just joined may count as delayed, and lack nothing.
+    const missed = this.isDelayed(branch) ? this.replica.journalOf(branch) : undefined;
+    if (missed && holder.bornAt >= missed.opensAt) return dirty;
+    this.settle(holder, dirty);
+    // Patch-only fields were left out, and pending writes to them belong in the next patch.
+    const hasLeftOut = this.selection.isFullState && this.hasDelivery(holder, "patchOnly");
+    return hasLeftOut ? { places: undefined, isNew: false, since: dirty.since } : undefined;
+  }
+
+  private settle(holder: Node, dirty: DirtyPlaces): void {
+    const { replica, world } = this;
+    if (this.hasDelivery(holder, "fullStateOnly") && !dirty.places) world.refresh(holder);
+    const isInStep = replica.baseline <= world.journals.released && !dirty.isNew;
+    const image =
+      holder.contents && isInStep && !this.selection.conceals(holder)
+        ? world.journals.previousValuesOf(holder)
+        : undefined;
+    const edit = isArray(holder) ? this.settleList(holder, dirty, image) : this.settleItems(holder, dirty, image);
+    if (!edit || isEmpty(edit)) return;
+    const replicaNode = replica.replicaNodeOf(holder);
+    if (!replicaNode.edit) this.edited.push(replicaNode);
+    replicaNode.edit = edit;
+    this.edits.push(edit);
+  }
+
+  private settleList(holder: Node, dirty: DirtyPlaces, image: PreviousValues | undefined): Edit | undefined {
+    const before = this.replica.replicaNodes.get(holder)?.list ?? [];
+    const wanted = this.selection.list(holder, this.replica.replicaNodes.get(holder), dirty);
+    if (wanted.length === before.length && wanted.every((item, i) => item === before[i])) return undefined;
+    const replicaNode = this.replica.replicaNodeOf(holder);
+    const formerSlots = new Map(this.replica.former?.get(holder)?.list.map(({ edge, slot }) => [edge, slot]));
+    const after = wanted.map((item) =>
+      "slot" in item ? item : this.adopt(item, formerSlots.get(item.edge as Edge) ?? replicaNode.nextSlot++),
+    );
+    const kept = new Set(after);
+    for (const item of before) if (!kept.has(item)) this.release(item);
+    replicaNode.formerList = before;
+    replicaNode.list = after;
+    return listEdit(holder, before, after, image);
+  }
+
+  private settleItems(holder: Node, dirty: DirtyPlaces, image: PreviousValues | undefined): Edit | undefined {
+    const { replica } = this;
+    const refills = !!image?.wasCleared && !!replica.replicaNodes.get(holder)?.items.size && !holder.contents?.members;
+    const differences = this.selection.differences(holder, replica.replicaNodes.get(holder), dirty, refills);
+    if (differences.length === 0 && !refills) return undefined;
+    const replicaNode = replica.replicaNodeOf(holder);
+    const changes: Change[] = [];
+    for (const held of refills ? replicaNode.all() : []) changes.push(this.remove(replicaNode, held));
+    for (const difference of differences) {
+      const { edge, value } = difference;
+      let { held } = difference;
+      if (held && (value === undefined || holder.shape.kind === Kind.Set)) {
+        changes.push(this.remove(replicaNode, held));
+        held = undefined;
+      }
+      if (value === undefined) continue;
+      const { key } = edge as Edge;
+      const former = replica.former?.get(holder)?.items.get(key);
+      const slot = holder.contents
+        ? (held?.slot ?? (former?.edge === edge ? former?.slot : undefined))
+        : (key as number);
+      const next = this.adopt(difference, slot ?? replicaNode.nextSlot++);
+      if (held) this.release(held);
+      replicaNode.items.set(key, next);
+      changes.push({ op: held && holder.contents ? Op.Swap : Op.Add, at: next.slot, next, previous: held });
+    }
+    return { holder, changes };
+  }
+
+  private remove(replicaNode: ReplicaNode, held: ReplicaItem): Change {
+    replicaNode.items.delete(held.key);
+    this.release(held);
+    return { op: Op.Remove, at: held.slot, next: undefined, previous: held };
+  }
+
+  private adopt({ edge, value }: Difference, slot: number): ReplicaItem {
+    const branch = typeof value === "object" ? (value.branch as Branch) : undefined;
+    if (branch && !branch.entity) {
+      if (this.replica.frozen.size > 0) this.splitter.extract(this.replica, branch);
+      let held: ReplicaBranch | undefined = this.replica.branches.get(branch);
+      if (!held) {
+        held = this.replica.subscribe(branch);
+        this.arrive(branch);
+      }
+      held.count++;
+    }
+    return { edge: edge as Edge, key: (edge as Edge).key, slot, value };
+  }
+
+  private hasDelivery({ shape }: Node, delivery: string): boolean {
+    return this.usesDelivery && shape.fields.some((type) => type?.info.delivery === delivery);
+  }
+}

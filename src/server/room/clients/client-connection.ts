@@ -1,0 +1,214 @@
+import { KnownList } from "../../baselines/known-list.js";
+import { type InterestClient, takesDatagrams } from "../../colyseus/room/room.js";
+import { fromBytes } from "../../colyseus/schema/instances.js";
+import type { Lens } from "../../model/lens.js";
+import { Location } from "../../model/location.js";
+import type { Entity, Node } from "../../model/nodes.js";
+import type { Observed } from "../../query/hooks.js";
+import { ClientReplica, type ReplicaNode } from "../../replica/client-replica.js";
+import { Pace } from "../../schedule/pace.js";
+import { ClientView } from "../../sight/client-view.js";
+import { Extent } from "../../sight/rules/rules.js";
+import { Verdict } from "../../sight/rules/verdicts.js";
+import type { Focus } from "../../viewers/focus.js";
+import type { ViewerState } from "../../viewers/viewer.js";
+import { DatagramChannel } from "../../wire/datagram/datagram-channel.js";
+import { EntryLog } from "../../wire/entry-log.js";
+import type { FarCopy } from "../../wire/far-pieces.js";
+import type { ExactLanes, Resumption } from "../../wire/format.js";
+import type { Wire } from "../../wire/frame/wire.js";
+import type { FrameState } from "../../wire/parts.js";
+import type { Pipeline } from "../pipeline.js";
+
+export interface ClientStats {
+  known: number;
+  /** These four are for the last patch. */
+  entered: number;
+  left: number;
+  /** Entries and updates that were due but did not fit in the budget. */
+  deferred: number;
+  bytes: number;
+  /** These three are totals since the client's last full state. */
+  totalBytes: number;
+  /** Patches that exceeded the budget for something that could not wait or be split. */
+  overBudget: number;
+  /** Patches skipped because the socket was backed up. */
+  heldBack: number;
+}
+
+/** What a connection leaves for the next one of the same session. */
+export interface ResumeState {
+  frames: number;
+  stateNumber: number;
+  /** After a dev-mode reload, only their keys are left. */
+  known: { entity: Entity | undefined; key: string | undefined; entry: number; isOutOfView: boolean }[];
+  entries: EntryLog;
+  /** Where it looked from. */
+  foci: readonly Focus[];
+  replicaNodes: ReadonlyMap<Node, ReplicaNode>;
+  /** Those that were waiting to be sent. */
+  events: Uint8Array[];
+  /** They are exact only for this very client object, which has lost no frames. */
+  leftovers: WeakMap<InterestClient, object>;
+  /** The patch from which the client may ask for a full state again. */
+  resyncsFrom: number;
+}
+
+const UNKNOWN_PLACE = Object.assign(new Location(), { x: Number.NaN });
+
+/** One connection to one state. */
+export class ClientConnection implements FrameState, Observed {
+  // What every frame reads comes first, so that it shares cache lines.
+  /** The patch in which the room last listed this client as joined. */
+  seenAt = -1;
+  wantsResync = false;
+  isHeldBack = false;
+  /** What its socket threw on. The next frames build on it, so the client is held back until it has gone out. */
+  refusedFrame: Uint8Array | undefined = undefined;
+  /** Where this patch's frame lies in the builder's bytes, which of the patch's packets are this client's, and all their bytes. */
+  frameStart = 0;
+  frameEnd = 0;
+  firstPacket = 0;
+  packetsEnd = 0;
+  bytes = 0;
+  turnoverStart = 0;
+  turnoverEnd = 0;
+  eventBytes = 0;
+  needsFullState = true;
+  frames = 0;
+  regroupedIn = 0;
+  lastContainer: Node | undefined = undefined;
+  lastLayout = -1;
+  readonly entries: EntryLog;
+  /** The entities that its waiting events are about, while it is held back. */
+  eventSubjects: Set<Entity> | undefined = undefined;
+  readonly pace = new Pace();
+  readonly stats: ClientStats = {
+    known: 0,
+    entered: 0,
+    left: 0,
+    deferred: 0,
+    bytes: 0,
+    totalBytes: 0,
+    overBudget: 0,
+    heldBack: 0,
+  };
+  readonly farCopies = new Map<number, FarCopy>();
+  readonly exact = new Map<Entity, ExactLanes>();
+  setIds: WeakMap<Node, number> | undefined = undefined;
+  sentRadius = Number.NaN;
+  /** The id that the client's StateView had at the last look. */
+  grantsId: number | undefined = undefined;
+  /** Whether tiers, a budget or datagrams can delay its updates. */
+  mayLag = false;
+  readonly view: ClientView;
+  readonly replica: ClientReplica;
+  readonly wire: Wire;
+  readonly channel: DatagramChannel | undefined;
+  readonly events: Uint8Array[];
+  budget: number;
+  resumption: Resumption | undefined;
+  resyncsFrom: number;
+  private former: ResumeState | undefined;
+
+  constructor(
+    private readonly pipeline: Pipeline,
+    readonly client: InterestClient,
+    readonly viewer: ViewerState,
+    phase: number,
+    former: ResumeState | undefined,
+  ) {
+    const { world, settings } = pipeline;
+    const isSameState = former?.stateNumber === pipeline.stateNumber;
+    const isSameSocket = !!former?.leftovers.has(client);
+    this.view = new ClientView(
+      world,
+      new KnownList(world.table, pipeline.watchers),
+      viewer,
+      phase,
+      !!former && (!isSameState || isSameSocket),
+    );
+    this.replica = new ClientReplica(world.journals, world.global);
+    this.wire = pipeline.wire;
+    this.budget = viewer.bytesPerTick;
+    this.frames = former?.frames ?? 0;
+    this.entries = new EntryLog(former?.entries.next, former?.entries.deleted.slice());
+    this.channel = settings.packetBytes && takesDatagrams(client) ? new DatagramChannel(this.frames + 1) : undefined;
+    this.events = former?.events ?? [];
+    this.eventBytes = this.events.reduce((sum, event) => sum + event.length, 0);
+    this.resyncsFrom = isSameState ? (former?.resyncsFrom ?? 0) : 0;
+    this.former = former;
+    const hasLeftovers = isSameSocket && !isSameState && this.wire.ids;
+    this.resumption = former && { isSameState, leftovers: hasLeftovers ? former.leftovers.get(client) : undefined };
+    if (isSameState && !this.wire.ids) this.replica.former = former?.replicaNodes;
+  }
+
+  lensOf(entity: Entity | undefined): Lens | undefined {
+    return this.pipeline.plan.lensOf(entity);
+  }
+
+  /** Finds what the last connection knew. After a replaced state, an entity survives if a map has its key. */
+  beginFullState(): void {
+    const { former, view } = this;
+    if (!former) return;
+    view.survivors = this.survivorsOf(former.known);
+    view.survivorsOutOfView = this.survivorsOf(former.known.filter(({ isOutOfView }) => isOutOfView));
+  }
+
+  private survivorsOf(known: ResumeState["known"]): Entity[] {
+    const { containers } = this.pipeline.world;
+    if (this.resumption?.isSameState) return known.flatMap(({ entity }) => (entity?.isAlive ? entity : []));
+    const keys = known.flatMap(({ key }) => (key === undefined ? [] : fromBytes(key)));
+    return [...containers].flatMap(({ contents }) => keys.flatMap((key) => contents?.members?.get(key) ?? []));
+  }
+
+  deletedEntries(): number[] {
+    const { former, entries } = this;
+    for (const { entity, entry, isOutOfView } of (this.resumption?.isSameState && former?.known) || []) {
+      if (entity && !entity.isAlive && !isOutOfView && this.wouldHaveSeenEnd(entity)) entries.deleted.push(entry);
+    }
+    return [...new Set(entries.deleted)];
+  }
+
+  /** Nothing tracks an absent client's view, so the entity must have ended within both its last one and its new one. */
+  private wouldHaveSeenEnd(entity: Entity): boolean {
+    const { view } = this;
+    const { world, rules } = this.pipeline;
+    const { foci } = this.former as ResumeState;
+    const { instance, container, layout } = entity;
+    if (world.isGuarded && !rules.isGranted(view, container, instance)) return false;
+    if (view.viewer.seeAll || foci.some(({ followed, pinned }) => followed.includes(entity) || pinned.includes(entity)))
+      return true;
+    const isSeenFrom = (from: readonly Focus[]): boolean =>
+      rules.judgeAt(view, instance, entity.end as Location, layout.settings, Extent.Forget, from) === Verdict.InRange;
+    if (!isSeenFrom(foci)) return false;
+    return view.foci.every(({ viewpoints }) => viewpoints.length === 0) || isSeenFrom(view.foci);
+  }
+
+  endFullState(): void {
+    this.needsFullState = false;
+    this.former = undefined;
+    this.resumption = undefined;
+    this.view.survivors = undefined;
+    this.view.survivorsOutOfView = undefined;
+    this.replica.former = undefined;
+  }
+
+  close(): ResumeState {
+    const { frames, events, entries, replica, resyncsFrom } = this;
+    const { world, stateNumber } = this.pipeline;
+    const { known: list, foci } = this.view;
+    const numbers = entries.fold(list);
+    const known = Array.from({ length: list.length }, (_, row) => {
+      const slot = list.slot(row);
+      const entity = world.table.entity(slot);
+      entity.end ??= UNKNOWN_PLACE;
+      return { entity, key: entity.key, entry: numbers[slot], isOutOfView: !list.isInView(row) };
+    });
+    const leftovers = new WeakMap([[this.client, this.wire.writer.leftoversOf?.(this) ?? {}]]);
+    list.clear();
+    replica.dispose(known.map(({ entity }) => entity.branch));
+    const { replicaNodes } = replica;
+    return this.former ?? { frames, stateNumber, known, entries, foci, replicaNodes, events, leftovers, resyncsFrom };
+  }
+}

@@ -1,0 +1,153 @@
+/**
+ * This folder owns the clients of a room: their connections, viewers, events and sockets. It takes Colyseus' list of
+ * clients, and the frames that were written. It gives a `ClientConnection` for each, and the answers of `explain`.
+ */
+
+import { RESYNC_PATCHES } from "../../../protocol/constants.js";
+import { disconnect, type InterestClient, JOINED } from "../../colyseus/room/room.js";
+import { drainView, liveView, viewIdOf } from "../../colyseus/views/views.js";
+import type { Reporter } from "../../model/report.js";
+import { instancesInView } from "../../query/in-view.js";
+import type { Pipeline } from "../pipeline.js";
+import { ClientConnection } from "./client-connection.js";
+import { explain, sees } from "./explain.js";
+import { pack } from "./locality.js";
+import type { ViewerRegistry } from "./viewer-registry.js";
+
+const ARRANGE_PATCHES = 64;
+/** By then, the views of the first clients are full. */
+const FIRST_ARRANGED = 10;
+
+/** A disconnected client stays in the room's list until its socket has closed. */
+const expelled = new WeakSet<InterestClient>();
+
+export function expel(client: InterestClient, reason: string, reporter: Reporter): void {
+  reporter.once(`a client was disconnected, because ${reason}.`);
+  expelled.add(client);
+  disconnect(client, reason);
+}
+
+/** The connected clients of one pipeline. */
+export class Connections {
+  list: ClientConnection[] = [];
+  private readonly byClient = new Map<InterestClient, ClientConnection>();
+  private readonly byId = new Map<string, ClientConnection>();
+  /** The connections in the order of the room's list at the last patch, which spares most clients a lookup. */
+  private readonly roll: (ClientConnection | undefined)[] = [];
+
+  private hasHadViews = false;
+  private opened = 0;
+
+  constructor(
+    private readonly pipeline: Pipeline,
+    private readonly registry: ViewerRegistry,
+  ) {}
+
+  of(client: InterestClient): ClientConnection | undefined {
+    return this.byClient.get(client);
+  }
+
+  open(client: InterestClient): ClientConnection {
+    const { pipeline, registry } = this;
+    this.closeById(client.sessionId);
+    const seat = registry.seatOf(client);
+    const connection = new ClientConnection(pipeline, client, seat.viewer, this.opened++, seat.former);
+    seat.former = undefined;
+    seat.viewer.client = client;
+    seat.viewer.connection = {
+      sees: (entity) => sees(pipeline, connection.view, entity),
+      known: () => instancesInView(pipeline.world.table, connection.view),
+      explain: (entity) => explain(pipeline, connection.view, entity),
+    };
+    registry.arrive(client.sessionId);
+    this.list.push(connection);
+    this.byClient.set(client, connection);
+    this.byId.set(client.sessionId, connection);
+    return connection;
+  }
+
+  closeById(sessionId: string): void {
+    const connection = this.byId.get(sessionId);
+    if (connection) this.close(connection);
+  }
+
+  /** Without `hasAllFrames`, nothing is assumed about what its client holds. */
+  close(connection: ClientConnection, hasAllFrames = true): void {
+    if (this.byClient.get(connection.client) !== connection) return;
+    const former = connection.close();
+    if (!hasAllFrames || connection.refusedFrame) former.leftovers.delete(connection.client);
+    this.registry.depart(connection.viewer, former);
+    this.list = this.list.filter((other) => other !== connection);
+    this.roll.length = 0;
+    this.pipeline.audience.invalidate();
+    this.byClient.delete(connection.client);
+    this.byId.delete(connection.client.sessionId);
+  }
+
+  /** Returns false for a client that asks while its last request is still waiting. */
+  requestResync(client: InterestClient): boolean {
+    const connection = this.of(client);
+    if (!connection || connection.wantsResync) return false;
+    connection.wantsResync = true;
+    return true;
+  }
+
+  /** Closes the connections of absent clients, and opens one for each joined client that lacks one or has asked. */
+  takeAttendance(clients: readonly InterestClient[]): void {
+    const { tick } = this.pipeline.world;
+    const { roll } = this;
+    let present = 0;
+    for (let i = 0; i < clients.length; i++) {
+      const client = clients[i];
+      if (client.state !== JOINED) continue;
+      let connection = roll[i]?.client === client ? roll[i] : this.of(client);
+      if (!connection) {
+        if (expelled.has(client) || this.isSuperseded(client, clients)) continue;
+        connection = this.open(client);
+      } else if (connection.wantsResync && tick >= connection.resyncsFrom && !connection.isHeldBack) {
+        connection = this.open(client);
+        connection.resyncsFrom = tick + RESYNC_PATCHES;
+      }
+      while (roll.length < i) roll.push(undefined);
+      if (roll[i] !== connection) roll[i] = connection;
+      connection.seenAt = tick;
+      present++;
+    }
+    if (present === this.list.length) return;
+    for (const connection of this.list) if (connection.seenAt !== tick) this.close(connection);
+  }
+
+  /** Notes whose grants changed. Clients may share a StateView, so each is drained once. */
+  refreshGrants(): void {
+    const { tracker, reporter, tick } = this.pipeline.world;
+    const { list } = this;
+    let changed: Set<object | undefined> | undefined;
+
+    for (let i = 0; i < list.length; i++) {
+      const { view } = list[i].client;
+      if (view) this.hasHadViews = true;
+      if (view && drainView(view, tracker.root, reporter)) changed = (changed ?? new Set()).add(view);
+    }
+
+    for (let i = 0; this.hasHadViews && i < list.length; i++) {
+      const connection = list[i];
+      const { view, replica } = connection;
+      const grants = liveView(connection.client.view);
+      if (grants === view.grants && viewIdOf(grants) === connection.grantsId && !changed?.has(grants)) continue;
+      view.grants = grants;
+      connection.grantsId = viewIdOf(grants);
+      replica.markAllDirty(tick);
+    }
+  }
+
+  /** Now and then, puts the clients' data in the order that is quickest to go through. */
+  arrange(): void {
+    if (this.pipeline.world.tick % ARRANGE_PATCHES === FIRST_ARRANGED) pack(this.list);
+  }
+
+  /** Whether a newer connection has taken this client's place. */
+  private isSuperseded(client: InterestClient, clients: readonly InterestClient[]): boolean {
+    const current = this.byId.get(client.sessionId);
+    return !!current && clients.includes(current.client);
+  }
+}

@@ -1,0 +1,81 @@
+import { Pair, tierIn } from "../../baselines/known-list.js";
+import type { Entity } from "../../model/nodes.js";
+import { tierAt } from "../../schedule/tiers.js";
+import type { ClientView } from "../../sight/client-view.js";
+import { Extent } from "../../sight/rules/rules.js";
+import { Verdict } from "../../sight/rules/verdicts.js";
+import type { Explanation, Reason } from "../../viewers/viewer.js";
+import type { Pipeline } from "../pipeline.js";
+
+const REASONS: Record<Verdict, Reason> = {
+  [Verdict.Followed]: "followed",
+  [Verdict.Pinned]: "pinned",
+  [Verdict.SeeAll]: "seeAll",
+  [Verdict.Required]: "required",
+  [Verdict.InRange]: "inRange",
+  [Verdict.Lingering]: "lingering",
+  [Verdict.Far]: "everywhere",
+  [Verdict.Remembered]: "remembered",
+  [Verdict.Accompanying]: "waiting",
+  [Verdict.NoLineOfSight]: "noLineOfSight",
+  [Verdict.OutsideFieldOfView]: "outsideFieldOfView",
+  [Verdict.NotVisible]: "notVisible",
+  [Verdict.OutOfRange]: "outOfRange",
+  [Verdict.OtherLayer]: "otherLayer",
+  [Verdict.NoFocus]: "noFocus",
+  [Verdict.NoPosition]: "noPosition",
+  [Verdict.NotGranted]: "notInView",
+  [Verdict.NotAnEntity]: "notAnEntity",
+};
+
+function knownEntityOf({ world }: Pipeline, { known }: ClientView, instance: object): Entity | undefined {
+  return world.entitiesOf(instance).find(({ slot }) => known.indexOf(slot) >= 0 && known.isInView(known.indexOf(slot)));
+}
+
+export function sees(pipeline: Pipeline, view: ClientView, instance: object): boolean {
+  return knownEntityOf(pipeline, view, instance) !== undefined;
+}
+
+/** Whether another entity that the client knows requires this one. */
+function isRequired({ requirements }: Pipeline, view: ClientView, slot: number): boolean {
+  for (let row = 0; requirements.exist && row < view.known.length; row++) {
+    if (view.known.isInView(row) && requirements.of(view.known.slot(row)).includes(slot)) return true;
+  }
+  return false;
+}
+
+function whyKnown(pipeline: Pipeline, view: ClientView, slot: number): Reason {
+  const { rules } = pipeline;
+  const own = rules.judge(view, slot, Extent.Full, [view.focus]);
+  if (own <= Verdict.InRange) return REASONS[own];
+  if (view.groups.length > 0 && rules.judge(view, slot, Extent.Full) <= Verdict.InRange) return "group";
+  if (isRequired(pipeline, view, slot)) return "required";
+  return rules.judge(view, slot, Extent.Forget) === Verdict.InRange ? "hysteresis" : "lingering";
+}
+
+function whyUnknown({ rules }: Pipeline, view: ClientView, slot: number): Reason {
+  const verdict = rules.judge(view, slot, Extent.Full);
+  if (verdict > Verdict.InRange) return REASONS[verdict];
+  return rules.judge(view, slot, Extent.Current) > Verdict.InRange ? "expanding" : "waiting";
+}
+
+export function explain(pipeline: Pipeline, view: ClientView, instance: object): Explanation {
+  const { world, rules, settings } = pipeline;
+  const entity = knownEntityOf(pipeline, view, instance) ?? world.entitiesOf(instance)[0];
+  if (!entity)
+    return { known: false, reason: "notAnEntity", distance: undefined, tier: undefined, lastSent: undefined };
+
+  const row = view.known.indexOf(entity.slot);
+  const isRetained = row >= 0 && !view.known.isInView(row);
+  const known = row >= 0 && !isRetained;
+  const distance = rules.distance(view, entity.slot);
+  const retention = entity.layout.settings.remember ? "remembered" : "everywhere";
+  const current = known ? tierIn(view.known.get(row, Pair.State)) : -1;
+  return {
+    known,
+    reason: isRetained ? retention : (known ? whyKnown : whyUnknown)(pipeline, view, entity.slot),
+    distance: distance === Infinity ? undefined : distance,
+    tier: known ? tierAt(entity.layout.settings.tiers ?? settings.tiers, distance, current) : undefined,
+    lastSent: row >= 0 ? Math.max(0, world.tick - 1 - view.known.lastSentAt(row)) : undefined,
+  };
+}

@@ -1,0 +1,178 @@
+/**
+ * This folder owns the order of a patch's phases, and the recovery when one throws. It takes the room's clients, once
+ * for each patch. It gives their frames to the sender, and then the hooks' calls to the game.
+ */
+
+import { bufferedBytes, type InterestClient, JOINED, lastInputOf } from "../colyseus/room/room.js";
+import type { Hooks } from "../query/hooks.js";
+import { isTiered } from "../schedule/tiers.js";
+import { ViewerState } from "../viewers/viewer.js";
+import type { Timing } from "../wire/format.js";
+import { ClientPatcher } from "./client-patcher.js";
+import { ClientConnection } from "./clients/client-connection.js";
+import { Connections } from "./clients/connections.js";
+import type { Events } from "./clients/events.js";
+import { prefetch } from "./clients/locality.js";
+import { Sender } from "./clients/sender.js";
+import type { ViewerRegistry } from "./clients/viewer-registry.js";
+import { deepenIfNeeded } from "./history.js";
+import { PhaseClock } from "./phase-clock.js";
+import type { Pipeline } from "./pipeline.js";
+
+/** A client whose socket holds more than this gets nothing until it has drained. */
+const MAX_BUFFERED_BYTES = 32 << 10;
+const PREFETCHED_CLIENTS = 16;
+
+export interface HostTiming {
+  sNow: number;
+}
+
+/** Runs the phases of a patch for one pipeline. */
+export class Patcher {
+  readonly connections: Connections;
+  readonly clock = new PhaseClock();
+  private readonly clientPatcher: ClientPatcher;
+  private readonly sender: Sender;
+  /** These two tell how far a patch had got when it failed. The second is -1 while no events are being handed out. */
+  private atWork: ClientConnection | undefined = undefined;
+  private haveHeard = -1;
+
+  constructor(
+    readonly pipeline: Pipeline,
+    registry: ViewerRegistry,
+    private readonly events: Events,
+    private readonly hooks: Hooks | undefined,
+  ) {
+    this.connections = new Connections(pipeline, registry);
+    this.clientPatcher = new ClientPatcher(pipeline, events, this.clock, !!hooks);
+    this.sender = new Sender(pipeline, this.connections, this.clientPatcher.packets);
+  }
+
+  patch(clients: readonly InterestClient[], timing: HostTiming | undefined): boolean {
+    const { clock } = this;
+    clock.run("collect", () => this.collect(clients, timing));
+    clock.run("index", () => this.index());
+    clock.run("encode", () => this.serveClients(timing));
+    return clock.run("send", () => this.sender.sendAll());
+  }
+
+  /** For a client that joins between two patches. */
+  fullState(client: InterestClient, timing: HostTiming | undefined): Uint8Array {
+    const { connections, pipeline } = this;
+    const connection = connections.open(client);
+    if (timing) pipeline.capture.primitives.ignoresPrecision = true;
+    this.captureEarly(connections.list.length === 1);
+    connections.refreshGrants();
+    this.writeFrameAlone(connection, timing);
+    return this.sender.takeFrame(connection);
+  }
+
+  /** The whole public state, for tools that show its size. It is sent to nobody. */
+  inspect(): Uint8Array {
+    const { pipeline } = this;
+    const client: InterestClient = { sessionId: "", state: JOINED, raw() {} };
+    const viewer = new ViewerState(client, pipeline.settings);
+    const connection = new ClientConnection(pipeline, client, viewer, 0, undefined);
+    viewer.seeAll = true;
+    viewer.bytesPerTick = Infinity;
+    pipeline.out.tally = undefined;
+    this.writeFrameAlone(connection, undefined);
+    connection.close();
+    return this.sender.takeBytes();
+  }
+
+  /** After a failure: the client whose frame was being made, if any. */
+  takeClientAtWork(): InterestClient | undefined {
+    const client = this.atWork?.client;
+    this.atWork = undefined;
+    return client;
+  }
+
+  /**
+   * Ends this pipeline, and may be called again if it throws. Its events go to those who knew their subjects here, with
+   * the next pipeline's first frames.
+   */
+  retire(hasSentAll: boolean): void {
+    const { connections, events, pipeline } = this;
+    const { list } = connections;
+    if (this.haveHeard < 0 && list.length > 0) {
+      this.haveHeard = 0;
+      events.begin(pipeline.world, list);
+    }
+    while (this.haveHeard >= 0 && this.haveHeard < list.length) {
+      const connection = list[this.haveHeard++];
+      this.clientPatcher.hearWithoutFrame(connection, connection.view.focus.followed);
+    }
+    for (const connection of list) connections.close(connection, hasSentAll);
+    pipeline.capture.dispose();
+  }
+
+  private captureEarly(isAlone: boolean): void {
+    const { pipeline } = this;
+    pipeline.capture.read(!isAlone);
+    if (isAlone) pipeline.capture.seal();
+    pipeline.index.update();
+    pipeline.forgetEncoded();
+    // With nobody to tell of the changes, the newcomer can start from a finished patch.
+    if (isAlone) pipeline.capture.release();
+  }
+
+  private writeFrameAlone(connection: ClientConnection, timing: HostTiming | undefined): void {
+    this.atWork = connection;
+    this.clientPatcher.begin();
+    this.clientPatcher.serve(connection, frameTiming(connection, timing), false);
+    this.atWork = undefined;
+  }
+
+  private collect(clients: readonly InterestClient[], timing: HostTiming | undefined): void {
+    const { connections } = this;
+    const { capture, settings } = this.pipeline;
+    connections.takeAttendance(clients);
+    deepenIfNeeded(capture.table, settings, connections.list);
+    if (timing) capture.primitives.ignoresPrecision = true;
+    capture.read(false);
+    capture.seal();
+    connections.refreshGrants();
+  }
+
+  private index(): void {
+    const { index, settings } = this.pipeline;
+    index.fit(settings.radius);
+    index.update();
+    this.connections.arrange();
+  }
+
+  private serveClients(timing: HostTiming | undefined): void {
+    const { clientPatcher, pipeline, sender } = this;
+    const { world } = pipeline;
+    const { list } = this.connections;
+    pipeline.forgetEncoded();
+    const hasReliableClients = !pipeline.datagrams || list.some(({ channel }) => !channel);
+    if (!isTiered(pipeline.settings) && !pipeline.outOfView && hasReliableClients)
+      pipeline.wire.deltas.publish(world.announced, pipeline.watchers);
+    this.haveHeard = 0;
+    this.events.begin(world, list);
+    clientPatcher.begin();
+    sender.begin();
+    for (let i = 0; i < list.length; i++) {
+      if (i % PREFETCHED_CLIENTS === 0) prefetch(list, i, Math.min(i + PREFETCHED_CLIENTS, list.length));
+      const connection = list[i];
+      this.atWork = connection;
+      const isBackedUp = connection.refusedFrame !== undefined || bufferedBytes(connection.client) > MAX_BUFFERED_BYTES;
+      connection.isHeldBack = isBackedUp && !connection.needsFullState;
+      if (connection.isHeldBack) clientPatcher.holdBack(connection);
+      else clientPatcher.serve(connection, frameTiming(connection, timing), true);
+      this.haveHeard = i + 1;
+      sender.noteWritten(i + 1);
+    }
+    this.atWork = undefined;
+    this.haveHeard = -1;
+    this.hooks?.observe(world, list, clientPatcher.turnover.items);
+    pipeline.index.forgetDisturbances();
+    pipeline.capture.endPatch();
+  }
+}
+
+function frameTiming({ client }: ClientConnection, timing: HostTiming | undefined): Timing | undefined {
+  return timing && { now: timing.sNow, lastInput: lastInputOf(client) };
+}

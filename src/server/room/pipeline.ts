@@ -1,0 +1,148 @@
+import { BitWriter } from "../../protocol/bits.js";
+import type { Table } from "../../protocol/table.js";
+import { Watchers } from "../baselines/watchers.js";
+import { Capture } from "../colyseus/capture/capture.js";
+import { ReferenceRules } from "../colyseus/capture/reference-rules.js";
+import type { Instance } from "../colyseus/schema/instances.js";
+import { COUNTS_SET_ITEMS } from "../colyseus/schema/logs.js";
+import type { Reporter } from "../model/report.js";
+import type { World } from "../model/world.js";
+import { checkPaths } from "../options/paths.js";
+import type { Settings } from "../options/settings.js";
+import { OutOfView } from "../planner/out-of-view.js";
+import { Planner } from "../planner/planner.js";
+import { Audience } from "../query/audience.js";
+import { Neighbours } from "../query/neighbours.js";
+import { Replicator } from "../replica/replicator.js";
+import { Plan } from "../schedule/plan.js";
+import { Priorities } from "../schedule/priorities.js";
+import { Distances } from "../sight/distances.js";
+import { GroupSights } from "../sight/group-sight.js";
+import { Requirements } from "../sight/requirements.js";
+import { Rules } from "../sight/rules/rules.js";
+import { Scanner } from "../sight/scanner.js";
+import { Sight } from "../sight/sight.js";
+import { Sighting } from "../sight/sighting.js";
+import { SpatialIndex } from "../spatial/spatial-index.js";
+import { Datagrams } from "../wire/datagram/datagrams.js";
+import { createWire, type Wire } from "../wire/frame/wire.js";
+import type { Meter } from "../wire/meter.js";
+import type { FrameParts } from "../wire/parts.js";
+import { historyDepthFor } from "./history.js";
+
+/** Everything that belongs to one state and is shared by its clients. A replaced state gets a new pipeline. */
+export class Pipeline implements FrameParts {
+  readonly capture: Capture;
+  /** What the capture has written, as the phases see it. */
+  readonly world: World;
+  readonly index: SpatialIndex;
+  readonly neighbours: Neighbours;
+  readonly audience: Audience;
+  readonly rules: Rules;
+  readonly sighting: Sighting;
+  readonly surveyor: GroupSights;
+  readonly requirements: Requirements;
+  readonly distances: Distances;
+  readonly scanner: Scanner;
+  readonly sight: Sight;
+  readonly plan: Plan;
+  readonly priorities: Priorities;
+  readonly replicator: Replicator;
+  /** What each connection is given. The phases go by the connection's own. */
+  readonly wire: Wire;
+  /** The frames that have yet to be sent, each from the start of a word. */
+  readonly out = new BitWriter();
+  readonly watchers = new Watchers();
+  /** Set while bytes are counted by field. */
+  meter: Meter | undefined;
+  readonly datagrams: Datagrams | undefined;
+  /** Only in a room with `everywhere` or `remember`. */
+  readonly outOfView: OutOfView | undefined;
+  readonly planner: Planner;
+  readonly typeTable: Table;
+  readonly stateNumber: number;
+  /** The room has no patch timer. */
+  isPatchedByHand: boolean;
+
+  constructor(
+    state: Instance,
+    readonly settings: Settings,
+    reporter: Reporter,
+    previous: Pipeline | undefined,
+  ) {
+    const { collections, packetBytes } = settings;
+    const isStockWire = settings.wire === "schema";
+    const historyDepth = historyDepthFor(settings);
+    const referenceRules = previous?.capture.referenceRules ?? new ReferenceRules();
+    this.capture = new Capture(
+      state,
+      {
+        collections,
+        historyDepth,
+        isStockWire,
+        referenceRules,
+        isKnown: (slot) => this.watchers.isKnown(slot),
+        checkPaths: (classes) => checkPaths(classes, settings),
+      },
+      reporter,
+    );
+    if (previous) this.capture.succeed(previous.capture);
+    this.world = this.capture;
+    const { world } = this;
+
+    this.stateNumber = previous ? previous.stateNumber + 1 : 0;
+    this.typeTable = { ...describe(world, settings), patchMs: previous?.typeTable.patchMs ?? 0 };
+    this.isPatchedByHand = !!previous?.isPatchedByHand;
+    this.index = new SpatialIndex(world.table, world.placement, settings.radius, collections);
+    this.neighbours = new Neighbours(this.capture, this.index);
+    this.audience = new Audience(world);
+    this.rules = new Rules(world, settings);
+    this.sighting = new Sighting(world.table);
+    this.surveyor = new GroupSights(world, settings);
+    this.requirements = new Requirements(world, this.rules, this.sighting);
+    this.scanner = new Scanner(world, settings, this.index, this.rules, this.sighting);
+    this.distances = new Distances(world, this.rules, this.sighting, this.scanner);
+    this.sight = new Sight(world, settings, this.rules, this.sighting, this.scanner, this.requirements);
+    this.plan = new Plan(world);
+    this.priorities = new Priorities(world);
+    this.replicator = new Replicator(world, this.plan);
+    this.wire = createWire(this, isStockWire, this.typeTable);
+    this.meter = previous?.meter;
+    this.datagrams = packetBytes ? new Datagrams(this, packetBytes) : undefined;
+    this.outOfView = this.sight.retainer && new OutOfView(this);
+    this.planner = new Planner(this, this.outOfView);
+  }
+
+  /** Call when the settings have changed, for the clients that join from now on. */
+  describeAgain(): void {
+    Object.assign(this.typeTable, describe(this.world, this.settings));
+  }
+
+  /** Reads the state, so that the first join does not have to. Call it once the previous pipeline has been retired. */
+  start(previous: Pipeline | undefined): void {
+    this.capture.skipAhead();
+    this.index.update();
+    this.forgetEncoded();
+    if (previous?.wire.ids) this.wire.ids?.succeed(previous.wire.ids);
+  }
+
+  /** Call after each capture: what was encoded from the last one is out of date. */
+  forgetEncoded(): void {
+    this.sighting.reserve();
+    this.out.tally = this.meter;
+    this.wire.refresh(!!this.meter);
+  }
+}
+
+function describe(world: World, { teleport, radius, tiers, collections, packetBytes }: Settings): Table {
+  const jump = teleport?.distance ?? radius;
+  return {
+    classes: world.classes.list,
+    layouts: world.layouts.list.map(({ info }) => info),
+    countsSetItems: COUNTS_SET_ITEMS,
+    jump: jump < Infinity ? jump : null,
+    patchMs: 0,
+    slowest: Math.max(1, ...collections.flatMap((own) => own.tiers ?? tiers).map(({ every }) => every)),
+    datagrams: packetBytes !== undefined,
+  };
+}

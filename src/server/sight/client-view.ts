@@ -1,0 +1,133 @@
+import type { KnownList } from "../baselines/known-list.js";
+import type { View } from "../model/handles.js";
+import { Location } from "../model/location.js";
+import type { Entity } from "../model/nodes.js";
+import type { World } from "../model/world.js";
+import { DOUBLE, type IntList } from "../tables/arrays.js";
+import { Focus } from "../viewers/focus.js";
+import type { InterestSettings } from "../viewers/settings.js";
+import { NO_GROUPS, type ViewerState } from "../viewers/viewer.js";
+import { Fringe, type Frontier } from "./edge/margin.js";
+import type { GroupSight, GroupSights } from "./group-sight.js";
+
+/** Where a client last saw an entity. */
+export class LastSeen extends Location {
+  /** Whether it was in view there whatever the distance. */
+  wasHeld = false;
+}
+
+/** What one connection sees, and from where. */
+export class ClientView {
+  readonly fringe = new Fringe();
+  private revision = 0;
+  /** The entries that the budget has turned away: each a slot, and the patch since which it has waited. */
+  waiting: IntList | undefined = undefined;
+  /** Only for a viewer with several targets. */
+  frontier: Frontier | undefined = undefined;
+  readonly focus: Focus;
+  groups: readonly GroupSight[] = NO_SIGHTS;
+  /** Its own focus, and those of its groups. */
+  foci: readonly Focus[];
+  /** The client's StateView. */
+  grants: View | undefined = undefined;
+  /** The smallest of the viewpoints' current radii. */
+  learnRadius = DOUBLE;
+  /** From a join or a jump until everything within the full radius has been sent. */
+  isExpanding = false;
+  /** The same as of the last frame. */
+  wasExpanding = false;
+  isAtFullRadius = true;
+  /** Patches since the expansion started. */
+  expansionAge = 0;
+  /** Whether the radii, the groups or the options differ from the last patch's, which cannot wait for a scan. */
+  hasNewRadius = false;
+  /** What the client knew before it reconnected or the state was replaced, until its full state is written. */
+  survivors: readonly Entity[] | undefined = undefined;
+  /** Those of them that only `everywhere` or `remember` kept. */
+  survivorsOutOfView: readonly Entity[] | undefined = undefined;
+
+  private joined = NO_GROUPS;
+  /** By slot, for the known entities of `remember` collections. */
+  lastSeen: Map<number, LastSeen> | undefined = undefined;
+  private hasStarted = false;
+  private wasRequested = false;
+  private hasMissedJump = false;
+
+  constructor(
+    world: World,
+    readonly known: KnownList,
+    readonly viewer: ViewerState,
+    /** Spreads the scans of different clients over patches. */
+    readonly phase: number,
+    /** A resync must not make entities blink, so its first frame has the full radius. */
+    private skipsExpansion: boolean,
+  ) {
+    this.focus = new Focus(world, viewer, viewer.sessionId);
+    this.foci = [this.focus];
+  }
+
+  /** For a patch without a frame. A jump during it starts its expansion with the next frame. */
+  standBy({ teleport }: InterestSettings): void {
+    this.focus.update(teleport, 0);
+    this.hasMissedJump ||= this.focus.hasJumped;
+    this.fringe.drop();
+    this.frontier?.drop();
+  }
+
+  /** Finds the viewpoints, and gives each its radius. Each grows by itself after a jump, so near entities come first. */
+  update({ teleport, revision }: InterestSettings, isPatchedByHand: boolean, sights: GroupSights): void {
+    const { focus, viewer } = this;
+    const { seeAll, wantsExpansion } = viewer;
+    const hasNewGroups = this.updateGroups(sights, isPatchedByHand);
+    focus.update(teleport, 1);
+    const hasJumped = focus.hasJumped || this.hasMissedJump;
+    if (this.hasMissedJump) for (const viewpoint of focus.viewpoints) if (viewpoint.age === 1) viewpoint.age = 0;
+    this.hasMissedJump = false;
+    const { viewpoints } = focus;
+    // Without a patch timer, the rest of the radius might never come.
+    const isAutomatic = !!teleport && !(teleport.isDefault && isPatchedByHand);
+    const isFirst = !this.hasStarted && (seeAll || this.foci.some(hasViewpoints));
+    this.expansionAge++;
+    if (isFirst || wantsExpansion || (isAutomatic && !seeAll && hasJumped)) {
+      this.hasStarted = true;
+      this.isExpanding = true;
+      this.wasRequested = wantsExpansion;
+      this.expansionAge = 0;
+    }
+    const grows = !!teleport && !seeAll && !this.skipsExpansion && (isAutomatic || this.wasRequested);
+    if (wantsExpansion) for (const viewpoint of viewpoints) viewpoint.age = 0;
+    focus.spread(viewer.radius, viewer.box, grows && this.isExpanding ? teleport : undefined);
+    viewer.wantsExpansion = false;
+    this.skipsExpansion = false;
+
+    const learn = seeAll ? Infinity : focus.smallestRadius;
+    this.isAtFullRadius = focus.isAtFullRadius;
+    this.hasNewRadius = learn !== this.learnRadius || revision !== this.revision || focus.hasNewReach || hasNewGroups;
+    this.learnRadius = learn;
+    this.revision = revision;
+    for (let i = 0; i < this.groups.length && !seeAll; i++) {
+      const shared = this.groups[i].focus;
+      this.isAtFullRadius &&= shared.isAtFullRadius;
+      this.hasNewRadius ||= shared.hasNewReach || shared.hasJumped || !shared.isAtFullRadius;
+    }
+  }
+
+  /** Returns whether the viewer has joined or left one. */
+  private updateGroups(sights: GroupSights, isPatchedByHand: boolean): boolean {
+    const { groups } = this.viewer;
+    if (groups === this.joined) {
+      for (let i = 0; i < groups.length; i++) sights.sightOf(groups[i], isPatchedByHand);
+      return false;
+    }
+    this.joined = groups;
+    this.groups = groups.map((group) => sights.sightOf(group, isPatchedByHand));
+    this.foci = [this.focus, ...this.groups.map(({ focus }) => focus)];
+    return true;
+  }
+}
+
+const NO_SIGHTS: readonly GroupSight[] = [];
+
+function hasViewpoints({ viewpoints }: Focus): boolean {
+  return viewpoints.length > 0;
+}

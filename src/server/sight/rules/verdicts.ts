@@ -1,0 +1,26 @@
+/** Why a client has an entity or does not. From `NoLineOfSight` on, a lower one has got further down the rules. */
+export enum Verdict {
+  Followed,
+  Pinned,
+  SeeAll,
+  /** By an entity that the client knows. */
+  Required,
+  InRange,
+  /** It stays in view until its time or the next scan is up. */
+  Lingering,
+  /** Out of view, and kept by `everywhere` or by `remember`. */
+  Far,
+  Remembered,
+  /** It enters only together with an entity that requires it. */
+  Accompanying,
+  /** Those of the filters that do not depend on the viewer. A known entity lingers after them. */
+  NoLineOfSight,
+  OutsideFieldOfView,
+  NotVisible,
+  OutOfRange,
+  OtherLayer,
+  NoFocus,
+  NoPosition,
+  NotGranted,
+  NotAnEntity,
+}

@@ -1,0 +1,123 @@
+import type { KnownList } from "../baselines/known-list.js";
+import type { EntityTable } from "../model/entity-table.js";
+import { type Frozen, grown, IntList } from "../tables/arrays.js";
+import { scatterNumbers } from "../tables/scatter.js";
+import { Verdict } from "./rules/verdicts.js";
+
+const MAX_MARK = 1 << 29;
+
+/**
+ * What the client at hand sees in this patch. It has a row for each entity in the known list, at the same index,
+ * and further rows for those that may enter. One object serves all clients in turn.
+ */
+export class Sighting {
+  /** By slot: `base` plus its row. Anything lower is left over from another client. */
+  marks: Int32Array = new Int32Array(0);
+  base = 1;
+  knownCount = 0;
+  /** The rows from `knownCount` up to this one are what the client knew before it reconnected. */
+  survivorsEnd = 0;
+  count = 0;
+  /** By row. `slots` is filled only past `knownCount`. */
+  slots: Int32Array = new Int32Array(0);
+  verdicts: Uint8Array = new Uint8Array(0);
+  verdictWords: Int32Array = new Int32Array(0);
+  /** From the nearest viewpoint to the entity's edge. It is negative inside the entity. */
+  distances: Float64Array = new Float64Array(0);
+  /** Whether the known list's rows have theirs. Only tiers and a tight budget need them: see `Distances`. */
+  hasDistances = false;
+  /** Whether the scan has measured those that a viewpoint has in range, and has left the others at infinity. */
+  isMeasuredInRange = false;
+  /** Rows of the known list, ascending. */
+  readonly leaving = new IntList();
+  /** Rows that enter whatever the budget, and those that may wait for it. */
+  readonly urgent = new IntList();
+  readonly candidates = new IntList();
+  /** Pairs of a known row and the patches for which it has lingered, where that number changes. */
+  readonly lingering = new IntList();
+  /** The known rows that stay, and that are out of view before this frame or after it. */
+  readonly retained = new IntList();
+  /** The rows that leave only because the client remembers too much. */
+  readonly evicted = new IntList();
+  /** The list that the first rows are those of. */
+  known!: KnownList;
+  /** Set until the known rows have their marks. Many frames never ask for one. */
+  private isUnmarked = false;
+
+  constructor(private readonly table: EntityTable) {}
+
+  /** Call after each capture. */
+  reserve(): void {
+    const slots = this.table.entities.length;
+    if (slots > this.marks.length) {
+      this.marks = grown(this.marks, slots);
+      this.slots = new Int32Array(this.marks.length);
+      this.verdictWords = new Int32Array((this.marks.length >> 2) + 8);
+      this.verdicts = new Uint8Array(this.verdictWords.buffer);
+      this.distances = new Float64Array(this.marks.length);
+    }
+  }
+
+  begin(known: KnownList, verdict: Verdict): void {
+    const { length } = known;
+    this.base += this.count;
+    if (this.base > MAX_MARK) {
+      this.marks.fill(0);
+      this.base = 1;
+    }
+    this.known = known;
+    this.isUnmarked = true;
+    fillBytes(this.verdictWords, Math.imul(verdict, 0x01010101), length);
+    this.hasDistances = false;
+    this.isMeasuredInRange = false;
+    this.knownCount = length;
+    this.count = length;
+    this.leaving.length = 0;
+    this.urgent.length = 0;
+    this.candidates.length = 0;
+    this.lingering.length = 0;
+    this.retained.length = 0;
+    this.evicted.length = 0;
+  }
+
+  /** Call before reading `marks` for a known entity, and before the known list changes if any will be read later. */
+  markKnown(): void {
+    if (this.isUnmarked) scatterNumbers(this.marks, this.known.pairs, this.knownCount, this.base);
+    this.isUnmarked = false;
+  }
+
+  /** Negative if it has none. */
+  rowOf(slot: number): number {
+    this.markKnown();
+    return this.marks[slot] - this.base;
+  }
+
+  slotAt(row: number): number {
+    return row < this.knownCount ? this.known.slot(row) : this.slots[row];
+  }
+
+  /** Whether the row is one that the client lacks, and may get. */
+  mayEnter(row: number): boolean {
+    return row >= this.knownCount && this.verdicts[row] <= Verdict.Accompanying;
+  }
+
+  add(slot: number, verdict: Verdict, distance: number): number {
+    const row = this.count++;
+    this.marks[slot] = this.base + row;
+    this.slots[row] = slot;
+    this.verdicts[row] = verdict;
+    this.distances[row] = distance;
+    return row;
+  }
+}
+
+/** A sighting as the later phases get it. */
+export type Sighted = Frozen<Omit<Sighting, "begin" | "add" | "reserve">>;
+
+/** Fills up to 31 bytes too many. For a known list's length, that is quicker than a call of the native `fill`. */
+function fillBytes(words: Int32Array, word: number, length: number): void {
+  for (let at = 0; at << 2 < length; at = (at + 8) | 0) {
+    words[at] = words[at | 1] = words[at | 2] = words[at | 3] = word;
+    words[at | 4] = words[at | 5] = words[at | 6] = words[at | 7] = word;
+  }
+}

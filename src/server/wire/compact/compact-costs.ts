@@ -1,0 +1,67 @@
+import { golombBits } from "../../../protocol/bits.js";
+import { Command, INDEX_ORDER, SLOT_ORDER, SMALL_ORDER } from "../../../protocol/constants.js";
+import { type Branch, branchOf, type Edge, type Node } from "../../model/nodes.js";
+import type { World } from "../../model/world.js";
+import type { Planned } from "../../schedule/plan.js";
+import { type Costs, payloadBits, type Recipient } from "../format.js";
+import type { Pieces } from "../pieces.js";
+import type { CompactEncoder } from "./compact-encoder.js";
+import { Runs } from "./runs.js";
+
+/** An upper bound on an index, a slot or a handle. */
+const NUMBER_BITS = 2 * 22;
+
+export class CompactCosts implements Costs {
+  /** The check, no updates, the status that starts or ends an expansion, the end and the padding. */
+  readonly frameBits = 8 + 1 + Command.Status + 4 + 1 + 7;
+  readonly leaveBits = Command.Leave + 3 + golombBits(1 << 12, INDEX_ORDER);
+  readonly selectBits = Command.Record + 2 + golombBits(1 << 12, INDEX_ORDER);
+  readonly presenceBits = Command.Presence + 3 + golombBits(1 << 12, INDEX_ORDER);
+  private readonly runs = new Runs();
+
+  constructor(
+    private readonly world: World,
+    private readonly pieces: Pieces,
+    private readonly encoder: CompactEncoder,
+  ) {}
+
+  get fullStateBits(): number {
+    return 160 + 7 * this.encoder.tableText().length;
+  }
+
+  entryBits(slot: number, recipient: Recipient): number {
+    const { lastContainer, lastLayout } = recipient;
+    const { containers, layouts } = this.world.table;
+    const isUsual =
+      this.world.layouts.list.length === 1 && containers[slot] === lastContainer && layouts[slot].id === lastLayout;
+    const header = Command.Enter + 3 + (isUsual ? 0 : 16 + addressBits(containers[slot]));
+    const lens = recipient.lensOf(this.world.table.entity(slot));
+    if (lens) return header + this.pieces.bits(this.encoder.farEntry(slot, lens)) + this.presenceBits;
+    return (
+      header +
+      this.encoder.snapshots.pieces.bits(this.encoder.snapshots.entry(slot)) +
+      this.pieces.bits(this.encoder.absolutesOf(slot))
+    );
+  }
+
+  branchBits(branch: Branch): number {
+    return this.encoder.snapshots.pieces.bits(this.encoder.snapshots.branch(branch));
+  }
+
+  changeBits(holder: Node, edge: Edge | undefined, _length: number, nextSlot: number): number {
+    const places = holder.contents ? 2 * golombBits(nextSlot, SLOT_ORDER) + 32 : 12;
+    return Command.Record + 7 + addressBits(holder) + places + (edge?.tree ? 32 : 0) + payloadBits(edge);
+  }
+
+  framingBits(known: number, plan: Planned, count?: number): number {
+    if (count === undefined) return this.runs.find(plan) > 0 ? this.runs.bits + 1 : 0;
+    return count === 0 ? 0 : Runs.bound(known, count) + 1;
+  }
+}
+
+function addressBits(node: Node): number {
+  let bits = 2 + (branchOf(node).root.edge?.holder || branchOf(node).entity ? NUMBER_BITS / 2 : 1);
+  for (let step = node; !step.branch; step = (step.edge as Edge).holder)
+    bits += 3 + golombBits((step.edge as Edge).slot, SMALL_ORDER);
+  return bits;
+}

@@ -1,0 +1,88 @@
+import type { Branch } from "../../model/nodes.js";
+import type { World } from "../../model/world.js";
+import { grown } from "../../tables/arrays.js";
+import { Pieces } from "../pieces.js";
+import type { CompactRecords } from "./compact-records.js";
+
+/** Below this many bits, outdated pieces are not worth encoding the others again. */
+const MIN_GARBAGE = 2 << 20;
+/** Past this many bits, all pieces are forgotten. */
+const MAX_BITS = 1 << 28;
+
+/** The columns of `Snapshots.entries`. */
+enum Entry {
+  Piece,
+  /** The serial of the entity that it was made for, plus 1, or 0 once that has changed. */
+  Serial,
+  Stride,
+}
+
+/** Keeps the encoded contents of branches for as long as they stay the same, so that an entry visits no node. */
+export class Snapshots {
+  readonly pieces = new Pieces();
+  private entries: Float64Array = new Float64Array(0);
+  private others = new WeakMap<Branch, { revision: number; piece: number }>();
+  /** The bits of the pieces that have been replaced, and of those in `others`, which may vanish unnoticed. */
+  private garbage = 0;
+
+  constructor(
+    private readonly world: World,
+    private readonly records: CompactRecords,
+  ) {}
+
+  /** Call between frames. */
+  refresh(isCounted: boolean): void {
+    const { table, journals } = this.world;
+    const { slots } = journals.texts;
+    this.entries = grown(this.entries, table.entities.length * Entry.Stride);
+    const { entries } = this;
+    for (let i = 0; i < slots.length; i++) entries[slots.items[i] * Entry.Stride + Entry.Serial] = 0;
+    for (const { entity } of journals.changed)
+      if (entity?.isAlive) entries[entity.slot * Entry.Stride + Entry.Serial] = 0;
+    const { length } = this.pieces.out;
+    // Only a piece that is encoded while bytes are counted has its bits by field.
+    if (isCounted || length > MAX_BITS || this.garbage > Math.max(MIN_GARBAGE, length >> 1)) {
+      this.pieces.clear(0, isCounted);
+      this.others = new WeakMap();
+      this.garbage = 0;
+      entries.fill(0);
+    }
+    this.pieces.isCounted = isCounted;
+  }
+
+  /** The entity's key and snapshot. */
+  entry(slot: number): number {
+    const { entries, pieces } = this;
+    const { table } = this.world;
+    const at = slot * Entry.Stride;
+    if (entries[at + Entry.Serial] !== table.serials[slot] + 1) {
+      this.discard(entries[at] | 0);
+      const start = pieces.begin();
+      this.records.writeEntry(pieces.out, table.entity(slot));
+      entries[at] = pieces.end(start);
+      entries[at + Entry.Serial] = table.serials[slot] + 1;
+    }
+    return entries[at] | 0;
+  }
+
+  /** The piece that `entry` last gave for the slot, or 0. It may be out of date. */
+  lastEntry(slot: number): number {
+    return this.entries[slot * Entry.Stride] | 0;
+  }
+
+  branch(branch: Branch): number {
+    const cached = this.others.get(branch);
+    if (cached?.revision === branch.revision) return cached.piece;
+    const start = this.pieces.begin();
+    this.records.writeSnapshot(this.pieces.out, branch.root);
+    const piece = this.pieces.end(start);
+    this.discard(piece);
+    this.others.set(branch, { revision: branch.revision, piece });
+    return piece;
+  }
+
+  /** Only a long piece lies in the arena, where its length and its padding take up to two words more. */
+  private discard(piece: number): void {
+    if (piece < 0) this.garbage += this.pieces.bits(piece) + 64;
+  }
+}

@@ -1,0 +1,62 @@
+import { ENTRY_MASK } from "../../protocol/constants.js";
+import type { KnownList } from "../baselines/known-list.js";
+import { grown, IntList } from "../tables/arrays.js";
+
+/** A full state repeats at most this many of the deletions that earlier frames told of. */
+const MAX_DELETIONS = 1024;
+const SLACK = 512;
+const DELETED = -1;
+
+/** Scratch space, by slot. */
+let numbers: Int32Array = new Int32Array(0);
+
+/**
+ * Both ends count a session's entries. By those numbers a full state names deleted entities, whichever frames were
+ * lost. A frame only appends to the log, which spares each entry a lookup.
+ */
+export class EntryLog {
+  /** Pairs of a slot, and its entry's number or `DELETED`. */
+  private readonly log = new IntList();
+
+  constructor(
+    public next = 0,
+    /** The numbers of the latest deleted entities, as of the last `fold`. */
+    readonly deleted: number[] = [],
+  ) {}
+
+  noteEntry(slot: number): void {
+    this.log.push(slot);
+    this.log.push(this.next);
+    this.next = (this.next + 1) & ENTRY_MASK;
+  }
+
+  noteDeletion(slot: number): void {
+    this.log.push(slot);
+    this.log.push(DELETED);
+  }
+
+  /** Call between frames. */
+  trim(known: KnownList): void {
+    if (this.log.length > 4 * known.length + SLACK) this.fold(known);
+  }
+
+  /** Leaves one pair for each known entity. Returns their numbers by slot, which hold until the next call. */
+  fold(known: KnownList): Int32Array {
+    const { log, deleted } = this;
+    const { items, length } = log;
+    for (let at = 0; at < length; at += 2) {
+      numbers = grown(numbers, items[at] + 1);
+      if (items[at + 1] === DELETED) deleted.push(numbers[items[at]]);
+      else numbers[items[at]] = items[at + 1];
+    }
+    if (deleted.length > MAX_DELETIONS) {
+      deleted.copyWithin(0, deleted.length - MAX_DELETIONS).length = MAX_DELETIONS;
+    }
+    log.length = 0;
+    for (let row = 0; row < known.length; row++) {
+      log.push(known.slot(row));
+      log.push(numbers[known.slot(row)]);
+    }
+    return numbers;
+  }
+}

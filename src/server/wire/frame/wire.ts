@@ -1,0 +1,64 @@
+import type { Table } from "../../../protocol/table.js";
+import type { World } from "../../model/world.js";
+import { CompactCosts } from "../compact/compact-costs.js";
+import { CompactEncoder } from "../compact/compact-encoder.js";
+import { CompactFrameWriter } from "../compact/compact-writer.js";
+import { Deltas } from "../deltas.js";
+import { FarPieces } from "../far-pieces.js";
+import type { Format } from "../format.js";
+import type { BuilderParts, Encodings } from "../parts.js";
+import { Pieces } from "../pieces.js";
+import { Records } from "../records.js";
+import { StockCosts } from "../stock/stock-costs.js";
+import { StockEncoder } from "../stock/stock-encoder.js";
+import { StockIds } from "../stock/stock-ids.js";
+import { StockFrameWriter } from "../stock/stock-writer.js";
+import { FrameBuilder } from "./frame-builder.js";
+
+/**
+ * All that belongs to one way of sending a state. It reads the model, and keeps nothing there. Encoded bits last for
+ * one capture, in `pieces`, apart from the compact wire's `Snapshots`, which last until their branch changes.
+ */
+export interface Wire extends Encodings {
+  readonly builder: FrameBuilder;
+  /** On the stock wire. */
+  readonly ids: StockIds | undefined;
+  /** Call after each capture. */
+  refresh(isCounted: boolean): void;
+}
+
+export function createWire(parts: BuilderParts, isStock: boolean, table: Table): Wire {
+  const { world } = parts;
+  const pieces = new Pieces();
+  const ids = isStock ? new StockIds(world) : undefined;
+  const { encoder, writer, costs } = ids ? stockFormat(world, pieces, ids) : compactFormat(world, pieces, table);
+  const deltas = new Deltas(world.table, pieces, encoder.deltaWriter);
+  const records = new Records(world, pieces, encoder, costs.selectBits);
+  const encodings = { encoder, writer, costs, pieces, deltas, records, far: new FarPieces(world, pieces, encoder) };
+  const builder = new FrameBuilder(parts, encodings);
+  const refresh = (isCounted: boolean): void => {
+    pieces.clear(world.table.entities.length, isCounted);
+    deltas.clear();
+    records.begin(parts.watchers);
+    encoder.refresh?.();
+  };
+  return { ...encodings, builder, ids, refresh };
+}
+
+function compactFormat(world: World, pieces: Pieces, table: Table): Format {
+  const encoder = new CompactEncoder(world, pieces, table);
+  return {
+    encoder,
+    writer: new CompactFrameWriter(world, pieces, encoder),
+    costs: new CompactCosts(world, pieces, encoder),
+  };
+}
+
+function stockFormat(world: World, pieces: Pieces, ids: StockIds): Format {
+  const encoder = new StockEncoder(world, pieces, ids);
+  return {
+    encoder,
+    writer: new StockFrameWriter(world, pieces, encoder),
+    costs: new StockCosts(world, pieces, encoder),
+  };
+}

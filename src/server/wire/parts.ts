@@ -1,0 +1,73 @@
+import type { BitWriter } from "../../protocol/bits.js";
+import type { Watchers } from "../baselines/watchers.js";
+import type { Branch, Entity } from "../model/nodes.js";
+import type { World } from "../model/world.js";
+import type { Replicator } from "../replica/replicator.js";
+import type { Pace } from "../schedule/pace.js";
+import type { Plan, Planned } from "../schedule/plan.js";
+import type { Priorities } from "../schedule/priorities.js";
+import type { Distances } from "../sight/distances.js";
+import type { Requirements } from "../sight/requirements.js";
+import type { Sighted } from "../sight/sighting.js";
+import type { InterestSettings } from "../viewers/settings.js";
+import type { DatagramChannel } from "./datagram/datagram-channel.js";
+import type { Datagrams } from "./datagram/datagrams.js";
+import type { Deltas } from "./deltas.js";
+import type { FarCopy, FarPieces } from "./far-pieces.js";
+import type { Format, Frame, Recipient } from "./format.js";
+import type { Pieces } from "./pieces.js";
+import type { Records } from "./records.js";
+
+/** A format, and all that is encoded in it. */
+export interface Encodings extends Format {
+  readonly pieces: Pieces;
+  readonly deltas: Deltas;
+  readonly records: Records;
+  readonly far: FarPieces;
+}
+
+/** What the phases of a client's frame share. */
+export interface FrameParts {
+  readonly world: World;
+  readonly settings: InterestSettings;
+  readonly distances: Distances;
+  readonly sighting: Sighted;
+  readonly requirements: Requirements;
+  readonly plan: Plan;
+  readonly priorities: Priorities;
+  readonly replicator: Replicator;
+  readonly datagrams: Datagrams | undefined;
+}
+
+/** What a frame is written from. */
+export interface BuilderParts extends Pick<FrameParts, "world" | "settings" | "sighting" | "replicator"> {
+  readonly plan: Planned;
+  readonly watchers: Watchers;
+  readonly out: BitWriter;
+}
+
+/** What those phases keep for one connection. */
+export interface FrameState extends Recipient {
+  frames: number;
+  readonly wire: Encodings;
+  readonly channel: DatagramChannel | undefined;
+  /** In bytes. */
+  readonly budget: number;
+  readonly pace: Pace;
+  /** By slot. */
+  readonly farCopies: Map<number, FarCopy>;
+  sentRadius: number;
+  /** The patch in which its known list was last regrouped. */
+  regroupedIn: number;
+}
+
+/** The frame that is being written, as the parts of its builder see it. */
+export interface OpenFrame extends Frame {
+  readonly recipient: FrameState;
+  readonly wire: Encodings;
+  /** Whether a branch that arrives has been written yet. */
+  isIntroduced(branch: Branch): boolean;
+  entityAt(row: number): Entity;
+  /** `replaces` says that it takes the key of the entity that has just left. */
+  writeEntry(row: number, replaces: boolean): void;
+}

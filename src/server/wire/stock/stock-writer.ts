@@ -1,0 +1,124 @@
+/**
+ * This folder owns Colyseus' own format, for clients with no plugin. It takes edits, lanes and pieces. It gives a
+ * `Format`, whose frames the stock decoder reads.
+ */
+
+import { Departure, Op } from "../../../protocol/constants.js";
+import type { Edit } from "../../model/edits.js";
+import type { Branch, Entity } from "../../model/nodes.js";
+import type { World } from "../../model/world.js";
+import type { Planned } from "../../schedule/plan.js";
+import type { ExactLanes, Frame, FrameWriter, Recipient } from "../format.js";
+import type { Pieces } from "../pieces.js";
+import type { StockEncoder } from "./stock-encoder.js";
+import { leftoversOf } from "./stock-leftovers.js";
+import type { StockRecords } from "./stock-records.js";
+
+export class StockFrameWriter implements FrameWriter {
+  private readonly records: StockRecords;
+  /** Lanes that this frame sends apart from the deltas. They come last, when their holders are sure to exist. */
+  private readonly late: { slot: number; lanes: number; exact?: ExactLanes["values"] }[] = [];
+  private frame!: Frame;
+  private bodyAt = 0;
+
+  constructor(
+    private readonly world: World,
+    private readonly pieces: Pieces,
+    private readonly encoder: StockEncoder,
+  ) {
+    this.records = encoder.records;
+  }
+
+  leftoversOf(recipient: Recipient): object {
+    return leftoversOf(this.world, recipient, (node) => recipient.setIds?.get(node) ?? this.encoder.ids.of(node));
+  }
+
+  open(frame: Frame): void {
+    const { records, world } = this;
+    this.frame = frame;
+    this.bodyAt = frame.out.length;
+    if (!frame.isFullState) return;
+    if (frame.recipient.resumption) records.strays.noteResumed(frame.recipient.view.viewer);
+    frame.introduce(world.global);
+    records.begin(frame.out, frame);
+    // The plugin's decoder knows a stock full state by its first byte, so that must be a selection.
+    records.select(0);
+    records.writeSnapshot(world.root);
+  }
+
+  share(): void {}
+
+  personal(edit: Edit): void {
+    this.records.begin(this.frame.out, this.frame);
+    this.records.writeEdit(edit);
+    this.writeIntroduced();
+  }
+
+  /** The entities of arrays and sets are references, which personal edits remove and add. */
+  leave(_row: number, slot: number, departure: Departure): void {
+    const { container, key, itemSlot } = this.world.table.entity(slot);
+    if (key === undefined || departure === Departure.Replaced) return;
+    this.records.begin(this.frame.out, this.frame);
+    this.records.editItem(this.encoder.ids.of(container), container.shape, Op.Remove, itemSlot);
+  }
+
+  enter(slot: number, formerRow: number, _isSurvivor: boolean, replaces: boolean): void {
+    const { records, frame } = this;
+    const { container, key, itemSlot, branch } = this.world.table.entity(slot);
+    if (formerRow >= 0) this.late.push({ slot, lanes: this.world.table.everSet(slot) });
+    if (key === undefined) return;
+    records.begin(frame.out, frame);
+    records.editItem(
+      this.encoder.ids.of(container),
+      container.shape,
+      replaces ? Op.Swap : Op.Add,
+      itemSlot,
+      branch.root,
+      key,
+    );
+    this.writeIntroduced();
+  }
+
+  exact({ slot, layout }: Entity, _index: number, { values, unsent }: ExactLanes, isNew: boolean): void {
+    if (isNew) return;
+    // A replaced part comes with rounded values.
+    const parts = layout.lanes.reduce(
+      (mask, { part }, lane) => (part > 0 && values[lane] !== undefined ? mask | (1 << lane) : mask),
+      0,
+    );
+    const hasRecords = this.frame.recipient.replica.journalOf(this.world.table.entity(slot).branch) !== undefined;
+    const lanes = (unsent & this.world.table.everSet(slot)) | (hasRecords ? parts : 0);
+    this.late.push({ slot, lanes, exact: values });
+  }
+
+  presence(): void {}
+
+  status(): void {}
+
+  close(plan: Planned): boolean {
+    const { records, frame } = this;
+    records.begin(frame.out, frame);
+    if (this.late.length > 0)
+      for (const { slot, lanes, exact } of this.late.splice(0)) records.writeLanes(slot, lanes, exact);
+    this.pieces.copyDeltas(plan, frame.out);
+    return frame.out.length > this.bodyAt;
+  }
+
+  private writeIntroduced(): void {
+    const { records, frame } = this;
+    for (const node of records.introduced.splice(0)) {
+      const branch = node.branch as Branch;
+      // A branch that comes back names its sets by their shared ids.
+      for (const set of frame.isFullState ? [] : (branch.personalNodes ?? [])) {
+        if (set !== node) frame.recipient.setIds?.delete(set);
+      }
+      records.begin(frame.out, frame);
+      const isOwn = records.overwrites(node) || frame.recipient.exact.has(branch.entity as Entity);
+      const lens = frame.recipient.lensOf(branch.entity);
+      const piece = isOwn ? 0 : this.encoder.snapshotOf(branch, lens);
+      records.begin(frame.out, frame, lens);
+      if (isOwn) records.writeSnapshot(node);
+      else this.pieces.copy(piece, frame.out);
+    }
+  }
+}
