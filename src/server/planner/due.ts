@@ -6,9 +6,9 @@ import { listAwake, restBitOf } from "../schedule/pace.js";
 import { isTiered, keepTurns } from "../schedule/tiers.js";
 import { Verdict } from "../sight/rules/verdicts.js";
 import { IntList } from "../tables/arrays.js";
-import { type Deltas, InStepDelta } from "../wire/deltas.js";
+import { InStepDelta } from "../wire/deltas.js";
 import type { FrameParts, FrameState } from "../wire/parts.js";
-import { listSteady, skipUnchanged } from "./steady-rows.js";
+import { joinSteady, skipUnchanged } from "./steady-rows.js";
 
 /** Goes through a client's known list, and finds the entities that have changed and whose tier has its turn. */
 export class DueFinder {
@@ -51,9 +51,9 @@ export class DueFinder {
           row = skipUnchanged(pairs, inStepDeltas, start, end);
           continue;
         }
-        row = listSteady(pairs, inStepDeltas, start, end, plan);
+        row = joinSteady(pairs, inStepDeltas, start, end, wire.pieces.out.words, plan);
         if (row === start) {
-          row = this.itemizeUnusual(known, deltas, start, end);
+          row = this.itemizeUnusual(known, wire, start, end);
         } else {
           plan.addRun(start, row);
           plan.steadyCount += row - start;
@@ -78,7 +78,7 @@ export class DueFinder {
   }
 
   /** For the row `from`, and those after it up to the next that is in step. Returns that one, or else `to`. */
-  private itemizeUnusual(known: KnownList, deltas: Deltas, from: number, to: number): number {
+  private itemizeUnusual(known: KnownList, { deltas, pieces }: FrameState["wire"], from: number, to: number): number {
     const { plan, world } = this.parts;
     const { pairs } = known;
     const { inStepDeltas } = deltas;
@@ -97,7 +97,7 @@ export class DueFinder {
     deltas.findAll(pairs, plan, first, plan.dueCount);
     for (let i = first; i < plan.dueCount; i++) {
       if (plan.deltas[i] === 0) continue;
-      plan.steadyDeltas.push(plan.deltas[i]);
+      pieces.copy(plan.deltas[i], plan.steadyDeltas);
       plan.addRun(due[i], due[i] + 1);
     }
     return row;

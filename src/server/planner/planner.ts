@@ -323,7 +323,7 @@ export class Planner implements Prices {
     const { pieces, records } = this.client.wire;
     const { due, deltas, costs, dueCount, recorded } = plan;
     let bits = 0;
-    if (!plan.isItemized) bits = pieces.measureAll(plan.steadyDeltas.items, plan.steadyDeltas.length, costs);
+    if (!plan.isItemized) bits = plan.steadyDeltas.length;
     else if (this.client.channel?.isActive) for (let i = 0; i < dueCount; i++) bits += costs[i];
     else bits = pieces.measureAll(deltas, dueCount, costs);
     for (let i = 0, at = 0; i < recorded.length; i++) {

@@ -3,6 +3,7 @@
  * the price of each update and entry. It gives a `Plan`, which Assemble and Commit only read.
  */
 
+import { BitWriter } from "../../protocol/bits.js";
 import { Presence } from "../baselines/known-list.js";
 import { Lens } from "../model/lens.js";
 import type { Branch, Entity } from "../model/nodes.js";
@@ -56,7 +57,7 @@ export class Plan {
   isItemized = false;
   /** The start and the end of each run of rows that have a delta, and for a plan that is not itemized, those deltas. */
   readonly runs = new IntList();
-  readonly steadyDeltas = new IntList();
+  readonly steadyDeltas = new BitWriter();
   /** How many rows the runs have that `due` lacks. */
   steadyCount = 0;
   /** The rows of the due entities that have records, and of those whose records must wait. */
@@ -162,7 +163,7 @@ export class Plan {
     if (knownCount > this.due.length) {
       this.due = grown(this.due, knownCount);
       this.deltas = new Int32Array(this.due.length);
-      this.steadyDeltas.reserve(this.due.length);
+
       this.keys = new Int32Array(this.due.length);
       this.costs = new Int32Array(this.due.length);
     }

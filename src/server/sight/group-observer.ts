@@ -1,20 +1,19 @@
 import type { World } from "../model/world.js";
 import { grown } from "../tables/arrays.js";
-import type { InterestSettings } from "../viewers/settings.js";
 import type { ClientView } from "./client-view.js";
 import type { GroupSight } from "./group-sight.js";
 import { type Chain, type Observer, ONLY_IN_RANGE } from "./rules/chain.js";
 import type { Rules } from "./rules/rules.js";
 import { Verdict } from "./rules/verdicts.js";
 
-/** The columns of `GroupSight.rows`: one row for each entity in range, or with `visible` one for each viewpoint too. */
+/** The columns of `GroupSight.rows`: one row for each entity in range, or one for each viewpoint too. */
 export enum Seen {
   Slot,
   /** The best one, for a member that knows it. */
   Verdict,
   /** 1 if it is near enough to enter, and nothing is in the way. */
   MayEnter,
-  /** Its index, ascending. Always 0 without `visible`, which alone asks about each member and target. */
+  /** Its index, ascending. Always 0 unless a personal filter needs it. */
   Viewpoint,
   Stride,
 }
@@ -31,7 +30,7 @@ export class GroupObserver implements Observer {
 
   constructor(
     private readonly world: World,
-    private readonly settings: InterestSettings,
+
     private readonly rules: Rules,
     private readonly chain: Chain,
   ) {}
@@ -45,9 +44,10 @@ export class GroupObserver implements Observer {
     this.sight = sight;
     this.marks = grown(this.marks, world.table.entities.length);
     const { viewpoints } = sight.focus;
+    const isApart = this.rules.filters.personal.some(({ ignoresViewpoint }) => !ignoresViewpoint);
     for (let i = 0; i < viewpoints.length; i++) {
-      this.eye = this.settings.visible ? i : 0;
-      this.first = this.settings.visible ? sight.rows.length : 0;
+      this.eye = isApart ? i : 0;
+      this.first = isApart ? sight.rows.length : 0;
       this.chain.look(this, viewpoints[i], this.rules.filters.shared, view);
     }
   }

@@ -35,7 +35,7 @@ export class Scanner implements Observer {
     private readonly sighting: Sighting,
   ) {
     this.chain = new Chain(world, settings, index);
-    this.groups = new GroupObserver(world, settings, rules, this.chain);
+    this.groups = new GroupObserver(world, rules, this.chain);
     this.fringes = new FringeKeeper(world.table, index, sighting, new Reach(settings));
     this.frontiers = new FrontierKeeper(world.table, index, sighting, new Reach(settings));
     this.hasOtherReasons = world.collections.some(

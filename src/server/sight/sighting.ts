@@ -38,7 +38,7 @@ export class Sighting {
   /** The known rows that stay, and that are out of view before this frame or after it. */
   readonly retained = new IntList();
   /** The rows that leave only because the client remembers too much. */
-  readonly evicted = new IntList();
+  readonly evicted = new Set<number>();
   /** The list that the first rows are those of. */
   known!: KnownList;
   /** Set until the known rows have their marks. Many frames never ask for one. */
@@ -77,7 +77,7 @@ export class Sighting {
     this.candidates.length = 0;
     this.lingering.length = 0;
     this.retained.length = 0;
-    this.evicted.length = 0;
+    if (this.evicted.size > 0) this.evicted.clear();
   }
 
   /** Call before reading `marks` for a known entity, and before the known list changes if any will be read later. */

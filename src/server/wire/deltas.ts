@@ -18,6 +18,8 @@ export enum InStepDelta {
   /** Flipped in a piece if the entity has `News` too. */
   RecordsShift = 30,
   Records = 1 << RecordsShift,
+  /** A longer delta is unusual. */
+  MaxBits = 1024,
 }
 
 const MIN_VARIANTS = 64;
@@ -57,7 +59,7 @@ export class Deltas {
 
   constructor(
     private readonly table: EntityTable,
-    pieces: Pieces,
+    private readonly pieces: Pieces,
     private readonly writer: DeltaWriter,
   ) {
     this.published = pieces.bySlot();
@@ -80,14 +82,15 @@ export class Deltas {
 
   /** Fills `inStepDeltas`. One pass in the order of the changes misses the cache far less than encoding on demand does. */
   publish(announced: IntList, watchers: Watchers): void {
-    const { published, inStepDeltas } = this;
+    const { published, pieces, inStepDeltas } = this;
     const { changed, forced, hot } = this.table;
     // Only a delta that is listed in a plan can be counted.
+    const maxBits = pieces.isCounted ? 0 : InStepDelta.MaxBits;
     for (let i = 0, { items, length } = changed; i < length; i++) {
       const slot = items[i];
       if (!watchers.isKnown(slot)) continue;
       const piece = this.encodeInStep(slot);
-      published.set(slot, piece || InStepDelta.Unusual);
+      published.set(slot, piece > 0 || (piece < 0 && pieces.bits(piece) <= maxBits) ? piece : InStepDelta.Unusual);
     }
     for (const slot of forced.keys()) if (inStepDeltas[slot] !== 0) inStepDeltas[slot] = InStepDelta.Unusual;
     for (let i = 0; i < announced.length; i++) {

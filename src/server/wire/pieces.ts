@@ -124,8 +124,8 @@ export class Pieces {
   }
 
   copyDeltas({ isItemized, deltas, dueCount, steadyDeltas }: Planned, to: BitWriter): void {
-    if (isItemized) this.copyAll(deltas, dueCount, to);
-    else this.copyAll(steadyDeltas.items, steadyDeltas.length, to);
+    if (isItemized || this.isCounted) this.copyAll(deltas, dueCount, to);
+    else to.appendWords(steadyDeltas.words, 0, steadyDeltas.length);
   }
 
   /** The loop that copies deltas. Keeping the writer's state in locals halves the time that it takes. */

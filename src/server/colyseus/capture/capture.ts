@@ -186,7 +186,7 @@ export class Capture implements World {
     this.texts.read(this.mirror, isEarly);
     for (const { tree, index } of tracker.takeForced()) this.force(tree, index);
     this.deletions.endLives(this.writes, false);
-    this.placement.update();
+    this.placement.update(this.lanes);
     if (!isEarly) tracker.discard();
   }
 

@@ -4,10 +4,13 @@ import type { CollectionSettings } from "../../model/layout/routes.js";
 import { isStored, Location, storeLocation } from "../../model/location.js";
 import type { Entity } from "../../model/nodes.js";
 import { type Reporter, show } from "../../model/report.js";
-import type { Places } from "../../model/world.js";
+import type { Lanes, Places } from "../../model/world.js";
 import { grown, IntList } from "../../tables/arrays.js";
+import { wanted } from "../../tables/prefetch.js";
 import type { Instance } from "../schema/instances.js";
 import type { TableWriter } from "./table-writer.js";
+
+const BATCH = 64;
 
 /** Keeps each entity's position, size and layer in the entity table. */
 export class Placement implements Places {
@@ -55,13 +58,13 @@ export class Placement implements Places {
     this.tethered.add(entity);
   }
 
-  update(): void {
+  update(lanes: Lanes): void {
     for (const entity of this.tethered) {
       if (entity.isAlive) this.invalidate(entity.slot);
       else this.tethered.delete(entity);
     }
     const { pending } = this;
-    this.askFunctions();
+    this.askFunctions(lanes);
     let kept = 0;
     for (let i = 0; i < pending.length; i++) {
       const slot = pending.items[i];
@@ -71,12 +74,17 @@ export class Placement implements Places {
     pending.length = kept;
   }
 
-  private askFunctions(): void {
+  private askFunctions(lanes: Lanes): void {
     const { computed, isPending, location } = this;
     const { layouts, instances, places, layers } = this.table;
     const { items, length } = computed;
     let kept = 0;
     for (let i = 0; i < length; i++) {
+      if (i % BATCH === 0) {
+        const count = Math.min(length - i, BATCH);
+        for (let j = 0; j < count; j++) wanted[j] = items[i + j];
+        lanes.prefetchInstances(count);
+      }
       const slot = items[i];
       // Placing lists it again, unless it has been deleted.
       if (isPending[slot] !== 0) continue;

@@ -2,7 +2,8 @@ import { lowestBit } from "../../../protocol/bits.js";
 import type { ValueType } from "../../../protocol/shapes.js";
 import type { Node, Stored } from "../../model/nodes.js";
 import type { TextLog } from "../../model/text-log.js";
-import { type FieldSource, fieldSourceOf, readSource } from "../schema/instances.js";
+import { consume } from "../../tables/prefetch.js";
+import { type FieldSource, fieldSourceOf, readSource, touchSource } from "../schema/instances.js";
 import { type LaneWrites, TextWrite } from "../schema/writes.js";
 import type { Primitives } from "./primitives.js";
 import type { TableWriter } from "./table-writer.js";
@@ -10,6 +11,8 @@ import type { TableWriter } from "./table-writer.js";
 interface FieldReader {
   readField(node: Node, type: ValueType): void;
 }
+
+const PREFETCHED = 32;
 
 /** Reads the strings that the game wrote to entities' own fields. It seldom visits a node, which gains 1.2x on `anim`. */
 export class TextReader {
@@ -39,6 +42,7 @@ export class TextReader {
       this.copies.push(undefined);
     }
     for (let i = 0; i < length; i++) {
+      if (i % PREFETCHED === 0) this.prefetch(i, Math.min(i + PREFETCHED, length));
       const slot = items[i];
       const at = slot * TextWrite.Stride;
       const written = texts[at];
@@ -52,6 +56,15 @@ export class TextReader {
       }
     }
     textSlots.length = 0;
+  }
+
+  private prefetch(from: number, to: number): void {
+    const { copies, sources } = this;
+    const { items } = this.writes.textSlots;
+    let sum = 0;
+    for (let i = from; i < to; i++) sum ^= +Array.isArray(copies[items[i]]) ^ +Array.isArray(sources[items[i]]);
+    for (let i = from; i < to; i++) sum ^= +(copies[items[i]]?.[0] === undefined) ^ touchSource(sources[items[i]]);
+    consume(sum);
   }
 
   /** Returns false unless the field held a string, and holds one now. */

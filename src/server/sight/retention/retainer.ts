@@ -172,11 +172,11 @@ export class Retainer {
     const { sighting } = this;
     for (const slot of lastSeen?.keys() ?? []) {
       const row = sighting.rowOf(slot);
-      if (sighting.evicted.length === count) return;
+      if (sighting.evicted.size === count) return;
       if (sighting.verdicts[row] !== Verdict.Remembered) continue;
       sighting.verdicts[row] = Verdict.OutOfRange;
       sighting.retained.remove(row);
-      sighting.evicted.push(row);
+      sighting.evicted.add(row);
       lastSeen?.delete(slot);
       this.delayMove(slot);
     }

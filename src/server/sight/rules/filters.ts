@@ -26,6 +26,8 @@ export interface Filter {
   readonly verdict: Verdict;
   /** Whether it depends on the viewer. Then each member of a group asks it, and gives it no position. */
   readonly isPersonal: boolean;
+  /** For a personal one: lets a member ask once, and not for each of the group's viewpoints. */
+  readonly ignoresViewpoint?: boolean;
   /** Called before each run of `passes`. Returns false if it hides nothing from there. */
   aim?(viewpoint: Viewpoint): boolean;
   passes(subject: Subject, viewpoint: Viewpoint, view: ClientView): boolean;
@@ -51,6 +53,7 @@ function grantFilter(rules: Rules): Filter {
   return {
     verdict: Verdict.NotVisible,
     isPersonal: true,
+    ignoresViewpoint: true,
     passes: ({ slot }, _viewpoint, view) => slot < 0 || rules.forbid(view, slot) === undefined,
   };
 }

@@ -54,7 +54,7 @@ export class CompactEncoder implements Encoder {
   writeRecord(out: BitWriter, edit: Edit, isGlobal: boolean, lens?: Lens): void {
     if (isGlobal) writeSelection(out, false, 0);
     this.records.writeEdit(out, edit);
-    for (const node of this.records.introduced) this.records.writeSnapshot(out, node, lens);
+    for (const node of this.records.introduced) this.records.writeSnapshots(out, [node], lens);
   }
 
   writeLanes(out: BitWriter, slot: number, mask: number, lens: Lens | undefined): void {

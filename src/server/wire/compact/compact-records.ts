@@ -86,15 +86,21 @@ export class CompactRecords {
   }
 
   writeEntry(out: BitWriter, entity: Entity, lens?: Lens): void {
-    const start = out.length;
-    writeKey(out, entity);
-    out.count(entity.container.shape.typeAt(0), start);
-    this.writeSnapshot(out, entity.branch.root, lens);
+    this.writeSnapshots(out, this.writeTop(out, entity, lens), lens);
   }
 
-  /** With a lens, it has only the fields that this lists. */
-  writeSnapshot(out: BitWriter, top: Node, lens?: Lens): void {
-    const nodes = [top];
+  /** An entry's key and own fields. Returns the children, whose snapshots must follow. */
+  writeTop(out: BitWriter, entity: Entity, lens?: Lens): Node[] {
+    const start = out.length;
+    const children: Node[] = [];
+    writeKey(out, entity);
+    out.count(entity.container.shape.typeAt(0), start);
+    this.writeFields(out, entity.branch.root, children, lens);
+    return children;
+  }
+
+  /** The list grows by their children. With a lens, they have only the fields that this lists. */
+  writeSnapshots(out: BitWriter, nodes: Node[], lens?: Lens): void {
     for (const node of nodes) {
       if (node.contents) this.writeItems(out, node, nodes);
       else this.writeFields(out, node, nodes, lens);

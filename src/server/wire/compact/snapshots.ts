@@ -12,8 +12,10 @@ const MAX_BITS = 1 << 28;
 /** The columns of `Snapshots.entries`. */
 enum Entry {
   Piece,
-  /** The serial of the entity that it was made for, plus 1, or 0 once that has changed. */
+  /** The serial of the entity that it was made for, plus 1. Negative once its own strings have changed, and 0 after any other change. */
   Serial,
+  /** The bits that its children take, at the piece's end. */
+  BitsBelow,
   Stride,
 }
 
@@ -36,7 +38,10 @@ export class Snapshots {
     const { slots } = journals.texts;
     this.entries = grown(this.entries, table.entities.length * Entry.Stride);
     const { entries } = this;
-    for (let i = 0; i < slots.length; i++) entries[slots.items[i] * Entry.Stride + Entry.Serial] = 0;
+    for (let i = 0; i < slots.length; i++) {
+      const at = slots.items[i] * Entry.Stride + Entry.Serial;
+      entries[at] = -Math.abs(entries[at]);
+    }
     for (const { entity } of journals.changed)
       if (entity?.isAlive) entries[entity.slot * Entry.Stride + Entry.Serial] = 0;
     const { length } = this.pieces.out;
@@ -52,17 +57,32 @@ export class Snapshots {
 
   /** The entity's key and snapshot. */
   entry(slot: number): number {
-    const { entries, pieces } = this;
-    const { table } = this.world;
     const at = slot * Entry.Stride;
-    if (entries[at + Entry.Serial] !== table.serials[slot] + 1) {
-      this.discard(entries[at] | 0);
-      const start = pieces.begin();
-      this.records.writeEntry(pieces.out, table.entity(slot));
-      entries[at] = pieces.end(start);
-      entries[at + Entry.Serial] = table.serials[slot] + 1;
+    if (this.entries[at + Entry.Serial] !== this.world.table.serials[slot] + 1) this.encodeEntry(slot, at);
+    return this.entries[at] | 0;
+  }
+
+  /** Children that have not changed are copied from the former piece, which spares `mmo` a twentieth of its time. */
+  private encodeEntry(slot: number, at: number): void {
+    const { entries, pieces, records } = this;
+    const { table } = this.world;
+    const { out } = pieces;
+    const former = entries[at] | 0;
+    const serial = table.serials[slot] + 1;
+    const start = pieces.begin();
+    const children = records.writeTop(out, table.entity(slot));
+    const { length } = out;
+    if (former < 0 && entries[at + Entry.Serial] === -serial) {
+      const bits = entries[at + Entry.BitsBelow];
+      out.append(out.words, (1 - former) * 32 + pieces.bits(former) - bits, bits);
+      out.write(0, 0);
+    } else {
+      records.writeSnapshots(out, children);
     }
-    return entries[at] | 0;
+    this.discard(former);
+    entries[at + Entry.BitsBelow] = out.length - length;
+    entries[at + Entry.Serial] = serial;
+    entries[at] = pieces.end(start);
   }
 
   /** The piece that `entry` last gave for the slot, or 0. It may be out of date. */
@@ -74,7 +94,7 @@ export class Snapshots {
     const cached = this.others.get(branch);
     if (cached?.revision === branch.revision) return cached.piece;
     const start = this.pieces.begin();
-    this.records.writeSnapshot(this.pieces.out, branch.root);
+    this.records.writeSnapshots(this.pieces.out, [branch.root]);
     const piece = this.pieces.end(start);
     this.discard(piece);
     this.others.set(branch, { revision: branch.revision, piece });

@@ -203,8 +203,7 @@ export class FrameBuilder implements OpenFrame {
       const slot = known.slot(row);
       const mayBeDeleted = world.table.hasDeleted && Number.isNaN(world.table.places[slot * Place.Stride]);
       const entity = mayBeDeleted ? world.table.entity(slot) : undefined;
-      if (!entity || entity.isAlive || evicted.items.subarray(0, evicted.length).includes(row))
-        writer.leave(row, slot, Departure.Left);
+      if (!entity || entity.isAlive || (evicted.size > 0 && evicted.has(row))) writer.leave(row, slot, Departure.Left);
       else if (this.isTimed(entity) && world.containers.has(entity.container)) this.ordered.addMembership(row, entity);
       else writer.leave(row, slot, Departure.Deleted);
     }
