@@ -7,12 +7,21 @@ import type { SdkObject } from "./sdk/classes.js";
 /** Where schema 5 keeps an instance's values. */
 const VALUES = Symbol.for("$values");
 
-/** Sets lanes and lists their changes as the stock decoder would, at a fraction of the cost of its bytes. */
+/** Sets primitive fields and lists their changes as the stock decoder would. Its bytes take 1.3x as long on `roster`. */
 export class Assignments {
   /** The stock decoder's instances, by id. */
   refs!: Map<number, SdkObject>;
   /** By lane: what `writeLanes` has just written, or NaN if that is no number. */
   readonly written = new Float64Array(32);
+  /** A node, an index and a value for each field. Undefined starts a run. */
+  private queue: SdkObject[] = [];
+  private next = 0;
+
+  begin(refs: Map<number, SdkObject>): void {
+    this.refs = refs;
+    this.queue = [];
+    this.next = 0;
+  }
 
   instanceOf(node: Node): SdkObject {
     if (node.instance === undefined) {
@@ -20,6 +29,26 @@ export class Assignments {
       node.storage = node.instance?.[VALUES] ?? NO_STORAGE;
     }
     return node.instance;
+  }
+
+  startRun(): void {
+    this.queue.push(undefined);
+  }
+
+  add(node: Node, index: number, value: Value): void {
+    this.queue.push(node, index, value);
+  }
+
+  /** Writes the next run. Returns whether more follow. */
+  writeRun(changes: SdkObject[]): boolean {
+    const { queue } = this;
+    let at = this.next + 1;
+    for (; at < queue.length && queue[at]; at += 3) {
+      const node: Node = queue[at];
+      this.assign(node, queue[at + 1], node.shape.typeAt(queue[at + 1]).info.name, queue[at + 2], changes);
+    }
+    this.next = at;
+    return at < queue.length;
   }
 
   /** Sets the lanes that no record has placed. Returns the mask of those that have an instance. */

@@ -6,8 +6,10 @@ import { Assignments } from "./assignments.js";
 import { type Item, Node, type Value } from "./nodes.js";
 import type { ClassMatch, SdkObject } from "./sdk/classes.js";
 
-/** The id of a stand-in instance. Selecting it has the stock decoder call us, before it fires its callbacks. */
+/** The id of a stand-in instance. Selecting it has the stock decoder call us, at the right place among its changes. */
 const DETOUR = -2;
+/** Such bytes are their own text. */
+const ASCII = /^[ -~]*$/;
 
 /** Turns a frame's operations into the stock bytes and the assignments that apply them. */
 export class Output extends StockWriter<Node> {
@@ -25,7 +27,7 @@ export class Output extends StockWriter<Node> {
   }
 
   begin(decoder: SdkObject): void {
-    this.assignments.refs = decoder.root.refs;
+    this.assignments.begin(decoder.root.refs);
     this.out.length = 0;
     this.selected = 0;
     if (this.unfilled.length > 0) this.unfilled = [];
@@ -46,6 +48,13 @@ export class Output extends StockWriter<Node> {
   writeField(node: Node, index: number, previous: Value, value = this.fieldOf(node, index)): void {
     const ownIndex = node.own?.indexes[index];
     if (ownIndex === undefined) return;
+    const type = node.shape.typeAt(index);
+    const isPlain = type.scalar || (type.kind === Kind.Text && ASCII.test(value as string));
+    if (isPlain && value !== undefined) {
+      this.detour();
+      this.assignments.add(node, index, value);
+      return;
+    }
     if (previous instanceof Node && previous.items && value !== undefined && this.has(previous)) {
       const slots =
         previous.shape.kind === Kind.Map
@@ -53,7 +62,7 @@ export class Output extends StockWriter<Node> {
           : previous.contents().map(() => 0);
       this.empty(previous.id, previous.shape.kind, slots);
     }
-    this.setField(node.id, ownIndex, node.shape.typeAt(index), value, previous instanceof Node);
+    this.setField(node.id, ownIndex, type, value, previous instanceof Node);
   }
 
   /** For a map or a set. `previous` is the item that it takes the place of. */
@@ -95,16 +104,25 @@ export class Output extends StockWriter<Node> {
 
   /** Has the stock decoder apply the frame, and returns its result. `finish` may add changes before callbacks fire. */
   decode(decoder: SdkObject, finish: (changes: SdkObject[]) => void): unknown {
-    const { refs } = this.assignments;
-    const takeDetour = (_decoder: unknown, _bytes: unknown, it: SdkObject, _ref: unknown, listed: SdkObject): void => {
+    const { assignments } = this;
+    this.detour();
+    const readRun = (_decoder: unknown, _bytes: unknown, it: SdkObject, _ref: unknown, listed: SdkObject): void => {
       it.offset++;
-      refs.delete(DETOUR);
       // Schema 5 lists changes only for a listener.
-      finish(listed ?? []);
+      const changes = listed ?? [];
+      if (assignments.writeRun(changes)) return;
+      assignments.refs.delete(DETOUR);
+      finish(changes);
     };
-    this.operation(DETOUR, 0);
-    refs.set(DETOUR, { constructor: { "~decoder": takeDetour } });
+    assignments.refs.set(DETOUR, { constructor: { "~decoder": readRun } });
     return decoder.decode(this.out.bytes());
+  }
+
+  /** Starts a run of assignments, unless one is open. */
+  private detour(): void {
+    if (this.selected === DETOUR) return;
+    this.assignments.startRun();
+    this.operation(DETOUR, 0);
   }
 
   classOf({ shape }: Node): Node["own"] {

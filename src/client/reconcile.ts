@@ -86,11 +86,10 @@ export function reconcile(output: Output, formerRoot: Node, root: Node, isSameSt
     after.own?.indexes.forEach((own, index) => {
       if (own === undefined || !after.shape.fields[index]) return;
       const previous = successorOf(former[own]);
-      const { scalar, info } = after.shape.typeAt(index);
-      // The copy does not follow numbers that are or were lanes.
-      const held =
-        scalar && before.shape.fields.length > 0 ? output.assignments.instanceOf(after)[info.name] : previous;
-      if (!Object.is(held, output.fieldOf(after, index))) output.writeField(after, index, previous);
+      const value = output.fieldOf(after, index);
+      // The copy does not follow numbers that are or were lanes, and the decoder ignores a value that it has.
+      const isNumber = !!after.shape.typeAt(index).scalar && before.shape.fields.length > 0;
+      if (isNumber || !Object.is(previous, value)) output.writeField(after, index, previous);
     });
   }
 

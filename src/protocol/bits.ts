@@ -199,11 +199,29 @@ export class BitReader {
   }
 
   golomb(order = 0): number {
+    const bits = this.peek();
+    const zeros = lowestBit(bits | (1 << 24));
+    if (2 * zeros + order > 24) return this.longGolomb(order);
+    this.skip(2 * zeros + 1 + order);
+    const rest = bits >> (zeros + 1);
+    return ((((1 << zeros) | (rest & ~(-1 << zeros))) - 1) << order) | ((rest >> zeros) & ~(-1 << order));
+  }
+
+  private longGolomb(order: number): number {
     let width = this.zeros(24);
     if (width === 24) width += this.zeros(8);
     if (width + order > 32 || width > 31) throw new Error("a number is too long");
     const high = ((1 << width) | this.read(width)) - 1;
     return ((high << order) | this.read(order)) >>> 0;
+  }
+
+  /** Fewer than `limit` zeros, a one and `order` bits, with one look at the bytes. Otherwise -1, having read nothing. */
+  rice(order: number, limit: number): number {
+    const bits = this.peek();
+    const high = lowestBit(bits | (1 << limit));
+    if (high === limit || order > 20) return -1;
+    this.skip(high + 1 + order);
+    return (high << order) | ((bits >> (high + 1)) & ~(-1 << order));
   }
 
   float64(): number {

@@ -58,6 +58,8 @@ export function writeMiss(out: BitWriter, value: number, order: number): void {
 }
 
 export function readMiss(input: BitReader, order: number): number {
+  const short = input.rice(order, UNARY_STEPS);
+  if (short >= 0) return short;
   let high = input.zeros(UNARY_STEPS);
   if (high === UNARY_STEPS) high += input.golomb(1);
   return ((high << order) | input.read(order)) >>> 0;

@@ -1,6 +1,9 @@
-import type { BitWriter } from "../../../protocol/bits.js";
+import { BitWriter } from "../../../protocol/bits.js";
 import type { Pieces } from "../pieces.js";
 import { Encoded, type Records } from "../records.js";
+
+/** Up to here, shifting the bits is quicker than a native copy, which gains up to 1.25x on `roster`. */
+const MAX_SHIFTED_BITS = 1024;
 
 /** The global state's records, joined, so that a client copies all that lie between two of its own in one go. */
 export class JoinedRecords {
@@ -8,6 +11,8 @@ export class JoinedRecords {
   /** Where each record starts, and where the last one ends. */
   private readonly offsets: number[] = [];
   private readonly parts: number[] = [];
+  /** By n: all the records, after n empty bits. Whatever a frame's length, one of them lines up with its words. */
+  private readonly shifted: Int32Array[] = [];
 
   constructor(
     private readonly pieces: Pieces,
@@ -43,7 +48,25 @@ export class JoinedRecords {
 
   copy(first: number, end: number, to: BitWriter): void {
     const { offsets, pieces } = this;
-    to.append(pieces.out.words, offsets[first], offsets[end] - offsets[first]);
     if (to.tally) for (let i = first; i < end; i++) pieces.count(this.parts[i], to);
+    const bits = offsets[end] - offsets[first];
+    const head = bits > MAX_SHIFTED_BITS ? -to.length & 31 : bits;
+    to.append(pieces.out.words, offsets[first], head);
+    if (head === bits) return;
+    const from = offsets[first] + head - offsets[0];
+    const word = (from + 31) >>> 5;
+    to.reserve(bits);
+    to.words.set(this.shiftedBy(-from & 31).subarray(word, word + ((bits - head + 31) >>> 5)), to.length >>> 5);
+    to.length += bits - head;
+  }
+
+  private shiftedBy(shift: number): Int32Array {
+    if (this.shifted[shift]) return this.shifted[shift];
+    const { offsets } = this;
+    const out = new BitWriter();
+    out.length = shift;
+    out.append(this.pieces.out.words, offsets[0], offsets[offsets.length - 1] - offsets[0]);
+    this.shifted[shift] = out.words;
+    return out.words;
   }
 }
