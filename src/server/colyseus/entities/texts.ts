@@ -60,10 +60,14 @@ export class TextReader {
 
   private prefetch(from: number, to: number): void {
     const { copies, sources } = this;
-    const { items } = this.writes.textSlots;
+    const { texts, textSlots } = this.writes;
+    const { items } = textSlots;
     let sum = 0;
     for (let i = from; i < to; i++) sum ^= +Array.isArray(copies[items[i]]) ^ +Array.isArray(sources[items[i]]);
-    for (let i = from; i < to; i++) sum ^= +(copies[items[i]]?.[0] === undefined) ^ touchSource(sources[items[i]]);
+    for (let i = from; i < to; i++) {
+      const index = lowestBit(texts[items[i] * TextWrite.Stride] || 1);
+      sum ^= +(copies[items[i]]?.[index] === undefined) ^ touchSource(sources[items[i]], index);
+    }
     consume(sum);
   }
 

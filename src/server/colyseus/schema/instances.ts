@@ -65,8 +65,8 @@ export function readSource(source: FieldSource, index: number, name: string): un
 }
 
 /** Loads the source into the CPU's cache, and returns 0 or 1. */
-export function touchSource(source: FieldSource | undefined): number {
-  return +(source !== undefined && (IS_SCHEMA_5 ? source[0] : source[$changes]) === undefined);
+export function touchSource(source: FieldSource | undefined, index = 0): number {
+  return +(source !== undefined && (IS_SCHEMA_5 ? source[index] : source[$changes]) === undefined);
 }
 
 export function isAttached(tree: HostTree): boolean {

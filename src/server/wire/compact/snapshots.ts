@@ -1,10 +1,10 @@
-import type { Branch } from "../../model/nodes.js";
+import type { Branch, Journal } from "../../model/nodes.js";
 import type { World } from "../../model/world.js";
 import { grown } from "../../tables/arrays.js";
 import { Pieces } from "../pieces.js";
 import type { CompactRecords } from "./compact-records.js";
 
-/** Below this many bits, outdated pieces are not worth encoding the others again. */
+/** Below this many bits, outdated pieces are not worth a pass over the others. */
 const MIN_GARBAGE = 2 << 20;
 /** Past this many bits, all pieces are forgotten. */
 const MAX_BITS = 1 << 28;
@@ -12,16 +12,17 @@ const MAX_BITS = 1 << 28;
 /** The columns of `Snapshots.entries`. */
 enum Entry {
   Piece,
-  /** The serial of the entity that it was made for, plus 1. Negative once its own strings have changed, and 0 after any other change. */
+  /** The serial of the entity that it was made for, plus 1. Negative once its own values have changed, and 0 after any other change. */
   Serial,
-  /** The bits that its children take, at the piece's end. */
+  /** How many children it has, and the bits that they take at the piece's end. */
+  Children,
   BitsBelow,
   Stride,
 }
 
 /** Keeps the encoded contents of branches for as long as they stay the same, so that an entry visits no node. */
 export class Snapshots {
-  readonly pieces = new Pieces();
+  pieces = new Pieces();
   private entries: Float64Array = new Float64Array(0);
   private others = new WeakMap<Branch, { revision: number; piece: number }>();
   /** The bits of the pieces that have been replaced, and of those in `others`, which may vanish unnoticed. */
@@ -42,17 +43,32 @@ export class Snapshots {
       const at = slots.items[i] * Entry.Stride + Entry.Serial;
       entries[at] = -Math.abs(entries[at]);
     }
-    for (const { entity } of journals.changed)
-      if (entity?.isAlive) entries[entity.slot * Entry.Stride + Entry.Serial] = 0;
+    for (const { entity, journals: open } of journals.changed) {
+      if (!entity?.isAlive) continue;
+      const at = entity.slot * Entry.Stride + Entry.Serial;
+      entries[at] = entries[at] !== 0 && open.every(sparesChildren) ? -Math.abs(entries[at]) : 0;
+    }
     const { length } = this.pieces.out;
     // Only a piece that is encoded while bytes are counted has its bits by field.
-    if (isCounted || length > MAX_BITS || this.garbage > Math.max(MIN_GARBAGE, length >> 1)) {
-      this.pieces.clear(0, isCounted);
-      this.others = new WeakMap();
-      this.garbage = 0;
-      entries.fill(0);
-    }
+    const forgets = isCounted || length > MAX_BITS;
+    if (forgets) entries.fill(0);
+    if (forgets || this.garbage > Math.max(MIN_GARBAGE, length >> 1)) this.compact();
     this.pieces.isCounted = isCounted;
+  }
+
+  /** Moves the entries to a new arena. */
+  private compact(): void {
+    const { entries, pieces: former } = this;
+    const pieces = new Pieces();
+    for (let at = 0; at < entries.length; at += Entry.Stride) {
+      if (entries[at] >= 0) continue;
+      const start = pieces.begin();
+      former.copy(entries[at] | 0, pieces.out);
+      entries[at] = pieces.end(start);
+    }
+    this.pieces = pieces;
+    this.others = new WeakMap();
+    this.garbage = 0;
   }
 
   /** The entity's key and snapshot. */
@@ -72,7 +88,9 @@ export class Snapshots {
     const start = pieces.begin();
     const children = records.writeTop(out, table.entity(slot));
     const { length } = out;
-    if (former < 0 && entries[at + Entry.Serial] === -serial) {
+    const hasSameChildren = entries[at + Entry.Serial] === -serial && entries[at + Entry.Children] === children.length;
+    entries[at + Entry.Children] = children.length;
+    if (former < 0 && hasSameChildren) {
       const bits = entries[at + Entry.BitsBelow];
       out.append(out.words, (1 - former) * 32 + pieces.bits(former) - bits, bits);
       out.write(0, 0);
@@ -105,4 +123,13 @@ export class Snapshots {
   private discard(piece: number): void {
     if (piece < 0) this.garbage += this.pieces.bits(piece) + 64;
   }
+}
+
+/** Whether it has no changes but to the root's primitive values and references. */
+function sparesChildren({ branch: { root }, byNode, personal, sharings }: Journal): boolean {
+  const own = byNode.get(root)?.previous;
+  if (sharings || byNode.size > +!!own || (personal && personal.size > +personal.has(root))) return false;
+  for (let i = 0; own && i < own.size; i++)
+    if (typeof own.valueAt(i) === "object" || typeof root.values[own.keyAt(i) as number] === "object") return false;
+  return true;
 }
