@@ -7,6 +7,7 @@ export enum Kind {
   Text,
   Custom,
   BigInt,
+  /** Those from here on are nodes, and those before are primitive values. */
   Schema,
   Map,
   Array,

@@ -1,3 +1,4 @@
+import type { Reason } from "../../server/viewers/viewer.js";
 import type { EntityAnswer, MapAnswer, Trouble } from "../protocol.js";
 
 const REASONS = new Map(
@@ -8,7 +9,7 @@ const REASONS = new Map(
     inRange: "It is within range, and no rule hides it.",
     group: "One of the client's groups sees it, or has it pinned.",
     hysteresis: "It is too far away to enter, but not yet far enough to leave.",
-    lingering: "It is about to leave: it is behind a wall, outside the cone, or waiting for a scan.",
+    lingering: "It is about to leave: a sight rule such as a wall hides it, or it is waiting for a scan.",
     required: "Another entity in view requires it.",
     everywhere: "It is out of view. Its collection is everywhere, so the client gets only the listed fields.",
     remembered: "It is out of view. The client remembers it as last seen, and gets no updates.",
@@ -24,7 +25,7 @@ const REASONS = new Map(
     noFocus: "The client follows nothing. Store its entity under its sessionId, or call follow.",
     notAnEntity: "It is in no filtered collection, or was added after the last patch.",
     notConnected: "The client has had no full state yet, or has dropped.",
-  }),
+  } satisfies Record<Reason, string>),
 );
 
 export const TROUBLES: Record<Trouble, string> = {

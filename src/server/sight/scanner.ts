@@ -152,6 +152,7 @@ export class Scanner implements Observer {
     const { personal } = this.rules.filters;
     this.groups.survey(group, view);
     const { items: seen, length } = group.rows;
+    if (personal.length > 0) chain.candidates.reserve(length / Seen.Stride);
     for (let at = 0; at < length; at += Seen.Stride) {
       const distance = group.distances[at >> 2];
       const verdict = seen[at + Seen.Verdict];
@@ -160,7 +161,7 @@ export class Scanner implements Observer {
         if (verdict < toBeat) this.accept(seen[at], distance, true, verdict);
         continue;
       }
-      if (verdict < toBeat) chain.add(seen[at], distance, true, verdict, toBeat);
+      if (verdict < toBeat) chain.candidates.add(seen[at], distance, true, verdict, toBeat);
       const eye = seen[at + Seen.Viewpoint];
       const isLast = at + Seen.Stride === length || seen[at + Seen.Stride + Seen.Viewpoint] !== eye;
       if (isLast) chain.run(this, group.focus.viewpoints[eye], personal, view);

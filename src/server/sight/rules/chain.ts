@@ -1,13 +1,14 @@
+import { Place } from "../../model/entity-table.js";
 import type { World } from "../../model/world.js";
 import { CellRecord, type Grid } from "../../spatial/cells.js";
 import type { SpatialIndex } from "../../spatial/spatial-index.js";
-import { DOUBLE, IntList } from "../../tables/arrays.js";
 import { MAX_WANTED, wanted } from "../../tables/prefetch.js";
 import type { Viewpoint } from "../../viewers/focus.js";
 import { Reach } from "../../viewers/reach.js";
 import type { InterestSettings } from "../../viewers/settings.js";
 import type { ClientView } from "../client-view.js";
-import type { Filter, Subject } from "./filters.js";
+import { Candidate, Candidates } from "./candidates.js";
+import type { Filter } from "./filters.js";
 import { Verdict } from "./verdicts.js";
 
 /** The answer to an offer for which a hidden entity is of no use. */
@@ -23,25 +24,10 @@ export interface Observer {
   accept(slot: number, distance: number, mayEnter: boolean, verdict: Verdict): void;
 }
 
-class Candidate implements Subject {
-  x = DOUBLE;
-  y = DOUBLE;
-  z = DOUBLE;
-  size = DOUBLE;
-  slot = 0;
-  distance = DOUBLE;
-  mayEnter = false;
-  verdict = Verdict.InRange;
-  /** What the observer answered to the offer. */
-  toBeat = Verdict.InRange;
-}
-
 /** Takes what one viewpoint has in range through the filters, to an observer. */
 export class Chain {
   private readonly reach: Reach;
-  private readonly candidates: Candidate[] = [];
-  /** Indexes of the candidates whose verdicts are still of use. */
-  private readonly open = new IntList();
+  readonly candidates = new Candidates();
 
   constructor(
     private readonly world: World,
@@ -59,30 +45,21 @@ export class Chain {
     this.run(observer, viewpoint, filters, view);
   }
 
-  /** Lists a candidate for the next `run`, with the verdict that it has so far. */
-  add(slot: number, distance: number, mayEnter: boolean, verdict: Verdict, toBeat: Verdict): Candidate {
-    const { candidates, open } = this;
-    if (open.length === candidates.length) candidates.push(new Candidate());
-    const candidate = candidates[open.length];
-    open.push(open.length);
-    candidate.slot = slot;
-    candidate.distance = distance;
-    candidate.mayEnter = mayEnter;
-    candidate.verdict = verdict;
-    candidate.toBeat = toBeat;
-    return candidate;
-  }
-
+  /** Takes the candidates through the filters, and empties them. */
   run(observer: Observer, viewpoint: Viewpoint, filters: readonly Filter[], view: ClientView): void {
-    const { candidates, open } = this;
-    for (let i = 0; i < filters.length && open.length > 0; i++) {
-      if (filters[i].aim?.(viewpoint) !== false) this.apply(filters[i], viewpoint, view);
+    const { candidates } = this;
+    for (let i = 0; i < filters.length; i++) {
+      candidates.ask(filters[i].verdict);
+      if (filters[i].isPersonal) this.prefetchAsked();
+      if (candidates.askedCount > 0) filters[i].judge(candidates, viewpoint, view);
     }
-    for (let i = 0; i < open.length; i++) {
-      const { slot, distance, mayEnter, verdict } = candidates[open.items[i]];
-      observer.accept(slot, distance, mayEnter, verdict);
+    candidates.ask(Verdict.NotAnEntity);
+    const { rows, distances, asked, askedCount } = candidates;
+    for (let i = 0; i < askedCount; i++) {
+      const at = asked[i];
+      observer.accept(rows[at], distances[at], rows[at | Candidate.MayEnter] === 1, rows[at | Candidate.Verdict]);
     }
-    open.length = 0;
+    candidates.end = 0;
   }
 
   private search(observer: Observer, viewpoint: Viewpoint, grid: Grid, hasFilters: boolean): void {
@@ -105,6 +82,9 @@ export class Chain {
     const { found } = this.index;
     const { coordinates, sizes, slots } = this.index.store;
     const { x, y, z } = viewpoint;
+    const { candidates } = this;
+    if (hasFilters) candidates.reserve(count);
+    const { places } = candidates;
     for (let i = 0; i < count; i++) {
       const at = found[i];
       const dx = coordinates[at] - x;
@@ -121,35 +101,21 @@ export class Chain {
         observer.accept(slot, distance, mayEnter, Verdict.InRange);
         continue;
       }
-      const candidate = this.add(slot, distance, mayEnter, Verdict.InRange, toBeat);
-      candidate.x = coordinates[at];
-      candidate.y = coordinates[at | CellRecord.Y];
-      candidate.z = coordinates[at | CellRecord.Z];
-      candidate.size = size;
+      const added = candidates.add(slot, distance, mayEnter, Verdict.InRange, toBeat);
+      places[added] = coordinates[at];
+      places[added | Place.Y] = coordinates[at | CellRecord.Y];
+      places[added | Place.Z] = coordinates[at | CellRecord.Z];
+      places[added | Place.Size] = size;
     }
   }
 
-  private apply(filter: Filter, viewpoint: Viewpoint, view: ClientView): void {
-    const { candidates, open } = this;
-    const { items, length } = open;
-    // A personal filter reads the game's objects, for which the CPU can wait all at once.
-    for (let first = 0; filter.isPersonal && first < length; first += MAX_WANTED) {
-      const count = Math.min(length - first, MAX_WANTED);
-      for (let i = 0; i < count; i++) wanted[i] = candidates[items[first + i]].slot;
+  /** A personal filter reads the game's objects, for which the CPU can wait all at once. */
+  private prefetchAsked(): void {
+    const { rows, asked, askedCount } = this.candidates;
+    for (let first = 0; first < askedCount; first += MAX_WANTED) {
+      const count = Math.min(askedCount - first, MAX_WANTED);
+      for (let i = 0; i < count; i++) wanted[i] = rows[asked[first + i]];
       this.world.lanes.prefetchInstances(count);
     }
-    const { verdict } = filter;
-    let kept = 0;
-    for (let i = 0; i < length; i++) {
-      const item = items[i];
-      const candidate = candidates[item];
-      const former = candidate.verdict;
-      // What a filter answers cannot be predicted, so no branch depends on it.
-      const hides = former < verdict ? +!filter.passes(candidate, viewpoint, view) : 0;
-      candidate.verdict = former + hides * (verdict - former);
-      items[kept] = item;
-      kept += +(candidate.verdict < candidate.toBeat);
-    }
-    open.length = kept;
   }
 }

@@ -9,12 +9,14 @@ import { Place } from "../../model/entity-table.js";
 import type { Tree } from "../../model/handles.js";
 import type { CollectionSettings } from "../../model/layout/routes.js";
 import type { Location } from "../../model/location.js";
+import { storeLocation } from "../../model/location.js";
 import type { Node } from "../../model/nodes.js";
 import type { World } from "../../model/world.js";
 import type { Viewpoint } from "../../viewers/focus.js";
 import { Reach } from "../../viewers/reach.js";
 import type { InterestSettings } from "../../viewers/settings.js";
 import type { ClientView } from "../client-view.js";
+import { Candidate, Candidates } from "./candidates.js";
 import { type Filter, listFilters } from "./filters.js";
 import { Verdict } from "./verdicts.js";
 
@@ -28,6 +30,8 @@ export enum Extent {
 /** The rules of visibility, in their documented order. */
 export class Rules {
   private readonly reach: Reach;
+  /** Taken while in use, because the game's function in a filter may ask about another entity. */
+  private spare: Candidates | undefined = undefined;
   private listed: Record<"all" | "shared" | "personal", readonly Filter[]> = { all: [], shared: [], personal: [] };
   /** The settings' revision that they are for. */
   private listedAt = -1;
@@ -87,11 +91,15 @@ export class Rules {
   judgeAt(
     view: ClientView,
     instance: Instance,
-    { x, y, z, size, layer }: Location,
+    location: Location,
     { radius }: CollectionSettings,
     extent: Extent,
     foci = view.foci,
   ): Verdict {
+    const { x, y, z, size, layer } = location;
+    const lone = this.spare ?? new Candidates();
+    this.spare = undefined;
+    lone.reserve(1);
     let best = Verdict.NoFocus;
     for (const viewpoint of foci.flatMap(({ viewpoints }) => viewpoints)) {
       const { learn, forget } = this.reach.set(viewpoint, radius, extent === Extent.Full);
@@ -99,11 +107,18 @@ export class Rules {
       const isInRange = area.contains(x - viewpoint.x, y - viewpoint.y, z - viewpoint.z, size);
       let verdict = !viewpoint.seesLayer(layer) ? Verdict.OtherLayer : isInRange ? Verdict.InRange : Verdict.OutOfRange;
       for (const filter of this.filters.all) {
-        if (verdict >= filter.verdict || filter.aim?.(viewpoint) === false) continue;
-        if (!filter.passes({ x, y, z, size, slot: -1, instance }, viewpoint, view)) verdict = filter.verdict;
+        if (verdict >= filter.verdict) continue;
+        lone.end = 0;
+        lone.instance = instance;
+        storeLocation(lone.places, lone.add(-1, 0, false, verdict, Verdict.NotAnEntity), location);
+        lone.ask(filter.verdict);
+        filter.judge(lone, viewpoint, view);
+        verdict = lone.rows[Candidate.Verdict];
       }
       best = Math.min(best, verdict);
     }
+    lone.instance = undefined;
+    this.spare = lone;
     return best;
   }
 

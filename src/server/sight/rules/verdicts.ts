@@ -13,7 +13,7 @@ export enum Verdict {
   Remembered,
   /** It enters only together with an entity that requires it. */
   Accompanying,
-  /** Those of the filters that do not depend on the viewer. A known entity lingers after them. */
+  /** The filters' verdicts. A known entity lingers after those before `NotVisible`, which are the same for a whole group. */
   NoLineOfSight,
   OutsideFieldOfView,
   NotVisible,
