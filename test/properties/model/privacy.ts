@@ -39,7 +39,10 @@ export function stockSendsEntity(game, view, entity) {
   const { container } = game.homes.get(entity);
   if (!container.view) return true;
   const field = fieldsOf(game.state).find(({ name }) => name === container.name);
-  return stockSendsField(view, game.state, field) && stockSendsChild(view, entity, true, game.sharedItems);
+  if (!stockSendsField(view, game.state, field)) return false;
+  // An entity needs a grant of its own. Stock would also send one that a referrer once held, by a flag that it leaves set.
+  if (view.has(entity)) return true;
+  return isShared(entity) ? undefined : false;
 }
 
 /** An instance and everything below it, up to the references to entities. */
