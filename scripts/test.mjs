@@ -1,5 +1,7 @@
 // Runs a suite of tests. `--suite NAME` picks one, and other arguments go to mocha, where files replace the suite's own.
-import { execSync, spawnSync } from "node:child_process";
+import { execSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { availableParallelism } from "node:os";
 import { LINES, mochaArguments } from "./mocha.mjs";
 import "./ready.mjs";
 
@@ -8,10 +10,10 @@ const APART = ["{bun,docs,example,package,webtransport}/*", "inspector/{page,pro
 
 /**
  * A suite with `lines` runs once on each, and any other once, on the packages at the root.
- * `installs` are folders with their own lockfiles.
+ * `installs` are folders with their own lockfiles, and `processes` is how many lines run at once.
  */
 const SUITES = {
-  main: { lines: LINES, files: ["*/*", "server/*/*"], ignored: APART },
+  main: { lines: LINES, files: ["*/*", "server/*/*"], ignored: APART, processes: availableParallelism() },
   gateway: { lines: LINES, files: ["e2e/*"], env: { TRANSPORT: "gateway" } },
   oldest: {
     lines: LINES,
@@ -42,22 +44,35 @@ if (!Object.hasOwn(SUITES, name)) {
   console.error(`--suite "${name ?? ""}" is unknown. Use one of ${Object.keys(SUITES).join(", ")}.`);
   process.exit(2);
 }
-const { lines, files, ignored = [], installs = [], env, timeoutMs = 90_000 } = SUITES[name];
+const { lines, files, ignored = [], installs = [], processes = 1, env, timeoutMs = 90_000 } = SUITES[name];
 if (!args.some((arg) => arg.endsWith(".test.ts"))) {
   const pathOf = (file) => `test/${file}.test.ts`;
   args.unshift(...files.map(pathOf), ...ignored.map((file) => `--ignore=${pathOf(file)}`));
 }
 
-function run(nodeArguments, variables) {
-  const options = { stdio: "inherit", env: { ...process.env, ...env, ...variables } };
-  if (spawnSync(process.execPath, nodeArguments, options).status !== 0) process.exitCode = 1;
+/** Runs that overlap print their output when they end. */
+async function run(nodeArguments, variables, title = "") {
+  const isAlone = processes === 1 || lines.length === 1;
+  const options = { stdio: isAlone ? "inherit" : "pipe", env: { ...process.env, ...env, ...variables } };
+  const output = [];
+  console.log(title);
+  const child = spawn(process.execPath, nodeArguments, options);
+  for (const stream of [child.stdout, child.stderr]) stream?.on("data", (chunk) => output.push(chunk));
+  const [status] = await once(child, "close");
+  if (!isAlone) console.log(`${title}, has ended:\n${Buffer.concat(output)}`);
+  if (status !== 0) process.exitCode = 1;
+}
+
+async function runLines(waiting) {
+  for (let line = waiting.pop(); line; line = waiting.pop()) {
+    const title = `\nThe ${name} suite, on Colyseus ${line} and Node ${process.versions.node}`;
+    await run(mochaArguments(["--reporter=dot", ...args]), { COLYSEUS_LINE: line }, title);
+  }
 }
 
 for (const folder of installs) {
   execSync("npm ci --include=dev --no-audit --no-fund", { cwd: `test/${folder}`, stdio: "inherit" });
 }
-if (!lines) run(["--import=tsx", "node_modules/mocha/bin/mocha.js", `--timeout=${timeoutMs}`, "--exit", ...args]);
-for (const line of lines ?? []) {
-  console.log(`\nThe ${name} suite, on Colyseus ${line} and Node ${process.versions.node}`);
-  run(mochaArguments(["--reporter=dot", ...args]), { COLYSEUS_LINE: line });
-}
+const waiting = [...(lines ?? [])];
+if (lines) await Promise.all(Array.from({ length: processes }, () => runLines(waiting)));
+else await run(["--import=tsx", "node_modules/mocha/bin/mocha.js", `--timeout=${timeoutMs}`, "--exit", ...args]);
