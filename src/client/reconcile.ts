@@ -105,9 +105,11 @@ export function reconcile(output: Output, formerRoot: Node, root: Node, isSameSt
 
   function mendItems(before: Node, after: Node): void {
     const former = before.itemList();
-    const places = placesOf(former.map((item) => item.key ?? successorOf(item.value)));
+    const places = placesOf(former.map((item) => item.key ?? identityOf(successorOf(item.value))));
     const items = after.itemList();
-    const matches = items.map((item): Item | undefined => former[places.get(item.key ?? item.value)?.shift() ?? -1]);
+    const matches = items.map(
+      (item): Item | undefined => former[places.get(item.key ?? identityOf(item.value))?.shift() ?? -1],
+    );
     const kept = new Set(matches);
     for (const item of former) if (!kept.has(item)) output.writeItem(after, Op.Remove, item);
     items.forEach((item, i) => {
@@ -126,6 +128,11 @@ function fieldsOf({ own, values }: Node): Value[] {
     if (ownIndex !== undefined) fields[ownIndex] = values[index] as Value;
   });
   return fields;
+}
+
+/** A `Map` takes -0 for 0, and the stock decoder cannot replace an item of a set. */
+function identityOf(value: Value): Value {
+  return Object.is(value, -0) ? "-0" : value;
 }
 
 function placesOf(values: readonly Value[]): Map<Value, number[]> {

@@ -300,9 +300,9 @@ export class Planner implements Prices {
     if (replica.baseline < world.journals.released)
       for (const branch of [...replica.backlogs.keys()]) replicator.review(branch);
     for (let i = 0; i < personalRows.length; i++) replicator.review(this.branchAt(personalRows.items[i]));
-    for (let i = 0; i < sighting.leaving.length; i++) {
-      replicator.noteLeaving(world.table.entity(view.known.slot(sighting.leaving.items[i])));
-    }
+    const { items, length } = sighting.leaving;
+    for (let i = 0; i < length; i++) replicator.noteLeaving(world.table.entity(view.known.slot(items[i])));
+    for (let i = 0; i < length; i++) replicator.markReferrers(this.branchAt(items[i]));
   }
 
   /** An entity that has moved to another key, and that enters there, stays the same instance. */

@@ -132,13 +132,13 @@ export class Replicator {
     this.mark(holder, undefined).isNew ||= isNew;
   }
 
+  /** Call `markReferrers` once all are noted, because a referrer may be a child that outlives one of them. */
   noteLeaving({ branch, slot }: Entity): void {
     this.references.mark(this.replica, branch.firstReference, slot);
     if (branch.personalNodes) {
       this.review(branch);
       this.sweeper.isNeeded = true;
     }
-    this.markReferrers(branch);
   }
 
   /** `hasMoved` says that the client has the instance already, under another key. */
@@ -261,7 +261,7 @@ export class Replicator {
     return edgeCount > REFERRERS_PER_KNOWN * (this.plan.sighting.count + this.replica.branches.size);
   }
 
-  private markReferrers(branch: Branch): void {
+  markReferrers(branch: Branch): void {
     const { link } = branch;
     if (!link || link.edgeCount === 0) return;
     if (this.hasTooManyEdges(link)) {

@@ -269,6 +269,7 @@ export class Capture implements World {
       for (const stored of storedIn(node)) nodes.add(childOf(stored) ?? node);
       graph.release(node);
     }
+    this.tracker.detachUnmirrored();
     this.referenceRules.endPatch();
     this.containers.clear();
   }
