@@ -50,7 +50,7 @@ class Comparison {
       const held = actual[name];
       const needsGrant = tag !== undefined && child?.[schema.$changes] && typeof itemType !== "function";
       const isSent =
-        stockSendsField(view, expected, field) &&
+        stockSendsField(view, expected, field, game.sharedItems) &&
         (!needsGrant || (stockSendsChild(view, child, false, game.sharedItems) ?? held !== undefined));
       const value = isSent ? child : undefined;
       const tolerance = isExact ? undefined : toleranceOf(game, name);

@@ -12,9 +12,10 @@ function isShared(instance) {
   return !!(tree.flags & AWAITS_REFRESH) || tree.getAllParents().length !== 1;
 }
 
-export function stockSendsField(view, instance, { index, tag }) {
+export function stockSendsField(view, instance, { index, tag }, sharedItems) {
   if (tag === undefined || !view) return tag === undefined;
-  if (tag === -1 && isShared(instance) && !view.has(instance)) return false;
+  // Asking the filter would grant one that has just lost its other holder, which stock does only at its next write.
+  if (tag === -1 && (isShared(instance) || sharedItems?.has(instance)) && !view.has(instance)) return false;
   return !!instance.constructor[schema.$filter](instance, index, view);
 }
 
