@@ -7,7 +7,7 @@ import type { SdkObject } from "./sdk/classes.js";
 /** Where schema 5 keeps an instance's values. */
 const VALUES = Symbol.for("$values");
 
-/** Sets primitive fields and lists their changes as the stock decoder would. Its bytes take 1.3x as long on `roster`. */
+/** Sets primitive fields and lists their changes as the stock decoder would. Its bytes take 1.2x as long on `roster`. */
 export class Assignments {
   /** The stock decoder's instances, by id. */
   refs!: Map<number, SdkObject>;
