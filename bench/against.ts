@@ -4,9 +4,9 @@ import { Failure } from "./child.js";
 import type { Run } from "./contender.js";
 import { printTable } from "./report.js";
 import { commitOf, packageOf } from "./revisions.js";
-import { SCENARIOS } from "./scenarios.js";
 import { median, medianRatio } from "./statistics.js";
 import { runsOf } from "./survey.js";
+import { isScenario, SURVEY } from "./traits.js";
 import { labelOf, takeDecodingTurns, takeTurns } from "./turns.js";
 
 const MAX_RATIO = 1.15;
@@ -42,7 +42,7 @@ export function worstFirst(comparisons: readonly Comparison[]): Comparison[] {
 
 /** The plugin's runs, by scenario. */
 export function selectRuns(args: Arguments): { groups: Run[][]; skipped: string[] } {
-  const other = args.scenarios?.find((name) => !(name in SCENARIOS));
+  const other = args.scenarios?.find((name) => !isScenario(name));
   if (other) throw new Error(`"${other}" takes no turns, so --against cannot compare it. Leave one of them out.`);
   const skipped: string[] = [];
   const isPossible = (run: Run): boolean => {
@@ -51,10 +51,10 @@ export function selectRuns(args: Arguments): { groups: Run[][]; skipped: string[
     if (obstacle) skipped.push(`${labelOf(run)} ${obstacle}`);
     return !obstacle;
   };
-  const groups = (args.scenarios ?? Object.keys(SCENARIOS))
-    .map((name) => runsOf(name, args).filter((run) => run.system.startsWith("interest") && isPossible(run)))
+  const groups = (args.scenarios ?? Object.keys(SURVEY))
+    .map((name) => runsOf(name, args).filter((run) => run.system === "interest" && isPossible(run)))
     .filter((runs) => runs.length > 0);
-  if (groups.length === 0) throw new Error("--against compares the interest systems, and none of them is selected.");
+  if (groups.length === 0) throw new Error("--against compares the system interest, which is not selected.");
   return { groups, skipped };
 }
 

@@ -3,22 +3,25 @@ import { parseArgs } from "node:util";
 import { CHART_CLIENTS } from "./chart.js";
 import type { Run } from "./contender.js";
 import { PROBES } from "./probes.js";
-import { SCENARIOS } from "./scenarios.js";
 import { SYSTEMS } from "./systems/index.js";
 import { TARGETS } from "./targets.js";
 import { readTrace } from "./trace.js";
+import { BLANK_TRAITS, isScenario, nameOf, scenarioOf, TRAIT_NAMES, traitsOf } from "./traits.js";
 import type { Method } from "./turns.js";
 
 export const NEWEST_LINE = "0.18";
 const LINES = ["0.16", "0.17", NEWEST_LINE];
-const SUBJECTS = [...Object.keys(SCENARIOS), ...Object.keys(PROBES), "decode", "stalls", "queries", "loss", "soak"];
+const SUBJECTS = [...Object.keys(PROBES), ...new Set(Object.values(PROBES).map(({ group }) => group)), "loss", "soak"];
+const QUICK_TURNS = 3;
 const ROWS = TARGETS.map(([name]) => name);
 
 export const USAGE = `Usage: npm run bench -- [options]
+  --matrix          every kind of state with every option, worst first; --scenario keeps the cells with those traits
+  --quick           a short warm-up and ${QUICK_TURNS} short turns, and no figures of memory
   --check           measure the rows of bench/targets.ts, and fail if one falls short
   --row A,B         check only these rows
   --against REV     take turns with that git revision; with --check, fail if a run is more than 15% slower
-  --scenario A,B    only these scenarios (default: all)
+  --scenario A,B    only these scenarios or probes
   --system A,B      only these systems (default: those that each scenario lists)
   --trace FILE      recorded movement (tick,id,x,y,heading; CSV or .csv.gz) for traces, coder and loss
   --line VERSION    ${LINES.join(", ")} (default: ${NEWEST_LINE})
@@ -29,16 +32,20 @@ export const USAGE = `Usage: npm run bench -- [options]
 
 To profile: npm run profile -- --scenario A --system B [--turns N] [--trace FILE]
 
-Scenarios: ${SUBJECTS.join(", ")}
+A scenario is open-world with any of these traits, joined as in mmo+tiers+small: ${TRAIT_NAMES.join(", ")}
+The matrix calls the lack of a state, an option and a size ${BLANK_TRAITS.slice(1).join(", ")}.
+
+Probes: ${SUBJECTS.join(", ")}
 
 Systems: ${Object.keys(SYSTEMS).join(", ")}
 
-Rows: ${ROWS.join(", ")}`;
+Rows: see bench/targets.ts`;
 
 /** A list is undefined if its option was not given. */
 export interface Arguments extends Method {
   help: boolean;
   check: boolean;
+  matrix: boolean;
   against: string | undefined;
   rows: string[] | undefined;
   scenarios: string[] | undefined;
@@ -51,6 +58,18 @@ function listOf(option: string, value: string | undefined, allowed: readonly str
   const names = value?.split(",");
   const unknown = names?.find((name) => !allowed.includes(name));
   if (unknown !== undefined) throw new Error(`--${option} "${unknown}" is unknown. Use ${allowed.join(", ")}.`);
+  return names && [...new Set(names)];
+}
+
+/** A scenario gets its one name, unless it selects cells of the matrix. */
+function subjectsOf(value: string | undefined, isMatrix: boolean): string[] | undefined {
+  const names = value?.split(",").map((name) => {
+    if (SUBJECTS.includes(name)) return name;
+    if (isScenario(name)) return isMatrix ? name : nameOf(traitsOf(name));
+    throw new Error(
+      `--scenario "${name}" is unknown. Join any of ${TRAIT_NAMES.join(", ")} with +, or use ${SUBJECTS.join(", ")}.`,
+    );
+  });
   return names && [...new Set(names)];
 }
 
@@ -71,12 +90,22 @@ export function readArguments(args: string[], defaultTurns = 12): Arguments {
   const method = { trace: text, line: text, turns: text, timeout: text };
   const { values } = parseArgs({
     args,
-    options: { ...selectors, ...method, against: text, json: text, svg: text, check: flag, help: flag },
+    options: {
+      ...selectors,
+      ...method,
+      against: text,
+      json: text,
+      svg: text,
+      check: flag,
+      matrix: flag,
+      quick: flag,
+      help: flag,
+    },
   });
   const { line = NEWEST_LINE } = values;
   if (!LINES.includes(line)) throw new Error(`--line "${line}" is unknown. Use one of ${LINES.join(", ")}.`);
-  const check = !!values.check || values.row !== undefined;
-  if (values.against !== undefined && (values.row ?? values.svg) !== undefined) {
+  const check = !!values.check || !!values.matrix || values.row !== undefined;
+  if (values.against !== undefined && (values.row ?? values.svg ?? values.matrix) !== undefined) {
     throw new Error("--against has no rows and no chart. Select with --scenario and --system.");
   }
   if (check && values.svg) throw new Error("--svg draws no targets. Leave out --check and --row.");
@@ -86,13 +115,15 @@ export function readArguments(args: string[], defaultTurns = 12): Arguments {
   return {
     help: !!values.help,
     check,
+    matrix: !!values.matrix,
+    isQuick: !!values.quick,
     against: values.against,
     rows: listOf("row", values.row, ROWS),
-    scenarios: listOf("scenario", values.scenario, SUBJECTS),
+    scenarios: subjectsOf(values.scenario, !!values.matrix),
     systems: listOf("system", values.system, Object.keys(SYSTEMS)),
     trace,
     line,
-    turns: countOf("turns", values.turns ?? String(defaultTurns)),
+    turns: countOf("turns", values.turns ?? String(values.quick ? QUICK_TURNS : defaultTurns)),
     timeoutSeconds: countOf("timeout", values.timeout ?? "180"),
     json: pathOf(values.json),
     svg: pathOf(values.svg),
@@ -105,8 +136,8 @@ export interface Needs {
 }
 
 export function needsOf({ scenario, system }: Run): Needs {
-  const { usesTrace, isTimed } = SCENARIOS[scenario];
-  return { usesTrace, needsNewestLine: isTimed || SYSTEMS[system].needsNewestLine };
+  const { usesTrace, isTimed, variants } = scenarioOf(scenario);
+  return { usesTrace, needsNewestLine: isTimed || variants?.includes("datagrams") || SYSTEMS[system].needsNewestLine };
 }
 
 export const NO_TRACE = "needs --trace FILE";

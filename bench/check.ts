@@ -1,11 +1,14 @@
 /** Measures the rows of the table of targets, and judges them. */
+
 import { type Arguments, NO_TRACE, needsOf, obstacleTo, selectsProbe } from "./arguments.js";
 import { askOnce, Failure } from "./child.js";
 import type { Run } from "./contender.js";
+import { CELLS, meansOf, rowsOf } from "./matrix.js";
 import { PROBES, type ProbeFigures } from "./probes.js";
 import { describeFigures, format, printMeasurements, printTable } from "./report.js";
 import type { Bound, Row } from "./rows.js";
 import { TARGETS } from "./targets.js";
+import { traitsOf } from "./traits.js";
 import { labelOf, type Measurement, takeTurns } from "./turns.js";
 
 export interface Verdict {
@@ -13,7 +16,7 @@ export interface Verdict {
   unit: string;
   bound: Bound;
   value?: number;
-  outcome: "holds" | "SHORT" | "skipped";
+  outcome: "holds" | "within noise" | "SHORT" | "misses its aim" | "skipped";
   detail: string;
 }
 
@@ -23,15 +26,19 @@ export interface Results {
 }
 
 export function selectRows(args: Arguments): Row[] {
-  const { rows, scenarios, systems } = args;
-  const selected = TARGETS.filter(([name, { source }]) => {
-    if (rows && !rows.includes(name)) return false;
-    if ("probe" in source) return !systems && selectsProbe(args, source.probe);
-    const [{ scenario, system }] = source.runs;
-    return (scenarios?.includes(scenario) ?? true) && (systems?.includes(system) ?? true);
-  });
+  const { rows, scenarios } = args;
+  const isAsked = (traits: readonly string[]): boolean =>
+    scenarios?.some((name) => traitsOf(name).every((trait) => traits.includes(trait))) ?? true;
+  const selected = args.matrix
+    ? rowsOf(CELLS.filter(({ traits }) => isAsked(traits)))
+    : TARGETS.filter(([name, { source }]) => {
+        if (rows && !rows.includes(name)) return false;
+        return "probe" in source
+          ? selectsProbe(args, source.probe)
+          : (scenarios?.includes(source.runs[0].scenario) ?? true);
+      });
   if (selected.length === 0)
-    throw new Error("no row of bench/targets.ts matches. Leave out --check to measure anyway.");
+    throw new Error("no row of bench/targets.ts matches. Leave out --check and --matrix to measure anyway.");
   return selected;
 }
 
@@ -67,19 +74,46 @@ export function judge([row, { unit, source }, bound]: Row, { runs, probes }: Res
           .detail(...measurements)
           .map(format)
           .join(" against ")} ${source.detailUnit}`;
-  const holds = "atLeast" in bound ? value >= bound.atLeast : value <= bound.atMost;
-  return { row, unit, bound, value, outcome: holds ? "holds" : "SHORT", detail };
+  return { row, unit, bound, value, outcome: outcomeOf(value, bound), detail };
+}
+
+/** How many times better than the limit a value is. */
+function leadOver(limit: number, value: number, { isFloor }: Bound): number {
+  return isFloor ? value / limit : limit / value;
+}
+
+function outcomeOf(value: number, bound: Bound): Verdict["outcome"] {
+  const { isFloor, must, aim = Number.NaN, noise = 0 } = bound;
+  const keeps = (limit: number): boolean => (isFloor ? value >= limit : value <= limit);
+  if (must === undefined) return keeps(aim) ? "holds" : "misses its aim";
+  return keeps(must) ? "holds" : keeps(must * (isFloor ? 1 - noise : 1 + noise)) ? "within noise" : "SHORT";
+}
+
+/** Failures come first, and rows that have only an aim last. */
+function worstFirst(verdicts: readonly Verdict[]): Verdict[] {
+  const leadOf = ({ value, bound, outcome }: Verdict): number => {
+    if (outcome === "skipped" || bound.must === undefined) return Number.MAX_VALUE;
+    return value === undefined ? 0 : Math.abs(leadOver(bound.must, value, bound));
+  };
+  return [...verdicts].sort((a, b) => leadOf(a) - leadOf(b));
 }
 
 function printVerdicts(verdicts: readonly Verdict[]): void {
-  printTable("Targets", verdicts, [
+  const limitOf = ({ isFloor }: Bound, limit?: number): string | undefined =>
+    limit?.toString().replace(/^/, isFloor ? ">= " : "<= ");
+  printTable("Targets, worst first", worstFirst(verdicts), [
     ["Row", ({ row }) => row],
     ["Outcome", ({ outcome }) => outcome],
     ["Measured", ({ value }) => value],
-    ["Must be", ({ bound }) => ("atLeast" in bound ? `>= ${bound.atLeast}` : `<= ${bound.atMost}`)],
-    ["Aim", ({ bound }) => ("aim" in bound ? bound.aim : undefined)],
+    ["Must be", ({ bound }) => limitOf(bound, bound.must)],
+    ["Aim", ({ bound }) => limitOf(bound, bound.aim)],
     ["Unit", ({ unit }) => unit],
     ["From", ({ detail }) => detail],
+  ]);
+  printTable("The matrix", meansOf(new Map(verdicts.map(({ row, value }) => [row, value]))), [
+    ["Size", ({ size }) => size],
+    ["Cells", ({ cells }) => cells],
+    ["Geometric mean of the gains", ({ mean }) => mean],
   ]);
   const named = (outcome: Verdict["outcome"]): string[] =>
     verdicts.filter((verdict) => verdict.outcome === outcome).map(({ row }) => row);
@@ -91,7 +125,7 @@ function printVerdicts(verdicts: readonly Verdict[]): void {
 export async function check(args: Arguments): Promise<{ results: object; hasPassed: boolean }> {
   const rows = selectRows(args);
   const needsTrace = rows.filter((row) => obstacleOf(row, args) === NO_TRACE).map(([name]) => name);
-  if (needsTrace.length > 0) {
+  if (needsTrace.length > 0 && !args.matrix) {
     throw new Error(`the rows ${needsTrace.join(", ")} need --trace FILE. Give one, or select other rows.`);
   }
   const possible = rows.filter((row) => !obstacleOf(row, args));
@@ -117,7 +151,7 @@ export async function check(args: Arguments): Promise<{ results: object; hasPass
   const measurements = [...results.runs.values()].filter(
     (result): result is Measurement => !(result instanceof Failure) && !result.heapMb,
   );
-  printMeasurements(measurements);
+  if (!args.matrix) printMeasurements(measurements);
   printVerdicts(verdicts);
   return { results: { verdicts, measurements }, hasPassed: verdicts.every(({ outcome }) => outcome !== "SHORT") };
 }

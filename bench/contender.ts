@@ -5,10 +5,11 @@ import { ACK_DELAY_PATCHES, type Ack } from "./acks.js";
 import { Connection } from "./connection.js";
 import { Recording } from "./recording.js";
 import { BUDGET } from "./scenarios.js";
-import { type Simulation, simulationsOf } from "./simulation.js";
+import type { Simulation } from "./simulation.js";
 import { quantile, retainedBytes, timeOf } from "./statistics.js";
 import { SYSTEMS } from "./systems/index.js";
 import type { Setup, System } from "./systems/system.js";
+import { simulationsOf } from "./traits.js";
 import { type Findings, verify } from "./verify/index.js";
 
 export const TURN_MS = 150;
@@ -16,6 +17,11 @@ const SAMPLED_CLIENTS = 4;
 /** The JIT needs time, and the expansion needs patches. */
 export const WARM_UP_MS = 1500;
 const SETTLING_PATCHES = 10;
+/** What a quick run has of those. */
+const QUICK_SHARE = 0.4;
+/** Once the game has stopped, a client that lags must catch up within this many patches. */
+const MAX_RESTING_PATCHES = 3000;
+const MIN_RESTING_PATCHES = 5;
 /** Bytes are counted over the same patches for every system, so that they do not depend on its speed. */
 const COUNTED_PATCHES = 40;
 /** Until the ring between the two radii has filled, more entities enter than in the long run. */
@@ -33,6 +39,8 @@ export interface Run {
   heapMb?: number;
   /** Its build replaces the working tree's. */
   commit?: string;
+  /** Shortens the warm-up and the turns, and leaves memory out. */
+  isQuick?: boolean;
 }
 
 /** Mean milliseconds for a patch. */
@@ -69,6 +77,7 @@ export class Contender {
   private clients: Connection[] = [];
   /** Oldest first, by patch. */
   private readonly acksInFlight: Ack[][] = Array.from({ length: ACK_DELAY_PATCHES - 1 }, () => []);
+  private readonly share: number;
   private readonly settledAt: number;
   private readonly countedStride: number;
   private readonly stateOnly: number;
@@ -81,15 +90,16 @@ export class Contender {
   private framesOverBudget = 0;
 
   constructor(run: Run, trace: string | undefined) {
+    this.share = run.isQuick ? QUICK_SHARE : 1;
     this.newSimulation = simulationsOf(run.scenario, trace, run.clients);
     this.simulation = this.newSimulation();
     const { game, start } = SYSTEMS[run.system].setUp(this.simulation);
     this.game = game;
-    this.stateOnly = retainedBytes() - this.recording.heldBytes;
+    this.stateOnly = this.memoryNow();
     this.system = start();
     this.system.patch([]);
-    this.withoutClients = this.memoryNow();
-    this.settledAt = Math.max(SETTLING_PATCHES, this.system.decoding?.accuracy.fillPatches ?? 0);
+    this.withoutClients = this.memoryNow(this.system);
+    this.settledAt = Math.max(SETTLING_PATCHES * this.share, this.system.decoding?.accuracy.fillPatches ?? 0);
     const { clients } = this.simulation.scenario;
     this.countedStride = Math.ceil(clients / COUNTED_CLIENTS);
     for (let index = 0; index < clients; index++) this.clients.push(this.join(index, index < SAMPLED_CLIENTS));
@@ -98,13 +108,13 @@ export class Contender {
 
   warmUp(): void {
     while (this.patches < this.settledAt) this.patch();
-    const end = performance.now() + WARM_UP_MS;
+    const end = performance.now() + WARM_UP_MS * this.share;
     while (performance.now() < end) this.patch();
   }
 
   /** The mean, and not the median, so that collections and work done now and then are paid for. */
   turn(): Turn {
-    const end = performance.now() + TURN_MS;
+    const end = performance.now() + TURN_MS * this.share;
     const total: Turn = { alone: 0, withWrites: 0 };
     let count = 0;
     for (; performance.now() < end; count++) {
@@ -121,23 +131,23 @@ export class Contender {
     const { system, simulation, stateOnly, withoutClients } = this;
     const { clients, movers } = simulation.scenario;
     const allocations: number[] = [];
-    for (let i = 0; i < ALLOCATION_PATCHES; i++) this.patch(allocations);
-    const withClients = this.memoryNow();
+    for (let i = 0; this.share === 1 && i < ALLOCATION_PATCHES; i++) this.patch(allocations);
+    const withClients = this.memoryNow(system);
     const countedAt = this.settledAt + UNCOUNTED_PATCHES + COUNTED_PATCHES;
-    const stays = ({ index }: Connection): boolean => index < SAMPLED_CLIENTS || index % this.countedStride === 0;
     if (needsBytes && this.patches < countedAt) {
-      for (const client of this.clients) if (!stays(client)) this.leave(client);
-      this.clients = this.clients.filter(stays);
+      this.keepOnly(({ index }) => index < SAMPLED_CLIENTS || index % this.countedStride === 0);
       while (this.patches < countedAt) this.patch();
     }
     const counted = COUNTED_PATCHES * Math.ceil(clients / this.countedStride);
     const bytes = this.patches < countedAt ? Number.NaN : this.countedBytes / counted;
+    const lastStep = this.patches;
+    if (system.decoding?.accuracy.lagPatches) this.catchUp();
     system.verify?.();
     const limit = system.bytesPerTick ?? Infinity;
     assert.ok(this.largestFrame <= limit, `a client got ${this.largestFrame} bytes on a budget of ${limit}`);
     return {
       ...(system.decoding &&
-        verify(this.newSimulation(), this.recording, system.decoding, this.settledAt, !!system.receive)),
+        verify(this.newSimulation(), this.recording, system.decoding, this.settledAt, !!system.receive, lastStep)),
       clients,
       p99Ms: quantile(this.times, 0.99),
       bytes,
@@ -153,8 +163,23 @@ export class Contender {
     };
   }
 
-  private memoryNow(): number {
-    return retainedBytes() - this.recording.heldBytes - (this.system.reservedBytes ?? 0);
+  /** Only the sampled clients stay for it. */
+  private catchUp(): void {
+    this.keepOnly(({ index }) => index < SAMPLED_CLIENTS);
+    for (let i = 0, calm = 0; calm < MIN_RESTING_PATCHES; i++) {
+      assert.ok(i < MAX_RESTING_PATCHES, `a client is still behind, ${i} patches after the game has stopped`);
+      this.serve();
+      calm = this.system.isBehind?.() ? 0 : calm + 1;
+    }
+  }
+
+  private keepOnly(stays: (client: Connection) => boolean): void {
+    for (const client of this.clients) if (!stays(client)) this.leave(client);
+    this.clients = this.clients.filter(stays);
+  }
+
+  private memoryNow(system?: System): number {
+    return this.share < 1 ? Number.NaN : retainedBytes() - this.recording.heldBytes - (system?.reservedBytes ?? 0);
   }
 
   private join(index: number, needsFullState: boolean): Connection {
@@ -171,7 +196,7 @@ export class Contender {
   }
 
   private patch(allocations?: number[]): Turn {
-    const { system, game, clients, simulation } = this;
+    const { game, simulation } = this;
     let writing = 0;
     let serving = 0;
     this.patches++;
@@ -182,15 +207,21 @@ export class Contender {
       game.write();
       writing += performance.now() - start;
     }
+    serving += this.serve(allocations);
+    return { alone: serving, withWrites: serving + writing };
+  }
+
+  private serve(allocations?: number[]): number {
+    const { system } = this;
     const acks = this.acksInFlight.shift() ?? [];
     const heapBefore = allocations ? getHeapStatistics().used_heap_size : 0;
     const start = performance.now();
     for (const [client, message] of acks) system.receive?.(client, message);
-    system.patch(clients);
-    serving += performance.now() - start;
+    system.patch(this.clients);
+    const ms = performance.now() - start;
     allocations?.push(getHeapStatistics().used_heap_size - heapBefore);
     this.account();
-    return { alone: serving, withWrites: serving + writing };
+    return ms;
   }
 
   private replaceClient(index: number): number {

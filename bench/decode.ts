@@ -1,4 +1,5 @@
 /** The client's time for one patch, against the stock decoder's on StateView's frames. */
+
 import * as sdk from "@colyseus/sdk";
 import { interestOf } from "colyseus-interest/client";
 import type { Host } from "./classes.js";
@@ -6,11 +7,11 @@ import { newRoom } from "./client.js";
 import { Connection } from "./connection.js";
 import { TURN_MS, WARM_UP_MS } from "./contender.js";
 import { Recording } from "./recording.js";
-import { SCENARIOS } from "./scenarios.js";
-import { simulationsOf } from "./simulation.js";
+
 import { median, medianRatio, quantile } from "./statistics.js";
 import { SYSTEMS } from "./systems/index.js";
 import type { Decoding } from "./systems/system.js";
+import { scenarioOf, simulationsOf, withoutVariants } from "./traits.js";
 
 const PATCHES = 120;
 /** The first half lets the JIT settle, as it has in a client that has played for a few minutes. */
@@ -53,7 +54,7 @@ function record(system: string, { scenario, trace }: DecodeJob): Tape {
   const handshake = decoding.handshake();
   return {
     decoding: { ...decoding, handshake: () => handshake },
-    isTimed: !!SCENARIOS[scenario].isTimed,
+    isTimed: !!scenarioOf(scenario).isTimed,
     first: newRoom(decoding, () => {}),
     patches: Array.from({ length: recording.patches }, (_, patch) =>
       Array.from(recording.framesOf(patch), ({ bytes }) => Uint8Array.from(bytes)),
@@ -113,7 +114,11 @@ export function decodingTurns(system: string, job: DecodeJob): () => number {
 /** The decoders take turns in one process, because a machine's speed can swing by more than they differ. */
 export function measureDecoding(job: DecodeJob): DecodeResult {
   const ours = record("interest", job);
-  const players = [player(ours, false), player(ours, true), player(record("stateview", job), false)];
+  const players = [
+    player(ours, false),
+    player(ours, true),
+    player(record("stateview", { ...job, scenario: withoutVariants(job.scenario) }), false),
+  ];
   const turns: number[][] = [];
   const end = performance.now() + DURATION_MS;
   while (performance.now() < end || turns.length < MIN_TURNS) turns.push(players.map((play) => play()));

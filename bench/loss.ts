@@ -1,15 +1,17 @@
 /** Datagrams against reliable frames, on a simulated link with a round trip of 100 ms. */
+
 import assert from "node:assert/strict";
 import * as sdk from "@colyseus/sdk";
 import { interestOf } from "colyseus-interest/client";
 import { type TestClient, TestRoom } from "colyseus-interest/testing";
 import { seeded } from "./random.js";
-import { PATCH_MS, SCENARIOS, STEP } from "./scenarios.js";
+import { PATCH_MS, STEP } from "./scenarios.js";
 import { Simulation } from "./simulation.js";
 import { type Entity, indexOf, keyOf, World } from "./state.js";
 import { mean, quantile } from "./statistics.js";
 import { OPTIONS } from "./systems/interest.js";
 import { readTrace } from "./trace.js";
+import { scenarioOf } from "./traits.js";
 
 /** Every client is decoded here, because acknowledgements come from real decoders. */
 const CLIENTS = 100;
@@ -36,7 +38,7 @@ export interface LossResult extends LossJob {
 }
 
 export function measureLoss(job: LossJob): LossResult {
-  const simulation = new Simulation(SCENARIOS.traces, readTrace(job.trace));
+  const simulation = new Simulation(scenarioOf("traces"), readTrace(job.trace));
   const world = new World(simulation);
   const room = new TestRoom({ ...OPTIONS, sdk, state: world.state, datagrams: job.datagrams && {} });
   const random = seeded(5);

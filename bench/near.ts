@@ -1,12 +1,13 @@
 /** `near` against what a game would do without it: build a flatbush index in each patch, and ask that. */
+
 import assert from "node:assert/strict";
 import { InterestSerializer } from "colyseus-interest";
 import Flatbush from "flatbush";
-import { SCENARIOS } from "./scenarios.js";
 import { Simulation } from "./simulation.js";
 import { type Entity, World } from "./state.js";
 import { median, medianRatio, timeOf } from "./statistics.js";
 import { OPTIONS } from "./systems/interest.js";
+import { scenarioOf } from "./traits.js";
 
 const QUERIES = 5000;
 const WARM_UP_PATCHES = 5;
@@ -27,7 +28,7 @@ function flatbushQuery(entities: readonly Entity[], radius: number): Query {
 
 /** In open-world, each mover asks for its neighbours, nearest first, after all have moved. */
 export function nearAgainstFlatbush(radius: number): Record<"nearMs" | "flatbushMs" | "ratio" | "found", number> {
-  const world = new World(new Simulation(SCENARIOS["open-world"]));
+  const world = new World(new Simulation(scenarioOf("open-world")));
   const { entities, state } = world;
   const interest = new InterestSerializer(OPTIONS);
   interest.reset(state);

@@ -3,8 +3,8 @@ import { needsOf, obstacleTo, readArguments, USAGE } from "./arguments.js";
 import { Contender } from "./contender.js";
 import { PROBES } from "./probes.js";
 import { printPhases, printProbes } from "./report.js";
-import { SCENARIOS } from "./scenarios.js";
 import { runsOf } from "./survey.js";
+import { isScenario } from "./traits.js";
 
 const DEFAULT_TURNS = 60;
 
@@ -15,7 +15,7 @@ function run(): void {
     return;
   }
   const [name = "open-world", ...others] = args.scenarios ?? [];
-  if (others.length > 0 || (args.systems?.length ?? 1) > 1 || !(name in SCENARIOS || name in PROBES)) {
+  if (others.length > 0 || (args.systems?.length ?? 1) > 1 || !(isScenario(name) || name in PROBES)) {
     throw new Error("a profile is of one system on one scenario. Name one of each.");
   }
   const subject = name in PROBES ? undefined : runsOf(name, { ...args, scenarios: [name] })[0];
@@ -26,7 +26,7 @@ function run(): void {
     printProbes([[name, PROBES[name].measure(args.trace)]]);
     return;
   }
-  const contender = new Contender(subject, args.trace);
+  const contender = new Contender({ ...subject, isQuick: args.isQuick }, args.trace);
   contender.warmUp();
   const turns = Array.from({ length: args.turns }, () => ({ ...contender.turn(), ...contender.system.phases?.() }));
   printPhases(`${name}/${subject.system}`, turns);

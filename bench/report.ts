@@ -2,6 +2,7 @@ import type { LossResult } from "./loss.js";
 import type { ProbeFigures } from "./probes.js";
 import type { SoakResult } from "./soak.js";
 import { median } from "./statistics.js";
+import { traitsOf, withoutVariants } from "./traits.js";
 import { type Measurement, medianMs, timeRatio } from "./turns.js";
 
 type Column<Row> = [title: string, cell: (row: Row) => string | number | undefined];
@@ -34,7 +35,9 @@ const NAMES: Column<Measurement>[] = [
 
 export function printMeasurements(all: readonly Measurement[]): void {
   const gain = (row: Measurement, ratio: (baseline: Measurement) => number): string | undefined => {
-    const baseline = all.find(({ scenario, system }) => scenario === row.scenario && system === "stateview");
+    const baseline = all.find(
+      ({ scenario, system }) => scenario === withoutVariants(row.scenario) && system === "stateview",
+    );
     return baseline && !Number.isNaN(ratio(baseline)) ? `${format(ratio(baseline))}x` : undefined;
   };
   printTable("Per patch. Gains are against stateview.", all, [
@@ -52,7 +55,7 @@ export function printMeasurements(all: readonly Measurement[]): void {
 }
 
 export function printDetails(all: readonly Measurement[]): void {
-  const of = (scenario: string): Measurement[] => all.filter((row) => row.scenario === scenario);
+  const of = (trait: string): Measurement[] => all.filter((row) => traitsOf(row.scenario).includes(trait));
   printTable(
     "Memory beyond the game's own state",
     all.filter(({ system }) => system === "interest"),
@@ -66,16 +69,16 @@ export function printDetails(all: readonly Measurement[]): void {
   );
   printTable(
     "Mean position error of moving entities, in metres",
-    all.filter(({ system }) => system === "interest-tiers"),
+    all.filter(({ scenario }) => scenario === "traces+tiers"),
     ["Within 15", "Within 30", "Beyond"].map((title, tier) => [title, (row) => row.tierErrors?.[tier]]),
   );
   printTable("Teleports", of("teleports"), [
-    NAMES[1],
+    ...NAMES,
     ["Largest frame", (row) => row.largestFrame],
     ["Patches until the nearest ten", (row) => row.nearestPatches],
   ]);
-  printTable("A crowd of 1,000", of("budget"), [
-    NAMES[1],
+  printTable("A crowd of 1,000", of("crowd-1000"), [
+    NAMES[0],
     ["Largest frame", (row) => row.largestFrame],
     ["Frames over 1,200 bytes", (row) => row.framesOverBudget],
     ["Longest wait in patches", (row) => row.longestWait],

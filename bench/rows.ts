@@ -1,11 +1,26 @@
 /** The kinds of row in the table of targets. */
 import type { Run, Turn } from "./contender.js";
-import { SCENARIOS } from "./scenarios.js";
+import { nameOf, traitsOf, withoutVariants } from "./traits.js";
 import { type Measurement, medianMs, timeRatio } from "./turns.js";
 
-export type Bound = { atLeast: number; aim?: number } | { atMost: number };
+export interface Bound {
+  isFloor: boolean;
+  /** Past this the row fails. A row without it only shows how far it is from its aim. */
+  must: number | undefined;
+  aim: number | undefined;
+  /** The share by which it may miss and only be marked. */
+  noise?: number;
+}
 
-/** A figure from runs that take turns. The first run is the subject, which `--scenario` and `--system` select. */
+export function atLeast(must: number | undefined, aim?: number): Bound {
+  return { isFloor: true, must, aim };
+}
+
+export function atMost(must: number | undefined, aim?: number): Bound {
+  return { isFloor: false, must, aim };
+}
+
+/** A figure from runs that take turns. The first run is the subject, which `--scenario` selects. */
 export interface RunsSource {
   runs: Run[];
   read(...measurements: Measurement[]): number;
@@ -28,15 +43,12 @@ export interface Quantity {
 
 export type Row = [name: string, quantity: Quantity, bound: Bound];
 
-/** A scenario, or `scenario/system`. Without a system, it is the scenario's first. */
-function runOf(subject: string): Run {
-  const [scenario, system = SCENARIOS[scenario].systems[0]] = subject.split("/");
-  return { scenario, system };
+function runOf(scenario: string): Run {
+  return { scenario: nameOf(traitsOf(scenario)), system: "interest" };
 }
 
-function againstStateView(subject: string): Run[] {
-  const run = runOf(subject);
-  return [run, { scenario: run.scenario, system: "stateview" }];
+function againstStateView(scenario: string): Run[] {
+  return [runOf(scenario), { scenario: withoutVariants(scenario), system: "stateview" }];
 }
 
 function compare(

@@ -1,4 +1,5 @@
 /** The sight rules, as a game would write them for StateView. The check against brute force uses them too. */
+import type { Scenario } from "./scenarios.js";
 import type { Moment } from "./simulation.js";
 
 export const CONE = 2;
@@ -48,6 +49,8 @@ export class Gaze {
   private aheadX = 0;
   private aheadY = 0;
 
+  constructor(private readonly scenario: Scenario) {}
+
   from({ x, y, heading }: Moment, slot: number): this {
     this.x = x[slot];
     this.y = y[slot];
@@ -62,7 +65,14 @@ export class Gaze {
     const tangentSquared = dx * dx + dy * dy - size * size;
     // The cone widens by the angle that the entity's own radius takes up.
     const isInCone =
-      tangentSquared <= 0 || dx * this.aheadX + dy * this.aheadY >= COS * Math.sqrt(tangentSquared) - SIN * size;
-    return isInCone && isClear(this.x / TILE, this.y / TILE, x / TILE, y / TILE);
+      !this.scenario.hasCone ||
+      tangentSquared <= 0 ||
+      dx * this.aheadX + dy * this.aheadY >= COS * Math.sqrt(tangentSquared) - SIN * size;
+    return isInCone && (!this.scenario.hasWalls || isClear(this.x / TILE, this.y / TILE, x / TILE, y / TILE));
   }
+}
+
+/** Undefined without a cone and walls. */
+export function gazeFor(scenario: Scenario): Gaze | undefined {
+  return scenario.hasCone || scenario.hasWalls ? new Gaze(scenario) : undefined;
 }

@@ -1,7 +1,7 @@
 import { type Random, seeded } from "./random.js";
-import { MAX_SIZE, SCENARIOS, type Scenario } from "./scenarios.js";
+import { MAX_SIZE, type Scenario } from "./scenarios.js";
 import { mean } from "./statistics.js";
-import { readTrace, type Track } from "./trace.js";
+import type { Track } from "./trace.js";
 
 const SPEED = 0.25;
 /** The armies' squares overlap, in a ring round the middle of the world. */
@@ -27,6 +27,7 @@ export interface Moment {
   y: Float64Array;
   heading: Float64Array;
   hp: Uint8Array;
+  id: Uint32Array;
 }
 
 /**
@@ -43,15 +44,17 @@ export class Simulation implements Moment {
   readonly hp: Uint8Array;
   readonly size: Float32Array;
   readonly layer: Uint16Array;
-  /** Equal to the slot, until a new bullet takes the slot over. */
+  /** Equal to the slot, until a new entity takes the slot over. */
   readonly id: Uint32Array;
-  /** The slots that got a new bullet in the last step. */
+  /** The slots that got a new entity in the last step. */
   readonly born: number[] = [];
   /** The clients whose entities jumped in the last step. */
   readonly teleported: number[] = [];
   readonly stepsPerPatch: number;
   tick = 0;
   private readonly random: Random = seeded(2024);
+  /** The entities that are due to be replaced, with the fraction that is left over. */
+  private replacements = 0;
   private readonly replays: Replay[] = [];
   private readonly world: Square;
   private readonly armies: Square[] = [];
@@ -98,18 +101,20 @@ export class Simulation implements Moment {
       this.scatter(client, this.world);
       this.teleported.push(client);
     }
+    this.born.length = 0;
     if (scenario.bullets) this.shoot(scenario.bullets);
+    if (scenario.turnover) this.replace(scenario.turnover);
   }
 
   /** The slots that a client follows. */
   targetsOf(client: number): number[] {
-    const { army, clients, teams = clients } = this.scenario;
+    const { army, clients, teams = clients, squad } = this.scenario;
+    if (squad) return Array.from({ length: squad }, (_, mate) => client - (client % squad) + mate);
     return Array.from({ length: army?.units ?? 1 }, (_, unit) => (client % teams) + unit * teams);
   }
 
   slotOf(id: number): number {
-    const { firstBullet, count } = this;
-    return id < firstBullet ? id : firstBullet + ((id - firstBullet) % (count - firstBullet));
+    return id % this.count;
   }
 
   distance(a: number, b: number): number {
@@ -130,9 +135,10 @@ export class Simulation implements Moment {
   private wander(i: number): void {
     const { x, y, heading, random, stepsPerPatch } = this;
     const { left, top, side } = this.homeOf(i);
+    const { speed = SPEED } = this.scenario;
     if (random.chance(0.1 / stepsPerPatch)) heading[i] += random.between(-1, 1);
-    let dx = (SPEED / stepsPerPatch) * Math.cos(heading[i]);
-    let dy = (SPEED / stepsPerPatch) * Math.sin(heading[i]);
+    let dx = (speed / stepsPerPatch) * Math.cos(heading[i]);
+    let dy = (speed / stepsPerPatch) * Math.sin(heading[i]);
     const leavesSideways = x[i] + dx < left || x[i] + dx > left + side;
     const leavesLengthways = y[i] + dy < top || y[i] + dy > top + side;
     if (leavesSideways) dx = -dx;
@@ -149,13 +155,25 @@ export class Simulation implements Moment {
       y[i] += speed * Math.sin(heading[i]);
     }
     const oldest = firstBullet + (this.tick % life) * perPatch;
-    this.born.length = 0;
-    for (let i = oldest; i < oldest + perPatch; i++) {
-      this.id[i] += count - firstBullet;
-      this.scatter(i, this.world);
-      heading[i] = this.random.between(-Math.PI, Math.PI);
-      this.born.push(i);
+    for (let i = oldest; i < oldest + perPatch; i++) this.renew(i);
+  }
+
+  /** Nobody follows those that it replaces. */
+  private replace(share: number): void {
+    const { entities, clients, army, teams = clients } = this.scenario;
+    const followed = army ? army.units * teams : clients;
+    for (this.replacements += (share * entities) / this.stepsPerPatch; this.replacements >= 1; this.replacements--) {
+      const i = followed + this.random.int(entities - followed);
+      if (!this.born.includes(i)) this.renew(i);
     }
+  }
+
+  private renew(i: number): void {
+    this.id[i] += this.count;
+    this.born.push(i);
+    if (i < this.replays.length) return;
+    this.scatter(i, this.world);
+    this.heading[i] = this.random.between(-Math.PI, Math.PI);
   }
 
   /** A copy is placed by its track's middle. Placed by its start, the crowd would thin out as it played. */
@@ -180,11 +198,4 @@ export class Simulation implements Moment {
     this.y[i] = originY + y;
     this.heading[i] = heading;
   }
-}
-
-/** Returns a function that starts the same simulation as often as it is called. */
-export function simulationsOf(name: string, trace: string | undefined, clients?: number): () => Simulation {
-  const scenario = { ...SCENARIOS[name], ...(clients && { clients }) };
-  const tracks = scenario.usesTrace ? readTrace(trace as string) : [];
-  return () => new Simulation(scenario, tracks);
 }

@@ -30,7 +30,7 @@ export interface SoakResult {
 }
 
 export function soak({ part }: Pick<SoakResult, "part">): SoakResult {
-  const { state, Entity } = new World(new Simulation({ entities: 0, movers: 0, clients: 0, side: SIDE, systems: [] }));
+  const { state, Entity } = new World(new Simulation({ entities: 0, movers: 0, clients: 0, side: SIDE }));
   const random = seeded(3);
   const tracker = part === "host" ? new schema.Encoder(state) : undefined;
   const interest = new InterestSerializer({ ...OPTIONS, wire: part === "stock-client" ? "schema" : "compact" });

@@ -1,4 +1,4 @@
-import { type Fields, type Host, type Kit, OWNER, SCHEMA_KIT, schema } from "./classes.js";
+import { type Fields, type Host, type Kit, make, OWNER, SCHEMA_KIT, schema } from "./classes.js";
 import type { Content, Edit } from "./content/content.js";
 import { CONTENTS } from "./content/index.js";
 import { seeded } from "./random.js";
@@ -22,12 +22,18 @@ export interface Layout {
   isQuantized?: boolean;
   isStreamed?: boolean;
   holdsIds?: boolean;
+  /** The scoreboard is a global map of its own, which the game keeps up. */
+  hasRoster?: boolean;
 }
 
 interface Classes {
   Entity: Host;
   State: Host;
+  Row?: Host;
 }
+
+/** What every client has of every player, in a scenario with a scoreboard. */
+export const SCOREBOARD = ["name", "hp"];
 
 export function keyOf(id: number): string {
   return `e${id}`;
@@ -55,7 +61,12 @@ function buildClasses({ isQuantized, isStreamed }: Layout, side: number): Classe
   return { Entity, State: schema.schema({ entities: isStreamed ? t.stream(Entity) : t.map(Entity).view() }, "State") };
 }
 
-function defineClasses(kit: Kit, { isFiltered }: Layout, scenario: Scenario, content: Content | undefined): Classes {
+function defineClasses(
+  kit: Kit,
+  { isFiltered, hasRoster }: Layout,
+  scenario: Scenario,
+  content: Content | undefined,
+): Classes {
   const fields = (self: Host): Fields => ({
     ...(!content?.placeField && { x: "float32", y: "float32" }),
     heading: "float32",
@@ -66,8 +77,14 @@ function defineClasses(kit: Kit, { isFiltered }: Layout, scenario: Scenario, con
     ...content?.entityFields?.(self),
   });
   const Entity = kit.define(fields, Object.fromEntries((content?.ownerFields ?? []).map((name) => [name, OWNER])));
-  const rootFields = { entities: { map: Entity }, ...content?.rootFields };
-  return { Entity, State: kit.define(() => rootFields, isFiltered ? { entities: undefined } : {}) };
+  const Row = hasRoster && kit.define(() => ({ name: "string", hp: "uint8" }));
+  const filtered = {
+    ...(scenario.hasScoreboard && { players: { map: Entity } }),
+    entities: scenario.isArray ? [Entity] : { map: Entity },
+  };
+  const rootFields = { ...filtered, ...(Row && { scoreboard: { map: Row } }), ...content?.rootFields };
+  const views = Object.fromEntries(isFiltered ? Object.keys(filtered).map((name) => [name, undefined]) : []);
+  return { Entity, Row, State: kit.define(() => rootFields, views) };
 }
 
 /** A game's state that follows a simulation. */
@@ -79,6 +96,8 @@ export class World {
   readonly content: Content | undefined;
   private readonly placeField: string | undefined;
   private readonly edits: Edit[] = [];
+  /** By player, with a roster. */
+  private readonly rows: Pick<Entity, "name" | "hp">[] = [];
 
   constructor(
     private readonly simulation: Simulation,
@@ -88,15 +107,20 @@ export class World {
     const { kit = SCHEMA_KIT, holdsIds = false, isQuantized, isStreamed } = layout;
     this.content = scenario.content && CONTENTS[scenario.content]({ kit, simulation, random: seeded(7), holdsIds });
     this.placeField = this.content?.placeField;
-    const { Entity, State } =
+    const { Entity, Row, State } =
       isQuantized || isStreamed
         ? buildClasses(layout, scenario.side)
         : defineClasses(kit, layout, scenario, this.content);
     this.Entity = Entity;
     this.state = new State();
-    this.state.entities ??= kit.map();
+    this.state.entities ??= scenario.isArray ? kit.array() : kit.map();
+    if (scenario.hasScoreboard) this.state.players = kit.map();
     this.content?.fillRoot?.(this.state);
     for (let slot = 0; slot < simulation.count; slot++) this.create(slot);
+    if (!Row) return;
+    this.state.scoreboard = kit.map();
+    for (const [key, { name, hp }] of this.state.players) this.state.scoreboard.set(key, make(Row, { name, hp }));
+    this.rows = [...this.state.scoreboard.values()];
   }
 
   /** Takes a game step as far as it can go without touching the state. */
@@ -107,15 +131,18 @@ export class World {
 
   /** The game's own writes for that step. */
   write(): void {
-    const { scenario, born, id, firstBullet, count } = this.simulation;
+    const { scenario, born, id, hp, firstBullet, count } = this.simulation;
+    const { entities } = this.state;
+    for (const edit of this.edits) edit();
+    this.edits.length = 0;
     for (let slot = 0; slot < scenario.movers; slot++) this.update(slot);
+    for (let slot = 0; slot < this.rows.length; slot++) this.rows[slot].hp = hp[slot];
     for (const slot of born) {
-      this.state.entities.delete(keyOf(id[slot] - (count - firstBullet)));
+      if (scenario.isArray) entities.splice(entities.indexOf(this.entities[slot]), 1);
+      else entities.delete(keyOf(id[slot] - count));
       this.create(slot);
     }
     for (let slot = firstBullet; slot < count; slot++) this.move(this.entities[slot], slot);
-    for (const edit of this.edits) edit();
-    this.edits.length = 0;
   }
 
   /** The object that holds an entity's `x` and `y`, on the server or on a client. */
@@ -133,6 +160,8 @@ export class World {
     this.entities[slot] = entity;
     this.update(slot);
     if (this.layout.isStreamed) this.state.entities.add(entity);
+    else if (scenario.hasScoreboard && slot < scenario.clients) this.state.players.set(keyOf(slot), entity);
+    else if (scenario.isArray) this.state.entities.push(entity);
     else this.state.entities.set(keyOf(id[slot]), entity);
   }
 

@@ -7,9 +7,9 @@ import type { Run } from "./contender.js";
 import type { LossResult } from "./loss.js";
 import { PROBES, type ProbeFigures } from "./probes.js";
 import { printDetails, printLoss, printMeasurements, printProbes, printSoak } from "./report.js";
-import { SCENARIOS } from "./scenarios.js";
 import { SOAK_PARTS, type SoakResult } from "./soak.js";
 import { SYSTEMS } from "./systems/index.js";
+import { isScenario, SURVEY, withoutVariants } from "./traits.js";
 import { labelOf, type Measurement, takeTurns } from "./turns.js";
 
 const LOSSES = [0, 0.02, 0.1];
@@ -17,10 +17,10 @@ const LOSS_PATCHES_PER_TURN = 10;
 
 /** A scenario that is asked for by name also runs the systems that it does not list, where they can. */
 export function runsOf(scenario: string, { scenarios, systems }: Arguments): Run[] {
-  const listed = SCENARIOS[scenario].systems;
+  const listed = ["interest", ...(SURVEY[scenario] ?? ["stateview"])];
   return (systems ?? listed)
     .filter((system) => listed.includes(system) || (scenarios && !SYSTEMS[system].isFlatOnly))
-    .map((system) => ({ scenario, system }));
+    .map((system) => ({ scenario: system === "interest" ? scenario : withoutVariants(scenario), system }));
 }
 
 export async function survey(args: Arguments): Promise<{ results: object; hasPassed: boolean }> {
@@ -34,8 +34,8 @@ export async function survey(args: Arguments): Promise<{ results: object; hasPas
   const isNamed = (name: string): boolean => !!scenarios?.includes(name);
   // These have no systems to choose from, so --system alone leaves them out.
   const wants = (name: string): boolean => isNamed(name) || !(scenarios || systems);
-  const groups = (scenarios ?? Object.keys(SCENARIOS))
-    .filter((name) => name in SCENARIOS)
+  const groups = (scenarios ?? Object.keys(SURVEY))
+    .filter(isScenario)
     .map((name) => runsOf(name, args).filter((run) => isPossible(labelOf(run), needsOf(run), isNamed(name))))
     .filter((runs) => runs.length > 0);
   const probeNames = Object.keys(PROBES).filter(

@@ -11,6 +11,7 @@ export interface Measurement extends Omit<Run, "clients">, Figures {
 export interface Method extends Launch {
   turns: number;
   trace: string | undefined;
+  isQuick: boolean;
 }
 
 export function labelOf({ scenario, system, clients, heapMb, commit }: Run): string {
@@ -43,7 +44,7 @@ async function startAll(runs: readonly Run[], method: Method, request: "start" |
   const children: Child[] = [];
   await onAllCores(runs.length, async (i) => {
     children[i] = new Child(labelOf(runs[i]), method, runs[i]);
-    await children[i].ask(request, runs[i], method.trace);
+    await children[i].ask(request, { ...runs[i], isQuick: method.isQuick }, method.trace);
   });
   return children;
 }

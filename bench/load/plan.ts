@@ -1,7 +1,7 @@
+import { scenarioOf } from "../traits.js";
 /** What the load tool's processes agree on. */
-import { SCENARIOS } from "../scenarios.js";
 
-export const SCENARIO = SCENARIOS["open-world"];
+export const SCENARIO = scenarioOf("open-world");
 export const SYSTEMS = ["interest", "stateview"] as const;
 export const TRANSPORTS = ["ws", "gateway"] as const;
 export const HOST = "127.0.0.1";

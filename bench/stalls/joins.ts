@@ -1,14 +1,16 @@
 /** Moments at which a room could stand still because of who joins it. */
+
 import assert from "node:assert/strict";
 import { type InterestOptions, InterestSerializer } from "colyseus-interest";
 import { type Host, make, schema } from "../classes.js";
 import { Connection } from "../connection.js";
 import { seeded } from "../random.js";
-import { BUDGET, SCENARIOS } from "../scenarios.js";
+import { BUDGET } from "../scenarios.js";
 import { Simulation } from "../simulation.js";
 import { keyOf, World } from "../state.js";
 import { median, retainedBytes, timeOf } from "../statistics.js";
 import { OPTIONS } from "../systems/interest.js";
+import { scenarioOf } from "../traits.js";
 
 const HUGE = 100_000;
 const LATER_JOINS = 21;
@@ -46,13 +48,13 @@ class Server {
 }
 
 function emptyWorld(): World {
-  return new World(new Simulation({ entities: 0, movers: 0, clients: 0, side: 0, systems: [] }));
+  return new World(new Simulation({ entities: 0, movers: 0, clients: 0, side: 0 }));
 }
 
 /** At open-world's density. */
 function fill(state: Host, Entity: Host, count: number): void {
   const random = seeded(11);
-  const side = SCENARIOS.large.side * Math.sqrt(count / HUGE);
+  const side = scenarioOf("large").side * Math.sqrt(count / HUGE);
   for (let i = 0; i < count; i++) {
     const values = { x: random.next() * side, y: random.next() * side, heading: 0, hp: 100, name: `unit ${i}` };
     state.entities.set(keyOf(i), make(Entity, values));
@@ -62,7 +64,7 @@ function fill(state: Host, Entity: Host, count: number): void {
 /** 2,000 clients join between two patches, each with a new entity, so close together that no expansion spreads it. */
 export function joinStorm(): Record<"worstPatchMs" | "joinsMs", number> {
   const clients = 2000;
-  const simulation = new Simulation({ entities: clients, movers: clients, clients, side: 4, systems: [] });
+  const simulation = new Simulation({ entities: clients, movers: clients, clients, side: 4 });
   const world = new World(simulation);
   const { entities } = world.state;
   entities.clear();
@@ -105,7 +107,7 @@ export function firstJoin(): Record<"firstMs" | "laterMs" | "extraMs", number> {
 
 /** What one spectator on a budget adds to a patch of the dormant scenario's 100,000 entities. */
 export function spectator(): Record<"withoutMs" | "withMs" | "extraMs", number> {
-  const world = new World(new Simulation(SCENARIOS.dormant));
+  const world = new World(new Simulation(scenarioOf("dormant")));
   const server = new Server(world.state, { bytesPerTick: BUDGET });
   const typicalPatch = (): number => {
     const times: number[] = [];

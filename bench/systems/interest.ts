@@ -3,8 +3,9 @@ import { type Host, OWNER, schema } from "../classes.js";
 import { ANGLE_BITS, FORGET_RADIUS, PATCH_MS, RADIUS, radiiOf, type Scenario, STEP } from "../scenarios.js";
 import { CONE, isVisible, isWall, TILE } from "../sight.js";
 import type { Simulation } from "../simulation.js";
-import { type Entity, World } from "../state.js";
+import { type Entity, SCOREBOARD, World } from "../state.js";
 import type { Accuracy, BenchClient, Setup, System } from "./system.js";
+import { mergeVariants, type Variant } from "./variants.js";
 
 function precisionAt(prefix: string): CollectionOptions["precision"] {
   return { [`${prefix}x`]: STEP, [`${prefix}y`]: STEP, heading: { angleBits: ANGLE_BITS } };
@@ -18,12 +19,10 @@ export const OPTIONS: InterestOptions = {
 
 const ACCURACY: Accuracy = { position: STEP / 2, heading: Math.PI / 2 ** ANGLE_BITS, fillPatches: 7, lagPatches: 0 };
 
-/** What a system changes in the options that its scenario calls for, and what that costs in accuracy. */
-export interface Variant {
-  options?: Partial<InterestOptions>;
-  collection?: (world: World) => CollectionOptions;
-  accuracy?: Partial<Accuracy>;
-}
+/** Patches after which a budget that is a share of the frames starts to measure them, and to bind. */
+const MEASURED_FROM = 12;
+const BOUND_FROM = 20;
+const MIN_BUDGET = 16;
 
 function optionsFor(scenario: Scenario, world: World, variant: Variant): InterestOptions {
   const place = world.content?.placeField;
@@ -34,14 +33,16 @@ function optionsFor(scenario: Scenario, world: World, variant: Variant): Interes
     ...(scenario.layers && { layer: "layer" }),
     ...variant.collection?.(world),
   };
+  const { remember: _, ...players } = entities;
   return {
     ...radiiOf(scenario),
-    collections: { entities },
-    ...(scenario.hasSightRules && {
-      visible: (_, entity: Entity) => isVisible(entity.hp),
-      fieldOfView: { angle: CONE, heading: "heading", exceptWithin: 0 },
-      lineOfSight: { cellSize: TILE, blocked: isWall },
-    }),
+    collections: {
+      ...(scenario.hasScoreboard && { players: { ...players, everywhere: { fields: SCOREBOARD } } }),
+      entities,
+    },
+    ...(scenario.hides && { visible: (_, entity: Entity) => isVisible(entity.hp) }),
+    ...(scenario.hasCone && { fieldOfView: { angle: CONE, heading: "heading", exceptWithin: 0 } }),
+    ...(scenario.hasWalls && { lineOfSight: { cellSize: TILE, blocked: isWall } }),
     ...variant.options,
   };
 }
@@ -63,8 +64,9 @@ class BareRoom {
   }
 }
 
-export function interestSystem(simulation: Simulation, variant: Variant = {}): Setup {
+export function interestSystem(simulation: Simulation): Setup {
   const { scenario } = simulation;
+  const variant = mergeVariants(scenario.variants);
   const world = new World(simulation);
   const options = optionsFor(scenario, world, variant);
   const timing = (): Host => (scenario.isTimed ? { sNow: simulation.tick * PATCH_MS } : undefined);
@@ -72,6 +74,14 @@ export function interestSystem(simulation: Simulation, variant: Variant = {}): S
     const room = new BareRoom();
     const interest = new InterestSerializer(options).attach(room);
     interest.reset(world.state);
+    let patches = 0;
+    let measured = 0;
+    const bind = (share: number): void => {
+      const all = Object.values(interest.stats().clients);
+      measured += all.reduce((sum, { bytes }) => sum + bytes, 0) / all.length / (BOUND_FROM - MEASURED_FROM);
+      if (patches === BOUND_FROM)
+        interest.configure({ bytesPerTick: Math.max(MIN_BUDGET, Math.round(share * measured)) });
+    };
     return {
       join(client, index) {
         if (world.content?.ownerFields) {
@@ -81,7 +91,11 @@ export function interestSystem(simulation: Simulation, variant: Variant = {}): S
         const viewer = interest.viewer(client);
         const targets = simulation.targetsOf(index).map((slot) => world.entities[slot]);
         if (scenario.teams) viewer.follow().join(interest.group(`team ${index % scenario.teams}`).follow(...targets));
-        else viewer.follow(...targets);
+        else if (!scenario.squad) viewer.follow(...targets);
+        else
+          viewer
+            .follow(world.entities[index])
+            .join(interest.group(`squad ${Math.floor(index / scenario.squad)}`).follow(...targets));
         viewer.box = scenario.box;
         viewer.seeAll = !!scenario.seesAll;
         client.raw(interest.getFullState(client, timing()));
@@ -89,7 +103,11 @@ export function interestSystem(simulation: Simulation, variant: Variant = {}): S
       leave(client) {
         for (const listener of room.leaveListeners) listener(client);
       },
-      patch: (clients) => void interest.applyPatches(clients, world.state, timing()),
+      patch(clients) {
+        interest.applyPatches(clients, world.state, timing());
+        if (variant.budgetShare && ++patches > MEASURED_FROM && patches <= BOUND_FROM) bind(variant.budgetShare);
+      },
+      isBehind: () => Object.values(interest.stats().clients).some(({ deferred }) => deferred > 0),
       receive: options.datagrams ? (client, message) => room._onMessage(client, message) : undefined,
       bytesPerTick: options.bytesPerTick,
       phases: () => ({ ...interest.stats().phases }),

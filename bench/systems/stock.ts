@@ -18,8 +18,8 @@ export function withLargeBuffers<Result>(createSerializer: () => Result): Result
 
 /** The stock serializer: with `isFiltered`, StateView and a grid, and without it, a broadcast. */
 export function stockSystem(simulation: Simulation, layout: Layout): Setup {
-  const { side, isTimed } = simulation.scenario;
-  const world = new World(simulation, { ...layout, holdsIds: true });
+  const { side, isTimed, hasScoreboard } = simulation.scenario;
+  const world = new World(simulation, { ...layout, holdsIds: true, hasRoster: hasScoreboard });
   const timing = (): Host => (isTimed ? { sNow: simulation.tick * PATCH_MS } : undefined);
   const start = (): System => {
     const serializer = withLargeBuffers(() => new (core as Host).SchemaSerializer());

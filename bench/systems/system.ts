@@ -20,6 +20,7 @@ export interface Accuracy {
   /** Patches by which an entity may enter late. */
   entryPatches?: number;
   sendsEverything?: boolean;
+  remembers?: boolean;
   holdsIds?: boolean;
 }
 
@@ -38,6 +39,8 @@ export interface System {
   /** Takes a client's acknowledgement. Only a system that has this gets a channel for datagrams. */
   receive?(client: BenchClient, message: Uint8Array): void;
   bytesPerTick?: number;
+  /** Whether the last patch left anything for a later one. */
+  isBehind?(): boolean;
   /** Buffers that are far larger than needed, to spare the system time. They do not count as its memory. */
   reservedBytes?: number;
   /** The last patch's milliseconds. */

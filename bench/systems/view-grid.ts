@@ -1,12 +1,13 @@
 import { type Host, schema } from "../classes.js";
 import { MAX_SIZE, radiiOf } from "../scenarios.js";
-import { Gaze, isVisible, LINGER } from "../sight.js";
+import { type Gaze, gazeFor, isVisible, LINGER } from "../sight.js";
 import type { Simulation } from "../simulation.js";
 import type { Entity } from "../state.js";
 
+/** Clients with the same targets share the search. Each has a view of its own, as private data needs. */
 interface Watcher {
   targets: number[];
-  view: Host;
+  views: Host[];
   known: number[];
   /** With sight rules: the patch in which each known entity was last in sight. */
   sightedAt: number[];
@@ -17,12 +18,16 @@ const NEIGHBOURS = [-SPAN, 0, SPAN].flatMap((column) => [column - 1, column, col
 
 /** The spatial work that StateView leaves to its user, done well: an incremental grid, typed arrays, no allocation. */
 export class ViewGrid {
-  private readonly watchers = new Map<Host, Watcher>();
+  /** By their first target, and by view. */
+  private readonly watchers = new Map<number, Watcher>();
+  private readonly watcherOf = new Map<Host, Watcher>();
   private readonly cells = new Map<number, number[]>();
   private readonly cellOf: Int32Array;
   /** Marks the entities that the client at hand knows. */
   private readonly stamps: Int32Array;
   private readonly bornAt: Int32Array;
+  /** The `sightedAt` of the army at hand, by slot. */
+  private readonly sightings: Int32Array;
   private readonly radius: number;
   private readonly forgetRadius: number;
   private readonly cellSize: number;
@@ -36,23 +41,33 @@ export class ViewGrid {
   ) {
     const { scenario, count } = simulation;
     ({ radius: this.radius, forgetRadius: this.forgetRadius } = radiiOf(scenario));
-    this.cellSize = (scenario.army ? this.forgetRadius : this.radius) + (scenario.hasSizes ? MAX_SIZE : 0);
-    this.gaze = scenario.hasSightRules ? new Gaze() : undefined;
+    this.cellSize =
+      (scenario.army || scenario.squad ? this.forgetRadius : this.radius) + (scenario.hasSizes ? MAX_SIZE : 0);
+    this.gaze = gazeFor(scenario);
     this.cellOf = new Int32Array(count).fill(-1);
     this.stamps = new Int32Array(count);
     this.bornAt = new Int32Array(count);
+    this.sightings = new Int32Array(count);
     this.file(0, count);
   }
 
   /** Returns a new view for that client. */
   watch(client: number): Host {
     const view = new schema.StateView();
-    this.watchers.set(view, { targets: this.simulation.targetsOf(client), view, known: [], sightedAt: [] });
+    const targets = this.simulation.targetsOf(client);
+    const watcher = this.watchers.get(targets[0]) ?? { targets, views: [], known: [], sightedAt: [] };
+    this.watchers.set(targets[0], watcher);
+    this.watcherOf.set(view, watcher);
+    watcher.views.push(view);
+    for (const i of watcher.known) view.add(this.entities[i]);
     return view;
   }
 
   unwatch(view: Host): void {
-    this.watchers.delete(view);
+    const { views, targets } = this.watcherOf.get(view) as Watcher;
+    views.splice(views.indexOf(view), 1);
+    if (views.length === 0) this.watchers.delete(targets[0]);
+    this.watcherOf.delete(view);
     view.dispose?.();
   }
 
@@ -62,8 +77,9 @@ export class ViewGrid {
     for (const slot of born) this.bornAt[slot] = this.patch;
     this.file(0, scenario.movers);
     this.file(firstBullet, count);
+    if (scenario.turnover) for (const slot of born) this.file(slot, slot + 1);
     for (const watcher of this.watchers.values()) {
-      if (scenario.army) this.updateArmy(watcher);
+      if (watcher.targets.length > 1) this.updateArmy(watcher);
       else this.updateSingle(watcher);
     }
   }
@@ -85,8 +101,9 @@ export class ViewGrid {
     }
   }
 
-  private updateSingle({ targets, view, known, sightedAt }: Watcher): void {
+  private updateSingle({ targets, views: [view], known, sightedAt }: Watcher): void {
     const { x, y, size, hp } = this.simulation;
+    const { hides } = this.simulation.scenario;
     const { stamps, bornAt, entities, patch, radius, forgetRadius } = this;
     const stamp = ++this.stamp;
     const own = targets[0];
@@ -99,9 +116,10 @@ export class ViewGrid {
       // The slot's former entity was deleted, which took it out of every view.
       if (bornAt[i] === patch) continue;
       let stays = (x[i] - ownX) ** 2 + (y[i] - ownY) ** 2 <= (forgetRadius + size[i]) ** 2;
+      if (stays && hides && i !== own) stays = isVisible(hp[i]);
       if (stays && gaze && i !== own) {
         sightedAt[kept] = gaze.reaches(x[i], y[i], size[i]) ? patch : sightedAt[at];
-        stays = isVisible(hp[i]) && patch - sightedAt[kept] <= LINGER;
+        stays = patch - sightedAt[kept] <= LINGER;
       }
       if (stays) {
         stamps[i] = stamp;
@@ -116,7 +134,7 @@ export class ViewGrid {
       if (!cell) continue;
       for (const i of cell) {
         if (stamps[i] === stamp || (x[i] - ownX) ** 2 + (y[i] - ownY) ** 2 > (radius + size[i]) ** 2) continue;
-        if (gaze && i !== own && !(isVisible(hp[i]) && gaze.reaches(x[i], y[i], size[i]))) continue;
+        if (i !== own && ((hides && !isVisible(hp[i])) || (gaze && !gaze.reaches(x[i], y[i], size[i])))) continue;
         if (gaze) sightedAt[known.length] = patch;
         known.push(i);
         view.add(entities[i]);
@@ -125,31 +143,48 @@ export class ViewGrid {
   }
 
   /** One pass over each unit's cells both keeps and learns, and an entity that is settled is not measured again. */
-  private updateArmy({ targets, view, known }: Watcher): void {
-    const { x, y } = this.simulation;
-    const { stamps, entities, radius, forgetRadius } = this;
+  private updateArmy({ targets, views, known, sightedAt }: Watcher): void {
+    const { x, y, size, hp } = this.simulation;
+    const { hides } = this.simulation.scenario;
+    const { stamps, bornAt, sightings, entities, patch, radius, forgetRadius } = this;
     const doubtful = ++this.stamp;
+    const lingering = ++this.stamp;
     const settled = ++this.stamp;
-    for (const i of known) stamps[i] = doubtful;
+    const { length } = known;
+    for (let at = 0; at < length; at++) {
+      if (bornAt[known[at]] !== patch) stamps[known[at]] = doubtful;
+      if (this.gaze) sightings[known[at]] = sightedAt[at];
+    }
     for (const own of targets) {
+      const gaze = this.gaze?.from(this.simulation, own);
       for (const offset of NEIGHBOURS) {
         const cell = this.cells.get(this.cellOf[own] + offset);
         if (!cell) continue;
         for (const i of cell) {
           if (stamps[i] === settled) continue;
-          const isKnown = stamps[i] === doubtful;
-          if ((x[i] - x[own]) ** 2 + (y[i] - y[own]) ** 2 > (isKnown ? forgetRadius : radius) ** 2) continue;
+          const isKnown = stamps[i] >= doubtful;
+          if ((x[i] - x[own]) ** 2 + (y[i] - y[own]) ** 2 > ((isKnown ? forgetRadius : radius) + size[i]) ** 2)
+            continue;
+          if (hides && i !== own && !isVisible(hp[i])) continue;
+          if (gaze && i !== own && !gaze.reaches(x[i], y[i], size[i])) {
+            if (isKnown && patch - sightings[i] <= LINGER) stamps[i] = lingering;
+            continue;
+          }
           stamps[i] = settled;
+          if (gaze) sightings[i] = patch;
           if (isKnown) continue;
           known.push(i);
-          view.add(entities[i]);
+          for (const view of views) view.add(entities[i]);
         }
       }
     }
     let kept = 0;
-    for (const i of known) {
-      if (stamps[i] === settled) known[kept++] = i;
-      else view.remove(entities[i]);
+    for (let at = 0; at < known.length; at++) {
+      const i = known[at];
+      if (at < length && bornAt[i] === patch) continue;
+      if (this.gaze) sightedAt[kept] = sightings[i];
+      if (stamps[i] >= lingering) known[kept++] = i;
+      else for (const view of views) view.remove(entities[i]);
     }
     known.length = kept;
   }

@@ -4,7 +4,7 @@ import { PLAIN_KIT } from "../classes.js";
 import type { Recording } from "../recording.js";
 import { RADIUS, TIERS } from "../scenarios.js";
 import type { Moment, Simulation } from "../simulation.js";
-import { type Entity, World } from "../state.js";
+import { type Entity, keyOf, SCOREBOARD, World } from "../state.js";
 import { mean } from "../statistics.js";
 import type { Accuracy, Decoding } from "../systems/system.js";
 import { Observer } from "./observer.js";
@@ -46,16 +46,16 @@ class Verifier {
     private readonly settledAt: number,
   ) {
     this.truth = new World(simulation, { kit: PLAIN_KIT, holdsIds: true });
-    const { lagPatches, entryPatches = 0 } = accuracy;
-    this.memory = Math.max(lagPatches, entryPatches, simulation.scenario.hasSightRules ? SIGHT_MEMORY : 0);
+    const { hasCone, hasWalls } = simulation.scenario;
+    this.memory = Math.max(accuracy.lagPatches, hasCone || hasWalls ? SIGHT_MEMORY : 0);
     this.past.push(simulation);
   }
 
   advance(patch: number, observers: readonly Observer[]): void {
     const { simulation, truth, past } = this;
-    const { x, y, heading, hp } = simulation;
+    const { x, y, heading, hp, id } = simulation;
     if (this.memory > 0) {
-      past.splice(1, 0, { x: x.slice(), y: y.slice(), heading: heading.slice(), hp: hp.slice() });
+      past.splice(1, 0, { x: x.slice(), y: y.slice(), heading: heading.slice(), hp: hp.slice(), id: id.slice() });
       past.length = Math.min(past.length, this.memory + 1);
     }
     const before = observers.map(({ index }) => [x[index], y[index]]);
@@ -70,18 +70,30 @@ class Verifier {
     });
   }
 
-  check(patch: number, observer: Observer): void {
-    const { simulation, accuracy, truth } = this;
+  /** `isAtRest` says that the game has stopped for long enough that nothing may lag. */
+  check(patch: number, observer: Observer, isAtRest: boolean): void {
+    const { simulation, truth } = this;
+    const accuracy = isAtRest ? { ...this.accuracy, entryPatches: 0, fillPatches: 0, lagPatches: 0 } : this.accuracy;
     const { entryPatches = 0, fillPatches, lagPatches, sendsEverything, holdsIds } = accuracy;
     const range = new Range(simulation, this.past, observer.index);
     const held = observer.held();
-    for (let slot = 0; patch - observer.jumpedAt >= fillPatches && slot < simulation.count; slot++) {
-      if (!(sendsEverything || range.isDue(slot, entryPatches)) || held.has(simulation.id[slot])) continue;
-      assert.ok(simulation.scenario.hasSightRules, `it lacks entity ${simulation.id[slot]}`);
+    const isComplete = patch - observer.jumpedAt >= fillPatches && entryPatches < Infinity;
+    for (let slot = 0; isComplete && slot < simulation.count; slot++) {
+      if (!(sendsEverything || range.isDue(slot, entryPatches))) continue;
+      const entity = held.get(simulation.id[slot]);
+      if (entity && observer.isInView(entity)) continue;
+      assert.ok(range.gaze, `it lacks entity ${simulation.id[slot]}`);
       if (range.wasAlwaysInSight(slot, entryPatches)) this.sightMisses++;
     }
+    if (simulation.scenario.hasScoreboard && isComplete && lagPatches === 0) this.checkScoreboard(observer, range);
+    let count = 0;
     for (const [id, entity] of held) {
       const slot = simulation.slotOf(id);
+      if (!observer.isInView(entity) || truth.placeOf(entity)?.x === undefined) {
+        assert.ok(accuracy.remembers || slot < simulation.scenario.clients, `it keeps entity ${id} out of view`);
+        continue;
+      }
+      count++;
       assert.ok(simulation.id[slot] === id, `it holds the deleted entity ${id}`);
       assert.ok(sendsEverything || range.isAllowed(slot), `it holds entity ${id}, which it cannot see`);
       if (!range.wasLatelyInSight(slot)) this.sightMisses++;
@@ -92,8 +104,21 @@ class Verifier {
       else if (patch > this.settledAt && slot < simulation.scenario.movers) this.noteDelay(range, slot, entity, lag);
     }
     if (lagPatches === 0) checkRoot(observer.state, truth);
-    this.pairs += held.size;
-    if (patch > this.settledAt) this.seen.push(held.size);
+    this.pairs += count;
+    if (patch > this.settledAt) this.seen.push(count);
+  }
+
+  private checkScoreboard({ state }: Observer, range: Range): void {
+    for (let slot = 0; slot < this.simulation.scenario.clients; slot++) {
+      const row = (state.scoreboard ?? state.players).get(keyOf(slot));
+      if (!state.scoreboard && range.hides(slot)) continue;
+      for (const field of SCOREBOARD as (keyof Entity)[])
+        assert.equal(
+          row?.[field],
+          this.truth.entities[slot][field],
+          `its scoreboard has a wrong ${field} for player ${slot}`,
+        );
+    }
   }
 
   noteArrival(patch: number, observer: Observer): void {
@@ -131,24 +156,27 @@ class Verifier {
   }
 }
 
+/** After the patch `lastStep`, the game stood still so that delayed clients could catch up. */
 export function verify(
   simulation: Simulation,
   recording: Recording,
   decoding: Decoding,
   settledAt: number,
   hasDatagrams: boolean,
+  lastStep = Infinity,
 ): Findings {
   const verifier = new Verifier(simulation, decoding.accuracy, settledAt);
   const observers: Observer[] = [];
-  const last = recording.patches - 1;
+  const end = recording.patches - 1;
+  const last = Math.min(lastStep, end);
   // An odd stride meets every phase of the tiers.
   const stride = Math.floor(last / CHECKS) | 1;
   const impatientAt = performance.now() + PATIENCE_MS;
   let sampled = Infinity;
-  for (let patch = 0; patch <= last; patch++) {
+  for (let patch = 0; patch <= end; patch++) {
     if (patch > CHECKS && performance.now() > impatientAt) sampled = 1;
     observers.length = Math.min(observers.length, sampled);
-    if (patch > 0) verifier.advance(patch, observers);
+    if (patch > 0 && patch <= last) verifier.advance(patch, observers);
     let client = 0;
     try {
       for (const frame of recording.framesOf(patch)) {
@@ -158,8 +186,9 @@ export function verify(
         observers[client].receive(frame);
       }
       for (client = 0; patch > 0 && client < observers.length; client++) {
-        if (patch <= CHECKS || (last - patch) % stride === 0) verifier.check(patch, observers[client]);
-        verifier.noteArrival(patch, observers[client]);
+        if (patch > last ? patch === end : patch <= CHECKS || (last - patch) % stride === 0)
+          verifier.check(patch, observers[client], patch > last);
+        if (patch <= last) verifier.noteArrival(patch, observers[client]);
       }
     } catch (cause) {
       throw new Error(`wrong result in patch ${patch}, client ${client}: ${(cause as Error).message}`, { cause });

@@ -19,14 +19,14 @@ export class Observer {
     readonly index: number,
     /** The patch of its join or its last jump. */
     public jumpedAt: number,
-    decoding: Decoding,
+    private readonly decoding: Decoding,
     hasDatagrams: boolean,
   ) {
     this.room = newRoom(decoding, (message) => {
       this.lastSent = Buffer.from(message);
     });
     this.acknowledger = hasDatagrams ? new Acknowledger() : undefined;
-    if (hasDatagrams) interestOf(this.room);
+    if (decoding.wire === "compact") interestOf(this.room);
   }
 
   get state(): Host {
@@ -45,9 +45,14 @@ export class Observer {
     this.lastSent = undefined;
   }
 
+  /** For an entity that the plugin may keep out of view. Only its own decoder tells. */
+  isInView(entity: Entity): boolean {
+    return this.decoding.wire !== "compact" || interestOf(this.room).inView(entity);
+  }
+
   /** By id. */
   held(): Map<number, Entity> {
-    const entities: Entity[] = [...(this.state.entities?.values() ?? [])];
+    const entities: Entity[] = [...(this.state.entities?.values() ?? []), ...(this.state.players?.values() ?? [])];
     const held = new Map(entities.map((entity) => [idOf(entity), entity]));
     assert.equal(held.size, entities.length, "it holds an entity twice");
     return held;

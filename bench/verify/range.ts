@@ -1,6 +1,6 @@
 /** Brute force: which entities a client must hold, and which it may. */
 import { radiiOf } from "../scenarios.js";
-import { Gaze, isVisible, LINGER } from "../sight.js";
+import { type Gaze, gazeFor, isVisible, LINGER } from "../sight.js";
 import type { Moment, Simulation } from "../simulation.js";
 
 /** A system may measure distances between rounded positions. */
@@ -13,7 +13,7 @@ export class Range {
   private readonly targets: number[];
   private readonly radius: number;
   private readonly forgetRadius: number;
-  private readonly gaze = new Gaze();
+  readonly gaze: Gaze | undefined;
 
   /** `past` is newest first. */
   constructor(
@@ -22,6 +22,7 @@ export class Range {
     client: number,
   ) {
     this.targets = simulation.targetsOf(client);
+    this.gaze = gazeFor(simulation.scenario);
     ({ radius: this.radius, forgetRadius: this.forgetRadius } = radiiOf(simulation.scenario));
   }
 
@@ -39,6 +40,7 @@ export class Range {
   isDue(slot: number, patches: number): boolean {
     for (let age = 0; age <= patches && age < this.past.length; age++) {
       const moment = this.past[age];
+      if (moment.id[slot] !== this.past[0].id[slot]) return false;
       if (!(this.remoteness(slot, moment) < this.radius - SLACK) || this.hides(slot, moment)) return false;
     }
     return true;
@@ -49,11 +51,11 @@ export class Range {
   }
 
   wasAlwaysInSight(slot: number, patches: number): boolean {
-    return this.past.slice(0, patches + 1).every((moment) => this.isInSight(slot, moment));
+    return this.past.slice(0, patches + 1).every((moment) => this.isInSight(slot, moment, this.radius - SLACK));
   }
 
   wasLatelyInSight(slot: number): boolean {
-    return this.past.slice(0, SIGHT_MEMORY + 1).some((moment) => this.isInSight(slot, moment));
+    return this.past.slice(0, SIGHT_MEMORY + 1).some((moment) => this.isInSight(slot, moment, Infinity));
   }
 
   /** The distance, or with a box the radius at which it would reach the entity if its sides grew in proportion. */
@@ -65,13 +67,17 @@ export class Range {
     return 2 * this.radius * Math.max(Math.abs(x[own] - x[slot]) / box.width, Math.abs(y[own] - y[slot]) / box.height);
   }
 
-  private hides(slot: number, { hp }: Moment): boolean {
-    return !!this.simulation.scenario.hasSightRules && slot !== this.targets[0] && !isVisible(hp[slot]);
+  hides(slot: number, { hp }: Moment = this.past[0]): boolean {
+    return !!this.simulation.scenario.hides && !this.targets.includes(slot) && !isVisible(hp[slot]);
   }
 
-  private isInSight(slot: number, moment: Moment): boolean {
-    const { scenario, size } = this.simulation;
-    if (!scenario.hasSightRules) return true;
-    return this.gaze.from(moment, this.targets[0]).reaches(moment.x[slot], moment.y[slot], size[slot]);
+  private isInSight(slot: number, moment: Moment, radius: number): boolean {
+    const { gaze, targets } = this;
+    const { x, y } = moment;
+    const size = this.simulation.size[slot];
+    const sees = (own: number): boolean =>
+      Math.hypot(x[own] - x[slot], y[own] - y[slot]) - size < radius &&
+      !!gaze?.from(moment, own).reaches(x[slot], y[slot], size);
+    return !gaze || targets.some(sees);
   }
 }

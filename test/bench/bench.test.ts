@@ -6,11 +6,11 @@ import { Failure } from "../../bench/child.js";
 import { Connection } from "../../bench/connection.js";
 import { Recording } from "../../bench/recording.js";
 import { commitOf } from "../../bench/revisions.js";
-import { SCENARIOS } from "../../bench/scenarios.js";
 import { Simulation } from "../../bench/simulation.js";
 import { medianRatio } from "../../bench/statistics.js";
 import { SYSTEMS } from "../../bench/systems/index.js";
 import { TARGETS } from "../../bench/targets.js";
+import { isScenario, SURVEY, scenarioOf } from "../../bench/traits.js";
 import { labelOf } from "../../bench/turns.js";
 import { verify } from "../../bench/verify/index.js";
 
@@ -18,7 +18,7 @@ const PATCHES = 14;
 
 /** Plays a scenario in miniature and checks one client. `spoil` changes the server's state behind the game's back. */
 function play(name, changes = {}, spoil = () => {}) {
-  const scenario = { ...SCENARIOS[name], entities: 60, movers: 30, clients: 2, side: 120, ...changes };
+  const scenario = { ...scenarioOf(name), entities: 60, movers: 30, clients: 4, side: 120, ...changes };
   const { game, start } = SYSTEMS.interest.setUp(new Simulation(scenario));
   const system = start();
   const recording = new Recording();
@@ -39,7 +39,10 @@ function play(name, changes = {}, spoil = () => {}) {
 describe("the benchmark's check against brute force", () => {
   const passing = {
     bullets: { bullets: { perPatch: 5, speed: 2, life: 4 } },
-    everything: { isTimed: false },
+    "visible+walls+cone+sizes+tiers": {},
+    "array+everywhere": { turnover: 0.05 },
+    "shared+groups+walls": {},
+    "fast+remember": {},
     layers: { layers: 3 },
     rts: { army: { units: 5, side: 60 } },
     teams: { army: { units: 5, side: 60 } },
@@ -58,6 +61,7 @@ describe("the benchmark's check against brute force", () => {
     ["mmo", /stats\.stat2 is -1/, (_, entities) => Object.assign(entities[5].stats, { stat2: -1 })],
     ["mmo", /inventory has 19 items/, (_, entities) => entities[0].inventory.pop()],
     ["mmo", /target is not/, (_, entities) => Object.assign(entities[5], { target: entities[5] })],
+    ["everywhere", /wrong hp for player 2/, (_, entities) => Object.assign(entities[2], { hp: 101 })],
     ["roster", /roster has 199 items/, (state) => state.roster.delete("p7")],
     ["log", /log\.3\.name is other/, (state) => Object.assign(state.log[3], { name: "other" })],
   ];
@@ -71,7 +75,7 @@ describe("the benchmark's targets", () => {
 
   it("have names of their own, and runs that exist", () => {
     assert.equal(new Set(TARGETS.map(([name]) => name)).size, TARGETS.length);
-    for (const { scenario, system } of groupRuns(TARGETS).flat()) assert.ok(SCENARIOS[scenario] && SYSTEMS[system]);
+    for (const { scenario, system } of groupRuns(TARGETS).flat()) assert.ok(isScenario(scenario) && SYSTEMS[system]);
   });
 
   it("make each run once, beside those it is compared with", () => {
@@ -83,22 +87,25 @@ describe("the benchmark's targets", () => {
   });
 
   it("are selected by their subject", () => {
-    const names = rowsFor("--scenario", "traces", "--system", "interest-tiers").map(([name]) => name);
-    assert.deepEqual(names, ["tiers", "tiers-bytes"]);
+    const names = rowsFor("--scenario", "tiers+traces").map(([name]) => name);
+    assert.deepEqual(names, ["traces+tiers", "traces+tiers-cost", "tiers-bytes"]);
+    const cells = rowsFor("--matrix", "--scenario", "mmo+walls,flat+plain+usual").map(([name]) => name);
+    assert.deepEqual(cells, ["open-world", "mmo+walls", "small+mmo+walls"]);
     assert.throws(() => rowsFor("--scenario", "coder"), /no row/);
   });
 
   it("hold, fall short, or fall short with the reason why a process failed", () => {
-    const [row] = rowsFor("--row", "small");
+    const [row] = rowsFor("--row", "open-world");
     const taking = (...times) => ({ turns: times.map((alone) => ({ alone })) });
     const verdict = (ours) =>
       judge(row, {
         runs: new Map([
-          ["small/interest", ours],
-          ["small/stateview", taking(10, 20, 10)],
+          ["open-world/interest", ours],
+          ["open-world/stateview", taking(10, 20, 10)],
         ]),
       });
     assert.equal(verdict(taking(2, 4, 9)).outcome, "holds");
+    assert.equal(verdict(taking(2, 4.5, 9)).outcome, "within noise");
     assert.equal(verdict(taking(2, 8, 9)).outcome, "SHORT");
     const { outcome, detail } = verdict(new Failure("out of memory"));
     assert.deepEqual([outcome, detail], ["SHORT", "out of memory"]);
@@ -119,7 +126,7 @@ describe("the benchmark against a revision", () => {
   it("runs the plugin on every scenario, or says why not", () => {
     const { groups, skipped } = select();
     const covered = [...groups.flat().map(labelOf), ...skipped].map((label) => label.split("/")[0]);
-    assert.deepEqual(new Set(covered), new Set(Object.keys(SCENARIOS)));
+    assert.deepEqual(new Set(covered), new Set(Object.keys(SURVEY)));
     assert.ok(skipped.includes("coder/interest needs --trace FILE"));
     assert.deepEqual(select("--scenario", "small").groups, [[{ scenario: "small", system: "interest" }]]);
   });
@@ -141,7 +148,7 @@ describe("the benchmark against a revision", () => {
   it("refuses what it cannot compare", () => {
     assert.throws(() => commitOf("no such revision"), /"no such revision" is unknown to git/);
     assert.throws(() => select("--scenario", "stalls"), /"stalls" takes no turns/);
-    assert.throws(() => select("--system", "stateview"), /none of them is selected/);
+    assert.throws(() => select("--system", "stateview"), /is not selected/);
     assert.throws(() => select("--scenario", "traces"), /needs --trace FILE/);
     assert.throws(() => select("--row", "small"), /--against has no rows/);
   });
