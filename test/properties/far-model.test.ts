@@ -232,8 +232,7 @@ onBothWires("everywhere and remember, against brute force", (open, wire) => {
         if (patch < 30) realm.changeUnlisted(random.pick([...players, ...houses]), random, houses);
         if (patch === 60) look(100);
         if (patch > 62) {
-          // A new instance's id on the stock wire counts hidden ones too, which is that wire's documented exception.
-          realm.changeListed(random.pick([...players, ...near]), random, wire === "compact");
+          realm.changeListed(random.pick([...players, ...near]), random);
           random.pick(near).x += random.int(3) - 1;
           for (let i = 0; hidden && i < 5; i++) {
             const house = hidden.pick(houses);

@@ -308,9 +308,7 @@ onBothWires("findings of the property tests", (open) => {
   });
 });
 
-onBothWires("hidden activity and the order of a frame", (open, wire) => {
-  if (wire === "schema") return;
-
+onBothWires("hidden activity and the order of a frame", (open) => {
   /** What a client gets for `change`, with and without `hidden` before it. */
   function assertSameBytes(kind, hidden, change) {
     const [quiet, noisy] = [false, true].map((isNoisy) => {

@@ -166,7 +166,7 @@ export enum Trait {
   Frozen = 4,
   /** No personal place lies between it and its entity. Otherwise its numbers travel in records. */
   CarriesLanes = 8,
-  /** An earlier node has had the host's id. */
+  /** An earlier node has stood for its instance. */
   NeedsOwnId = 16,
   /** It has a personal field or a `Reference`. */
   Personal = 32,
@@ -293,7 +293,7 @@ export class PreviousValues {
 /** As a previous value: the client must be sent the field, whatever it holds. */
 export const UNKNOWN = Number.MIN_VALUE;
 
-/** A place that became personal, with the instances that a journal's clients hold there. */
+/** A place that became personal, with the instances, or the values of a set, that a journal's clients hold there. */
 export interface Sharing {
   holder: Node;
   edges: Edge[];
@@ -350,8 +350,6 @@ export class Entity {
   isAlive = true;
   /** Its row in the entity table. */
   slot = -1;
-  /** Its slot in a map, on the stock wire. */
-  itemSlot = 0;
   /** In an array or a set: how many places hold it. */
   places = 0;
   /** The entity that it took the key from, in the patch that added it. */

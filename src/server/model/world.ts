@@ -103,6 +103,4 @@ export interface Host {
   /** As in stock Colyseus, a stream goes to everyone until the room uses views. */
   readonly streamsArePublic: boolean;
   reflection(): Uint8Array;
-  /** An id that no instance of this state has or will get. */
-  nextRefId(): number;
 }

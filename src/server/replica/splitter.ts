@@ -5,7 +5,6 @@ import {
   childOf,
   type Edge,
   type Journal,
-  type Node,
   type ReplicaItem,
   type Sharing,
 } from "../model/nodes.js";
@@ -27,14 +26,14 @@ export class Splitter {
   splitOff(replica: ClientReplica, journal: Journal, { holder, edges }: Sharing): Branch[] {
     const branches: Branch[] = [];
     for (const edge of edges) {
-      const child = childOf(edge) as Node;
-      const branch = child.branch as Branch;
-      if (replica.branches.has(branch)) continue;
+      const branch = childOf(edge)?.branch;
+      if (branch && replica.branches.has(branch)) continue;
       const replicaNode = replica.replicaNodeOf(holder);
-      const item: ReplicaItem = { edge, key: edge.key, slot: edge.slot, value: child };
+      const item: ReplicaItem = { edge, key: edge.key, slot: edge.slot, value: edge.value };
       if (!isArray(holder)) replicaNode.items.set(edge.key, item);
       else (replicaNode.list as ReplicaItem[]).push(item);
       replicaNode.nextSlot = Math.max(replicaNode.nextSlot, edge.slot + 1);
+      if (!branch) continue;
       const held = replica.subscribe(branch);
       held.count = 1;
       this.shares.push({ edge, handle: held.handle });

@@ -53,7 +53,9 @@ export class Patcher {
     clock.run("collect", () => this.collect(clients, timing));
     clock.run("index", () => this.index());
     clock.run("encode", () => this.serveClients(timing));
-    return clock.run("send", () => this.sender.sendAll());
+    const sentAny = clock.run("send", () => this.sender.sendAll());
+    this.pipeline.totals.addPatch(clock.times);
+    return sentAny;
   }
 
   /** For a client that joins between two patches. */
@@ -72,7 +74,9 @@ export class Patcher {
     const { pipeline } = this;
     const client: InterestClient = { sessionId: "", state: JOINED, raw() {} };
     const viewer = new ViewerState(client, pipeline.settings);
-    const connection = new ClientConnection(pipeline, client, viewer, 0, undefined);
+    const wire = pipeline.spareWire(pipeline.settings.wire === "schema" ? "schema" : "compact");
+    const connection = new ClientConnection(pipeline, client, wire, viewer, 0, undefined);
+    wire.refresh(false);
     viewer.seeAll = true;
     viewer.bytesPerTick = Infinity;
     pipeline.out.tally = undefined;
@@ -147,9 +151,7 @@ export class Patcher {
     const { world } = pipeline;
     const { list } = this.connections;
     pipeline.forgetEncoded();
-    const hasReliableClients = !pipeline.datagrams || list.some(({ channel }) => !channel);
-    if (!isTiered(pipeline.settings) && !pipeline.outOfView && hasReliableClients)
-      pipeline.wire.deltas.publish(world.announced, pipeline.watchers);
+    if (!isTiered(pipeline.settings) && !pipeline.outOfView) this.publishDeltas();
     this.haveHeard = 0;
     this.events.begin(world, list);
     clientPatcher.begin();
@@ -170,6 +172,14 @@ export class Patcher {
     this.hooks?.observe(world, list, clientPatcher.turnover.items);
     pipeline.index.forgetDisturbances();
     pipeline.capture.endPatch();
+  }
+
+  private publishDeltas(): void {
+    const { wires, datagrams, world } = this.pipeline;
+    for (const wire of wires) {
+      const hasReliableClients = !datagrams || this.connections.list.some((it) => it.wire === wire && !it.channel);
+      if (hasReliableClients) wire.deltas.publish(world.announced, wire.watchers);
+    }
   }
 }
 

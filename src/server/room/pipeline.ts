@@ -1,6 +1,5 @@
 import { BitWriter } from "../../protocol/bits.js";
 import type { Table } from "../../protocol/table.js";
-import { Watchers } from "../baselines/watchers.js";
 import { Capture } from "../colyseus/capture/capture.js";
 import { ReferenceRules } from "../colyseus/capture/reference-rules.js";
 import type { Instance } from "../colyseus/schema/instances.js";
@@ -25,10 +24,12 @@ import { Sight } from "../sight/sight.js";
 import { Sighting } from "../sight/sighting.js";
 import { SpatialIndex } from "../spatial/spatial-index.js";
 import { Datagrams } from "../wire/datagram/datagrams.js";
-import { createWire, type Wire } from "../wire/frame/wire.js";
+import { createWire, type Wire, type WireName } from "../wire/frame/wire.js";
 import type { Meter } from "../wire/meter.js";
 import type { FrameParts } from "../wire/parts.js";
+import { StockIds } from "../wire/stock/stock-ids.js";
 import { historyDepthFor } from "./history.js";
+import { Totals } from "./totals.js";
 
 /** Everything that belongs to one state and is shared by its clients. A replaced state gets a new pipeline. */
 export class Pipeline implements FrameParts {
@@ -48,14 +49,17 @@ export class Pipeline implements FrameParts {
   readonly plan: Plan;
   readonly priorities: Priorities;
   readonly replicator: Replicator;
-  /** What each connection is given. The phases go by the connection's own. */
-  readonly wire: Wire;
+  /** Those that clients are on. The phases go by the connection's own. */
+  wires: readonly Wire[] = [];
+  /** From the first client on the stock wire. */
+  stockIds: StockIds | undefined = undefined;
   /** The frames that have yet to be sent, each from the start of a word. */
   readonly out = new BitWriter();
-  readonly watchers = new Watchers();
   /** Set while bytes are counted by field. */
   meter: Meter | undefined;
-  readonly datagrams: Datagrams | undefined;
+  readonly totals: Totals;
+  /** They belong to the compact wire. */
+  datagrams: Datagrams | undefined = undefined;
   /** Only in a room with `everywhere` or `remember`. */
   readonly outOfView: OutOfView | undefined;
   readonly planner: Planner;
@@ -70,8 +74,7 @@ export class Pipeline implements FrameParts {
     reporter: Reporter,
     previous: Pipeline | undefined,
   ) {
-    const { collections, packetBytes } = settings;
-    const isStockWire = settings.wire === "schema";
+    const { collections } = settings;
     const historyDepth = historyDepthFor(settings);
     const referenceRules = previous?.capture.referenceRules ?? new ReferenceRules();
     this.capture = new Capture(
@@ -79,9 +82,9 @@ export class Pipeline implements FrameParts {
       {
         collections,
         historyDepth,
-        isStockWire,
+        hasStockClients: settings.wire === "schema" || !!previous?.stockIds,
         referenceRules,
-        isKnown: (slot) => this.watchers.isKnown(slot),
+        isKnown: (slot) => this.wires.some(({ watchers }) => watchers.isKnown(slot)),
         checkPaths: (classes) => checkPaths(classes, settings),
       },
       reporter,
@@ -106,9 +109,8 @@ export class Pipeline implements FrameParts {
     this.plan = new Plan(world);
     this.priorities = new Priorities(world);
     this.replicator = new Replicator(world, this.plan);
-    this.wire = createWire(this, isStockWire, this.typeTable);
     this.meter = previous?.meter;
-    this.datagrams = packetBytes ? new Datagrams(this, packetBytes) : undefined;
+    this.totals = previous?.totals ?? new Totals();
     this.outOfView = this.sight.retainer && new OutOfView(this);
     this.planner = new Planner(this, this.outOfView);
   }
@@ -123,15 +125,48 @@ export class Pipeline implements FrameParts {
     this.capture.skipAhead();
     this.index.update();
     this.forgetEncoded();
-    if (previous?.wire.ids) this.wire.ids?.succeed(previous.wire.ids);
+    this.stockIds = previous?.stockIds && new StockIds(this.world).succeed(previous.stockIds);
   }
 
-  /** Call after each capture: what was encoded from the last one is out of date. */
+  /** The wire for a client that joins. A capture must follow before its first frame. */
+  wireFor(name: WireName): Wire {
+    const isStock = name === "schema";
+    const inUse = this.wires.find(({ ids }) => !!ids === isStock);
+    if (inUse) return inUse;
+    const { packetBytes } = this.settings;
+    if (isStock) {
+      this.stockIds ??= new StockIds(this.world);
+      this.capture.expectStockClients();
+    }
+    const wire = createWire(this, isStock ? this.stockIds : undefined, this.typeTable);
+    if (packetBytes && !isStock) this.datagrams = new Datagrams({ ...this, wire }, packetBytes);
+    this.wires = [...this.wires, wire];
+    return wire;
+  }
+
+  get wire(): Wire {
+    return this.spareWire(this.settings.wire);
+  }
+
+  /** For what is no client's frame. It shares nothing with the wires in use, so it leaves no trace in them. */
+  spareWire(name: WireName): Wire {
+    return createWire(this, name === "schema" ? new StockIds(this.world) : undefined, this.typeTable);
+  }
+
+  /** Call after each capture: what was encoded from the last one is out of date, and a wire without clients goes. */
   forgetEncoded(): void {
     this.sighting.reserve();
     this.out.tally = this.meter;
-    this.wire.refresh(!!this.meter);
+    if (this.wires.some(isIdle)) {
+      this.wires = this.wires.filter((wire) => !isIdle(wire));
+      if (this.wires.every(({ ids }) => ids)) this.datagrams = undefined;
+    }
+    for (const wire of this.wires) wire.refresh(!!this.meter);
   }
+}
+
+function isIdle({ clients }: Wire): boolean {
+  return clients === 0;
 }
 
 function describe(world: World, { teleport, radius, tiers, collections, packetBytes }: Settings): Table {

@@ -2,11 +2,12 @@
 import { firstTwin } from "../colyseus/entities/twins.js";
 import { mend, type Outline, onReload, outlineOf } from "../colyseus/schema/reload.js";
 import { EntryLog } from "../wire/entry-log.js";
+import { StockIds } from "../wire/stock/stock-ids.js";
 import type { ViewerRegistry } from "./clients/viewer-registry.js";
 import type { Patcher } from "./patcher.js";
 
 interface Saved extends Outline {
-  /** On the stock wire: an id that no client has had. */
+  /** Once the stock wire has had a client: an id that no client has had. */
   freshId: number | undefined;
   clients: [sessionId: string, known: { key: string | undefined; isOutOfView: boolean }[]][];
 }
@@ -25,8 +26,7 @@ export function surviveReloads(room: object, registry: ViewerRegistry, current: 
   );
 }
 
-function save({ pipeline: { world, capture, wire }, connections }: Patcher): Saved {
-  const { ids } = wire;
+function save({ pipeline: { world, capture, stockIds }, connections }: Patcher): Saved {
   const outline = outlineOf({
     state: world.state,
     paths: world.collections.map(({ path }) => path),
@@ -35,7 +35,7 @@ function save({ pipeline: { world, capture, wire }, connections }: Patcher): Sav
       !!firstTwin(holder)?.contents?.members || capture.referenceRules.refersTo(holder, index, child),
     idOf(tree) {
       const node = firstTwin(tree);
-      return node && ids?.of(node);
+      return node && stockIds?.find(node);
     },
   });
   const clients = connections.list.map(({ client, view: { known } }): Saved["clients"][number] => [
@@ -45,19 +45,19 @@ function save({ pipeline: { world, capture, wire }, connections }: Patcher): Sav
       isOutOfView: !known.isInView(row),
     })),
   ]);
-  return { ...outline, freshId: ids?.fresh(), clients };
+  return { ...outline, freshId: stockIds?.fresh(), clients };
 }
 
 /** To its clients, the restored state is a replaced one. */
 function restore({ pipeline, connections }: Patcher, registry: ViewerRegistry, saved: Saved): void {
-  const { world, wire } = pipeline;
+  const { world } = pipeline;
   const ids = mend(world.state, saved);
   // The rest would change what a client has that has joined the room already.
   if (connections.list.length > 0) return;
   // An entity that the game's hook deletes must not look like a pickup to the places that refer to it.
   pipeline.start(undefined);
   pipeline.capture.endPatch();
-  wire.ids?.restore(ids, saved.freshId ?? 0);
+  if (saved.freshId !== undefined) pipeline.stockIds = new StockIds(world).restore(ids, saved.freshId);
   for (const [sessionId, known] of saved.clients) {
     registry.seatOf({ sessionId, state: 0, raw() {} }).former = {
       frames: 0,

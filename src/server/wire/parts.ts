@@ -1,5 +1,4 @@
 import type { BitWriter } from "../../protocol/bits.js";
-import type { Watchers } from "../baselines/watchers.js";
 import type { Branch, Entity } from "../model/nodes.js";
 import type { World } from "../model/world.js";
 import type { Replicator } from "../replica/replicator.js";
@@ -42,7 +41,6 @@ export interface FrameParts {
 /** What a frame is written from. */
 export interface BuilderParts extends Pick<FrameParts, "world" | "settings" | "sighting" | "replicator"> {
   readonly plan: Planned;
-  readonly watchers: Watchers;
   readonly out: BitWriter;
 }
 

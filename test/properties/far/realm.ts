@@ -74,15 +74,14 @@ export class Realm {
     return [...map.keys()].find((key) => map.get(key) === unit);
   }
 
-  changeListed(unit, random, mayCreate = true) {
+  changeListed(unit, random) {
     const n = random.int(1000);
     random.pick([
       () => (unit.score = n),
       () => (unit.stats.level = n),
       () => (unit.stats.title = n % 5 ? `t${n}` : undefined),
       () => (unit.tags.length > 3 ? unit.tags.pop() : unit.tags.push(`g${n}`)),
-      () =>
-        mayCreate && Object.assign(unit, { stats: make(Stats, { level: n, title: "next", power: 2, motto: "more" }) }),
+      () => Object.assign(unit, { stats: make(Stats, { level: n, title: "next", power: 2, motto: "more" }) }),
     ])();
   }
 

@@ -28,7 +28,7 @@ const SETUPS = {
 };
 
 /** Notes what each call of an encoder was for. Nothing public shows this, so it reaches into the serializer. */
-function watchEncoders({ wire: { encoder } }, wire) {
+function watchEncoders({ wires: [{ encoder }] }, wire) {
   const calls = { deltas: [], entries: [], records: [] };
   const ids = new Map();
   const idOf = (object) => ids.get(object) ?? ids.set(object, ids.size).get(object);

@@ -89,7 +89,7 @@ onBothWires("explain", (open, wire) => {
   }
 });
 
-onBothWires("stats", (open) => {
+onBothWires("stats", (open, wire) => {
   let room = null;
   let me = null;
   let units = null;
@@ -107,7 +107,7 @@ onBothWires("stats", (open) => {
     room.crowd(3, 1, 40, "new");
     room.patch();
     const bytes = bytesOf(me);
-    const expected = { known: 7, entered: 3, left: 2, deferred: 0, overBudget: 0, heldBack: 0 };
+    const expected = { wire, known: 7, entered: 3, left: 2, deferred: 0, overBudget: 0, heldBack: 0 };
     assert.deepEqual(room.statsOf(me), { ...expected, bytes, totalBytes: joinBytes + bytes });
     assert.deepEqual([room.statsOf(far).known, room.statsOf(far).bytes], [1, 0]);
     room.patch();

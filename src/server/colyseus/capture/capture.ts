@@ -36,6 +36,7 @@ import { TextReader } from "../entities/texts.js";
 import { entitiesOf, firstTwin, twinsOf } from "../entities/twins.js";
 import { Classes, hasShadowedFields } from "../schema/classes.js";
 import { type Instance, refIdOf, streamState, treeOf } from "../schema/instances.js";
+import { COUNTS_SET_ITEMS } from "../schema/logs.js";
 import type { LaneWrites } from "../schema/writes.js";
 import { confineGrants } from "../views/grants.js";
 import { inheritViews } from "../views/views.js";
@@ -52,7 +53,7 @@ export interface CaptureSettings {
   collections: readonly CollectionSettings[];
   /** Versions kept of each lane: a power of two. */
   historyDepth: number;
-  isStockWire: boolean;
+  hasStockClients: boolean;
   referenceRules: ReferenceRules;
   /** Checks the options against the user's classes. */
   checkPaths(classes: ClassInfo[]): { isGuarded: boolean; declared: number[][] };
@@ -79,7 +80,8 @@ export class Capture implements World {
   readonly global: Branch;
   readonly writes: LaneWrites;
   readonly referenceRules: ReferenceRules;
-  readonly isStockWire: boolean;
+  /** Once set, it stays so. */
+  hasStockClients: boolean;
   readonly isGuarded: boolean;
   readonly announced = new IntList();
   readonly newKeys = new Set<unknown>();
@@ -89,6 +91,7 @@ export class Capture implements World {
   hasPersonalPlaces = false;
   hasDoubles = false;
   hasMoves = false;
+  private expectsStockClients = false;
   private readonly isKnown: (slot: number) => boolean;
   private readonly mirror: Mirror;
   private readonly arrays: ArrayMirror;
@@ -96,7 +99,7 @@ export class Capture implements World {
 
   constructor(
     readonly state: Instance,
-    { collections, historyDepth, isStockWire, referenceRules, checkPaths, isKnown }: CaptureSettings,
+    { collections, historyDepth, hasStockClients, referenceRules, checkPaths, isKnown }: CaptureSettings,
     readonly reporter: Reporter,
   ) {
     this.tracker = new Tracker(state);
@@ -107,7 +110,7 @@ export class Capture implements World {
     this.writes = writes;
     this.referenceRules = referenceRules;
     this.deletions = referenceRules.deletions;
-    this.isStockWire = isStockWire;
+    this.hasStockClients = hasStockClients;
     this.classes = new Classes(this.tracker.context, reporter);
     const { isGuarded, declared } = checkPaths(this.classes.list);
     this.isGuarded = isGuarded;
@@ -151,6 +154,11 @@ export class Capture implements World {
     );
   }
 
+  /** From the next capture on, the model has what only the stock wire needs. */
+  expectStockClients(): void {
+    this.expectsStockClients = true;
+  }
+
   entitiesOf(instance: unknown): Entity[] {
     return entitiesOf(this.writes, instance);
   }
@@ -176,6 +184,7 @@ export class Capture implements World {
     tracker.checkRoot(this.state);
     this.journals.capture++;
     this.arrays.isEarly = isEarly;
+    if (this.expectsStockClients && !this.hasStockClients) this.prepareForStockClients();
     this.readQueue(tracker.takeQueue());
     for (const [stream, seen] of this.streams) if (streamState(stream.instance) !== seen) this.readNode(stream, true);
     this.settle();
@@ -272,6 +281,16 @@ export class Capture implements World {
     this.tracker.detachUnmirrored();
     this.referenceRules.endPatch();
     this.containers.clear();
+  }
+
+  /** Where the stock decoder numbers a set's items by itself, each client has other numbers for them. */
+  private prepareForStockClients(): void {
+    this.hasStockClients = true;
+    if (!COUNTS_SET_ITEMS || !this.shapes.some(({ fields }) => fields.some((type) => type?.kind === Kind.Set))) return;
+    const nodes = new Set([this.root]);
+    for (const entity of this.table.entities) if (entity?.isAlive) nodes.add(entity.branch.root);
+    for (const node of nodes) for (const stored of storedIn(node)) nodes.add(childOf(stored) ?? node);
+    for (const node of nodes) if (node.shape.kind === Kind.Set) this.graph.makePersonal(node, 0);
   }
 
   private readQueue(queue: readonly Tree[]): void {

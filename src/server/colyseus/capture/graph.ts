@@ -40,7 +40,7 @@ export interface GraphContext {
   parts: PartBinder;
   placement: Placement;
   referenceRules: ReferenceRules;
-  isStockWire: boolean;
+  hasStockClients: boolean;
   /** Streams bypass the host's queue. Each is listed with its `streamState` at the last read. */
   streams: Map<Node, string>;
   hasPersonalPlaces: boolean;
@@ -140,8 +140,11 @@ export class Graph {
     if (reference) reference.isRetired = true;
     if (holder.isPersonalAt(key)) return;
     const { journals } = this.world;
+    const isSet = holder.shape.kind === Kind.Set;
     const edgesIn = (stored: readonly Stored[]): Edge[] =>
-      (holder.contents ? stored : [stored[key as number]]).filter((edge): edge is Edge => !!childOf(edge));
+      (holder.contents ? stored : [stored[key as number]]).filter((edge): edge is Edge =>
+        isSet ? (edge as Edge).value !== undefined : !!childOf(edge),
+      );
     const sharings = journals
       .open(holder)
       .filter(({ opensAt }) => holder.bornAt < opensAt)
@@ -152,7 +155,7 @@ export class Graph {
     this.enlist(holder);
 
     const edges = [...edgesIn(storedIn(holder)), ...sharings.flatMap((sharing) => sharing.edges)];
-    this.promote(edges.map((edge) => childOf(edge) as Node));
+    this.promote(edges.flatMap((edge) => childOf(edge) ?? []));
     for (const { journal, edges } of sharings) {
       if (edges.length === 0) continue;
       journal.sharings = [...(journal.sharings ?? []), { holder, edges, at: journals.capture }];
@@ -291,7 +294,7 @@ export class Graph {
       else if (info.stream) contents.gate = contents.members ? Gate.Open : Gate.Stream;
       else if (info.tag !== undefined) Object.assign(contents, { gate: Gate.View, tag: info.tag });
     }
-    const hasUnnamedItems = node.shape.kind === Kind.Set && this.world.isStockWire && COUNTS_SET_ITEMS;
+    const hasUnnamedItems = node.shape.kind === Kind.Set && this.world.hasStockClients && COUNTS_SET_ITEMS;
     // A filtered map needs no record for each client: its known list is one.
     contents.isPersonal = contents.members
       ? node.shape.kind !== Kind.Map

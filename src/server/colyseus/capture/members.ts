@@ -160,7 +160,6 @@ export class Members {
 
   private add({ container, identity, tree, replaced, time, rank }: Arrival): void {
     const { tracker, classes, layouts, table, parts, placement, graph, reporter } = this.world;
-    const contents = container.contents as Contents;
     const present = membersOf(container).get(identity);
     if (present) {
       present.places++;
@@ -188,13 +187,12 @@ export class Members {
     const entity = new Entity(branch, container, layout, isMap ? toBytes(identity as string) : undefined);
     entity.places = 1;
     entity.replaced = replaced;
-    entity.itemSlot = replaced ? replaced.itemSlot : isMap ? contents.nextSlot++ : 0;
     this.stamp(entity, time || tracker.writes.timeOf(tree), rank);
     branch.root.branch = branch;
     branch.entity = entity;
     membersOf(container).set(identity, entity);
     table.add(entity, this.world.tick);
-    if (hasMoved && this.world.isStockWire) table.inheritEverSet(entity, former);
+    if (hasMoved && this.world.hasStockClients) table.inheritEverSet(entity, former);
     tracker.writes.reserve(entity.slot + 1);
     this.world.deletions.noteMoved(tree);
     graph.references.addEntity(entity);

@@ -142,10 +142,6 @@ export class Tracker {
     this.root.nextUniqueId = Math.max(this.root.nextUniqueId, former.root.nextUniqueId);
   }
 
-  nextRefId(): number {
-    return this.root.nextUniqueId++;
-  }
-
   /** An entity's collection, or else what has held the instance since the last patch. */
   recentHoldersOf(tree: Tree | undefined): Tree[] {
     const home = tree && homesIn(this.root)?.homeOf(tree)?.holder;

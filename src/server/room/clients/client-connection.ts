@@ -16,11 +16,12 @@ import { DatagramChannel } from "../../wire/datagram/datagram-channel.js";
 import { EntryLog } from "../../wire/entry-log.js";
 import type { FarCopy } from "../../wire/far-pieces.js";
 import type { ExactLanes, Resumption } from "../../wire/format.js";
-import type { Wire } from "../../wire/frame/wire.js";
+import type { Wire, WireName } from "../../wire/frame/wire.js";
 import type { FrameState } from "../../wire/parts.js";
 import type { Pipeline } from "../pipeline.js";
 
 export interface ClientStats {
+  wire: WireName;
   known: number;
   /** These four are for the last patch. */
   entered: number;
@@ -40,7 +41,7 @@ export interface ClientStats {
 export interface ResumeState {
   frames: number;
   stateNumber: number;
-  /** After a dev-mode reload, only their keys are left. */
+  /** After a dev-mode reload, only their keys are left. Only the compact wire numbers entries, which are otherwise -1. */
   known: { entity: Entity | undefined; key: string | undefined; entry: number; isOutOfView: boolean }[];
   entries: EntryLog;
   /** Where it looked from. */
@@ -84,6 +85,7 @@ export class ClientConnection implements FrameState, Observed {
   eventSubjects: Set<Entity> | undefined = undefined;
   readonly pace = new Pace();
   readonly stats: ClientStats = {
+    wire: "compact",
     known: 0,
     entered: 0,
     left: 0,
@@ -114,6 +116,7 @@ export class ClientConnection implements FrameState, Observed {
   constructor(
     private readonly pipeline: Pipeline,
     readonly client: InterestClient,
+    wire: Wire,
     readonly viewer: ViewerState,
     phase: number,
     former: ResumeState | undefined,
@@ -123,24 +126,27 @@ export class ClientConnection implements FrameState, Observed {
     const isSameSocket = !!former?.leftovers.has(client);
     this.view = new ClientView(
       world,
-      new KnownList(world.table, pipeline.watchers),
+      new KnownList(world.table, wire.watchers),
       viewer,
       phase,
       !!former && (!isSameState || isSameSocket),
     );
     this.replica = new ClientReplica(world.journals, world.global);
-    this.wire = pipeline.wire;
+    this.wire = wire;
+    wire.clients++;
+    if (wire.ids) this.stats.wire = "schema";
     this.budget = viewer.bytesPerTick;
     this.frames = former?.frames ?? 0;
     this.entries = new EntryLog(former?.entries.next, former?.entries.deleted.slice());
-    this.channel = settings.packetBytes && takesDatagrams(client) ? new DatagramChannel(this.frames + 1) : undefined;
+    const hasPackets = settings.packetBytes && !wire.ids && takesDatagrams(client);
+    this.channel = hasPackets ? new DatagramChannel(this.frames + 1) : undefined;
     this.events = former?.events ?? [];
     this.eventBytes = this.events.reduce((sum, event) => sum + event.length, 0);
     this.resyncsFrom = isSameState ? (former?.resyncsFrom ?? 0) : 0;
     this.former = former;
-    const hasLeftovers = isSameSocket && !isSameState && this.wire.ids;
+    const hasLeftovers = isSameSocket && !isSameState && wire.ids;
     this.resumption = former && { isSameState, leftovers: hasLeftovers ? former.leftovers.get(client) : undefined };
-    if (isSameState && !this.wire.ids) this.replica.former = former?.replicaNodes;
+    if (isSameState && !wire.ids) this.replica.former = former?.replicaNodes;
   }
 
   lensOf(entity: Entity | undefined): Lens | undefined {
@@ -165,7 +171,8 @@ export class ClientConnection implements FrameState, Observed {
   deletedEntries(): number[] {
     const { former, entries } = this;
     for (const { entity, entry, isOutOfView } of (this.resumption?.isSameState && former?.known) || []) {
-      if (entity && !entity.isAlive && !isOutOfView && this.wouldHaveSeenEnd(entity)) entries.deleted.push(entry);
+      if (entry < 0 || isOutOfView) continue;
+      if (entity && !entity.isAlive && this.wouldHaveSeenEnd(entity)) entries.deleted.push(entry);
     }
     return [...new Set(entries.deleted)];
   }
@@ -198,15 +205,16 @@ export class ClientConnection implements FrameState, Observed {
     const { frames, events, entries, replica, resyncsFrom } = this;
     const { world, stateNumber } = this.pipeline;
     const { known: list, foci } = this.view;
-    const numbers = entries.fold(list);
+    const numbers = this.wire.ids ? undefined : entries.fold(list);
     const known = Array.from({ length: list.length }, (_, row) => {
       const slot = list.slot(row);
       const entity = world.table.entity(slot);
       entity.end ??= UNKNOWN_PLACE;
-      return { entity, key: entity.key, entry: numbers[slot], isOutOfView: !list.isInView(row) };
+      return { entity, key: entity.key, entry: numbers?.[slot] ?? -1, isOutOfView: !list.isInView(row) };
     });
     const leftovers = new WeakMap([[this.client, this.wire.writer.leftoversOf?.(this) ?? {}]]);
     list.clear();
+    this.wire.clients--;
     replica.dispose(known.map(({ entity }) => entity.branch));
     const { replicaNodes } = replica;
     return this.former ?? { frames, stateNumber, known, entries, foci, replicaNodes, events, leftovers, resyncsFrom };

@@ -51,7 +51,8 @@ export class Connections {
     const { pipeline, registry } = this;
     this.closeById(client.sessionId);
     const seat = registry.seatOf(client);
-    const connection = new ClientConnection(pipeline, client, seat.viewer, this.opened++, seat.former);
+    const wire = pipeline.wireFor(pipeline.settings.wire);
+    const connection = new ClientConnection(pipeline, client, wire, seat.viewer, this.opened++, seat.former);
     seat.former = undefined;
     seat.viewer.client = client;
     seat.viewer.connection = {

@@ -52,7 +52,9 @@ export class Sender {
   /** For a full state between two patches, which the room sends itself. It is empty if it is too large. */
   takeFrame(connection: ClientConnection): Uint8Array {
     const bytes = this.takeBytes();
-    return this.admitsSize(connection) ? bytes : bytes.subarray(0, 0);
+    if (!this.admitsSize(connection)) return bytes.subarray(0, 0);
+    this.count(connection);
+    return bytes;
   }
 
   /** One copy serves all frames of a batch. Sockets keep what they are given, so it is never reused. */
@@ -69,6 +71,7 @@ export class Sender {
   private send(connection: ClientConnection, bytes: Buffer, packets: Int32Array): boolean {
     const { client, events, frameStart, frameEnd } = connection;
     if (!this.admitsSize(connection)) return false;
+    this.count(connection);
     if (connection.isHeldBack && connection.eventBytes > MAX_WAITING_EVENT_BYTES) {
       this.expel(connection, `over ${MAX_WAITING_EVENT_BYTES} bytes of events are waiting for its backed-up socket`);
       return false;
@@ -97,6 +100,16 @@ export class Sender {
       this.pipeline.world.reporter.onceByCause("a client's socket threw, so its frame is sent again.", cause);
     }
     return connection.bytes > 0;
+  }
+
+  /** Here and not where frames are written, since those of a failed patch never go out. */
+  private count({ bytes, budget, isHeldBack, stats }: ClientConnection): void {
+    const { totals } = this.pipeline;
+    totals.bytes += bytes;
+    totals.entered += stats.entered;
+    totals.left += stats.left;
+    if (isHeldBack) totals.heldBack++;
+    if (bytes > budget) totals.overBudget++;
   }
 
   /** Returns false if the client has been disconnected instead. */

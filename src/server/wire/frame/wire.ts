@@ -1,4 +1,5 @@
 import type { Table } from "../../../protocol/table.js";
+import { Watchers } from "../../baselines/watchers.js";
 import type { World } from "../../model/world.js";
 import { CompactCosts } from "../compact/compact-costs.js";
 import { CompactEncoder } from "../compact/compact-encoder.js";
@@ -11,9 +12,11 @@ import { Pieces } from "../pieces.js";
 import { Records } from "../records.js";
 import { StockCosts } from "../stock/stock-costs.js";
 import { StockEncoder } from "../stock/stock-encoder.js";
-import { StockIds } from "../stock/stock-ids.js";
+import type { StockIds } from "../stock/stock-ids.js";
 import { StockFrameWriter } from "../stock/stock-writer.js";
 import { FrameBuilder } from "./frame-builder.js";
+
+export type WireName = "compact" | "schema";
 
 /**
  * All that belongs to one way of sending a state. It reads the model, and keeps nothing there. Encoded bits last for
@@ -23,14 +26,19 @@ export interface Wire extends Encodings {
   readonly builder: FrameBuilder;
   /** On the stock wire. */
   readonly ids: StockIds | undefined;
+  /** Nothing is encoded for an entity that only another wire's clients have. */
+  readonly watchers: Watchers;
+  /** How many clients are on it. */
+  clients: number;
   /** Call after each capture. */
   refresh(isCounted: boolean): void;
 }
 
-export function createWire(parts: BuilderParts, isStock: boolean, table: Table): Wire {
+/** With `ids` it is the stock wire. */
+export function createWire(parts: BuilderParts, ids: StockIds | undefined, table: Table): Wire {
   const { world } = parts;
   const pieces = new Pieces();
-  const ids = isStock ? new StockIds(world) : undefined;
+  const watchers = new Watchers();
   const { encoder, writer, costs } = ids ? stockFormat(world, pieces, ids) : compactFormat(world, pieces, table);
   const deltas = new Deltas(world.table, pieces, encoder.deltaWriter);
   const records = new Records(world, pieces, encoder, costs.selectBits);
@@ -39,10 +47,10 @@ export function createWire(parts: BuilderParts, isStock: boolean, table: Table):
   const refresh = (isCounted: boolean): void => {
     pieces.clear(world.table.entities.length, isCounted);
     deltas.clear();
-    records.begin(parts.watchers);
+    records.begin(watchers);
     encoder.refresh?.();
   };
-  return { ...encodings, builder, ids, refresh };
+  return { ...encodings, builder, ids, watchers, clients: 0, refresh };
 }
 
 function compactFormat(world: World, pieces: Pieces, table: Table): Format {

@@ -25,14 +25,22 @@ export class StockCosts implements Costs {
   entryBits(slot: number, recipient: Recipient): number {
     const { needsFullState, view } = recipient;
     const { pieces } = this;
-    const { records } = this.encoder;
-    const { branch, key, container, itemSlot, layout } = this.world.table.entity(slot);
+    const { records, ids } = this.encoder;
+    const entity = this.world.table.entity(slot);
+    const { branch, key, container, layout } = entity;
     const start = pieces.begin();
     records.begin(pieces.out, undefined);
-    records.editItem(this.encoder.ids.of(container), container.shape, Op.Add, itemSlot, branch.root, key ?? "");
+    records.editItem(
+      ids.of(container),
+      container.shape,
+      Op.Add,
+      key === undefined ? 0 : ids.slotOf(entity),
+      branch.root,
+      key ?? "",
+    );
     const placing = pieces.bits(pieces.end(start));
     // An entry that overwrites also clears each collection.
-    const overwrites = needsFullState || records.strays.mayInclude(view.viewer, branch);
+    const overwrites = needsFullState || ids.strays.mayInclude(view.viewer, branch);
     const factor = overwrites && layout.shape.fields.some((type) => type?.shape) ? 1.25 : 1;
     const snapshot = this.encoder.snapshotOf(branch, recipient.lensOf(branch.entity));
     return placing + Math.ceil(factor * pieces.bits(snapshot));

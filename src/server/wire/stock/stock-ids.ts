@@ -1,37 +1,43 @@
 import type { Tree } from "../../model/handles.js";
-import { childOf, type Node, Trait } from "../../model/nodes.js";
+import { childOf, type Entity, type Node, Trait } from "../../model/nodes.js";
 import type { World } from "../../model/world.js";
 import { grown } from "../../tables/arrays.js";
+import { Strays } from "./stock-strays.js";
 
-/** Reference ids for the stock wire. All clients share them, so that they can share records and deltas too. */
+/**
+ * The numbers of the stock wire, which outlive its clients' connections. All share them, so that they can share records
+ * and deltas too. Each is given out when it is first encoded: the host's own would count hidden instances.
+ */
 export class StockIds {
-  /** A replaced state numbers its instances from zero again, while clients still hold the old ones. */
-  private offset = 0;
-  private readonly inherited = new Map<Node, number>();
+  readonly strays = new Strays();
+  private nextId = 1;
+  private readonly ids = new WeakMap<Node, number>();
   /** The ids from before a dev-mode reload. */
   private restored: WeakMap<Tree, number> | undefined = undefined;
+  /** An entity's slot in its map, and a map's next one. */
+  private readonly slots = new WeakMap<Entity | Node, number>();
   /** By field: the viewers that were ever sent a personal value in it. Its deletion would tell others of it. */
   private readonly sentTo = new WeakMap<Node, (WeakSet<object> | undefined)[]>();
   /** By instance: the fields that had a value in an earlier state. */
   private readonly onceSet = new Map<Node, number[]>();
-  /** For the nodes that cannot use the host's id. */
-  private readonly ownIds = new WeakMap<Node, number>();
   /** By slot: one more than an entity's serial, and its id. It saves three cache misses, and up to 1.5x on `budget`. */
   private entityIds: Float64Array = new Float64Array(0);
 
-  constructor(private readonly world: World) {}
-
-  /** Call once the new state has been read. */
-  succeed(previous: StockIds): void {
-    this.inherit(previous, previous.world.root, this.world.root, new Set());
-    this.offset = previous.world.tracker.root === this.world.tracker.root ? previous.offset : previous.fresh();
+  constructor(private readonly world: World) {
+    this.ids.set(world.root, 0);
   }
 
-  /** Call before any client has joined. */
-  restore(ids: WeakMap<Tree, number>, offset: number): void {
+  /** Call once the new state has been read. Clients still hold the earlier one's ids. */
+  succeed(previous: StockIds): this {
+    this.inherit(previous, previous.world.root, this.world.root, new Set());
+    this.nextId = previous.nextId;
+    return this;
+  }
+
+  restore(ids: WeakMap<Tree, number>, nextId: number): this {
     this.restored = ids;
-    this.offset = offset;
-    this.entityIds.fill(0);
+    this.nextId = nextId;
+    return this;
   }
 
   /** Nothing tells what clients hold of such a node. */
@@ -39,12 +45,32 @@ export class StockIds {
     return !!this.restored && (node === this.world.root || this.restored.has(node.tree));
   }
 
+  /** Undefined for a node that no client has had. */
+  find(node: Node): number | undefined {
+    return this.ids.get(node) ?? (node.has(Trait.NeedsOwnId) ? undefined : this.restored?.get(node.tree));
+  }
+
   of(node: Node): number {
-    if (node === this.world.root) return 0;
-    const ownId = node.has(Trait.NeedsOwnId) ? this.ownIdOf(node) : undefined;
-    const inherited = this.inherited.size > 0 ? this.inherited.get(node) : undefined;
-    const restored = ownId === undefined ? this.restored?.get(node.tree) : undefined;
-    return inherited ?? restored ?? (ownId ?? node.hostId) + this.offset;
+    let id = this.find(node);
+    if (id === undefined) {
+      id = this.fresh();
+      this.ids.set(node, id);
+    }
+    return id;
+  }
+
+  /** For an entity of a map. One that takes another's key takes its slot too. */
+  slotOf(entity: Entity): number {
+    const { slots } = this;
+    let slot = slots.get(entity);
+    if (slot !== undefined) return slot;
+    slot = entity.replaced && slots.get(entity.replaced);
+    if (slot === undefined) {
+      slot = slots.get(entity.container) ?? 0;
+      slots.set(entity.container, slot + 1);
+    }
+    slots.set(entity, slot);
+    return slot;
   }
 
   /** The id of what holds the lanes of an entity's part, or -1 if nothing does. */
@@ -62,7 +88,7 @@ export class StockIds {
   }
 
   fresh(): number {
-    return this.world.tracker.nextRefId() + this.offset;
+    return this.nextId++;
   }
 
   noteSent(node: Node, index: number, viewer: object): void {
@@ -79,11 +105,6 @@ export class StockIds {
 
   private emptiedFields(node: Node): number[] {
     return [...(node.extras?.unsetFields ?? []), ...(this.onceSet.get(node) ?? [])];
-  }
-
-  private ownIdOf(node: Node): number {
-    if (!this.ownIds.has(node)) this.ownIds.set(node, this.world.tracker.nextRefId());
-    return this.ownIds.get(node) as number;
   }
 
   /** Keeps the ids along the root's own fields, and with them the callbacks that clients put there. */
@@ -108,7 +129,8 @@ export class StockIds {
       // After a failure, collections are replaced unemptied, and schema 3 then releases their items twice.
       if (from.branch && !from.contents && previous.world.state === this.world.state) return;
       taken.add(from).add(to);
-      this.inherited.set(to, previous.of(from));
+      const id = previous.find(from);
+      if (id !== undefined) this.ids.set(to, id);
       if (!to.contents) this.inherit(previous, from, to, taken);
     });
   }

@@ -2,6 +2,7 @@ import { Kind } from "../../../protocol/shapes.js";
 import { branchOf, childOf, type Edge, type Journal, type Node, storedIn } from "../../model/nodes.js";
 import type { World } from "../../model/world.js";
 import type { Recipient } from "../format.js";
+import type { StockIds } from "./stock-ids.js";
 
 /** What a connected client holds of an instance or a collection, when its state is replaced. */
 export interface Leftover {
@@ -21,11 +22,8 @@ export function slotsOf(collection: Node, journal: Journal | undefined): number[
 }
 
 /** By reference id. Only what lies along the root's own fields can live on, so nothing else is listed. */
-export function leftoversOf(
-  world: World,
-  { replica, view }: Recipient,
-  idOf: (node: Node) => number,
-): Map<number, Leftover> {
+export function leftoversOf(world: World, { replica, view, setIds }: Recipient, ids: StockIds): Map<number, Leftover> {
+  const idOf = (node: Node): number => setIds?.get(node) ?? ids.of(node);
   const leftovers = new Map<number, Leftover>();
   const visit = (node: Node): Leftover => {
     const id = idOf(node);
@@ -63,8 +61,8 @@ export function leftoversOf(
   };
   visit(world.root);
   for (let row = 0; row < view.known.length; row++) {
-    const { container, key, itemSlot } = world.table.entity(view.known.slot(row));
-    if (key !== undefined) leftovers.get(idOf(container))?.slots.push(itemSlot);
+    const entity = world.table.entity(view.known.slot(row));
+    if (entity.key !== undefined) leftovers.get(idOf(entity.container))?.slots.push(ids.slotOf(entity));
   }
   return leftovers;
 }

@@ -14,7 +14,6 @@ import type { World } from "../../model/world.js";
 import type { Frame } from "../format.js";
 import type { StockIds } from "./stock-ids.js";
 import { type Leftover, slotsOf } from "./stock-leftovers.js";
-import { Strays } from "./stock-strays.js";
 
 /** A "number" that precision has rounded would take nine bytes. The stock encoder's own rounding makes it five. */
 export function forStock<T>({ scalar }: ValueType, value: T): T {
@@ -35,7 +34,6 @@ export class StockRecords extends StockWriter<Node> {
   readonly introduced: Node[] = [];
   /** While set, snapshots have only the fields that it lists. */
   lens: Lens | undefined = undefined;
-  readonly strays = new Strays();
   private opensAt = 0;
 
   constructor(
@@ -64,7 +62,7 @@ export class StockRecords extends StockWriter<Node> {
     const { frame } = this;
     if (!frame || frame.isFullState) return !!frame;
     const branch = branchOf(node);
-    return this.strays.mayInclude(frame.recipient.view.viewer, branch) && frame.isArriving(branch);
+    return this.ids.strays.mayInclude(frame.recipient.view.viewer, branch) && frame.isArriving(branch);
   }
 
   writeEdit(edit: Edit): void {
@@ -150,7 +148,7 @@ export class StockRecords extends StockWriter<Node> {
 
   private noteHeld(contents: readonly Content[]): void {
     const { viewer } = (this.frame as Frame).recipient.view;
-    for (const content of contents) this.strays.noteHeld(viewer, childOf(content)?.branch);
+    for (const content of contents) this.ids.strays.noteHeld(viewer, childOf(content)?.branch);
   }
 
   private useId(set: Node, id: number): void {

@@ -30,7 +30,7 @@ export class StockFrameWriter implements FrameWriter {
   }
 
   leftoversOf(recipient: Recipient): object {
-    return leftoversOf(this.world, recipient, (node) => recipient.setIds?.get(node) ?? this.encoder.ids.of(node));
+    return leftoversOf(this.world, recipient, this.encoder.ids);
   }
 
   open(frame: Frame): void {
@@ -38,7 +38,7 @@ export class StockFrameWriter implements FrameWriter {
     this.frame = frame;
     this.bodyAt = frame.out.length;
     if (!frame.isFullState) return;
-    if (frame.recipient.resumption) records.strays.noteResumed(frame.recipient.view.viewer);
+    if (frame.recipient.resumption) this.encoder.ids.strays.noteResumed(frame.recipient.view.viewer);
     frame.introduce(world.global);
     records.begin(frame.out, frame);
     // The plugin's decoder knows a stock full state by its first byte, so that must be a selection.
@@ -56,26 +56,24 @@ export class StockFrameWriter implements FrameWriter {
 
   /** The entities of arrays and sets are references, which personal edits remove and add. */
   leave(_row: number, slot: number, departure: Departure): void {
-    const { container, key, itemSlot } = this.world.table.entity(slot);
+    const { ids } = this.encoder;
+    const entity = this.world.table.entity(slot);
+    const { container, key } = entity;
     if (key === undefined || departure === Departure.Replaced) return;
     this.records.begin(this.frame.out, this.frame);
-    this.records.editItem(this.encoder.ids.of(container), container.shape, Op.Remove, itemSlot);
+    this.records.editItem(ids.of(container), container.shape, Op.Remove, ids.slotOf(entity));
   }
 
   enter(slot: number, formerRow: number, _isSurvivor: boolean, replaces: boolean): void {
     const { records, frame } = this;
-    const { container, key, itemSlot, branch } = this.world.table.entity(slot);
+    const { ids } = this.encoder;
+    const entity = this.world.table.entity(slot);
+    const { container, key, branch } = entity;
     if (formerRow >= 0) this.late.push({ slot, lanes: this.world.table.everSet(slot) });
     if (key === undefined) return;
     records.begin(frame.out, frame);
-    records.editItem(
-      this.encoder.ids.of(container),
-      container.shape,
-      replaces ? Op.Swap : Op.Add,
-      itemSlot,
-      branch.root,
-      key,
-    );
+    const op = replaces ? Op.Swap : Op.Add;
+    records.editItem(ids.of(container), container.shape, op, ids.slotOf(entity), branch.root, key);
     this.writeIntroduced();
   }
 
