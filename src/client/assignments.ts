@@ -11,8 +11,6 @@ const VALUES = Symbol.for("$values");
 export class Assignments {
   /** The stock decoder's instances, by id. */
   refs!: Map<number, SdkObject>;
-  /** By lane: what `writeLanes` has just written, or NaN if that is no number. */
-  readonly written = new Float64Array(32);
   /** A node, an index and a value for each field. Undefined starts a run. */
   private queue: SdkObject[] = [];
   private next = 0;
@@ -51,36 +49,30 @@ export class Assignments {
     return at < queue.length;
   }
 
-  /** Sets the lanes that no record has placed. Returns the mask of those that have an instance. */
-  writeLanes(entity: Entity, changes: SdkObject[]): number {
-    let written = 0;
+  /** Sets the lanes that no record has placed. */
+  writeLanes(entity: Entity, changes: SdkObject[]): void {
     for (let left = entity.unwritten; left !== 0; left &= left - 1) {
       const lane = lowestBit(left);
       const { above, index, name } = entity.lanes[lane];
       const holder = above.length === 0 ? entity.node : partOf(entity, above);
-      const value = entity.shown(lane);
-      this.written[lane] = typeof value === "number" ? value : Number.NaN;
-      if (holder?.binding && this.assign(holder, index, name, value, changes)) written |= 1 << lane;
+      if (holder?.binding) this.assign(holder, index, name, entity.shown(lane), changes);
     }
     entity.unwritten = 0;
-    return written;
   }
 
-  /** False if the stock decoder lacks the field. */
-  private assign(node: Node, index: number, name: string, value: Value, changes: SdkObject[]): boolean {
+  private assign(node: Node, index: number, name: string, value: Value, changes: SdkObject[]): void {
     const ownIndex = node.own?.indexes[index];
     const ref = this.instanceOf(node);
-    if (!ref || ownIndex === undefined) return false;
+    if (!ref || ownIndex === undefined) return;
     const { storage } = node;
     let previousValue = storage === NO_STORAGE ? undefined : storage[ownIndex];
     // Only a field with an accessor has a value there. Calling that would make decoding take 1.3 times as long.
     if (previousValue === undefined) previousValue = exchange(ref, name, value);
     else storage[ownIndex] = value;
     // The two zeros are no change, and nor is a second NaN.
-    if (previousValue === value || (Number.isNaN(value) && Number.isNaN(previousValue))) return true;
+    if (previousValue === value || (Number.isNaN(value) && Number.isNaN(previousValue))) return;
     const op = value === undefined ? StockOp.Delete : StockOp.Add;
     changes.push({ ref, refId: node.id, op, field: name, value, previousValue });
-    return true;
   }
 }
 

@@ -1,7 +1,8 @@
-import type { BitReader } from "../protocol/bits.js";
+import { type BitReader, unzigzag } from "../protocol/bits.js";
 import { readBytes } from "../protocol/codes.js";
 import { COMMAND_COUNT, Command, ENTRY_MASK, INDEX_ORDER, Op, SMALL_ORDER } from "../protocol/constants.js";
 import { Kind } from "../protocol/shapes.js";
+import type { Stamp } from "./drawing/timeline.js";
 import { readScalar } from "./lanes.js";
 import { Layout } from "./layouts.js";
 import { Entity, expect, Node, valueIn } from "./nodes.js";
@@ -23,10 +24,14 @@ export class FrameReader {
   /** The entities that came in the current frame, and those that went out of view rather than being deleted. */
   readonly entered: Entity[] = [];
   readonly left: Entity[] = [];
+  /** Those that went for any reason, and those that the game has teleported. */
+  readonly gone: Entity[] = [];
+  readonly snapped: Entity[] = [];
   /** Those that stay, and whose being in view the frame has named. */
   readonly switched: Entity[] = [];
   /** One that left stays until its handle is reused, for packets that are still on their way. */
   readonly byHandle: Entity[] = [];
+  readonly stamp: Stamp;
   radius = 0;
   settled = false;
   /** Set by the frame that ends an expansion. */
@@ -44,8 +49,10 @@ export class FrameReader {
     private readonly output: Output,
     /** The number of the last frame read. */
     public frame: number,
+    time: number,
     private nextEntry: number,
   ) {
+    this.stamp = { time, step: values.table.patchMs, lost: 0 };
     this.records = new RecordReader(values, output, this.undo);
     this.layouts = values.table.layouts.map((info) => new Layout(info));
   }
@@ -55,6 +62,7 @@ export class FrameReader {
     const count = values.known.length;
     this.frame++;
     if (isFullState) values.readSnapshots(input, values.root);
+    else this.readTime(input);
     const regroups = !isFullState && input.flag() && this.readUpdates(input);
     for (let command = input.zeros(COMMAND_COUNT); command !== Command.End; command = input.zeros(COMMAND_COUNT)) {
       if (command === Command.Record) this.records.read(input);
@@ -63,6 +71,7 @@ export class FrameReader {
       else if (command === Command.Exact) this.readExact(input);
       else if (command === Command.Share) this.readShare(input);
       else if (command === Command.Presence) this.readPresence(input);
+      else if (command === Command.Snap) this.snapped.push(values.readEntity(input));
       else if (expect(command === Command.Status, "command")) this.readStatus(input);
     }
     expectEnd(input);
@@ -79,6 +88,15 @@ export class FrameReader {
     entity.overridden &= ~lanes;
     entity.anchorFrame = this.frame;
     this.update(entity, lanes);
+  }
+
+  private readTime(input: BitReader): void {
+    const { stamp } = this;
+    const patches = input.golomb() + 1;
+    const elapsed = (patches * Math.floor(stamp.step) + unzigzag(input.golomb())) | 0;
+    stamp.time += elapsed;
+    stamp.step = elapsed / patches;
+    stamp.isCrowded = false;
   }
 
   /** Returns whether the updated entities are to move to the front of the list. */
@@ -104,7 +122,9 @@ export class FrameReader {
         this.show(entity, entity.readDelta(input));
       }
     }
-    return input.flag();
+    const regroups = input.flag();
+    this.stamp.isCrowded = input.flag();
+    return regroups;
   }
 
   private readEntry(input: BitReader, isFullState: boolean): void {
@@ -145,6 +165,7 @@ export class FrameReader {
     const isDeleted = input.flag();
     const isReplaced = isDeleted && input.flag();
     if (!isDeleted) this.left.push(entity);
+    this.gone.push(entity);
     entity.isKnown = false;
     this.hasLeaves = true;
     if (isReplaced || !item || container.items?.get(item.slot) !== item) return;

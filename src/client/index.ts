@@ -4,12 +4,15 @@
  */
 
 import { ACK_TYPE, NAME } from "../protocol/constants.js";
-import { Motion, sample, sampleRotation, velocity } from "./drawing/motion.js";
+import type { NumericField } from "./drawing/fields.js";
+import { isDrawn, sample, sampleRotation, velocity } from "./drawing/figure.js";
 import { Healer, superviseRooms } from "./healing.js";
 import { guarded } from "./sdk/callbacks.js";
 import { DecodeError, type SdkObject } from "./sdk/classes.js";
-import { restartPredictions } from "./sdk/predict.js";
+import { restartPredictions, rewindToDrawnTime } from "./sdk/predict.js";
 import { checkHandshake, leftView, Transcoder } from "./transcoder.js";
+
+export type { NumericField };
 
 interface Cursor {
   offset: number;
@@ -49,12 +52,25 @@ export interface Interest {
   inView(entity: object): boolean;
   /** Fires when such an entity leaves view or returns, after the state's callbacks. Returns a function that removes it. */
   onViewChange(callback: (entity: SdkObject, inView: boolean) => void): () => void;
-  /** A numeric field, or a path to one, for rendering now. */
-  sample(entity: object, field: string): number;
-  /** A unit quaternion for rendering now, from the fields that hold its x, y, z and w. */
-  sampleRotation(entity: object, fields: readonly string[]): { x: number; y: number; z: number; w: number };
-  /** Units per second, in the order of the `position` option. */
-  velocity(entity: object): { x: number; y: number; z?: number };
+  /** A numeric field, or a path to one, on the server's timeline. `now` is the frame's time, from `performance.now()`. */
+  sample<Entity extends object, Field extends string>(
+    entity: Entity,
+    field: NumericField<Entity, Field>,
+    now?: number,
+  ): number;
+  /** The same for a unit quaternion, from the fields that hold its x, y, z and w. */
+  sampleRotation<Entity extends object, Field extends string>(
+    entity: Entity,
+    fields: readonly NumericField<Entity, Field>[],
+    now?: number,
+  ): { x: number; y: number; z: number; w: number };
+  /** The same in units per second, in the order of the `position` option. */
+  velocity(entity: object, now?: number): { x: number; y: number; z?: number };
+  /** Whether the timeline is between the entity's entry and its removal. */
+  isDrawn(entity: object, now?: number): boolean;
+  /** How far the timeline is behind the frames that arrive, in ms. Set it to fix it, and to `undefined` to let it adapt. */
+  get delay(): number;
+  set delay(ms: number | undefined);
 }
 
 const decoderClasses = new WeakMap<object, InterestDecoderClass>();
@@ -69,7 +85,7 @@ function createDecoderClass(StockSerializer: SdkObject): InterestDecoderClass {
 
   class Decoder {
     declare decoder: SdkObject;
-    private readonly transcoder = new Transcoder(this);
+    readonly transcoder = new Transcoder(this);
     readonly healer = new Healer(this.transcoder);
     private isCompact = false;
     private interest?: Interest;
@@ -115,6 +131,7 @@ export function registerInterest(sdk: Sdk): InterestDecoderClass {
   }
   if (!decoderClasses.has(sdk.SchemaSerializer)) {
     superviseRooms((sdk as SdkObject).Room?.prototype);
+    rewindToDrawnTime((sdk as SdkObject).Room?.prototype);
     restartPredictions((sdk as SdkObject).Predict?.prototype);
   }
   const decoderClass = decoderClasses.get(sdk.SchemaSerializer) ?? createDecoderClass(sdk.SchemaSerializer);
@@ -137,7 +154,7 @@ export function interestOf(room: object): Interest {
 }
 
 function createInterest(room: SdkObject, transcoder: Transcoder): Interest {
-  transcoder.start(new Motion());
+  const motion = transcoder.startDrawing(room);
   transcoder.sendAck = (ack) => {
     if (room.connection?.isOpen !== false) room.sendBytes?.(ACK_TYPE, ack);
   };
@@ -171,5 +188,12 @@ function createInterest(room: SdkObject, transcoder: Transcoder): Interest {
     sample,
     sampleRotation,
     velocity,
+    isDrawn,
+    get delay(): number {
+      return motion.getDelay();
+    },
+    set delay(ms: number | undefined) {
+      motion.setDelay(ms);
+    },
   };
 }

@@ -1,6 +1,5 @@
 import { Scalar } from "../protocol/scalar.js";
 import type { LayoutInfo } from "../protocol/table.js";
-import type { Angle } from "./drawing/motion.js";
 
 /** By field index: the field's lane, or the binding of the part in it. */
 export type Binding = (number | Binding | undefined)[];
@@ -17,12 +16,11 @@ export interface Lane {
 export class Layout {
   readonly lanes: Lane[];
   readonly binding: Binding = [];
-  readonly angles: Angle[] = [];
-  readonly paths: string[];
+  /** For each lane's path, the length of its full turn or 0. */
+  readonly periods = new Map<string, number>();
 
   constructor(readonly info: LayoutInfo) {
     const holders = new Map<string, number[]>();
-    this.paths = info.lanes.map(({ name }) => name);
     this.lanes = info.lanes.map(({ path, name, type, quantized, precision }, lane) => {
       const scalar = new Scalar(type, quantized, precision);
       const steps = path.slice(0, -1);
@@ -35,7 +33,7 @@ export class Layout {
         binding = binding[step] as Binding;
       }
       binding[index] = lane;
-      if (scalar.period) this.angles.push({ path: name, period: scalar.period });
+      this.periods.set(name, scalar.period);
       return { scalar, above, index, name: name.slice(name.lastIndexOf(".") + 1) };
     });
   }

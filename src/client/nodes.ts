@@ -3,7 +3,7 @@
 import type { ScalarValue } from "../protocol/scalar.js";
 import { Kind, type Shape } from "../protocol/shapes.js";
 import type { Primitive } from "../protocol/stock.js";
-import type { Glide } from "./drawing/motion.js";
+import type { Figure } from "./drawing/figure.js";
 import { LaneReader } from "./lanes.js";
 import type { Binding, Lane, Layout } from "./layouts.js";
 import type { ClientClass, SdkObject } from "./sdk/classes.js";
@@ -58,9 +58,8 @@ export class Node {
 
 /** Its codes are those that came on the reliable channel. What each update touches comes first, to share a cache line. */
 export class Entity extends LaneReader {
-  /** The lanes that its instances have yet to get, and those that the frame's records have given them. */
+  /** The lanes that its instances have yet to get. */
   unwritten = 0;
-  placed = 0;
   /** The lanes that show a value from a datagram, or an exact one, in place of their code's. */
   overridden = 0;
   /** The last reliable frame that set its lanes. Packets sent before that frame are out of date. */
@@ -70,7 +69,7 @@ export class Entity extends LaneReader {
   /** The part that last got a lane, and the path to it. */
   part: Node | undefined = undefined;
   partPath: Lane["above"] | undefined = undefined;
-  glide: Glide | undefined = undefined;
+  figure: Figure | undefined = undefined;
   isKnown = true;
   isInView = true;
   /** In a full state: whether the server says that the client had it before. */

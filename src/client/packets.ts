@@ -1,5 +1,6 @@
 import type { BitReader } from "../protocol/bits.js";
-import { ACK_BYTES, BASELINE_PATCHES } from "../protocol/constants.js";
+import { ACK_BYTES, BASELINE_PATCHES, PACKET_TICK_BITS, PACKET_TIME_BITS } from "../protocol/constants.js";
+import type { Stamp } from "./drawing/timeline.js";
 import { expectEnd, type FrameReader } from "./frames.js";
 import type { LaneReader } from "./lanes.js";
 import type { Entity } from "./nodes.js";
@@ -10,7 +11,13 @@ const PACKETS_PER_ACK = 16;
 /** Reads datagrams, and keeps what to acknowledge. */
 export class PacketReader {
   wantsAck = false;
+  /** Of the last packet that was applied. Only the differences between recent ticks are exact. */
+  readonly stamp: Stamp;
   private tick = 0;
+  /** The packets since then. */
+  private passed = 0;
+  /** The time between the last two patches that had packets. */
+  private gap = 0;
   private newest = 0;
   /** Bit n says that the packet n before the newest was applied. */
   private applied = 0;
@@ -19,10 +26,18 @@ export class PacketReader {
 
   constructor(private readonly frames: FrameReader) {
     this.firstFrame = frames.frame;
+    this.stamp = { ...frames.stamp };
   }
 
-  read(input: BitReader, sequence: number): void {
-    const tick = input.golomb(8);
+  /** Returns nothing unless the packet was applied. */
+  read(input: BitReader, sequence: number): Stamp | undefined {
+    const { stamp } = this;
+    const ticks = (input.read(PACKET_TICK_BITS) - this.tick) & ~(-1 << PACKET_TICK_BITS);
+    const tick = this.tick + ticks;
+    const expected = stamp.time + Math.round(ticks * stamp.step);
+    const bits = input.flag() ? 32 : PACKET_TIME_BITS;
+    const time = expected + (((input.read(bits) - expected) << (32 - bits)) >> (32 - bits));
+    const isCrowded = input.flag();
     const frame = input.golomb(8);
     const endsPatch = input.flag();
     const advance = (sequence - this.newest) & 0xffff;
@@ -31,17 +46,29 @@ export class PacketReader {
     // An earlier patch's packets are still unacknowledged if its last one was lost.
     this.wantsAck = endsPatch || (this.pending > 0 && tick !== this.tick) || this.pending >= PACKETS_PER_ACK;
     this.pending++;
-    if (frame < this.firstFrame || tick < this.tick) return;
+    this.passed += advance;
+    if (frame < this.firstFrame) return undefined;
 
     const records: [Entity, LaneReader][] = [];
-    if (!this.readGroup(input, tick, frame, records)) return;
+    if (!this.readGroup(input, tick, frame, records)) return undefined;
     if (frame <= this.frames.frame) {
-      if (!this.readGroup(input, tick, frame, records)) return;
+      if (!this.readGroup(input, tick, frame, records)) return undefined;
       expectEnd(input);
     }
+    // A pause may have lasted for any number of rounds of the tick's bits.
+    const elapsed = time - stamp.time;
+    const isSteady = ticks > 0 && this.tick > 0 && elapsed < stamp.step * (2 ** PACKET_TICK_BITS - 8);
+    if (isSteady) stamp.step = elapsed / ticks;
+    // The lost ones are taken to have come as often as the last.
+    stamp.lost = Math.max(0, Math.min((this.passed - 1) * this.gap, elapsed - stamp.step));
+    if (isSteady) this.gap = elapsed / this.passed;
+    stamp.time = time;
+    stamp.isCrowded = isCrowded;
+    this.passed = 0;
     this.tick = tick;
     this.applied |= 1;
     for (const [entity, lanes] of records) this.apply(entity, lanes, tick);
+    return stamp;
   }
 
   takeAck(): Uint8Array {
@@ -72,10 +99,10 @@ export class PacketReader {
 
   private apply(entity: Entity, lanes: LaneReader, tick: number): void {
     entity.baselines ??= [];
+    // After a pause, a tick may have the number of the last one before it.
+    if (entity.baselines[entity.baselines.length - 1]?.tick === tick) entity.baselines.pop();
     entity.baselines.push({ tick, codes: lanes });
-    while (entity.baselines[0].tick < tick - BASELINE_PATCHES || entity.baselines.length > 2 * BASELINE_PATCHES) {
-      entity.baselines.shift();
-    }
+    while (entity.baselines[0].tick < tick - BASELINE_PATCHES) entity.baselines.shift();
     if (!entity.isKnown) return;
     for (let lane = 0; lane < entity.layout.lanes.length; lane++) {
       const value = lanes.value(lane);

@@ -47,7 +47,6 @@ export class RecordReader {
       const lane = node.binding?.[index];
       if (typeof lane !== "number" || !entity) return;
       entity.unwritten &= ~(1 << lane);
-      entity.placed |= 1 << lane;
     } else {
       expect(op === Op.Add || op === Op.Remove, "operation");
       if (entity && typeof node.binding?.[index] === "object") entity.partPath = undefined;

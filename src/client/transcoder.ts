@@ -2,9 +2,10 @@ import { BitReader } from "../protocol/bits.js";
 import { readBytes } from "../protocol/codes.js";
 import { Code, checkByte, hashOf, MARKER, NAME, WIRE_VERSION } from "../protocol/constants.js";
 import { Kind, Shape } from "../protocol/shapes.js";
-import type { Motion } from "./drawing/motion.js";
+import { createMotion, type Motion } from "./drawing/motion.js";
+import type { Stamp } from "./drawing/timeline.js";
 import { FrameReader } from "./frames.js";
-import { type Entity, Node } from "./nodes.js";
+import { Node } from "./nodes.js";
 import { Output } from "./output.js";
 import { PacketReader } from "./packets.js";
 import { Presence } from "./presence.js";
@@ -53,13 +54,14 @@ export class Transcoder {
   settled = false;
   /** Reliable frames that had nothing to build on, since the last good full state. */
   skipped = 0;
-  /** Set by `interestOf`, like `motion`. */
+  /** These two are set by `interestOf`. */
   sendAck?: (ack: Uint8Array) => void;
+  motion?: Motion;
   /** Undefined before the first full state, and after a bad frame. */
   frames?: FrameReader;
 
   private tracked?: Presence;
-  private motion?: Motion;
+  private hasInputs = false;
   private readonly output = new Output();
   private packets?: PacketReader;
   /** What the stock decoder holds. */
@@ -75,8 +77,8 @@ export class Transcoder {
     this.frames = frames;
     this.skipped = 0;
     this.packets = table.datagrams ? new PacketReader(frames) : undefined;
-    this.motion?.configure(table);
-    const changes = this.apply(frames);
+    this.hasInputs = offset > 1 && bytes[0] >= Code.Timed;
+    const changes = this.apply(frames, "full");
     this.greet();
     return changes;
   }
@@ -89,16 +91,18 @@ export class Transcoder {
       return [];
     }
     output.begin(this.host.decoder);
+    let stamp: Stamp | undefined;
     if (isPacket) {
-      this.readPacket(bytes, offset);
+      stamp = this.readPacket(bytes, offset);
     } else if (offset < bytes.length) {
       this.attempt(() => {
         verify(bytes, offset, frames.frame + 1);
         frames.read(new BitReader(bytes, offset + 1), false);
         output.fill();
       });
+      stamp = frames.stamp;
     }
-    return this.apply(frames);
+    return this.apply(frames, stamp);
   }
 
   /** Tells a server that offers datagrams that this client will acknowledge them. */
@@ -114,31 +118,11 @@ export class Transcoder {
     return this.tracked;
   }
 
-  start(motion: Motion): void {
-    const { frames } = this;
-    this.motion = motion;
-    if (!frames) return;
-    motion.configure(frames.values.table);
-    for (const entity of frames.values.known) this.follow(motion, entity);
-  }
-
-  private follow(motion: Motion, entity: Entity): void {
-    const instance = this.output.assignments.instanceOf(entity.node);
-    const { info, angles, paths } = entity.layout;
-    entity.glide = instance && motion.follow(instance, info.position, angles);
-    entity.glide?.findLanes(paths);
-    entity.glide?.update();
-  }
-
-  private writeLanes(frames: FrameReader, changes: SdkObject[]): void {
-    const { updated, updatedCount } = frames;
-    frames.updatedCount = 0;
-    for (let i = 0; i < updatedCount; i++) {
-      const entity = updated[i];
-      const written = this.output.assignments.writeLanes(entity, changes);
-      entity.glide?.update(this.output.assignments.written, written, entity.placed);
-      entity.placed = 0;
-    }
+  startDrawing(room: SdkObject): Motion {
+    const { frames, output } = this;
+    this.motion = createMotion(room, ({ node }) => output.assignments.instanceOf(node));
+    if (frames) this.motion.take(frames, "full", frames.values.known, this.hasInputs);
+    return this.motion;
   }
 
   private attempt<T>(read: () => T): T {
@@ -156,11 +140,13 @@ export class Transcoder {
   }
 
   /** A damaged packet counts as a lost one. */
-  private readPacket(bytes: Uint8Array, offset: number): void {
+  private readPacket(bytes: Uint8Array, offset: number): Stamp | undefined {
     const { packets } = this;
-    if (!packets || xorFrom(bytes, 0) !== 0) return;
-    this.attempt(() => packets.read(new BitReader(bytes, offset + 1), bytes[offset - 2] | (bytes[offset - 1] << 8)));
+    if (!packets || xorFrom(bytes, 0) !== 0) return undefined;
+    const sequence = bytes[offset - 2] | (bytes[offset - 1] << 8);
+    const stamp = this.attempt(() => packets.read(new BitReader(bytes, offset + 1), sequence));
     if (packets.wantsAck) this.sendAck?.(packets.takeAck());
+    return stamp;
   }
 
   private readFullState(bytes: Uint8Array, offset: number): FrameReader {
@@ -172,9 +158,10 @@ export class Transcoder {
     if (hashOf(json) !== hash) throw new Error("its type table is damaged");
     const frame = input.golomb();
     verify(bytes, offset, frame);
+    const time = input.read(32);
     const isSameState = input.flag();
     const values = new ValueReader(JSON.parse(json));
-    const frames = new FrameReader(values, output, frame - 1, input.golomb());
+    const frames = new FrameReader(values, output, frame - 1, time, input.golomb());
     const deleted = new Set<number>();
     for (let count = input.golomb(), number = -1; count > 0; count--) {
       number += input.golomb() + 1;
@@ -187,16 +174,18 @@ export class Transcoder {
 
     const blank = new Node(new Shape(Kind.Schema, 0, [], undefined));
     blank.id = 0;
-    for (const entity of reconcile(output, this.root ?? blank, values.root, isSameState))
+    for (const entity of reconcile(output, this.root ?? blank, values.root, isSameState)) {
+      frames.gone.push(entity);
       if (!deleted.has(entity.number)) frames.left.push(entity);
+    }
     if (!this.root) guardCallbacks(decoder.root);
     this.root = values.root;
     return frames;
   }
 
   /** Everything goes through one `decode`, since Colyseus' React hooks learn of changes only from its result. */
-  private apply(frames: FrameReader): unknown {
-    const { entered, left, switched } = frames;
+  private apply(frames: FrameReader, stamp: Stamp | "full" | undefined): unknown {
+    const { entered, left, gone, switched, snapped, updated } = frames;
     const { output } = this;
     const { decoder } = this.host;
     frames.undo.commit();
@@ -205,17 +194,15 @@ export class Transcoder {
       if (instance) leftView.set(instance, true);
       entity.isKnown = false;
     }
-    if (left.length > 0) left.length = 0;
     this.radius = frames.radius;
     this.settled = frames.settled;
-    this.motion?.startFrame();
     const changes = output.decode(decoder, (listed) => {
-      this.writeLanes(frames, listed);
+      for (let i = 0; i < frames.updatedCount; i++) output.assignments.writeLanes(updated[i], listed);
+      if (stamp) this.motion?.take(frames, stamp, entered, this.hasInputs);
+      frames.updatedCount = 0;
       this.tracked?.note(entered.concat(switched));
     });
-    const { motion } = this;
-    if (motion) for (const entity of entered) this.follow(motion, entity);
-    for (const list of [entered, switched]) if (list.length > 0) list.length = 0;
+    for (const list of [entered, left, gone, switched, snapped]) if (list.length > 0) list.length = 0;
     this.tracked?.announce();
     if (frames.hasSettled) {
       frames.hasSettled = false;

@@ -29,8 +29,9 @@ export enum Command {
   Share,
   Status,
   Presence,
+  Snap,
 }
-export const COMMAND_COUNT = 8;
+export const COMMAND_COUNT = 9;
 
 /** What a record does to a field or an item. */
 export enum Op {
@@ -90,6 +91,9 @@ export const RESYNC_BYTES = 1;
 export const RESYNC_PATCHES = 20;
 /** Patches for which both ends keep the values that a datagram can be encoded against. */
 export const BASELINE_PATCHES = 32;
+/** A packet has this many of the low bits of its patch's number, and mostly this many of its time. */
+export const PACKET_TICK_BITS = 6;
+export const PACKET_TIME_BITS = 9;
 
 /** FNV-1a. */
 export function hashOf(data: string | Uint8Array): number {

@@ -30,12 +30,22 @@ export interface LaneInfo {
   precision?: Precision;
 }
 
+export interface TierInfo {
+  /** The last tier has none. */
+  within?: number | null;
+  every: number;
+}
+
 /** How the entities of one class travel in one filtered collection. */
 export interface LayoutInfo {
   class: number;
   /** Empty when the position comes from a function. */
   position: readonly string[];
   lanes: LaneInfo[];
+  /** Patches between updates by distance, unless that is always 1. */
+  tiers?: readonly TierInfo[];
+  /** The same for out of view, in a collection with `everywhere`. */
+  everywhere?: number;
 }
 
 export interface Table {
@@ -48,8 +58,6 @@ export interface Table {
   jump: number | null;
   /** The room's rate when the full state was made. */
   patchMs: number;
-  /** Patches between updates in the slowest tier. */
-  slowest: number;
   datagrams: boolean;
 }
 

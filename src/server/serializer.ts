@@ -58,6 +58,7 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
   private nextSettings: Settings | undefined;
   private isPatching = false;
   private room: HostRoom | undefined;
+  private roomClock: HostObject;
   private readonly supervisor: Supervisor;
   private angles: AngleWatch | undefined;
   private cachedHandshake: Uint8Array | undefined;
@@ -81,6 +82,7 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
     if (this.room) throw failure("this serializer already belongs to a room. Create one for each room.");
     const host = new HostRoom(room);
     this.room = host;
+    this.roomClock = (room as HostObject).clock;
     host.install(this);
     host.onDisposed(() => {
       this.inspection.close();
@@ -174,8 +176,10 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
   }
 
   getFullState(client?: InterestClient, timing?: HostTiming): Uint8Array {
-    this.notePatchRate();
-    const write = (): Uint8Array => (client ? this.patcher.fullState(client, timing) : this.patcher.inspect());
+    const write = (): Uint8Array => {
+      this.noteTime(timing, false);
+      return client ? this.patcher.fullState(client, timing) : this.patcher.inspect();
+    };
     // The SDK ignores an empty frame, and the next patch brings the full state.
     return this.supervisor.attempt(write) ?? new Uint8Array(0);
   }
@@ -187,10 +191,10 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
       this.reporter.once("a room did not start, because its state was refused.", supervisor.refusal);
       return false;
     }
-    this.notePatchRate();
     this.isPatching = true;
     try {
       return supervisor.patch(clients, (served) => {
+        this.noteTime(timing, true);
         this.registry.prune(clients, (sessionId) => this.room?.holdsSeat(sessionId) ?? false);
         this.angles?.check();
         return this.inspection.watch(this.patcher, () => this.patcher.patch(served, timing));
@@ -211,9 +215,12 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
   }
 
   /** A room often sets its rate after its state. */
-  private notePatchRate(): void {
-    this.patcher.pipeline.isPatchedByHand = this.room?.isPatchedByHand ?? false;
-    this.patcher.pipeline.typeTable.patchMs = this.room?.patchMs ?? DEFAULT_PATCH_MS;
+  private noteTime(timing: HostTiming | undefined, isPatch: boolean): void {
+    const { pipeline } = this.patcher;
+    const patchMs = this.room?.patchMs ?? DEFAULT_PATCH_MS;
+    pipeline.isPatchedByHand = this.room?.isPatchedByHand ?? false;
+    pipeline.typeTable.patchMs = patchMs;
+    pipeline.clock.read(this.roomClock, timing?.sNow, isPatch ? patchMs : 0);
   }
 
   private warnIfUnused(): void {

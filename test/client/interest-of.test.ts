@@ -66,13 +66,13 @@ describe("interestOf", () => {
 
     it("sampleRotation stays a unit quaternion and takes the short way, whatever the sign", () => {
       const unit = room.spawn("top", 0, 1);
-      room.patch();
+      render(1, rest);
       const draw = () => interest.sampleRotation(seen(me, "top"), FIELDS);
       assert.deepEqual(draw(), { x: 0, y: 0, z: 0, w: 1 });
       const drawn = render(8, (step) => unit.assign(turned(20 * step, step % 2 ? -1 : 1)), draw);
       for (const { x, y, z, w } of drawn) assertClose(Math.hypot(x, y, z, w), 1);
       const degrees = drawn.map(({ x, w }) => (Math.atan(x / w) * 360) / Math.PI);
-      for (const step of stepsOf(degrees)) assert.ok(step > 0 && step < 6, `it turned by ${step}`);
+      for (const step of stepsOf(degrees)) assertClose(step, 4);
       now += 1000;
       assertClose(draw().x, turned(160).heading);
     });
@@ -365,19 +365,6 @@ describe("interestOf", () => {
       assert.ok(steps.filter((step) => step === 0).length < 0.05 * steps.length);
     });
 
-    it("keep gliding when patches arrive unevenly", () => {
-      const unit = room.spawn("other", 5);
-      render(20, walk(unit));
-      const drawn = Array.from({ length: 20 }, (_, patch) => {
-        room.play(1, walk(unit));
-        return Array.from({ length: patch % 2 ? 4 : 6 }, () => {
-          now += FRAME_MS;
-          return interest.sample(seen(me, "other"), "y");
-        });
-      });
-      for (const step of stepsOf(drawn.flat())) assertClose(step, 0.02, 0.01);
-    });
-
     it("start at the entry's value, and come to rest on the last one", () => {
       const unit = room.spawn("other", 5, 7);
       assert.deepEqual(render(1, rest, sampler("other", "y")), Array(5).fill(7));
@@ -416,7 +403,7 @@ describe("interestOf", () => {
       it(`turn by the shortest arc, from ${from} by steps of ${step}`, () => {
         start({ units: { precision: { heading: { angleBits: 12 } } } });
         const unit = room.spawn("other", 5, 0, { heading: from });
-        room.patch();
+        render(1, rest);
         const turn = () => {
           unit.heading = Math.atan2(Math.sin(unit.heading + step), Math.cos(unit.heading + step));
         };

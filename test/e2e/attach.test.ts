@@ -66,19 +66,35 @@ describeWires("a serializer attached", (host, wire) => {
   }
 });
 
-describe("a patch rate that is set after the state", () => {
+describe("the time in a room's frames", () => {
   const host = useHost();
+  afterEach(() => delete performance.now);
 
-  it("is the one that velocities are derived from", async () => {
-    const game = await host.open();
-    // Long enough that the room's own timer never fires.
-    game.room.patchRate = 100_000;
-    const room = await game.join();
-    const interest = interestOf(room);
-    game.state.monsters.get("near").y += 10;
-    await game.patch();
-    assert.equal(interest.velocity(room.state.monsters.get("near")).y, 0.1);
-  });
+  /** The monster runs at 20 units a second, and is moved by the simulation or else just before each patch. */
+  for (const [title, stepMs, isSimulated] of [
+    ["is that of the last simulation step", 16, true],
+    ["moves on between the steps of a slow simulation", 1000, false],
+  ]) {
+    it(title, async () => {
+      const game = await host.open();
+      const start = Math.ceil(performance.now());
+      let now = 0;
+      const { clock } = game.room;
+      game.room.setSimulationInterval(() => {}, 1e6);
+      Object.assign(clock, { now: () => now, currentTime: 0, elapsedTime: 0, tick() {} });
+      performance.now = () => start + now;
+      const room = await game.join();
+      const { velocity } = interestOf(room);
+      const speeds = [];
+      for (now = 50; now < 900; now += 50) {
+        clock.currentTime = clock.elapsedTime = now - (now % stepMs);
+        game.state.monsters.get("near").x = 10 - 0.02 * (isSimulated ? clock.elapsedTime : now);
+        await game.patch();
+        speeds.push(velocity(room.state.monsters.get("near")).x);
+      }
+      for (const speed of speeds.slice(3)) assert.ok(Math.abs(speed + 20) < 0.5, `${speeds}`);
+    });
+  }
 });
 
 describe("a room whose state does not fit the options", () => {

@@ -239,6 +239,8 @@ describeWires("the inspector", (host, wire) => {
   async function play(between) {
     const options = { wire, bytesPerTick: 80, teleport: { ticks: 3 }, tiers: [{ within: 9, every: 1 }, { every: 3 }] };
     const { room, state, interest } = await host.open(arena(options));
+    // Frames have the room's time.
+    Object.assign(room.clock, { now: () => 0, currentTime: 0, elapsedTime: 0 });
     const clients = ["calm", "busy", "stalled"].map(recording);
     for (const [i, client] of clients.entries()) {
       interest.viewer(client).follow({ x: i === 0 ? -900 : 0, y: 0 });

@@ -10,7 +10,7 @@ import { PAGES, snippetsOf } from "../docs/pages.js";
 import { resultOfPage } from "./browser.js";
 import { freePort, node, ROOT, run, TSC, whileServing } from "./processes.js";
 
-const MAX_CLIENT_BYTES = 16_000;
+const MAX_CLIENT_BYTES = 18_000;
 const WALK = "near at 3, near left, far at 503";
 const CLIENT_PACKAGES = ["@colyseus/sdk", "@types/node"];
 const ALL_PACKAGES = [

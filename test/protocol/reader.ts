@@ -48,6 +48,7 @@ export class Reader {
     const [tableHash, json] = [bits.u(32), bits.bytes()];
     this.frame = bits.g(0);
     need(hash(json) === tableHash && this.passesCheck(body), "check");
+    this.time = bits.u(32);
     bits.flag();
     this.nextEntry = bits.g(0);
     const deleted = [];
@@ -55,6 +56,12 @@ export class Reader {
     for (const { entry, item } of this.known ?? []) if (deleted.includes(entry)) this.deleted.push(item.key);
     Object.assign(this, { table: JSON.parse(json), known: [], byHandle: [], freeHandles: [], isBroken: false });
     Object.assign(this, { settled: false, firstFrame: this.frame, tick: 0, newest: 0, applied: 0, unacknowledged: 0 });
+    Object.assign(this, {
+      step: Math.floor(this.table.patchMs),
+      packetTime: undefined,
+      packetStep: this.table.patchMs,
+    });
+    this.newestTime = this.time;
     this.branches = [this.instance(0)];
     this.snapshot(this.branches[0]);
     this.commands(true, []);
@@ -70,12 +77,19 @@ export class Reader {
       return;
     }
     bits.u(8);
+    const patches = bits.g(0) + 1;
+    const elapsed = patches * this.step + signed(bits.g(0));
+    this.time += elapsed;
+    this.newestTime = this.time;
+    this.step = Math.floor(elapsed / patches);
     const updated = bits.flag() ? this.updatedIndexes().map((index) => need(this.known[index], "index")) : [];
     for (const entity of updated) {
       readDelta(bits, entity.lanes);
       entity.setIn = this.frame;
     }
-    this.commands(false, updated.length > 0 && bits.flag() ? updated : []);
+    const regroups = updated.length > 0 && bits.flag();
+    if (updated.length > 0) bits.flag();
+    this.commands(false, regroups ? updated : []);
   }
 
   updatedIndexes() {
@@ -104,6 +118,7 @@ export class Reader {
       () => this.share(),
       () => this.status(),
       () => this.presence(),
+      () => this.entity(),
     ];
     for (let number = bits.unary(); number !== 0; number = bits.unary()) {
       need(commands[this.note("command", number) - 1], "command")();
@@ -311,14 +326,23 @@ export class Reader {
     const sequence = data[1] + 256 * data[2];
     const advance = ((sequence - this.newest) << 16) >> 16;
     if (xor(data) !== 0 || advance <= 0) return;
-    const [tick, frame, isLast] = [bits.g(8), bits.g(8), bits.flag()];
+    const tick = this.tick + ((bits.u(6) - (this.tick % 64) + 64) % 64);
+    const expected = (this.packetTime ?? 0) + (tick - this.tick) * this.packetStep;
+    const isWhole = this.note("whole time", bits.flag());
+    const low = bits.u(isWhole ? 32 : 9);
+    const time = isWhole ? low : low + 512 * Math.round((expected - low) / 512);
+    const [, frame, isLast] = [bits.flag(), bits.g(8), bits.flag()];
     const wantsAck = isLast || this.unacknowledged >= 16 || (this.unacknowledged > 0 && tick !== this.tick);
     this.newest = sequence;
     this.applied = advance < 32 ? this.applied << advance : 0;
     this.unacknowledged++;
     const updates = [];
     const group = () => this.group(tick, frame, updates);
-    if (frame >= this.firstFrame && tick >= this.tick && group() && (frame > this.frame || group())) {
+    if (frame >= this.firstFrame && group() && (frame > this.frame || group())) {
+      const elapsed = time - this.packetTime;
+      if (this.tick > 0 && tick > this.tick && elapsed < 56 * this.packetStep)
+        this.packetStep = elapsed / (tick - this.tick);
+      this.packetTime = this.newestTime = time;
       this.tick = tick;
       this.applied |= 1;
       for (const { entity, lanes } of updates) {

@@ -97,7 +97,10 @@ describe("the compact wire's vectors", () => {
       "set operation": [1, 3],
       "array operation": [1, 2, 3, 4, 6, 7, 8, 9],
       ...Object.fromEntries(
-        ["mask", "another run", "regroup", "takeover", "survivor", "age"].map((flag) => [flag, [true, false]]),
+        ["mask", "another run", "regroup", "takeover", "survivor", "age", "whole time"].map((flag) => [
+          flag,
+          [true, false],
+        ]),
       ),
     };
     const wanted = Object.entries(all).flatMap(([what, values]) => values.map((value) => `${what} ${value}`));

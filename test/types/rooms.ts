@@ -4,7 +4,7 @@ import { InterestSerializer } from "colyseus-interest";
 import { interestOf, registerInterest } from "colyseus-interest/client";
 import { InterestPlugin } from "colyseus-interest/plugin";
 import { TestRoom } from "colyseus-interest/testing";
-import { Player, WorldState } from "./state.js";
+import { type Monster, Player, WorldState } from "./state.js";
 
 export class World extends Room {
   state = new WorldState();
@@ -62,7 +62,33 @@ export async function play(url: string): Promise<number> {
   const room = await new Colyseus.Client(url).joinOrCreate("world", {}, WorldState);
   // @ts-expect-error: it takes the module
   registerInterest(Colyseus.Client);
-  return interestOf(room).sample(room.state.world, "x");
+  return interestOf(room).sample(room.state.leader as Player, "x");
+}
+
+export function draw(room: object, player: Player, monster: Monster, unknown: object, name: string): void {
+  const loose = JSON.parse(name);
+  const interest = interestOf(room);
+  interest.sample(player, "heading", performance.now());
+  interest.sample(player, "target.x");
+  interest.sample(monster, "position.z");
+  interest.sample(name ? player : monster, "floor");
+  interest.sample(player, name);
+  interest.sample(unknown, "anything");
+  interest.sample(loose, "any.thing");
+  interest.sampleRotation(player, ["x", "y", "heading", "target.y"]);
+  interest.sampleRotation(player, [name, name, name, name]);
+  interest.delay = undefined;
+  interest.delay satisfies number;
+  // @ts-expect-error: it has no such field
+  interest.sample(player, "xx");
+  // @ts-expect-error: it is no number
+  interest.sample(player, "team");
+  // @ts-expect-error: nor is this
+  interest.sample(monster, "position");
+  // @ts-expect-error: a collection's size is no field
+  interest.sample(player, "scores.length");
+  // @ts-expect-error: the four are checked too
+  interest.sampleRotation(player, ["x", "y", "heading", "w"]);
 }
 
 const room = new TestRoom({ sdk: Colyseus, state: new WorldState(), radius: 50, collections: { players: {} } });

@@ -1,303 +1,147 @@
 /**
- * This folder owns the smoothing of entities between their updates. It takes the time of each frame, and the lanes
- * that it wrote. It gives `sample`, `sampleRotation` and `velocity`.
+ * This folder owns the drawing of entities on the server's timeline. It takes the stamp of each frame, and the entities
+ * that it changed. It gives `sample`, `sampleRotation`, `velocity`, `isDrawn` and `delay`.
  */
 
+import type { FrameReader } from "../frames.js";
+import type { Entity } from "../nodes.js";
 import { DecodeError, type SdkObject } from "../sdk/classes.js";
-import { Tag } from "../sdk/tag.js";
-import { BUNCH_MS, JITTER, now, PatchRate } from "./patch-rate.js";
+import { guessRate } from "./cadence.js";
+import { Figure, figures } from "./figure.js";
+import { LONG_MS } from "./link.js";
+import { advance, isCrowded, localNow, noteFullState, noteStamp, type Stamp, Timeline } from "./timeline.js";
+import { addColumn, intervalOf, last, update } from "./track.js";
 
-/** A glide lasts a little longer than the time between updates, so that a late one causes no pause. */
-const STRETCH = 1.25;
-/** A longer pause is rest, and says nothing about the update rate. */
-const REST_MS = 1000;
-/** How closely a step's length must fit the time that it took, to show that the speed is the same. */
-const SAME_SPEED = 0.1;
-const AXES = ["x", "y", "z"];
-const glides = new Tag<Glide>();
+/** The shared lag waits this long for the slowest tier to move again. */
+const SLOW_HOLD_MS = 5000;
 
-export interface Velocity {
-  x: number;
-  y: number;
-  z?: number;
-}
-
-export interface Quaternion {
-  x: number;
-  y: number;
-  z: number;
-  w: number;
-}
-
-/** What a full state says about the room. */
-export interface MotionSettings {
-  readonly patchMs: number;
-  /** Patches between updates in the slowest tier. */
-  readonly slowest: number;
-  /** A longer move between two updates is a teleport. */
-  readonly jump: number | null;
-}
-
-/** A field that wraps round, and the length of its full turn. */
-export interface Angle {
-  readonly path: string;
-  readonly period: number;
-}
-
-function read(instance: SdkObject, names: readonly string[]): number {
-  let value = instance[names[0]];
-  for (let i = 1; i < names.length; i++) value = value?.[names[i]];
-  return value;
-}
-
-/** What a glide knows of its entity's updates. They are the first of its numbers. */
-enum Timing {
-  UpdatedAt,
-  /** The usual time between updates, which depends on the entity's tier and on the budget. */
-  Interval,
-  /** The room's rate at the last update, and that update's length. */
-  PatchMs,
-  Distance,
-  End,
-}
-
-/** One field, gliding from where it was drawn to its newest value. */
-enum Track {
-  Target,
-  /** The way to that from where it was drawn. */
-  Span,
-  Step,
-  Period,
-  /** Its lane, or -1. A lane is much quicker to read than the instance. */
-  Lane,
-  /** What `update` has just read. */
-  Latest,
-  Stride,
-}
-
-function asNumber(value: unknown): number {
-  return typeof value === "number" ? value : Number.NaN;
-}
-
-function shortest(difference: number, period: number): number {
-  return period === 0 ? difference : difference - period * Math.round(difference / period);
-}
-
-/** One entity's tracks, which share its update rate. */
-export class Glide {
-  /** The timing, then the tracks, of which the position's come first. Objects would box each of these numbers. */
-  private readonly numbers: number[];
-  /** By track. */
-  private readonly paths: string[] = [];
-  private readonly names: string[][] = [];
-  private readonly positionEnd: number;
-  /** The lanes of the entity's own fields. Those of a part hold its numbers only as long as it is one. */
-  private ownLanes = 0;
-  private checkedIn: number;
-
-  constructor(
-    private readonly motion: Motion,
-    private readonly instance: SdkObject,
-    position: readonly string[],
-    angles: readonly Angle[],
-  ) {
-    const { rate, settings, frame } = motion;
-    this.numbers = [-Infinity, rate.slowestMs(settings.slowest), rate.patchMs, 0];
-    const paths = position.length > 0 ? position : AXES.filter((axis) => typeof instance[axis] === "number");
-    for (const path of paths) this.track(path, angles.find((angle) => angle.path === path)?.period);
-    this.positionEnd = this.numbers.length;
-    for (const { path, period } of angles) this.track(path, period);
-    this.checkedIn = frame;
-  }
-
-  /** Names the lanes that `update` will be given. */
-  findLanes(lanePaths: readonly string[]): void {
-    this.ownLanes = 0;
-    this.paths.forEach((path, i) => {
-      const lane = lanePaths.indexOf(path);
-      this.numbers[Timing.End + i * Track.Stride + Track.Lane] = lane;
-      if (lane >= 0 && this.names[i].length === 1) this.ownLanes |= 1 << lane;
-    });
-  }
-
+/** Draws the entities of one room. */
+export interface Motion {
   /**
-   * Takes in the current frame's values. `written` masks the lanes that `lanes` has, and `unknown` the others that may
-   * have changed. A second call in one frame does nothing.
+   * Call once a frame's values are in its instances, and before their callbacks fire. In a full state, `entered` has
+   * all entities.
    */
-  update(lanes?: Float64Array, written = 0, unknown = -1): void {
-    const { numbers, motion } = this;
-    if (this.checkedIn === motion.frame) return;
-    this.checkedIn = motion.frame;
-    const still = this.ownLanes & ~unknown;
-    let hasChanged = false;
-    for (let at = Timing.End, i = 0; at < numbers.length; at += Track.Stride, i++) {
-      const lane = numbers[at + Track.Lane] | 0;
-      const target = numbers[at + Track.Target];
-      let latest = target;
-      if ((written >> lane) & 1) latest = (lanes as Float64Array)[lane];
-      else if (((still >> lane) & 1) === 0) latest = +asNumber(read(this.instance, this.names[i]));
-      numbers[at + Track.Latest] = latest;
-      hasChanged ||= latest !== target && !(Number.isNaN(latest) && Number.isNaN(target));
-    }
-    if (hasChanged) this.aim();
-  }
-
-  sample(path: string): number {
-    this.update();
-    const at = this.track(path);
-    const value = this.numbers[at + Track.Target] - this.numbers[at + Track.Span] * this.remainder(now());
-    return Number.isNaN(value) ? read(this.instance, path.split(".")) : value;
-  }
-
-  /** A quaternion and its negative are one rotation. The glide starts from whichever is nearer its end. */
-  align(paths: readonly string[]): void {
-    const { numbers } = this;
-    this.update();
-    const tracks = paths.map((path) => this.track(path));
-    const start = (at: number): number => numbers[at + Track.Target] - numbers[at + Track.Span];
-    if (tracks.reduce((dot, at) => dot + start(at) * numbers[at + Track.Target], 0) < 0)
-      for (const at of tracks) numbers[at + Track.Span] += 2 * start(at);
-  }
-
-  velocity(): Velocity {
-    const { numbers, positionEnd } = this;
-    this.update();
-    const perSecond = this.progress(now()) < 1.5 ? 1000 / numbers[Timing.Interval] : 0;
-    const velocity: Record<string, number> & Velocity = { x: 0, y: 0 };
-    for (let at = Timing.End, axis = 0; at < positionEnd; at += Track.Stride)
-      velocity[AXES[axis++]] = numbers[at + Track.Step] * perSecond || 0;
-    return velocity;
-  }
-
-  /** Returns where the track's numbers start. */
-  private track(path: string, period = 0): number {
-    let index = this.paths.indexOf(path);
-    if (index < 0) {
-      index = this.paths.push(path) - 1;
-      this.names.push(path.split("."));
-      const value = asNumber(read(this.instance, this.names[index]));
-      this.numbers.push(value, 0, 0, period, -1, 0);
-    }
-    return Timing.End + index * Track.Stride;
-  }
-
-  private progress(time: number): number {
-    const elapsed = time - this.numbers[Timing.UpdatedAt];
-    return elapsed < 0 ? Infinity : elapsed / (this.numbers[Timing.Interval] * STRETCH);
-  }
-
-  /** The share of the spans that is still to go. */
-  private remainder(time: number): number {
-    const progress = this.progress(time);
-    return progress < 1 ? 1 - progress : 0;
-  }
-
-  private aim(): void {
-    const { numbers, motion } = this;
-    const remainder = this.remainder(motion.rate.frameAt);
-    let squared = 0;
-    for (let at = Timing.End; at < numbers.length; at += Track.Stride) {
-      const latest = numbers[at + Track.Latest];
-      const period = numbers[at + Track.Period];
-      let step = latest - numbers[at + Track.Target];
-      let span = numbers[at + Track.Span] * remainder + step;
-      if (span - span !== 0) step = span = 0;
-      else if (step !== 0) {
-        step = shortest(step, period);
-        span = shortest(span, period);
-      }
-      numbers[at + Track.Target] = latest;
-      numbers[at + Track.Span] = span;
-      numbers[at + Track.Step] = step;
-      if (at < this.positionEnd) squared += step * step;
-    }
-    const distance = Math.sqrt(squared);
-    const isJump = distance > (motion.settings.jump ?? Infinity);
-    for (let at = Timing.End; isJump && at < numbers.length; at += Track.Stride)
-      numbers[at + Track.Span] = numbers[at + Track.Step] = 0;
-    motion.noteMovement();
-    numbers[Timing.Interval] = this.measure(distance);
-    numbers[Timing.UpdatedAt] = motion.rate.frameAt;
-    numbers[Timing.PatchMs] = motion.rate.patchMs;
-    numbers[Timing.Distance] = distance;
-  }
-
-  private measure(distance: number): number {
-    const { numbers } = this;
-    const { rate, settings, slowestMs, fastestMs } = this.motion;
-    const interval = numbers[Timing.Interval];
-    const gap = rate.frameAt - numbers[Timing.UpdatedAt];
-    const former = numbers[Timing.Distance];
-    const tolerance = Math.min(gap, Math.abs(gap - interval) * 3) * SAME_SPEED;
-    // The step grew or shrank with the gap, so the server's timing changed, and not the network's.
-    if (gap >= BUNCH_MS && Math.abs(interval * distance - gap * former) < tolerance * former) return gap;
-    if (gap <= REST_MS + rate.patchMs * settings.slowest) {
-      const measured = Math.max(fastestMs, gap <= slowestMs ? gap : Math.min(gap, Math.max(slowestMs, 2 * interval)));
-      // A small difference is network jitter. A large one is a change of tier or of rate.
-      return Math.abs(measured - interval) < interval * JITTER ? interval + (measured - interval) / 4 : measured;
-    }
-    return numbers[Timing.PatchMs] === rate.patchMs ? interval : Math.max(rate.patchMs, Math.min(interval, slowestMs));
-  }
+  take(frames: FrameReader, stamp: Stamp | "full", entered: readonly Entity[], hasInputs: boolean): void;
+  getDelay(): number;
+  setDelay(ms: number | undefined): void;
+  /** The server's time that is on the screen, or undefined if the game does not draw with `sample`. */
+  drawnTime(): number | undefined;
 }
 
-/**
- * Smooths entities between their updates, each at its own rate. It knows nothing of the wire: the reader calls
- * `startFrame` before it decodes, `Glide.update` for the entities that moved, and afterwards `follow` for new ones.
- * A change that the reader does not report is noticed when the entity is next sampled.
- */
-export class Motion {
-  readonly rate = new PatchRate();
-  /** Set before the first entity is followed. */
-  settings!: MotionSettings;
-  frame = 0;
-  /** The bounds of the time between an entity's updates, as of the last frame that moved one. */
-  slowestMs = 0;
-  fastestMs = 0;
-  private movedIn = -1;
+export function createMotion(room: SdkObject, instanceOf: (entity: Entity) => SdkObject): Motion {
+  let timeline: Timeline | undefined;
+  let fixed: number | undefined;
+  /** The client's own entity. Distances from it suggest the others' tiers. */
+  let eye: Figure | undefined;
+  return { take, getDelay, setDelay, drawnTime };
 
-  configure(settings: MotionSettings): void {
-    this.settings = settings;
-    this.rate.patchMs = this.rate.declaredMs = settings.patchMs;
-  }
+  function take(frames: FrameReader, stamp: Stamp | "full", entered: readonly Entity[], hasInputs: boolean): void {
+    const { known, table } = frames.values;
+    const isJoin = !timeline;
+    timeline ??= new Timeline(frames.stamp.time, table.patchMs);
+    timeline.fixed = fixed;
+    if (stamp === "full") noteFullState(timeline, frames.stamp.time);
+    else noteStamp(timeline, stamp, frames.updatedCount > 0);
+    const { lost } = stamp as Stamp;
+    const { time, step, lostAt } = timeline;
 
-  startFrame(): void {
-    this.frame++;
-    this.rate.noteFrame();
-  }
-
-  noteMovement(): void {
-    if (this.movedIn === this.frame) return;
-    const { rate } = this;
-    this.movedIn = this.frame;
-    rate.noteMovement();
-    this.slowestMs = rate.slowestMs(this.settings.slowest);
-    this.fastestMs = Math.min(rate.patchMs, rate.declaredMs) / 2;
-  }
-
-  /** An instance that survived a reconnection keeps its glide. With no `position`, its `x`, `y` and `z` serve. */
-  follow(instance: object, position: readonly string[], angles: readonly Angle[]): Glide {
-    let glide = glides.get(instance);
-    if (!glide) {
-      glide = new Glide(this, instance, position, angles);
-      glides.set(instance, glide);
+    // An entity whose turn was in a lost packet goes on until its next.
+    for (const { figure } of lost ? known : []) {
+      if (!figure || figure.every < 2 || figure.missed > 1) continue;
+      const late = lostAt - last(figure.times) - step * (figure.every * (figure.missed + 1) - 0.5);
+      if (late > 0 && late < lost) figure.missed++;
     }
-    return glide;
+    // One that was moving does not stand about until the patch that tells of its end.
+    for (const { figure } of frames.gone) {
+      if (!figure) continue;
+      const updatedAt = last(figure.times);
+      const wasMoving = figure.gap > 0 && time - updatedAt <= intervalOf(figure);
+      figure.removedAt = wasMoving ? Math.min(time, Math.max(updatedAt + timeline.gap, figure.time)) : time;
+    }
+    for (const entity of entered) {
+      const instance = instanceOf(entity);
+      if (!instance) continue;
+      const figure = figures.get(instance) ?? createFigure(entity, instance, isJoin ? -Infinity : time);
+      // It has come back under another key, or has outlasted a disconnection.
+      if (figure.removedAt < Infinity || time - last(figure.times) > 2 * intervalOf(figure)) figure.doubtAt = time;
+      figure.removedAt = Infinity;
+      figure.jump = table.jump ?? Infinity;
+      figure.isOwn = entity.item?.key === room.sessionId;
+      if (figure.isOwn) eye = figure;
+      entity.figure = figure;
+    }
+    for (const entity of entered.concat(frames.switched)) {
+      const { figure, isInView } = entity;
+      const { tiers = [], everywhere } = entity.layout.info;
+      if (!figure) continue;
+      figure.tiers = figure.isOwn ? [] : !isInView && everywhere ? [{ every: everywhere }] : tiers;
+      measure(figure);
+      if (!figure.gap || everywhere) guessRate(figure);
+    }
+    // What a remembered entity did out of view may have to wait for the budget.
+    for (const { figure, isInView, layout } of frames.switched) {
+      if (figure && isInView && !layout.info.everywhere) figure.jumpUntil = time + (isCrowded(timeline) ? LONG_MS : 0);
+    }
+    for (const { figure, isInView } of frames.snapped) if (figure) figure.jumpUntil = isInView ? time : Infinity;
+    for (const { figure } of entered) if (figure) update(figure);
+    for (let i = 0; i < frames.updatedCount; i++) {
+      const { figure, isInView } = frames.updated[i];
+      if (!figure) continue;
+      measure(figure);
+      if (!update(figure) || !hasInputs || !isInView) continue;
+      // Rewind has one time for all that a client sees, so in a room with inputs all tiers share the slowest one's lag.
+      const every = Math.min(figure.every, figure.tiers[figure.tiers.length - 1]?.every ?? 1);
+      if (every < timeline.slowest && time - timeline.slowAt < SLOW_HOLD_MS) continue;
+      timeline.slowest = every;
+      timeline.slowAt = time;
+    }
   }
-}
 
-export function sample(instance: object, path: string): number {
-  const glide = glides.get(instance);
-  return glide ? glide.sample(path) : instance && read(instance, path.split("."));
-}
+  /** With no `position`, its `x`, `y` and `z` serve. */
+  function createFigure({ layout: { info, periods } }: Entity, instance: SdkObject, enteredAt: number): Figure {
+    const figure = new Figure(timeline as Timeline, instance, periods, enteredAt);
+    const axes = info.position[0]
+      ? info.position
+      : ["x", "y", "z"].filter((axis) => typeof instance[axis] === "number");
+    for (const path of axes) addColumn(figure, path, periods.get(path));
+    periods.forEach((period, path) => {
+      if (period && !axes.includes(path)) addColumn(figure, path, period);
+    });
+    figure.axes = axes.length;
+    figures.set(instance, figure);
+    return figure;
+  }
 
-export function sampleRotation(instance: object, paths: readonly string[]): Quaternion {
-  if (!Array.isArray(paths) || paths.length !== 4) throw new DecodeError("sampleRotation() needs four field names.");
-  glides.get(instance)?.align(paths);
-  const [x, y, z, w] = paths.map((path) => sample(instance, path) || 0);
-  const length = Math.hypot(x, y, z, w);
-  return length ? { x: x / length, y: y / length, z: z / length, w: w / length } : { x: 0, y: 0, z: 0, w: 1 };
-}
+  function measure(figure: Figure): void {
+    if (!eye || figure.tiers.length < 2) return;
+    let squares = 0;
+    for (let i = 0; i < figure.axes; i++) squares += (figure.columns[i].latest - eye.columns[i]?.latest) ** 2;
+    figure.distance = Math.sqrt(squares);
+  }
 
-export function velocity(instance: object): Velocity {
-  return glides.get(instance)?.velocity() ?? { x: 0, y: 0 };
+  function getDelay(): number {
+    if (!timeline || fixed !== undefined) return fixed ?? 0;
+    const { now } = timeline;
+    timeline.now = localNow();
+    advance(timeline);
+    timeline.now = now;
+    return Math.max(0, timeline.behind + timeline.lag - timeline.link.usual);
+  }
+
+  function setDelay(ms: number | undefined): void {
+    if (ms !== undefined && !(Number.isFinite(ms) && ms >= 0))
+      throw new DecodeError(`delay was set to ${ms}. Pass milliseconds from 0 up, or undefined.`);
+    fixed = ms;
+    if (!timeline) return;
+    timeline.fixed = ms;
+    if (ms === undefined) return;
+    timeline.lag = ms;
+    timeline.behind = timeline.link.usual;
+  }
+
+  function drawnTime(): number | undefined {
+    const now = localNow();
+    if (!timeline || now - timeline.now > LONG_MS) return undefined;
+    return now - timeline.behind - timeline.lag - timeline.shift;
+  }
 }

@@ -344,7 +344,7 @@ export class Planner implements Prices {
     let bits =
       PREFIX_BITS +
       (isTimed ? TIMING_BITS : 0) +
-      costs.frameBits +
+      costs.frameBits(client) +
       probeBits +
       (this.outOfView?.bits ?? 0) +
       sighting.leaving.length * costs.leaveBits;

@@ -84,7 +84,7 @@ export class ClientPatcher {
     pipeline.outOfView?.commit();
     connection.firstPacket = packets.length;
     if (connection.channel) {
-      datagrams?.write(builder.out, connection.frames, packets);
+      datagrams?.write(builder.out, connection, packets);
       datagrams?.commit(connection.frames, builder.entered);
     }
     connection.packetsEnd = packets.length;

@@ -2,6 +2,7 @@ import { BitWriter } from "../../protocol/bits.js";
 import type { Table } from "../../protocol/table.js";
 import { Capture } from "../colyseus/capture/capture.js";
 import { ReferenceRules } from "../colyseus/capture/reference-rules.js";
+import { PatchClock } from "../colyseus/room/clock.js";
 import type { Instance } from "../colyseus/schema/instances.js";
 import { COUNTS_SET_ITEMS } from "../colyseus/schema/logs.js";
 import type { Reporter } from "../model/report.js";
@@ -65,6 +66,7 @@ export class Pipeline implements FrameParts {
   readonly planner: Planner;
   readonly typeTable: Table;
   readonly stateNumber: number;
+  readonly clock: PatchClock;
   /** The room has no patch timer. */
   isPatchedByHand: boolean;
 
@@ -93,6 +95,7 @@ export class Pipeline implements FrameParts {
     this.world = this.capture;
     const { world } = this;
 
+    this.clock = previous?.clock ?? new PatchClock();
     this.stateNumber = previous ? previous.stateNumber + 1 : 0;
     this.typeTable = { ...describe(world, settings), patchMs: previous?.typeTable.patchMs ?? 0 };
     this.isPatchedByHand = !!previous?.isPatchedByHand;
@@ -169,15 +172,21 @@ function isIdle({ clients }: Wire): boolean {
   return clients === 0;
 }
 
-function describe(world: World, { teleport, radius, tiers, collections, packetBytes }: Settings): Table {
+function describe(world: World, { teleport, radius, tiers, packetBytes }: Settings): Table {
   const jump = teleport?.distance ?? radius;
   return {
     classes: world.classes.list,
-    layouts: world.layouts.list.map(({ info }) => info),
+    layouts: world.layouts.list.map(({ info, settings: own }) => ({
+      ...info,
+      tiers:
+        (own.tiers ?? tiers).length > 0
+          ? (own.tiers ?? tiers).map(({ within, every }) => ({ within, every }))
+          : undefined,
+      everywhere: own.everywhere?.every,
+    })),
     countsSetItems: COUNTS_SET_ITEMS,
     jump: jump < Infinity ? jump : null,
     patchMs: 0,
-    slowest: Math.max(1, ...collections.flatMap((own) => own.tiers ?? tiers).map(({ every }) => every)),
     datagrams: packetBytes !== undefined,
   };
 }

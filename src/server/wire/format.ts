@@ -16,6 +16,7 @@ import type { ClientView } from "../sight/client-view.js";
 import type { ReadonlyList } from "../tables/arrays.js";
 import type { DeltaWriter } from "./deltas.js";
 import type { EntryLog } from "./entry-log.js";
+import type { Stamps } from "./stamps.js";
 
 /** The prefix of frames in rooms that called `defineInput()`. */
 export interface Timing {
@@ -53,6 +54,7 @@ export interface Recipient {
   lastContainer: Node | undefined;
   lastLayout: number;
   readonly entries: EntryLog;
+  readonly stamps: Stamps;
   /** For a full state: the entries' numbers of the entities that it may still hold, and may know to be deleted. */
   deletedEntries(): number[];
   /** On the stock wire: the sets that have an id of their own on this connection. */
@@ -112,7 +114,7 @@ export interface FrameWriter {
 
 /** Upper bounds, in bits, on what a `FrameWriter` writes. */
 export interface Costs {
-  readonly frameBits: number;
+  frameBits(recipient: Recipient): number;
   readonly leaveBits: number;
   readonly selectBits: number;
   readonly presenceBits: number;

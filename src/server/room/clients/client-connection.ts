@@ -18,6 +18,7 @@ import type { FarCopy } from "../../wire/far-pieces.js";
 import type { ExactLanes, Resumption } from "../../wire/format.js";
 import type { Wire, WireName } from "../../wire/frame/wire.js";
 import type { FrameState } from "../../wire/parts.js";
+import { Stamps } from "../../wire/stamps.js";
 import type { Pipeline } from "../pipeline.js";
 
 export interface ClientStats {
@@ -81,6 +82,7 @@ export class ClientConnection implements FrameState, Observed {
   lastContainer: Node | undefined = undefined;
   lastLayout = -1;
   readonly entries: EntryLog;
+  readonly stamps: Stamps;
   /** The entities that its waiting events are about, while it is held back. */
   eventSubjects: Set<Entity> | undefined = undefined;
   readonly pace = new Pace();
@@ -137,6 +139,7 @@ export class ClientConnection implements FrameState, Observed {
     if (wire.ids) this.stats.wire = "schema";
     this.budget = viewer.bytesPerTick;
     this.frames = former?.frames ?? 0;
+    this.stamps = new Stamps(pipeline.clock);
     this.entries = new EntryLog(former?.entries.next, former?.entries.deleted.slice());
     const hasPackets = settings.packetBytes && !wire.ids && takesDatagrams(client);
     this.channel = hasPackets ? new DatagramChannel(this.frames + 1) : undefined;

@@ -45,9 +45,9 @@ export function prefetch(list: readonly ClientConnection[], from: number, to: nu
     sum ^= frameEnd ^ lastLayout ^ pace.floor ^ +(budget < 0) ^ +(view.waiting === undefined) ^ +viewer.wantsExpansion;
   }
   for (let i = from; i < to; i++) {
-    const { view, replica, sentRadius } = list[i];
+    const { view, replica, sentRadius, stamps } = list[i];
     const { fringe, known, focus } = view;
-    sum ^= fringe.end ^ fringe.ownRow ^ known.length ^ known.currentAt ^ replica.changedBranches.length;
+    sum ^= stamps.time ^ fringe.end ^ fringe.ownRow ^ known.length ^ known.currentAt ^ replica.changedBranches.length;
     sum ^= +focus.hasJumped ^ +focus.hasNewReach ^ +(view.learnRadius === sentRadius) ^ +(fringe.around === undefined);
   }
   for (let i = from; i < to; i++) {

@@ -12,8 +12,6 @@ import { Runs } from "./runs.js";
 const NUMBER_BITS = 2 * 22;
 
 export class CompactCosts implements Costs {
-  /** The check, no updates, the status that starts or ends an expansion, the end and the padding. */
-  readonly frameBits = 8 + 1 + Command.Status + 4 + 1 + 7;
   readonly leaveBits = Command.Leave + 3 + golombBits(1 << 12, INDEX_ORDER);
   readonly selectBits = Command.Record + 2 + golombBits(1 << 12, INDEX_ORDER);
   readonly presenceBits = Command.Presence + 3 + golombBits(1 << 12, INDEX_ORDER);
@@ -24,6 +22,11 @@ export class CompactCosts implements Costs {
     private readonly pieces: Pieces,
     private readonly encoder: CompactEncoder,
   ) {}
+
+  /** The check, the time, two flags, the status that starts or ends an expansion, the end and the padding. */
+  frameBits({ stamps, needsFullState }: Recipient): number {
+    return 8 + (needsFullState ? 32 : stamps.bits) + 2 + Command.Status + 4 + 1 + 7;
+  }
 
   get fullStateBits(): number {
     return 160 + 7 * this.encoder.tableText().length;

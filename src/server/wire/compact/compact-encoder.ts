@@ -28,7 +28,7 @@ export class CompactEncoder implements Encoder {
   constructor(
     private readonly world: World,
     private readonly pieces: Pieces,
-    private readonly table: Table,
+    readonly table: Table,
   ) {
     this.deltaWriter = new LaneWriter(world.table, pieces);
     this.snapshots = new Snapshots(world, this.records);

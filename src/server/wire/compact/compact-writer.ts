@@ -4,10 +4,10 @@
  *
  * A compact frame, after Colyseus' code byte and optional timing prefix. docs/wire-format.md specifies it.
  *
- *   full state  marker, version, check, type table, frame number, resumed, next entry, deleted entries,
+ *   full state  marker, version, check, type table, frame number, time, resumed, next entry, deleted entries,
  *               the global state's snapshot, commands
- *   patch       check, updates, commands
- *   updates     0, or 1, which entities (runs or a mask), their deltas, regroup
+ *   patch       check, time, updates, commands
+ *   updates     0, or 1, which entities (runs or a mask), their deltas, regroup, crowded
  *
  *   Record   branch, record
  *   Enter    [container], [layout], [key], former index or snapshot, absolute lanes
@@ -47,6 +47,8 @@ export class CompactFrameWriter implements FrameWriter {
   private frame!: Frame;
   private bodyAt = 0;
   private checkAt = 0;
+  /** Where the frame ends if it has nothing to say. */
+  private emptyAt = 0;
 
   constructor(
     private readonly world: World,
@@ -67,6 +69,7 @@ export class CompactFrameWriter implements FrameWriter {
       out.write(hashOf(text), 32);
       writeBytes(out, text);
       out.golomb(recipient.frames + 1);
+      recipient.stamps.writeToFullState(out, this.encoder.table.patchMs);
       out.flag(!!recipient.resumption?.isSameState);
       out.golomb(recipient.entries.next);
       const deleted = recipient.deletedEntries().sort((a, b) => a - b);
@@ -74,11 +77,15 @@ export class CompactFrameWriter implements FrameWriter {
       for (let i = 0; i < deleted.length; i++) out.golomb(deleted[i] - (deleted[i - 1] ?? -1) - 1);
       frame.introduce(this.world.global);
       this.writeBranch(this.world.global);
-    } else if (out.flag(this.runs.find(plan) > 0)) {
-      this.runs.write(out, plan);
-      this.pieces.copyDeltas(plan, out);
-      out.flag(regroups);
+      return;
     }
+    recipient.stamps.write(out);
+    this.emptyAt = out.length + 1;
+    if (!out.flag(this.runs.find(plan) > 0)) return;
+    this.runs.write(out, plan);
+    this.pieces.copyDeltas(plan, out);
+    out.flag(regroups);
+    out.flag(plan.delayedCount > 0);
   }
 
   share({ edge: { holder, slot }, handle }: Share): void {
@@ -163,11 +170,12 @@ export class CompactFrameWriter implements FrameWriter {
   }
 
   close(): boolean {
-    const { out, recipient } = this.frame;
-    if (out.length === this.checkAt + 9) {
+    const { out, recipient, isFullState } = this.frame;
+    if (!isFullState && out.length === this.emptyAt) {
       out.length = this.checkAt;
       return false;
     }
+    if (!isFullState) recipient.stamps.commit();
     out.unary(Command.End);
     fillCheck(out, this.bodyAt, this.checkAt, checkByte(recipient.frames + 1));
     return true;

@@ -8,7 +8,7 @@ import { BASELINE_PATCHES } from "../../../protocol/constants.js";
 import { DeltaKey, keyFor, maxGapOf } from "../../baselines/delta-keys.js";
 import { LONG_AGO, Pair, State } from "../../baselines/known-list.js";
 import { Hot } from "../../model/entity-table.js";
-import { childOf } from "../../model/nodes.js";
+import { branchOf, childOf } from "../../model/nodes.js";
 import type { World } from "../../model/world.js";
 import type { Replicator } from "../../replica/replicator.js";
 import type { Plan } from "../../schedule/plan.js";
@@ -21,6 +21,7 @@ import { grown, IntList, type ReadonlyList } from "../../tables/arrays.js";
 import { scatterNumbers } from "../../tables/scatter.js";
 import { keyOfFloat, Sorter } from "../../tables/sort.js";
 import type { Deltas } from "../deltas.js";
+import type { Recipient } from "../format.js";
 import type { Pieces } from "../pieces.js";
 import { Baseline, type DatagramChannel, NEVER, STALL_PATCHES } from "./datagram-channel.js";
 import { PacketWriter, Update, ZERO_BIT } from "./packet-writer.js";
@@ -75,7 +76,7 @@ export class Datagrams {
     this.pending.length = 0;
     this.pendingBits = 0;
     this.probeRow = -1;
-    const header = PacketWriter.headerBits(this.packetBytes, tick, frames);
+    const header = PacketWriter.headerBits(this.packetBytes, frames);
     this.capacity = (this.packetBytes - LENGTH_PREFIX_BYTES) * 8 - header;
     this.handles = grown(this.handles, table.entities.length + 1);
     this.writer.reserve(channel.handleCount);
@@ -202,7 +203,7 @@ export class Datagrams {
   }
 
   /** Call after the baselines are committed, and before the known list changes. Adds each packet's bounds to `ends`. */
-  write(out: BitWriter, frames: number, ends: IntList): void {
+  write(out: BitWriter, client: Recipient, ends: IntList): void {
     const { pending, writer, channel, probeRow } = this;
     const { world, plan } = this.parts;
     const { known } = this.view;
@@ -219,7 +220,7 @@ export class Datagrams {
     for (let from = 0; from < pending.length; packets++) {
       const to = isSplit ? this.packetEnd(from) : pending.length;
       ends.push(out.alignToWord());
-      writer.write(out, channel, pending, from, to, world.tick, frames);
+      writer.write(out, channel, pending, from, to, world.tick, client, plan.delayedCount > 0);
       ends.push((out.length + 7) >>> 3);
       from = to;
     }
@@ -228,8 +229,14 @@ export class Datagrams {
 
   /** Both ends free the handles of what left, and then give handles to what entered. */
   commit(frame: number, entered: ReadonlyList): void {
-    const { sighting, world } = this.parts;
+    const { sighting, world, replicator } = this.parts;
     const { leaving, slots } = sighting;
+    // Until a client hears that a part is shared, a packet that empties its lanes would empty the part.
+    for (let i = 0; world.hasPersonalPlaces && i < replicator.splitter.shares.length; i++) {
+      const { entity } = branchOf(replicator.splitter.shares[i].edge.holder);
+      const row = entity?.isAlive ? sighting.rowOf(entity.slot) : -1;
+      if (row >= 0 && row < sighting.knownCount) this.anchorExact(row, world.table.newestVersion(sighting.slotAt(row)));
+    }
     for (let i = 0; i < leaving.length; i++) this.channel.free(this.handleAt(leaving.items[i]));
     for (let i = 0; i < entered.length; i++) {
       const row = entered.items[i];

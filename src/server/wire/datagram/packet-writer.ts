@@ -1,7 +1,7 @@
 /**
  * A packet, after Colyseus' code byte and sequence number:
  *
- *   check, patch number, reliable frames sent so far, last of its patch, two groups of updates
+ *   check, patch number, time, crowded, reliable frames sent so far, last of its patch, two groups of updates
  *   group    count, (handle gap, same age [age], delta)*
  *
  * An update's age names its baseline: the client's values from that many patches ago, or with 0 its anchor,
@@ -9,10 +9,11 @@
  * A client that lacks a reliable frame skips that group, so its updates never become baselines.
  */
 import { BitWriter, golombBits, lowestBit } from "../../../protocol/bits.js";
-import { BASELINE_PATCHES, Code } from "../../../protocol/constants.js";
+import { BASELINE_PATCHES, Code, PACKET_TICK_BITS } from "../../../protocol/constants.js";
 import { grown, IntList } from "../../tables/arrays.js";
 import { fillCheck } from "../check-byte.js";
 import { Piece, type Pieces } from "../pieces.js";
+import type { Stamps } from "../stamps.js";
 import { Baseline, type DatagramChannel } from "./datagram-channel.js";
 
 /** The columns of `PacketWriter.updates`. */
@@ -49,8 +50,8 @@ export class PacketWriter {
   constructor(private readonly pieces: Pieces) {}
 
   /** An upper bound on a packet without its updates. The frame number may still go up by one. */
-  static headerBits(packetBytes: number, tick: number, frames: number): number {
-    return 32 + golombBits(tick, 8) + golombBits(frames + 2, 8) + 1 + 2 * golombBits(packetBytes * 8, 2);
+  static headerBits(packetBytes: number, frames: number): number {
+    return 32 + PACKET_TICK_BITS + 34 + golombBits(frames + 2, 8) + 1 + 2 * golombBits(packetBytes * 8, 2);
   }
 
   reserve(handleCount: number): void {
@@ -72,7 +73,8 @@ export class PacketWriter {
     from: number,
     to: number,
     tick: number,
-    frames: number,
+    { frames, stamps }: { frames: number; stamps: Stamps },
+    isCrowded: boolean,
   ): void {
     const { masks } = this;
     const { baselines } = channel;
@@ -87,7 +89,9 @@ export class PacketWriter {
     const start = out.length;
     const noted = channel.notePacket(tick, frames, to - from - doubtful);
     out.write(Code.Patch | Code.Unreliable | (channel.sequence << 8), 32);
-    out.golomb(tick, 8);
+    out.write(tick & ~(-1 << PACKET_TICK_BITS), PACKET_TICK_BITS);
+    stamps.writeToPacket(out);
+    out.flag(isCrowded);
     out.golomb(frames, 8);
     out.flag(to === length);
     this.writeGroup(out, channel, 0, to - from - doubtful, noted);

@@ -10,7 +10,6 @@ import type { StockEncoder } from "./stock-encoder.js";
 const OP_BITS = 48;
 
 export class StockCosts implements Costs {
-  readonly frameBits = 0;
   readonly leaveBits = 2 * OP_BITS;
   readonly selectBits = 0;
   readonly presenceBits = 0;
@@ -21,6 +20,10 @@ export class StockCosts implements Costs {
     private readonly pieces: Pieces,
     private readonly encoder: StockEncoder,
   ) {}
+
+  frameBits(): number {
+    return 0;
+  }
 
   entryBits(slot: number, recipient: Recipient): number {
     const { needsFullState, view } = recipient;
