@@ -31,6 +31,8 @@ export class Edge implements Item {
   value: Primitive | Node | undefined = undefined;
   link: Link | undefined = undefined;
   isCut = false;
+  /** Its position in the `edges` of the branch that it holds. */
+  place = 0;
 
   constructor(
     readonly holder: Node,
@@ -63,7 +65,8 @@ export interface ReplicaItem extends Item {
 }
 
 /**
- * A public field of an entity that has only ever referred to entities. A client has it while it knows both ends.
+ * A public field of an entity that first held another entity or a shared instance, and so never a child of its own.
+ * A client has its value while it knows the holder, and the target if that is an entity.
  * It repeats what a client's frame needs of its holder and its target, whose objects would each be a cache miss.
  */
 export class Reference {
@@ -72,8 +75,6 @@ export class Reference {
   /** The chain of the holder's references, by index. */
   first: Reference = this;
   next: Reference | undefined = undefined;
-  /** Set once the field has been given ordinary data. */
-  isRetired = false;
   /** What each client has, if anything. The clients that a change concerns come in a row, so this stays in the cache. */
   readonly held = new Map<Subscriber, ReplicaItem>();
   /** The item that was last made for it, and that entity's slot and serial. The slot is -1 after a change. */
@@ -150,7 +151,7 @@ class Extras {
   twin: Node | undefined = undefined;
   /** The rest of the configured paths that run through the node. */
   route: Route | undefined = undefined;
-  /** Ascending: the fields that have held a private value, a shared instance, or a reference but no `Reference`. */
+  /** Ascending: the fields that have held a private value, a shared instance or a reference, and have no `Reference`. */
   personalFields: readonly number[] | undefined = undefined;
   /** The indexes of the public fields that have lost a value. */
   unsetFields: readonly number[] | undefined = undefined;
@@ -258,7 +259,7 @@ export class Node {
 
   referenceAt(key: Key): Reference | undefined {
     for (let reference = this.branch?.firstReference; reference; reference = reference.next)
-      if (reference.index === key && !reference.isRetired) return reference;
+      if (reference.index === key) return reference;
     return undefined;
   }
 

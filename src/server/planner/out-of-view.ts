@@ -203,7 +203,7 @@ export class OutOfView {
     this.parts.plan.presenceUpdates.push(update);
     this.bits += this.bitsOf(update);
     if (!layout.settings.everywhere || !(update.switches || update.isInView)) return;
-    for (const node of branch.personalNodes ?? []) this.parts.replicator.markWhole(node, update.isInView);
+    if (this.parts.world.hasPersonalPlaces) this.parts.replicator.markPlaces(branch, update.isInView);
   }
 
   private bitsOf({ lanes, records, closing }: PresenceUpdate): number {

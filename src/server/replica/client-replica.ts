@@ -2,6 +2,7 @@ import { type Edit, hasPublicChanges } from "../model/edits.js";
 import type { Journals } from "../model/journals.js";
 import {
   type Branch,
+  childOf,
   type Edge,
   type Journal,
   type Key,
@@ -40,8 +41,10 @@ export class ReplicaNode {
 export interface ReplicaBranch {
   /** A small number, reused. The global state has 0. */
   handle: number;
-  /** The places that hold it. */
+  /** The places that hold it, how many of them are `Reference`s, and how many of those are not frozen. */
   count: number;
+  references: number;
+  liveReferences: number;
 }
 
 /** Marks a branch of which a client hears nothing for now: a remembered entity, or what only those hold. */
@@ -86,6 +89,8 @@ export class ClientReplica implements Subscriber {
   frozen: ReadonlyMap<Branch, FrozenBranch> = EMPTY;
   /** A node may die or change its branch while it is frozen. */
   readonly frozenHolders = new WeakMap<Node, FrozenBranch>();
+  /** By entity that it has: those that referred to it when they froze. The state no longer tells. */
+  frozenReferrers: WeakMap<Branch, Set<Branch>> | undefined = undefined;
   private readonly freeHandles: number[] = [];
   private handleCount = 0;
 
@@ -173,10 +178,21 @@ export class ClientReplica implements Subscriber {
     this.frozen = withEntry(this.frozen, branch, { branch, baseline, slot, isOver: false });
   }
 
+  noteFrozenReferrer(target: Branch, referrer: Branch): void {
+    this.frozenReferrers ??= new WeakMap();
+    this.frozenReferrers.set(target, (this.frozenReferrers.get(target) ?? new Set<Branch>()).add(referrer));
+  }
+
   unfreeze(branch: Branch): void {
     const frozenBranch = this.frozen.get(branch);
     if (frozenBranch) frozenBranch.isOver = true;
     (this.frozen as Map<Branch, FrozenBranch>).delete(branch);
+  }
+
+  /** What it has of the item's value, unless that is an entity or a primitive. */
+  heldBranchOf(item: ReplicaItem | undefined): ReplicaBranch | undefined {
+    const branch = childOf(item)?.branch;
+    return branch && !branch.entity ? this.branches.get(branch) : undefined;
   }
 
   /** Whether the client has a value in this personal field after the current frame. */
@@ -204,7 +220,7 @@ export class ClientReplica implements Subscriber {
   }
 
   subscribe(branch: Branch): ReplicaBranch {
-    const held = { handle: this.freeHandles.pop() ?? this.handleCount++, count: 0 };
+    const held = { handle: this.freeHandles.pop() ?? this.handleCount++, count: 0, references: 0, liveReferences: 0 };
     this.branches.set(branch, held);
     if (!branch.subscribers?.push(this)) branch.subscribers = [this];
     return held;

@@ -1,7 +1,7 @@
-import { type Branch, type Edge, type Entity, type Node, referencesOf } from "../model/nodes.js";
+import { type Branch, type Edge, type Entity, NONE, type Node, type ReplicaItem } from "../model/nodes.js";
 import type { ClientReplica, DirtyPlaces } from "./client-replica.js";
 import type { Replicator } from "./replicator.js";
-import { isArray } from "./selection.js";
+import { type Difference, isArray } from "./selection.js";
 
 /** Upper bounds, in bits, from the wire's format. */
 export interface PersonalPrices {
@@ -20,47 +20,52 @@ export class Estimator {
 
   dirtyBits(replica: ClientReplica): number {
     this.replicator.spreadDirty();
-    const dirtyNodes = [...replica.dirtyNodes].filter(([holder]) => holder.isAlive);
-    let bits = this.bitsOf(replica, dirtyNodes);
-    for (const [holder, edge] of this.replicator.references.pending(replica))
-      bits += this.changeBits(replica, holder, edge);
-    return bits;
+    const dirtyNodes = replica.dirtyNodes.size > 0 ? [...replica.dirtyNodes].filter(([holder]) => holder.isAlive) : [];
+    return this.bitsOf(replica, dirtyNodes, this.replicator.references.pending(replica));
   }
 
   entryBits(replica: ClientReplica, { branch }: Entity): number {
-    let bits = branch.personalNodes ? this.bitsOf(replica, nodesOf(branch)) : 0;
-    for (const reference of referencesOf(branch)) {
-      const item = !reference.isRetired && this.replicator.references.itemOf(reference);
-      if (item) bits += this.changeBits(replica, reference.holder, item.edge);
+    const items: [Node, ReplicaItem][] = [];
+    for (let reference = branch.firstReference; reference; reference = reference.next) {
+      const item = this.replicator.references.itemOf(reference);
+      if (item) items.push([reference.holder, item]);
     }
+    let bits = branch.personalNodes || items.length > 0 ? this.bitsOf(replica, nodesOf(branch), items) : 0;
     for (const edge of this.replicator.heldReferrers(branch)) bits += this.changeBits(replica, edge.holder, edge);
     return bits;
   }
 
-  private bitsOf(replica: ClientReplica, dirtyNodes: [Node, DirtyPlaces][]): number {
+  /** `dirtyNodes` grows by those of the branches that would arrive. */
+  private bitsOf(
+    replica: ClientReplica,
+    dirtyNodes: [Node, DirtyPlaces][],
+    references: [Node, ReplicaItem | undefined][],
+  ): number {
     const { selection } = this.replicator;
-    const arriving = new Set<Branch>();
+    let arriving: Set<Branch> | undefined;
     let bits = 0;
+    const add = (holder: Node, item: Difference | ReplicaItem | undefined): void => {
+      bits += this.changeBits(replica, holder, item?.value === undefined ? undefined : item.edge);
+      const branch = typeof item?.value === "object" ? item.value.branch : undefined;
+      if (!branch || branch.entity || arriving?.has(branch)) return;
+      if (replica.branches.has(branch) && !replica.frozen.has(branch)) return;
+      arriving = (arriving ?? new Set<Branch>()).add(branch);
+      bits += this.prices().branchBits(branch);
+      dirtyNodes.push(...nodesOf(branch));
+    };
+    for (const [holder, item] of references) add(holder, item);
     for (const [holder, dirty] of dirtyNodes) {
       const replicaNode = replica.replicaNodes.get(holder);
-      const items = isArray(holder)
-        ? selection.list(holder, replicaNode, dirty)
-        : selection.differences(holder, replicaNode, dirty);
-      const kept = items.filter((item) => "slot" in item);
-      const isRearranged =
-        kept.some((item, i) => item !== replicaNode?.list[i]) || kept.length < (replicaNode?.list.length ?? 0);
-      if (isRearranged)
-        bits += (1 + (replicaNode?.list.length ?? 0) - kept.length) * this.changeBits(replica, holder, undefined);
-      for (const item of items) {
-        if ("slot" in item) continue;
-        bits += this.changeBits(replica, holder, item.value === undefined ? undefined : item.edge);
-        const branch = typeof item.value === "object" ? item.value.branch : undefined;
-        if (!branch || branch.entity || arriving.has(branch)) continue;
-        if (replica.branches.has(branch) && !replica.frozen.has(branch)) continue;
-        arriving.add(branch);
-        bits += this.prices().branchBits(branch);
-        dirtyNodes.push(...nodesOf(branch));
+      if (!isArray(holder)) {
+        for (const difference of selection.differences(holder, replicaNode, dirty)) add(holder, difference);
+        continue;
       }
+      const items = selection.list(holder, replicaNode, dirty);
+      const kept = items.filter((item) => "slot" in item);
+      const { length } = replicaNode?.list ?? NONE;
+      const isRearranged = kept.some((item, i) => item !== replicaNode?.list[i]) || kept.length < length;
+      if (isRearranged) bits += (1 + length - kept.length) * this.changeBits(replica, holder, undefined);
+      for (const item of items) if (!("slot" in item)) add(holder, item);
     }
     return bits;
   }
@@ -72,5 +77,5 @@ export class Estimator {
 }
 
 function nodesOf({ personalNodes }: Branch): [Node, DirtyPlaces][] {
-  return Array.from(personalNodes ?? [], (node) => [node, FIRST_TIME]);
+  return personalNodes ? Array.from(personalNodes, (node) => [node, FIRST_TIME]) : [];
 }

@@ -1,6 +1,14 @@
 import { Op } from "../../protocol/constants.js";
 import type { Change, Edit } from "../model/edits.js";
-import { type Branch, branchOf, childOf, type Entity, type Node, type ReplicaItem } from "../model/nodes.js";
+import {
+  type Branch,
+  branchOf,
+  childOf,
+  type Entity,
+  type Node,
+  type ReplicaItem,
+  referencesOf,
+} from "../model/nodes.js";
 import type { World } from "../model/world.js";
 import type { ClientReplica, FrozenBranch, ReplicaNode } from "./client-replica.js";
 import { isArray, type Selection } from "./selection.js";
@@ -34,6 +42,12 @@ export class Freezer {
     if (this.world.hasPersonalPlaces) this.frame.review(branch);
     this.add(replica, branch, slot);
     this.hasSwitched = true;
+    for (let reference = branch.firstReference; reference; reference = reference.next) {
+      const item = reference.held.get(replica);
+      const held = replica.heldBranchOf(item);
+      if (held) held.liveReferences--;
+      else if (item) replica.noteFrozenReferrer(childOf(item)?.branch as Branch, branch);
+    }
   }
 
   thaw(replica: ClientReplica, branch: Branch): void {
@@ -42,6 +56,13 @@ export class Freezer {
     this.hasSwitched ||= !!branch.entity;
     if (!this.world.hasPersonalPlaces) return;
     this.frame.resume(branch, frozenBranch.baseline);
+    for (let reference = branch.firstReference; reference; reference = reference.next) {
+      const item = reference.held.get(replica);
+      const held = replica.heldBranchOf(item);
+      const target = childOf(item)?.branch as Branch;
+      if (held) held.liveReferences++;
+      if (held && !item?.edge.isCut && replica.frozen.has(target)) this.thaw(replica, target);
+    }
     if (branch.entity) this.markPlace(branch.entity);
     else replica.noteChanged(branch);
   }
@@ -54,10 +75,13 @@ export class Freezer {
 
   /** Call after this frame's entities have frozen and thawed, so that what they hold is priced as it will be sent. */
   prepare(replica: ClientReplica): void {
-    if (this.hasSwitched && replica.frozen.size > 0 && replica.branches.size > 1) {
+    if (this.hasSwitched && replica.frozen.size > 0 && !this.isAllLive(replica)) {
       const { selection } = this.frame;
       const isCurrent = ({ edge }: ReplicaItem): boolean => !edge.isCut && selection.valueAt(edge) !== undefined;
-      const live = new Set(this.rootsOf(replica));
+      const live = new Set([
+        ...this.rootsOf(replica),
+        ...referencedIn(replica).filter((branch) => !replica.frozen.has(branch)),
+      ]);
       for (let level = [...live]; level.length > 0; ) level = this.descend(replica, level, live, isCurrent);
       this.freezeRemainder(replica, live);
     }
@@ -70,7 +94,9 @@ export class Freezer {
    * Call it once the dirty places of entities are settled. It settles the others from above, so none that is hidden is edited.
    */
   refreeze(replica: ClientReplica): void {
-    const live = new Set(this.rootsOf(replica).filter((branch) => this.frame.holds(branch)));
+    const referenced = referencedIn(replica);
+    for (const branch of referenced) if (replica.frozen.has(branch)) this.thaw(replica, branch);
+    const live = new Set([...this.rootsOf(replica).filter((branch) => this.frame.holds(branch)), ...referenced]);
     for (let level = [...live]; level.length > 0; ) {
       level = this.descend(replica, level, live, () => true);
       this.frame.settleDirty(live);
@@ -80,12 +106,29 @@ export class Freezer {
     this.holdBack(replica);
   }
 
-  /** Call for a frame in which entities leave, once its entries are decided. */
-  cutLostTargets(replica: ClientReplica): void {
-    const isLost = (target: Branch): boolean => !this.frame.holds(target) && !replica.remembers(target);
-    for (const branch of replica.frozen.keys()) {
-      const replicaNode = replica.remembers(branch) && replica.replicaNodes.get(branch.root);
-      if (replicaNode) this.cut(branch.root, replicaNode, isLost);
+  /** Whether the client has no frozen instance, and a `Reference` in view to each of its private and shared ones. */
+  isAllLive({ branches, frozen }: ClientReplica): boolean {
+    for (const [branch, { liveReferences }] of branches)
+      if (branch !== this.world.global && (liveReferences === 0 || frozen.has(branch))) return false;
+    return true;
+  }
+
+  /** Call for each entity that leaves, once the frame's entries are decided. */
+  cutReferencesTo(replica: ClientReplica, target: Branch): void {
+    const referrers = replica.frozenReferrers?.get(target);
+    if (!referrers || this.frame.holds(target) || replica.remembers(target)) return;
+    replica.frozenReferrers?.delete(target);
+    for (const branch of referrers) {
+      if (!replica.remembers(branch)) continue;
+      const { root } = branch;
+      const replicaNode = replica.replicaNodes.get(root);
+      if (replicaNode) this.cut(root, replicaNode, (other) => other === target);
+      for (const { held, index } of referencesOf(branch)) {
+        const previous = held.get(replica);
+        if (childOf(previous)?.branch !== target) continue;
+        held.delete(replica);
+        this.frame.cuts.push({ holder: root, changes: [{ op: Op.Remove, at: index, next: undefined, previous }] });
+      }
     }
   }
 
@@ -135,14 +178,13 @@ export class Freezer {
       if (replica.frozenBranchOf(holder) || this.fresh.has(branch)) holders.push(holder);
       else if (!live.has(branch) && !undecided.get(branch)?.push(holder)) undecided.set(branch, [holder]);
     }
-    for (const holder of holders) {
-      for (const item of itemsIn(replica, holder)) {
-        const target = childOf(item)?.branch;
-        if (!target || target.entity || live.has(target) || replica.frozen.has(target)) continue;
-        this.add(replica, target, -1);
-        for (const inner of undecided.get(target) ?? []) holders.push(inner);
-      }
-    }
+    const freeze = (target: Branch | undefined): void => {
+      if (!target || target.entity || live.has(target) || replica.frozen.has(target)) return;
+      this.add(replica, target, -1);
+      for (const inner of undecided.get(target) ?? []) holders.push(inner);
+    };
+    for (const [branch, { references }] of replica.branches) if (references > 0) freeze(branch);
+    for (const holder of holders) for (const item of itemsIn(replica, holder)) freeze(childOf(item)?.branch);
   }
 
   /** Keeps the changes of frozen branches out of the frame. */
@@ -161,6 +203,9 @@ export class Freezer {
       replica.frozenHolders.set(holder, frozen.get(branch) as FrozenBranch);
       // Only an entity itself has an address that is sure to last, so deeper references could not be cut later.
       if (holder !== branch.entity?.branch.root) this.cut(holder, replicaNode, () => true);
+      else
+        for (const { edge, value } of replicaNode.all())
+          if (edge.link) replica.noteFrozenReferrer((value as Node).branch as Branch, branch);
     }
     fresh.clear();
   }
@@ -178,6 +223,11 @@ export class Freezer {
     replicaNode.formerList = replicaNode.list;
     this.frame.cuts.push({ holder, changes });
   }
+}
+
+/** The private and shared instances that a `Reference` in view holds. */
+function referencedIn({ branches }: ClientReplica): Branch[] {
+  return [...branches].flatMap(([branch, { liveReferences }]) => (liveReferences > 0 ? branch : []));
 }
 
 function itemsIn(replica: ClientReplica, holder: Node): ReplicaItem[] {

@@ -14,7 +14,7 @@ import type { World } from "../model/world.js";
 import type { Plan } from "../schedule/plan.js";
 import { IntList } from "../tables/arrays.js";
 import { sortEntities } from "./canonical-order.js";
-import type { ClientReplica } from "./client-replica.js";
+import type { ClientReplica, ReplicaBranch } from "./client-replica.js";
 import type { Selection } from "./selection.js";
 
 /** The frame that is being decided. */
@@ -22,13 +22,14 @@ interface Decisions {
   readonly cuts: Edit[];
   readonly edits: Edit[];
   holds(branch: Branch): boolean;
-  markWhole(holder: Node): void;
+  acquire(branch: Branch): ReplicaBranch;
+  release(item: ReplicaItem): void;
 }
 
 /**
- * Keeps a client's `Reference`s in step. They need no grant, bring no branch and have an address that lasts, so a
- * client's whole record of one is an entry in a map, and all clients share the item that it points to.
- * Without this short cut, `mmo-crowd` takes 2.2 times as long, and `mmo` 1.3 times.
+ * Keeps a client's `Reference`s in step. They need no grant and have an address that lasts, so a client's whole
+ * record of one is an entry in a map, and all clients share the item that it points to.
+ * Without this short cut, `shared` takes 4 times as long, `crowd-200+mmo` 2.2 times, and `mmo` 1.3 times.
  */
 export class ReferenceReplicator {
   /** For each entity whose references may differ from what the client has: the first, and the slot that it goes by. */
@@ -48,31 +49,29 @@ export class ReferenceReplicator {
   }
 
   /** `slot` is the one that the client knows the entity by, or is about to. */
-  mark(replica: ClientReplica, first: Reference | undefined, slot: number): void {
+  mark(first: Reference | undefined, slot: number): void {
     if (!first) return;
     this.chains[this.slots.length] = first;
     this.slots.push(slot);
-    for (let reference: Reference | undefined = first; reference; reference = reference.next)
-      if (reference.isRetired) this.handOver(replica, reference);
   }
 
   /** Marks the references to an entity, in the other entities that the client holds. */
-  markReferrers(replica: ClientReplica, link: Link): void {
+  markReferrers(link: Link): void {
     for (let referrer = link.firstReferrer; referrer; referrer = referrer.nextReferrer)
-      if (this.stays(referrer)) this.mark(replica, referrer.first, referrer.slot);
+      if (this.stays(referrer)) this.mark(referrer.first, referrer.slot);
   }
 
-  /** The holder and the new edge of each change that `settle` would make. */
-  pending(replica: ClientReplica): [Node, Edge | undefined][] {
-    const changes: [Node, Edge | undefined][] = [];
+  /** The holder and the new item of each change that `settle` would make. */
+  pending(replica: ClientReplica): [Node, ReplicaItem | undefined][] {
+    const changes: [Node, ReplicaItem | undefined][] = [];
     for (const first of new Set(this.chains.slice(0, this.slots.length))) {
       for (let reference = first; reference; reference = reference.next) {
-        if (reference.isRetired) continue;
+        if (replica.remembers(reference.holder.branch)) break;
         const stays = this.stays(reference);
         const previous = reference.held.get(replica);
         const next = stays ? this.itemOf(reference) : undefined;
         if (stays ? this.differs(reference, previous, next) : this.isLost(previous))
-          changes.push([reference.holder, next?.edge]);
+          changes.push([reference.holder, next]);
       }
     }
     return changes;
@@ -87,6 +86,7 @@ export class ReferenceReplicator {
     for (let i = 0; i < order.length; i++) {
       const first = chains[order.items[i]] as Reference;
       chains[order.items[i]] = undefined;
+      if (replica.remembers(first.holder.branch)) continue;
       const stays = this.stays(first);
       const changes = this.settleChain(replica, first, stays);
       if (changes) (stays ? frame.edits : frame.cuts).push({ holder: first.holder, changes });
@@ -95,8 +95,9 @@ export class ReferenceReplicator {
 
   /** Undefined if the client may not have it. */
   itemOf(reference: Reference): ReplicaItem | undefined {
-    const { target, item } = reference;
+    const { target, item, holder, index } = reference;
     const { table, hasDoubles } = this.world;
+    if (this.plan.hasLenses && this.plan.lensOf(holder.branch?.entity)?.hides(holder, index)) return undefined;
     const isCurrent =
       target >= 0 &&
       table.serials[target] === reference.targetSerial &&
@@ -104,7 +105,8 @@ export class ReferenceReplicator {
       !hasDoubles;
     if (isCurrent) return this.plan.knows(target) ? item : undefined;
 
-    const edge = reference.holder.values[reference.index] as Edge | undefined;
+    const edge = holder.values[index] as Edge | undefined;
+    if (edge?.value !== undefined) return this.itemFor(reference, edge, edge.value as Node);
     const entities = edge?.link?.entities;
     if (!edge || !entities?.length) return undefined;
     let known = 0;
@@ -112,9 +114,14 @@ export class ReferenceReplicator {
     const { slot, branch } = entities[known % entities.length];
     reference.target = slot;
     reference.targetSerial = table.serials[slot];
-    if (item?.edge !== edge || item.value !== branch.root)
-      reference.item = { edge, key: reference.index, slot: reference.index, value: branch.root };
-    return known < entities.length ? reference.item : undefined;
+    const next = this.itemFor(reference, edge, branch.root);
+    return known < entities.length ? next : undefined;
+  }
+
+  private itemFor(reference: Reference, edge: Edge, value: Node): ReplicaItem {
+    const { item, index } = reference;
+    reference.item = item?.edge === edge && item.value === value ? item : { edge, key: index, slot: index, value };
+    return reference.item;
   }
 
   /** Whether the client has its holder after the current frame. */
@@ -129,18 +136,27 @@ export class ReferenceReplicator {
 
   /** The stock decoder counts references, so it would never free two entities that leave holding each other. */
   private isLost(previous: ReplicaItem | undefined): boolean {
-    return !!previous && !this.frame.holds(childOf(previous)?.branch as Branch);
+    const branch = childOf(previous)?.branch;
+    return !!branch?.entity && !this.frame.holds(branch);
   }
 
   private settleChain(replica: ClientReplica, first: Reference, stays: boolean): Change[] | undefined {
     let changes: Change[] | undefined;
     for (let reference: Reference | undefined = first; reference; reference = reference.next) {
-      if (reference.isRetired) continue;
       const previous = reference.held.get(replica);
       const next = stays ? this.itemOf(reference) : undefined;
       if (stays ? !this.differs(reference, previous, next) : !previous) continue;
       if (next) reference.held.set(replica, next);
       else reference.held.delete(replica);
+      if (next && !next.edge.link) this.count(this.frame.acquire(childOf(next)?.branch as Branch), 1, true);
+      if (previous && !previous.edge.link) {
+        this.count(
+          replica.heldBranchOf(previous) as ReplicaBranch,
+          -1,
+          !replica.frozen.has(first.holder.branch as Branch),
+        );
+        this.frame.release(previous);
+      }
       if (!stays && !this.isLost(previous)) continue;
       const change = { op: next ? Op.Add : Op.Remove, at: reference.index, next, previous };
       if (!changes?.push(change)) changes = [change];
@@ -148,12 +164,8 @@ export class ReferenceReplicator {
     return changes;
   }
 
-  /** A field that has been given ordinary data is a personal place like any other from then on. */
-  private handOver(replica: ClientReplica, reference: Reference): void {
-    const item = reference.held.get(replica);
-    if (!item) return;
-    reference.held.delete(replica);
-    replica.replicaNodeOf(reference.holder).items.set(reference.index, item);
-    this.frame.markWhole(reference.holder);
+  private count(held: ReplicaBranch, change: 1 | -1, isLive: boolean): void {
+    held.references += change;
+    if (isLive) held.liveReferences += change;
   }
 }

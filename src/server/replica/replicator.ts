@@ -104,7 +104,7 @@ export class Replicator {
     const { replica } = this;
     if (replica.frozen.size > 0 && replica.frozen.has(branch)) return;
     const { firstReference } = branch;
-    if (firstReference && this.holds(branch)) this.references.mark(replica, firstReference, firstReference.slot);
+    if (firstReference && this.holds(branch)) this.references.mark(firstReference, firstReference.slot);
     if (branch.journals.length === 0) return;
     const recent = this.world.journals.since(branch, replica.baseline);
     const journal = replica.backlogs.size > 0 ? replica.journalOf(branch) : recent;
@@ -124,8 +124,14 @@ export class Replicator {
   resume(branch: Branch, baseline: number): void {
     const journal = this.replica.journalOf(branch);
     if (journal?.sharings) this.share(journal, baseline);
-    for (const node of branch.personalNodes ?? []) this.markWhole(node, true);
+    this.markPlaces(branch, true);
     this.sweeper.isNeeded = true;
+  }
+
+  /** Marks all personal places of a branch. */
+  markPlaces({ personalNodes, firstReference }: Branch, isNew: boolean): void {
+    this.references.mark(firstReference, firstReference?.slot as number);
+    if (personalNodes) for (const node of personalNodes) this.markWhole(node, isNew);
   }
 
   markWhole(holder: Node, isNew = false): void {
@@ -134,7 +140,7 @@ export class Replicator {
 
   /** Call `markReferrers` once all are noted, because a referrer may be a child that outlives one of them. */
   noteLeaving({ branch, slot }: Entity): void {
-    this.references.mark(this.replica, branch.firstReference, slot);
+    this.references.mark(branch.firstReference, slot);
     if (branch.personalNodes) {
       this.review(branch);
       this.sweeper.isNeeded = true;
@@ -143,7 +149,7 @@ export class Replicator {
 
   /** `hasMoved` says that the client has the instance already, under another key. */
   noteEntering({ branch, slot }: Entity, hasMoved: boolean): void {
-    this.references.mark(this.replica, branch.firstReference, slot);
+    this.references.mark(branch.firstReference, slot);
     // Between its two keys it did not count as held, so it has missed the news of its targets.
     if (branch.personalNodes) for (const node of branch.personalNodes) this.markWhole(node, !hasMoved);
     this.markReferrers(branch);
@@ -185,7 +191,7 @@ export class Replicator {
       const slot = sighting.slotAt(row);
       if (!this.plan.knows(slot)) continue;
       const { branch } = world.table.entity(slot);
-      this.references.mark(replica, branch.firstReference, slot);
+      this.references.mark(branch.firstReference, slot);
       markAllDirty(branch);
     }
   }
@@ -197,7 +203,9 @@ export class Replicator {
     this.references.settle(replica);
     if (replica.frozen.size > 0) this.settleFromAbove();
     else if (replica.dirtyNodes.size > 0) this.settleDirty();
-    if (replica.frozen.size > 0 && this.plan.sighting.leaving.length > 0) this.freezer.cutLostTargets(replica);
+    const { sighting } = this.plan;
+    for (let i = 0; replica.frozenReferrers && i < sighting.leaving.length; i++)
+      this.freezer.cutReferencesTo(replica, this.world.table.entity(sighting.slotAt(sighting.leaving.items[i])).branch);
     this.sweeper.sweep(replica);
   }
 
@@ -220,11 +228,24 @@ export class Replicator {
 
   readonly delayed = new Set<Branch>();
 
+  /** For a place that gets a private or shared instance. */
+  acquire(branch: Branch): ReplicaBranch {
+    const { replica } = this;
+    if (replica.frozen.size > 0) this.splitter.extract(replica, branch);
+    let held = replica.branches.get(branch);
+    if (!held) {
+      held = replica.subscribe(branch);
+      this.arrive(branch);
+    }
+    held.count++;
+    return held;
+  }
+
   release({ value }: ReplicaItem): void {
     const held = typeof value === "object" ? this.replica.branches.get(value.branch as Branch) : undefined;
     if (!held) return;
     held.count--;
-    this.sweeper.suspect((value as Node).branch as Branch);
+    if (held.references === 0) this.sweeper.suspect((value as Node).branch as Branch);
   }
 
   private arrive(branch: Branch): void {
@@ -268,7 +289,7 @@ export class Replicator {
       this.isAllDirty = true;
       return;
     }
-    this.references.markReferrers(this.replica, link);
+    this.references.markReferrers(link);
     if (link.edgeCount === link.referrerCount) return;
     for (const edge of this.heldReferrers(branch))
       if (!edge.holder.referenceAt(edge.key)) this.mark(edge.holder, [edge]);
@@ -295,7 +316,12 @@ export class Replicator {
   private settleFromAbove(): void {
     const { replica } = this;
     if (replica.dirtyNodes.size > 0) this.settleDirty(new Set([this.world.global]));
-    if (replica.branches.size > 1 && (replica.dirtyNodes.size > 0 || this.edits.length > 0 || this.sweeper.isNeeded))
+    const mayHaveChanged =
+      replica.dirtyNodes.size > 0 ||
+      this.edits.length > 0 ||
+      this.sweeper.isNeeded ||
+      this.plan.sighting.leaving.length > 0;
+    if (mayHaveChanged && (replica.dirtyNodes.size > 0 || !this.freezer.isAllLive(replica)))
       this.freezer.refreeze(replica);
   }
 
@@ -397,15 +423,7 @@ export class Replicator {
 
   private adopt({ edge, value }: Difference, slot: number): ReplicaItem {
     const branch = typeof value === "object" ? (value.branch as Branch) : undefined;
-    if (branch && !branch.entity) {
-      if (this.replica.frozen.size > 0) this.splitter.extract(this.replica, branch);
-      let held: ReplicaBranch | undefined = this.replica.branches.get(branch);
-      if (!held) {
-        held = this.replica.subscribe(branch);
-        this.arrive(branch);
-      }
-      held.count++;
-    }
+    if (branch && !branch.entity) this.acquire(branch);
     return { edge: edge as Edge, key: (edge as Edge).key, slot, value };
   }
 

@@ -84,6 +84,7 @@ export class Sweeper {
     const { replicaNodes, branches } = replica;
     const targets = new Map<Branch, Branch[]>();
     const reached = new Set([this.world.global]);
+    for (const [branch, { references }] of branches) if (references > 0) reached.add(branch);
     for (const [holder, replicaNode] of replicaNodes) {
       const frozen = replica.frozenBranchOf(holder);
       const branch = frozen ?? branchOf(holder);

@@ -114,6 +114,10 @@ export class Plan {
       : this.admissions[row] !== Admission.None;
   }
 
+  get hasLenses(): boolean {
+    return this.lenses.length > 0;
+  }
+
   /** Undefined unless the client has only the listed fields after this frame, or would if the entity entered. */
   lensOf(entity: Entity | undefined): Lens | undefined {
     const lens = this.lenses.length > 0 && entity ? this.lenses[entity.layout.id] : undefined;

@@ -95,7 +95,7 @@ export class Graph {
       this.world.referenceRules.noteReference(stored as ChildEdge);
     }
     if (!child) return;
-    if (child.branch) child.branch.edges = child.branch.edges.filter((edge) => edge !== stored);
+    if (child.branch) removeEdge(child.branch, stored);
     if (child.route) this.routesChanged = true;
     this.world.parts.detach(child);
     this.orphans.push(child);
@@ -120,7 +120,7 @@ export class Graph {
       this.link(edge, link);
       return;
     }
-    if (holder.referenceAt(key)) this.makePersonal(holder, key);
+
     const shared = isNamedPart || this.world.journals.isSilent ? undefined : findShareable(holder, tree, route);
     const child = shared ?? this.create(shapes[classes.idOf(instanceOf(tree), type.classId)], tree, holder);
     if (!isNamedPart) child.traits |= Trait.Shareable;
@@ -135,9 +135,6 @@ export class Graph {
 
   /** From now on each client gets this field, or this whole collection, for itself. Instances there become branches. */
   makePersonal(holder: Node, key: Key): void {
-    const reference = holder.referenceAt(key);
-    reference?.follow(undefined);
-    if (reference) reference.isRetired = true;
     if (holder.isPersonalAt(key)) return;
     const { journals } = this.world;
     const isSet = holder.shape.kind === Kind.Set;
@@ -182,7 +179,7 @@ export class Graph {
     return root;
   }
 
-  /** PartBinder the node from its instance. */
+  /** Parts the node from its instance. */
   release(node: Node): void {
     unchain(node);
     rewatch(node.tree, node.owner);
@@ -200,15 +197,11 @@ export class Graph {
     for (const stored of storedIn(node)) this.cut(stored);
   }
 
-  /** Makes the place a `Reference` if it can be one. Out of view, an entity's places follow rules of their own. */
+  /** Makes the place a `Reference` if it can be one, and else personal. */
   private makeReferring(holder: Node, key: Key): void {
     if (holder.isPersonalAt(key)) return;
-    const { branch, shape } = holder;
-    const { layouts, journals } = this.world;
-    const mayBeKept = layouts.list.some(
-      ({ shape: own, settings }) => own === shape && (settings.everywhere || settings.remember),
-    );
-    if (!branch?.entity || mayBeKept || holder.extras?.unsetFields?.includes(key as number)) {
+    const { branch } = holder;
+    if (!branch?.entity || holder.extras?.unsetFields?.includes(key as number)) {
       this.makePersonal(holder, key);
       return;
     }
@@ -222,7 +215,7 @@ export class Graph {
     branch.firstReference = references[0];
     holder.traits |= Trait.Personal;
     this.world.hasPersonalPlaces = true;
-    journals.noteReference(holder);
+    this.world.journals.noteReference(holder);
   }
 
   private link(edge: ChildEdge, link: Link): void {
@@ -258,9 +251,9 @@ export class Graph {
     }
     if (!child.branch) this.makePersonal(first.holder, first.key);
     this.promote([child]);
-    this.makePersonal(edge.holder, edge.key);
+    this.makeReferring(edge.holder, edge.key);
     edge.value = child;
-    (child.branch as Branch).edges = [...(child.branch as Branch).edges, edge];
+    edge.place = (child.branch as Branch).edges.push(edge) - 1;
   }
 
   private promote(nodes: readonly Node[]): void {
@@ -308,6 +301,14 @@ const ROOT_EDGE = { isCut: false } as Edge;
 
 export function routeOf({ holder, key }: Pick<Edge, "holder" | "key">): Route | undefined {
   return holder.route?.next.get(holder.contents ? WILDCARD : holder.shape.typeAt(key as number).info.name);
+}
+
+/** A branch may have many thousands, so the last one takes its place. */
+function removeEdge({ edges }: Branch, edge: Edge): void {
+  if (edges[edge.place] !== edge) return;
+  const last = edges.pop() as Edge;
+  last.place = edge.place;
+  if (last !== edge) edges[edge.place] = last;
 }
 
 function addPersonalNode(node: Node): void {

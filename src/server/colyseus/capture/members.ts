@@ -176,7 +176,7 @@ export class Members {
     let branch: Branch | undefined;
     for (const twin of twinsOf(container.owner, tree)) {
       this.world.hasDoubles ||= !!twin.branch?.entity?.isAlive;
-      if (!twin.branch?.entity) this.overtaken.push(...(twin.branch?.edges ?? [twin.edge as Edge]));
+      if (!twin.branch?.entity) for (const edge of twin.branch?.edges ?? [twin.edge as Edge]) this.overtaken.push(edge);
       else if (!twin.branch.entity.isAlive && mirrors(twin, tree) && twin.shape === layout.shape) branch = twin.branch;
     }
     const former = branch?.entity;
