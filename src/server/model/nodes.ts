@@ -134,8 +134,10 @@ export class Contents {
   /** The tag that the gate asks for. */
   tag = DEFAULT_TAG;
   hasHeldLinks = false;
-  /** For a filtered array: the places that this patch gave to entities which it had already. */
-  readded: Edge[] = NONE;
+  /** For a filtered array: the entities that gained or lost a place in this patch, and that it has before and after. */
+  rearranged: Entity[] = NONE;
+  /** For an array: the last patch that changed the order of what it kept. */
+  reorderedIn = -1;
   /** For a filtered array: what the game has taken out since the last read. */
   taken: Set<unknown> | undefined = undefined;
   /** Whether each client gets a selection of its own. All instances in it are then branches. */

@@ -27,6 +27,8 @@ export class ReplicaNode {
   readonly items = new Map<Key, ReplicaItem>();
   /** For an array. It is replaced, never edited. */
   list: readonly ReplicaItem[] = [];
+  /** For a filtered array: the items' values, among which one is found without visiting any. Unset until it is needed. */
+  roots: unknown[] | undefined = undefined;
   nextSlot = 0;
   /** What the current frame does to it, and for an array, the list that this starts from. */
   edit: Edit | undefined = undefined;
@@ -55,12 +57,16 @@ export interface FrozenBranch {
   /** The entity that the client knows it as, or -1. */
   slot: number;
   isOver: boolean;
+  /** The entities that it referred to when it froze. The state no longer tells. */
+  targets: Branch[];
 }
+
+export type PersonalPlace = Key | Edge | Node;
 
 /** Personal places that may differ from what the client has. */
 export interface DirtyPlaces {
-  /** The fields or items, or undefined for all. */
-  places: Set<Key | Edge> | undefined;
+  /** The fields or items, or undefined for all. Those of a filtered array go by their entities' roots. */
+  places: Set<PersonalPlace> | undefined;
   /** Whether the client is getting the node for the first time. */
   isNew: boolean;
   /** Patch-only values from before this patch are not replayed. */
@@ -89,8 +95,8 @@ export class ClientReplica implements Subscriber {
   frozen: ReadonlyMap<Branch, FrozenBranch> = EMPTY;
   /** A node may die or change its branch while it is frozen. */
   readonly frozenHolders = new WeakMap<Node, FrozenBranch>();
-  /** By entity that it has: those that referred to it when they froze. The state no longer tells. */
-  frozenReferrers: WeakMap<Branch, Set<Branch>> | undefined = undefined;
+  /** By entity: the frozen ones that have it among their `targets`. */
+  frozenReferrers: ReadonlyMap<Branch, Set<Branch>> = EMPTY;
   private readonly freeHandles: number[] = [];
   private handleCount = 0;
 
@@ -175,17 +181,28 @@ export class ClientReplica implements Subscriber {
   }
 
   freeze(branch: Branch, baseline: number, slot = -1): void {
-    this.frozen = withEntry(this.frozen, branch, { branch, baseline, slot, isOver: false });
+    this.frozen = withEntry(this.frozen, branch, { branch, baseline, slot, isOver: false, targets: NONE });
   }
 
   noteFrozenReferrer(target: Branch, referrer: Branch): void {
-    this.frozenReferrers ??= new WeakMap();
-    this.frozenReferrers.set(target, (this.frozenReferrers.get(target) ?? new Set<Branch>()).add(referrer));
+    const frozenBranch = this.frozen.get(referrer) as FrozenBranch;
+    frozenBranch.targets = [...frozenBranch.targets, target];
+    this.frozenReferrers = withEntry(
+      this.frozenReferrers,
+      target,
+      (this.frozenReferrers.get(target) ?? new Set<Branch>()).add(referrer),
+    );
   }
 
   unfreeze(branch: Branch): void {
     const frozenBranch = this.frozen.get(branch);
-    if (frozenBranch) frozenBranch.isOver = true;
+    if (!frozenBranch) return;
+    frozenBranch.isOver = true;
+    for (const target of frozenBranch.targets) {
+      const referrers = this.frozenReferrers.get(target);
+      if (referrers?.delete(branch) && referrers.size === 0)
+        (this.frozenReferrers as Map<Branch, unknown>).delete(target);
+    }
     (this.frozen as Map<Branch, FrozenBranch>).delete(branch);
   }
 

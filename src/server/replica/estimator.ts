@@ -1,5 +1,6 @@
-import { type Branch, type Edge, type Entity, NONE, type Node, type ReplicaItem } from "../model/nodes.js";
+import type { Branch, Edge, Entity, Node, ReplicaItem } from "../model/nodes.js";
 import type { ClientReplica, DirtyPlaces } from "./client-replica.js";
+import { listingOf } from "./listing.js";
 import type { Replicator } from "./replicator.js";
 import { type Difference, isArray } from "./selection.js";
 
@@ -60,12 +61,9 @@ export class Estimator {
         for (const difference of selection.differences(holder, replicaNode, dirty)) add(holder, difference);
         continue;
       }
-      const items = selection.list(holder, replicaNode, dirty);
-      const kept = items.filter((item) => "slot" in item);
-      const { length } = replicaNode?.list ?? NONE;
-      const isRearranged = kept.some((item, i) => item !== replicaNode?.list[i]) || kept.length < length;
-      if (isRearranged) bits += (1 + length - kept.length) * this.changeBits(replica, holder, undefined);
-      for (const item of items) if (!("slot" in item)) add(holder, item);
+      const { items, added, removed, isReordered } = listingOf(selection, holder, replicaNode, dirty);
+      if (isReordered || removed.length > 0) bits += (1 + removed.length) * this.changeBits(replica, holder, undefined);
+      for (const at of added) add(holder, items[at]);
     }
     return bits;
   }

@@ -21,6 +21,7 @@ interface Decisions {
   review(branch: Branch): void;
   resume(branch: Branch, baseline: number): void;
   markWhole(holder: Node): void;
+  markMember(entity: Entity): void;
   settleDirty(live: ReadonlySet<Branch>): void;
 }
 
@@ -115,9 +116,9 @@ export class Freezer {
 
   /** Call for each entity that leaves, once the frame's entries are decided. */
   cutReferencesTo(replica: ClientReplica, target: Branch): void {
-    const referrers = replica.frozenReferrers?.get(target);
+    const referrers = replica.frozenReferrers.get(target);
     if (!referrers || this.frame.holds(target) || replica.remembers(target)) return;
-    replica.frozenReferrers?.delete(target);
+
     for (const branch of referrers) {
       if (!replica.remembers(branch)) continue;
       const { root } = branch;
@@ -138,8 +139,10 @@ export class Freezer {
   }
 
   /** In an array or a set, the client may have the entity in a place that no longer exists. */
-  private markPlace({ container }: Entity): void {
-    if (container.contents?.isPersonal && container.isAlive) this.frame.markWhole(container);
+  private markPlace(entity: Entity): void {
+    const { container } = entity;
+    if (isArray(container)) this.frame.markMember(entity);
+    else if (container.contents?.isPersonal && container.isAlive) this.frame.markWhole(container);
   }
 
   private rootsOf({ replicaNodes, frozen }: ClientReplica): Branch[] {

@@ -9,10 +9,10 @@ import { type Change, type Edit, isEmpty } from "../model/edits.js";
 import {
   type Branch,
   branchOf,
+  type Contents,
   type Edge,
   type Entity,
   type Journal,
-  type Key,
   type Link,
   NONE,
   type Node,
@@ -23,10 +23,11 @@ import type { World } from "../model/world.js";
 import type { Plan } from "../schedule/plan.js";
 import type { ClientView } from "../sight/client-view.js";
 import { byNode } from "./canonical-order.js";
-import type { ClientReplica, DirtyPlaces, ReplicaBranch, ReplicaNode } from "./client-replica.js";
+import type { ClientReplica, DirtyPlaces, PersonalPlace, ReplicaBranch, ReplicaNode } from "./client-replica.js";
 import { Freezer } from "./freezer.js";
+import { listEdit, listingOf } from "./listing.js";
 import { ReferenceReplicator } from "./reference-replicator.js";
-import { canHide, type Difference, isArray, listEdit, Selection } from "./selection.js";
+import { canHide, type Difference, isArray, isFilteredArray, Selection } from "./selection.js";
 import { Splitter } from "./splitter.js";
 import { Sweeper } from "./sweeper.js";
 
@@ -138,8 +139,16 @@ export class Replicator {
     this.mark(holder, undefined).isNew ||= isNew;
   }
 
+  /** Marks the entity's places in its own collection, if that is an array. */
+  markMember({ container, branch, key }: Entity): void {
+    if (key === undefined && isArray(container) && container.isAlive)
+      this.mark(container, NONE).places?.add(branch.root);
+  }
+
   /** Call `markReferrers` once all are noted, because a referrer may be a child that outlives one of them. */
-  noteLeaving({ branch, slot }: Entity): void {
+  noteLeaving(entity: Entity): void {
+    const { branch, slot } = entity;
+    this.markMember(entity);
     this.references.mark(branch.firstReference, slot);
     if (branch.personalNodes) {
       this.review(branch);
@@ -148,7 +157,9 @@ export class Replicator {
   }
 
   /** `hasMoved` says that the client has the instance already, under another key. */
-  noteEntering({ branch, slot }: Entity, hasMoved: boolean): void {
+  noteEntering(entity: Entity, hasMoved: boolean): void {
+    const { branch, slot } = entity;
+    this.markMember(entity);
     this.references.mark(branch.firstReference, slot);
     // Between its two keys it did not count as held, so it has missed the news of its targets.
     if (branch.personalNodes) for (const node of branch.personalNodes) this.markWhole(node, !hasMoved);
@@ -204,7 +215,7 @@ export class Replicator {
     if (replica.frozen.size > 0) this.settleFromAbove();
     else if (replica.dirtyNodes.size > 0) this.settleDirty();
     const { sighting } = this.plan;
-    for (let i = 0; replica.frozenReferrers && i < sighting.leaving.length; i++)
+    for (let i = 0; replica.frozenReferrers.size > 0 && i < sighting.leaving.length; i++)
       this.freezer.cutReferencesTo(replica, this.world.table.entity(sighting.slotAt(sighting.leaving.items[i])).branch);
     this.sweeper.sweep(replica);
   }
@@ -253,7 +264,7 @@ export class Replicator {
     for (const node of branch.personalNodes ?? []) this.mark(node, undefined).isNew = true;
   }
 
-  private mark(holder: Node, places: Iterable<Key | Edge> | undefined): DirtyPlaces {
+  private mark(holder: Node, places: Iterable<PersonalPlace> | undefined): DirtyPlaces {
     let dirty = this.replica.dirtyNodes.get(holder);
     if (!dirty) {
       dirty = { places: places && new Set(), isNew: false, since: this.world.tick };
@@ -267,7 +278,7 @@ export class Replicator {
 
   private markChanged(holder: Node, image: PreviousValues | undefined): void {
     const { contents } = holder;
-    if (contents?.members && isArray(holder)) this.mark(holder, contents.readded);
+    if (isFilteredArray(holder)) this.markRearranged(holder, contents as Contents);
     else if (!image || isArray(holder)) this.mark(holder, undefined);
     else {
       const { places } = this.mark(holder, NONE);
@@ -276,6 +287,12 @@ export class Replicator {
         if (contents || holder.personalFields?.includes(key as number)) places?.add(key);
       }
     }
+  }
+
+  /** What merely came or went is marked when it enters or leaves. */
+  private markRearranged(array: Node, { reorderedIn, rearranged }: Contents): void {
+    if (reorderedIn === this.world.tick || rearranged.length > this.plan.sighting.count) this.mark(array, undefined);
+    else for (const entity of rearranged) if (this.holds(entity.branch)) this.markMember(entity);
   }
 
   private hasTooManyEdges({ edgeCount }: Link): boolean {
@@ -292,7 +309,7 @@ export class Replicator {
     this.references.markReferrers(link);
     if (link.edgeCount === link.referrerCount) return;
     for (const edge of this.heldReferrers(branch))
-      if (!edge.holder.referenceAt(edge.key)) this.mark(edge.holder, [edge]);
+      if (!edge.holder.referenceAt(edge.key) && !isFilteredArray(edge.holder)) this.mark(edge.holder, [edge]);
   }
 
   private share(journal: Journal, frozenSince?: number): void {
@@ -371,19 +388,22 @@ export class Replicator {
   }
 
   private settleList(holder: Node, dirty: DirtyPlaces, image: PreviousValues | undefined): Edit | undefined {
-    const before = this.replica.replicaNodes.get(holder)?.list ?? [];
-    const wanted = this.selection.list(holder, this.replica.replicaNodes.get(holder), dirty);
-    if (wanted.length === before.length && wanted.every((item, i) => item === before[i])) return undefined;
+    const listing = listingOf(this.selection, holder, this.replica.replicaNodes.get(holder), dirty);
+    const { items, added, removed, isReordered } = listing;
+    if (added.length === 0 && removed.length === 0 && !isReordered) return undefined;
     const replicaNode = this.replica.replicaNodeOf(holder);
-    const formerSlots = new Map(this.replica.former?.get(holder)?.list.map(({ edge, slot }) => [edge, slot]));
-    const after = wanted.map((item) =>
-      "slot" in item ? item : this.adopt(item, formerSlots.get(item.edge as Edge) ?? replicaNode.nextSlot++),
-    );
-    const kept = new Set(after);
-    for (const item of before) if (!kept.has(item)) this.release(item);
+    const before = replicaNode.list;
+    const former = this.replica.former?.get(holder);
+    const formerSlots = former && new Map(former.list.map(({ edge, slot }) => [edge, slot]));
+    for (const at of added) {
+      const item = items[at] as Difference;
+      items[at] = this.adopt(item, formerSlots?.get(item.edge as Edge) ?? replicaNode.nextSlot++);
+    }
+    for (const at of removed) this.release(before[at]);
     replicaNode.formerList = before;
-    replicaNode.list = after;
-    return listEdit(holder, before, after, image);
+    replicaNode.list = items as ReplicaItem[];
+    replicaNode.roots = listing.roots;
+    return listEdit(holder, before, listing, image);
   }
 
   private settleItems(holder: Node, dirty: DirtyPlaces, image: PreviousValues | undefined): Edit | undefined {

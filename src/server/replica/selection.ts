@@ -1,10 +1,6 @@
-import { Op } from "../../protocol/constants.js";
 import { Kind } from "../../protocol/shapes.js";
 import type { Primitive } from "../../protocol/stock.js";
-import { INSERTS_ANYWHERE } from "../colyseus/schema/logs.js";
 import { isEdgeGranted } from "../colyseus/views/privacy.js";
-import type { Change, Edit } from "../model/edits.js";
-import { matchInstances } from "../model/match.js";
 import {
   branchOf,
   childOf,
@@ -13,15 +9,13 @@ import {
   type Key,
   type Link,
   type Node,
-  type PreviousValues,
   type ReplicaItem,
-  storedIn,
 } from "../model/nodes.js";
 import type { World } from "../model/world.js";
 import type { Plan } from "../schedule/plan.js";
 import type { ClientView } from "../sight/client-view.js";
 import { byPlace } from "./canonical-order.js";
-import type { ClientReplica, DirtyPlaces, ReplicaNode } from "./client-replica.js";
+import type { ClientReplica, DirtyPlaces, PersonalPlace, ReplicaNode } from "./client-replica.js";
 import { StreamValve } from "./stream-valve.js";
 
 /** A place whose value the client must be sent, or be told to drop. */
@@ -64,21 +58,8 @@ export class Selection {
     return differences.filter(({ held }) => held).concat(this.valve.pass(holder, additions, this.view.grants));
   }
 
-  /** For an array: its items for this client, in order. Those that it has are the same objects. */
-  list(holder: Node, replicaNode: ReplicaNode | undefined, dirty: DirtyPlaces): (ReplicaItem | Difference)[] {
-    const held = new Map(replicaNode?.list.map((item) => [item.edge, item]));
-    const isFiltered = !!holder.contents?.members;
-    const edges = isFiltered
-      ? [...new Set([...held.keys(), ...this.memberEdges(holder, dirty.places)])].sort((a, b) =>
-          ascending(a.key, b.key),
-        )
-      : (holder.values as (Edge | undefined)[]);
-    const items = edges.flatMap((edge): ReplicaItem | Difference | [] => {
-      const value = edge && !edge.isCut ? this.valueAt(edge) : undefined;
-      const item = held.get(edge as Edge);
-      return value === undefined ? [] : item?.value === value ? item : { held: undefined, edge, value };
-    });
-    return replicaNode && this.replica.frozen.size > 0 ? this.withRemembered(holder, replicaNode.list, items) : items;
+  get hasMemories(): boolean {
+    return this.replica.frozen.size > 0;
   }
 
   /** Whether this collection lies outside the listed fields of an entity that is out of view. */
@@ -113,23 +94,6 @@ export class Selection {
     return !edge.isCut && !isHidden && isEdgeGranted(this.world, this.view.grants, edge);
   }
 
-  /** Puts each such entity back behind the item that it followed. */
-  private withRemembered<T extends Difference | ReplicaItem>(
-    holder: Node,
-    before: readonly ReplicaItem[],
-    items: T[],
-  ): (T | ReplicaItem)[] {
-    const present = new Set<unknown>(items.flatMap((item) => [item, item.value]));
-    const followers = new Map<unknown, ReplicaItem[]>();
-    let last: ReplicaItem | undefined;
-    for (const item of before) {
-      if (present.has(item)) last = item;
-      else if (!present.has(item.value) && this.staysRemembered(holder, item) && !followers.get(last)?.push(item))
-        followers.set(last, [item]);
-    }
-    return [...(followers.get(undefined) ?? []), ...items.flatMap((item) => [item, ...(followers.get(item) ?? [])])];
-  }
-
   private keysOf(
     holder: Node,
     replicaNode: ReplicaNode | undefined,
@@ -143,13 +107,12 @@ export class Selection {
     // A field may be dirty both by its key and by its edge.
     if (!contents) return [...new Set(Array.from(places ?? [], keyOf))].sort(ascending);
     if (places) return new Set([...places].map(keyOf));
-    const current = contents.members ? this.memberEdges(holder, undefined).map(keyOf) : contents.items?.keys();
+    const current = contents.members ? this.memberEdges(holder).map(keyOf) : contents.items?.keys();
     return new Set([...((!refills && replicaNode?.items.keys()) || []), ...(current as Iterable<Key>)]);
   }
 
   /** A filtered collection may be huge, so its places are found from the entities that the client knows. */
-  private memberEdges(holder: Node, places: DirtyPlaces["places"]): Edge[] {
-    if (places) return [...places] as Edge[];
+  memberEdges(holder: Node): Edge[] {
     const { world } = this;
     const { sighting } = this.plan;
     const edges: Edge[] = [];
@@ -181,8 +144,8 @@ export class Selection {
 
 const NOTHING: readonly never[] = [];
 
-function keyOf(place: Key | Edge): Key {
-  return typeof place === "object" ? place.key : place;
+function keyOf(place: PersonalPlace): Key {
+  return typeof place === "object" ? (place as Edge).key : place;
 }
 
 /** Whether a client may get only some of the items. */
@@ -194,55 +157,10 @@ function ascending(a: Key, b: Key): number {
   return (a as number) - (b as number);
 }
 
-/**
- * The operations between two of a client's lists. They are the game's own if nothing in the array can be hidden.
- * Otherwise they come from the two lists alone, since the game's would tell of what the client may not know.
- */
-export function listEdit(
-  holder: Node,
-  before: readonly ReplicaItem[],
-  after: readonly ReplicaItem[],
-  image: PreviousValues | undefined,
-): Edit {
-  const former = !canHide(holder) && image?.ops ? storedIn(holder, image) : undefined;
-  if (former?.length === before.length && before.every(({ edge }, i) => edge === former[i])) {
-    const changes = (image?.ops ?? []).map(({ op, at, position }) => changeOf(op, at, after[position]));
-    return { holder, changes };
-  }
-  const sources = matchInstances(before, after);
-  const changes = orderedChanges(before, after, sources);
-  return changes ? { holder, changes } : { holder, changes: [], rewrite: { before, after, sources } };
-}
-
-/** What the host would log for removals, then insertions and pushes. Undefined if that cannot express the change. */
-function orderedChanges(
-  before: readonly ReplicaItem[],
-  after: readonly ReplicaItem[],
-  sources: Int32Array,
-): Change[] | undefined {
-  const survivors = sources.filter((source) => source >= 0);
-  if (survivors.some((source, i) => source < survivors[i - 1])) return undefined;
-  const kept = new Set(survivors);
-  const changes = before.flatMap((_, at) => (kept.has(at) ? [] : changeOf(Op.Remove, at, undefined)));
-  let added = 0;
-  let passed = 0;
-  for (let i = 0; i < after.length; i++) {
-    if (sources[i] >= 0) passed++;
-    else if (passed === survivors.length) changes.push(changeOf(Op.Add, before.length + added++, after[i]));
-    else {
-      const at = survivors[passed] + added++;
-      const isSafe = INSERTS_ANYWHERE || (at === 0 && changes.length === 0);
-      if (!isSafe || before[survivors[passed]].value === after[i].value) return undefined;
-      changes.push(changeOf(Op.Insert, at, after[i]));
-    }
-  }
-  return changes;
-}
-
-function changeOf(op: Op, at: number, next: ReplicaItem | undefined): Change {
-  return { op, at, next, previous: undefined };
-}
-
 export function isArray(node: Node): boolean {
   return node.shape.kind === Kind.Array;
+}
+
+export function isFilteredArray(node: Node): boolean {
+  return isArray(node) && !!node.contents?.members;
 }

@@ -1,7 +1,7 @@
 import { Op } from "../../../protocol/constants.js";
 import { Kind, type ValueType } from "../../../protocol/shapes.js";
 import { isUnchanged, matchInstances, matchPrimitives } from "../../model/match.js";
-import type { ArrayOp, Contents, Edge, Node, PreviousValues, Stored } from "../../model/nodes.js";
+import type { ArrayOp, Contents, Edge, Entity, Node, PreviousValues, Stored } from "../../model/nodes.js";
 import { elementsOf, treeOf } from "../schema/instances.js";
 import { arrayLog, hasRemovals, INSERTS_ANYWHERE, type LoggedOp } from "../schema/logs.js";
 import { guardReordering, watchRemovals } from "../schema/reordering.js";
@@ -47,9 +47,11 @@ export class ArrayMirror {
     const holdsInstances = node.shape.item?.kind === Kind.Schema;
     const asSent: AsSent = (raw) => (holdsInstances ? raw : this.world.primitives.read(node.shape.typeAt(0), raw));
     const replayed = trustsLog && !taken ? replay(log, before, live, INSERTS_ANYWHERE, asSent) : undefined;
-    const sources = replayed?.sources ?? (holdsInstances ? matchInstances : matchPrimitives)(before, live);
+    const walked =
+      taken && !isWhole ? matchAround(before, live, taken, contents.members as Map<unknown, Entity>) : undefined;
+    const sources = replayed?.sources ?? walked ?? (holdsInstances ? matchInstances : matchPrimitives)(before, live);
     // A pool may have handed an instance out again, which the log shows as an addition.
-    if (holdsInstances && (isWhole || !replayed)) {
+    if (holdsInstances && (isWhole || !(replayed || walked))) {
       sources.forEach((source, i) => {
         if (source >= 0 && (taken?.has(live[i]) || !holds(node.values[source], treeOf(live[i])))) sources[i] = -1;
       });
@@ -106,6 +108,7 @@ export class ArrayMirror {
     /** Whether the survivors keep their order, and come before everything new. */
     let isAppended = true;
     let survivors = 0;
+    let last = -1;
     contents.hasGaps = false;
     for (let i = 0; i < live.length; i++) {
       const source = sources[i];
@@ -113,7 +116,9 @@ export class ArrayMirror {
       if (after[i] === undefined) contents.hasGaps = true;
       if (source < 0) continue;
       isKept[source] = 1;
-      isAppended &&= i === survivors && (i === 0 || source > sources[i - 1]);
+      if (source < last) contents.reorderedIn = this.world.tick;
+      isAppended &&= i === survivors && source > last;
+      last = source;
       survivors++;
     }
     for (let i = 0; i < before.length; i++) if (!isKept[i]) this.release(node, before[i]);
@@ -145,6 +150,31 @@ export class ArrayMirror {
     this.world.graph.cut(stored);
     if (node.contents?.members) this.world.members.count(stored, -1);
   }
+}
+
+/**
+ * Matches a filtered array from which the game has only taken, and into which it has only put. It visits no other
+ * item, which gains 5x on `array`. Undefined if the game has done more, or has put something back where it was.
+ */
+function matchAround(
+  before: readonly unknown[],
+  live: readonly unknown[],
+  taken: Set<unknown>,
+  members: Map<unknown, Entity>,
+): Int32Array | undefined {
+  const sources = new Int32Array(live.length);
+  let expected = 0;
+  for (const item of taken) expected += members.get(item)?.places ?? 0;
+  let at = 0;
+  for (let source = 0; source < before.length; ) {
+    if (at < live.length && before[source] === live[at]) sources[at++] = source++;
+    else if (taken.has(before[source]) && members.has(before[source])) {
+      source++;
+      expected--;
+    } else if (at < live.length && (taken.has(live[at]) || !members.has(live[at]))) sources[at++] = -1;
+    else return undefined;
+  }
+  return expected === 0 ? sources.fill(-1, at) : undefined;
 }
 
 function orderOf(stored: Stored): number {

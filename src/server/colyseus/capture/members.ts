@@ -9,6 +9,7 @@ import {
   type Edge,
   Entity,
   type Key,
+  NONE,
   type Node,
   storedIn,
 } from "../../model/nodes.js";
@@ -53,7 +54,7 @@ export class Members {
   private readonly arrivals: Arrival[] = [];
   /** Entities of arrays and sets that lost a place. */
   private readonly doubtful: Entity[] = [];
-  private readonly refilled = new Set<Contents>();
+  private readonly rearranged = new Set<Contents>();
   private readonly keyTimes = new WeakMap<Node, KeyTimes>();
   private ranks = 0;
 
@@ -94,12 +95,7 @@ export class Members {
     if (!this.world.containers.has(holder)) return;
     const member = membersOf(holder).get(instanceOf(tree));
     if (member) member.places += change;
-    if (member && change > 0) {
-      const contents = holder.contents as Contents;
-      if (!this.refilled.has(contents)) contents.readded = [];
-      this.refilled.add(contents);
-      contents.readded.push(edge);
-    }
+    if (member && change > 0) this.noteRearranged(member);
     if (member && (change < 0 || !mirrors(member.branch.root, tree))) this.doubtful.push(member);
     if (change > 0 && !mirrors(member?.branch.root, tree)) {
       this.arrivals.push({
@@ -118,6 +114,7 @@ export class Members {
     for (const entity of this.doubtful.splice(0)) {
       const { root } = entity.branch;
       if (entity.isAlive && (entity.places === 0 || !mirrors(root, root.tree))) this.remove(entity, root.instance);
+      else if (entity.isAlive) this.noteRearranged(entity);
     }
     for (const arrival of this.arrivals.splice(0)) if (this.world.containers.has(arrival.container)) this.add(arrival);
   }
@@ -147,9 +144,16 @@ export class Members {
 
   endPatch(): void {
     this.ranks = 0;
-    for (const contents of this.refilled) contents.readded = [];
-    this.refilled.clear();
+    for (const contents of this.rearranged) contents.rearranged = NONE;
+    this.rearranged.clear();
     if (this.world.newKeys.size > 0) this.world.newKeys.clear();
+  }
+
+  private noteRearranged(entity: Entity): void {
+    const contents = entity.container.contents as Contents;
+    if (!this.rearranged.has(contents)) contents.rearranged = [];
+    this.rearranged.add(contents);
+    contents.rearranged.push(entity);
   }
 
   private watchKeys(container: Node): KeyTimes {
