@@ -4,6 +4,7 @@ import { type Layout, MAX_LANES } from "./layout/layouts.js";
 import type { Entity, Node } from "./nodes.js";
 
 export const MAX_ENTITIES = 1 << 22;
+const MAX_CACHED_ENTITIES = 1500;
 export const OPEN = 1 << MAX_LANES;
 
 /** The columns of `EntityTable.hot`: all that a client's loop reads of an entity that it knows. */
@@ -97,6 +98,11 @@ export class EntityTable {
   /** Whether any client may still know an entity that has been deleted. */
   get hasDeleted(): boolean {
     return this.deleted.length > 0;
+  }
+
+  /** Below this, prefetching what belongs to an entity only costs time. */
+  get outgrowsCache(): boolean {
+    return this.entities.length > MAX_CACHED_ENTITIES;
   }
 
   /** Between patches, this is the version that the next patch will seal. */

@@ -65,6 +65,7 @@ export class Planner implements Prices {
     this.client = client;
 
     plan.begin(sighting);
+    if (view.isExpanding || client.budget < Infinity) this.parts.distances.measureNew(view);
     for (let i = 0; i < subjects.length; i++) this.hurry(subjects[i]);
     if (sighting.leaving.length > 0 && world.hasMoves && world.table.hasDeleted) this.findTransfers();
     replicator.begin(replica, view, isFullState);

@@ -107,7 +107,7 @@ export class Pipeline implements FrameParts {
     this.surveyor = new GroupSights(world, settings);
     this.requirements = new Requirements(world, this.rules, this.sighting);
     this.scanner = new Scanner(world, settings, this.index, this.rules, this.sighting);
-    this.distances = new Distances(world, this.rules, this.sighting, this.scanner);
+    this.distances = new Distances(world, settings, this.index, this.rules, this.sighting);
     this.sight = new Sight(world, settings, this.rules, this.sighting, this.scanner, this.requirements);
     this.plan = new Plan(world);
     this.priorities = new Priorities(world);

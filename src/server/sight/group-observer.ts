@@ -1,7 +1,9 @@
 import type { World } from "../model/world.js";
+import { CellRecord } from "../spatial/cells.js";
 import { grown } from "../tables/arrays.js";
 import type { ClientView } from "./client-view.js";
 import type { GroupSight } from "./group-sight.js";
+import { Candidate, type Candidates } from "./rules/candidates.js";
 import { type Chain, type Observer, ONLY_IN_RANGE } from "./rules/chain.js";
 import type { Rules } from "./rules/rules.js";
 import { Verdict } from "./rules/verdicts.js";
@@ -52,35 +54,43 @@ export class GroupObserver implements Observer {
     }
   }
 
-  offer(slot: number, distance: number, mayEnter: boolean): Verdict {
-    const { rows, distances } = this.sight;
+  offer(chain: Chain, count: number, candidates: Candidates | undefined): void {
+    const { rows } = this.sight;
+    rows.reserve(rows.length + count * Seen.Stride);
+    const { marks, first, eye } = this;
     const { items } = rows;
-    const at = this.marks[slot];
-    if (at >= rows.length || at < this.first || items[at] !== slot) {
-      this.addRow(slot);
-      this.sight.distances[this.marks[slot] >> 2] = distance;
-      return Verdict.OutOfRange;
+    const { found } = chain.index;
+    const { slots } = chain.index.store;
+    let { length } = rows;
+    for (let i = 0; i < count; i++) {
+      const record = found[i];
+      const slot = slots[(record << 1) | CellRecord.Slot];
+      let at = marks[slot];
+      if (at >= length || at < first || items[at] !== slot) {
+        at = length;
+        length = (length + Seen.Stride) | 0;
+        marks[slot] = at;
+        items[at] = slot;
+        items[at | Seen.Verdict] = Verdict.OutOfRange;
+        items[at | Seen.Viewpoint] = eye;
+      } else if (items[at | Seen.MayEnter] === 1) continue;
+      const mayEnter = +chain.mayEnter(record);
+      items[at | Seen.MayEnter] = candidates ? 0 : mayEnter;
+      if (!candidates) items[at | Seen.Verdict] = Verdict.InRange;
+      else if (mayEnter === 1 || items[at | Seen.Verdict] > Verdict.InRange)
+        candidates.add(slot, record, Verdict.InRange, Math.max(items[at | Seen.Verdict], ONLY_IN_RANGE));
     }
-    distances[at >> 2] = Math.min(distances[at >> 2], distance);
-    if (items[at | Seen.MayEnter] === 1) return Verdict.InRange;
-    return Math.max(items[at | Seen.Verdict], mayEnter ? ONLY_IN_RANGE : Verdict.InRange);
+    rows.length = length;
   }
 
-  accept(slot: number, _distance: number, mayEnter: boolean, verdict: Verdict): void {
+  accept(chain: Chain, { rows, end }: Candidates): void {
     const { items } = this.sight.rows;
-    const at = this.marks[slot];
-    items[at | Seen.Verdict] = Math.min(items[at | Seen.Verdict], verdict);
-    if (mayEnter && verdict === Verdict.InRange) items[at | Seen.MayEnter] = 1;
-  }
-
-  private addRow(slot: number): void {
-    const { sight } = this;
-    const { rows } = sight;
-    this.marks[slot] = rows.length;
-    rows.push(slot);
-    rows.push(Verdict.OutOfRange);
-    rows.push(0);
-    rows.push(this.eye);
-    sight.distances = grown(sight.distances, rows.length >> 2);
+    for (let i = 0; i < end; i += Candidate.Stride) {
+      const at = this.marks[rows[i]];
+      const verdict = rows[i | Candidate.Verdict];
+      if (verdict >= rows[i | Candidate.ToBeat]) continue;
+      items[at | Seen.Verdict] = verdict;
+      if (verdict === Verdict.InRange && chain.mayEnter(rows[i | Candidate.Record])) items[at | Seen.MayEnter] = 1;
+    }
   }
 }

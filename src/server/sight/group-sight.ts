@@ -7,9 +7,8 @@ import type { InterestSettings } from "../viewers/settings.js";
 
 /** What one group sees, before the rules that depend on the viewer. */
 export class GroupSight {
-  /** These two are filled by `GroupObserver`. */
+  /** Filled by `GroupObserver`. */
   readonly rows = new IntList();
-  distances: Float64Array = new Float64Array(0);
   /** The entities that it followed before this patch. */
   formerly: readonly Entity[] = [];
   /** The captures that `focus` and `rows` are from, and the patch that last aged the viewpoints. */

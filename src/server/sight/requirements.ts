@@ -66,7 +66,7 @@ export class Requirements {
   private demand(view: ClientView, slot: number, isKnown: boolean): void {
     if (!this.world.table.layouts[slot].settings.requires) return;
     const { sighting } = this;
-    const { verdicts, distances, knownCount } = sighting;
+    const { verdicts, knownCount } = sighting;
     const span = this.spanOf(slot);
     for (let at = this.spans[span + Span.Start]; at < this.spans[span + Span.End]; at++) {
       const required = this.answers.items[at];
@@ -77,13 +77,13 @@ export class Requirements {
         continue;
       }
       if (!this.isAllowed(view, required)) continue;
-      if (row < 0) row = sighting.add(required, Verdict.Accompanying, Infinity);
+      if (row < 0) row = sighting.add(required, Verdict.Accompanying);
       else if (verdicts[row] > Verdict.Accompanying) {
         verdicts[row] = row < knownCount ? Verdict.Required : Verdict.Accompanying;
         this.revived.push(row);
       }
       if (row < knownCount || verdicts[row] === Verdict.Followed) continue;
-      if (distances[row] === Infinity) distances[row] = this.rules.distance(view, required);
+
       if (!isKnown || verdicts[row] === Verdict.Required) continue;
       verdicts[row] = Verdict.Required;
       sighting.urgent.push(row);

@@ -3,6 +3,7 @@ import type { Entity } from "../model/nodes.js";
 import type { World } from "../model/world.js";
 import { CellRecord } from "../spatial/cells.js";
 import type { SpatialIndex } from "../spatial/spatial-index.js";
+import type { Viewpoint } from "../viewers/focus.js";
 import { Reach } from "../viewers/reach.js";
 import type { InterestSettings } from "../viewers/settings.js";
 import type { ClientView } from "./client-view.js";
@@ -10,6 +11,7 @@ import { FringeKeeper } from "./edge/fringe.js";
 import { FrontierKeeper } from "./edge/frontier.js";
 import { GroupObserver, Seen } from "./group-observer.js";
 import type { GroupSight } from "./group-sight.js";
+import { Candidate, type Candidates } from "./rules/candidates.js";
 import { Chain, type Observer, ONLY_IN_RANGE } from "./rules/chain.js";
 import type { Rules } from "./rules/rules.js";
 import { Verdict } from "./rules/verdicts.js";
@@ -30,7 +32,7 @@ export class Scanner implements Observer {
   constructor(
     private readonly world: World,
     private readonly settings: InterestSettings,
-    private readonly index: SpatialIndex,
+    index: SpatialIndex,
     private readonly rules: Rules,
     private readonly sighting: Sighting,
   ) {
@@ -53,7 +55,7 @@ export class Scanner implements Observer {
     view.fringe.drop();
     this.begin(view);
     const isArmy = this.isArmy(view);
-    if (isArmy) this.frontiers.look(this, view, isSimple);
+    if (isArmy) this.frontiers.look(view, isSimple && !view.waiting);
     else view.frontier?.drop();
     // These come before the chain, so that no filter is asked about them.
     this.holdAll(view);
@@ -64,44 +66,35 @@ export class Scanner implements Observer {
     if (viewpoint) this.fringes.list(view, viewpoint);
   }
 
-  /** Gives their distances to the known rows that a viewpoint has in range, and judges nothing. */
-  measureInRange(view: ClientView): void {
-    this.learns = this.forgets = false;
-    this.sighting.markKnown();
-    this.look(view);
-  }
-
-  /** Leaves the known ones unmeasured. It gains 1.07x on bullets. */
-  confirm(count: number): number {
-    const { marks, base, verdicts, knownCount, isMeasuredInRange } = this.sighting;
-    if (isMeasuredInRange) return count;
-    const { found } = this.index;
-    const { slots } = this.index.store;
-    let others = 0;
-    for (let i = 0; i < count; i++) {
-      const row = (marks[slots[(found[i] << 1) | CellRecord.Slot]] - base) | 0;
-      if (row < 0 || row >= knownCount) found[others++] = found[i];
-      else if (verdicts[row] > Verdict.InRange) verdicts[row] = Verdict.InRange;
-    }
-    return others;
-  }
-
   /** What the client has stays up to the forget radius. */
-  offer(slot: number, distance: number, mayEnter: boolean): Verdict {
-    const { marks, base, verdicts, distances, knownCount } = this.sighting;
-    const row = (marks[slot] - base) | 0;
-    if (row < 0) return mayEnter && this.learns ? ONLY_IN_RANGE : Verdict.InRange;
-    if (row < knownCount || (this.learns && verdicts[row] >= Verdict.InRange))
-      distances[row] = Math.min(distances[row], distance);
-    return this.forgets ? verdicts[row] : Verdict.InRange;
+  offer(chain: Chain, count: number, candidates: Candidates | undefined): void {
+    const { sighting, learns, forgets } = this;
+    const { marks, base, verdicts } = sighting;
+    const { found } = chain.index;
+    const { slots } = chain.index.store;
+    for (let i = 0; i < count; i++) {
+      const slot = slots[(found[i] << 1) | CellRecord.Slot];
+      const row = (marks[slot] - base) | 0;
+      if (row >= 0) {
+        if (verdicts[row] <= Verdict.InRange) continue;
+        if (!candidates) verdicts[row] = Verdict.InRange;
+        else if (forgets) candidates.add(slot, found[i], Verdict.InRange, verdicts[row]);
+      } else if (learns && chain.mayEnter(found[i])) {
+        if (candidates) candidates.add(slot, found[i], Verdict.InRange, ONLY_IN_RANGE);
+        else sighting.add(slot, Verdict.InRange);
+      }
+    }
   }
 
-  accept(slot: number, distance: number, _mayEnter: boolean, verdict: Verdict): void {
+  accept(_chain: Chain, { rows, end }: Candidates): void {
     const { sighting } = this;
-    const row = (sighting.marks[slot] - sighting.base) | 0;
-    if (row < 0) sighting.add(slot, verdict, distance);
-    else if (verdict < sighting.verdicts[row]) sighting.verdicts[row] = verdict;
-    else sighting.distances[row] = Math.min(sighting.distances[row], distance);
+    const { marks, base, verdicts } = sighting;
+    for (let at = 0; at < end; at = (at + Candidate.Stride) | 0) {
+      const row = (marks[rows[at]] - base) | 0;
+      const verdict = rows[at | Candidate.Verdict];
+      if (row >= 0) verdicts[row] = Math.min(verdicts[row], verdict);
+      else if (verdict === Verdict.InRange) sighting.add(rows[at], verdict);
+    }
   }
 
   /** Whether the viewer's own areas decide everything, as they did in the last patch. */
@@ -109,7 +102,7 @@ export class Scanner implements Observer {
     const { learnEvery, forgetEvery } = this.settings;
     if (this.hasOtherReasons || this.rules.filters.all.length > 0 || learnEvery !== 1 || forgetEvery !== 1)
       return false;
-    if (view.isExpanding || view.hasNewRadius || view.survivors || view.waiting || view.viewer.seeAll) return false;
+    if (!view.isAtFullRadius || view.hasNewRadius || view.survivors || view.viewer.seeAll) return false;
     return view.focus.pinned.length === 0 && view.groups.length === 0;
   }
 
@@ -130,41 +123,51 @@ export class Scanner implements Observer {
     sighting.markKnown();
     // With a row of its own, a survivor is judged as a known entity is.
     for (const { slot, isAlive } of view.survivors ?? NOTHING) {
-      if (isAlive && sighting.rowOf(slot) < 0) sighting.add(slot, Verdict.OutOfRange, Infinity);
+      if (isAlive && sighting.rowOf(slot) < 0) sighting.add(slot, Verdict.OutOfRange);
     }
     sighting.survivorsEnd = sighting.count;
   }
 
   private look(view: ClientView): void {
-    const { sighting } = this;
     const { groups } = view;
     const { viewpoints } = view.focus;
-    // `Distances` measures from one viewpoint by itself.
-    sighting.isMeasuredInRange = viewpoints.length > 1 || groups.length > 0 || this.rules.filters.all.length > 0;
-    if (sighting.isMeasuredInRange) sighting.distances.fill(Infinity, 0, sighting.knownCount);
-    for (let i = 0; i < viewpoints.length; i++) this.chain.look(this, viewpoints[i], this.rules.filters.all, view);
-    for (let i = 0; i < groups.length; i++) this.share(view, groups[i]);
+    for (let i = 0; i < viewpoints.length; i++) {
+      if (!isShared(viewpoints[i], groups)) this.chain.look(this, viewpoints[i], this.rules.filters.all, view);
+    }
+    for (let i = 0; i < groups.length; i++) {
+      this.groups.survey(groups[i], view);
+      if (this.rules.filters.personal.length > 0) this.shareFiltered(view, groups[i]);
+      else this.share(groups[i]);
+    }
   }
 
-  /** Takes what a group sees through the rest of the chain. */
-  private share(view: ClientView, group: GroupSight): void {
-    const { chain } = this;
-    const { personal } = this.rules.filters;
-    this.groups.survey(group, view);
-    const { items: seen, length } = group.rows;
-    if (personal.length > 0) chain.candidates.reserve(length / Seen.Stride);
+  /** Takes what a group sees as it is. */
+  private share({ rows: { items, length } }: GroupSight): void {
+    const { sighting, learns } = this;
+    const { marks, base, verdicts } = sighting;
+    for (let at = 0; at < length; at = (at + Seen.Stride) | 0) {
+      const row = (marks[items[at]] - base) | 0;
+      if (row >= 0) verdicts[row] = Math.min(verdicts[row], items[at | Seen.Verdict]);
+      else if (items[at | Seen.MayEnter] === 1 && learns) sighting.add(items[at], Verdict.InRange);
+    }
+  }
+
+  /** Takes it through the rest of the chain. */
+  private shareFiltered(view: ClientView, { rows: { items, length }, focus }: GroupSight): void {
+    const { chain, learns, forgets } = this;
+    const { marks, base, verdicts } = this.sighting;
+    const { personal, shared } = this.rules.filters;
+    const { candidates } = chain;
+    candidates.reserve(length / Seen.Stride);
     for (let at = 0; at < length; at += Seen.Stride) {
-      const distance = group.distances[at >> 2];
-      const verdict = seen[at + Seen.Verdict];
-      const toBeat = this.offer(seen[at], distance, seen[at + Seen.MayEnter] === 1);
-      if (personal.length === 0) {
-        if (verdict < toBeat) this.accept(seen[at], distance, true, verdict);
-        continue;
-      }
-      if (verdict < toBeat) chain.candidates.add(seen[at], distance, true, verdict, toBeat);
-      const eye = seen[at + Seen.Viewpoint];
-      const isLast = at + Seen.Stride === length || seen[at + Seen.Stride + Seen.Viewpoint] !== eye;
-      if (isLast) chain.run(this, group.focus.viewpoints[eye], personal, view);
+      const row = (marks[items[at]] - base) | 0;
+      const verdict = items[at | Seen.Verdict];
+      if (row >= 0) {
+        if (forgets && verdict < verdicts[row]) candidates.add(items[at], 0, verdict, verdicts[row]);
+      } else if (items[at | Seen.MayEnter] === 1 && learns) candidates.add(items[at], 0, verdict, ONLY_IN_RANGE);
+      const eye = items[at | Seen.Viewpoint];
+      const isLast = at + Seen.Stride === length || items[at + Seen.Stride + Seen.Viewpoint] !== eye;
+      if (isLast) chain.run(this, focus.viewpoints[eye], personal, view, shared.length === 0);
     }
   }
 
@@ -176,7 +179,7 @@ export class Scanner implements Observer {
       if (Number.isNaN(places[slot * Place.Stride]) || (isGuarded && rules.forbid(view, slot) !== undefined)) continue;
       const row = sighting.rowOf(slot);
       if (row >= 0 ? sighting.verdicts[row] < Verdict.SeeAll : !this.learns) continue;
-      this.hold(view, slot, Verdict.SeeAll);
+      this.hold(slot, Verdict.SeeAll);
     }
   }
 
@@ -186,26 +189,39 @@ export class Scanner implements Observer {
     for (let j = 0; j < view.foci.length; j++) {
       const { followed, pinned } = view.foci[j];
       for (let i = 0; i < followed.length; i++) {
-        if (rules.forbid(view, followed[i].slot) === undefined) this.hold(view, followed[i].slot, Verdict.Followed);
+        if (rules.forbid(view, followed[i].slot) === undefined) this.hold(followed[i].slot, Verdict.Followed);
       }
       // Only a followed entity is known without a position.
       for (const { slot } of pinned) {
         if (!Number.isNaN(places[slot * Place.Stride]) && rules.forbid(view, slot) === undefined)
-          this.hold(view, slot, Verdict.Pinned);
+          this.hold(slot, Verdict.Pinned);
       }
     }
   }
 
   /** For an entity that is known at any distance. */
-  private hold(view: ClientView, slot: number, verdict: Verdict): void {
+  private hold(slot: number, verdict: Verdict): void {
     const { sighting } = this;
-    let row = sighting.marks[slot] - sighting.base;
-    if (row < 0) row = sighting.add(slot, verdict, Infinity);
-    else if (sighting.verdicts[row] < verdict) return;
-    sighting.verdicts[row] = verdict;
-    if (row >= sighting.knownCount)
-      sighting.distances[row] = verdict === Verdict.Followed ? 0 : this.rules.distance(view, slot);
+    const row = sighting.marks[slot] - sighting.base;
+    if (row < 0) sighting.add(slot, verdict);
+    else if (verdict < sighting.verdicts[row]) sighting.verdicts[row] = verdict;
   }
+}
+
+/** Whether one of the groups looks from the same target, and as far. A squad's members mostly follow their own. */
+function isShared({ target, radius, learnRadius, box, layer }: Viewpoint, groups: readonly GroupSight[]): boolean {
+  for (let i = 0; i < groups.length && !box; i++) {
+    for (const other of groups[i].focus.viewpoints) {
+      if (
+        other.target === target &&
+        other.layer === layer &&
+        other.radius === radius &&
+        other.learnRadius >= learnRadius
+      )
+        return true;
+    }
+  }
+  return false;
 }
 
 const NOTHING: readonly Entity[] = [];

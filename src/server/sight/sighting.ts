@@ -22,12 +22,10 @@ export class Sighting {
   slots: Int32Array = new Int32Array(0);
   verdicts: Uint8Array = new Uint8Array(0);
   verdictWords: Int32Array = new Int32Array(0);
-  /** From the nearest viewpoint to the entity's edge. It is negative inside the entity. */
+  /** From the nearest viewpoint to the entity's edge, for the rows that `Distances` has measured. */
   distances: Float64Array = new Float64Array(0);
-  /** Whether the known list's rows have theirs. Only tiers and a tight budget need them: see `Distances`. */
+  /** Whether that is all of the known list's. */
   hasDistances = false;
-  /** Whether the scan has measured those that a viewpoint has in range, and has left the others at infinity. */
-  isMeasuredInRange = false;
   /** Rows of the known list, ascending. */
   readonly leaving = new IntList();
   /** Rows that enter whatever the budget, and those that may wait for it. */
@@ -69,7 +67,7 @@ export class Sighting {
     this.isUnmarked = true;
     fillBytes(this.verdictWords, Math.imul(verdict, 0x01010101), length);
     this.hasDistances = false;
-    this.isMeasuredInRange = false;
+
     this.knownCount = length;
     this.count = length;
     this.leaving.length = 0;
@@ -101,12 +99,12 @@ export class Sighting {
     return row >= this.knownCount && this.verdicts[row] <= Verdict.Accompanying;
   }
 
-  add(slot: number, verdict: Verdict, distance: number): number {
+  add(slot: number, verdict: Verdict): number {
     const row = this.count++;
     this.marks[slot] = this.base + row;
     this.slots[row] = slot;
     this.verdicts[row] = verdict;
-    this.distances[row] = distance;
+
     return row;
   }
 }

@@ -27,14 +27,21 @@ const MIN_BUCKETS = 16;
 
 /** One block of memory for the records of all cells, in runs whose lengths are powers of two. */
 export class CellStore {
-  coordinates: Float64Array = new Float64Array(1024);
-  sizes: Float32Array = new Float32Array(this.coordinates.buffer);
-  slots: Int32Array = new Int32Array(this.coordinates.buffer);
+  coordinates: Float64Array;
+  sizes: Float32Array;
+  slots: Int32Array;
   end = 0;
-  private readonly free: number[][] = Array.from({ length: 32 }, () => []);
+  /** By order. */
+  private readonly free: (number[] | undefined)[] = [];
+
+  constructor(length = 256) {
+    this.coordinates = new Float64Array(length);
+    this.sizes = new Float32Array(this.coordinates.buffer);
+    this.slots = new Int32Array(this.coordinates.buffer);
+  }
 
   take(order: number): number {
-    const reused = this.free[order].pop();
+    const reused = this.free[order]?.pop();
     if (reused !== undefined) return reused;
     const start = this.end;
     this.end += CellRecord.Stride << order;
@@ -48,7 +55,7 @@ export class CellStore {
   }
 
   give(start: number, order: number): void {
-    this.free[order].push(start);
+    if (!this.free[order]?.push(start)) this.free[order] = [start];
   }
 }
 

@@ -91,7 +91,8 @@ export class SpatialIndex extends CellSearch {
   /** Those of the layer, and the unlayered ones. */
   gridsSeenFrom(layer: unknown): readonly Grid[] {
     const layered = this.gridsOf(layer);
-    return layered.length === 0 ? this.unlayered : this.unlayered.concat(layered);
+    const { unlayered } = this;
+    return layered.length === 0 ? unlayered : unlayered.length === 0 ? layered : unlayered.concat(layered);
   }
 
   private filedUnder(layer: unknown): readonly Grid[] {

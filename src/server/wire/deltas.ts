@@ -121,7 +121,7 @@ export class Deltas {
         missing[count] = i;
         count = (count + (+(piece === 0) & ~(key >> 31))) | 0;
       }
-      if (count > 1) this.prefetchRings(keys, count);
+      if (count > 1 && this.table.outgrowsCache) this.prefetchRings(keys, count);
       for (let j = 0; j < count; j++) deltas[missing[j]] = this.find(pairs[due[missing[j]] << 2], keys[missing[j]]);
     }
   }

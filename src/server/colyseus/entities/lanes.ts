@@ -77,7 +77,7 @@ export class LaneReader {
     opened.reserve(opened.length + length);
     moved.reserve(moved.length + length);
     for (let from = 0; from < length; from += BATCH) {
-      this.prefetch(from, Math.min(from + BATCH, length));
+      if (this.table.outgrowsCache) this.prefetch(from, Math.min(from + BATCH, length));
       this.readBatch(from, Math.min(from + BATCH, length), capture | 0);
     }
     slots.length = 0;

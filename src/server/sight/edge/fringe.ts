@@ -10,7 +10,7 @@ import { type EntityTable, Place } from "../../model/entity-table.js";
 import { CellRecord, type Grid } from "../../spatial/cells.js";
 import { Disturbance } from "../../spatial/disturbances.js";
 import type { SpatialIndex } from "../../spatial/spatial-index.js";
-import { DOUBLE, grown } from "../../tables/arrays.js";
+import { DOUBLE, grown, type ReadonlyList } from "../../tables/arrays.js";
 import { consume } from "../../tables/prefetch.js";
 import type { Viewpoint } from "../../viewers/focus.js";
 import { Area, type Reach } from "../../viewers/reach.js";
@@ -23,6 +23,9 @@ import { type Fringe, SAFETY } from "./margin.js";
 const RESERVE_STEPS = 1.25;
 /** Each costs a pass over the known list. */
 const MAX_DISTURBANCES = 12;
+
+/** A viewer at rest in a still world would keep its list for ever, and what comes and goes would pile up in it. */
+const MAX_SPARE_ENTRIES = 256;
 
 /** An entry is a slot, whether the client knows it, and how much of the margin, in `Never` marks, it takes to cross. */
 enum Entry {
@@ -55,7 +58,8 @@ export class FringeKeeper {
   look(view: ClientView, viewpoint: Viewpoint): boolean {
     const { index, sighting } = this;
     const { fringe, known } = view;
-    if (!fringe.advance(viewpoint, view.focus, index)) return false;
+    if (!fringe.advance(viewpoint, view.focus, index) || fringe.end > MAX_SPARE_ENTRIES + 4 * known.length)
+      return false;
     if (index.disturbances.count > 0) {
       for (const grid of index.gridsSeenFrom(viewpoint.layer)) {
         if (!this.listDisturbed(fringe, viewpoint, grid, known)) return false;
@@ -63,6 +67,7 @@ export class FringeKeeper {
     }
     sighting.begin(known, Verdict.InRange);
     sighting.survivorsEnd = sighting.count;
+    if (view.waiting) this.offerAgain(fringe, viewpoint, view.waiting);
     const { entries, end } = fringe;
     const firstLater =
       ((Math.min(fringe.used * (Entry.Never / fringe.width), Entry.Never - 1) | 0) + 1) << Entry.DueShift;
@@ -70,7 +75,7 @@ export class FringeKeeper {
     for (let first = 0; first < end; first += 32) {
       const due = findBelow(entries, first, Math.min(32, end - first), firstLater);
       if (due === 0) continue;
-      prefetchPlaces(this.table.places, entries, first, due);
+      if (this.table.outgrowsCache) prefetchPlaces(this.table.places, entries, first, due);
       this.measure(fringe, viewpoint, first, due, known);
     }
     fringe.uses++;
@@ -80,6 +85,29 @@ export class FringeKeeper {
     if (fringe.ownRow >= known.length || known.slot(fringe.ownRow) !== slot) fringe.ownRow = known.indexOf(slot);
     sighting.verdicts[fringe.ownRow] = Verdict.Followed;
     return true;
+  }
+
+  /** The list takes an entity for known once it may enter. One that was turned away must still be in range. */
+  private offerAgain(fringe: Fringe, viewpoint: Viewpoint, { items, length }: ReadonlyList): void {
+    const { places, layers } = this.table;
+    const { x, y, z } = viewpoint;
+    for (let i = 0; i < length; i += 2) {
+      const slot = items[i];
+      const at = slot * Place.Stride;
+      const { learn } = this.reach.set(viewpoint, this.index.gridOf(slot)?.radius);
+      const isInRange = learn.contains(
+        places[at] - x,
+        places[at + Place.Y] - y,
+        places[at + Place.Z] - z,
+        places[at + Place.Size],
+      );
+      if (isInRange && viewpoint.seesLayer(layers[slot])) {
+        this.enter(slot);
+        continue;
+      }
+      retire(fringe.entries, fringe.end, slot);
+      extend(fringe, 1)[fringe.end++] = slot;
+    }
   }
 
   /** For the entries that `due` has the bits of, counted from `first`. */
@@ -114,16 +142,16 @@ export class FringeKeeper {
         this.leave(known.indexOf(entry & Entry.SlotMask));
         entries[i] = entry ^ Entry.Known;
       } else if (viewpoint.seesLayer(this.table.layers[entry])) {
-        this.enter(entry, Math.sqrt(dx * dx + dy * dy + dz * dz) - size);
+        this.enter(entry);
         entries[i] = entry ^ Entry.Known;
       }
     }
   }
 
   /** A list may have an entity twice. */
-  private enter(slot: number, distance: number): void {
+  private enter(slot: number): void {
     const { sighting } = this;
-    if (sighting.marks[slot] < sighting.base) sighting.add(slot, Verdict.InRange, distance);
+    if (sighting.marks[slot] < sighting.base) sighting.add(slot, Verdict.InRange);
   }
 
   private leave(row: number): void {
@@ -183,8 +211,7 @@ export class FringeKeeper {
       retire(entries, fringe.end, slot);
       entries[fringe.end++] = known.indexOf(slot) < 0 ? slot : slot | Entry.Known;
     }
-    // A viewer at rest in a still world would keep its list for ever.
-    return fringe.end < 256 + 4 * known.length;
+    return true;
   }
 }
 

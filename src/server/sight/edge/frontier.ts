@@ -10,7 +10,6 @@ import { grown } from "../../tables/arrays.js";
 import type { Viewpoint } from "../../viewers/focus.js";
 import { Area, type Reach } from "../../viewers/reach.js";
 import type { ClientView } from "../client-view.js";
-import type { Observer } from "../rules/chain.js";
 import { Verdict } from "../rules/verdicts.js";
 import type { Sighting } from "../sighting.js";
 import { Frontier } from "./margin.js";
@@ -31,7 +30,7 @@ export class FrontierKeeper {
    * In place of looking from each viewpoint, with all known rows marked and out of range. Unless `mayLast`, the list
    * has no margin and serves this patch only. It still measures an entity in view once, and not from each viewpoint.
    */
-  look(observer: Observer, view: ClientView, mayLast: boolean): void {
+  look(view: ClientView, mayLast: boolean): void {
     const { viewpoints } = view.focus;
     const { marks, base, verdicts, knownCount } = this.sighting;
     view.frontier ??= new Frontier();
@@ -52,7 +51,7 @@ export class FrontierKeeper {
     for (let i = 0; i < pairs.length; i += 2) {
       const slot = pairs.items[i];
       const row = marks[slot] - base;
-      if (row >>> 0 < knownCount && verdicts[row] === Verdict.InRange) continue;
+      if (row >= 0 && verdicts[row] === Verdict.InRange) continue;
       const viewpoint = viewpoints[pairs.items[i + 1]];
       const { learn, forget } = this.reach.set(viewpoint, this.index.gridOf(slot)?.radius);
       const at = slot * Place.Stride;
@@ -61,7 +60,8 @@ export class FrontierKeeper {
       const dz = places[at + Place.Z] - viewpoint.z;
       const size = places[at + Place.Size];
       if (!(row < 0 ? learn : forget).contains(dx, dy, dz, size)) continue;
-      observer.accept(slot, Math.sqrt(dx * dx + dy * dy + dz * dz) - size, true, Verdict.InRange);
+      if (row < 0) this.sighting.add(slot, Verdict.InRange);
+      else verdicts[row] = Verdict.InRange;
     }
   }
 

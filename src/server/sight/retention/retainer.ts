@@ -111,9 +111,7 @@ export class Retainer {
       let row = sighting.rowOf(slot);
       if ((row >= 0 && (row < sighting.knownCount || sighting.mayEnter(row))) || !this.isShown(view, slot)) continue;
       const isSurvivor = row >= 0 && row < sighting.survivorsEnd;
-      if (row < 0) row = sighting.add(slot, Verdict.Far, Infinity);
-      // The order of entries must not tell how far away they are.
-      sighting.distances[row] = Number.MAX_SAFE_INTEGER;
+      if (row < 0) row = sighting.add(slot, Verdict.Far);
       sighting.verdicts[row] = Verdict.Far;
       (isSurvivor ? sighting.urgent : sighting.candidates).push(row);
     }

@@ -1,5 +1,5 @@
 import type { Instance } from "../../colyseus/schema/instances.js";
-import { Place } from "../../model/entity-table.js";
+import type { CellStore } from "../../spatial/cells.js";
 import { grown } from "../../tables/arrays.js";
 import type { Verdict } from "./verdicts.js";
 
@@ -10,17 +10,15 @@ export enum Candidate {
   Verdict,
   /** Only a verdict below this one is of use. */
   ToBeat,
-  MayEnter,
+  /** Its record in `store`. A group's member has none for its personal filters. */
+  Record,
   Stride,
 }
 
-/** What goes through the filters from one viewpoint. A candidate is an offset, the same in all three arrays. */
+/** What goes through the filters from one viewpoint. A candidate is an offset in `rows`. */
 export class Candidates {
   end = 0;
   rows: Int32Array = new Int32Array(0);
-  /** In `Place` columns. A group's member has none for its personal filters. */
-  places: Float64Array = new Float64Array(0);
-  distances: Float64Array = new Float64Array(0);
   instance: Instance | undefined = undefined;
   /** Those that the filter at hand is asked about. */
   asked: Int32Array = new Int32Array(0);
@@ -28,25 +26,24 @@ export class Candidates {
   /** That filter's verdict. */
   private verdict = 0;
 
+  /** `store` has their places, as the spatial index files them. */
+  constructor(readonly store: Pick<CellStore, "coordinates" | "sizes">) {}
+
   /** Makes room for this many more. */
   reserve(count: number): void {
-    const length = this.end + count * Place.Stride;
+    const length = this.end + count * Candidate.Stride;
     if (length <= this.rows.length) return;
     this.rows = grown(this.rows, length);
-    this.places = grown(this.places, this.rows.length);
-    this.distances = grown(this.distances, this.rows.length);
     this.asked = new Int32Array(this.rows.length / Candidate.Stride + 1);
   }
 
-  add(slot: number, distance: number, mayEnter: boolean, verdict: Verdict, toBeat: Verdict): number {
+  add(slot: number, record: number, verdict: Verdict, toBeat: Verdict): void {
     const { rows, end } = this;
     rows[end] = slot;
     rows[end | Candidate.Verdict] = verdict;
     rows[end | Candidate.ToBeat] = toBeat;
-    rows[end | Candidate.MayEnter] = +mayEnter;
-    this.distances[end] = distance;
+    rows[end | Candidate.Record] = record;
     this.end = (end + Candidate.Stride) | 0;
-    return end;
   }
 
   /** Lists as `asked` those that are still of use, and whose verdict this one would raise. */
@@ -62,8 +59,20 @@ export class Candidates {
     this.verdict = verdict;
   }
 
-  /** What a filter answers cannot be predicted, so no branch depends on it. */
+  /** The same for the first filter, which all are of use to. No store waits for a load here, so it is far quicker. */
+  askAll(verdict: Verdict): void {
+    const { asked } = this;
+    this.askedCount = this.end >> 2;
+    for (let i = 0, count = this.askedCount; i < count; i++) asked[i] = i << 2;
+    this.verdict = verdict;
+  }
+
   answer(at: number, passes: boolean): void {
+    if (!passes) this.rows[at | Candidate.Verdict] = this.verdict;
+  }
+
+  /** The same without a branch, for answers that are as good as random. */
+  answerEither(at: number, passes: boolean): void {
     const former = this.rows[at | Candidate.Verdict];
     this.rows[at | Candidate.Verdict] = former + Math.imul(+!passes, this.verdict - former);
   }

@@ -1,13 +1,14 @@
 /** The rules that hide an entity which a viewpoint has in range. A new one is a filter in `listFilters`, and a `Verdict`. */
 
 import type { Instance } from "../../colyseus/schema/instances.js";
-import { Place } from "../../model/entity-table.js";
 import { type Reporter, show } from "../../model/report.js";
 import type { World } from "../../model/world.js";
+import { CellRecord } from "../../spatial/cells.js";
 import type { Viewpoint } from "../../viewers/focus.js";
 import type { Cone, InterestSettings, Walls } from "../../viewers/settings.js";
 import type { ClientView } from "../client-view.js";
 import type { Candidates } from "./candidates.js";
+import { Candidate } from "./candidates.js";
 import { Verdict } from "./verdicts.js";
 import { isLineClear } from "./walls.js";
 
@@ -76,17 +77,19 @@ function coneFilter({ reporter }: World, cone: Cone): Filter {
     isPersonal: false,
     judge(candidates, { x, y, z, slot, target }) {
       if (slot < 0) return;
-      const { places, asked, askedCount } = candidates;
+      const { rows, asked, askedCount } = candidates;
+      const { coordinates, sizes } = candidates.store;
       const heading = headingOf(cone, target, reporter);
       const aheadX = Math.cos(heading);
       const aheadY = Math.sin(heading);
       // Whether the cone reaches the entity's edge, without a branch to mispredict.
       for (let i = 0; i < askedCount; i++) {
         const at = asked[i];
-        const dx = places[at] - x;
-        const dy = places[at | Place.Y] - y;
-        const dz = places[at | Place.Z] - z;
-        const size = places[at | Place.Size];
+        const record = rows[at | Candidate.Record];
+        const dx = coordinates[record] - x;
+        const dy = coordinates[record | CellRecord.Y] - y;
+        const dz = coordinates[record | CellRecord.Z] - z;
+        const size = sizes[(record << 1) | CellRecord.Size];
         const along = dx * aheadX + dy * aheadY;
         const across = Math.abs(dy * aheadX - dx * aheadY);
         const flat = dx * dx + dy * dy;
@@ -95,7 +98,7 @@ function coneFilter({ reporter }: World, cone: Cone): Filter {
         // The lines along the sides of a narrow cone go on behind its tip.
         const isAhead = +(along * cosine + across * sine >= 0) | +(cosine <= 0);
         const isClose = +(flat + dz * dz <= near * near) | +(flat <= size * size);
-        candidates.answer(at, ((touchesSide & isAhead) | isClose) !== 0);
+        candidates.answerEither(at, ((touchesSide & isAhead) | isClose) !== 0);
       }
     },
   };
@@ -117,11 +120,13 @@ function wallFilter({ reporter }: World, walls: Walls): Filter {
     verdict: Verdict.NoLineOfSight,
     isPersonal: false,
     judge(candidates, { x, y }) {
-      const { places, asked, askedCount } = candidates;
+      const { rows, asked, askedCount } = candidates;
+      const { coordinates } = candidates.store;
       for (let i = 0; i < askedCount; i++) {
         const at = asked[i];
+        const record = rows[at | Candidate.Record];
         try {
-          candidates.answer(at, isLineClear(walls, x, y, places[at], places[at | Place.Y]));
+          candidates.answer(at, isLineClear(walls, x, y, coordinates[record], coordinates[record | CellRecord.Y]));
         } catch (cause) {
           reporter.once("the lineOfSight.blocked function threw, so that tile counts as a wall.", cause);
           candidates.answer(at, false);

@@ -9,9 +9,9 @@ import { Place } from "../../model/entity-table.js";
 import type { Tree } from "../../model/handles.js";
 import type { CollectionSettings } from "../../model/layout/routes.js";
 import type { Location } from "../../model/location.js";
-import { storeLocation } from "../../model/location.js";
 import type { Node } from "../../model/nodes.js";
 import type { World } from "../../model/world.js";
+import { CellRecord, CellStore } from "../../spatial/cells.js";
 import type { Viewpoint } from "../../viewers/focus.js";
 import { Reach } from "../../viewers/reach.js";
 import type { InterestSettings } from "../../viewers/settings.js";
@@ -97,26 +97,36 @@ export class Rules {
     foci = view.foci,
   ): Verdict {
     const { x, y, z, size, layer } = location;
-    const lone = this.spare ?? new Candidates();
+    const lone = this.spare ?? new Candidates(new CellStore(CellRecord.Stride));
     this.spare = undefined;
     lone.reserve(1);
+    const { coordinates, sizes } = lone.store;
+    coordinates[CellRecord.X] = x;
+    coordinates[CellRecord.Y] = y;
+    coordinates[CellRecord.Z] = z;
+    sizes[CellRecord.Size] = size;
     let best = Verdict.NoFocus;
-    for (const viewpoint of foci.flatMap(({ viewpoints }) => viewpoints)) {
-      const { learn, forget } = this.reach.set(viewpoint, radius, extent === Extent.Full);
-      const area = extent === Extent.Forget ? forget : learn;
-      const isInRange = area.contains(x - viewpoint.x, y - viewpoint.y, z - viewpoint.z, size);
-      let verdict = !viewpoint.seesLayer(layer) ? Verdict.OtherLayer : isInRange ? Verdict.InRange : Verdict.OutOfRange;
-      for (const filter of this.filters.all) {
-        if (verdict >= filter.verdict) continue;
-        lone.end = 0;
-        lone.instance = instance;
-        storeLocation(lone.places, lone.add(-1, 0, false, verdict, Verdict.NotAnEntity), location);
-        lone.ask(filter.verdict);
-        filter.judge(lone, viewpoint, view);
-        verdict = lone.rows[Candidate.Verdict];
+    for (const { viewpoints } of foci)
+      for (const viewpoint of viewpoints) {
+        const { learn, forget } = this.reach.set(viewpoint, radius, extent === Extent.Full);
+        const area = extent === Extent.Forget ? forget : learn;
+        const isInRange = area.contains(x - viewpoint.x, y - viewpoint.y, z - viewpoint.z, size);
+        let verdict = !viewpoint.seesLayer(layer)
+          ? Verdict.OtherLayer
+          : isInRange
+            ? Verdict.InRange
+            : Verdict.OutOfRange;
+        for (const filter of this.filters.all) {
+          if (verdict >= filter.verdict) continue;
+          lone.end = 0;
+          lone.instance = instance;
+          lone.add(-1, 0, verdict, Verdict.NotAnEntity);
+          lone.ask(filter.verdict);
+          filter.judge(lone, viewpoint, view);
+          verdict = lone.rows[Candidate.Verdict];
+        }
+        best = Math.min(best, verdict);
       }
-      best = Math.min(best, verdict);
-    }
     lone.instance = undefined;
     this.spare = lone;
     return best;

@@ -130,7 +130,7 @@ export class FrameBuilder implements OpenFrame {
     arrivals.length = 0;
     this.entered.length = 0;
     if (length === 0) return;
-    this.wire.encoder.prefetch?.(plan.entering, slots);
+    if (table.outgrowsCache) this.wire.encoder.prefetch?.(plan.entering, slots);
 
     for (let i = 0; i < length; i++) {
       const row = items[i];
