@@ -26,6 +26,23 @@ export class StockCosts implements Costs {
   }
 
   entryBits(slot: number, recipient: Recipient): number {
+    return this.encoder.ids.draft(() => this.priceEntry(slot, recipient));
+  }
+
+  branchBits(branch: Branch): number {
+    return this.encoder.ids.draft(() => this.pieces.bits(this.encoder.snapshotOf(branch)));
+  }
+
+  /** An insertion rewrites the items after it. */
+  changeBits(_holder: Node, edge: Edge | undefined, length: number): number {
+    return (3 + 2 * length) * OP_BITS + payloadBits(edge);
+  }
+
+  framingBits(): number {
+    return 0;
+  }
+
+  private priceEntry(slot: number, recipient: Recipient): number {
     const { needsFullState, view } = recipient;
     const { pieces } = this;
     const { records, ids } = this.encoder;
@@ -47,18 +64,5 @@ export class StockCosts implements Costs {
     const factor = overwrites && layout.shape.fields.some((type) => type?.shape) ? 1.25 : 1;
     const snapshot = this.encoder.snapshotOf(branch, recipient.lensOf(branch.entity));
     return placing + Math.ceil(factor * pieces.bits(snapshot));
-  }
-
-  branchBits(branch: Branch): number {
-    return this.pieces.bits(this.encoder.snapshotOf(branch));
-  }
-
-  /** An insertion rewrites the items after it. */
-  changeBits(_holder: Node, edge: Edge | undefined, length: number): number {
-    return (3 + 2 * length) * OP_BITS + payloadBits(edge);
-  }
-
-  framingBits(): number {
-    return 0;
   }
 }

@@ -4,12 +4,17 @@ import type { World } from "../../model/world.js";
 import { grown } from "../../tables/arrays.js";
 import { Strays } from "./stock-strays.js";
 
+/** How many ids may be given out between pricing an entry and writing it, for its price to hold. */
+const DRAFT_LEAD = 1 << 14;
+
 /**
  * The numbers of the stock wire, which outlive its clients' connections. All share them, so that they can share records
  * and deltas too. Each is given out when it is first encoded: the host's own would count hidden instances.
  */
 export class StockIds {
   readonly strays = new Strays();
+  /** While set, what lacks a number gets a stand-in that is at least as long. These are the ids'. */
+  drafted: Map<Node, number> | undefined = undefined;
   private nextId = 1;
   private readonly ids = new WeakMap<Node, number>();
   /** The ids from before a dev-mode reload. */
@@ -51,12 +56,23 @@ export class StockIds {
   }
 
   of(node: Node): number {
-    let id = this.find(node);
+    const { drafted } = this;
+    let id = this.find(node) ?? drafted?.get(node);
     if (id === undefined) {
-      id = this.fresh();
-      this.ids.set(node, id);
+      id = drafted ? this.nextId + DRAFT_LEAD + drafted.size : this.fresh();
+      (drafted ?? this.ids).set(node, id);
     }
     return id;
+  }
+
+  /** Pricing must number nothing: it covers what may never be sent, in an order that hidden entities affect. */
+  draft(price: () => number): number {
+    this.drafted = new Map();
+    try {
+      return price();
+    } finally {
+      this.drafted = undefined;
+    }
   }
 
   /** For an entity of a map. One that takes another's key takes its slot too. */
@@ -67,6 +83,7 @@ export class StockIds {
     slot = entity.replaced && slots.get(entity.replaced);
     if (slot === undefined) {
       slot = slots.get(entity.container) ?? 0;
+      if (this.drafted) return slot + DRAFT_LEAD;
       slots.set(entity.container, slot + 1);
     }
     slots.set(entity, slot);

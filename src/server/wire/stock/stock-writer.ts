@@ -4,7 +4,7 @@
  */
 
 import { Departure, Op } from "../../../protocol/constants.js";
-import type { Edit } from "../../model/edits.js";
+import { type Edit, hasPublicChanges } from "../../model/edits.js";
 import type { Branch, Entity } from "../../model/nodes.js";
 import type { World } from "../../model/world.js";
 import type { Planned } from "../../schedule/plan.js";
@@ -84,7 +84,8 @@ export class StockFrameWriter implements FrameWriter {
       (mask, { part }, lane) => (part > 0 && values[lane] !== undefined ? mask | (1 << lane) : mask),
       0,
     );
-    const hasRecords = this.frame.recipient.replica.journalOf(this.world.table.entity(slot).branch) !== undefined;
+    const journal = this.frame.recipient.replica.journalOf(this.world.table.entity(slot).branch);
+    const hasRecords = !!journal && hasPublicChanges(journal);
     const lanes = (unsent & this.world.table.everSet(slot)) | (hasRecords ? parts : 0);
     this.late.push({ slot, lanes, exact: values });
   }
