@@ -46,6 +46,9 @@ export const TARGETS: Row[] = [
     "own-radius": 1.3,
     large: 13,
   }).map(([name, aim]): Row => [name, timeAgainst(name), aimBelow(aim)]),
+  ["mixed", timeAgainst("mixed", "stock"), { ...atMost(1), noise: 0.05 }],
+  ["mixed-mmo", timeAgainst("mmo+mixed", "mmo+stock"), { ...atMost(1), noise: 0.05 }],
+  ["auto", timeAgainst("open-world", "compact"), atMost(1.05)],
   ["teams", timeAgainst("teams", "duel"), aimBelow(1.5)],
 
   ["open-world-bytes", fewerBytes("open-world"), atLeast(12)],

@@ -30,7 +30,9 @@ const SUITES = {
     ],
   },
   bun: { lines: ["0.17"], installs: ["bun"], files: ["bun/stalled-client"] },
-  browser: { files: ["example/browser", "example/controls", "example/inspector", "example/outages"] },
+  browser: {
+    files: ["example/browser", "example/controls", "example/inspector", "example/outages", "example/playground"],
+  },
   webtransport: { files: ["webtransport/datagrams"] },
   redis: { files: ["example/redis", "gateway/redis"] },
   inspector: { files: ["inspector/page", "inspector/processes"] },

@@ -1,6 +1,7 @@
 /** Bots that join, send inputs and count bytes. They parse no frames, so that thousands leave the server its core. */
 import { randomBytes } from "node:crypto";
 import { connect, type Socket } from "node:net";
+import { MARKER, WIRE_VERSION } from "../../src/protocol/constants.js";
 import { type BotJob, HOST, INPUT, ROOM, SDK_CLIENTS } from "./plan.js";
 import { awaitSignal, report, takeJob } from "./processes.js";
 
@@ -21,7 +22,8 @@ function packed(text: string): number[] {
   return [0xa0 | text.length, ...Buffer.from(text)];
 }
 
-const JOIN_ACK = frameOf([JOIN_ROOM]);
+/** It asks for the compact wire, as the decoder does. */
+const JOIN_ACK = frameOf([JOIN_ROOM, MARKER, WIRE_VERSION]);
 /** The payload is { x: 1, y: -1 } in MessagePack. */
 const MOVE = frameOf([ROOM_DATA, ...packed(INPUT), 0x82, ...packed("x"), 1, ...packed("y"), 0xff]);
 

@@ -23,6 +23,7 @@ const ACCURACY: Accuracy = { position: STEP / 2, heading: Math.PI / 2 ** ANGLE_B
 const MEASURED_FROM = 12;
 const BOUND_FROM = 20;
 const MIN_BUDGET = 16;
+const [JOINING, JOINED, JOIN_ROOM] = [0, 1, 10];
 
 function optionsFor(scenario: Scenario, world: World, variant: Variant): InterestOptions {
   const place = world.content?.placeField;
@@ -59,7 +60,17 @@ class BareRoom {
 
   setSerializer(): void {}
 
-  _onMessage(client: BenchClient, _message: Uint8Array): void {
+  /** A client that has not confirmed its join like this gets the compact wire. */
+  confirmWithoutDecoder(client: BenchClient): void {
+    client.state = JOINING;
+    this._onMessage(client, Uint8Array.of(JOIN_ROOM));
+  }
+
+  _onMessage(client: BenchClient, message: Uint8Array): void {
+    if (message[0] === JOIN_ROOM) {
+      client.state = JOINED;
+      return;
+    }
     throw new Error(`the serializer refused an acknowledgement from ${client.sessionId}. Update bench/acks.ts.`);
   }
 }
@@ -70,6 +81,8 @@ export function interestSystem(simulation: Simulation): Setup {
   const world = new World(simulation);
   const options = optionsFor(scenario, world, variant);
   const timing = (): Host => (scenario.isTimed ? { sNow: simulation.tick * PATCH_MS } : undefined);
+  // Multiples of the golden ratio halve any sample that takes every nth client.
+  const isStock = (index: number): boolean => !!variant.isMixed && Math.imul(index, 0x9e3779b1) < 0;
   const start = (): System => {
     const room = new BareRoom();
     const interest = new InterestSerializer(options).attach(room);
@@ -98,6 +111,7 @@ export function interestSystem(simulation: Simulation): Setup {
             .join(interest.group(`squad ${Math.floor(index / scenario.squad)}`).follow(...targets));
         viewer.box = scenario.box;
         viewer.seeAll = !!scenario.seesAll;
+        if (isStock(index)) room.confirmWithoutDecoder(client);
         client.raw(interest.getFullState(client, timing()));
       },
       leave(client) {
@@ -113,7 +127,8 @@ export function interestSystem(simulation: Simulation): Setup {
       phases: () => ({ ...interest.stats().phases }),
       decoding: {
         handshake: () => interest.handshake(),
-        wire: options.wire ?? "compact",
+        wire: options.wire === "schema" ? "schema" : "compact",
+        isStock,
         accuracy: { ...ACCURACY, sendsEverything: scenario.seesAll, ...variant.accuracy },
       },
     };

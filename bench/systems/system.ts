@@ -27,6 +27,8 @@ export interface Accuracy {
 export interface Decoding {
   handshake(): Uint8Array;
   wire: "compact" | "schema";
+  /** For a room in which some clients have the stock wire instead. */
+  isStock?(index: number): boolean;
   accuracy: Accuracy;
 }
 

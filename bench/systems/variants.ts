@@ -11,6 +11,8 @@ export interface Variant {
   accuracy?: Partial<Accuracy>;
   /** Once the views have filled, the budget becomes this share of the mean frame. */
   budgetShare?: number;
+  /** Half of the clients lack the decoder. */
+  isMixed?: boolean;
 }
 
 /** Such a budget may never catch up while the game runs, so only the last check asks for every entity. */
@@ -31,6 +33,8 @@ export const VARIANTS: Record<string, Variant> = {
   "budget-loose": { options: { bytesPerTick: 65_536 } },
   remember: { collection: () => ({ remember: true }), accuracy: { remembers: true } },
   stock: { options: { wire: "schema" } },
+  compact: { options: { wire: "compact" } },
+  mixed: { isMixed: true },
   datagrams: { options: { datagrams: {} } },
   lossless: { collection: () => ({ precision: {} }), accuracy: { position: 0, heading: 0 } },
   "no-expansion": { options: { teleport: false }, accuracy: { fillPatches: 0 } },

@@ -182,7 +182,10 @@ export function verify(
       for (const frame of recording.framesOf(patch)) {
         client = frame.client;
         if (client >= sampled) continue;
-        if (frame.kind === "join") observers[client] = new Observer(client, patch, decoding, hasDatagrams);
+        if (frame.kind === "join") {
+          const own: Decoding = decoding.isStock?.(client) ? { ...decoding, wire: "schema" } : decoding;
+          observers[client] = new Observer(client, patch, own, hasDatagrams && own.wire === "compact");
+        }
         observers[client].receive(frame);
       }
       for (client = 0; patch > 0 && client < observers.length; client++) {

@@ -9,6 +9,7 @@ import { isDrawn, sample, sampleRotation, velocity } from "./drawing/figure.js";
 import { Healer, superviseRooms } from "./healing.js";
 import { guarded } from "./sdk/callbacks.js";
 import { DecodeError, type SdkObject } from "./sdk/classes.js";
+import { announceOnJoin, isCompact, isInState, Negotiation } from "./sdk/negotiation.js";
 import { restartPredictions, rewindToDrawnTime } from "./sdk/predict.js";
 import { checkHandshake, leftView, Transcoder } from "./transcoder.js";
 
@@ -75,11 +76,6 @@ export interface Interest {
 
 const decoderClasses = new WeakMap<object, InterestDecoderClass>();
 
-/** Stock handshakes and full states are empty or start with a byte of 0x80 or more. */
-function isCompact(bytes: Uint8Array, it: Cursor): boolean {
-  return bytes[it.offset] < 0x80;
-}
-
 function createDecoderClass(StockSerializer: SdkObject): InterestDecoderClass {
   const stock: InterestDecoder = StockSerializer.prototype;
 
@@ -87,11 +83,13 @@ function createDecoderClass(StockSerializer: SdkObject): InterestDecoderClass {
     declare decoder: SdkObject;
     readonly transcoder = new Transcoder(this);
     readonly healer = new Healer(this.transcoder);
-    private isCompact = false;
+    readonly negotiation = new Negotiation();
+    private hasHandshake = false;
     private interest?: Interest;
     /** Bound, because `interestOf` may reach it through a reactive proxy of the room. */
     readonly interestOf = (room: object): Interest => {
-      this.interest ??= createInterest(room, this.transcoder);
+      this.negotiation.isNeeded = true;
+      this.interest ??= createInterest(room, this.transcoder, this);
       return this.interest;
     };
 
@@ -100,20 +98,33 @@ function createDecoderClass(StockSerializer: SdkObject): InterestDecoderClass {
     }
 
     handshake(bytes: Uint8Array, it: Cursor = { offset: 0 }): void {
-      this.isCompact = isCompact(bytes, it);
-      if (this.isCompact) it.offset = checkHandshake(bytes, it.offset);
+      this.hasHandshake = true;
+      if (isCompact(bytes, it.offset)) {
+        this.negotiation.isCompact = true;
+        it.offset = checkHandshake(bytes, it.offset);
+      }
       stock.handshake.call(this, bytes, it);
     }
 
     setState(bytes: Uint8Array, it: Cursor = { offset: 0 }): void {
-      this.isCompact ||= isCompact(bytes, it);
-      if (this.isCompact) this.transcoder.fullState(bytes, it.offset);
-      else stock.setState.call(this, bytes, it);
+      const { negotiation, transcoder } = this;
+      transcoder.frames = undefined;
+      negotiation.noteFullState(isCompact(bytes, it.offset));
+      if (negotiation.isCompact) transcoder.fullState(bytes, it.offset);
+      else {
+        stock.setState.call(this, bytes, it);
+        if (!transcoder.settled) {
+          transcoder.settled = true;
+          for (const callback of Array.from(transcoder.onSettled)) callback();
+        }
+      }
       it.offset = bytes.length;
     }
 
     patch(bytes: Uint8Array, it: Cursor = { offset: 0 }): unknown {
-      if (!this.isCompact) return stock.patch.call(this, bytes, it);
+      const { isCompact, isJoining } = this.negotiation;
+      // A room with a state sends that first, so a patch in its place shows that it was lost.
+      if (!(isCompact ?? (isJoining && this.hasHandshake))) return stock.patch.call(this, bytes, it);
       const { offset } = it;
       it.offset = bytes.length;
       return this.transcoder.patch(bytes, offset);
@@ -124,12 +135,13 @@ function createDecoderClass(StockSerializer: SdkObject): InterestDecoderClass {
   return Decoder as unknown as InterestDecoderClass;
 }
 
-/** Teaches the SDK to read rooms that use `InterestSerializer`. Call it once, before joining. */
+/** Gets this client the compact wire from rooms that use `InterestSerializer`. Call it once, before joining. */
 export function registerInterest(sdk: Sdk): InterestDecoderClass {
   if (typeof sdk?.registerSerializer !== "function" || typeof sdk.SchemaSerializer !== "function") {
     throw new DecodeError('registerInterest() needs the whole SDK module: import * as Colyseus from "@colyseus/sdk".');
   }
   if (!decoderClasses.has(sdk.SchemaSerializer)) {
+    announceOnJoin((sdk as SdkObject).Room?.prototype);
     superviseRooms((sdk as SdkObject).Room?.prototype);
     rewindToDrawnTime((sdk as SdkObject).Room?.prototype);
     restartPredictions((sdk as SdkObject).Predict?.prototype);
@@ -137,7 +149,7 @@ export function registerInterest(sdk: Sdk): InterestDecoderClass {
   const decoderClass = decoderClasses.get(sdk.SchemaSerializer) ?? createDecoderClass(sdk.SchemaSerializer);
   decoderClasses.set(sdk.SchemaSerializer, decoderClass);
   sdk.registerSerializer(NAME, decoderClass);
-  // A client that passes a root class builds this one, whatever the server's id says.
+  // Rooms name the stock serializer, so that any client can join them.
   sdk.registerSerializer("schema", decoderClass);
   return decoderClass;
 }
@@ -145,15 +157,17 @@ export function registerInterest(sdk: Sdk): InterestDecoderClass {
 /** Adds what stock Colyseus cannot tell about a room. Calling it also lets the client acknowledge datagrams. */
 export function interestOf(room: object): Interest {
   const { serializer, serializerId } = (room ?? {}) as SdkObject;
-  if (!serializer?.interestOf || (serializerId && serializerId !== NAME)) {
+  if (!serializer?.negotiation?.servesInterest || serializerId === "none") {
     throw new DecodeError(
-      'interestOf() needs a joined room with wire: "compact". Call registerInterest() before joining.',
+      "interestOf() needs a joined room on the compact wire. Call registerInterest() before joining, " +
+        'and give the room wire: "compact" or "auto".',
     );
   }
   return serializer.interestOf(room);
 }
 
-function createInterest(room: SdkObject, transcoder: Transcoder): Interest {
+function createInterest(room: SdkObject, transcoder: Transcoder, host: SdkObject): Interest {
+  const isStock = (): boolean => host.negotiation.isCompact === false;
   const motion = transcoder.startDrawing(room);
   transcoder.sendAck = (ack) => {
     if (room.connection?.isOpen !== false) room.sendBytes?.(ACK_TYPE, ack);
@@ -161,9 +175,9 @@ function createInterest(room: SdkObject, transcoder: Transcoder): Interest {
   transcoder.greet();
   return {
     get radius(): number {
-      return transcoder.radius;
+      return isStock() ? Infinity : transcoder.radius;
     },
-    removalReason: (entity) => (leftView.get(entity) ? "left" : "deleted"),
+    removalReason: (entity) => (isStock() || leftView.get(entity) ? "left" : "deleted"),
     get settled(): boolean {
       return transcoder.settled;
     },
@@ -179,7 +193,7 @@ function createInterest(room: SdkObject, transcoder: Transcoder): Interest {
       Promise.resolve().then(() => transcoder.settled && !hasFired && onSettled.has(fire) && fire());
       return () => void onSettled.delete(fire);
     },
-    inView: (entity) => transcoder.presence.inView(entity),
+    inView: (entity) => (isStock() ? isInState(host.decoder, entity) : transcoder.presence.inView(entity)),
     onViewChange(callback) {
       const { callbacks } = transcoder.presence;
       callbacks.add(callback);
@@ -188,7 +202,7 @@ function createInterest(room: SdkObject, transcoder: Transcoder): Interest {
     sample,
     sampleRotation,
     velocity,
-    isDrawn,
+    isDrawn: (entity, now) => (isStock() ? isInState(host.decoder, entity) : isDrawn(entity, now)),
     get delay(): number {
       return motion.getDelay();
     },

@@ -85,6 +85,8 @@ export const KEY_ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxy
 
 export const ACK_TYPE = "__interest";
 export const ACK_BYTES = 10;
+/** Tells a decoder of another version the server's. This and the confirmation of a join must stay alike in all releases. */
+export const VERSION_TYPE = "__interest_version";
 export const RESYNC_TYPE = "__interest_resync";
 export const RESYNC_BYTES = 1;
 /** A client gets a full state on request at most once in this many patches. */

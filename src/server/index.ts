@@ -6,6 +6,7 @@ export type { LeaveReason } from "./query/hooks.js";
 export type { ClientStats } from "./room/clients/client-connection.js";
 export type { EventScope } from "./room/clients/events.js";
 export type { PhaseTimes } from "./room/phase-clock.js";
+export type { RoomTotals } from "./room/totals.js";
 export { InterestSerializer, type InterestStats } from "./serializer.js";
 export type { Box } from "./viewers/box.js";
 export type { Group } from "./viewers/group.js";

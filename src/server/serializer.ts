@@ -17,12 +17,14 @@ import { readOptions, type Settings } from "./options/settings.js";
 import type { EntityAt, InterestOptions, OptionChanges, PathIn } from "./options/types.js";
 import { Hooks } from "./query/hooks.js";
 import type { ClientStats } from "./room/clients/client-connection.js";
+import { chooseWire } from "./room/clients/connections.js";
 import { type EventScope, Events } from "./room/clients/events.js";
 import { ViewerRegistry } from "./room/clients/viewer-registry.js";
 import type { HostTiming, Patcher } from "./room/patcher.js";
 import type { PhaseTimes } from "./room/phase-clock.js";
 import { surviveReloads } from "./room/reload.js";
 import { Supervisor } from "./room/supervisor.js";
+import type { RoomTotals } from "./room/totals.js";
 import { type Group, GroupRegistry } from "./viewers/group.js";
 import type { Viewer } from "./viewers/viewer.js";
 import type { Point } from "./viewers/watchlist.js";
@@ -35,6 +37,7 @@ export interface InterestStats {
   patches: number;
   entities: number;
   phases: PhaseTimes;
+  totals: RoomTotals;
   /** By session id. */
   clients: Record<string, ClientStats>;
   /** Bytes by class and field, over all clients, since they were first asked for. */
@@ -43,8 +46,6 @@ export interface InterestStats {
 
 /** A Colyseus serializer that sends each client only what is near it. */
 export class InterestSerializer<State = HostObject, Path extends PathIn<State> = PathIn<State>> {
-  /** Clients pick their decoder by this. */
-  readonly id: string;
   private readonly settings: Settings;
   private readonly reporter = new Reporter();
   private readonly events = new Events();
@@ -65,11 +66,15 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
 
   constructor(options: InterestOptions<State, Path>) {
     this.settings = readOptions(options);
-    this.id = this.settings.wire === "schema" ? "schema" : NAME;
     this.registry = new ViewerRegistry(this.settings);
     this.hooks = this.settings.hooks && new Hooks(this.settings.hooks, this.reporter);
     this.options = { ...options };
     this.supervisor = new Supervisor(this.settings, this.reporter, this.registry, this.events, this.hooks);
+  }
+
+  /** Clients pick their decoder by this. In a room it is the stock one's, whose place `registerInterest` takes. */
+  get id(): string {
+    return this.room || this.settings.wire === "schema" ? "schema" : NAME;
   }
 
   /** Colyseus' monitor shows a room's state size only if its serializer has this. */
@@ -82,6 +87,7 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
     if (this.room) throw failure("this serializer already belongs to a room. Create one for each room.");
     const host = new HostRoom(room);
     this.room = host;
+    this.cachedHandshake = undefined;
     this.roomClock = (room as HostObject).clock;
     host.install(this);
     host.onDisposed(() => {
@@ -103,8 +109,10 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
         return connection?.channel?.acknowledge(bytes, at, connection.frames) ?? false;
       });
     }
-    if (this.settings.wire === "compact")
+    if (this.settings.wire !== "schema") {
+      host.onConfirmation((client, version) => chooseWire(client, version, this.settings, this.reporter));
       host.onResync((client) => this.current?.connections.requestResync(client) ?? false);
+    }
     return this;
   }
 
@@ -158,6 +166,7 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
       patches: world.tick,
       entities: world.table.count,
       phases: { ...clock.times },
+      totals: pipeline.totals.copy(),
       clients: Object.fromEntries(connections.list.map(({ client, stats }) => [client.sessionId, { ...stats }])),
       ...(fields && { fields: pipeline.meter?.bytesByClass() }),
     };
@@ -171,7 +180,9 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
   }
 
   handshake(): Uint8Array {
-    this.cachedHandshake ??= this.patcher.pipeline.wire.encoder.handshake();
+    this.cachedHandshake ??= this.patcher.pipeline
+      .spareWire(this.id === NAME ? "compact" : "schema")
+      .encoder.handshake();
     return this.cachedHandshake;
   }
 

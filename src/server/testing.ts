@@ -1,6 +1,6 @@
 import { registerInterest, type Sdk } from "../client/index.js";
 import { Code } from "../protocol/constants.js";
-import { type InterestClient, JOINED, joinFrame } from "./colyseus/room/room.js";
+import { type InterestClient, JOINED, JOINING, joinFrame } from "./colyseus/room/room.js";
 import type { HostObject } from "./colyseus/schema/instances.js";
 import { type InterestOptions, InterestSerializer } from "./index.js";
 import { failure, show } from "./model/report.js";
@@ -22,6 +22,8 @@ export interface JoinOptions<State> {
   onJoin?(client: TestClient<State>): void;
   /** Decodes into the game's own classes. */
   rootClass?: new () => State;
+  /** `"schema"` joins as a client that has not called `registerInterest`. Default: the compact wire, if the room has it. */
+  wire?: "compact" | "schema";
 }
 
 /** Both ends of a connection: the server's `client`, and the SDK's `room`. */
@@ -88,9 +90,13 @@ export class TestRoom<State = HostObject, Path extends PathIn<State> = PathIn<St
   }
 
   join(sessionId: string, options: JoinOptions<State> = {}): TestClient<State> {
+    const { wire } = options;
+    if (wire !== undefined && wire !== "compact" && wire !== "schema") {
+      throw failure(`join() got the wire ${show(wire)}. Pass "compact" or "schema".`);
+    }
     const connection: Connection<State> = new Connection(sessionId, {
       host: this.host,
-      newRoom: () => new this.sdk.Room("test", options.rootClass),
+      newRoom: () => this.newRoom(wire, options.rootClass),
       joinFrame: (withHandshake) => joinFrame(this.interest.id, withHandshake ? this.interest.handshake() : undefined),
       fullState: (client) => this.interest.getFullState(client, this.timing),
       leave: () => {
@@ -109,6 +115,17 @@ export class TestRoom<State = HostObject, Path extends PathIn<State> = PathIn<St
       for (const connection of this.connections) connection.frames = [];
       this.interest.applyPatches(this.host.clients, this.state, this.timing);
     }
+  }
+
+  /** The SDK has one decoder for all of a process's rooms, so each is given its own here. */
+  private newRoom(wire: JoinOptions<State>["wire"], rootClass: unknown): HostObject {
+    const { sdk } = this;
+    const room = new sdk.Room("test", rootClass);
+    if (!wire) return room;
+    const { state, decoder } = room.serializer ?? {};
+    const Decoder = wire === "schema" ? sdk.SchemaSerializer : registerInterest(sdk);
+    room.serializer = Object.assign(new Decoder(), { state, decoder });
+    return room;
   }
 
   private get timing(): { sNow: number } | undefined {
@@ -143,6 +160,8 @@ class Connection<State> implements TestClient<State> {
   room: HostObject;
   frames: Uint8Array[] = [];
   bufferedAmount = 0;
+  /** How the SDK's room confirmed its join. It does so again on an automatic reconnection. */
+  private confirmation!: Uint8Array;
 
   constructor(
     readonly sessionId: string,
@@ -166,18 +185,22 @@ class Connection<State> implements TestClient<State> {
       this.frames.push(data);
       this.link(() => isOpen() && room.onMessageCallback({ data }), channel);
     };
-    const client: InterestClient & { ref: object; leave(): void } = {
+    const client: InterestClient & { ref: object; leave(code?: number, reason?: string): void } = {
       sessionId,
-      state: 0,
+      state: JOINING,
       view: this.client?.view,
       ref: this,
       raw: (data) => receive(data, "reliable"),
       rawUnreliable: (data) => receive(data, "datagram"),
-      leave: () => this.drop(),
+      leave: (code, reason) => {
+        this.drop();
+        if (client.state === JOINING && code) room.onLeave.invoke(code, reason);
+      },
     };
     const send = (data: Uint8Array): void => {
       const bytes = Buffer.from(data);
-      if (bytes[0] !== Code.Join) this.link(() => isOpen() && server.host._onMessage(client, bytes), "toServer");
+      if (bytes[0] === Code.Join) this.confirmation = bytes;
+      else this.link(() => isOpen() && server.host._onMessage(client, bytes), "toServer");
     };
     this.client = client;
     this.room = room;
@@ -189,6 +212,8 @@ class Connection<State> implements TestClient<State> {
     const hasState = room.serializer?.decoder !== undefined;
     if (isNewRoom) room.onMessageCallback({ data: server.joinFrame(!hasState) });
     onJoin?.(this);
+    server.host._onMessage(client, this.confirmation);
+    if (!isOpen()) return;
     client.state = JOINED;
     client.raw(server.fullState(client));
   }

@@ -47,7 +47,7 @@ describeWires("a serializer attached", (host, wire) => {
     it(`${placement} filters the first state and a replaced one`, async () => {
       const game = await host.open(RoomClass);
       const room = await game.join();
-      assert.equal(room.serializerId, wire === "schema" ? "schema" : "colyseus-interest");
+      assert.equal(game.statsOf(room).wire, wire);
       assert.deepEqual(keysOf(room.state.monsters), ["near"]);
 
       game.state.monsters.get("near").hp = 5;

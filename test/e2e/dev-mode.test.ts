@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { interestOf } from "colyseus-interest/client";
 import { namesOf } from "../support/arena.js";
 import { LINE, sdk } from "../support/schemas.js";
 import { WIRES } from "./arena.js";
@@ -79,6 +80,35 @@ if (LINE !== "0.16") {
         await until(() => room.state.monsters.has("far"));
         assert.deepEqual(log.take(), ["add far", "hp far undefined to 100", "hp near 100 to 5"]);
       }
+      assert.deepEqual(logs, []);
+    });
+
+    it("brings both kinds of client back to one room, each on its wire and with its instances", async () => {
+      const port = await freePort();
+      stop = await startServer(directory, port, logs);
+      const rooms = [];
+      for (const wire of WIRES) {
+        useDecoder(wire);
+        rooms.push(await new sdk.Client(`ws://${LOOPBACK}:${port}`).joinOrCreate("den-auto"));
+      }
+      const allSee = (condition) => until(() => rooms.every(({ state }) => condition(state)));
+      rooms[0].send("populate");
+      await allSee((state) => state.monsters?.has("edge"));
+      const pets = rooms.map(({ state }) => state.pet);
+      const reconnects = rooms.map(holdRetry);
+      await stop();
+      stop = await startServer(directory, port, logs);
+      for (const reconnect of reconnects) await reconnect();
+      await allSee((state) => state.round === 2);
+
+      for (const room of rooms) room.reconnection.enabled = false;
+      rooms[0].send("gather");
+      await allSee((state) => state.monsters.has("far"));
+      for (const [index, { state }] of rooms.entries()) {
+        assert.deepEqual(keysOf(state.monsters), ["edge", "far", "near"]);
+        assert.ok(state.pet === pets[index] && state.pet.prey === state.monsters.get("far"));
+      }
+      assert.ok(interestOf(rooms[0]).inView(pets[0]));
       assert.deepEqual(logs, []);
     });
 

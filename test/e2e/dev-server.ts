@@ -29,7 +29,7 @@ const Den = define("Den", {
   byRole: { map: Beast },
 });
 
-for (const wire of WIRES) {
+for (const wire of [...WIRES, "auto"]) {
   class DevDen extends Lobby {
     state = build(Den, { round: 1 });
     interest = newInterest({ wire, teleport: {}, collections: { players: {}, monsters: {}, herd: {} } }).attach(this);

@@ -22,7 +22,7 @@ function holds(name, play) {
 }
 
 function transcriptOf(seed, noise) {
-  const game = new Game(seeded(seed), { wire: "compact", maySeeAll: false });
+  const game = new Game(seeded(seed), { wire: "auto", maySeeAll: false });
   const bystanders = new Bystanders(game);
   const players = ["a", "b"].map((name) => game.join(name));
   return Array.from({ length: STEPS }, () => {
@@ -34,7 +34,7 @@ function transcriptOf(seed, noise) {
 }
 
 describe("random games with all that shapes a view", () => {
-  for (const wire of ["compact", "schema"]) {
+  for (const wire of ["compact", "auto"]) {
     holds(`${wire}: clients, queries and hooks agree with brute force`, (seed) => {
       new Referee(seeded(seed), wire).play(STEPS);
     });

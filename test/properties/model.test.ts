@@ -37,7 +37,8 @@ function holds(name, settings, check = (plan) => new Run(plan).play()) {
 describe("random games", () => {
   after(() => MODEL_OPERATIONS && console.log(`\n  ${operations} operations with seed ${SEED}`));
 
-  for (const wire of ["compact", "schema"]) {
+  // With "auto", each client draws its wire, and again when it reconnects by hand.
+  for (const wire of ["compact", "auto"]) {
     holds(`${wire}: clients equal the filtered state after every patch`, { wire });
     holds(`${wire}: the same with sight rules`, { wire, rules: true });
     holds(`${wire}: clients converge with tiers, budgets, scan intervals and slow sockets`, {
@@ -48,7 +49,7 @@ describe("random games", () => {
   }
   if (LINE === "0.18") {
     holds("datagrams: clients converge under loss, reordering and duplicates", { datagrams: true });
-    holds("datagrams: the same with every other option", { datagrams: true, rules: true, delayed: true });
+    holds("datagrams: the same with every other option", { wire: "auto", datagrams: true, rules: true, delayed: true });
   }
 
   describe("in which the plugin throws at random points", () => {
@@ -56,7 +57,11 @@ describe("random games", () => {
     after(restoreClasses);
     holds("compact: the next patch puts every client right", { rules: true }, survives);
     holds("schema: the next patch puts every client right", { wire: "schema", rules: true }, survives);
-    holds("clients converge with every option", { rules: true, delayed: true, datagrams: LINE === "0.18" }, survives);
+    holds(
+      "clients converge with every option",
+      { wire: "auto", rules: true, delayed: true, datagrams: LINE === "0.18" },
+      survives,
+    );
     it("has thrown all over the server", () => assert.ok(hitClasses.size > 30, [...hitClasses].join()));
   });
 
@@ -66,7 +71,11 @@ describe("random games", () => {
     for (const [index, bytes] of quiet.transcript.entries()) assert.equal(noisy.transcript[index], bytes);
   };
   holds("hidden entities and ungranted fields leave every byte as it was", {}, leaksNothing);
-  holds("the same with every option", { rules: true, delayed: true, datagrams: LINE === "0.18" }, leaksNothing);
+  holds(
+    "the same with every option",
+    { wire: "auto", rules: true, delayed: true, datagrams: LINE === "0.18" },
+    leaksNothing,
+  );
 
   holds("with an endless radius, clients get what the stock serializer delivers", {}, (plan) => {
     const containers = plan.schema.containers.map(() => "map");

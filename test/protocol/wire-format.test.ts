@@ -2,11 +2,13 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { inspect } from "node:util";
+import { InterestSerializer } from "colyseus-interest";
 import { interestOf, registerInterest } from "colyseus-interest/client";
 import fc from "fast-check";
 import { plans } from "../properties/model/plan.js";
 import { Run } from "../properties/model/run.js";
-import { LINE, schema, sdk } from "../support/schemas.js";
+import { stateWith, XY } from "../support/arena.js";
+import { define, LINE, schema, sdk } from "../support/schemas.js";
 import { runs, SEED } from "../support/seeds.js";
 import { hash } from "./bits.js";
 import { Reader } from "./reader.js";
@@ -112,14 +114,20 @@ describe("the compact wire's vectors", () => {
 });
 
 describe("the compact wire format", () => {
-  it("starts a handshake with the marker, the version and a hash of the stock reflection", () => {
-    const handshake = bytesOf(record(SESSIONS[0]).handshake);
+  const handshakeWithoutRoom = () => {
+    const interest = new InterestSerializer({ radius: 1, collections: { units: {} } });
+    interest.reset(stateWith({ units: { map: define("Unit", XY) } }));
+    return Buffer.from(interest.handshake());
+  };
+
+  it("starts the handshake of a serializer without a room with the marker, the version and a hash", () => {
+    const handshake = handshakeWithoutRoom();
     assert.deepEqual([handshake[0], handshake[1], handshake.readUInt32LE(2)], [0x49, 3, hash(handshake.subarray(6))]);
     assert.ok(schema.Reflection.decode(handshake, { offset: 6 }).state);
   });
 
   it("refuses version 2 by name", () => {
-    const handshake = `4902${record(SESSIONS[0]).handshake.slice(4)}`;
+    const handshake = hex(handshakeWithoutRoom().fill(2, 1, 2));
     assert.throws(() => joinedRoom(handshake), /server sends wire version 2 and this client reads version 3\. Install/);
   });
 

@@ -14,7 +14,7 @@ import { MIN_BUDGET } from "../viewers/viewer.js";
 export interface Settings extends InterestSettings {
   collections: (CollectionSettings & { hasDefaultPosition: boolean })[];
   headingPath: string | undefined;
-  wire: "compact" | "schema";
+  wire: "auto" | "compact" | "schema";
   packetBytes: number | undefined;
   hooks: HookSettings | undefined;
 }
@@ -95,8 +95,9 @@ export function readOptions(input: unknown): Settings {
   if (typeof forgetRadius !== "number" || !(forgetRadius >= radius)) {
     throw badOption("forgetRadius", forgetRadius, `Use a number no smaller than radius, which is ${radius}.`);
   }
-  const { wire = "compact", bytesPerTick = Infinity, scanEvery = {}, visible, fieldOfView, lineOfSight } = options;
-  if (wire !== "compact" && wire !== "schema") throw badOption("wire", wire, 'Use "compact" or "schema".');
+  const { wire = "auto", bytesPerTick = Infinity, scanEvery = {}, visible, fieldOfView, lineOfSight } = options;
+  if (!["auto", "compact", "schema"].includes(wire))
+    throw badOption("wire", wire, 'Use "auto", "compact" or "schema".');
   const { learn = 1, forget = 1 } = object("scanEvery", scanEvery, ["learn", "forget"], "{ learn: 2, forget: 10 }");
   const collections = readCollections(options.collections);
   return {
@@ -188,7 +189,11 @@ function readPacketBytes(input: unknown, wire: string): number | undefined {
   if (input === undefined || input === false) return undefined;
   const { packetBytes = 1024 } = object("datagrams", input, ["packetBytes"], "{ packetBytes: 1024 }");
   if (wire === "schema") {
-    throw badOption("datagrams", input, 'Stock clients cannot acknowledge packets. Remove it, or use wire: "compact".');
+    throw badOption(
+      "datagrams",
+      input,
+      'Stock clients cannot acknowledge packets. Remove it, or use wire: "compact" or "auto".',
+    );
   }
   return whole("datagrams.packetBytes", packetBytes, MIN_PACKET_BYTES, MAX_PACKET_BYTES);
 }

@@ -124,9 +124,12 @@ export interface InterestOptions<State = HostObject, Path extends PathIn<State> 
   lineOfSight?: { cellSize: number; blocked(column: number, row: number): boolean };
   /** Patches for which a known entity stays after only the cone or the walls hide it. Default: 20. */
   linger?: number;
-  /** `"schema"` sends Colyseus' own format, for clients with no plugin. Default: `"compact"`. */
-  wire?: "compact" | "schema";
-  /** Sends entity updates on `client.rawUnreliable` where it exists. */
+  /**
+   * By default, `"auto"`, a client that has called `registerInterest` gets the compact wire, and any other Colyseus' own.
+   * `"compact"` disconnects those others, and `"schema"` sends Colyseus' own to all.
+   */
+  wire?: "auto" | "compact" | "schema";
+  /** Sends entity updates on `client.rawUnreliable`, to the clients on the compact wire that have it. */
   datagrams?: false | { packetBytes?: number };
   /** Called after the patch in which an entity came into a viewer's view. */
   onEnter?(viewer: Viewer, entity: EntityAt<State, Path>): void;

@@ -8,6 +8,7 @@ import type { Hooks } from "../query/hooks.js";
 import { isTiered } from "../schedule/tiers.js";
 import { ViewerState } from "../viewers/viewer.js";
 import type { Timing } from "../wire/format.js";
+import type { Wire } from "../wire/frame/wire.js";
 import { ClientPatcher } from "./client-patcher.js";
 import { ClientConnection } from "./clients/client-connection.js";
 import { Connections } from "./clients/connections.js";
@@ -151,7 +152,6 @@ export class Patcher {
     const { world } = pipeline;
     const { list } = this.connections;
     pipeline.forgetEncoded();
-    if (!isTiered(pipeline.settings) && !pipeline.outOfView) this.publishDeltas();
     this.haveHeard = 0;
     this.events.begin(world, list);
     clientPatcher.begin();
@@ -159,6 +159,7 @@ export class Patcher {
     for (let i = 0; i < list.length; i++) {
       if (i % PREFETCHED_CLIENTS === 0) prefetch(list, i, Math.min(i + PREFETCHED_CLIENTS, list.length));
       const connection = list[i];
+      if (i === 0 || connection.wire !== list[i - 1].wire) this.publishDeltas(connection.wire);
       this.atWork = connection;
       const isBackedUp = connection.refusedFrame !== undefined || bufferedBytes(connection.client) > MAX_BUFFERED_BYTES;
       connection.isHeldBack = isBackedUp && !connection.needsFullState;
@@ -174,12 +175,11 @@ export class Patcher {
     pipeline.capture.endPatch();
   }
 
-  private publishDeltas(): void {
-    const { wires, datagrams, world } = this.pipeline;
-    for (const wire of wires) {
-      const hasReliableClients = !datagrams || this.connections.list.some((it) => it.wire === wire && !it.channel);
-      if (hasReliableClients) wire.deltas.publish(world.announced, wire.watchers);
-    }
+  private publishDeltas(wire: Wire): void {
+    const { settings, outOfView, datagrams, world } = this.pipeline;
+    this.atWork = undefined;
+    const hasReliableClients = !datagrams || this.connections.list.some((it) => it.wire === wire && !it.channel);
+    if (!isTiered(settings) && !outOfView && hasReliableClients) wire.deltas.publish(world.announced, wire.watchers);
   }
 }
 

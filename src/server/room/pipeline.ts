@@ -147,10 +147,6 @@ export class Pipeline implements FrameParts {
     return wire;
   }
 
-  get wire(): Wire {
-    return this.spareWire(this.settings.wire);
-  }
-
   /** For what is no client's frame. It shares nothing with the wires in use, so it leaves no trace in them. */
   spareWire(name: WireName): Wire {
     return createWire(this, name === "schema" ? new StockIds(this.world) : undefined, this.typeTable);

@@ -94,7 +94,11 @@ export class Game {
       if (this.isGuarded) connection.client.view = new schema.StateView();
       for (const piece of this.pieces.values()) if (this.random.chance(0.7)) this.grant(player, piece);
     };
-    this.room.join(name, { onJoin });
+    // With "auto", the first player is on the stock wire and the second on the compact one.
+    this.room.join(name, {
+      onJoin,
+      wire: this.wire === "auto" && this.players.length % 2 === 0 ? "schema" : "compact",
+    });
     this.players.push(player);
     return player;
   }

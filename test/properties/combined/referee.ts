@@ -113,7 +113,8 @@ export class Referee {
         }
         const instance = this.instances.get(entity);
         let isInView = entity.motto !== undefined;
-        if (game.wire === "compact") isInView = interestOf(connection.room).inView(entity);
+        if (game.room.interest.stats().clients[connection.sessionId].wire === "compact")
+          isInView = interestOf(connection.room).inView(entity);
         else if (game.collections[collection].remember) isInView = viewer.sees(instance);
         assert.ok(
           (instance && instance === game.pieces.get(name)?.instance) ||

@@ -127,7 +127,7 @@ export class Run {
     else if (roll < 165 || !player) this.join(random);
     else if (roll < 166) this.players.splice(this.players.indexOf(player), 1)[0].test.leave();
     else if (roll < 170) this.reconnect(random, player);
-    else if (roll < 171 && this.plan.wire === "compact") this.loseFrame(player);
+    else if (roll < 171 && player.wire === "compact") this.loseFrame(player);
     else if (roll < 174) game.replacePouch(random, this.holderFor(random, player) ?? game.spawn(random));
     else if (roll < 186) this.grant(random, player);
     else if (roll < 193) this.steer(random, player);
@@ -141,6 +141,7 @@ export class Run {
     if (this.players.length >= 4) return;
     const own = this.game.spawn(random);
     const player = {
+      wire: this.pickWire(random),
       targets: [own],
       pins: new Set(),
       seeAll: false,
@@ -155,20 +156,24 @@ export class Run {
       if (random.chance(0.8)) test.client.view = new schema.StateView();
       this.grantNewcomers(player);
       player.mirror = new CallbackMirror(test.room);
-      if (!this.plan.link) return;
+      if (!this.plan.link || player.wire === "schema") return;
       player.link = Object.assign(new FaultyLink(seeded(random.int(1e9))), this.plan.link);
       test.link = player.link.carry;
       interestOf(test.room);
     };
-    this.room.join(`s${this.#joined++}`, { onJoin });
+    this.room.join(`s${this.#joined++}`, { onJoin, wire: player.wire });
     this.players.push(player);
     this.afterFrames([player]);
+  }
+
+  pickWire(random) {
+    return this.plan.wire === "auto" ? random.pick(["compact", "schema"]) : this.plan.wire;
   }
 
   reconnect(random, player) {
     const { test } = player;
     // A frame that is lost with the connection.
-    if (!this.plan.link && random.chance(0.5)) {
+    if (!player.link && random.chance(0.5)) {
       const { link } = test;
       test.link = () => {};
       player.isOffline = true;
@@ -185,12 +190,25 @@ export class Run {
     player.isOffline = false;
     const kind = LINE === "0.16" || random.chance(0.3) ? "manual" : "automatic";
     noteGrantsBeforeFrame(test.client.view, this.game.sharedItems);
-    test.reconnect(kind);
+    const wire = kind === "manual" ? this.pickWire(random) : player.wire;
+    if (wire === player.wire) test.reconnect(kind);
+    else this.changeWire(player, wire);
     player.hasResynced = kind === "automatic";
-    if (kind === "manual" || this.plan.wire === "schema") player.mirror = undefined;
-    if (kind === "manual" && this.plan.link) interestOf(test.room);
+    if (kind === "manual" || wire === "schema") player.mirror = undefined;
+    if (kind === "manual" && player.link) interestOf(player.test.room);
     player.known = undefined;
     this.afterFrames([player]);
+  }
+
+  /** The session goes on in another app. */
+  changeWire(player, wire) {
+    const { sessionId, client, bufferedAmount } = player.test;
+    const onJoin = (test) => {
+      test.client.view = client.view;
+      test.bufferedAmount = bufferedAmount;
+    };
+    Object.assign(player, { wire, link: undefined, lostAt: undefined });
+    player.test = this.room.join(sessionId, { wire, onJoin });
   }
 
   /** One patch throws somewhere, and the next has to put everything right. */
@@ -203,7 +221,7 @@ export class Run {
     for (const player of hasThrown ? this.players : []) {
       // The frames may have gone out before it threw.
       Object.assign(player, { known: undefined, hasResynced: true, held: reachable(player.test.state) });
-      if (this.plan.wire === "schema") player.mirror = undefined;
+      if (player.wire === "schema") player.mirror = undefined;
     }
     if (hasThrown) this.patch();
     else this.afterFrames(this.players);
@@ -216,7 +234,7 @@ export class Run {
     this.room.state = game.state;
     for (const player of this.players) {
       Object.assign(player, { targets: [game.spawn(random)], known: undefined, hasResynced: true });
-      if (this.plan.wire === "schema") player.mirror = undefined;
+      if (player.wire === "schema") player.mirror = undefined;
       player.viewer.follow(...player.targets);
       player.test.client.view &&= new schema.StateView();
     }
@@ -403,7 +421,7 @@ export class Run {
     const explained = game.entities[this.#checks++ % game.entities.length];
     if (explained) assert.equal(viewer.explain(explained).known, known.has(explained), "explain() is wrong");
     assertSameState(game, test.state, { known, view: test.client.view, exact: plan.timed ? player.targets : [] });
-    if (!(plan.wire === "schema" && player.hasResynced)) {
+    if (!(player.wire === "schema" && player.hasResynced)) {
       const { instances, collections } = player.held;
       assert.equal(test.room.serializer.decoder.root.refs.size, instances.size + collections.size, "references leaked");
     }

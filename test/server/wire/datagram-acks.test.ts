@@ -23,7 +23,9 @@ function passedOn(open) {
     return attach.call(this, Object.assign(host, { _onMessage: (_, bytes) => messages.push(bytes) }));
   };
   try {
-    return { ...open(), messages };
+    const opened = open();
+    assert.deepEqual(messages.splice(0), [Buffer.of(10, 0x49, 3)], "the join is confirmed in one message");
+    return { ...opened, messages };
   } finally {
     InterestSerializer.prototype.attach = attach;
   }

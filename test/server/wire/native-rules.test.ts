@@ -1,6 +1,5 @@
 /** What the C#, Lua, C and Haxe decoders need of the stock wire, beyond what JavaScript's puts up with. */
 import assert from "node:assert/strict";
-import { registerInterest } from "colyseus-interest/client";
 import { TestRoom } from "colyseus-interest/testing";
 import { build, clientSchema, FAR, keysOf, put, quietly, XY } from "../../support/arena.js";
 import { addFields, define, make, schema, sdk } from "../../support/schemas.js";
@@ -39,7 +38,7 @@ function newState(round) {
   return state;
 }
 
-describe("the stock wire, for native decoders", () => {
+function keepsRules(wire) {
   let room = null;
   let faults = null;
   let restores = null;
@@ -54,10 +53,14 @@ describe("the stock wire, for native decoders", () => {
   }
 
   beforeEach(() => {
-    sdk.registerSerializer("schema", sdk.SchemaSerializer);
-    const options = { wire: "schema", radius: 10, teleport: false, collections: { units: {} } };
+    const options = { wire, radius: 10, teleport: false, collections: { units: {} } };
     room = new TestRoom({ sdk, state: newState(1), ...options });
     faults = [];
+    if (wire === "auto") {
+      // It has all entities before any stock client does. Its frames would pass through the hooks below.
+      const watcher = room.join("web", { onJoin: ({ client }) => (room.interest.viewer(client).seeAll = true) });
+      watcher.link = () => {};
+    }
     // Schema's own hook for custom decoding shows each operation just before it runs.
     restores = [clientSchema.Schema, clientSchema.MapSchema].map((Class) => {
       const original = Class[clientSchema.$decoder];
@@ -71,8 +74,8 @@ describe("the stock wire, for native decoders", () => {
   afterEach(() => {
     for (const restore of restores) restore();
   });
-  after(() => registerInterest(sdk));
 
+  const join = (sessionId, options) => room.join(sessionId, { wire: "schema", ...options });
   const deletions = () => faults.filter((fault) => fault.startsWith("deleted"));
   const assertInStep = (client) => assert.deepEqual(client.state.toJSON(), room.state.toJSON());
 
@@ -80,10 +83,10 @@ describe("the stock wire, for native decoders", () => {
     quietly("on a join, even if the field was once set", () => {
       const own = room.state.units.get("me");
       Object.assign(own, { hp: 1, name: "Ada" });
-      room.join("unit1");
+      join("unit1");
       Object.assign(own, { hp: undefined, name: undefined });
       room.patch();
-      assertInStep(room.join("me"));
+      assertInStep(join("me"));
       assert.deepEqual(faults, []);
     });
 
@@ -91,14 +94,14 @@ describe("the stock wire, for native decoders", () => {
       quietly(`on a reconnection (${kind}), even if another client has it`, () => {
         const other = Object.assign(room.state.units.get("unit1"), { gold: 5 });
         other.target = put(room.state.units, "far", Unit, { x: FAR });
-        room.join("far", {
+        join("far", {
           onJoin({ client }) {
             client.view = new schema.StateView();
             client.view.add(other);
             room.interest.viewer(client).pin(other);
           },
         });
-        room.join("me").reconnect(kind);
+        join("me").reconnect(kind);
         assert.deepEqual(deletions(), []);
       });
     }
@@ -107,7 +110,7 @@ describe("the stock wire, for native decoders", () => {
       const other = room.state.units.get("unit1");
       const view = new schema.StateView();
       view.add(other);
-      const me = room.join("me", { onJoin: ({ client }) => Object.assign(client, { view }) });
+      const me = join("me", { onJoin: ({ client }) => Object.assign(client, { view }) });
       const values = { hp: 1, name: "Ada", hand: new Item(), gold: 5, target: room.state.units.get("me") };
       Object.assign(other, values);
       room.state.title = "Round 1";
@@ -128,7 +131,7 @@ describe("the stock wire, for native decoders", () => {
   });
 
   quietly("clears no map when the game replaces or unsets one", () => {
-    const me = room.join("me");
+    const me = join("me");
     const { state } = room;
     const removed = [];
     sdk
@@ -145,7 +148,7 @@ describe("the stock wire, for native decoders", () => {
   describe("after a replaced state", () => {
     quietly("removes exactly what the client holds, and clears no map", () => {
       room.state.title = "Round 1";
-      const me = room.join("me");
+      const me = join("me");
       const { refs } = me.room.serializer.decoder.root;
       const { size } = refs;
       for (const round of [2, 3, 4]) {
@@ -163,7 +166,7 @@ describe("the stock wire, for native decoders", () => {
     });
 
     quietly("names no collection along the root's fields again, and keeps their callbacks", () => {
-      const me = room.join("me");
+      const me = join("me");
       const $ = sdk.getStateCallbacks(me.room);
       const log = [];
       for (const name of ["units", "loot", "queue", "flags"]) {
@@ -180,7 +183,7 @@ describe("the stock wire, for native decoders", () => {
     });
 
     quietly("catches up a client that was backed up, and one that was away", () => {
-      const [me, away] = ["me", "unit1"].map((key) => room.join(key));
+      const [me, away] = ["me", "unit1"].map((key) => join(key));
       me.bufferedAmount = 1e6;
       room.state.loot = new schema.MapSchema({ gem: make(Item, { count: 2 }) });
       away.drop();
@@ -195,4 +198,7 @@ describe("the stock wire, for native decoders", () => {
       assertInStep(away);
     });
   });
-});
+}
+
+describe("the stock wire, for native decoders", () => keepsRules("schema"));
+describe("the stock wire, for native decoders beside a compact client", () => keepsRules("auto"));

@@ -4,7 +4,16 @@
  */
 
 import { getMessageBytes } from "@colyseus/core";
-import { ACK_BYTES, ACK_TYPE, Code, RESYNC_BYTES, RESYNC_TYPE } from "../../../protocol/constants.js";
+import {
+  ACK_BYTES,
+  ACK_TYPE,
+  Code,
+  MARKER,
+  RESYNC_BYTES,
+  RESYNC_TYPE,
+  VERSION_TYPE,
+  WIRE_VERSION,
+} from "../../../protocol/constants.js";
 import { failure, show } from "../../model/report.js";
 import { type HostObject, IS_SCHEMA_5 } from "../schema/instances.js";
 
@@ -19,12 +28,22 @@ export interface InterestClient {
   auth?: HostObject;
 }
 
+export const JOINING = 0;
 export const JOINED = 1;
 const OPEN = 1;
 const CLOSE_WITH_ERROR = 4002;
 
 export function messageFrame(type: string | number, payload: unknown): Uint8Array {
   return Buffer.from((getMessageBytes as HostObject).raw(Code.Message, type, payload));
+}
+
+/** Tells a decoder of another release why it gets the stock wire. */
+export function versionNotice(): Uint8Array {
+  return Buffer.of(...bytesPrefix(VERSION_TYPE), WIRE_VERSION);
+}
+
+function bytesPrefix(type: string): Buffer {
+  return Buffer.of(Code.MessageBytes, 0xa0 | type.length, ...Buffer.from(type));
 }
 
 export function joinFrame(serializerId: string, handshake: Uint8Array | undefined): Uint8Array {
@@ -179,32 +198,50 @@ export class HostRoom {
     }
   }
 
+  /**
+   * Calls back when a client confirms its join, just before Colyseus sends it the full state. Our decoder adds its
+   * version to that message, where Colyseus does not look. A client that `admit` refuses stays unconfirmed.
+   */
+  onConfirmation(admit: (client: InterestClient, version: number | undefined) => boolean): void {
+    this.intercept((client, bytes) => {
+      if (bytes?.[0] !== Code.Join || client.state !== JOINING) return false;
+      return !admit(client, bytes[1] === MARKER ? bytes[2] : undefined);
+    });
+  }
+
   /** One that `accept` refuses goes the ordinary way, and counts against the room's rate limit. */
   onAck(accept: (client: InterestClient, bytes: Uint8Array, at: number) => boolean): void {
-    this.intercept(ACK_TYPE, ACK_BYTES, accept);
+    this.onOwnMessage(ACK_TYPE, ACK_BYTES, accept);
   }
 
   onResync(accept: (client: InterestClient) => boolean): void {
-    this.intercept(RESYNC_TYPE, RESYNC_BYTES, accept);
+    this.onOwnMessage(RESYNC_TYPE, RESYNC_BYTES, accept);
   }
 
   /** Takes the plugin's own messages ahead of the room's rate limit, which is sized for the game's. */
-  private intercept(
+  private onOwnMessage(
     type: string,
     length: number,
     accept: (client: InterestClient, bytes: Uint8Array, at: number) => boolean,
   ): void {
     const { room } = this;
-    // `simulateLatency` replaces the prototype's, at any time.
-    const own = Object.hasOwn(room, "_onMessage") ? room._onMessage : undefined;
-    const prefix = Buffer.from([Code.MessageBytes, 0xa0 | type.length, ...Buffer.from(type)]);
+    const prefix = bytesPrefix(type);
     // A message without a handler disconnects its sender. 0.16 has one kind of handler for all messages.
     (room.onMessageBytes ?? room.onMessage)?.call(room, type, () => {});
-    room._onMessage = (client: InterestClient, bytes: Uint8Array): void => {
+    this.intercept((client, bytes) => {
       let isOurs = bytes?.length === prefix.length + length;
       for (let i = 0; isOurs && i < prefix.length; i++) isOurs = bytes[i] === prefix[i];
-      if (isOurs && accept(client, bytes, prefix.length)) return;
-      (own ?? Object.getPrototypeOf(room)._onMessage).call(room, client, bytes);
+      return isOurs && accept(client, bytes, prefix.length);
+    });
+  }
+
+  /** The room gets the messages that `takes` does not. */
+  private intercept(takes: (client: InterestClient, bytes: Uint8Array) => boolean): void {
+    const { room } = this;
+    // `simulateLatency` replaces the prototype's, at any time.
+    const own = Object.hasOwn(room, "_onMessage") ? room._onMessage : undefined;
+    room._onMessage = (client: InterestClient, bytes: Uint8Array): void => {
+      if (!takes(client, bytes)) (own ?? Object.getPrototypeOf(room)._onMessage).call(room, client, bytes);
     };
   }
 }

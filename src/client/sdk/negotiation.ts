@@ -1,0 +1,83 @@
+import { Code, MARKER, NAME, VERSION_TYPE, WIRE_VERSION } from "../../protocol/constants.js";
+import { DecodeError, type SdkObject } from "./classes.js";
+
+const LACKS =
+  "On this wire interestOf() does not smooth, has no radius, takes all entities to be in view, " +
+  'and gives "left" for each removal.';
+
+/** Stock handshakes and full states are empty or start with a byte of 0x80 or more. */
+export function isCompact(bytes: Uint8Array, offset: number): boolean {
+  return bytes[offset] < 0x80;
+}
+
+/** Finds out which wire one room's server sends. The first full state settles that for good. */
+export class Negotiation {
+  /** Undefined until then. */
+  isCompact: boolean | undefined = undefined;
+  /** Whether a full state is the next thing that the server owes. */
+  isJoining = false;
+  /** Set by `interestOf`. */
+  isNeeded = false;
+  private hasWarned = false;
+  private isListening = false;
+
+  /** Adds our version to the message that confirms a join. A room without the plugin reads only its first byte. */
+  confirm(room: SdkObject, confirmation: Uint8Array): Uint8Array {
+    this.isJoining = true;
+    // The compact wire could not build on what the stock one has left in the decoder.
+    if (this.isCompact === false) return confirmation;
+    if (!this.isListening) {
+      room.onMessage(VERSION_TYPE, (bytes: Uint8Array) =>
+        this.warn(
+          `the server has wire version ${bytes[0]} and this client reads version ${WIRE_VERSION}, ` +
+            `so it gets Colyseus' own, larger frames. Install the same version of ${NAME} on both.`,
+        ),
+      );
+    }
+    this.isListening = true;
+    return new Uint8Array([Code.Join, MARKER, WIRE_VERSION]);
+  }
+
+  noteFullState(hasMarker: boolean): void {
+    const { isJoining } = this;
+    this.isJoining = false;
+    if (isJoining && this.isCompact && !hasMarker) {
+      throw new DecodeError("the server has restarted with another wire. Join again.");
+    }
+    this.isCompact = this.isCompact || hasMarker;
+    if (!this.isCompact && this.isNeeded)
+      this.warn('this room does not send the compact wire. Check that it calls attach(this), without wire: "schema".');
+  }
+
+  /** False once the room is known to lack the compact wire, unless the game has been told what it does without. */
+  get servesInterest(): boolean {
+    return this.isCompact !== false || this.hasWarned;
+  }
+
+  private warn(cause: string): void {
+    if (!this.hasWarned) console.warn(`${NAME}: ${cause} ${LACKS}`);
+    this.hasWarned = true;
+  }
+}
+
+/** The SDK confirms a join in the midst of its own handler, so the only way to add to that is on the connection. */
+export function announceOnJoin(prototype: SdkObject): void {
+  const receive = prototype?.onMessageCallback;
+  if (!receive) return;
+  const wrapped = new WeakSet<object>();
+  prototype.onMessageCallback = function (this: SdkObject, event: unknown): void {
+    const { connection } = this;
+    if (connection && !wrapped.has(connection)) {
+      const { send } = connection;
+      wrapped.add(connection);
+      connection.send = (bytes: Uint8Array): unknown =>
+        send.call(connection, (bytes[0] === Code.Join && this.serializer?.negotiation?.confirm(this, bytes)) || bytes);
+    }
+    receive.call(this, event);
+  };
+}
+
+/** Whether the stock decoder has the instance in its state. Each line keeps the id in another place. */
+export function isInState({ root }: SdkObject, instance: SdkObject): boolean {
+  return root.refCount[root.refIds?.get(instance) ?? instance?.["~refId"] ?? instance?.[Symbol.for("$refId")]] > 0;
+}
