@@ -91,7 +91,7 @@ export class Connections {
     registry.arrive(client.sessionId);
     // Each wire's clients are served in a row, so that its pieces stay in the CPU's cache. That gains 1.05x to 1.15x.
     const last = this.list.findLastIndex((other) => other.wire === wire);
-    this.list = this.list.toSpliced(last + 1, 0, connection);
+    this.list = this.list.toSpliced(last < 0 ? this.list.length : last + 1, 0, connection);
     this.byClient.set(client, connection);
     this.byId.set(client.sessionId, connection);
     return connection;
