@@ -27,10 +27,7 @@ const connection: Connection = new Connection(session, {
     sendName();
     controls.sendDirection();
   },
-  removed(collection, entity, reason) {
-    if (reason === "left") scene?.effects.fade(scene.spriteOf(collection, entity));
-    else scene?.effects.burst(scene.spriteOf(collection, entity));
-  },
+  removed: (collection, entity, reason) => scene?.noteRemoval(collection, entity, reason),
   switched(rule, isOn) {
     element<HTMLInputElement>(rule).checked = isOn;
     flash(`The ${rule} rule is now ${isOn ? "on" : "off"} in this zone.`);

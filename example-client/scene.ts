@@ -6,7 +6,7 @@ import { contextOf } from "./dom.js";
 import { Effects } from "./draw/effects.js";
 import { Minimap } from "./draw/minimap.js";
 import { drawLight, drawRings, type Eye } from "./draw/sight.js";
-import { drawSprite, OWN_HERO, type Pose, REMEMBERED_TOWER, type Sprite, spriteOf } from "./draw/sprites.js";
+import { drawSprite, OWN_HERO, REMEMBERED_TOWER, type Sprite, spriteOf } from "./draw/sprites.js";
 import { drawGrid, drawPortal, drawWalls, wallsOnScreen } from "./draw/terrain.js";
 
 /** The radius grows once a patch. Easing over about that long makes it grow every frame. */
@@ -19,6 +19,8 @@ export class Scene {
   private readonly pen = contextOf("world");
   private readonly minimap: Minimap;
   private readonly eye: Eye = { x: 0, y: 0, heading: 0, radius: 0 };
+  /** Entities that have been removed, and that the timeline has yet to reach the end of. */
+  private readonly departing = new Map<Entity, { collection: Collection; reason: "left" | "deleted" }>();
   private drawnAt = 0;
 
   constructor(
@@ -29,20 +31,16 @@ export class Scene {
     this.minimap = new Minimap(this.map);
   }
 
-  /** `sample` glides between updates, at whatever rate this entity gets them. */
-  spriteOf(collection: Collection, entity: Entity): Sprite {
-    const { interest } = this.visit;
-    return spriteOf(collection, entity, {
-      x: interest.sample(entity, "x"),
-      y: interest.sample(entity, "y"),
-      heading: (entity as Partial<Pose>).heading === undefined ? 0 : interest.sample(entity, "heading"),
-    });
+  noteRemoval(collection: Collection, entity: Entity, reason: "left" | "deleted"): void {
+    // A hidden tab gets patches but no frames.
+    if (!document.hidden) this.departing.set(entity, { collection, reason });
   }
 
   draw(now: number): void {
     const { pen, camera, eye, map } = this;
     const { state } = this.visit.room;
     this.moveEye(now);
+    this.drawnAt = now;
     camera.x = eye.x;
     camera.y = eye.y;
     pen.reset();
@@ -57,15 +55,40 @@ export class Scene {
     this.drawEntities("towers");
     this.drawEntities("loot");
     this.drawEntities("monsters");
+    this.drawDeparting();
     this.effects.draw(pen);
     this.drawEntities("players");
     this.minimap.draw(eye, this.visit);
+  }
+
+  /** `sample` draws on the server's timeline, a little in the past, at whatever rate this entity is updated. */
+  private spriteOf(collection: Collection, entity: Entity, now = this.drawnAt): Sprite {
+    const { interest } = this.visit;
+    return spriteOf(collection, entity, {
+      x: interest.sample(entity, "x", now),
+      y: interest.sample(entity, "y", now),
+      heading: "heading" in entity ? interest.sample(entity, "heading", now) : 0,
+    });
+  }
+
+  private drawDeparting(): void {
+    for (const [entity, { collection, reason }] of this.departing) {
+      const sprite = this.spriteOf(collection, entity);
+      if (this.visit.interest.isDrawn(entity, this.drawnAt)) {
+        drawSprite(this.pen, sprite);
+        continue;
+      }
+      this.departing.delete(entity);
+      if (reason === "left") this.effects.fade(sprite);
+      else this.effects.burst(sprite);
+    }
   }
 
   private drawEntities(collection: Collection): void {
     const { pen } = this;
     const { room, interest } = this.visit;
     for (const [key, entity] of room.state[collection]) {
+      if (!interest.isDrawn(entity, this.drawnAt)) continue;
       const sprite = this.spriteOf(collection, entity);
       if (interest.inView(entity)) drawSprite(pen, key === room.sessionId ? { ...sprite, ...OWN_HERO } : sprite);
       else if (collection === "towers") drawSprite(pen, { ...sprite, ...REMEMBERED_TOWER });
@@ -76,12 +99,11 @@ export class Scene {
     const { eye } = this;
     const { room, interest } = this.visit;
     const easing = 1 - Math.exp((this.drawnAt - now) / RADIUS_EASING_MS);
-    this.drawnAt = now;
     eye.radius = Math.min(interest.radius, eye.radius + (interest.radius - eye.radius) * easing);
     // The player is gone for a moment on the way to another room.
     const player = room.state.players.get(room.sessionId);
     if (!player) return;
-    const { x, y, heading } = this.spriteOf("players", player);
+    const { x, y, heading } = this.spriteOf("players", player, now);
     Object.assign(eye, { x, y, heading });
   }
 }

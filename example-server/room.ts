@@ -47,7 +47,9 @@ export class WorldRoom extends Room<{ state: WorldState; metadata: { zone: Zone 
 
     this.onMessage("walk", (client, input: unknown) => this.game.heroOf(client)?.walk(readDirection(input)));
     this.onMessage("attack", (client) => this.game.heroOf(client)?.attack());
-    this.onMessage("teleport", (client, input: unknown) => this.game.heroOf(client)?.teleport(readPlace(input)));
+    this.onMessage("teleport", (client, input: unknown) =>
+      this.game.teleport(this.game.heroOf(client), readPlace(input)),
+    );
     this.onMessage("rename", (client, input: unknown) => this.game.heroOf(client)?.rename(readName(input)));
     this.onMessage("switch", (_client, input: unknown) => this.switchRules(readSwitches(input)));
     this.onMessage("watch", (client) => this.traffic.watch(client));

@@ -99,6 +99,11 @@ export class Game {
     this.replenish();
   }
 
+  /** The plugin notices a long jump, and starts the expansion. A short one would pass for a step. */
+  teleport(hero: Hero | undefined, place: Place | undefined): void {
+    if (hero?.teleport(place)) this.interest.snap(hero.player);
+  }
+
   private swing(hero: Hero): void {
     this.interest.emit("swing", { player: hero.id } satisfies Swing, { at: hero.player });
     for (const tower of this.interest.near(hero.player, ATTACK_RANGE, "towers")) tower.owner = hero.player.name;
@@ -133,6 +138,7 @@ export class Game {
     }
     this.interest.emit("death", { player: hero.id, killer: kind.name } satisfies Death, { at: hero.player });
     hero.respawn();
+    this.interest.snap(hero.player);
     this.callOffChase(hero);
   }
 

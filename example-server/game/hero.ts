@@ -34,9 +34,11 @@ export class Hero {
     this.wantsAttack = true;
   }
 
-  /** A plain assignment: the plugin notices the jump and starts the expansion. */
-  teleport(place: Place | undefined): void {
-    if (place && this.map.isFree(place.x, place.y)) this.player.assign(place);
+  /** Returns whether the place was free. */
+  teleport(place: Place | undefined): boolean {
+    if (!place || !this.map.isFree(place.x, place.y)) return false;
+    this.player.assign(place);
+    return true;
   }
 
   respawn(): void {
