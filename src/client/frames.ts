@@ -24,9 +24,10 @@ export class FrameReader {
   /** The entities that came in the current frame, and those that went out of view rather than being deleted. */
   readonly entered: Entity[] = [];
   readonly left: Entity[] = [];
-  /** Those that went for any reason, and those that the game has teleported. */
+  /** Those that went for any reason. */
   readonly gone: Entity[] = [];
-  readonly snapped: Entity[] = [];
+  /** Those that the game has teleported, each with whether it may have only put it back where it was. */
+  readonly snapped: [Entity, boolean][] = [];
   /** Those that stay, and whose being in view the frame has named. */
   readonly switched: Entity[] = [];
   /** One that left stays until its handle is reused, for packets that are still on their way. */
@@ -43,6 +44,10 @@ export class FrameReader {
   private container?: Node;
   private layout?: Layout;
   private hasLeaves = false;
+  /** Whether the next frame has the rest of the last one's commands, and what that one has left to do at their end. */
+  private isPaused = false;
+  private formerCount = 0;
+  private regroupedIn = 0;
 
   constructor(
     readonly values: ValueReader,
@@ -59,24 +64,28 @@ export class FrameReader {
 
   read(input: BitReader, isFullState: boolean): void {
     const { values } = this;
-    const count = values.known.length;
     this.frame++;
-    if (isFullState) values.readSnapshots(input, values.root);
-    else this.readTime(input);
-    const regroups = !isFullState && input.flag() && this.readUpdates(input);
-    for (let command = input.zeros(COMMAND_COUNT); command !== Command.End; command = input.zeros(COMMAND_COUNT)) {
+    if (!this.isPaused) {
+      this.formerCount = values.known.length;
+      if (isFullState) values.readSnapshots(input, values.root);
+      else this.readUpdates(input);
+    }
+    let command = input.zeros(COMMAND_COUNT);
+    for (; command !== Command.End && command !== Command.Pause; command = input.zeros(COMMAND_COUNT)) {
       if (command === Command.Record) this.records.read(input);
       else if (command === Command.Enter) this.readEntry(input, isFullState);
       else if (command === Command.Leave) this.readLeave(input);
       else if (command === Command.Exact) this.readExact(input);
       else if (command === Command.Share) this.readShare(input);
       else if (command === Command.Presence) this.readPresence(input);
-      else if (command === Command.Snap) this.snapped.push(values.readEntity(input));
+      else if (command === Command.Snap) this.snapped.push([values.readEntity(input), input.flag()]);
       else if (expect(command === Command.Status, "command")) this.readStatus(input);
     }
     expectEnd(input);
-    if (values.table.datagrams) this.passHandles(count);
-    if (regroups || this.hasLeaves) this.rearrange(regroups);
+    this.isPaused = command === Command.Pause;
+    if (this.isPaused) return;
+    if (values.table.datagrams) this.passHandles(this.formerCount);
+    if (this.regroupedIn || this.hasLeaves) this.rearrange();
   }
 
   update(entity: Entity, lanes: number): void {
@@ -90,17 +99,14 @@ export class FrameReader {
     this.update(entity, lanes);
   }
 
-  private readTime(input: BitReader): void {
+  private readUpdates(input: BitReader): void {
     const { stamp } = this;
     const patches = input.golomb() + 1;
     const elapsed = (patches * Math.floor(stamp.step) + unzigzag(input.golomb())) | 0;
     stamp.time += elapsed;
     stamp.step = elapsed / patches;
     stamp.isCrowded = false;
-  }
-
-  /** Returns whether the updated entities are to move to the front of the list. */
-  private readUpdates(input: BitReader): boolean {
+    if (!input.flag()) return;
     const { known } = this.values;
     const bounds: number[] = [];
     if (input.flag()) {
@@ -122,9 +128,8 @@ export class FrameReader {
         this.show(entity, entity.readDelta(input));
       }
     }
-    const regroups = input.flag();
-    this.stamp.isCrowded = input.flag();
-    return regroups;
+    if (input.flag()) this.regroupedIn = this.frame;
+    stamp.isCrowded = input.flag();
   }
 
   private readEntry(input: BitReader, isFullState: boolean): void {
@@ -224,13 +229,15 @@ export class FrameReader {
     }
   }
 
-  private rearrange(regroups: boolean): void {
+  private rearrange(): void {
+    const { regroupedIn } = this;
     const front: Entity[] = [];
     const back: Entity[] = [];
     for (const entity of this.values.known) {
-      if (entity.isKnown) (!regroups || entity.updatedIn === this.frame ? front : back).push(entity);
+      if (entity.isKnown) (!regroupedIn || entity.updatedIn === regroupedIn ? front : back).push(entity);
     }
-    this.values.known = regroups ? front.concat(back) : front;
+    this.values.known = regroupedIn ? front.concat(back) : front;
+    this.regroupedIn = 0;
     this.hasLeaves = false;
   }
 }

@@ -30,8 +30,10 @@ export enum Command {
   Status,
   Presence,
   Snap,
+  /** As End, but the commands go on in the next frame. */
+  Pause,
 }
-export const COMMAND_COUNT = 9;
+export const COMMAND_COUNT = 10;
 
 /** What a record does to a field or an item. */
 export enum Op {

@@ -53,6 +53,10 @@ export class InterestPlugin<State = HostObject, Path extends PathIn<State> = Pat
     this.serializer.emit(type, payload, scope);
   }
 
+  snap(entity: object): void {
+    this.serializer.snap(entity);
+  }
+
   stats(options?: { fields?: boolean }): InterestStats {
     return this.serializer.stats(options);
   }

@@ -157,6 +157,11 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
     this.warnIfUnused();
   }
 
+  /** Says that the entity's move in this patch is a teleport, however short, so that `sample` does not glide there. */
+  snap(entity: object): void {
+    this.events.addSnap(this.current?.pipeline.world, entity);
+  }
+
   /** `{ fields: true }` starts counting bytes by class and field, which slows patches, and `false` stops it. */
   stats({ fields }: { fields?: boolean } = {}): InterestStats {
     const { pipeline, connections, clock } = this.patcher;

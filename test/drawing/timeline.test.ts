@@ -256,6 +256,29 @@ describe("what is drawn of an entity", () => {
         unit.hp = stage.me.unit.x = 0;
       },
     ],
+    "after snap()": [{}, ({ room }, unit) => room.interest.snap(unit)],
+    "after snap() on a slow tier": [{ tiers: [{ every: 3 }] }, ({ room }, unit) => room.interest.snap(unit)],
+    "after snap() with datagrams": [{ datagrams: {} }, ({ room }, unit) => room.interest.snap(unit)],
+    "after snap() while the client is held back": [
+      {},
+      (stage, unit) => {
+        stage.me.bufferedAmount = 1e6;
+        stage.room.interest.snap(unit.assign({ x: 9 }));
+        stage.watch(unit, "x", 2);
+        stage.me.bufferedAmount = 0;
+      },
+    ],
+    "after snap() out of view": [
+      { radius: 2, units: { everywhere: { fields: ["x", "y"], every: 3 } } },
+      ({ room }, unit) => room.interest.snap(unit),
+    ],
+    "pooled under the same key": [
+      {},
+      ({ room }, unit) => {
+        room.state.units.delete("other");
+        room.state.units.set("other", unit);
+      },
+    ],
     "pooled under another key": [
       {},
       ({ room }, unit) => {
@@ -271,7 +294,7 @@ describe("what is drawn of an entity", () => {
       stage.watch(unit, "x", 10, walk(unit));
       vanish(stage, unit);
       unit.x = 9;
-      const drawn = stage.play(5, undefined, () => {
+      const drawn = stage.play(8, undefined, () => {
         assertAll([Math.abs(stage.interest.velocity(unit.seen).x)], (speed) => speed === 0);
         return stage.interest.sample(unit.seen, "x");
       });
@@ -279,6 +302,25 @@ describe("what is drawn of an entity", () => {
       assert.deepEqual([drawn.at(-1), stage.interest.isDrawn(unit.seen)], [9, true]);
     });
   }
+
+  it("walks on when the game puts it back in every patch", () => {
+    const stage = new Stage();
+    const unit = stage.spawn("other", 5);
+    const { units } = stage.room.state;
+    for (const empty of [() => units.delete("other"), () => units.clear()]) {
+      const move = () => [walk(unit)(), empty(), units.set("other", unit), units.set("me", stage.me.unit)];
+      assertAll(stepsOf(stage.watch(unit, "y", 10, move).slice(5)), isWalking);
+    }
+  });
+
+  it("refuses a snap of what is no entity, and tells only those who have it of one", () => {
+    const stage = new Stage({ units: { remember: true }, props: { everywhere: { fields: ["name"] } } });
+    const units = [stage.spawn("far", 500), stage.spawn("former", 5), stage.room.spawn("listed", 500, 0, {}, "props")];
+    assert.throws(() => stage.room.interest.snap({ x: 0, y: 0 }), /snap\(\) got .* Pass an entity/);
+    stage.play(2, () => stage.me.unit.assign({ x: -100 }));
+    stage.play(1, () => units.map((unit) => stage.room.interest.snap(unit.assign({ y: 1 }))));
+    assert.equal(bytesOf(stage.me), 0);
+  });
 
   it("walks on when it moves to another collection", () => {
     const stage = new Stage();

@@ -31,6 +31,7 @@ export class Reader {
 
   receive(data) {
     if (data[0] === 0x4f) return this.isBroken || this.packet(data);
+    if (data[0] === 13) return;
     const body = data.subarray(data[0] & 0x80 ? 9 : 1);
     this.bits = new Bits(body);
     if ((data[0] & 0x7f) === 14) this.fullState(body);
@@ -61,7 +62,6 @@ export class Reader {
       packetTime: undefined,
       packetStep: this.table.patchMs,
     });
-    this.newestTime = this.time;
     this.branches = [this.instance(0)];
     this.snapshot(this.branches[0]);
     this.commands(true, []);
@@ -77,10 +77,10 @@ export class Reader {
       return;
     }
     bits.u(8);
+    if (this.paused) return this.commands(false, this.paused);
     const patches = bits.g(0) + 1;
     const elapsed = patches * this.step + signed(bits.g(0));
     this.time += elapsed;
-    this.newestTime = this.time;
     this.step = Math.floor(elapsed / patches);
     const updated = bits.flag() ? this.updatedIndexes().map((index) => need(this.known[index], "index")) : [];
     for (const entity of updated) {
@@ -118,12 +118,14 @@ export class Reader {
       () => this.share(),
       () => this.status(),
       () => this.presence(),
-      () => this.entity(),
+      () => [this.entity(), this.note("doubtful", bits.flag())],
     ];
-    for (let number = bits.unary(); number !== 0; number = bits.unary()) {
-      need(commands[this.note("command", number) - 1], "command")();
-    }
+    let number = bits.unary();
+    for (; number !== 0 && this.note("command", number) !== 9; number = bits.unary())
+      need(commands[number - 1], "command")();
     bits.end();
+    this.paused = number === 9 ? toFront : undefined;
+    if (this.paused) return this.copyLanes();
     for (const entity of this.known) if (entity.hasLeft) this.freeHandles.push(entity.handle);
     for (const entity of this.known) {
       if (entity.handle !== undefined) continue;
@@ -132,7 +134,7 @@ export class Reader {
     }
     this.note("regroup", toFront.length > 0);
     this.known = [...new Set([...toFront, ...this.known])].filter((entity) => !entity.hasLeft);
-    this.copyLanes();
+    return this.copyLanes();
   }
 
   copyLanes() {
@@ -342,7 +344,7 @@ export class Reader {
       const elapsed = time - this.packetTime;
       if (this.tick > 0 && tick > this.tick && elapsed < 56 * this.packetStep)
         this.packetStep = elapsed / (tick - this.tick);
-      this.packetTime = this.newestTime = time;
+      this.packetTime = time;
       this.tick = tick;
       this.applied |= 1;
       for (const { entity, lanes } of updates) {

@@ -33,7 +33,19 @@ function entities(session) {
     dots.delete("b");
     dots.set("d", dot);
   });
+  session.step("One snaps", () => session.room.interest.snap(set(me, { x: 6 })));
+  session.step("One is put back under its key", () => {
+    const dot = dots.get("d");
+    dots.delete("d");
+    dots.set("d", set(dot, { x: 3 }));
+  });
   session.step("One is deleted", () => dots.delete("d"));
+  session.step("Another enters", () => add("e", 2));
+  session.step("It is deleted after an event, and another takes its key", () => {
+    session.client.room.onMessage("end", () => {});
+    session.room.interest.emit("end", 0, { at: set(dots.get("e"), { x: 4, name: "Ex" }) });
+    add("e", 9);
+  });
   session.step("The radius grows, and one returns", () => set(session.viewer, { radius: 600 }));
 }
 

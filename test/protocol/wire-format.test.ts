@@ -35,6 +35,7 @@ function joinedRoom(handshake, replies = []) {
   const room = new sdk.Room("test");
   room.serializer = new (registerInterest(sdk))();
   room.serializer.handshake(bytesOf(handshake), { offset: 0 });
+  room.onMessage("*", () => {});
   room.connection = { isOpen: true, send: (data) => replies.push(hex(data)) };
   return room;
 }
@@ -91,7 +92,7 @@ describe("the compact wire's vectors", () => {
   it("use every command, source and operation", () => {
     const met = new Set(VECTORS.flatMap((vector) => [...assertReaderFollows(vector).met]));
     const all = {
-      command: [1, 2, 3, 4, 5, 6, 7],
+      command: [1, 2, 3, 4, 5, 6, 7, 8, 9],
       departure: [0, 1, 2],
       source: [0, 1, 2, 3, 4],
       "instance operation": [1, 3, 5],
@@ -99,7 +100,7 @@ describe("the compact wire's vectors", () => {
       "set operation": [1, 3],
       "array operation": [1, 2, 3, 4, 6, 7, 8, 9],
       ...Object.fromEntries(
-        ["mask", "another run", "regroup", "takeover", "survivor", "age", "whole time"].map((flag) => [
+        ["mask", "another run", "regroup", "takeover", "survivor", "age", "whole time", "doubtful"].map((flag) => [
           flag,
           [true, false],
         ]),

@@ -10,6 +10,7 @@ export class Figure extends Track {
   /** The numbers that are no lanes. Private ones wait for no tier, so they have other times. */
   others: Track | undefined = undefined;
   removedAt = Infinity;
+  doubtedAt = -Infinity;
   /** The time of the last frame whose values it has looked at. */
   checkedAt = -Infinity;
 
@@ -41,7 +42,8 @@ function prepare(instance: object): Figure | undefined {
     update(figure);
     if (figure.others) update(figure.others);
   }
-  timeline.now = numbers[NOW] || localNow();
+  if (!numbers[NOW]) numbers[NOW] = localNow();
+  timeline.now = numbers[NOW];
   advance(timeline);
   seek(figure);
   if (figure.others) seek(figure.others);

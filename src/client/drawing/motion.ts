@@ -28,6 +28,12 @@ export interface Motion {
   drawnTime(): number | undefined;
 }
 
+/** One that is put back in every patch is no new entity each time. */
+function doubt(figure: Figure, time: number): void {
+  figure.doubtAt = figure.doubtedAt === last(figure.times) ? -Infinity : time;
+  figure.doubtedAt = time;
+}
+
 export function createMotion(room: SdkObject, instanceOf: (entity: Entity) => SdkObject): Motion {
   let timeline: Timeline | undefined;
   let fixed: number | undefined;
@@ -63,7 +69,7 @@ export function createMotion(room: SdkObject, instanceOf: (entity: Entity) => Sd
       if (!instance) continue;
       const figure = figures.get(instance) ?? createFigure(entity, instance, isJoin ? -Infinity : time);
       // It has come back under another key, or has outlasted a disconnection.
-      if (figure.removedAt < Infinity || time - last(figure.times) > 2 * intervalOf(figure)) figure.doubtAt = time;
+      if (figure.removedAt < Infinity || time - last(figure.times) > 2 * intervalOf(figure)) doubt(figure, time);
       figure.removedAt = Infinity;
       figure.jump = table.jump ?? Infinity;
       figure.isOwn = entity.item?.key === room.sessionId;
@@ -82,7 +88,10 @@ export function createMotion(room: SdkObject, instanceOf: (entity: Entity) => Sd
     for (const { figure, isInView, layout } of frames.switched) {
       if (figure && isInView && !layout.info.everywhere) figure.jumpUntil = time + (isCrowded(timeline) ? LONG_MS : 0);
     }
-    for (const { figure, isInView } of frames.snapped) if (figure) figure.jumpUntil = isInView ? time : Infinity;
+    for (const [{ figure, isInView }, isDoubtful] of frames.snapped) {
+      if (figure && isDoubtful && isInView) doubt(figure, time);
+      else if (figure) figure.jumpUntil = isInView ? time : Infinity;
+    }
     for (const { figure } of entered) if (figure) update(figure);
     for (let i = 0; i < frames.updatedCount; i++) {
       const { figure, isInView } = frames.updated[i];

@@ -82,6 +82,8 @@ export class EntityTable {
   readonly forced: ReadonlyMap<number, number> = new Map();
   protected readonly uncodedValues = new Map<number, number[]>();
   protected deleted: Entity[] = [];
+  /** Of the first `count` of that list, made on demand. */
+  private deletedIndex: { list: Entity[]; count: number; byInstance: Map<object, Entity[]> } | undefined = undefined;
 
   /** `depth` is a power of two. */
   constructor(readonly depth: number) {}
@@ -92,7 +94,14 @@ export class EntityTable {
 
   /** The deleted entities of this instance whose deletion some client has yet to hear of. */
   deletedAs(instance: object): Entity[] {
-    return this.deleted.filter((entity) => entity.instance === instance);
+    const { deleted } = this;
+    if (this.deletedIndex?.list !== deleted) this.deletedIndex = { list: deleted, count: 0, byInstance: new Map() };
+    const index = this.deletedIndex;
+    for (; index.count < deleted.length; index.count++) {
+      const entity = deleted[index.count];
+      index.byInstance.set(entity.instance, [...(index.byInstance.get(entity.instance) ?? []), entity]);
+    }
+    return index.byInstance.get(instance) ?? [];
   }
 
   /** Whether any client may still know an entity that has been deleted. */

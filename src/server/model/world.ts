@@ -5,6 +5,7 @@
 
 import type { ClassInfo } from "../../protocol/table.js";
 import type { IntList } from "../tables/arrays.js";
+import type { Ending } from "./ending.js";
 import type { EntityTable } from "./entity-table.js";
 import type { Tree } from "./handles.js";
 import type { Journals } from "./journals.js";
@@ -37,6 +38,8 @@ export interface World {
   readonly announced: IntList;
   /** The map keys of the entities that this patch added. */
   readonly newKeys: ReadonlySet<unknown>;
+  /** The entities that this patch took out of their collection and put back, as a pool does. */
+  readonly returned: readonly Entity[];
   /** Whether `@view` fields or streams lie on the path to any filtered collection. */
   readonly isGuarded: boolean;
   /** False for a game with no private data, references or shared instances, which spares clients all lookups. */
@@ -53,6 +56,8 @@ export interface World {
   readonly reporter: Reporter;
   /** The living ones: one for each filtered collection or key that holds the instance. */
   entitiesOf(instance: unknown): Entity[];
+  /** Has the entity's last values read if the game deletes it in this patch, or has done so. */
+  endingOf(entity: Entity): Ending;
   /** Whether the instance has ever been deleted as an entity, even as one that no capture saw. */
   wasEntity(instance: object): boolean;
   /** The filtered collection that holds the instance right now, or has since the last patch. */
@@ -80,6 +85,10 @@ export interface Places {
   readonly hasComputed: boolean;
   /** The entities whose position lies in another's. */
   readonly tethered: Iterable<Entity>;
+  readonly hasParents: boolean;
+  parentOf(entity: Entity): Entity | undefined;
+  /** The slots of the entities whose parent this is, as of the first call since the last capture. */
+  childrenOf(instance: object): readonly number[];
   /** Finds where the instance is right now. Returns false if it has no valid place. */
   measure(instance: object, settings: CollectionSettings, location: Location): boolean;
   /** Call with the `z` of each point that the game passes. */

@@ -90,7 +90,9 @@ export function checkPaths(
           '["x", "y"] if z is the height or a drawing order, or ["x", "y", "z"] to measure in all three.',
       );
     }
-    for (const fieldPath of position) numericFields(entities, `${name}.position`, fieldPath);
+    // What is always attached to something needs no position of its own.
+    const isPlaceless = collection.parent && collection.hasDefaultPosition && entities.follow("x").length === 0;
+    for (const fieldPath of isPlaceless ? [] : position) numericFields(entities, `${name}.position`, fieldPath);
     for (const [fieldPath, step] of Object.entries(precision)) {
       for (const field of numericFields(entities, `${name}.precision`, fieldPath)) {
         checkPrecision(`${name}.precision.${fieldPath}`, step as Precision, `${entities.name}.${fieldPath}`, field);

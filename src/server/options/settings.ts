@@ -214,6 +214,7 @@ function readCollections(input: unknown): Settings["collections"] {
       "tiers",
       "sight",
       "requires",
+      "parent",
       "everywhere",
       "remember",
     ];
@@ -240,7 +241,8 @@ function readCollections(input: unknown): Settings["collections"] {
       priority: typeof priority === "function" ? priority : positive(`${name}.priority`, priority),
       ...readRetention(name, value as HostObject),
       ...readShape(name, value as HostObject),
-      isComputed: !isPathList || typeof size === "function" || typeof layer === "function",
+      isComputed:
+        !isPathList || typeof size === "function" || typeof layer === "function" || !!(value as HostObject).parent,
     };
   });
 }
@@ -266,8 +268,8 @@ function readRetention(
 /** The options by which a collection shapes views. */
 function readShape(
   name: string,
-  { radius, tiers, sight, requires }: HostObject,
-): Pick<CollectionSettings, "radius" | "tiers" | "sight" | "sightPath" | "requires"> {
+  { radius, tiers, sight, requires, parent }: HostObject,
+): Pick<CollectionSettings, "radius" | "tiers" | "sight" | "sightPath" | "requires" | "parent"> {
   if (sight !== undefined && typeof sight !== "function" && !isPath(sight)) {
     atLeast(`${name}.sight`, sight, 0, ", a field path or a function");
   }
@@ -276,7 +278,12 @@ function readShape(
     tiers: tiers === undefined ? undefined : readTiers(`${name}.tiers`, tiers),
     sight: isPath(sight) ? pathReader(sight) : sight,
     sightPath: isPath(sight) ? sight : undefined,
-    requires: requires === undefined ? undefined : callable(`${name}.requires`, requires, "(entity) => entities"),
+    parent: parent === undefined ? undefined : callable(`${name}.parent`, parent, "(entity) => entity or undefined"),
+    // A parent is required too, which `Requirements` sees to.
+    requires:
+      requires === undefined
+        ? parent && ((): undefined => undefined)
+        : callable(`${name}.requires`, requires, "(entity) => entities"),
   };
 }
 

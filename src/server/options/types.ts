@@ -82,6 +82,8 @@ export interface CollectionOptions<Entity = HostObject> {
   sight?: number | NumberPath<Entity> | ((entity: Entity) => number | undefined);
   /** The entities that are in view whenever this one is: a bullet's owner, a rider's mount. */
   requires?(entity: Entity): object | null | undefined;
+  /** What it is attached to. It then has that entity's place, requires it, and is added after it and updated with it. */
+  parent?(entity: Entity): object | null | undefined;
   /** Every client has these entities. Out of view it gets only `fields`, once in `every` patches. Default: 1. */
   everywhere?: { fields: readonly AnyPath<Entity>[]; every?: number };
   /** An entity that leaves view stays on the client as it was last seen. Default: false. */

@@ -8,6 +8,7 @@ import { Verdict } from "../sight/rules/verdicts.js";
 import { IntList } from "../tables/arrays.js";
 import { InStepDelta } from "../wire/deltas.js";
 import type { FrameParts, FrameState } from "../wire/parts.js";
+import type { Families } from "./families.js";
 import { joinSteady, skipUnchanged } from "./steady-rows.js";
 
 /** Goes through a client's known list, and finds the entities that have changed and whose tier has its turn. */
@@ -15,7 +16,10 @@ export class DueFinder {
   /** The rows whose personal places changed, which never wait. */
   readonly personalRows = new IntList();
 
-  constructor(private readonly parts: FrameParts) {}
+  constructor(
+    private readonly parts: FrameParts,
+    private readonly families: Families | undefined,
+  ) {}
 
   /** Only a list that is `currentAt` this patch need not be itemized. `isPaced` says that rows may rest. */
   find({ view, wire }: FrameState, isItemized: boolean, isPaced: boolean): void {
@@ -37,7 +41,9 @@ export class DueFinder {
       if (isPaced) plan.delayedCount = length - count;
       if (isTiered(settings)) {
         distances.measureRows(view, plan.due, count);
+        this.families?.exempt(view, count);
         count = keepTurns(world, settings, sighting, known, plan.due, count);
+        this.families?.keepTurns(view, count);
       }
       this.itemize(known, 0, count);
       return;

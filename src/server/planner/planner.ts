@@ -20,6 +20,7 @@ import { MAX_ORDERED_UPDATES } from "../wire/frame/timeline.js";
 import type { FrameParts, FrameState } from "../wire/parts.js";
 import { DueFinder } from "./due.js";
 import { readExactLanes } from "./exact-lanes.js";
+import { Families } from "./families.js";
 import type { OutOfView } from "./out-of-view.js";
 import { RecordPlanner } from "./record-planner.js";
 
@@ -41,6 +42,8 @@ export class Planner implements Prices {
   private readonly dueFinder: DueFinder;
   private readonly records: RecordPlanner;
   private readonly streamEntries: StreamEntries;
+  /** Only in a room with `parent`. */
+  private readonly families: Families | undefined;
   private client!: FrameState;
 
   constructor(
@@ -49,7 +52,8 @@ export class Planner implements Prices {
   ) {
     this.budget = new Budget(parts.world, parts.sighting, parts.plan, parts.priorities);
     this.streamEntries = new StreamEntries(parts.world, parts.plan);
-    this.dueFinder = new DueFinder(parts);
+    this.families = parts.world.placement.hasParents ? new Families(parts) : undefined;
+    this.dueFinder = new DueFinder(parts, this.families);
     this.records = new RecordPlanner(parts);
     this.estimator = new Estimator(parts.replicator, () => this.client.wire.costs);
   }
@@ -75,8 +79,11 @@ export class Planner implements Prices {
 
     this.outOfView?.begin(client);
 
+    const families = isTiered(settings) || client.budget < Infinity ? this.families : undefined;
+    families?.begin(client);
+
     const mayLeaveBehind = isTiered(settings) || !!channel || !!this.outOfView;
-    const isItemized = mayLeaveBehind || view.known.currentAt !== world.tick || pace.floor > 0;
+    const isItemized = mayLeaveBehind || view.known.currentAt !== world.tick || pace.floor > 0 || !!families;
     this.dueFinder.find(client, isItemized, pace.floor > 0);
     // A quiet frame puts each update in its place among the callbacks, and the stock wire does so for one with records.
     const joinsRecords =
@@ -94,7 +101,9 @@ export class Planner implements Prices {
       if (hasStreams) valve.spareBits = CLOSED;
       this.price(isFullState, isTimed, probeBits);
       if (hasStreams) this.reserveForStreams();
+      families?.pool();
       this.budget.spend(client, this, client.budget * 8);
+      families?.part(client);
       if (hasStreams) valve.spareBits = plan.spareBits;
     } else {
       view.waiting = undefined;

@@ -80,7 +80,10 @@ export class CurrentIndex {
   measure(id: number): boolean {
     const { placement, collections } = this.world;
     if (!this.isPresent(id)) return this.store(id, false);
-    return this.store(id, placement.measure(this.instanceOf(id), collections[this.collectionOf(id)], this.location));
+    const instance = this.instanceOf(id);
+    const hasChanged = this.store(id, placement.measure(instance, collections[this.collectionOf(id)], this.location));
+    if (hasChanged && placement.hasParents) for (const slot of placement.childrenOf(instance)) this.measure(slot);
+    return hasChanged;
   }
 
   /** The same if its collection has a function, which may read what no write reports. */

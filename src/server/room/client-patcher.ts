@@ -39,16 +39,18 @@ export class ClientPatcher {
   /** `hears` is false for a full state between two patches. */
   serve(connection: ClientConnection, timing: Timing | undefined, hears: boolean): void {
     const { events, pipeline } = this;
-    const hasEvents = hears && (events.hasCurrent || !!connection.eventSubjects);
+    const hasEvents = hears && (events.hasCurrent || !!connection.waiting);
     const followed = hasEvents ? connection.view.focus.followed : NOBODY;
     const sighting = this.clock.isSampleDue() ? this.clock.sample(() => this.see(connection)) : this.see(connection);
+    if (hasEvents) events.approach(pipeline, connection);
     const subjects = hasEvents ? events.subjectsFor(pipeline, connection, followed) : NOBODY;
     const plan = pipeline.planner.plan(connection, sighting, subjects, !!timing);
+    if (hasEvents) events.distribute(pipeline, connection, followed, true);
     this.assemble(connection, plan, timing);
-    if (hasEvents) events.distribute(pipeline, connection, followed);
+    const epilogueBytes = hasEvents ? this.assembleEpilogue(connection) : 0;
     if (this.notesTurnover) this.noteTurnover(connection, plan);
     this.commit(connection);
-    this.count(connection, plan);
+    this.count(connection, plan, epilogueBytes);
   }
 
   private see(connection: ClientConnection): Sighted {
@@ -73,6 +75,22 @@ export class ClientPatcher {
     connection.frameEnd = (out.length + 7) >>> 3;
   }
 
+  /** It waits among the client's events, after the last about a deleted entity. Returns its bytes. */
+  private assembleEpilogue(connection: ClientConnection): number {
+    const { builder } = connection.wire;
+    const { out } = builder;
+    connection.endings = connection.snaps = undefined;
+    if (!builder.epilogue.exists) return 0;
+    const start = 4 * out.alignToWord();
+    builder.buildEpilogue();
+    const bytes = Buffer.from(out.bytes().subarray(start));
+    out.length = 8 * start;
+    connection.frames++;
+    connection.events.splice(connection.epilogueAt, 0, bytes);
+    connection.eventBytes += bytes.length;
+    return bytes.length;
+  }
+
   /** The packets are written here, because a probe goes only if the frame has left its entity current. */
   private commit(connection: ClientConnection): void {
     const { pipeline, packets } = this;
@@ -94,10 +112,10 @@ export class ClientPatcher {
     pipeline.audience.invalidate();
   }
 
-  private count(connection: ClientConnection, { entering, deferred, sighting }: Planned): void {
+  private count(connection: ClientConnection, { entering, deferred, sighting }: Planned, epilogueBytes: number): void {
     const { packets } = this;
     const { stats } = connection;
-    let bytes = connection.frameEnd - connection.frameStart;
+    let bytes = connection.frameEnd - connection.frameStart + epilogueBytes;
     for (let i = connection.firstPacket; i < packets.length; i += 2)
       bytes += packets.items[i + 1] - 4 * packets.items[i];
     connection.bytes = bytes;
@@ -163,6 +181,7 @@ export class ClientPatcher {
   hearWithoutFrame(connection: ClientConnection, followed: readonly Entity[]): void {
     const { pipeline } = this;
     pipeline.plan.begin(pipeline.sight.recall(connection.view));
-    this.events.distribute(pipeline, connection, followed);
+    this.events.approach(pipeline, connection);
+    this.events.distribute(pipeline, connection, followed, false);
   }
 }

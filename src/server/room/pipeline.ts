@@ -1,10 +1,11 @@
 import { BitWriter } from "../../protocol/bits.js";
-import type { Table } from "../../protocol/table.js";
+import type { Table, TierInfo } from "../../protocol/table.js";
 import { Capture } from "../colyseus/capture/capture.js";
 import { ReferenceRules } from "../colyseus/capture/reference-rules.js";
 import { PatchClock } from "../colyseus/room/clock.js";
 import type { Instance } from "../colyseus/schema/instances.js";
 import { COUNTS_SET_ITEMS } from "../colyseus/schema/logs.js";
+import type { CollectionSettings } from "../model/layout/routes.js";
 import type { Reporter } from "../model/report.js";
 import type { World } from "../model/world.js";
 import { checkPaths } from "../options/paths.js";
@@ -169,15 +170,19 @@ function isIdle({ clients }: Wire): boolean {
 }
 
 function describe(world: World, { teleport, radius, tiers, packetBytes }: Settings): Table {
+  const slowest = Math.max(1, ...world.collections.flatMap((own) => own.tiers ?? tiers).map(({ every }) => every));
+  const tiersOf = (own: CollectionSettings): TierInfo[] | undefined => {
+    // A child's own coordinates tell nothing of its tier.
+    if (own.parent && slowest > 1) return [{ every: 1 }, { every: slowest }];
+    const list = (own.tiers ?? tiers).map(({ within, every }) => (within < Infinity ? { within, every } : { every }));
+    return list.length > 0 ? list : undefined;
+  };
   const jump = teleport?.distance ?? radius;
   return {
     classes: world.classes.list,
     layouts: world.layouts.list.map(({ info, settings: own }) => ({
       ...info,
-      tiers:
-        (own.tiers ?? tiers).length > 0
-          ? (own.tiers ?? tiers).map(({ within, every }) => ({ within, every }))
-          : undefined,
+      tiers: tiersOf(own),
       everywhere: own.everywhere?.every,
     })),
     countsSetItems: COUNTS_SET_ITEMS,

@@ -1,5 +1,6 @@
 import { type HostObject, treeOf } from "../colyseus/schema/instances.js";
 import { Place } from "../model/entity-table.js";
+import { MAX_PARENTS } from "../model/layout/routes.js";
 import { show } from "../model/report.js";
 import type { World } from "../model/world.js";
 import { grown, IntList } from "../tables/arrays.js";
@@ -15,10 +16,12 @@ enum Span {
   /** Its place in `Requirements.answers`. */
   Start,
   End,
+  /** Its parent's slot, or -1. */
+  Parent,
   Stride,
 }
 
-/** The collection option `requires`: keeps in view what the entities in view depend on. */
+/** The collection options `requires` and `parent`: keeps in view what the entities in view depend on. */
 export class Requirements {
   readonly exist: boolean;
   /** By slot. Each function is asked once per capture and entity, and only about entities that someone sees. */
@@ -60,6 +63,22 @@ export class Requirements {
   of(slot: number): Readonly<Int32Array> {
     const span = this.spanOf(slot);
     return this.answers.items.subarray(this.spans[span + Span.Start], this.spans[span + Span.End]);
+  }
+
+  parentOf(slot: number): number {
+    if (!this.world.table.layouts[slot].settings.parent) return -1;
+    const span = this.spanOf(slot);
+    return this.spans[span + Span.Parent];
+  }
+
+  /** The topmost of its parents, or the entity itself. One in a circle of parents has no place, and no top but itself. */
+  topOf(slot: number): number {
+    let top = slot;
+    for (let depth = 0; this.parentOf(top) >= 0; depth++) {
+      if (depth === MAX_PARENTS) return slot;
+      top = this.parentOf(top);
+    }
+    return top;
   }
 
   /** What a known entity needs enters whatever the budget. What an entering one needs comes with it. */
@@ -104,13 +123,23 @@ export class Requirements {
     this.answeredAt = capture;
     this.spans[span] = capture;
     this.spans[span + Span.Start] = answers.length;
+    this.spans[span + Span.Parent] = this.askParent(slot);
     this.ask(slot);
     this.spans[span + Span.End] = answers.length;
     return span;
   }
 
+  private askParent(slot: number): number {
+    const { table, placement } = this.world;
+    const hasPlace = !Number.isNaN(table.places[slot * Place.Stride]);
+    const parent = hasPlace ? placement.parentOf(table.entity(slot)) : undefined;
+    if (parent) this.answers.push(parent.slot);
+    return parent?.slot ?? -1;
+  }
+
   private ask(slot: number): void {
     const { world } = this;
+    const { length } = this.answers;
     const { requires, path } = world.table.layouts[slot].settings;
     try {
       const answer: HostObject = requires?.(world.table.instances[slot]);
@@ -123,7 +152,7 @@ export class Requirements {
         if (entity && entity.slot !== slot) this.answers.push(entity.slot);
       }
     } catch (cause) {
-      this.answers.length = this.spans[slot * Span.Stride + Span.Start];
+      this.answers.length = length;
       world.reporter.once(`the requires function of "${path}" failed, so that entity brings no others.`, cause);
     }
   }

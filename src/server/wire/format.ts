@@ -106,8 +106,10 @@ export interface FrameWriter {
   /** Whether a known entity is in view. `lanes` is a piece from `writeLanes`, or 0. */
   presence(index: number, isInView: boolean, lanes: number): void;
   status(radius: number | undefined, hasSettled: boolean, isExpanding: boolean): void;
-  /** Returns false if the frame has no body. */
-  close(plan: Planned): boolean;
+  snap?(index: number, isDoubtful: boolean): void;
+  /** Returns false if the frame has no body. An epilogue starts with `resume`, and is closed without a plan. */
+  close(plan: Planned | undefined, hasEpilogue: boolean): boolean;
+  resume?(): void;
   /** What a later full state needs to know of this connection. */
   leftoversOf?(recipient: Recipient): object;
 }

@@ -1,4 +1,5 @@
 import type { BitWriter } from "../../protocol/bits.js";
+import type { Ending } from "../model/ending.js";
 import type { Branch, Entity } from "../model/nodes.js";
 import type { World } from "../model/world.js";
 import type { Replicator } from "../replica/replicator.js";
@@ -7,6 +8,7 @@ import type { Plan, Planned } from "../schedule/plan.js";
 import type { Priorities } from "../schedule/priorities.js";
 import type { Distances } from "../sight/distances.js";
 import type { Requirements } from "../sight/requirements.js";
+import type { Rules } from "../sight/rules/rules.js";
 import type { Sighted } from "../sight/sighting.js";
 import type { InterestSettings } from "../viewers/settings.js";
 import type { DatagramChannel } from "./datagram/datagram-channel.js";
@@ -30,6 +32,7 @@ export interface FrameParts {
   readonly world: World;
   readonly settings: InterestSettings;
   readonly distances: Distances;
+  readonly rules: Rules;
   readonly sighting: Sighted;
   readonly requirements: Requirements;
   readonly plan: Plan;
@@ -39,7 +42,8 @@ export interface FrameParts {
 }
 
 /** What a frame is written from. */
-export interface BuilderParts extends Pick<FrameParts, "world" | "settings" | "sighting" | "replicator"> {
+export interface BuilderParts
+  extends Pick<FrameParts, "world" | "settings" | "sighting" | "replicator" | "requirements"> {
   readonly plan: Planned;
   readonly out: BitWriter;
 }
@@ -57,6 +61,11 @@ export interface FrameState extends Recipient {
   sentRadius: number;
   /** The patch in which its known list was last regrouped. */
   regroupedIn: number;
+  /** For the frame at hand: the deleted entities that it hears of, and whether it had everything before this patch. */
+  readonly endings: readonly Ending[] | undefined;
+  readonly wasCurrent: boolean;
+  /** The slots of the entities that have snapped, or their complements where that is in doubt. */
+  readonly snaps: readonly number[] | undefined;
 }
 
 /** The frame that is being written, as the parts of its builder see it. */

@@ -6,6 +6,7 @@
 import { Kind, type Shape, shapesOf, type ValueType } from "../../../protocol/shapes.js";
 import type { ClassInfo } from "../../../protocol/table.js";
 import { hasPublicChanges } from "../../model/edits.js";
+import type { Ending } from "../../model/ending.js";
 import { Hot, News } from "../../model/entity-table.js";
 import type { Tree } from "../../model/handles.js";
 import { Layouts } from "../../model/layout/layouts.js";
@@ -27,6 +28,7 @@ import type { World } from "../../model/world.js";
 import { IntList } from "../../tables/arrays.js";
 import { JournalWriter } from "../entities/journal-writer.js";
 import { LaneReader } from "../entities/lanes.js";
+import { LastValues } from "../entities/last-values.js";
 import type { Deletions } from "../entities/lives.js";
 import { PartBinder } from "../entities/parts.js";
 import { Placement } from "../entities/placement.js";
@@ -86,6 +88,7 @@ export class Capture implements World {
   readonly announced = new IntList();
   readonly newKeys = new Set<unknown>();
   readonly streams = new Map<Node, string>();
+  readonly returned: Entity[] = [];
   containers = new Set<Node>();
   tick = 0;
   hasPersonalPlaces = false;
@@ -93,6 +96,7 @@ export class Capture implements World {
   hasMoves = false;
   private expectsStockClients = false;
   private readonly isKnown: (slot: number) => boolean;
+  private readonly lastValues: LastValues;
   private readonly mirror: Mirror;
   private readonly arrays: ArrayMirror;
   private readonly refreshedAt = new WeakMap<Node, number>();
@@ -119,8 +123,10 @@ export class Capture implements World {
     this.shapes = shapesOf(this.classes.list);
     this.layouts = new Layouts(this.classes.list, this.shapes, collections, declared);
     this.table = new TableWriter(historyDepth);
-    this.placement = new Placement(this.table, collections, reporter);
+    this.placement = new Placement(this.table, collections, reporter, this);
     this.primitives = new Primitives(reporter);
+    this.lastValues = new LastValues(this, this.primitives);
+    this.tracker.onRemoval = (tree) => this.lastValues.noteRemoval(tree);
     this.lanes = new LaneReader(this.table, writes, this.placement, this.primitives, reporter);
     this.texts = new TextReader(this.table, writes, this.primitives, this.journals.texts);
     this.parts = new PartBinder(this.lanes, writes, this.journals, this.primitives);
@@ -161,6 +167,10 @@ export class Capture implements World {
 
   entitiesOf(instance: unknown): Entity[] {
     return entitiesOf(this.writes, instance);
+  }
+
+  endingOf(entity: Entity): Ending {
+    return this.lastValues.watch(entity, this.tracker.formerHoldersOf(entity.branch.root.tree).length > 0);
   }
 
   wasEntity(instance: object): boolean {
@@ -221,6 +231,7 @@ export class Capture implements World {
     announced.length = 0;
     this.journals.release();
     this.members.endPatch();
+    this.returned.length = 0;
     this.table.recycle(this.isKnown);
     this.writes.endPatch();
   }
@@ -239,6 +250,7 @@ export class Capture implements World {
     this.release();
     this.referenceRules.endPatch();
     this.tracker.endPatch();
+    this.lastValues.endPatch();
     this.tick++;
   }
 
@@ -263,6 +275,7 @@ export class Capture implements World {
   /** Lets go of the instances, which may live on in the next world. It relies on nothing that a failed capture leaves. */
   dispose(): void {
     const { graph, table } = this;
+    this.tracker.onRemoval = undefined;
     this.noteShortLived();
     const nodes = new Set([this.root, ...graph.orphans, ...graph.unread]);
     for (const entity of table.entities) {

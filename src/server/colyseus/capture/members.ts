@@ -33,6 +33,7 @@ export interface MemberContext extends GraphContext {
   reporter: Reporter;
   containers: Set<Node>;
   newKeys: Set<unknown>;
+  returned: Entity[];
   hasDoubles: boolean;
   hasMoves: boolean;
 }
@@ -79,7 +80,10 @@ export class Members {
     for (const key of keys ?? source.keys()) {
       const member = members.get(key);
       const tree = treeOf(source.get(key));
-      if (mirrors(member?.branch.root, tree)) continue;
+      if (member && mirrors(member.branch.root, tree)) {
+        if (times.wasRefilled(key as string)) this.world.returned.push(member);
+        continue;
+      }
       if (member) this.remove(member, key, times.emptiedAt(key as string));
       if (!tree) continue;
       const time = times.filledAt(key as string);
@@ -94,6 +98,7 @@ export class Members {
     const tree = edge.tree as Tree;
     if (!this.world.containers.has(holder)) return;
     const member = membersOf(holder).get(instanceOf(tree));
+    if (member && change > 0) this.world.returned.push(member);
     if (member) member.places += change;
     if (member && change > 0) this.noteRearranged(member);
     if (member && (change < 0 || !mirrors(member.branch.root, tree))) this.doubtful.push(member);

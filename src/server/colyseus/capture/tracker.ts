@@ -4,7 +4,7 @@ import { annotate, firstNodeOf } from "../schema/annotations.js";
 import { fieldsOf, METADATA } from "../schema/classes.js";
 import { baseOf, copyOf } from "../schema/copies.js";
 import { holdersOf } from "../schema/homes.js";
-import { type HostObject, type HostTree, hostTreeOf, IS_SCHEMA_5, schema } from "../schema/instances.js";
+import { type HostObject, type HostTree, hostTreeOf, IS_SCHEMA_5, isAttached, schema } from "../schema/instances.js";
 import { hasPublicWrites } from "../schema/logs.js";
 import { LaneWrites, trackLanesOf } from "../schema/writes.js";
 import { homesIn } from "../views/grants.js";
@@ -77,6 +77,10 @@ export class Tracker {
   /** What the game has taken out of a place since the last patch. The last `unreadRemovals` are new to the capture. */
   private readonly removals: Removal[] = [];
   unreadRemovals = 0;
+  /** The holders of the first `indexedRemovals` of them, once anything asks. */
+  private readonly formerHolders = new Map<Tree, Tree[]>();
+  private indexedRemovals = 0;
+  onRemoval: ((tree: Tree) => void) | undefined = undefined;
   private detachedSeen = 0;
   private editedInPlace: HostObject[] = [];
 
@@ -144,8 +148,18 @@ export class Tracker {
 
   /** An entity's collection, or else what has held the instance since the last patch. */
   recentHoldersOf(tree: Tree | undefined): Tree[] {
-    const home = tree && homesIn(this.root)?.homeOf(tree)?.holder;
-    return home ? [home] : this.removals.flatMap((removal) => (removal.tree === tree ? removal.holders : []));
+    const home = tree && isAttached(tree) && homesIn(this.root)?.collectionOf(tree);
+    return home ? [home] : this.formerHoldersOf(tree as Tree);
+  }
+
+  /** What held the instance each time that the game took it out of a place, since the last patch. */
+  formerHoldersOf(tree: Tree): Tree[] {
+    const { formerHolders, removals } = this;
+    for (; this.indexedRemovals < removals.length; this.indexedRemovals++) {
+      const removal = removals[this.indexedRemovals];
+      formerHolders.set(removal.tree, [...new Set([...(formerHolders.get(removal.tree) ?? []), ...removal.holders])]);
+    }
+    return formerHolders.get(tree) ?? [];
   }
 
   takeRemovals(): Removal[] {
@@ -156,6 +170,8 @@ export class Tracker {
 
   endPatch(): void {
     this.removals.splice(0, this.removals.length - this.unreadRemovals);
+    if (this.indexedRemovals > 0) this.formerHolders.clear();
+    this.indexedRemovals = 0;
   }
 
   watch(): Set<Tree> {
@@ -283,6 +299,7 @@ export class Tracker {
         const holders = holdersOf(tree).map(({ holder }) => holder);
         this.removals.push({ tree, holders, wasMirrored: !!firstNodeOf(tree) });
         this.unreadRemovals++;
+        this.onRemoval?.(tree);
       }
       writes.touched?.add(tree);
       try {

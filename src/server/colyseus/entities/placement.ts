@@ -1,13 +1,13 @@
 import { hashOf } from "../../../protocol/constants.js";
 import { Hot, Place } from "../../model/entity-table.js";
-import type { CollectionSettings } from "../../model/layout/routes.js";
+import { type CollectionSettings, MAX_PARENTS } from "../../model/layout/routes.js";
 import { isStored, Location, storeLocation } from "../../model/location.js";
-import type { Entity } from "../../model/nodes.js";
+import { collectionOf, type Entity } from "../../model/nodes.js";
 import { type Reporter, show } from "../../model/report.js";
-import type { Lanes, Places } from "../../model/world.js";
+import type { Lanes, Places, World } from "../../model/world.js";
 import { grown, IntList } from "../../tables/arrays.js";
 import { wanted } from "../../tables/prefetch.js";
-import type { Instance } from "../schema/instances.js";
+import { type Instance, treeOf } from "../schema/instances.js";
 import type { TableWriter } from "./table-writer.js";
 
 const BATCH = 64;
@@ -20,6 +20,10 @@ export class Placement implements Places {
   isTentative = false;
   readonly hasLayers: boolean;
   readonly hasComputed: boolean;
+  readonly hasParents: boolean;
+  /** Between captures, a parent may be an entity that none has seen yet. */
+  private isCapturing = false;
+  private children: Map<unknown, number[]> | undefined = undefined;
   /** The most coordinates that any position has, as far as is known. */
   private axes: number;
   private readonly pending = new IntList();
@@ -33,7 +37,9 @@ export class Placement implements Places {
     private readonly table: TableWriter,
     collections: readonly CollectionSettings[],
     private readonly reporter: Reporter,
+    private readonly world: Pick<World, "entitiesOf" | "recentContainerOf" | "collections">,
   ) {
+    this.hasParents = collections.some(({ parent }) => parent);
     this.hasComputed = collections.some((collection) => collection.isComputed);
     this.hasLayers = collections.some(({ layer }) => layer !== undefined);
     this.axes = Math.max(...collections.map(({ position }) => position.length));
@@ -64,6 +70,8 @@ export class Placement implements Places {
       else this.tethered.delete(entity);
     }
     const { pending } = this;
+    this.children = undefined;
+    this.isCapturing = true;
     this.askFunctions(lanes);
     let kept = 0;
     for (let i = 0; i < pending.length; i++) {
@@ -72,6 +80,7 @@ export class Placement implements Places {
       else this.place(slot);
     }
     pending.length = kept;
+    this.isCapturing = false;
   }
 
   private askFunctions(lanes: Lanes): void {
@@ -92,7 +101,8 @@ export class Placement implements Places {
       const { settings } = layouts[slot];
       const at = slot * Place.Stride;
       const hadPlace = !Number.isNaN(places[at]);
-      if (hadPlace && settings.position.length > 0 && this.keepsSizeAndLayer(slot, settings)) continue;
+      if (hadPlace && settings.position.length > 0 && !settings.parent && this.keepsSizeAndLayer(slot, settings))
+        continue;
       const hasPlace = this.measure(instances[slot] as Instance, settings, location);
       if (hasPlace ? isStored(places, at, location, layers[slot]) : !hadPlace) continue;
       const hasOnlyMoved =
@@ -123,9 +133,20 @@ export class Placement implements Places {
   }
 
   measure(instance: Instance, settings: CollectionSettings, location: Location): boolean {
-    const { path, locate, size: sizeOf, layer } = settings;
+    const { path, size: sizeOf } = settings;
     try {
-      const position = locate(instance) as ArrayLike<number>;
+      let top = instance;
+      let own = settings;
+      for (let depth = 0; own.parent; depth++) {
+        const parent = this.askParent(top, own);
+        const next = parent && this.settingsOf(parent);
+        if (!next) break;
+        if (depth === MAX_PARENTS) throw new RangeError("Its parents form a circle.");
+        top = parent;
+        own = next;
+      }
+      const { layer } = own;
+      const position = own.locate(top) as ArrayLike<number>;
       if (typeof position?.length !== "number") {
         throw new TypeError(`The position is ${show(position)}. Return [x, y].`);
       }
@@ -135,7 +156,7 @@ export class Placement implements Places {
       const y = position[1];
       const z = position.length > 2 ? position[2] : 0;
       if (Number.isFinite(x) && Number.isFinite(y) && Number.isFinite(z) && size >= 0) {
-        location.layer = layer ? (layer(instance) ?? null) : undefined;
+        location.layer = layer ? (layer(top) ?? null) : undefined;
         location.x = x;
         location.y = y;
         location.z = z;
@@ -149,11 +170,45 @@ export class Placement implements Places {
       );
     } catch (cause) {
       this.reporter.once(
-        `an entity in "${path}" is hidden, because its position, size or layer function threw.`,
+        `an entity in "${path}" is hidden, because its position, size${settings.parent ? ", parent" : ""} or layer function threw.`,
         cause,
       );
     }
     return false;
+  }
+
+  parentOf({ instance, layout }: Entity): Entity | undefined {
+    try {
+      return this.world.entitiesOf(this.askParent(instance, layout.settings))[0];
+    } catch {
+      // Measuring it reports that.
+      return undefined;
+    }
+  }
+
+  childrenOf(instance: object): readonly number[] {
+    if (!this.children) {
+      this.children = new Map();
+      for (const slot of this.computed.view()) {
+        const parent = this.table.entities[slot] && this.parentOf(this.table.entity(slot))?.instance;
+        if (parent && !this.children.get(parent)?.push(slot)) this.children.set(parent, [slot]);
+      }
+    }
+    return this.children.get(instance) ?? [];
+  }
+
+  private askParent(instance: Instance, { parent }: CollectionSettings): Instance {
+    const answer = parent?.(instance) ?? undefined;
+    if (answer === undefined || treeOf(answer)) return answer;
+    throw new TypeError(`Its parent is ${show(answer)}. Return an entity, or undefined.`);
+  }
+
+  /** Undefined for what is no entity, as a mount that has been deleted. */
+  private settingsOf(instance: Instance): CollectionSettings | undefined {
+    const { world } = this;
+    const [entity] = world.entitiesOf(instance);
+    const container = entity?.container ?? (this.isCapturing ? undefined : world.recentContainerOf(instance));
+    return container && world.collections[collectionOf(container)];
   }
 
   private place(slot: number): void {

@@ -62,6 +62,12 @@ export class Homes {
     return home ?? this.allMembers().get(tree);
   }
 
+  /** The same without the place. It asks only the instance's own holders, so it visits no other entity. */
+  collectionOf(tree: HostTree): Tree | undefined {
+    const holds = (edge: HostEdge): boolean => itemAt(edge) === tree.ref || !!edge.holder.ref.items?.includes(tree.ref);
+    return holdersOf(tree).find((edge) => this.collections.has(edge.holder) && holds(edge))?.holder;
+  }
+
   /** Where an entity or a step of a path belongs. Any other holder only refers to it. */
   ownerOf(tree: HostTree): HostEdge | undefined {
     return this.steps.get(tree) ?? this.homeOf(tree);

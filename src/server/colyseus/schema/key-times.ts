@@ -46,6 +46,10 @@ export class KeyTimes {
     return this.lasts.get(key) ?? this.firsts.get(key) ?? 0;
   }
 
+  wasRefilled(key: string): boolean {
+    return this.lasts.has(key);
+  }
+
   reset(): void {
     if (this.firsts.size > 0) this.firsts.clear();
     if (this.lasts.size > 0) this.lasts.clear();

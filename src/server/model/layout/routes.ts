@@ -24,6 +24,7 @@ export interface CollectionSettings {
   sight: number | ((entity: unknown) => unknown) | undefined;
   sightPath: string | undefined;
   requires: ((entity: unknown) => unknown) | undefined;
+  parent: ((entity: unknown) => unknown) | undefined;
   everywhere: { fields: readonly string[]; every: number } | undefined;
   remember: boolean;
   /** Its placement comes from functions, which are asked in every patch. */
@@ -31,6 +32,8 @@ export interface CollectionSettings {
 }
 
 export const WILDCARD = "*";
+/** A longer chain of parents is taken for a circle. */
+export const MAX_PARENTS = 64;
 
 /** A node in the tree that the configured collection paths form. */
 export class Route {

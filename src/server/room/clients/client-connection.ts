@@ -1,6 +1,8 @@
+import { Code } from "../../../protocol/constants.js";
 import { KnownList } from "../../baselines/known-list.js";
 import { type InterestClient, takesDatagrams } from "../../colyseus/room/room.js";
 import { fromBytes } from "../../colyseus/schema/instances.js";
+import type { Ending, Hearing } from "../../model/ending.js";
 import type { Lens } from "../../model/lens.js";
 import { Location } from "../../model/location.js";
 import type { Entity, Node } from "../../model/nodes.js";
@@ -83,8 +85,13 @@ export class ClientConnection implements FrameState, Observed {
   lastLayout = -1;
   readonly entries: EntryLog;
   readonly stamps: Stamps;
-  /** The entities that its waiting events are about, while it is held back. */
-  eventSubjects: Set<Entity> | undefined = undefined;
+  /** While it is held back: the events about entities that it has yet to get. */
+  waiting: Hearing[] | undefined = undefined;
+  endings: readonly Ending[] | undefined = undefined;
+  snaps: readonly number[] | undefined = undefined;
+  wasCurrent = false;
+  /** Where among its events the removals of the endings belong. */
+  epilogueAt = 0;
   readonly pace = new Pace();
   readonly stats: ClientStats = {
     wire: "compact",
@@ -205,7 +212,9 @@ export class ClientConnection implements FrameState, Observed {
   }
 
   close(): ResumeState {
-    const { frames, events, entries, replica, resyncsFrom } = this;
+    // An epilogue that its socket refused is of no use after a full state.
+    const events = this.events.filter(([code]) => code !== Code.Patch);
+    const { frames, entries, replica, resyncsFrom } = this;
     const { world, stateNumber } = this.pipeline;
     const { known: list, foci } = this.view;
     const numbers = this.wire.ids ? undefined : entries.fold(list);

@@ -1,10 +1,14 @@
+import { Presence } from "../../baselines/known-list.js";
 import { type InterestClient, messageFrame } from "../../colyseus/room/room.js";
 import { treeOf } from "../../colyseus/schema/instances.js";
+import type { Hearing } from "../../model/ending.js";
 import { Location } from "../../model/location.js";
 import type { Entity } from "../../model/nodes.js";
 import { failure, show } from "../../model/report.js";
 import type { World } from "../../model/world.js";
+import { Earshots } from "../../query/earshots.js";
 import type { ClientView } from "../../sight/client-view.js";
+import { Reach } from "../../viewers/reach.js";
 import { isPoint, layerOf, type Point } from "../../viewers/watchlist.js";
 import type { Pipeline } from "../pipeline.js";
 import type { ClientConnection } from "./client-connection.js";
@@ -26,25 +30,37 @@ interface Sound {
   /** Set if `at` was an entity already, in case it is deleted before the patch. */
   entity: Entity | undefined;
   place: Point | undefined;
-  /** Those who were in earshot when the entity that they followed was deleted. */
-  victims: ClientConnection[];
 }
 
-interface Event {
-  bytes: Uint8Array;
+interface Event extends Hearing {
+  /** Among those of its patch. */
+  index: number;
   subjects: Subject[];
   sound: Sound | undefined;
   /** Session ids, which outlast a reconnection. */
   except: ReadonlySet<string> | undefined;
-  /** The entities whose delayed updates it brings. */
-  about: Entity[];
 }
+
+const NO_EVENTS: readonly Event[] = [];
 
 /** Events that wait for the next patch. */
 export class Events {
   private queue: Event[] = [];
   /** Those of the patch that is being written. */
   private current: Event[] = [];
+  /** Their indexes: by the slots of their subjects, and by the instances and places of those that no patch has shown. */
+  private readonly bySlot: (number[] | undefined)[] = [];
+  private readonly slots: number[] = [];
+  private readonly byNewborn = new Map<object, number[]>();
+  private newborns = new Earshots(1);
+  private sounds = new Earshots(1);
+  /** The sounds that a client was in earshot of when the entity that it followed was deleted. */
+  private readonly lastHeard = new Map<ClientConnection, Event[]>();
+  /** What the client at hand may hear. */
+  private candidates: readonly Event[] = NO_EVENTS;
+  private readonly found = new Set<number>();
+  /** The patch in which an entity was last put back. */
+  private readonly returnedIn = new WeakMap<Entity, number>();
 
   get hasCurrent(): boolean {
     return this.current.length > 0;
@@ -79,64 +95,185 @@ export class Events {
           everyLayer: !!everyLayer,
           entity: world?.entitiesOf(source)[0],
           place: undefined,
-          victims: [],
         }
       : undefined;
     // The patch takes the place, but only this call can throw to the game.
     if (sound && world && !mayBeEntity(world, origin)) pointOf(world, sound);
     this.queue.push({
+      index: 0,
       bytes: messageFrame(type, payload),
-      subjects: isSound ? [] : (between ?? [source]).map((instance) => new Subject(instance, world)),
+      subjects: (between ?? (treeOf(source) ? [source] : [])).map((instance) => new Subject(instance, world)),
       sound,
       except: except === undefined ? undefined : sessionIdsOf(except, type),
       about: [],
+      endings: [],
     });
+  }
+
+  /** Travels as an event does: to those who have the entity, with its update, whatever its tier. */
+  addSnap(world: World | undefined, instance: object, isDoubtful = false): void {
+    if (!treeOf(instance)) throw failure(`snap() got ${show(instance)}. Pass an entity of a filtered collection.`);
+    const subjects = [new Subject(instance, undefined)];
+    const event = {
+      index: 0,
+      bytes: undefined,
+      isDoubtful,
+      subjects,
+      sound: undefined,
+      except: undefined,
+      about: [],
+      endings: [],
+    };
+    if (world) this.queue.push(event);
   }
 
   /** Call after the capture, and before the clients' views move on. */
   begin(world: World, connections: readonly ClientConnection[]): void {
+    for (const entity of world.returned) {
+      // A game that refills a collection in each patch is no pool.
+      if (entity.isAlive && this.returnedIn.get(entity) !== world.tick - 1) this.addSnap(world, entity.instance, true);
+      this.returnedIn.set(entity, world.tick);
+    }
     if (this.current.length === 0 && this.queue.length === 0) return;
     this.current = this.queue;
     this.queue = [];
-    let bereaved: ClientConnection[] | undefined;
-    for (const { subjects, sound, about } of this.current) {
-      for (const subject of subjects) {
-        subject.resolve(world);
-        about.push(...subject.entities);
-      }
-      if (!sound) continue;
-      about.push(...world.entitiesOf(sound.at));
-      bereaved ??= connections.filter(({ view }) =>
-        view.foci.some(({ followed }) => followed.some((entity) => !entity.isAlive)),
-      );
-      sound.place = placeOf(world, sound);
-      sound.victims = bereaved.filter(({ view }) => isInEarshot(view, sound));
+    for (const slot of this.slots.splice(0)) this.bySlot[slot] = undefined;
+    this.byNewborn.clear();
+    this.lastHeard.clear();
+    this.sounds = new Earshots(2 ** -10);
+    this.newborns = new Earshots(connections[0]?.viewer.radius || 1);
+    this.current.forEach((event, index) => {
+      this.file(world, event, index);
+    });
+    for (const connection of this.sounds.isEmpty ? [] : connections) {
+      const { view } = connection;
+      if (view.foci.every(({ followed }) => followed.every(({ isAlive }) => isAlive))) continue;
+      this.findSounds(view);
+      const heard = this.takeFound().filter(({ sound }) => sound && isInEarshot(view, sound));
+      this.lastHeard.set(connection, heard);
     }
   }
 
-  /** Queues what the client at hand hears. `formerly` are the entities that it followed before this patch. */
-  distribute(pipeline: Pipeline, connection: ClientConnection, formerly: readonly Entity[]): void {
-    for (const event of this.current) {
-      if (!isHeard(pipeline, connection, event, formerly, true)) continue;
-      connection.events.push(event.bytes);
-      connection.eventBytes += event.bytes.length;
-      if (!connection.isHeldBack) continue;
-      connection.eventSubjects ??= new Set();
-      for (const entity of event.about) connection.eventSubjects.add(entity);
+  /** Finds what the client at hand may hear, without looking at any other event. Call it once it has its sighting. */
+  approach({ sighting, world, settings }: Pipeline, connection: ClientConnection): void {
+    const { bySlot, found, current } = this;
+    const { view } = connection;
+    const { capture, released } = world.journals;
+    connection.wasCurrent = view.known.currentAt === world.tick && capture === released + 1;
+    const note = (indexes: readonly number[] | undefined): void => {
+      for (let i = 0; indexes && i < indexes.length; i++) found.add(indexes[i]);
+    };
+    for (let row = 0; this.slots.length > 0 && row < sighting.count; row++) note(bySlot[sighting.slotAt(row)]);
+    if (!this.sounds.isEmpty) this.findSounds(view);
+    if (view.viewer.seeAll) note(current.map((_, index) => index));
+    if (this.byNewborn.size > 0) {
+      const reach = new Reach(settings);
+      for (const { pins, targets } of [view.viewer, ...view.viewer.groups])
+        for (const instance of [...pins.keys(), ...(targets ?? [])]) note(this.byNewborn.get(instance));
+      for (const viewpoint of view.foci.flatMap(({ viewpoints }) => viewpoints)) {
+        const extents = world.collections.map(({ radius }) => {
+          const { learn } = reach.set(viewpoint, radius);
+          return learn.isBox ? Math.max(learn.halfWidth, learn.halfHeight) : learn.radius;
+        });
+        this.newborns.search(viewpoint, Math.max(...extents), found);
+      }
     }
+    for (const { index } of this.lastHeard.get(connection) ?? NO_EVENTS) found.add(index);
+    this.candidates = this.takeFound();
   }
 
   /** The entities that the client at hand may hear of in this frame. A handler must see their current values. */
   subjectsFor(pipeline: Pipeline, connection: ClientConnection, formerly: readonly Entity[]): Entity[] {
-    const subjects = [...(connection.eventSubjects ?? [])].filter(({ isAlive }) => isAlive);
-    connection.eventSubjects = undefined;
-    if (!connection.mayLag) return [];
-    for (const event of this.current) {
-      if (event.about.length > 0 && isHeard(pipeline, connection, event, formerly, false))
-        subjects.push(...event.about);
-    }
-    return subjects;
+    const heard = connection.mayLag
+      ? this.candidates.filter((event) => this.isHeard(pipeline, connection, event, formerly, false))
+      : [];
+    return [...(connection.waiting ?? []), ...heard].flatMap(({ about }) => about.filter(({ isAlive }) => isAlive));
   }
+
+  /**
+   * Queues what the client at hand hears, and tells its frame of snaps and endings. `formerly` are the entities that it
+   * followed before this patch.
+   */
+  distribute(pipeline: Pipeline, connection: ClientConnection, formerly: readonly Entity[], hasFrame: boolean): void {
+    const { waiting = [] } = connection;
+    const heard = this.candidates.filter((event) => this.isHeard(pipeline, connection, event, formerly, true));
+    connection.waiting = hasFrame ? undefined : waiting;
+    connection.epilogueAt = connection.events.length;
+    for (const event of heard) {
+      if (event.bytes) connection.events.push(event.bytes);
+      connection.eventBytes += event.bytes?.length ?? 0;
+      if (event.endings.length > 0) connection.epilogueAt = connection.events.length;
+      if (event.about.length > 0) waiting.push(event);
+    }
+    if (!hasFrame || connection.needsFullState || waiting.length === 0) return;
+    connection.endings = waiting.flatMap(({ endings }) => endings);
+    connection.snaps = waiting.flatMap(({ bytes, about, isDoubtful }) =>
+      bytes
+        ? []
+        : about.filter((entity) => showsMoves(pipeline, entity)).map(({ slot }) => (isDoubtful ? ~slot : slot)),
+    );
+  }
+
+  private file(world: World, event: Event, index: number): void {
+    const { subjects, sound, about, endings } = event;
+    event.index = index;
+    for (const subject of subjects) {
+      subject.resolve(world);
+      about.push(...subject.entities);
+      endings.push(...subject.endings);
+      if (sound || !subject.newborn) continue;
+      const { x, y, layer, size } = subject.newborn.location;
+      this.newborns.add(index, x, y, layer, size);
+      if (!this.byNewborn.get(subject.instance)?.push(index)) this.byNewborn.set(subject.instance, [index]);
+    }
+    if (sound) {
+      const place = placeOf(world, sound);
+      sound.place = place;
+      if (place) this.sounds.add(index, place.x, place.y, sound.everyLayer ? undefined : place.layer, sound.radius);
+      return;
+    }
+    for (const { slot } of about) {
+      while (this.bySlot.length <= slot) this.bySlot.push(undefined);
+      if (!this.bySlot[slot]?.push(index)) this.bySlot[slot] = [index];
+      this.slots.push(slot);
+    }
+  }
+
+  private findSounds({ foci }: ClientView): void {
+    for (const { viewpoints } of foci) for (const viewpoint of viewpoints) this.sounds.search(viewpoint, 0, this.found);
+  }
+
+  /** In the order in which the game sent them. */
+  private takeFound(): readonly Event[] {
+    if (this.found.size === 0) return NO_EVENTS;
+    const indexes = [...this.found].sort((a, b) => a - b);
+    this.found.clear();
+    return indexes.map((index) => this.current[index]);
+  }
+
+  private isHeard(
+    pipeline: Pipeline,
+    connection: ClientConnection,
+    event: Event,
+    formerly: readonly Entity[],
+    isPlanned: boolean,
+  ): boolean {
+    const { view } = connection;
+    const { bytes, subjects, sound, except } = event;
+    if (except?.has(view.viewer.sessionId)) return false;
+    if (sound) return isInEarshot(view, sound) || !!this.lastHeard.get(connection)?.includes(event);
+    return !bytes || isWitnessed(pipeline, view, subjects, formerly, isPlanned);
+  }
+}
+
+/** Whether the client at hand has the entity already, and gets its position. */
+function showsMoves({ sighting, plan }: Pipeline, entity: Entity): boolean {
+  const row = entity.isAlive ? sighting.rowOf(entity.slot) : -1;
+  const presence = row < sighting.knownCount ? plan.presenceAt(row) : Presence.Absent;
+  return (
+    presence <= Presence.Lingering ||
+    (presence === Presence.Far && !!((plan.lensOf(entity)?.lanes ?? 0) & entity.layout.axisLanes))
+  );
 }
 
 function sessionIdsOf(except: unknown, type: string | number): Set<string> {
@@ -145,20 +282,6 @@ function sessionIdsOf(except: unknown, type: string | number): Set<string> {
     return new Set(Array.from(clients, ({ sessionId }) => sessionId));
   }
   throw failure(`emit("${type}") got except: ${show(except)}. Pass a client, or an array of clients.`);
-}
-
-function isHeard(
-  pipeline: Pipeline,
-  connection: ClientConnection,
-  { subjects, sound, except }: Event,
-  formerly: readonly Entity[],
-  isPlanned: boolean,
-): boolean {
-  const { view } = connection;
-  if (except?.has(view.viewer.sessionId)) return false;
-  return sound
-    ? isInEarshot(view, sound) || sound.victims.includes(connection)
-    : isWitnessed(pipeline, view, subjects, formerly, isPlanned);
 }
 
 /** A client hears of what happens to an entity that it follows, whoever else took part. */

@@ -1,4 +1,5 @@
 import { Presence } from "../../baselines/known-list.js";
+import type { Ending } from "../../model/ending.js";
 import { Row } from "../../model/entity-table.js";
 import { Location } from "../../model/location.js";
 import { collectionOf, type Entity, type Node } from "../../model/nodes.js";
@@ -27,7 +28,9 @@ function newbornOf(world: World, instance: object, entities: readonly Entity[]):
 export class Subject {
   /** Once `resolve` has run: its living entities, and its deleted ones. The blow that kills is still heard of. */
   entities: Entity[] = [];
-  private newborn: Newborn | undefined;
+  /** Those of the deleted ones. */
+  endings: Ending[] = [];
+  newborn: Newborn | undefined;
 
   constructor(
     readonly instance: object,
@@ -38,6 +41,7 @@ export class Subject {
     // A join reads a deletion before the patch does.
     if (this.entities.length === 0 && world.wasEntity(instance)) this.entities = world.table.deletedAs(instance);
     this.newborn = newbornOf(world, instance, this.entities);
+    for (const entity of this.entities) world.endingOf(entity);
   }
 
   /** Call after the capture. */
@@ -45,6 +49,7 @@ export class Subject {
     const living = world.entitiesOf(this.instance);
     const deleted = this.entities.filter((entity) => !entity.isAlive && world.table.entities[entity.slot] === entity);
     this.entities = [...living, ...deleted];
+    this.endings = deleted.map((entity) => world.endingOf(entity));
     if (living.length > 0 || world !== this.world) this.newborn = undefined;
   }
 

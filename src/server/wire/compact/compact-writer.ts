@@ -16,7 +16,8 @@
  *   Share    branch, path, step, handle
  *   Status   settled or [expanding], changed [radius]
  *   Presence index, in view, has lanes [(changed [absolute]) for each lane]
- *   End
+ *   Snap     index, doubtful
+ *   End, or Pause if the commands go on in the next frame, after its check
  */
 
 import { writeBytes } from "../../../protocol/codes.js";
@@ -162,6 +163,19 @@ export class CompactFrameWriter implements FrameWriter {
     if (out.flag(lanes !== 0)) this.pieces.copy(lanes, out);
   }
 
+  snap(index: number, isDoubtful: boolean): void {
+    const { out } = this.frame;
+    out.unary(Command.Snap);
+    out.golomb(index, INDEX_ORDER);
+    out.flag(isDoubtful);
+  }
+
+  resume(): void {
+    const { out } = this.frame;
+    this.bodyAt = this.checkAt = out.length;
+    out.write(0, 8);
+  }
+
   status(radius: number | undefined, hasSettled: boolean, isExpanding: boolean): void {
     const { out } = this.frame;
     out.unary(Command.Status);
@@ -169,14 +183,15 @@ export class CompactFrameWriter implements FrameWriter {
     if (out.flag(radius !== undefined)) out.float64(radius as number);
   }
 
-  close(): boolean {
+  close(plan: Planned | undefined, hasEpilogue: boolean): boolean {
     const { out, recipient, isFullState } = this.frame;
-    if (!isFullState && out.length === this.emptyAt) {
+    const hasTime = !!plan && !isFullState;
+    if (hasTime && !hasEpilogue && out.length === this.emptyAt) {
       out.length = this.checkAt;
       return false;
     }
-    if (!isFullState) recipient.stamps.commit();
-    out.unary(Command.End);
+    if (hasTime) recipient.stamps.commit();
+    out.unary(hasEpilogue ? Command.Pause : Command.End);
     fillCheck(out, this.bodyAt, this.checkAt, checkByte(recipient.frames + 1));
     return true;
   }

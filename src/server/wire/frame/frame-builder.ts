@@ -14,6 +14,7 @@ import { grown, IntList } from "../../tables/arrays.js";
 import { keyOfFloat, Sorter } from "../../tables/sort.js";
 import type { Timing } from "../format.js";
 import type { BuilderParts, Encodings, FrameState, OpenFrame } from "../parts.js";
+import { Epilogue } from "./epilogue.js";
 import { Timeline } from "./timeline.js";
 import { TimelineWriter } from "./timeline-writer.js";
 
@@ -27,6 +28,7 @@ export class FrameBuilder implements OpenFrame {
   isFullState = false;
   /** The rows that have entered, in the order of the frame. Both ends add them to the known list like that. */
   readonly entered = new IntList();
+  readonly epilogue: Epilogue;
   private readonly timeline = new Timeline();
   private readonly ordered: TimelineWriter;
   private readonly sorter = new Sorter();
@@ -43,7 +45,8 @@ export class FrameBuilder implements OpenFrame {
     readonly wire: Encodings,
   ) {
     this.out = parts.out;
-    this.ordered = new TimelineWriter(parts, this.timeline, this);
+    this.epilogue = new Epilogue(parts, this);
+    this.ordered = new TimelineWriter(parts, this.timeline, this, this.epilogue);
   }
 
   /** Returns false if the frame has nothing but its prefix.  */
@@ -76,13 +79,25 @@ export class FrameBuilder implements OpenFrame {
     }
     for (let i = 0; i < plan.presenceUpdates.length; i++) this.writePresence(plan.presenceUpdates[i]);
     if (timing) for (const entity of client.exact.keys()) this.writeExact(entity);
+    if (client.snaps)
+      for (const slot of client.snaps) writer.snap?.(this.parts.sighting.rowOf(slot < 0 ? ~slot : slot), slot < 0);
+    if (client.endings) this.epilogue.begin(client.endings);
     this.writeDepartures();
     for (let i = 0; i < this.arrivals.length; i++) ordered.enter(this.arrivals.items[i], false);
     ordered.write();
     for (let i = 0; i < plan.presenceUpdates.length; i++)
       this.writeRecords(plan.presenceUpdates[i].row, plan.presenceUpdates[i].closing);
     if (plan.status) writer.status(plan.status.radius, plan.status.hasSettled, plan.status.isExpanding);
-    return writer.close(plan);
+    return writer.close(plan, this.epilogue.exists);
+  }
+
+  /** Call after `build` if the epilogue exists. It is a patch of its own. */
+  buildEpilogue(): void {
+    const { writer } = this.wire;
+    this.out.write(Code.Patch, 8);
+    writer.resume?.();
+    this.ordered.writeLate(this.epilogue.write());
+    writer.close(undefined, false);
   }
 
   numberOf(branch: Branch): number {
@@ -201,6 +216,7 @@ export class FrameBuilder implements OpenFrame {
     for (let i = 0; i < leaving.length; i++) {
       const row = leaving.items[i];
       const slot = known.slot(row);
+      if (this.epilogue.holds(row)) continue;
       const mayBeDeleted = world.table.hasDeleted && Number.isNaN(world.table.places[slot * Place.Stride]);
       const entity = mayBeDeleted ? world.table.entity(slot) : undefined;
       if (!entity || entity.isAlive || (evicted.size > 0 && evicted.has(row))) writer.leave(row, slot, Departure.Left);

@@ -6,6 +6,7 @@ import { IntList } from "../../tables/arrays.js";
 import { Sorter } from "../../tables/sort.js";
 import type { BuilderParts, OpenFrame } from "../parts.js";
 import { Encoded } from "../records.js";
+import type { Epilogue } from "./epilogue.js";
 import { JoinedRecords } from "./joined-records.js";
 import { RecordCopier } from "./record-copier.js";
 import { END_OF_PATCH, Moment, Step, type Timeline, timeOfEdit } from "./timeline.js";
@@ -33,11 +34,14 @@ export class TimelineWriter {
   /** The first of those that is not written yet, and its time. */
   private nextGlobal = 0;
   private nextGlobalTime = 0;
+  /** In a room with `parent`: the arrays and sets that have had their edit, unless parents have stopped coming first. */
+  private edited: Set<Node> | undefined = undefined;
 
   constructor(
     private readonly parts: BuilderParts,
     private readonly timeline: Timeline,
     private readonly frame: OpenFrame,
+    private readonly epilogue: Epilogue,
   ) {
     this.copier = new RecordCopier(frame.out, frame.wire);
     this.joined = frame.wire.pieces.map();
@@ -49,6 +53,7 @@ export class TimelineWriter {
     this.timeline.length = 0;
     this.memberships.length = 0;
     this.frames++;
+    if (this.parts.world.placement.hasParents) this.edited = new Set();
     this.lastFirst = undefined;
     this.global = global && this.joinedRecordsOf(global);
     this.seekGlobal(0);
@@ -77,7 +82,7 @@ export class TimelineWriter {
     for (let i = 0; i < edits.length; i++) timeline.add(Step.Edit, timeOfEdit(world, edits[i]), 0, i);
     if (timeline.length > 0 || this.memberships.length > 0) this.writeTimeline();
     if (this.nextGlobalTime <= END_OF_PATCH) this.writeGlobal(END_OF_PATCH);
-    if (this.late.length > 0) this.writeLate();
+    if (this.late.length > 0) this.writeLate([]);
   }
 
   private joinedRecordsOf(journal: Journal): JoinedRecords {
@@ -145,7 +150,9 @@ export class TimelineWriter {
       if (step === Step.Record) {
         i = this.copier.copy(timeline, i, end, this.nextGlobalTime) - 1;
       } else if (step === Step.Edit) {
-        if (!this.tryEdit(replicator.edits[subject], false)) this.late.push(replicator.edits[subject]);
+        const edit = this.epilogue.exists ? this.epilogue.split(replicator.edits[subject]) : replicator.edits[subject];
+        if (edit && !this.tryEdit(edit, false)) this.late.push(edit);
+        else if (!edit) this.edited?.add(replicator.edits[subject].holder);
       } else {
         this.writeMemberships(subject, number);
       }
@@ -180,8 +187,11 @@ export class TimelineWriter {
     this.nextGlobalTime = times && next < times.length ? times[next] : END_OF_PATCH + 1;
   }
 
-  private writeLate(): void {
-    this.late = this.late.flatMap<Edit | number>((item) => (typeof item === "number" ? item : pathsFirst(item)));
+  /** What needs the epilogue stays for it. */
+  writeLate(edits: readonly Edit[]): void {
+    this.late = [...this.late, ...edits].flatMap<Edit | number>((item) =>
+      typeof item === "number" ? item : pathsFirst(item),
+    );
     while (this.late.length > 0) {
       const waiting = this.late;
       this.late = [];
@@ -189,10 +199,14 @@ export class TimelineWriter {
         if (typeof item === "number") this.enter(item, true);
         else if (!this.tryEdit(item, true)) this.late.push(item);
       }
-      if (this.late.length === waiting.length) {
+      if (this.late.length < waiting.length) continue;
+      if (this.epilogue.exists) return;
+      if (!this.edited) {
         this.late = [];
         throw new Error("A frame names a node that its client does not hold.");
       }
+      // Two arrays may each hold a parent of the other's children.
+      this.edited = undefined;
     }
   }
 
@@ -209,6 +223,7 @@ export class TimelineWriter {
     if (!this.isPresent(holder, isLate) || rewrite?.after.some(this.hasYetToEnter, this)) return false;
     for (let i = 0; i < changes.length; i++) if (this.hasYetToEnter(changes[i].next)) return false;
     this.frame.wire.writer.personal(edit);
+    this.edited?.add(holder);
     return true;
   }
 
@@ -220,7 +235,19 @@ export class TimelineWriter {
   private canEnter(row: number, isLate: boolean): boolean {
     const { world, sighting } = this.parts;
     const container = world.table.containers[sighting.slots[row]];
+    if (this.epilogue.holds(row) || (this.edited && this.awaitsParent(sighting.slots[row], this.edited))) return false;
     return container === this.frame.recipient.lastContainer || this.isPresent(container, isLate);
+  }
+
+  /** An array or a set adds all its entities in one edit, in its own order. */
+  private awaitsParent(slot: number, edited: ReadonlySet<Node>): boolean {
+    const { world, sighting, plan, requirements } = this.parts;
+    const parentSlot = requirements.parentOf(slot);
+    const row = parentSlot < 0 ? -1 : sighting.rowOf(parentSlot);
+    if (row < sighting.knownCount || !plan.isEntering(row)) return false;
+    const { branch, container, key } = world.table.entity(parentSlot);
+    const awaitsEdit = key === undefined && container !== world.table.containers[slot] && !edited.has(container);
+    return awaitsEdit || !(this.frame.numberOf(branch) >= 0);
   }
 }
 

@@ -94,12 +94,12 @@ export class StockFrameWriter implements FrameWriter {
 
   status(): void {}
 
-  close(plan: Planned): boolean {
+  close(plan: Planned | undefined): boolean {
     const { records, frame } = this;
     records.begin(frame.out, frame);
     if (this.late.length > 0)
       for (const { slot, lanes, exact } of this.late.splice(0)) records.writeLanes(slot, lanes, exact);
-    this.pieces.copyDeltas(plan, frame.out);
+    if (plan) this.pieces.copyDeltas(plan, frame.out);
     return frame.out.length > this.bodyAt;
   }
 
