@@ -45,7 +45,7 @@ function rowsOf(traces: readonly string[]): Row[] {
     { name: "wanderers, jitter, tiers", paths: wanderers, network, options: { tiers: TIERS } },
     { name: "crowd, jitter, budget", paths: crowd, network, options: { bytesPerTick: 24, radius: 60 } },
     { name: "crowd, datagrams, tiers", paths: crowd, network: datagrams, options: { tiers: TIERS } },
-    { name: "wanderers, jitter, budget", paths: throng, network, options: { bytesPerTick: 16, radius: 60 } },
+    { name: "wanderers, jitter, budget", paths: throng, network, options: { bytesPerTick: 26, radius: 60 } },
     ...traces.flatMap((file) => {
       const longest = readTrace(file).sort((a, b) => b.length - a.length);
       const paths = longest.slice(0, TRACED_MOVERS).map(replay);

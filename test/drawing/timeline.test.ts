@@ -207,6 +207,13 @@ describe("what is drawn of an entity", () => {
     }
   });
 
+  it("never stands while messages move it in three patches of four", () => {
+    const stage = new Stage();
+    const unit = stage.spawn("other", 5);
+    const drawn = stage.watch(unit, "y", 60, (patch) => patch % 4 && walk(unit)());
+    assertAll(stepsOf(drawn.slice(50)), (step) => step > 0.025 && step < 0.065);
+  });
+
   it("stays even while it crosses the tiers", () => {
     const stage = new Stage({ tiers: TIERS });
     const unit = stage.spawn("other", -48);

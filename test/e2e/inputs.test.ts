@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import { mock } from "node:test";
+import { interestOf } from "colyseus-interest/client";
 import { LINE, sdk } from "../support/schemas.js";
+import { spawn } from "./arena.js";
 import { until } from "./checks.js";
 import { describeWires } from "./host.js";
 import { inputArena, sendMoves, TICK_MS, walk } from "./inputs.js";
@@ -19,10 +21,10 @@ function inputRooms(host, wire) {
   afterEach(() => mock.restoreAll());
 
   /** Both ends read one clock, which only `tick` moves. */
-  async function openOnManualClock() {
+  async function openOnManualClock(Arena = InputArena) {
     let now = Math.ceil(performance.now());
     mock.method(performance, "now", () => now);
-    const game = await host.open(InputArena);
+    const game = await host.open(Arena);
     game.room.patchRate = TICK_MS;
     mock.method(game.room, "broadcastPatch", () => false);
     Object.assign(game.room.clock, { now: () => now, currentTime: now, elapsedTime: 0 });
@@ -78,6 +80,32 @@ function inputRooms(host, wire) {
     }
     assertNear(player.x, 0.01 + 10 / 7, 1e-9);
   });
+
+  if (wire === "compact") {
+    it("rewinds to what sample draws, near and on a slow tier, unless the game names a delay", async () => {
+      const Tiered = inputArena({
+        wire,
+        collections: { players: {}, monsters: {} },
+        tiers: [{ within: 15, every: 1 }, { every: 4 }],
+      });
+      const { game, tick } = await openOnManualClock(Tiered);
+      const monsters = [5, 30].map((x) => spawn(game.state, `at${x}`, x));
+      const rewind = game.room.allowRewindState().attachAll(game.state.monsters, { fields: ["y"] });
+      const [room, other] = [await game.join(), await game.join()];
+      const inputs = [room.input(), other.input({ renderDelay: 0 })];
+      const draw = (client) => [5, 30].map((x) => interestOf(client).sample(client.state.monsters.get(`at${x}`), "y"));
+      const seenBy = ({ sessionId }) => monsters.map((monster) => rewind.lastSeenBy(sessionId).value(monster, "y"));
+      for (let i = 0; i < 60; i++) {
+        const drawn = [room, other].map(draw);
+        for (const input of inputs) sendMoves(input, 1, 0);
+        for (const monster of monsters) monster.y += 0.1;
+        await tick();
+        if (i < 50) continue;
+        for (const at of [0, 1]) assertNear(seenBy(room)[at], drawn[0][at], 0.005);
+        assert.ok(seenBy(other)[0] > drawn[1][0] + 0.2);
+      }
+    });
+  }
 
   it("lets the reconciler run ahead with no corrections, until the server disagrees", async () => {
     const { game, tick } = await openOnManualClock();

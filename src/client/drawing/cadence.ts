@@ -9,7 +9,8 @@ import { isCrowded, type Timeline } from "./timeline.js";
 
 /** Updates at equal gaps up to this long are a movement at the game's own rate. Slower ones are single steps. */
 const MAX_BEAT_MS = 450;
-const MAX_OWN_BEAT_MS = 150;
+/** Up to this long they may be uneven too, as where messages move an entity. Only such gaps count for one's own. */
+const MAX_STUTTER_MS = 160;
 /** The most patches that an entity is taken to have waited for the budget. */
 const MAX_CROWDED_GAP = 60;
 /** An entity drops to a slower tier somewhere up to this far past the border. */
@@ -53,10 +54,15 @@ export function noteGap(cadence: Cadence, elapsed: number, isOnCourse: boolean):
   const mayWait = isCrowded(timeline) && !isOwn;
   const hasLoss = timeline.lostAt > timeline.time - elapsed;
   const usual = Math.max(every, cadence.gap ? expected : highestOf(cadence.tiers.map(({ every }) => every)));
-  const longest = mayWait ? (cadence.gap ? 3 * usual + 5 : MAX_CROWDED_GAP) : hasLoss ? 2 * usual + 2 : usual;
+  const longest = mayWait
+    ? Math.min(MAX_CROWDED_GAP, 1.5 * Math.max(usual, cadence.gap || Infinity) + 3)
+    : hasLoss
+      ? 2 * usual + 2
+      : usual;
+  const stutters = cadence.gap > 0 && Math.max(gap, cadence.gap) * timeline.step < MAX_STUTTER_MS;
   cadence.repeats = gap === cadence.gap ? cadence.repeats + 1 : 0;
   cadence.gap = gap;
-  const isBeat = cadence.repeats > 1 && elapsed <= (isOwn ? MAX_OWN_BEAT_MS : MAX_BEAT_MS);
+  const isBeat = stutters || (cadence.repeats > 1 && !isOwn && elapsed <= MAX_BEAT_MS);
   if (gap > longest && !isOnCourse && !isBeat) {
     guessRate(cadence);
     return false;
@@ -64,8 +70,8 @@ export function noteGap(cadence: Cadence, elapsed: number, isOnCourse: boolean):
   // Events bring updates out of turn, and a budget's gaps vary, so it takes several to show a quicker rate.
   if (gap >= every || ++cadence.shorter > (mayWait ? 12 : 3)) {
     cadence.shorter = 0;
-    if (mayWait) cadence.every = Math.max(gap, 0.8 * every);
-    else if (gap <= usual || (cadence.repeats > 0 && !hasLoss)) cadence.every = gap;
+    if (mayWait) cadence.every = Math.min(MAX_CROWDED_GAP, Math.max(gap, 0.8 * every));
+    else if (gap <= usual || ((stutters || cadence.repeats > 0) && !hasLoss)) cadence.every = gap;
   }
   if (expected > tierAt(cadence, BORDER_ZONE)) cadence.every = Math.max(cadence.every, expected);
   return true;

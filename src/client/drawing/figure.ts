@@ -11,8 +11,8 @@ export class Figure extends Track {
   others: Track | undefined = undefined;
   removedAt = Infinity;
   doubtedAt = -Infinity;
-  /** The time of the last frame whose values it has looked at. */
-  checkedAt = -Infinity;
+  /** The last frame whose values it has looked at. */
+  checkedIn = 0;
 
   constructor(
     timeline: Timeline,
@@ -37,8 +37,8 @@ function prepare(instance: object): Figure | undefined {
   const figure = figures.get(instance);
   if (!figure) return undefined;
   const { timeline } = figure;
-  if (figure.checkedAt !== timeline.time && figure.removedAt === Infinity) {
-    figure.checkedAt = timeline.time;
+  if (figure.checkedIn !== timeline.frames && figure.removedAt === Infinity) {
+    figure.checkedIn = timeline.frames;
     update(figure);
     if (figure.others) update(figure.others);
   }

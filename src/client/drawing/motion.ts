@@ -46,6 +46,7 @@ export function createMotion(room: SdkObject, instanceOf: (entity: Entity) => Sd
     const isJoin = !timeline;
     timeline ??= new Timeline(frames.stamp.time, table.patchMs);
     timeline.fixed = fixed;
+    timeline.frames++;
     if (stamp === "full") noteFullState(timeline, frames.stamp.time);
     else noteStamp(timeline, stamp, frames.updatedCount > 0);
     const { lost } = stamp as Stamp;

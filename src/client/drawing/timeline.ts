@@ -9,7 +9,7 @@ export const URGENT_MS = 15;
 const PAUSE_MS = 250;
 const KEPT_STEPS = 24;
 const RECENT_STEPS = 4;
-const WARM_UP_MS = 1500;
+const WARM_UP_MS = 2000;
 
 /** What a frame or a packet says of the server's time, in milliseconds. */
 export interface Stamp {
@@ -35,7 +35,8 @@ export class Timeline {
   lag = 0;
   /** The delay that the game has set. */
   fixed?: number;
-  /** The time of the frame that is being read. */
+  /** How many frames and packets have been read, and the time of the last. */
+  frames = 0;
   time = -Infinity;
   /** What is added to the server's clock, so that the timeline goes on when that clock is another. */
   shift = 0;
@@ -97,6 +98,8 @@ export function noteStamp(timeline: Timeline, { time, step, isCrowded, lost }: S
   if (lateness < timeline.link.usual - LONG_MS) timeline.link = createLink(lateness);
   if (step < 0 || !timeline.link.note(lateness, now, timeline.step)) changeClock(timeline, time);
   timeline.time = time + timeline.shift;
+  // Nothing has moved before the first patch, so the guess from the full state can go unseen.
+  if (timeline.frames < 3) timeline.drawnAt = -Infinity;
   if (isCrowded) timeline.crowdedAt = timeline.time;
   if (lost > 0) timeline.lostAt = timeline.time - step;
   if (step <= 0) return;
@@ -122,7 +125,7 @@ export function advance(timeline: Timeline): void {
     // A time that has yet to come must not stop the frames before it.
     timeline.drawnAt = Math.min(now, localNow());
   } else if (elapsed > 0) {
-    const span = now - timeline.startedAt < WARM_UP_MS ? 3 * elapsed : elapsed;
+    const span = now - timeline.startedAt < WARM_UP_MS ? 2 * elapsed : elapsed;
     // The link's figures waver, and the speed must not waver with them.
     const damping = Math.min(1, Math.abs(difference) / 10);
     timeline.behind += catchUp(difference, span * damping, difference > 0 ? URGENT_MS : RELAXED_MS);

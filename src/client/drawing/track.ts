@@ -5,6 +5,7 @@ import { catchUp, isCrowded, RELAXED_MS, type Timeline, URGENT_MS } from "./time
 
 /** Gaps under a budget vary, so the lag is this much longer than the longest of late. */
 const CROWDED_STRETCH = 1.25;
+const MAX_AHEAD_MS = 300;
 
 /** A field that is drawn. What is no number is NaN. */
 export interface Column {
@@ -81,6 +82,11 @@ export function intervalOf({ timeline, every }: Track): number {
   );
 }
 
+/** The client's own entity is not what it aims at, so it need not wait for the slowest tier. */
+function leastLag({ timeline, isOwn }: Track): number {
+  return isOwn && timeline.fixed === undefined ? 0 : timeline.lag;
+}
+
 function addRow({ times, columns, ahead }: Track, time: number, isLatest: boolean): void {
   times.push(time);
   for (const { values, latest, course } of columns) values.push(isLatest ? latest : last(values) + course * ahead);
@@ -127,7 +133,7 @@ export function update(track: Track): boolean {
   // It has been standing, so its lag can change unseen. It sets off from there, however late that is.
   if (track.time >= before) {
     const arrived = track.time + track.lag + track.debt;
-    track.lag = Math.max(timeline.lag, Math.min(intervalOf(track), arrived - (ahead > 0 ? stood : before)));
+    track.lag = Math.max(leastLag(track), Math.min(intervalOf(track), arrived - (ahead > 0 ? stood : before)));
     track.debt = Math.max(0, arrived - track.lag - stood);
     track.time = arrived - track.lag - track.debt;
   }
@@ -150,16 +156,17 @@ export function seek(track: Track): void {
   const { timeline, times } = track;
   const interval = intervalOf(track);
   const elapsed = timeline.drawnAt - track.drawnAt;
+  const least = leastLag(track);
   const isFixed = timeline.fixed !== undefined;
   track.drawnAt = timeline.drawnAt;
   if (isFixed || elapsed > LONG_MS || track.debt > LONG_MS) {
     track.lag = isFixed ? 0 : interval;
     track.debt = 0;
   } else if (elapsed > 0) {
-    track.lag += catchUp(Math.max(interval, timeline.lag) - track.lag, elapsed, RELAXED_MS);
+    track.lag += catchUp(Math.max(interval, least) - track.lag, elapsed, RELAXED_MS);
     track.debt -= catchUp(track.debt, elapsed, URGENT_MS);
   }
-  track.lag = Math.max(track.lag, timeline.lag);
+  track.lag = Math.max(track.lag, least);
   const time = timeline.now - timeline.behind - track.lag - track.debt;
   const over = time - last(times);
   let row = times.length - 1;
@@ -168,6 +175,6 @@ export function seek(track: Track): void {
   track.row = row;
   track.share = over < 0 && time > times[row] ? (time - times[row]) / (times[row + 1] - times[row]) : 0;
   // While its lag is too short for its tier, it goes on until the update is due. If none comes, it had stopped.
-  const reach = interval * (1 + track.missed) - Math.max(track.lag, timeline.longestStep);
+  const reach = Math.min(MAX_AHEAD_MS, interval * (1 + track.missed) - Math.max(track.lag, timeline.longestStep));
   track.ahead = Math.max(0, Math.min(over, reach, 3 * reach - over));
 }
