@@ -48,7 +48,8 @@ function watchEncoders({ wires: [{ encoder }] }, wire) {
     (_out, { holder, journal, changes }) => `${idOf(holder)} ${idOf(journal)} ${changes.length}`,
   );
   if (wire === "compact") watch(encoder.records, "writeEntry", calls.entries, (_out, entity) => idOf(entity));
-  else watch(encoder.records, "writeSnapshot", calls.entries, idOf);
+  // What has no ids yet is priced from a draft.
+  else watch(encoder.records, "writeSnapshot", calls.entries, (node) => `${idOf(node)} ${!!encoder.ids.drafted}`);
   if (wire === "compact") watch(encoder, "writeAbsolutes", calls.entries, (_out, slot) => slot);
   return calls;
 }

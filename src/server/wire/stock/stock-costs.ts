@@ -1,5 +1,6 @@
 import { Op } from "../../../protocol/constants.js";
-import type { Branch, Edge, Node } from "../../model/nodes.js";
+import type { Lens } from "../../model/lens.js";
+import type { Branch, Edge, Entity, Node } from "../../model/nodes.js";
 import type { World } from "../../model/world.js";
 import { type Costs, payloadBits, type Recipient } from "../format.js";
 import type { Pieces } from "../pieces.js";
@@ -14,23 +15,38 @@ export class StockCosts implements Costs {
   readonly selectBits = 0;
   readonly presenceBits = 0;
   readonly fullStateBits = 4 * OP_BITS;
+  /** Prices last for one capture, so they are the same for a client whose turn comes after another has had the ids. */
+  private readonly placings: Map<Entity, number>;
+  private readonly snapshots: Map<Branch, number>;
+  private readonly farSnapshots: Map<Branch, number>;
 
   constructor(
     private readonly world: World,
     private readonly pieces: Pieces,
     private readonly encoder: StockEncoder,
-  ) {}
+  ) {
+    this.placings = pieces.map();
+    this.snapshots = pieces.map();
+    this.farSnapshots = pieces.map();
+  }
 
   frameBits(): number {
     return 0;
   }
 
   entryBits(slot: number, recipient: Recipient): number {
-    return this.encoder.ids.draft(() => this.priceEntry(slot, recipient));
+    const { needsFullState, view } = recipient;
+    const entity = this.world.table.entity(slot);
+    const { branch, layout } = entity;
+    const placing = this.price(this.placings, entity, () => this.placingOf(entity));
+    // An entry that overwrites also clears each collection.
+    const overwrites = needsFullState || this.encoder.ids.strays.mayInclude(view.viewer, branch);
+    const factor = overwrites && layout.shape.fields.some((type) => type?.shape) ? 1.25 : 1;
+    return placing + Math.ceil(factor * this.branchBits(branch, recipient.lensOf(branch.entity)));
   }
 
-  branchBits(branch: Branch): number {
-    return this.encoder.ids.draft(() => this.pieces.bits(this.encoder.snapshotOf(branch)));
+  branchBits(branch: Branch, lens?: Lens): number {
+    return this.price(lens ? this.farSnapshots : this.snapshots, branch, () => this.encoder.snapshotOf(branch, lens));
   }
 
   /** An insertion rewrites the items after it. */
@@ -42,27 +58,20 @@ export class StockCosts implements Costs {
     return 0;
   }
 
-  private priceEntry(slot: number, recipient: Recipient): number {
-    const { needsFullState, view } = recipient;
+  private placingOf(entity: Entity): number {
     const { pieces } = this;
     const { records, ids } = this.encoder;
-    const entity = this.world.table.entity(slot);
-    const { branch, key, container, layout } = entity;
+    const { branch, key, container } = entity;
     const start = pieces.begin();
     records.begin(pieces.out, undefined);
-    records.editItem(
-      ids.of(container),
-      container.shape,
-      Op.Add,
-      key === undefined ? 0 : ids.slotOf(entity),
-      branch.root,
-      key ?? "",
-    );
-    const placing = pieces.bits(pieces.end(start));
-    // An entry that overwrites also clears each collection.
-    const overwrites = needsFullState || ids.strays.mayInclude(view.viewer, branch);
-    const factor = overwrites && layout.shape.fields.some((type) => type?.shape) ? 1.25 : 1;
-    const snapshot = this.encoder.snapshotOf(branch, recipient.lensOf(branch.entity));
-    return placing + Math.ceil(factor * pieces.bits(snapshot));
+    const at = key === undefined ? 0 : ids.slotOf(entity);
+    records.editItem(ids.of(container), container.shape, Op.Add, at, branch.root, key ?? "");
+    return pieces.end(start);
+  }
+
+  private price<Key>(prices: Map<Key, number>, key: Key, encode: () => number): number {
+    const bits = prices.get(key) ?? this.pieces.bits(this.encoder.ids.draft(encode));
+    prices.set(key, bits);
+    return bits;
   }
 }

@@ -19,8 +19,6 @@ export class StockEncoder implements Encoder, DeltaWriter {
   /** They hold lanes, so they last for one capture. */
   private readonly snapshots: Map<Branch, number>;
   private readonly farSnapshots: Map<Branch, number>;
-  /** Those of them that have stand-ins for ids, and so serve only as a price. */
-  private readonly drafts: Map<number, true>;
 
   constructor(
     private readonly world: World,
@@ -30,7 +28,6 @@ export class StockEncoder implements Encoder, DeltaWriter {
     this.records = new StockRecords(pieces.out, world, ids);
     this.snapshots = pieces.map();
     this.farSnapshots = pieces.map();
-    this.drafts = pieces.map();
   }
 
   handshake(): Uint8Array {
@@ -78,15 +75,14 @@ export class StockEncoder implements Encoder, DeltaWriter {
 
   snapshotOf(branch: Branch, lens?: Lens): number {
     const snapshots = lens ? this.farSnapshots : this.snapshots;
-    const { drafted } = this.ids;
     let piece = snapshots.get(branch);
-    if (piece === undefined || (!drafted && this.drafts.has(piece))) {
+    if (piece === undefined) {
       const start = this.pieces.begin();
       this.records.begin(this.pieces.out, undefined, lens);
       this.records.writeSnapshot(branch.root);
       piece = this.pieces.end(start);
-      snapshots.set(branch, piece);
-      if (drafted?.size) this.drafts.set(piece, true);
+      // With stand-ins for ids, it serves only as a price.
+      if (!this.ids.drafted?.size) snapshots.set(branch, piece);
     }
     return piece;
   }

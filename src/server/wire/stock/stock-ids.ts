@@ -66,10 +66,10 @@ export class StockIds {
   }
 
   /** Pricing must number nothing: it covers what may never be sent, in an order that hidden entities affect. */
-  draft(price: () => number): number {
+  draft(encode: () => number): number {
     this.drafted = new Map();
     try {
-      return price();
+      return encode();
     } finally {
       this.drafted = undefined;
     }
