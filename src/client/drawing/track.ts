@@ -6,6 +6,8 @@ import { catchUp, isCrowded, RELAXED_MS, type Timeline, URGENT_MS } from "./time
 /** Gaps under a budget vary, so the lag is this much longer than the longest of late. */
 const CROWDED_STRETCH = 1.25;
 const MAX_AHEAD_MS = 300;
+/** Old values are dropped this many at a time. */
+const SPARE_ROWS = 16;
 
 /** A field that is drawn. What is no number is NaN. */
 export interface Column {
@@ -54,8 +56,9 @@ export class Track extends Cadence {
 export const last = (values: readonly number[]): number => values[values.length - 1];
 
 export function read(instance: SdkObject, names: readonly string[]): number {
-  let value = instance;
-  for (let i = 0; i < names.length; i++) value = value?.[names[i]];
+  // The usual coordinates are spelt out, since access by a variable name takes a lookup.
+  let value = names[0] === "x" ? instance?.x : names[0] === "y" ? instance?.y : instance?.[names[0]];
+  for (let i = 1; i < names.length; i++) value = value?.[names[i]];
   return value;
 }
 
@@ -139,9 +142,9 @@ export function update(track: Track): boolean {
   }
   track.ahead = track.missed = 0;
   track.jumpUntil = -Infinity;
-  while (times[1] < historyStart(track)) {
-    times.shift();
-    for (const { values } of columns) values.shift();
+  if (times.length > SPARE_ROWS && times[SPARE_ROWS] < historyStart(track)) {
+    times.splice(0, SPARE_ROWS);
+    for (const { values } of columns) values.splice(0, SPARE_ROWS);
   }
   return true;
 }
