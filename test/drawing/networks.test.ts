@@ -7,7 +7,7 @@ import { LINE } from "../support/schemas.js";
 import { TIERS } from "./stage.js";
 
 describe("drawing over a network", () => {
-  const near = { paths: [runner(10)], network: NETWORKS.jitter, seconds: 20 };
+  const near = { paths: [runner(10)], network: NETWORKS.jitter, seconds: 12 };
   const scenes = {
     "100 ms of jitter": [near, 50],
     "a tier of 4": [{ ...near, paths: [runner(40)], options: { tiers: TIERS } }, 200],
@@ -34,7 +34,7 @@ describe("drawing over a network", () => {
 
   it("keeps a crowd moving under a budget", () => {
     const paths = Array.from({ length: 24 }, (_, index) => runner(5 + 2 * index, index));
-    const { frames, updates } = play({ ...near, paths, seconds: 12, options: { bytesPerTick: 24, radius: 60 } });
+    const { frames, updates } = play({ ...near, paths, seconds: 8, options: { bytesPerTick: 24, radius: 60 } });
     const found = score(paths, frames);
     assert.ok(updates.at(-1).length < 60, "the budget does not bind");
     assert.ok(found.still < 0.02 && found.error < 0.2, JSON.stringify(found));

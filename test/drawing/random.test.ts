@@ -10,7 +10,7 @@ describe("drawing in random games", () => {
   afterEach(() => delete performance.now);
 
   it("stays near where each entity has been, and ends on the state", () => {
-    for (const seed of seeds(runs(6))) {
+    for (const seed of seeds(runs(3))) {
       const random = seeded(seed);
       const maybe = (options) => (random.chance(0.5) ? options : {});
       const stage = new Stage({

@@ -54,7 +54,7 @@ export function createMotion(room: SdkObject, instanceOf: (entity: Entity) => Sd
 
     // An entity whose turn was in a lost packet goes on until its next.
     for (const { figure } of lost ? known : []) {
-      if (!figure || figure.every < 2 || figure.missed > 1) continue;
+      if (!figure || figure.every < 2) continue;
       const late = lostAt - last(figure.times) - step * (figure.every * (figure.missed + 1) - 0.5);
       if (late > 0 && late < lost) figure.missed++;
     }

@@ -5,7 +5,7 @@ import { catchUp, isCrowded, RELAXED_MS, type Timeline, URGENT_MS } from "./time
 
 /** Gaps under a budget vary, so the lag is this much longer than the longest of late. */
 const CROWDED_STRETCH = 1.25;
-const MAX_AHEAD_MS = 300;
+const MAX_AHEAD_MS = 600;
 /** Old values are dropped this many at a time. */
 const SPARE_ROWS = 16;
 

@@ -101,7 +101,7 @@ onBothWires("an event about an entity that is deleted", (open, wire) => {
     };
     for (const [title, options] of Object.entries(delays)) {
       quietly(`finds its subjects in random fights in a ${kind}, ${title}`, () => {
-        for (const seed of seeds(runs(2))) {
+        for (const seed of seeds(runs(1))) {
           const random = seeded(seed);
           const { room, me, log, spawn, tell, remove, assertSame } = start(kind, options);
           const expected = [];

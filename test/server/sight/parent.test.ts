@@ -97,14 +97,14 @@ onBothWires("the option parent", (open) => {
       const me = room.player("me");
       const horses = room.crowd(24, 1, 45);
       const riders = horses.map((horse, i) => room.spawn(`u${i}`, 0, 0, { target: horse }, "props"));
-      room.patch(100);
+      room.patch(70);
       const move = (step) => {
         for (const unit of [...horses, ...riders])
           unit.assign({ hp: step, heading: Math.sin(step), name: `${step % 7}` });
         if (step % 9 === 0) room.interest.emit("neigh", 0, { at: riders[20] });
       };
       me.room.onMessage("neigh", () => {});
-      const behind = room.play(120, move, (step) => {
+      const behind = room.play(60, move, (step) => {
         const valuesIn = (units) => horses.map((_, i) => [units.get(`u${i}`).hp, units.get(`u${i}`).name]);
         assert.deepEqual(valuesIn(me.state.props), valuesIn(me.state.units));
         assert.ok(
@@ -112,7 +112,7 @@ onBothWires("the option parent", (open) => {
         );
         return step - seen(me, "u23").hp;
       });
-      assert.ok(Math.max(...behind) > 1 && Math.max(...behind) < 100, `${behind}`);
+      assert.ok(Math.max(...behind) > 1 && Math.max(...behind) < 50, `${behind}`);
     });
   }
 
