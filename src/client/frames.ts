@@ -66,9 +66,9 @@ export class FrameReader {
     const { values } = this;
     this.frame++;
     if (!this.isPaused) {
-      this.formerCount = values.known.length;
       if (isFullState) values.readSnapshots(input, values.root);
       else this.readUpdates(input);
+      this.formerCount = values.known.length;
     }
     let command = input.zeros(COMMAND_COUNT);
     for (; command !== Command.End && command !== Command.Pause; command = input.zeros(COMMAND_COUNT)) {
@@ -79,6 +79,7 @@ export class FrameReader {
       else if (command === Command.Share) this.readShare(input);
       else if (command === Command.Presence) this.readPresence(input);
       else if (command === Command.Snap) this.snapped.push([values.readEntity(input), input.flag()]);
+      else if (command === Command.Far) this.readFar(input);
       else if (expect(command === Command.Status, "command")) this.readStatus(input);
     }
     expectEnd(input);
@@ -106,6 +107,7 @@ export class FrameReader {
     stamp.time += elapsed;
     stamp.step = elapsed / patches;
     stamp.isCrowded = false;
+    if (this.values.table.hasShelf) this.readRecalls(input);
     if (!input.flag()) return;
     const { known } = this.values;
     const bounds: number[] = [];
@@ -130,6 +132,26 @@ export class FrameReader {
     }
     if (input.flag()) this.regroupedIn = this.frame;
     stamp.isCrowded = input.flag();
+  }
+
+  /** They join the list, and go back to the shelf at the frame's end unless they have returned to view or left. */
+  private readRecalls(input: BitReader): void {
+    const { values } = this;
+    for (let count = input.golomb(); count > 0; count--) {
+      const entity = values.readShelved(input);
+      values.shelved.delete(entity);
+      values.known.push(entity);
+      entity.anchorFrame = this.frame;
+      this.hasLeaves = true;
+      if (values.table.datagrams) this.giveHandle(entity);
+    }
+  }
+
+  private readFar(input: BitReader): void {
+    for (let count = input.golomb(); count >= 0; count--) {
+      const entity = this.values.readShelved(input);
+      this.show(entity, entity.readSome(input));
+    }
   }
 
   private readEntry(input: BitReader, isFullState: boolean): void {
@@ -193,6 +215,8 @@ export class FrameReader {
     const isInView = input.flag();
     if (isInView !== entity.isInView) this.switched.push(entity);
     entity.isInView = isInView;
+    if (!isInView) this.values.branches[input.golomb(INDEX_ORDER)] = entity.node;
+    this.hasLeaves ||= !isInView;
     if (input.flag()) this.show(entity, entity.readSome(input));
   }
 
@@ -222,11 +246,14 @@ export class FrameReader {
   /** Both ends free the handles of what left, and then give handles to what entered. */
   private passHandles(count: number): void {
     const { known } = this.values;
-    for (let i = 0; this.hasLeaves && i < count; i++) if (!known[i].isKnown) this.released.push(known[i].handle);
-    for (let i = count; i < known.length; i++) {
-      known[i].handle = this.released.pop() ?? this.byHandle.length;
-      this.byHandle[known[i].handle] = known[i];
-    }
+    for (let i = 0; this.hasLeaves && i < count; i++)
+      if (!known[i].isKnown || !known[i].isInView) this.released.push(known[i].handle);
+    for (let i = count; i < known.length; i++) if (known[i].isInView) this.giveHandle(known[i]);
+  }
+
+  private giveHandle(entity: Entity): void {
+    entity.handle = this.released.pop() ?? this.byHandle.length;
+    this.byHandle[entity.handle] = entity;
   }
 
   private rearrange(): void {
@@ -234,7 +261,8 @@ export class FrameReader {
     const front: Entity[] = [];
     const back: Entity[] = [];
     for (const entity of this.values.known) {
-      if (entity.isKnown) (!regroupedIn || entity.updatedIn === regroupedIn ? front : back).push(entity);
+      if (entity.isKnown && !entity.isInView) this.values.shelved.add(entity);
+      else if (entity.isKnown) (!regroupedIn || entity.updatedIn === regroupedIn ? front : back).push(entity);
     }
     this.values.known = regroupedIn ? front.concat(back) : front;
     this.regroupedIn = 0;

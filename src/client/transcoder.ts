@@ -113,7 +113,7 @@ export class Transcoder {
   get presence(): Presence {
     if (!this.tracked) {
       this.tracked = new Presence(this.output.assignments);
-      this.tracked.note(this.frames?.values.known ?? []);
+      this.tracked.note(this.frames?.values.entities ?? []);
     }
     return this.tracked;
   }
@@ -121,7 +121,7 @@ export class Transcoder {
   startDrawing(room: SdkObject): Motion {
     const { frames, output } = this;
     this.motion = createMotion(room, ({ node }) => output.assignments.instanceOf(node));
-    if (frames) this.motion.take(frames, "full", frames.values.known, this.hasInputs);
+    if (frames) this.motion.take(frames, "full", frames.values.entities, this.hasInputs);
     return this.motion;
   }
 

@@ -13,6 +13,8 @@ export class ValueReader {
   readonly root: Node;
   /** In the server's order. */
   known: Entity[] = [];
+  /** Those that are out of view. They are in no list, and go by handles. */
+  readonly shelved = new Set<Entity>();
   /** By handle. */
   readonly branches: Node[];
   /** The items that the current record has taken out of their collection, by slot. It may put them back. */
@@ -24,6 +26,15 @@ export class ValueReader {
     this.shapes = shapesOf(table.classes);
     this.root = new Node(this.shapes[0]);
     this.branches = [this.root];
+  }
+
+  get entities(): Entity[] {
+    return this.known.concat(Array.from(this.shelved));
+  }
+
+  readShelved(input: BitReader): Entity {
+    const entity = this.branches[input.golomb(INDEX_ORDER)]?.entity;
+    return expect(entity && this.shelved.has(entity) && entity, "entity");
   }
 
   readEntity(input: BitReader): Entity {

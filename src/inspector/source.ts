@@ -141,7 +141,7 @@ export class Source {
     const tiers = new Map<number, number>();
     for (let index = 0; index < known.length; index++) {
       const slot = known.slot(index);
-      if (!known.isInView(index)) continue;
+
       const current = tierIn(known.get(index, Pair.State));
       const own = this.world.table.layouts[slot].settings.tiers;
       tiers.set(slot, tierAt(own ?? settings.tiers, rules.distance(view, slot), current));

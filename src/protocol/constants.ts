@@ -32,8 +32,9 @@ export enum Command {
   Snap,
   /** As End, but the commands go on in the next frame. */
   Pause,
+  Far,
 }
-export const COMMAND_COUNT = 10;
+export const COMMAND_COUNT = 11;
 
 /** What a record does to a field or an item. */
 export enum Op {

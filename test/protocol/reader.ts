@@ -55,7 +55,14 @@ export class Reader {
     const deleted = [];
     for (let count = bits.g(0); count > 0; count--) deleted.push((deleted.at(-1) ?? -1) + 1 + bits.g(0));
     for (const { entry, item } of this.known ?? []) if (deleted.includes(entry)) this.deleted.push(item.key);
-    Object.assign(this, { table: JSON.parse(json), known: [], byHandle: [], freeHandles: [], isBroken: false });
+    Object.assign(this, {
+      table: JSON.parse(json),
+      known: [],
+      shelf: new Map(),
+      byHandle: [],
+      freeHandles: [],
+      isBroken: false,
+    });
     Object.assign(this, { settled: false, firstFrame: this.frame, tick: 0, newest: 0, applied: 0, unacknowledged: 0 });
     Object.assign(this, {
       step: Math.floor(this.table.patchMs),
@@ -82,6 +89,7 @@ export class Reader {
     const elapsed = patches * this.step + signed(bits.g(0));
     this.time += elapsed;
     this.step = Math.floor(elapsed / patches);
+    for (let count = this.table.hasShelf ? bits.g(0) : 0; count > 0; count--) this.recall(bits.g(5));
     const updated = bits.flag() ? this.updatedIndexes().map((index) => need(this.known[index], "index")) : [];
     for (const entity of updated) {
       readDelta(bits, entity.lanes);
@@ -119,6 +127,8 @@ export class Reader {
       () => this.status(),
       () => this.presence(),
       () => [this.entity(), this.note("doubtful", bits.flag())],
+      undefined,
+      () => this.far(),
     ];
     let number = bits.unary();
     for (; number !== 0 && this.note("command", number) !== 9; number = bits.unary())
@@ -126,14 +136,14 @@ export class Reader {
     bits.end();
     this.paused = number === 9 ? toFront : undefined;
     if (this.paused) return this.copyLanes();
-    for (const entity of this.known) if (entity.hasLeft) this.freeHandles.push(entity.handle);
-    for (const entity of this.known) {
-      if (entity.handle !== undefined) continue;
-      entity.handle = this.freeHandles.pop() ?? this.byHandle.length;
-      this.byHandle[entity.handle] = entity;
-    }
+    const isDropped = (entity) => entity.hasLeft || entity.isOutOfView;
+    for (const entity of this.known)
+      if (isDropped(entity) && entity.handle !== undefined) this.freeHandles.push(entity.handle);
+    for (const entity of this.known) if (entity.handle === undefined && !isDropped(entity)) this.giveHandle(entity);
+    for (const entity of this.known)
+      if (entity.isOutOfView && !entity.hasLeft) this.shelf.set(entity.shelfHandle, entity);
     this.note("regroup", toFront.length > 0);
-    this.known = [...new Set([...toFront, ...this.known])].filter((entity) => !entity.hasLeft);
+    this.known = [...new Set([...toFront, ...this.known])].filter((entity) => !isDropped(entity));
     return this.copyLanes();
   }
 
@@ -206,6 +216,24 @@ export class Reader {
     this.branches[this.bits.g(0)] = node;
   }
 
+  giveHandle(entity) {
+    entity.handle = this.freeHandles.pop() ?? this.byHandle.length;
+    this.byHandle[entity.handle] = entity;
+  }
+
+  recall(handle) {
+    const entity = need(this.shelf.get(handle), "handle");
+    this.note("recall", this.shelf.delete(handle));
+    this.known.push(entity);
+    this.giveHandle(entity);
+    entity.setIn = this.frame;
+  }
+
+  far() {
+    for (let count = this.bits.g(0) + 1; count > 0; count--)
+      this.someLanes(need(this.shelf.get(this.bits.g(5)), "handle"));
+  }
+
   status() {
     const hasSettled = this.bits.flag();
     if (hasSettled || this.bits.flag()) this.settled = hasSettled;
@@ -215,7 +243,12 @@ export class Reader {
   presence() {
     const entity = this.entity();
     entity.isOutOfView = !this.bits.flag();
-    if (!this.bits.flag()) return;
+    if (entity.isOutOfView) entity.shelfHandle = this.bits.g(5);
+    if (entity.isOutOfView) this.branches[entity.shelfHandle] = entity.node;
+    if (this.bits.flag()) this.someLanes(entity);
+  }
+
+  someLanes(entity) {
     entity.setIn = this.frame;
     for (const lane of entity.lanes) {
       if (!this.bits.flag()) continue;

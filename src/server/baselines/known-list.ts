@@ -23,7 +23,7 @@ export enum Pair {
 export enum State {
   /** Which earlier versions the client has: see `DeltaKey`. */
   NextKeyMask = 0x7f,
-  /** The replica keeps a journal of changes that the client has yet to get. */
+  /** The client has yet to get records: of a journal that its replica keeps, or of strings that changed after `SentAt`. */
   Lags = 0x80,
   /** Its tier plus 1, or 0 until it first changes. The sixteenth reads as none, which has the same hysteresis. */
   Tier = 0xf00,
@@ -45,7 +45,7 @@ export enum Presence {
   InView,
   /** Only the cone or a wall hides it, and it stays current for a while. */
   Lingering,
-  /** Out of view, with the fields that `everywhere` lists. */
+  /** Out of view, with the fields that `everywhere` lists. Between frames, these two are on the shelf and have no row. */
   Far,
   /** Out of view, as it was last seen. */
   Remembered,
@@ -200,15 +200,14 @@ export class KnownList {
     );
   }
 
-  add(slot: number, presence: Presence, nextKey: number, tick: number): void {
-    const { table } = this;
+  add(slot: number, version: number, state: number, sentAt: number): void {
     const at = this.count++ << 2;
     if (at === this.cells.length) this.relocate(new Int32Array(((1.5 * this.count + 8) & ~3) * Pair.Stride));
     const { cells } = this;
     cells[at] = slot;
-    cells[at | Pair.Version] = table.newestVersion(slot);
-    cells[at | Pair.State] = nextKey | (presence << State.PresenceShift);
-    cells[at | Pair.SentAt] = tick;
+    cells[at | Pair.Version] = version;
+    cells[at | Pair.State] = state;
+    cells[at | Pair.SentAt] = sentAt;
     this.watchers.count(slot, 1);
   }
 

@@ -1,6 +1,6 @@
 import { grown } from "../tables/arrays.js";
 
-/** Counts the clients that have each entity. Only `KnownList` changes it. */
+/** Counts the clients that have each entity. Only `KnownList` and `Shelf` change it. */
 export class Watchers {
   private counts: Int32Array = new Int32Array(0);
 

@@ -21,6 +21,8 @@ export enum Hot {
 export enum News {
   Public = 1,
   Personal = 2,
+  /** One of its own strings, with no journal. */
+  Text = 4,
 }
 
 /** The columns of `EntityTable.rows`. */
@@ -84,6 +86,10 @@ export class EntityTable {
   protected deleted: Entity[] = [];
   /** Of the first `count` of that list, made on demand. */
   private deletedIndex: { list: Entity[]; count: number; byInstance: Map<object, Entity[]> } | undefined = undefined;
+  /** The deleted ones that a client still had at the last look. Clients may remember a great many. */
+  protected readonly outlasting: Entity[] = [];
+  /** By slot: the deleted entities of `remember` collections whose key or instance it has taken. Some may be forgotten. */
+  readonly predecessors: ReadonlyMap<number, readonly Entity[]> = new Map();
 
   /** `depth` is a power of two. */
   constructor(readonly depth: number) {}
@@ -92,7 +98,7 @@ export class EntityTable {
     return this.entities[slot] as Entity;
   }
 
-  /** The deleted entities of this instance whose deletion some client has yet to hear of. */
+  /** The entities of this instance that were deleted since the last patch. */
   deletedAs(instance: object): Entity[] {
     const { deleted } = this;
     if (this.deletedIndex?.list !== deleted) this.deletedIndex = { list: deleted, count: 0, byInstance: new Map() };
@@ -106,7 +112,7 @@ export class EntityTable {
 
   /** Whether any client may still know an entity that has been deleted. */
   get hasDeleted(): boolean {
-    return this.deleted.length > 0;
+    return this.deleted.length > 0 || this.outlasting.length > 0;
   }
 
   /** Below this, prefetching what belongs to an entity only costs time. */

@@ -45,3 +45,12 @@ export class Lens {
     return scope === WHOLE ? WHOLE : scope?.get(holder.shape.typeAt(key as number).info.name);
   }
 }
+
+const lenses = new WeakMap<Layout, Lens>();
+
+/** Undefined unless its collection has `everywhere`. */
+export function lensOf(layout: Layout): Lens | undefined {
+  const { everywhere } = layout.settings;
+  if (everywhere && !lenses.has(layout)) lenses.set(layout, new Lens(layout, everywhere.fields));
+  return lenses.get(layout);
+}

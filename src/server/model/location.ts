@@ -17,6 +17,13 @@ export function storeLocation(places: Float64Array, at: number, { x, y, z, size 
   places[at + Place.Size] = size;
 }
 
+export function loadLocation(places: Readonly<Float64Array>, at: number, location: Location): void {
+  location.x = places[at];
+  location.y = places[at + Place.Y];
+  location.z = places[at + Place.Z];
+  location.size = places[at + Place.Size];
+}
+
 export function isStored(places: Readonly<Float64Array>, at: number, location: Location, layer: unknown): boolean {
   const { x, y, z, size } = location;
   const isThere = places[at] === x && places[at + Place.Y] === y && places[at + Place.Z] === z;

@@ -144,6 +144,8 @@ export class Contents {
   isPersonal = false;
   /** For a filtered collection: its entities, by key in a map and otherwise by instance. */
   members: Map<unknown, Entity> | undefined = undefined;
+  /** For a map with `remember`: by key, the deleted entities that still have a slot. */
+  graves: Map<unknown, Entity[]> | undefined = undefined;
   /** The patch whose clearing has been read. */
   clearedIn = -1;
 }
@@ -224,6 +226,11 @@ export class Node {
 
   get writeBits(): Int32Array | undefined {
     return this.traits & Trait.CarriesLanes ? (this.binding as Binding).writeBits : undefined;
+  }
+
+  /** Whether the field is one of an entity's own strings, which the text log follows. */
+  isOwnText(index: number): boolean {
+    return (this.writeBits?.[index] ?? 0) < 0;
   }
 
   get twin(): Node | undefined {

@@ -1,9 +1,13 @@
+import { lowestBit } from "../../protocol/bits.js";
 import { grown, IntList } from "../tables/arrays.js";
 import { type Branch, Journal, PreviousValues } from "./nodes.js";
 
+const NO_STAMPS = new Int32Array(0);
+
 /**
- * This patch's changes to entities' own strings, at most one for each entity. A journal takes several objects, and
- * only a client that is out of step reads it, so a branch with no other change gets none. That gains 1.3x on `anim`.
+ * The changes to entities' own strings. A journal takes several objects, so a branch with no other change gets none.
+ * This patch's are listed, at most one for each entity, and a client that lags goes by when each string last changed.
+ * That gains 1.3x on `anim`, and 2x with tiers.
  */
 export class TextLog {
   /** By entry. Its time is that of the game's first write to the entity. */
@@ -16,6 +20,27 @@ export class TextLog {
   readonly journals = new Map<number, Journal>();
   /** By slot: its entry plus 1, until a journal has taken that over. */
   private entries: Int32Array = new Int32Array(0);
+  /** By field index and then by slot: the last patch that changed it, plus 1. It counts those that journals have, too. */
+  private readonly stamps: Int32Array[] = [];
+  /** The indexes that have any. */
+  private stamped = 0;
+
+  stamp(slot: number, index: number, tick: number): void {
+    while (this.stamps.length <= index) this.stamps.push(NO_STAMPS);
+    if (slot >= this.stamps[index].length) this.stamps[index] = grown(this.stamps[index], slot + 1);
+    this.stamps[index][slot] = tick + 1;
+    this.stamped |= 1 << index;
+  }
+
+  /** The indexes, as bits, of the entity's own strings that have changed after this patch. */
+  changedAfter(slot: number, tick: number): number {
+    let fields = 0;
+    for (let left = this.stamped; left !== 0; left &= left - 1) {
+      const column = this.stamps[lowestBit(left)];
+      if (slot < column.length && column[slot] > tick + 1) fields |= left & -left;
+    }
+    return fields;
+  }
 
   add(slot: number, index: number, time: number, previous: string, next: string): void {
     const entry = this.slots.length;
@@ -37,7 +62,7 @@ export class TextLog {
     return entity?.isAlive ? this.entryOf(entity.slot) : -1;
   }
 
-  /** The entry in a journal's form, the same for all readers. The branch gets it only if it must outlast the patch. */
+  /** The entry in a journal's form, the same for all readers. It lasts for this patch only. */
   asJournal(entry: number, branch: Branch, capture: number): Journal {
     let journal = this.journals.get(entry);
     if (!journal) {

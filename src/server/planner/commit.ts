@@ -1,6 +1,6 @@
 import { DeltaKey, maxGapOf, nextKeyAfter } from "../baselines/delta-keys.js";
-import { Pair, State } from "../baselines/known-list.js";
-import { Hot, Row } from "../model/entity-table.js";
+import { Pair, Presence, State } from "../baselines/known-list.js";
+import { Hot, News, Row } from "../model/entity-table.js";
 import { branchOf } from "../model/nodes.js";
 import { Verdict } from "../sight/rules/verdicts.js";
 import type { ReadonlyList } from "../tables/arrays.js";
@@ -14,13 +14,15 @@ export function commitBaselines({ world, plan, replicator }: FrameParts, client:
   const { known } = view;
   const { pairs } = known;
   const { due, keys, deltas, dueCount, recorded, postponed } = plan;
-  for (let i = 0; i < recorded.length; i++) {
+  for (let i = 0; i < recorded.length && replica.backlogs.size > 0; i++) {
     const row = recorded.items[i];
     if (known.lags(row)) replica.catchUp(table.entity(known.slot(row)).branch);
   }
   for (let i = 0; i < postponed.length; i++) {
     const row = postponed.items[i];
-    if (!known.lags(row)) known.setLagging(row, replica.postpone(table.entity(known.slot(row)).branch));
+    const slot = known.slot(row);
+    if (hot[slot * Hot.Stride + Hot.News] & News.Public) replica.postpone(table.entity(slot).branch);
+    known.setLagging(row, true);
   }
   const maxGap = maxGapOf(table.depth);
   const isSentAnyway = !client.wire.encoder.predicts || !!channel?.isActive;
@@ -63,21 +65,22 @@ export function commitKnownList(
     const row = lingering.items[i];
     if (verdicts[row] <= Verdict.Lingering) known.setPresence(row, plan.presenceAt(row), lingering.items[i + 1]);
   }
-  for (let i = 0; i < retained.length; i++) known.setPresence(retained.items[i], plan.presenceAt(retained.items[i]));
+  for (let i = 0; i < retained.length; i++) known.setPresence(retained.items[i], Presence.InView);
   for (let i = 0; i < leaving.length && client.replica.backlogs.size > 0; i++)
     client.replica.catchUp(table.entity(known.slot(leaving.items[i])).branch);
   const { regroups } = plan;
-  known.remove(leaving, regroups ? plan.runs : undefined);
+  known.remove(plan.dropped, regroups ? plan.runs : undefined);
   if (regroups) client.regroupedIn = tick;
   const nextKey = client.wire.encoder.predicts ? 0 : DeltaKey.InStep;
   for (let i = 0; i < entered.length; i++) {
     const row = entered.items[i];
     const slot = slots[row];
-    known.add(
-      slot,
-      plan.presenceAt(row),
-      rows[slot * Row.Stride + Row.Open] === 0 ? nextKey : DeltaKey.Provisional,
-      tick,
-    );
+    if (verdicts[row] !== Verdict.Far)
+      known.add(
+        slot,
+        table.newestVersion(slot),
+        rows[slot * Row.Stride + Row.Open] === 0 ? nextKey : DeltaKey.Provisional,
+        tick,
+      );
   }
 }

@@ -28,7 +28,7 @@ export class DueFinder {
     const { known } = view;
     const { pairs, length } = known;
     const { hot } = world.table;
-    const { leaving } = sighting;
+    const { departing, recalled } = sighting;
     const { inStepDeltas } = deltas;
     plan.clearUpdates(isItemized);
     this.personalRows.length = 0;
@@ -48,8 +48,9 @@ export class DueFinder {
       this.itemize(known, 0, count);
       return;
     }
-    for (let row = 0, gone = 0; row < length; gone++, row++) {
-      const end = gone < leaving.length ? leaving.items[gone] : length;
+    const firstRecalled = length - recalled.length;
+    for (let row = 0, gone = 0; row < firstRecalled; gone++, row++) {
+      const end = gone < departing.length ? Math.min(departing.items[gone], firstRecalled) : firstRecalled;
       while (row < end) {
         const start = row;
         const delta = inStepDeltas[pairs[row * Pair.Stride]];
@@ -66,6 +67,8 @@ export class DueFinder {
         }
       }
     }
+    for (let i = 0; i < recalled.length; i++) plan.due[plan.dueCount + i] = firstRecalled + i;
+    if (recalled.length > 0) this.joinItemized(known, wire, plan.dueCount + recalled.length);
     if (world.hasPersonalPlaces) this.sortOutPersonal(pairs);
   }
 
@@ -84,10 +87,10 @@ export class DueFinder {
   }
 
   /** For the row `from`, and those after it up to the next that is in step. Returns that one, or else `to`. */
-  private itemizeUnusual(known: KnownList, { deltas, pieces }: FrameState["wire"], from: number, to: number): number {
+  private itemizeUnusual(known: KnownList, wire: FrameState["wire"], from: number, to: number): number {
     const { plan, world } = this.parts;
     const { pairs } = known;
-    const { inStepDeltas } = deltas;
+    const { inStepDeltas } = wire.deltas;
     const { due } = plan;
     let count = plan.dueCount;
     let row = from;
@@ -98,15 +101,21 @@ export class DueFinder {
       }
       due[count++] = row;
     }
+    this.joinItemized(known, wire, count);
+    return row;
+  }
+
+  /** Takes the rows that have been listed past the plan's count, up to `end`, and joins their deltas to the steady ones. */
+  private joinItemized(known: KnownList, { deltas, pieces }: FrameState["wire"], end: number): void {
+    const { plan } = this.parts;
     const first = plan.dueCount;
-    this.itemize(known, first, count);
-    deltas.findAll(pairs, plan, first, plan.dueCount);
+    this.itemize(known, first, end);
+    deltas.findAll(known.pairs, plan, first, plan.dueCount);
     for (let i = first; i < plan.dueCount; i++) {
       if (plan.deltas[i] === 0) continue;
       pieces.copy(plan.deltas[i], plan.steadyDeltas);
-      plan.addRun(due[i], due[i] + 1);
+      plan.addRun(plan.due[i], plan.due[i] + 1);
     }
-    return row;
   }
 
   /**

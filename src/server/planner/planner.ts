@@ -7,7 +7,7 @@ import { DeltaKey } from "../baselines/delta-keys.js";
 import { LONG_AGO, Pair, Presence, State } from "../baselines/known-list.js";
 import { Hot, Place, Row } from "../model/entity-table.js";
 import type { Branch, Entity, Node } from "../model/nodes.js";
-import { branchOf, type Edge } from "../model/nodes.js";
+import { branchOf, type Edge, NONE } from "../model/nodes.js";
 import { Estimator } from "../replica/estimator.js";
 import { CLOSED } from "../replica/stream-valve.js";
 import { Budget, type Prices } from "../schedule/budget.js";
@@ -68,7 +68,7 @@ export class Planner implements Prices {
     const { valve } = replicator.selection;
     this.client = client;
 
-    plan.begin(sighting);
+    plan.begin(sighting, view.shelf);
     if (view.isExpanding || client.budget < Infinity) this.parts.distances.measureNew(view);
     for (let i = 0; i < subjects.length; i++) this.hurry(subjects[i]);
     if (sighting.leaving.length > 0 && world.hasMoves && world.table.hasDeleted) this.findTransfers();
@@ -82,14 +82,14 @@ export class Planner implements Prices {
     const families = isTiered(settings) || client.budget < Infinity ? this.families : undefined;
     families?.begin(client);
 
-    const mayLeaveBehind = isTiered(settings) || !!channel || !!this.outOfView;
+    const mayLeaveBehind = isTiered(settings) || !!channel;
     const isItemized = mayLeaveBehind || view.known.currentAt !== world.tick || pace.floor > 0 || !!families;
     this.dueFinder.find(client, isItemized, pace.floor > 0);
     // A quiet frame puts each update in its place among the callbacks, and the stock wire does so for one with records.
     const joinsRecords =
       plan.recorded.length > 0 && (this.client.wire.encoder.inlinesLanes || client.budget < Infinity);
     if (joinsRecords || plan.steadyCount + plan.dueCount <= MAX_ORDERED_UPDATES) this.itemize();
-    this.outOfView?.plan(this.dueFinder.personalRows);
+    this.outOfView?.plan();
     if (channel?.isActive) datagrams?.price();
     else if (isItemized) this.findDeltas();
     if (hasPersonalPlaces) this.review();
@@ -112,6 +112,7 @@ export class Planner implements Prices {
     if (!mayLeaveBehind && !isFullState && plan.delayedCount === 0) view.known.currentAt = world.tick + 1;
     if (channel?.isActive) datagrams?.route();
     if (hasStreams) plan.deferred += this.streamEntries.noteWaiting(view);
+    this.outOfView?.assignHandles();
     if (hasPersonalPlaces) this.decidePersonal();
     this.records.plan(client);
     plan.findRuns();
@@ -125,6 +126,7 @@ export class Planner implements Prices {
     const { valve } = replicator.selection;
     if (replicator.delayed.size > 0) replicator.delayed.clear();
     for (let i = 0; i < plan.postponed.length; i++) replicator.delayed.add(this.branchAt(plan.postponed.items[i]));
+    for (const branch of this.outOfView?.far.withheld ?? NONE) replicator.delayed.add(branch);
     replicator.decide();
     if (world.streams.size === 0) return;
     plan.spareBits = valve.spareBits;
@@ -274,13 +276,20 @@ export class Planner implements Prices {
 
   /** A client that joined between two patches got versions that were still open, and may have been written to since. */
   private settleJoin(): void {
-    const { rows, hot } = this.parts.world.table;
+    const {
+      journals,
+      table: { rows, hot },
+    } = this.parts.world;
     const { view, replica } = this.client;
     const { known } = view;
     for (let row = 0; row < known.length; row++) {
       const slot = known.slot(row);
-      if ((known.get(row, Pair.State) & State.NextKeyMask) !== DeltaKey.Provisional) continue;
       const isAmended = rows[slot * Row.Stride + Row.AmendedAt] > replica.joinedAt;
+      const sentAt = known.get(row, Pair.SentAt) - 1;
+      // What it has is older than the patch that it joined in.
+      if (known.isInView(row) && (isAmended || journals.texts.changedAfter(slot, sentAt) !== 0))
+        known.noteSent(row, sentAt);
+      if ((known.get(row, Pair.State) & State.NextKeyMask) !== DeltaKey.Provisional) continue;
       known.setVersion(row, hot[slot * Hot.Stride] - (isAmended ? LONG_AGO : 0));
     }
     replica.joinedAt = 0;
@@ -310,6 +319,7 @@ export class Planner implements Prices {
     if (replica.baseline < world.journals.released)
       for (const branch of [...replica.backlogs.keys()]) replicator.review(branch);
     for (let i = 0; i < personalRows.length; i++) replicator.review(this.branchAt(personalRows.items[i]));
+    for (const branch of this.outOfView?.far.personal ?? NONE) replicator.review(branch);
     const { items, length } = sighting.leaving;
     for (let i = 0; i < length; i++) replicator.noteLeaving(world.table.entity(view.known.slot(items[i])));
     for (let i = 0; i < length; i++) replicator.markReferrers(this.branchAt(items[i]));

@@ -1,4 +1,6 @@
 import { DeltaKey } from "../baselines/delta-keys.js";
+import { Pair } from "../baselines/known-list.js";
+import { Hot, News } from "../model/entity-table.js";
 import { MAX_ORDERED_UPDATES } from "../wire/frame/timeline.js";
 import type { FrameParts, FrameState } from "../wire/parts.js";
 
@@ -9,8 +11,13 @@ export class RecordPlanner {
   /** The run of records that the client lacks of a known entity. */
   runAt({ view: { known }, replica, wire }: FrameState, row: number): number {
     const { table, journals } = this.parts.world;
-    const isInStep = !known.lags(row) && replica.baseline <= journals.released;
     const slot = known.slot(row);
+    if (known.lags(row)) {
+      const mayHaveJournal = replica.backlogs.size > 0 || (table.hot[slot * Hot.Stride + Hot.News] & News.Public) !== 0;
+      const journal = mayHaveJournal ? replica.lastingJournalOf(table.entity(slot).branch) : undefined;
+      return wire.records.ofMissed(slot, known.get(row, Pair.SentAt), journal);
+    }
+    const isInStep = replica.baseline <= journals.released;
     return isInStep ? wire.records.ofEntity(slot) : wire.records.of(replica.journalOf(table.entity(slot).branch));
   }
 

@@ -16,7 +16,7 @@ export function listInView(table: EntityTable, view: ClientView, isBehind: boole
   let count = 0;
   for (let row = 0; row < length; row++) {
     const slot = pairs[row * Pair.Stride];
-    if (!view.known.isInView(row)) continue;
+
     if (!isBehind || table.entity(slot).isAlive) items[count++] = slot;
   }
   slots.length = count;

@@ -1,5 +1,7 @@
+import type { Handles } from "../baselines/handles.js";
 import { type Edit, hasPublicChanges } from "../model/edits.js";
 import type { Journals } from "../model/journals.js";
+import { lastingSince } from "../model/journals.js";
 import {
   type Branch,
   childOf,
@@ -93,16 +95,17 @@ export class ClientReplica implements Subscriber {
   /** After a reconnection: what the last connection had. Items that are still there keep their slots. */
   former: ReadonlyMap<Node, ReplicaNode> | undefined = undefined;
   frozen: ReadonlyMap<Branch, FrozenBranch> = EMPTY;
+  /** Whether its remembered entities are among those. They are not until the room has a personal place. */
+  hasFrozenMemories = false;
   /** A node may die or change its branch while it is frozen. */
   readonly frozenHolders = new WeakMap<Node, FrozenBranch>();
   /** By entity: the frozen ones that have it among their `targets`. */
   frozenReferrers: ReadonlyMap<Branch, Set<Branch>> = EMPTY;
-  private readonly freeHandles: number[] = [];
-  private handleCount = 0;
 
   constructor(
     private readonly journals: Journals,
     private readonly global: Branch,
+    private readonly handles: Handles,
   ) {}
 
   noteChanged(branch: Branch): void {
@@ -136,8 +139,23 @@ export class ClientReplica implements Subscriber {
     return (this.backlogs.size > 0 && this.backlogs.get(branch)) || this.journals.since(branch, this.baseline);
   }
 
+  /** The same, if that can be kept for a later frame. */
+  lastingJournalOf(branch: Branch): Journal | undefined {
+    return (this.backlogs.size > 0 && this.backlogs.get(branch)) || lastingSince(branch, this.baseline);
+  }
+
+  /** For a frozen branch. A remembered entity's journal becomes a backlog only when it returns. */
+  missedBy({ branch, baseline }: FrozenBranch): Journal | undefined {
+    return this.backlogs.get(branch) ?? lastingSince(branch, branch.entity ? baseline : this.baseline);
+  }
+
+  /** For a journal that counts the client among its users already. */
+  adoptBacklog(journal: Journal): void {
+    this.backlogs = withEntry(this.backlogs, journal.branch, journal);
+  }
+
   /** Keeps the branch's changes for a later frame. False if it lacks none, as after a join that followed them. */
-  postpone(branch: Branch, journal = this.journalOf(branch)): boolean {
+  postpone(branch: Branch, journal = this.lastingJournalOf(branch)): boolean {
     if (!journal || this.backlogs.has(branch)) return !!journal;
     journal.users++;
     this.backlogs = withEntry(this.backlogs, branch, journal);
@@ -237,14 +255,14 @@ export class ClientReplica implements Subscriber {
   }
 
   subscribe(branch: Branch): ReplicaBranch {
-    const held = { handle: this.freeHandles.pop() ?? this.handleCount++, count: 0, references: 0, liveReferences: 0 };
+    const held = { handle: this.handles.take(), count: 0, references: 0, liveReferences: 0 };
     this.branches.set(branch, held);
     if (!branch.subscribers?.push(this)) branch.subscribers = [this];
     return held;
   }
 
   unsubscribe(branch: Branch): void {
-    this.freeHandles.push((this.branches.get(branch) as ReplicaBranch).handle);
+    this.handles.give((this.branches.get(branch) as ReplicaBranch).handle);
     this.branches.delete(branch);
     branch.subscribers?.splice(branch.subscribers.lastIndexOf(this), 1);
     this.unfreeze(branch);

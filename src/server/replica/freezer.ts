@@ -40,7 +40,7 @@ export class Freezer {
   ) {}
 
   freeze(replica: ClientReplica, { branch, slot }: Entity): void {
-    if (this.world.hasPersonalPlaces) this.frame.review(branch);
+    this.frame.review(branch);
     this.add(replica, branch, slot);
     this.hasSwitched = true;
     for (let reference = branch.firstReference; reference; reference = reference.next) {
@@ -55,7 +55,7 @@ export class Freezer {
     const frozenBranch = replica.frozen.get(branch) as FrozenBranch;
     replica.unfreeze(branch);
     this.hasSwitched ||= !!branch.entity;
-    if (!this.world.hasPersonalPlaces) return;
+
     this.frame.resume(branch, frozenBranch.baseline);
     for (let reference = branch.firstReference; reference; reference = reference.next) {
       const item = reference.held.get(replica);

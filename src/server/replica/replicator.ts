@@ -182,7 +182,6 @@ export class Replicator {
   spreadDirty(): void {
     if (!this.isAllDirty) return;
     const { replica, world } = this;
-    const { sighting } = this.plan;
     const since = replica.allDirtySince < 0 ? world.tick : replica.allDirtySince;
     const hasMissedPatches = since < world.tick;
     this.isAllDirty = false;
@@ -198,9 +197,7 @@ export class Replicator {
       }
     };
     for (const branch of replica.branches.keys()) markAllDirty(branch);
-    for (let row = 0; row < sighting.count; row++) {
-      const slot = sighting.slotAt(row);
-      if (!this.plan.knows(slot)) continue;
+    for (const slot of this.selection.knownSlots(false)) {
       const { branch } = world.table.entity(slot);
       this.references.mark(branch.firstReference, slot);
       markAllDirty(branch);
@@ -296,7 +293,11 @@ export class Replicator {
   }
 
   private hasTooManyEdges({ edgeCount }: Link): boolean {
-    return edgeCount > REFERRERS_PER_KNOWN * (this.plan.sighting.count + this.replica.branches.size);
+    return (
+      edgeCount >
+      REFERRERS_PER_KNOWN *
+        (this.plan.sighting.count + this.replica.branches.size + (this.selection.view.shelf?.count ?? 0))
+    );
   }
 
   markReferrers(branch: Branch): void {

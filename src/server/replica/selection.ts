@@ -111,14 +111,22 @@ export class Selection {
     return new Set([...((!refills && replicaNode?.items.keys()) || []), ...(current as Iterable<Key>)]);
   }
 
+  /** Those that the client has after this frame. */
+  knownSlots(withMemories: boolean): number[] {
+    const { sighting } = this.plan;
+    const { shelf } = this.view;
+    const slots = (withMemories ? shelf?.slots() : shelf?.farSlots()) ?? [];
+    for (let row = 0; row < sighting.count; row++)
+      if (this.plan.knows(sighting.slotAt(row))) slots.push(sighting.slotAt(row));
+    return slots;
+  }
+
   /** A filtered collection may be huge, so its places are found from the entities that the client knows. */
   memberEdges(holder: Node): Edge[] {
     const { world } = this;
-    const { sighting } = this.plan;
     const edges: Edge[] = [];
-    for (let row = 0; row < sighting.count; row++) {
-      const slot = sighting.slotAt(row);
-      if (world.table.containers[slot] !== holder || !this.plan.knows(slot)) continue;
+    for (const slot of this.knownSlots(true)) {
+      if (world.table.containers[slot] !== holder) continue;
       const { link } = world.table.entity(slot).branch;
       for (const edge of link?.edges ?? NOTHING) if (edge.holder === holder) edges.push(edge);
     }

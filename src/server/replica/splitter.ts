@@ -54,7 +54,7 @@ export class Splitter {
     const frozenBranch = replica.frozen.get(owner);
     if (!frozenBranch || path.length === 0) return;
     const steps: [Journal, Sharing][] = [];
-    let journal = replica.journalOf(owner);
+    let journal = replica.missedBy(frozenBranch);
     for (const part of path) {
       const sharing = journal?.sharings?.find(
         ({ at, edges }) => at > frozenBranch.baseline && edges.some((edge) => childOf(edge) === part.root),

@@ -5,6 +5,7 @@ import { commitBaselines, commitKnownList } from "../planner/commit.js";
 import { commitExactLanes } from "../planner/exact-lanes.js";
 import type { Planned } from "../schedule/plan.js";
 import { isTiered } from "../schedule/tiers.js";
+import type { RetentionState } from "../sight/retention/state.js";
 import type { Sighted } from "../sight/sighting.js";
 import { IntList, type ReadonlyList } from "../tables/arrays.js";
 import type { Timing } from "../wire/format.js";
@@ -107,9 +108,16 @@ export class ClientPatcher {
     }
     connection.packetsEnd = packets.length;
     commitKnownList(pipeline, connection, builder.entered);
-    pipeline.sight.retainer?.notePlaces(connection.view);
+    if (connection.view.retention) this.notePlaces(connection, connection.view.retention);
     if (connection.needsFullState) connection.endFullState();
     pipeline.audience.invalidate();
+  }
+
+  private notePlaces({ view: { known }, needsFullState }: ClientConnection, state: RetentionState): void {
+    const { sight, world } = this.pipeline;
+    const lastPlaces = sight.retainer?.lastPlaces;
+    if (needsFullState) lastPlaces?.noteFullState(state, known);
+    else if (known.currentAt <= world.tick || state.shownPlaces.size > 0) lastPlaces?.noteDelays(state, known, false);
   }
 
   private count(connection: ClientConnection, { entering, deferred, sighting }: Planned, epilogueBytes: number): void {
@@ -122,7 +130,7 @@ export class ClientPatcher {
     stats.bytes = bytes;
     stats.totalBytes += bytes;
     if (bytes > connection.budget) stats.overBudget++;
-    stats.known = connection.view.known.length;
+    stats.known = connection.view.known.length + (connection.view.shelf?.count ?? 0);
     stats.entered = entering.length;
     stats.left = sighting.leaving.length;
     stats.deferred = deferred;
@@ -163,8 +171,9 @@ export class ClientPatcher {
       const journal = replica.journalOf(branch);
       const isPublic = !!journal && hasPublicChanges(journal);
       if (branch.entity?.isAlive && !isPublic && !branch.journals.some(({ sharings }) => sharings)) continue;
-      if (replica.postpone(branch)) known.setLagging(row, true);
+      if (replica.postpone(branch) || isPublic) known.setLagging(row, true);
     }
+    this.pipeline.outOfView?.holdBack(connection);
     replica.postponeBranches();
     replica.markAllDirty(world.tick);
     if (this.events.hasCurrent) this.hearWithoutFrame(connection, followed);
@@ -180,7 +189,7 @@ export class ClientPatcher {
   /** Queues the events about what the client knew after its last frame. */
   hearWithoutFrame(connection: ClientConnection, followed: readonly Entity[]): void {
     const { pipeline } = this;
-    pipeline.plan.begin(pipeline.sight.recall(connection.view));
+    pipeline.plan.begin(pipeline.sight.replay(connection.view), undefined);
     this.events.approach(pipeline, connection);
     this.events.distribute(pipeline, connection, followed, false);
   }

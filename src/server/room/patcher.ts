@@ -116,7 +116,7 @@ export class Patcher {
     const { pipeline } = this;
     pipeline.capture.read(!isAlone);
     if (isAlone) pipeline.capture.seal();
-    pipeline.index.update();
+    pipeline.updateIndex();
     pipeline.forgetEncoded();
     // With nobody to tell of the changes, the newcomer can start from a finished patch.
     if (isAlone) pipeline.capture.release();
@@ -143,7 +143,8 @@ export class Patcher {
   private index(): void {
     const { index, settings } = this.pipeline;
     index.fit(settings.radius);
-    index.update();
+    this.pipeline.updateIndex();
+    this.pipeline.sight.retainer?.roster.step();
     this.connections.arrange();
   }
 
@@ -172,14 +173,15 @@ export class Patcher {
     this.haveHeard = -1;
     this.hooks?.observe(world, list, clientPatcher.turnover.items);
     pipeline.index.forgetDisturbances();
+    pipeline.sight.retainer?.lastPlaces?.endPatch();
     pipeline.capture.endPatch();
   }
 
   private publishDeltas(wire: Wire): void {
-    const { settings, outOfView, datagrams, world } = this.pipeline;
+    const { settings, datagrams, world } = this.pipeline;
     this.atWork = undefined;
     const hasReliableClients = !datagrams || this.connections.list.some((it) => it.wire === wire && !it.channel);
-    if (!isTiered(settings) && !outOfView && hasReliableClients) wire.deltas.publish(world.announced, wire.watchers);
+    if (!isTiered(settings) && hasReliableClients) wire.deltas.publish(world.announced, wire.watchers);
   }
 }
 

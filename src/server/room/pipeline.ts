@@ -20,6 +20,7 @@ import { Priorities } from "../schedule/priorities.js";
 import { Distances } from "../sight/distances.js";
 import { GroupSights } from "../sight/group-sight.js";
 import { Requirements } from "../sight/requirements.js";
+import { retains } from "../sight/retention/retainer.js";
 import { Rules } from "../sight/rules/rules.js";
 import { Scanner } from "../sight/scanner.js";
 import { Sight } from "../sight/sight.js";
@@ -115,7 +116,7 @@ export class Pipeline implements FrameParts {
     this.replicator = new Replicator(world, this.plan);
     this.meter = previous?.meter;
     this.totals = previous?.totals ?? new Totals();
-    this.outOfView = this.sight.retainer && new OutOfView(this);
+    this.outOfView = this.sight.retainer && new OutOfView(this, this.sight.retainer);
     this.planner = new Planner(this, this.outOfView);
   }
 
@@ -127,9 +128,17 @@ export class Pipeline implements FrameParts {
   /** Reads the state, so that the first join does not have to. Call it once the previous pipeline has been retired. */
   start(previous: Pipeline | undefined): void {
     this.capture.skipAhead();
-    this.index.update();
+    this.updateIndex();
     this.forgetEncoded();
     this.stockIds = previous?.stockIds && new StockIds(this.world).succeed(previous.stockIds);
+  }
+
+  /** Call after each capture. */
+  updateIndex(): void {
+    const { retainer } = this.sight;
+    retainer?.lastPlaces?.noteMoves();
+    retainer?.roster.refresh();
+    this.index.update();
   }
 
   /** The wire for a client that joins. A capture must follow before its first frame. */
@@ -189,5 +198,6 @@ function describe(world: World, { teleport, radius, tiers, packetBytes }: Settin
     jump: jump < Infinity ? jump : null,
     patchMs: 0,
     datagrams: packetBytes !== undefined,
+    hasShelf: retains(world.collections),
   };
 }

@@ -38,12 +38,9 @@ function save({ pipeline: { world, capture, stockIds }, connections }: Patcher):
       return node && stockIds?.find(node);
     },
   });
-  const clients = connections.list.map(({ client, view: { known } }): Saved["clients"][number] => [
+  const clients = connections.list.map(({ client, view }): Saved["clients"][number] => [
     client.sessionId,
-    Array.from({ length: known.length }, (_, row) => ({
-      key: world.table.entity(known.slot(row)).key,
-      isOutOfView: !known.isInView(row),
-    })),
+    view.slots().map((slot, i) => ({ key: world.table.entity(slot).key, isOutOfView: i >= view.known.length })),
   ]);
   return { ...outline, freshId: stockIds?.fresh(), clients };
 }

@@ -5,14 +5,16 @@
 
 import { BitWriter } from "../../protocol/bits.js";
 import { Presence } from "../baselines/known-list.js";
-import { Lens } from "../model/lens.js";
+import type { Shelf } from "../baselines/shelf.js";
+import type { Lens } from "../model/lens.js";
+import { lensOf } from "../model/lens.js";
 import type { Branch, Entity } from "../model/nodes.js";
 import type { World } from "../model/world.js";
 import { Verdict } from "../sight/rules/verdicts.js";
 import type { Sighted } from "../sight/sighting.js";
-import { type Frozen, grown, IntList } from "../tables/arrays.js";
+import { type Frozen, grown, IntList, type ReadonlyList } from "../tables/arrays.js";
 
-/** What a frame says of a known entity that is out of view, leaves it or returns to it. All are pieces. */
+/** What a frame says of a known entity that leaves view or returns to it. All are pieces. */
 export interface PresenceUpdate {
   readonly row: number;
   readonly isInView: boolean;
@@ -86,15 +88,21 @@ export class Plan {
   /** The far rows whose return to view the budget has put off. */
   readonly putOff = new Set<number>();
   readonly presenceUpdates: PresenceUpdate[] = [];
+  /** For entities on the shelf: pairs of a handle and its lanes, and of a handle and one of its records. */
+  readonly farLanes = new IntList();
+  readonly farRecords = new IntList();
+  /** By row, for those that are out of view after this frame: the handle that each has on the shelf. */
+  handles: Int32Array = new Int32Array(0);
+  /** Ascending: the rows that the known list loses. */
+  dropped!: ReadonlyList;
+  private shelf: Shelf | undefined = undefined;
   sighting!: Sighted;
   private admissions: Uint8Array = new Uint8Array(0);
   /** By layout. Empty in a room without `everywhere`. */
   private readonly lenses: (Lens | undefined)[] = [];
 
   constructor(private readonly world: Pick<World, "table" | "layouts">) {
-    for (const layout of world.layouts.list) {
-      if (layout.settings.everywhere) this.lenses[layout.id] = new Lens(layout, layout.settings.everywhere.fields);
-    }
+    for (const layout of world.layouts.list) if (layout.settings.everywhere) this.lenses[layout.id] = lensOf(layout);
   }
 
   /** How the client has the row's entity after this frame, as far as that has been decided. */
@@ -109,8 +117,9 @@ export class Plan {
   knows(slot: number): boolean {
     const { sighting } = this;
     const row = sighting.rowOf(slot);
+    if (row < 0) return !!this.shelf && this.shelf.handleOf(slot) >= 0;
     return row < sighting.knownCount
-      ? row >= 0 && sighting.verdicts[row] <= Verdict.Remembered
+      ? sighting.verdicts[row] <= Verdict.Remembered
       : this.admissions[row] !== Admission.None;
   }
 
@@ -121,9 +130,11 @@ export class Plan {
   /** Undefined unless the client has only the listed fields after this frame, or would if the entity entered. */
   lensOf(entity: Entity | undefined): Lens | undefined {
     const lens = this.lenses.length > 0 && entity ? this.lenses[entity.layout.id] : undefined;
-    const row =
-      lens && entity && this.world.table.entities[entity.slot] === entity ? this.sighting.rowOf(entity.slot) : -1;
-    return row >= 0 && (this.sighting.verdicts[row] === Verdict.Far || this.putOff.has(row)) ? lens : undefined;
+    if (!lens || !entity || this.world.table.entities[entity.slot] !== entity) return undefined;
+    const row = this.sighting.rowOf(entity.slot);
+    const isFar =
+      row < 0 ? this.knows(entity.slot) : this.sighting.verdicts[row] === Verdict.Far || this.putOff.has(row);
+    return isFar ? lens : undefined;
   }
 
   /** The same for before this frame. */
@@ -141,7 +152,8 @@ export class Plan {
     const left = items
       .subarray(0, length)
       .find((row) => this.world.table.entity(sighting.slotAt(row)).branch === branch);
-    return this.formerLensAt(left ?? sighting.rowOf(branch.entity.slot));
+    const row = left ?? sighting.rowOf(branch.entity.slot);
+    return row < 0 ? this.lensOf(branch.entity) : this.formerLensAt(row);
   }
 
   isEntering(row: number): boolean {
@@ -153,9 +165,13 @@ export class Plan {
     this.entering.push(row);
   }
 
-  begin(sighting: Sighted): void {
+  begin(sighting: Sighted, shelf: Shelf | undefined): void {
     const { knownCount, count, urgent } = sighting;
     this.sighting = sighting;
+    this.shelf = shelf;
+    this.dropped = sighting.departing;
+    this.farLanes.length = 0;
+    this.farRecords.length = 0;
     if (count > this.admissions.length) this.admissions = grown(this.admissions, count);
     for (let row = knownCount; row < count; row++) this.admissions[row] = Admission.None;
     for (let i = 0; i < urgent.length; i++) this.admissions[urgent.items[i]] = Admission.Certain;

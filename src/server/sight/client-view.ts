@@ -1,6 +1,6 @@
 import type { KnownList } from "../baselines/known-list.js";
+import type { Shelf } from "../baselines/shelf.js";
 import type { View } from "../model/handles.js";
-import { Location } from "../model/location.js";
 import type { Entity } from "../model/nodes.js";
 import type { World } from "../model/world.js";
 import { DOUBLE, type IntList } from "../tables/arrays.js";
@@ -9,12 +9,7 @@ import type { InterestSettings } from "../viewers/settings.js";
 import { NO_GROUPS, type ViewerState } from "../viewers/viewer.js";
 import { Fringe, type Frontier } from "./edge/margin.js";
 import type { GroupSight, GroupSights } from "./group-sight.js";
-
-/** Where a client last saw an entity. */
-export class LastSeen extends Location {
-  /** Whether it was in view there whatever the distance. */
-  wasHeld = false;
-}
+import type { RetentionState } from "./retention/state.js";
 
 /** What one connection sees, and from where. */
 export class ClientView {
@@ -47,8 +42,9 @@ export class ClientView {
   survivorsOutOfView: readonly Entity[] | undefined = undefined;
 
   private joined = NO_GROUPS;
-  /** By slot, for the known entities of `remember` collections. */
-  lastSeen: Map<number, LastSeen> | undefined = undefined;
+  /** These two are only in a room with `everywhere` or `remember`. */
+  shelf: Shelf | undefined = undefined;
+  retention: RetentionState | undefined = undefined;
   private hasStarted = false;
   private wasRequested = false;
   private hasMissedJump = false;
@@ -64,6 +60,12 @@ export class ClientView {
   ) {
     this.focus = new Focus(world, viewer, viewer.sessionId);
     this.foci = [this.focus];
+  }
+
+  /** Call between frames. The slots of all that the client has, those in view first. */
+  slots(): number[] {
+    const { known, shelf } = this;
+    return Array.from({ length: known.length }, (_, row) => known.slot(row)).concat(shelf?.slots() ?? []);
   }
 
   /** For a patch without a frame. A jump during it starts its expansion with the next frame. */

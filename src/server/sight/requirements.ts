@@ -103,9 +103,7 @@ export class Requirements {
       }
       if (row < knownCount || verdicts[row] === Verdict.Followed) continue;
 
-      if (!isKnown || verdicts[row] === Verdict.Required) continue;
-      verdicts[row] = Verdict.Required;
-      sighting.urgent.push(row);
+      if (isKnown) verdicts[row] = Verdict.Required;
     }
   }
 

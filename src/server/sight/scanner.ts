@@ -16,7 +16,7 @@ import { Chain, type Observer, ONLY_IN_RANGE } from "./rules/chain.js";
 import type { Rules } from "./rules/rules.js";
 import { Verdict } from "./rules/verdicts.js";
 import type { Sighting } from "./sighting.js";
-import { findEntering, findLeaving } from "./turnover.js";
+import { findLeaving } from "./turnover.js";
 
 /** Finds out what leaves and what may enter for one client. */
 export class Scanner implements Observer {
@@ -26,8 +26,7 @@ export class Scanner implements Observer {
   private readonly groups: GroupObserver;
   private readonly fringes: FringeKeeper;
   private readonly frontiers: FrontierKeeper;
-  /** Whether a collection has rules of its own for what is known. */
-  private readonly hasOtherReasons: boolean;
+  private readonly hasRequirements: boolean;
 
   constructor(
     private readonly world: World,
@@ -40,18 +39,13 @@ export class Scanner implements Observer {
     this.groups = new GroupObserver(world, rules, this.chain);
     this.fringes = new FringeKeeper(world.table, index, sighting, new Reach(settings));
     this.frontiers = new FrontierKeeper(world.table, index, sighting, new Reach(settings));
-    this.hasOtherReasons = world.collections.some(
-      ({ requires, everywhere, remember }) => requires || everywhere || remember,
-    );
+    this.hasRequirements = world.collections.some(({ requires }) => requires);
   }
 
   scan(view: ClientView): void {
     const isSimple = this.isSimple(view);
     const viewpoint = isSimple ? view.focus.loneViewpoint : undefined;
-    if (viewpoint && this.fringes.look(view, viewpoint)) {
-      findEntering(this.sighting);
-      return;
-    }
+    if (viewpoint && this.fringes.look(view, viewpoint)) return;
     view.fringe.drop();
     this.begin(view);
     const isArmy = this.isArmy(view);
@@ -62,7 +56,7 @@ export class Scanner implements Observer {
     if (view.viewer.seeAll) this.seeAll(view);
     else if (!isArmy && (this.learns || this.forgets)) this.look(view);
     findLeaving(view, this.sighting, this.settings, this.rules, this.forgets);
-    findEntering(this.sighting);
+
     if (viewpoint) this.fringes.list(view, viewpoint);
   }
 
@@ -100,7 +94,7 @@ export class Scanner implements Observer {
   /** Whether the viewer's own areas decide everything, as they did in the last patch. */
   private isSimple(view: ClientView): boolean {
     const { learnEvery, forgetEvery } = this.settings;
-    if (this.hasOtherReasons || this.rules.filters.all.length > 0 || learnEvery !== 1 || forgetEvery !== 1)
+    if (this.hasRequirements || this.rules.filters.all.length > 0 || learnEvery !== 1 || forgetEvery !== 1)
       return false;
     if (!view.isAtFullRadius || view.hasNewRadius || view.survivors || view.viewer.seeAll) return false;
     return view.focus.pinned.length === 0 && view.groups.length === 0;

@@ -3,17 +3,16 @@
  * a verdict for each row, and what leaves and what may enter.
  */
 
-import { Presence } from "../baselines/known-list.js";
 import type { World } from "../model/world.js";
 import type { InterestSettings } from "../viewers/settings.js";
 import type { ClientView } from "./client-view.js";
 import type { Requirements } from "./requirements.js";
-import { Retainer } from "./retention/retainer.js";
+import { Retainer, retains } from "./retention/retainer.js";
 import type { Rules } from "./rules/rules.js";
 import { Verdict } from "./rules/verdicts.js";
 import type { Scanner } from "./scanner.js";
 import type { Sighted, Sighting } from "./sighting.js";
-import { listLeaving } from "./turnover.js";
+import { findEntering, listLeaving } from "./turnover.js";
 
 /** The See phase. Each call overwrites the last one's sighting. */
 export class Sight {
@@ -28,28 +27,26 @@ export class Sight {
     private readonly scanner: Scanner,
     private readonly requirements: Requirements,
   ) {
-    const retains = world.collections.some(({ everywhere, remember }) => everywhere || remember);
-    this.retainer = retains ? new Retainer(world, settings, rules, sighting) : undefined;
+    this.retainer = retains(world.collections) ? new Retainer(world, settings, rules, sighting) : undefined;
   }
 
   see(view: ClientView): Sighted {
     const { retainer, requirements, sighting } = this;
     this.scanner.scan(view);
-    retainer?.judgeReturns(view);
-    if (requirements.exist) requirements.apply(view);
+    retainer?.begin(view);
+    if (requirements.exist) {
+      do requirements.apply(view);
+      while (retainer?.recallReturning(view));
+      listLeaving(sighting);
+    }
     retainer?.retain(view);
-    if (retainer || requirements.exist) listLeaving(sighting);
+    findEntering(sighting);
     return sighting;
   }
 
-  /** For a client that gets no frame: what it had after its last one. */
-  recall({ known }: ClientView): Sighted {
-    const { sighting } = this;
-    sighting.begin(known, Verdict.InRange);
-    for (let row = 0; this.retainer && row < known.length; row++) {
-      if (!known.isInView(row))
-        sighting.verdicts[row] = known.presence(row) === Presence.Far ? Verdict.Far : Verdict.Remembered;
-    }
-    return sighting;
+  /** For a client that gets no frame: what it had in view after its last one. */
+  replay({ known }: ClientView): Sighted {
+    this.sighting.begin(known, Verdict.InRange);
+    return this.sighting;
   }
 }

@@ -1,5 +1,6 @@
 import type { KnownList } from "../baselines/known-list.js";
 import type { EntityTable } from "../model/entity-table.js";
+import type { Journal } from "../model/nodes.js";
 import { type Frozen, grown, IntList } from "../tables/arrays.js";
 import { scatterNumbers } from "../tables/scatter.js";
 import { Verdict } from "./rules/verdicts.js";
@@ -35,6 +36,11 @@ export class Sighting {
   readonly lingering = new IntList();
   /** The known rows that stay, and that are out of view before this frame or after it. */
   readonly retained = new IntList();
+  /** Ascending: the known rows that leave, or that are out of view after this frame. */
+  departing = this.leaving;
+  /** The handles of the last known rows, which have come off the shelf, and the journals that were kept for them. */
+  readonly recalled = new IntList();
+  readonly backlogs: Journal[] = [];
   /** The rows that leave only because the client remembers too much. */
   readonly evicted = new Set<number>();
   /** The list that the first rows are those of. */
@@ -75,6 +81,9 @@ export class Sighting {
     this.candidates.length = 0;
     this.lingering.length = 0;
     this.retained.length = 0;
+    this.departing.length = 0;
+    this.recalled.length = 0;
+    if (this.backlogs.length > 0) this.backlogs.length = 0;
     if (this.evicted.size > 0) this.evicted.clear();
   }
 
@@ -99,6 +108,20 @@ export class Sighting {
     return row >= this.knownCount && this.verdicts[row] <= Verdict.Accompanying;
   }
 
+  /** Makes a further row the last known one, for an entity that has just been added to the list. */
+  promote(row: number): void {
+    const { slots, verdicts, marks, base } = this;
+    const first = this.knownCount++;
+    const slot = slots[row];
+    const verdict = verdicts[row];
+    slots[row] = slots[first];
+    verdicts[row] = verdicts[first];
+    marks[slots[row]] = base + row;
+    verdicts[first] = verdict;
+    marks[slot] = base + first;
+    this.survivorsEnd = this.knownCount;
+  }
+
   add(slot: number, verdict: Verdict): number {
     const row = this.count++;
     this.marks[slot] = this.base + row;
@@ -110,7 +133,7 @@ export class Sighting {
 }
 
 /** A sighting as the later phases get it. */
-export type Sighted = Frozen<Omit<Sighting, "begin" | "add" | "reserve">>;
+export type Sighted = Frozen<Omit<Sighting, "begin" | "add" | "promote" | "reserve">>;
 
 /** Fills up to 31 bytes too many. For a known list's length, that is quicker than a call of the native `fill`. */
 function fillBytes(words: Int32Array, word: number, length: number): void {

@@ -27,7 +27,7 @@ export function findLeaving(
     const verdict = verdicts[row];
     let stays = verdict <= Verdict.InRange;
     if (lingers) {
-      const mayLinger = verdict > Verdict.Accompanying && verdict < Verdict.NotVisible && known.isInView(row);
+      const mayLinger = verdict > Verdict.Accompanying && verdict < Verdict.NotVisible;
       const before = known.get(row, Pair.State) >>> State.LingerShift;
       const patches = mayLinger ? Math.min(before + forgetEvery, State.MaxLinger) : 0;
       if (patches !== before) lingering.push(row);
@@ -43,8 +43,11 @@ export function findLeaving(
 
 export function findEntering({ verdicts, knownCount, survivorsEnd, count, urgent, candidates }: Sighting): void {
   for (let row = knownCount; row < count; row++) {
-    if (verdicts[row] > Verdict.InRange) continue;
-    (row < survivorsEnd || verdicts[row] === Verdict.Followed ? urgent : candidates).push(row);
+    const verdict = verdicts[row];
+    if (verdict > Verdict.Far) continue;
+    (row < survivorsEnd || verdict === Verdict.Followed || verdict === Verdict.Required ? urgent : candidates).push(
+      row,
+    );
   }
 }
 

@@ -82,6 +82,9 @@ export class Focus {
   hasJumped = false;
   /** The longest way that a viewpoint went in it. NaN if one is new, or changed its layer. */
   step = DOUBLE;
+  /** The sum of those steps. It says nothing across a change of `epoch`, which counts NaN steps and new full reaches. */
+  travel = DOUBLE;
+  epoch = 0;
   /** These three are set by `spread`. */
   smallestRadius = DOUBLE;
   isAtFullRadius = true;
@@ -141,6 +144,8 @@ export class Focus {
       else if (origin !== viewpoint) viewpoint.succeed(origin);
     }
     this.step = Math.sqrt(longest);
+    if (this.step < Infinity) this.travel += this.step;
+    else this.epoch++;
   }
 
   /** Gives each viewpoint its reach. With `teleport`, one that has jumped starts small, so near entities come first. */
@@ -155,7 +160,9 @@ export class Focus {
       const viewpoint = viewpoints[i];
       const isUsual = box !== undefined || (viewpoint.slot >= 0 && viewpoint.sight === undefined);
       const full = isUsual ? usual : (this.sightOf(viewpoint) ?? usual);
-      if (full !== viewpoint.learnRadius || full !== viewpoint.radius || box !== viewpoint.box) this.hasNewReach = true;
+      const isNew = full !== viewpoint.radius || box !== viewpoint.box;
+      if (isNew) this.epoch++;
+      if (isNew || full !== viewpoint.learnRadius) this.hasNewReach = true;
       viewpoint.radius = full;
       viewpoint.learnRadius = full;
       viewpoint.box = box;

@@ -1,5 +1,5 @@
 import { ENTRY_MASK } from "../../protocol/constants.js";
-import type { KnownList } from "../baselines/known-list.js";
+import type { ClientView } from "../sight/client-view.js";
 import { grown, IntList } from "../tables/arrays.js";
 
 /** A full state repeats at most this many of the deletions that earlier frames told of. */
@@ -36,12 +36,12 @@ export class EntryLog {
   }
 
   /** Call between frames. */
-  trim(known: KnownList): void {
-    if (this.log.length > 4 * known.length + SLACK) this.fold(known);
+  trim(view: ClientView): void {
+    if (this.log.length > 4 * view.known.length + 3 * (view.shelf?.count ?? 0) + SLACK) this.fold(view.slots());
   }
 
   /** Leaves one pair for each known entity. Returns their numbers by slot, which hold until the next call. */
-  fold(known: KnownList): Int32Array {
+  fold(slots: readonly number[]): Int32Array {
     const { log, deleted } = this;
     const { items, length } = log;
     for (let at = 0; at < length; at += 2) {
@@ -53,9 +53,9 @@ export class EntryLog {
       deleted.copyWithin(0, deleted.length - MAX_DELETIONS).length = MAX_DELETIONS;
     }
     log.length = 0;
-    for (let row = 0; row < known.length; row++) {
-      log.push(known.slot(row));
-      log.push(numbers[known.slot(row)]);
+    for (const slot of slots) {
+      log.push(slot);
+      log.push(numbers[slot]);
     }
     return numbers;
   }

@@ -1,27 +1,11 @@
 import { Op } from "../../protocol/constants.js";
-import { LAST_SPECIAL, UNSET } from "../../protocol/scalar.js";
+import type { RosterEntry } from "../baselines/roster.js";
 import { type Change, collectionEdit, type Edit, fieldEdit, isEmpty, NO_LANES } from "../model/edits.js";
 import { type Lens, WHOLE } from "../model/lens.js";
 import { childOf, type Entity, type Journal, type Node, storedIn } from "../model/nodes.js";
-import type { World } from "../model/world.js";
 import { byPath } from "../replica/canonical-order.js";
 import type { Encoder } from "./format.js";
 import type { Pieces } from "./pieces.js";
-
-/** An entity's lanes as of one capture. Clients share it, and so they share its comparison with a later one. */
-export interface LaneCopy {
-  readonly values: readonly (number | string)[];
-  readonly capture: number;
-  comparedAt: number;
-  changed: number;
-}
-
-/** What a client has of a far entity. */
-export interface FarCopy {
-  lanes: LaneCopy;
-  /** The patch since which the budget has put off its update. */
-  waitsSince: number;
-}
 
 const NO_PIECES: readonly number[] = [];
 
@@ -32,10 +16,10 @@ export class FarPieces {
   private readonly concealed: Map<Entity | Journal, readonly number[]>;
   /** By slot: pairs of a lane mask, or its complement for a whole entity, and a piece. */
   private readonly lanes: Map<number, number[]>;
-  private readonly copies: (LaneCopy | undefined)[] = [];
+  /** The pieces of the roster's step, for the list of entries that it changed. */
+  private readonly steps: Map<readonly RosterEntry[], Int32Array>;
 
   constructor(
-    private readonly world: World,
     private readonly pieces: Pieces,
     private readonly encoder: Encoder,
   ) {
@@ -43,30 +27,20 @@ export class FarPieces {
     this.revealed = pieces.map();
     this.concealed = pieces.map();
     this.lanes = pieces.map();
+    this.steps = pieces.map();
   }
 
-  copyOf(slot: number): LaneCopy {
-    const { table, journals } = this.world;
-    const cached = this.copies[slot];
-    if (cached?.capture === journals.capture) return cached;
-    const values = table.layouts[slot].lanes.map((_, lane) => {
-      const code = table.code(slot, lane);
-      return code > LAST_SPECIAL || code === UNSET ? code : String(table.uncodedValue(slot, lane));
-    });
-    const copy = { values, capture: journals.capture, comparedAt: -1, changed: 0 };
-    this.copies[slot] = copy;
-    return copy;
-  }
-
-  /** The mask of the lanes that differ. Versions will not do, since they also count changes to other lanes. */
-  changedSince(former: LaneCopy, slot: number): number {
-    if (former.comparedAt === this.world.journals.capture) return former.changed;
-    const { values, capture } = this.copyOf(slot);
-    former.comparedAt = capture;
-    former.changed = 0;
-    for (let lane = 0; lane < values.length; lane++)
-      if (values[lane] !== former.values[lane]) former.changed |= 1 << lane;
-    return former.changed;
+  /** For each of the roster's `stepped`: its index, and its changed lanes as a piece. */
+  ofStep(stepped: readonly RosterEntry[]): Int32Array {
+    let step = this.steps.get(stepped);
+    if (step) return step;
+    step = new Int32Array(2 * stepped.length);
+    for (const [i, { index, slot, steppedLanes, lens }] of stepped.entries()) {
+      step[2 * i] = index;
+      step[2 * i + 1] = this.ofLanes(slot, steppedLanes, lens);
+    }
+    this.steps.set(stepped, step);
+    return step;
   }
 
   /** Sets the lanes in the mask. With a lens, it empties those of them that are not listed. */

@@ -66,7 +66,7 @@ export interface Frame {
   readonly out: BitWriter;
   readonly recipient: Recipient;
   readonly isFullState: boolean;
-  /** An entity's index in the client's known list, or another branch's handle. Negative while it has yet to enter. */
+  /** An entity's index in the client's known list, or else the complement of the branch's handle. */
   numberOf(branch: Branch): number;
   /** Whether the client gets the branch whole in this frame. */
   isArriving(branch: Branch): boolean;
@@ -85,7 +85,8 @@ export interface Encoder {
   refresh?(): void;
   /** Loads into the cache what the entries of these rows will read, whose slots `slots` has. */
   prefetch?(rows: ReadonlyList, slots: Int32Array): void;
-  selectBranch(out: BitWriter, isEntity: boolean, number: number): void;
+  /** `number` is as from `Frame.numberOf`. */
+  selectBranch(out: BitWriter, number: number): void;
   /** A public edit. One for the global state names its branch, and any other follows `selectBranch`. */
   writeRecord(out: BitWriter, edit: Edit, isGlobal: boolean, lens?: Lens): void;
   /** The lanes in the mask, with no baseline. With a lens, those that it does not list are emptied. */
@@ -103,8 +104,10 @@ export interface FrameWriter {
   enter(slot: number, formerRow: number, isSurvivor: boolean, replaces: boolean): void;
   /** `isNew` says that the entity has just been written whole. */
   exact(entity: Entity, index: number, lanes: ExactLanes, isNew: boolean): void;
-  /** Whether a known entity is in view. `lanes` is a piece from `writeLanes`, or 0. */
-  presence(index: number, isInView: boolean, lanes: number): void;
+  /** A known entity goes onto the shelf under this handle, or with -1 is in view. `lanes` is a piece from `writeLanes`, or 0. */
+  presence(index: number, handle: number, lanes: number): void;
+  /** Takes pairs of a handle on the shelf and such a piece. */
+  farLanes(pairs: ReadonlyList): void;
   status(radius: number | undefined, hasSettled: boolean, isExpanding: boolean): void;
   snap?(index: number, isDoubtful: boolean): void;
   /** Returns false if the frame has no body. An epilogue starts with `resume`, and is closed without a plan. */

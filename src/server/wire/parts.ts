@@ -14,7 +14,7 @@ import type { InterestSettings } from "../viewers/settings.js";
 import type { DatagramChannel } from "./datagram/datagram-channel.js";
 import type { Datagrams } from "./datagram/datagrams.js";
 import type { Deltas } from "./deltas.js";
-import type { FarCopy, FarPieces } from "./far-pieces.js";
+import type { FarPieces } from "./far-pieces.js";
 import type { Format, Frame, Recipient } from "./format.js";
 import type { Pieces } from "./pieces.js";
 import type { Records } from "./records.js";
@@ -56,8 +56,7 @@ export interface FrameState extends Recipient {
   /** In bytes. */
   readonly budget: number;
   readonly pace: Pace;
-  /** By slot. */
-  readonly farCopies: Map<number, FarCopy>;
+
   sentRadius: number;
   /** The patch in which its known list was last regrouped. */
   regroupedIn: number;
@@ -72,6 +71,8 @@ export interface FrameState extends Recipient {
 export interface OpenFrame extends Frame {
   readonly recipient: FrameState;
   readonly wire: Encodings;
+  /** False for an entity whose entry has yet to be written. */
+  hasEntered(branch: Branch): boolean;
   /** Whether a branch that arrives has been written yet. */
   isIntroduced(branch: Branch): boolean;
   entityAt(row: number): Entity;

@@ -4,7 +4,7 @@ import type { Watchers } from "../baselines/watchers.js";
 import { KEEPS_WRITE_ORDER } from "../colyseus/schema/logs.js";
 import { writeOrderOf } from "../colyseus/schema/write-order.js";
 import { collectionEdit, type Edit, fieldEdit, isEmpty, NO_LANES } from "../model/edits.js";
-import type { Journal, Node, PreviousValues } from "../model/nodes.js";
+import type { Branch, Journal, Node, PreviousValues } from "../model/nodes.js";
 import type { World } from "../model/world.js";
 import { byPath } from "../replica/canonical-order.js";
 import { IntList } from "../tables/arrays.js";
@@ -38,7 +38,11 @@ export class Records {
   private readonly bySlot: SlotCache;
   private readonly bySlotWithLanes: SlotCache;
   /** By field index: the pieces that set it to a string. A game tends to give many entities the same few. */
-  private readonly textPieces: Map<string, number>[] = [];
+  private readonly textPieces: Map<string | undefined, number>[] = [];
+  /** For clients that lag: a journal's run, and the last run of strings alone with the fields that it is for. */
+  private readonly missed: Map<Journal, number>;
+  private readonly missedTexts: SlotCache;
+  private readonly missedFields: SlotCache;
   private readonly found = new IntList();
   private readonly sorter = new Sorter();
 
@@ -49,6 +53,9 @@ export class Records {
     private readonly selectBits: number,
   ) {
     this.encoded = pieces.map();
+    this.missed = pieces.map();
+    this.missedTexts = pieces.bySlot();
+    this.missedFields = pieces.bySlot();
     this.bySlot = pieces.bySlot();
     this.bySlotWithLanes = pieces.bySlot();
   }
@@ -80,6 +87,52 @@ export class Records {
     return run;
   }
 
+  /** For a client that was last sent the entity in this patch, and lacks the journal. Own strings go by their stamps. */
+  ofMissed(slot: number, sentAt: number, journal: Journal | undefined): number {
+    const run = journal ? (this.missed.get(journal) ?? this.encodeMissed(journal)) : NONE;
+    const fields = this.world.journals.texts.changedAfter(slot, sentAt);
+    if (fields === 0) return run;
+    if (run === NONE && this.missedFields.values[slot] === fields) return this.missedTexts.values[slot];
+    const { found, table } = this;
+    const { root } = this.world.table.entity(slot).branch;
+    for (let left = fields; left !== 0; left &= left - 1)
+      found.push(
+        this.addRecord(
+          this.textPiece(root, lowestBit(left), root.values[lowestBit(left)] as string | undefined),
+          0,
+          false,
+        ),
+      );
+    for (let i = 1; i <= table.items[run]; i++) found.push(table.items[run + i]);
+    if (run !== NONE) return this.endRun();
+    this.missedFields.set(slot, fields);
+    return this.missedTexts.set(slot, this.endRun());
+  }
+
+  /** All of an entity's own strings. Their stamps do not follow it to another key. */
+  ofTexts({ root }: Branch): number {
+    const changes = root.values.flatMap((next, at) =>
+      typeof next === "string" && root.isOwnText(at) ? { op: Op.Add, at, next, previous: undefined } : [],
+    );
+    if (changes.length > 0) this.found.push(this.encode({ holder: root, changes }, false, 0, false));
+    return this.endRun();
+  }
+
+  private encodeMissed(journal: Journal): number {
+    for (const node of journal.byNode
+      .entries()
+      .map(([key]) => key)
+      .sort(byPath)) {
+      if (!isKnownBefore(node, journal) || node.contents?.isPersonal) continue;
+      const edit = node.contents ? collectionEdit(node, journal, false) : fieldEdit(node, journal, NO_LANES, undefined);
+      if (node.branch) edit.changes = edit.changes.filter(({ at }) => !node.isOwnText(at));
+      if (!isEmpty(edit)) this.found.push(this.encode(edit, false, 0, false));
+    }
+    const run = this.endRun();
+    this.missed.set(journal, run);
+    return run;
+  }
+
   /** For a client that has the entity as of the last patch. */
   ofEntity(slot: number): number {
     const kept = this.bySlot.values[slot];
@@ -100,24 +153,26 @@ export class Records {
     for (let entry = 0; entry < length; entry++) {
       const slot = slots[entry];
       if (!watchers.isKnown(slot) || texts.entryOf(slot) < 0) continue;
-      const piece = this.textPiece(slot, texts.indexes.items[entry], texts.next[entry]);
+      const index = texts.indexes.items[entry];
+      const piece =
+        this.textPieces[index]?.get(texts.next[entry]) ??
+        this.textPiece(this.world.table.entity(slot).branch.root, index, texts.next[entry]);
       this.found.push(this.addRecord(piece, texts.times.items[entry], false));
       this.bySlot.set(slot, this.endRun() + 1);
     }
   }
 
-  /** The record does not name the entity or its class, so any that has a string at this index can use it. */
-  private textPiece(slot: number, index: number, text: string): number {
+  /** On the compact wire the record names neither the entity nor its class, so any with a string there can use it. */
+  private textPiece(holder: Node, index: number, text: string | undefined): number {
     const { pieces, textPieces } = this;
     while (textPieces.length <= index) textPieces.push(pieces.map());
     let piece = textPieces[index].get(text);
     if (piece === undefined) {
-      const holder = this.world.table.entity(slot).branch.root;
-      const changes = [{ op: Op.Add, at: index, next: text, previous: undefined }];
+      const changes = [{ op: text === undefined ? Op.Remove : Op.Add, at: index, next: text, previous: undefined }];
       const start = pieces.begin();
       this.encoder.writeRecord(pieces.out, { holder, changes }, false);
       piece = pieces.end(start);
-      textPieces[index].set(text, piece);
+      if (!this.encoder.inlinesLanes) textPieces[index].set(text, piece);
     }
     return piece;
   }

@@ -21,7 +21,6 @@ import {
   type Node,
   storedIn,
   Trait,
-  UNKNOWN,
 } from "../../model/nodes.js";
 import type { Reporter } from "../../model/report.js";
 import type { World } from "../../model/world.js";
@@ -202,7 +201,7 @@ export class Capture implements World {
     this.settle();
     tracker.detachUnmirrored();
     this.lanes.read(this.journals.capture);
-    this.texts.read(this.mirror, isEarly);
+    this.texts.read(this.mirror, isEarly, this.tick);
     for (const { tree, index } of tracker.takeForced()) this.force(tree, index);
     this.deletions.endLives(this.writes, false);
     this.placement.update(this.lanes);
@@ -318,7 +317,7 @@ export class Capture implements World {
     const { hot } = this.table;
     const { items, length } = this.journals.texts.slots;
     for (let i = 0; i < length; i++) {
-      hot[items[i] * Hot.Stride + Hot.News] |= News.Public;
+      hot[items[i] * Hot.Stride + Hot.News] |= News.Text;
       announced.push(items[i]);
     }
   }
@@ -403,7 +402,7 @@ export class Capture implements World {
       const stored = node.values[index];
       if (lane !== 0) this.table.force((node.entity as Entity).slot, lane, this.journals.capture);
       else if (stored === undefined || (typeof stored === "object" && stored.tree)) continue;
-      else if (typeof stored !== "object") this.journals.noteUnknown(node, index, UNKNOWN);
+      else if (typeof stored !== "object") this.mirror.resend(node, index);
       else this.mirror.setField(node, index, this.mirror.edgeTo(node, index, index, stored.value));
     }
   }

@@ -191,6 +191,7 @@ export class Members {
     const former = branch?.entity;
     const hasMoved = former !== undefined;
     this.world.hasMoves ||= hasMoved;
+    if (former) this.world.journals.noteMove(former);
     branch ??= new Branch(graph.create(layout.shape, tree, container));
     const isMap = container.shape.kind === Kind.Map;
     const entity = new Entity(branch, container, layout, isMap ? toBytes(identity as string) : undefined);
@@ -200,7 +201,7 @@ export class Members {
     branch.root.branch = branch;
     branch.entity = entity;
     membersOf(container).set(identity, entity);
-    table.add(entity, this.world.tick);
+    table.add(entity, this.world.tick, former);
     if (hasMoved && this.world.hasStockClients) table.inheritEverSet(entity, former);
     tracker.writes.reserve(entity.slot + 1);
     this.world.deletions.noteMoved(tree);

@@ -1,6 +1,6 @@
 import { Kind, type ValueType } from "../../../protocol/shapes.js";
 import type { Tree } from "../../model/handles.js";
-import { type Contents, childOf, Edge, type Key, type Node, type Stored } from "../../model/nodes.js";
+import { type Contents, childOf, Edge, type Key, type Node, type Stored, UNKNOWN } from "../../model/nodes.js";
 import type { Primitives } from "../entities/primitives.js";
 import { mirrors } from "../entities/twins.js";
 import { itemsOf, keepRestoredKeys, streamState, toBytes, treeOf } from "../schema/instances.js";
@@ -63,12 +63,24 @@ export class Mirror {
   setField(node: Node, index: number, next: Stored): void {
     const previous = node.values[index];
     this.noteChange(node, index, previous);
+    this.stampText(node, index);
     // A child may give way to a reference, which some clients see as nothing.
     const mayBeEmpty = typeof previous === "object" ? !previous.link : previous !== undefined && next === undefined;
     const unset = node.extras?.unsetFields;
     if (mayBeEmpty && !unset?.includes(index)) node.extend().unsetFields = unset?.concat(index) ?? [index];
     node.setField(index, next);
     this.world.graph.cut(previous);
+  }
+
+  /** Makes clients get a public primitive again. */
+  resend(node: Node, index: number): void {
+    this.world.journals.noteUnknown(node, index, UNKNOWN);
+    this.stampText(node, index);
+  }
+
+  private stampText(node: Node, index: number): void {
+    const { entity } = node;
+    if (entity?.isAlive && node.isOwnText(index)) this.world.journals.texts.stamp(entity.slot, index, this.world.tick);
   }
 
   readKeyed(node: Node, isWhole: boolean): void {

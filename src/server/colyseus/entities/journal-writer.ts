@@ -4,6 +4,7 @@ import {
   branchOf,
   childOf,
   type Edge,
+  type Entity,
   Journal,
   type Key,
   NONE,
@@ -11,6 +12,9 @@ import {
   PreviousValues,
   type Stored,
 } from "../../model/nodes.js";
+
+/** Keys that came and went are cleared from the journals that are kept this often. */
+const PRUNE_PATCHES = 64;
 
 /** Opens journals, notes previous values in them, and drops them. */
 export class JournalWriter extends Journals {
@@ -20,12 +24,13 @@ export class JournalWriter extends Journals {
   /** While set, changes reach only the clients that get the node from now on. */
   isSilent = false;
   private kept: Branch[] = [];
+  private releases = 0;
 
   /** Moves the logged changes of the branches that have journals into those. */
   takeOverTexts(): void {
     const { texts } = this;
     if (texts.slots.length === 0) return;
-    for (const branch of this.changed.concat(this.kept)) {
+    for (const branch of this.changed) {
       const entry = texts.entryIn(branch);
       if (entry < 0) continue;
       texts.withdraw(entry);
@@ -65,6 +70,11 @@ export class JournalWriter extends Journals {
 
   noteReference(holder: Node): void {
     for (const journal of this.open(holder)) journal.hasChangedReferences = true;
+  }
+
+  /** Call before a deleted entity's branch becomes another's, whose changes those who remember the first must get too. */
+  noteMove({ layout, branch }: Entity): void {
+    if (layout.settings.remember) this.open(branch.root);
   }
 
   /** The journals of the node's branch, the last of which opens with this capture. None for a branch that is new. */
@@ -110,7 +120,6 @@ export class JournalWriter extends Journals {
 
   /** Keeps the journals that a delayed client needs, and drops the others. */
   release(): void {
-    for (const journal of this.texts.journals.values()) if (journal.users > 0) this.add(journal);
     const formerRelease = this.released;
     this.released = this.capture;
     this.texts.clear();
@@ -120,11 +129,18 @@ export class JournalWriter extends Journals {
     const kept: Branch[] = [];
     for (let i = 0; i < branches.length; i++) if (dropUnused(branches[i])) kept.push(branches[i]);
     this.kept = kept;
+    if (++this.releases % PRUNE_PATCHES === 0) for (const { journals } of kept) journals.forEach(prune);
     this.changed.length = 0;
   }
 
   private add(journal: Journal): Journal {
     const { branch } = journal;
+    const slot = branch.entity?.slot ?? -1;
+    if (slot >= 0 && 2 * slot < this.waiting.length) {
+      journal.users += this.waiting[2 * slot];
+      this.waiting[2 * slot] = 0;
+      this.waiting[2 * slot + 1] = journal.opensAt;
+    }
     branch.journals = branch.journals.length === 0 ? [journal] : [...branch.journals, journal];
     if (branch.changedIn !== this.released) this.changed.push(branch);
     branch.changedIn = this.released;
@@ -154,4 +170,12 @@ function previousValuesIn(journal: Journal, node: Node): PreviousValues | undefi
     journal.byNode.add(node, old);
   }
   return old;
+}
+
+/** What remains is no larger than the branch, then and now. */
+function prune({ byNode }: Journal): void {
+  for (let i = 0; i < byNode.size; i++) {
+    const items = byNode.keyAt(i).contents?.items;
+    if (items) byNode.valueAt(i).previous.retain((key, stored) => stored !== undefined || items.has(key));
+  }
 }

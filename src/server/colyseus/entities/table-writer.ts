@@ -7,7 +7,11 @@ import { LAST_SPECIAL, UNCODED, UNSET } from "../../../protocol/scalar.js";
 import { EntityTable, Hot, OPEN, Place, Row } from "../../model/entity-table.js";
 import { type Layout, MAX_LANES } from "../../model/layout/layouts.js";
 import type { Entity, Node } from "../../model/nodes.js";
+import { NONE } from "../../model/nodes.js";
 import { grown } from "../../tables/arrays.js";
+
+/** Of the deleted entities that clients still have, each patch looks at this many, and a sixteenth. */
+const MIN_LOOKS = 64;
 
 /** The entity table as the capture has it: with columns that can be written. */
 export class TableWriter extends EntityTable {
@@ -22,14 +26,18 @@ export class TableWriter extends EntityTable {
   declare serials: Float64Array;
   declare history: Int32Array;
   declare forced: Map<number, number>;
+  declare predecessors: Map<number, readonly Entity[]>;
   declare count: number;
   declare depth: number;
   private readonly freeSlots: number[] = [];
   private readonly freeRings: number[][] = Array.from({ length: MAX_LANES + 1 }, () => []);
+  /** Where `recycle` goes on in `outlasting`. */
+  private turn = 0;
   private historyEnd = 0;
   private serial = 0;
 
-  add(entity: Entity, tick: number): void {
+  /** `former` is the entity that its branch was until now. */
+  add(entity: Entity, tick: number, former: Entity | undefined): void {
     const slot = this.freeSlots.pop() ?? this.entities.length;
     const laneCount = entity.layout.lanes.length;
     const start = this.freeRings[laneCount].pop() ?? this.newRings(laneCount);
@@ -55,6 +63,18 @@ export class TableWriter extends EntityTable {
     rows[slot * Row.Stride + Row.ChangedIn] = -1;
     rows[slot * Row.Stride + Row.AmendedAt] = -1;
     this.count++;
+    const namesakes = entity.container.contents?.graves?.get(entity.key);
+    if (!former && !namesakes) return;
+    const selves = former ? [former, ...(this.predecessors.get(former.slot) ?? NONE)] : NONE;
+    const all = [
+      ...(namesakes ?? NONE),
+      ...selves.filter((other) => other.branch === entity.branch && other.layout.settings.remember),
+    ];
+    if (all.length > 0)
+      this.predecessors.set(
+        slot,
+        all.filter((other) => this.entities[other.slot] === other),
+      );
   }
 
   remove(entity: Entity): void {
@@ -64,6 +84,15 @@ export class TableWriter extends EntityTable {
     }
     this.places[entity.slot * Place.Stride] = Number.NaN;
     this.deleted.push(entity);
+    const {
+      key,
+      container: { contents },
+      layout,
+    } = entity;
+    if (contents && key !== undefined && layout.settings.remember) {
+      contents.graves ??= new Map();
+      contents.graves.set(key, [...(contents.graves.get(key) ?? NONE), entity]);
+    }
     this.count--;
   }
 
@@ -146,17 +175,35 @@ export class TableWriter extends EntityTable {
   /** A slot is free once every client has been told of the deletion, so a known slot never changes meaning. */
   recycle(isKnown: (slot: number) => boolean): void {
     if (this.forced.size > 0) this.forced.clear();
-    if (this.deleted.length === 0) return;
-    this.deleted = this.deleted.filter(({ slot, layout }) => {
-      if (isKnown(slot)) return true;
-      this.freeRings[layout.lanes.length].push(this.rows[slot * Row.Stride]);
-      this.freeSlots.push(slot);
-      this.entities[slot] = undefined;
-      this.instances[slot] = undefined;
-      this.layers[slot] = undefined;
-      if (this.uncodedValues.size > 0) this.uncodedValues.delete(slot);
-      return false;
-    });
+    const { deleted, outlasting } = this;
+    for (let left = Math.min(outlasting.length, MIN_LOOKS + (outlasting.length >> 4)); left > 0; left--) {
+      this.turn = (this.turn + 1) % outlasting.length;
+      if (isKnown(outlasting[this.turn].slot)) continue;
+      this.free(outlasting[this.turn]);
+      outlasting[this.turn] = outlasting[outlasting.length - 1];
+      outlasting.pop();
+    }
+    if (deleted.length === 0) return;
+    for (const entity of deleted) {
+      if (isKnown(entity.slot)) outlasting.push(entity);
+      else this.free(entity);
+    }
+    this.deleted = [];
+  }
+
+  private free(entity: Entity): void {
+    const { slot, layout, key, container } = entity;
+    this.freeRings[layout.lanes.length].push(this.rows[slot * Row.Stride]);
+    this.freeSlots.push(slot);
+    this.entities[slot] = undefined;
+    this.instances[slot] = undefined;
+    this.layers[slot] = undefined;
+    if (this.uncodedValues.size > 0) this.uncodedValues.delete(slot);
+    if (this.predecessors.size > 0) this.predecessors.delete(slot);
+    const graves = container.contents?.graves;
+    const others = graves?.get(key)?.filter((other) => other !== entity);
+    if (others?.length) graves?.set(key, others);
+    else graves?.delete(key);
   }
 
   /** Makes all rings longer. The versions that they never held read as the oldest one that they do. */

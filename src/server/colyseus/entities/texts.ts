@@ -33,7 +33,7 @@ export class TextReader {
   }
 
   /** The log lasts only until the patch ends, so an early capture leaves every change to the mirror. */
-  read(mirror: FieldReader, isEarly: boolean): void {
+  read(mirror: FieldReader, isEarly: boolean, tick: number): void {
     const { table } = this;
     const { texts, textSlots } = this.writes;
     const { items, length } = textSlots;
@@ -42,16 +42,20 @@ export class TextReader {
       this.copies.push(undefined);
     }
     for (let i = 0; i < length; i++) {
-      if (i % PREFETCHED === 0) this.prefetch(i, Math.min(i + PREFETCHED, length));
+      if (i % PREFETCHED === 0 && table.outgrowsCache) this.prefetch(i, Math.min(i + PREFETCHED, length));
       const slot = items[i];
       const at = slot * TextWrite.Stride;
       const written = texts[at];
-      const { fields } = table.layouts[slot].shape;
-      const mayLog = !isEarly && (written & (written - 1)) === 0;
+      const {
+        shape: { fields },
+        settings,
+      } = table.layouts[slot];
+      // What `everywhere` sends is read from journals.
+      const mayLog = !isEarly && !settings.everywhere && (written & (written - 1)) === 0;
       texts[at] = 0;
       for (let left = written; left !== 0; left &= left - 1) {
         const type = fields[lowestBit(left)] as ValueType;
-        if (!mayLog || !this.logChange(slot, type, texts[at + TextWrite.Time]))
+        if (!mayLog || !this.logChange(slot, type, texts[at + TextWrite.Time], tick))
           mirror.readField(table.entity(slot).branch.root, type);
       }
     }
@@ -72,7 +76,7 @@ export class TextReader {
   }
 
   /** Returns false unless the field held a string, and holds one now. */
-  private logChange(slot: number, type: ValueType, time: number): boolean {
+  private logChange(slot: number, type: ValueType, time: number, tick: number): boolean {
     const copy = this.copies[slot] ?? this.table.entity(slot).branch.root.values;
     const previous = copy[type.index];
     if (typeof previous !== "string") return false;
@@ -86,6 +90,7 @@ export class TextReader {
     if (next === previous) return true;
     copy[type.index] = next;
     this.log.add(slot, type.index, time, previous, next);
+    this.log.stamp(slot, type.index, tick);
     return true;
   }
 }

@@ -1,5 +1,7 @@
 import { Code } from "../../../protocol/constants.js";
+import { Handles } from "../../baselines/handles.js";
 import { KnownList } from "../../baselines/known-list.js";
+import { Shelf } from "../../baselines/shelf.js";
 import { type InterestClient, takesDatagrams } from "../../colyseus/room/room.js";
 import { fromBytes } from "../../colyseus/schema/instances.js";
 import type { Ending, Hearing } from "../../model/ending.js";
@@ -10,13 +12,14 @@ import type { Observed } from "../../query/hooks.js";
 import { ClientReplica, type ReplicaNode } from "../../replica/client-replica.js";
 import { Pace } from "../../schedule/pace.js";
 import { ClientView } from "../../sight/client-view.js";
+import { RetentionState } from "../../sight/retention/state.js";
 import { Extent } from "../../sight/rules/rules.js";
 import { Verdict } from "../../sight/rules/verdicts.js";
 import type { Focus } from "../../viewers/focus.js";
 import type { ViewerState } from "../../viewers/viewer.js";
 import { DatagramChannel } from "../../wire/datagram/datagram-channel.js";
 import { EntryLog } from "../../wire/entry-log.js";
-import type { FarCopy } from "../../wire/far-pieces.js";
+import type {} from "../../wire/far-pieces.js";
 import type { ExactLanes, Resumption } from "../../wire/format.js";
 import type { Wire, WireName } from "../../wire/frame/wire.js";
 import type { FrameState } from "../../wire/parts.js";
@@ -104,7 +107,7 @@ export class ClientConnection implements FrameState, Observed {
     overBudget: 0,
     heldBack: 0,
   };
-  readonly farCopies = new Map<number, FarCopy>();
+
   readonly exact = new Map<Entity, ExactLanes>();
   setIds: WeakMap<Node, number> | undefined = undefined;
   sentRadius = Number.NaN;
@@ -140,7 +143,11 @@ export class ClientConnection implements FrameState, Observed {
       phase,
       !!former && (!isSameState || isSameSocket),
     );
-    this.replica = new ClientReplica(world.journals, world.global);
+    const handles = new Handles();
+    const { retainer } = pipeline.sight;
+    this.view.shelf = retainer && new Shelf(retainer.roster, handles, world, wire.watchers);
+    this.view.retention = retainer && new RetentionState();
+    this.replica = new ClientReplica(world.journals, world.global, handles);
     this.wire = wire;
     wire.clients++;
     if (wire.ids) this.stats.wire = "schema";
@@ -216,15 +223,19 @@ export class ClientConnection implements FrameState, Observed {
     const events = this.events.filter(([code]) => code !== Code.Patch);
     const { frames, entries, replica, resyncsFrom } = this;
     const { world, stateNumber } = this.pipeline;
-    const { known: list, foci } = this.view;
-    const numbers = this.wire.ids ? undefined : entries.fold(list);
-    const known = Array.from({ length: list.length }, (_, row) => {
-      const slot = list.slot(row);
+    const { known: list, foci, shelf } = this.view;
+    const slots = this.view.slots();
+    const numbers = this.wire.ids ? undefined : entries.fold(slots);
+    const known = slots.map((slot, i) => {
       const entity = world.table.entity(slot);
       entity.end ??= UNKNOWN_PLACE;
-      return { entity, key: entity.key, entry: numbers?.[slot] ?? -1, isOutOfView: !list.isInView(row) };
+      return { entity, key: entity.key, entry: numbers?.[slot] ?? -1, isOutOfView: i >= list.length };
     });
     const leftovers = new WeakMap([[this.client, this.wire.writer.leftoversOf?.(this) ?? {}]]);
+    for (const slot of slots.slice(list.length)) {
+      const journal = shelf?.recall(slot, list);
+      if (journal) replica.adoptBacklog(journal);
+    }
     list.clear();
     this.wire.clients--;
     replica.dispose(known.map(({ entity }) => entity.branch));

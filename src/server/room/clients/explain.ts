@@ -29,7 +29,7 @@ const REASONS: Record<Verdict, Reason> = {
 };
 
 function knownEntityOf({ world }: Pipeline, { known }: ClientView, instance: object): Entity | undefined {
-  return world.entitiesOf(instance).find(({ slot }) => known.indexOf(slot) >= 0 && known.isInView(known.indexOf(slot)));
+  return world.entitiesOf(instance).find(({ slot }) => known.indexOf(slot) >= 0);
 }
 
 export function sees(pipeline: Pipeline, view: ClientView, instance: object): boolean {
@@ -39,7 +39,7 @@ export function sees(pipeline: Pipeline, view: ClientView, instance: object): bo
 /** Whether another entity that the client knows requires this one. */
 function isRequired({ requirements }: Pipeline, view: ClientView, slot: number): boolean {
   for (let row = 0; requirements.exist && row < view.known.length; row++) {
-    if (view.known.isInView(row) && requirements.of(view.known.slot(row)).includes(slot)) return true;
+    if (requirements.of(view.known.slot(row)).includes(slot)) return true;
   }
   return false;
 }
@@ -66,8 +66,9 @@ export function explain(pipeline: Pipeline, view: ClientView, instance: object):
     return { known: false, reason: "notAnEntity", distance: undefined, tier: undefined, lastSent: undefined };
 
   const row = view.known.indexOf(entity.slot);
-  const isRetained = row >= 0 && !view.known.isInView(row);
-  const known = row >= 0 && !isRetained;
+  const known = row >= 0;
+  const isRetained = !!view.shelf && view.shelf.handleOf(entity.slot) >= 0;
+  const sentAt = known ? view.known.lastSentAt(row) : isRetained ? view.shelf?.lastSentAt(entity.slot) : undefined;
   const distance = rules.distance(view, entity.slot);
   const retention = entity.layout.settings.remember ? "remembered" : "everywhere";
   const current = known ? tierIn(view.known.get(row, Pair.State)) : -1;
@@ -76,6 +77,6 @@ export function explain(pipeline: Pipeline, view: ClientView, instance: object):
     reason: isRetained ? retention : (known ? whyKnown : whyUnknown)(pipeline, view, entity.slot),
     distance: distance === Infinity ? undefined : distance,
     tier: known ? tierAt(entity.layout.settings.tiers ?? settings.tiers, distance, current) : undefined,
-    lastSent: row >= 0 ? Math.max(0, world.tick - 1 - view.known.lastSentAt(row)) : undefined,
+    lastSent: sentAt === undefined ? undefined : Math.max(0, world.tick - 1 - sentAt),
   };
 }

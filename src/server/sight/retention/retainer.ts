@@ -1,28 +1,46 @@
 /**
  * This folder owns what `everywhere` and `remember` keep out of view. It takes the sighting of a finished scan. It
- * gives its verdicts `Far` and `Remembered`.
+ * gives its verdicts `Far` and `Remembered`, and rows for the entities that come off the client's shelf.
  */
 
-import { Pair } from "../../baselines/known-list.js";
+import { Memory } from "../../baselines/memories.js";
+import { Roster, type RosterEntry } from "../../baselines/roster.js";
+import type { Shelf } from "../../baselines/shelf.js";
 import { fromBytes } from "../../colyseus/schema/instances.js";
-import { Hot, Place } from "../../model/entity-table.js";
-import type { Entity } from "../../model/nodes.js";
+import type { CollectionSettings } from "../../model/layout/routes.js";
+import { Location } from "../../model/location.js";
+import { type Entity, NONE } from "../../model/nodes.js";
 import type { World } from "../../model/world.js";
+import { IntList } from "../../tables/arrays.js";
+import { Sorter } from "../../tables/sort.js";
 import type { InterestSettings } from "../../viewers/settings.js";
-import { type ClientView, LastSeen } from "../client-view.js";
+import type { ClientView } from "../client-view.js";
 import { Extent, type Rules } from "../rules/rules.js";
 import { Verdict } from "../rules/verdicts.js";
 import type { Sighting } from "../sighting.js";
-import { ViewBounds } from "./view-bounds.js";
+import { LastPlaces } from "./last-places.js";
+import { MemoryWatch } from "./memory-watch.js";
+import type { RetentionState } from "./state.js";
 
 /** For each client. Past it, the entity that left its view first is forgotten. */
 const MAX_REMEMBERED = 4096;
 
-/** Runs after a scan, and gives what `everywhere` and `remember` keep the verdicts `Far` and `Remembered`. */
+export function retains(collections: readonly CollectionSettings[]): boolean {
+  return collections.some(({ everywhere, remember }) => everywhere || remember);
+}
+
+/** Runs after a scan, which knows nothing of the shelf: to it, an entity that returns is one that enters. */
 export class Retainer {
-  private readonly bounds: ViewBounds;
-  private everywhere: Entity[] = [];
-  private listedAt = -1;
+  readonly roster: Roster;
+  readonly memoryWatch: MemoryWatch;
+  /** Only in a room with `remember`. */
+  readonly lastPlaces: LastPlaces | undefined;
+  /** The slots on the shelf that leave unless they return, and those whose remembered places are in view. */
+  private readonly lost = new IntList();
+  private readonly seen = new IntList();
+  private readonly recalling = new IntList();
+  private readonly sorter = new Sorter();
+  private readonly place = new Location();
 
   constructor(
     private readonly world: World,
@@ -30,101 +48,113 @@ export class Retainer {
     private readonly rules: Rules,
     private readonly sighting: Sighting,
   ) {
-    this.bounds = new ViewBounds(settings, world.collections);
+    this.roster = new Roster(world);
+    this.memoryWatch = new MemoryWatch(world, settings, rules);
+    this.lastPlaces = world.collections.some(({ remember }) => remember) ? new LastPlaces(world) : undefined;
+    sighting.departing = new IntList();
   }
 
-  /** The scan gives all that the client knows hysteresis, which one that returns must do without. */
-  judgeReturns(view: ClientView): void {
-    const { sighting, bounds } = this;
-    const { verdicts, knownCount } = sighting;
-    const { places } = this.world.table;
-    const returns = (slot: number): boolean => {
-      const at = slot * Place.Stride;
-      const isNear = bounds.reaches(places[at], places[at + Place.Y], places[at + Place.Size]);
-      return isNear && this.rules.judge(view, slot, Extent.Current) <= Verdict.InRange;
-    };
-    bounds.set(view);
-    for (let row = 0; row < knownCount; row++) {
-      if (verdicts[row] < Verdict.InRange || verdicts[row] > Verdict.Lingering || view.known.isInView(row)) continue;
-      verdicts[row] = returns(view.known.slot(row)) ? Verdict.InRange : Verdict.OutOfRange;
-    }
-    for (const { slot } of view.survivorsOutOfView ?? []) {
+  /** Call after the scan. */
+  begin(view: ClientView): void {
+    const { sighting, rules, seen, lost } = this;
+    const { memories } = view.shelf as Shelf;
+    seen.length = lost.length = 0;
+    // A survivor is judged with hysteresis, which one that was out of view must do without.
+    for (const { slot } of view.survivorsOutOfView ?? NONE) {
       const row = sighting.rowOf(slot);
-      if (verdicts[row] !== Verdict.InRange || returns(slot)) continue;
-      verdicts[row] = Verdict.OutOfRange;
-      sighting.urgent.remove(row);
+      if (sighting.verdicts[row] === Verdict.InRange && rules.judge(view, slot, Extent.Current) > Verdict.InRange)
+        sighting.verdicts[row] = Verdict.OutOfRange;
     }
+    this.recallReturning(view);
+    if (memories.count === 0) return;
+    this.memoryWatch.look(view, view.retention as RetentionState, memories, seen, lost);
+    const { count } = sighting;
+    for (let i = 0; i < seen.length; i++) {
+      // With `scanEvery`, this may be no patch in which a scan finds it there.
+      const isThere =
+        this.settings.learnEvery > 1 && rules.judge(view, seen.items[i], Extent.Current) <= Verdict.InRange;
+      if (isThere) sighting.add(seen.items[i], Verdict.InRange);
+      else lost.push(seen.items[i]);
+    }
+    if (sighting.count > count) this.recallReturning(view);
+  }
+
+  /** Makes known rows of those that would enter, and are on the shelf. Returns whether there were any. */
+  recallReturning(view: ClientView): boolean {
+    const { slots, verdicts, knownCount, count } = this.sighting;
+    const shelf = view.shelf as Shelf;
+    for (let row = knownCount; row < count && shelf.count > 0; row++) {
+      if (this.listForRecall(shelf, slots[row]) && verdicts[row] === Verdict.Accompanying)
+        verdicts[row] = Verdict.Required;
+    }
+    return this.recall(view) > 0;
   }
 
   /** Call once it is decided what is in view. */
   retain(view: ClientView): void {
-    const { verdicts, knownCount, retained } = this.sighting;
+    const { sighting, lost } = this;
+    const { leaving, retained, recalled } = sighting;
+    const shelf = view.shelf as Shelf;
+    if (this.roster.entries.length > 0) this.reviewRoster(view, view.retention as RetentionState);
+    const remembered = this.keepLeaving(view);
+    for (let row = sighting.knownCount - recalled.length; row < sighting.knownCount; row++) retained.push(row);
+    if (this.world.table.predecessors.size > 0) this.listSucceeded();
+    for (let i = 0; i < lost.length; i++) this.listLost(shelf, lost.items[i]);
+    this.recallLeaving(view);
+    const surplus = shelf.memories.count + remembered - MAX_REMEMBERED;
+    if (surplus > 0) this.evict(view, surplus);
+    if (this.world.hasMoves)
+      for (let i = 0; i < leaving.length; i++) this.delayMove(view, view.known.slot(leaving.items[i]));
+  }
+
+  /** Gives the rows that leave view their verdicts, if they stay. Returns how many the client remembers. */
+  private keepLeaving(view: ClientView): number {
+    const { leaving, departing, retained, verdicts } = this.sighting;
     const { layouts } = this.world.table;
-    const { known } = view;
+    const { items, length } = leaving;
     let remembered = 0;
-    this.offerEverywhere(view);
-    for (let row = 0; row < knownCount; row++) {
-      if (verdicts[row] <= Verdict.Lingering) {
-        if (!known.isInView(row)) retained.push(row);
-        continue;
-      }
-      const slot = known.slot(row);
+    leaving.length = 0;
+    for (let i = 0; i < length; i++) {
+      const row = items[i];
+      const slot = view.known.slot(row);
       const { everywhere, remember } = layouts[slot].settings;
-      if (everywhere ? this.isShown(view, slot) : remember && this.remembers(view, slot, known.isInView(row))) {
-        verdicts[row] = everywhere ? Verdict.Far : Verdict.Remembered;
-        remembered += +remember;
-        retained.push(row);
-      } else {
-        view.lastSeen?.delete(slot);
-        this.delayMove(slot);
-      }
+      const stays = everywhere ? this.isShown(view, slot) : remember && this.remembers(view, slot);
+      departing.push(row);
+      (stays ? retained : leaving).push(row);
+      if (stays) verdicts[row] = everywhere ? Verdict.Far : Verdict.Remembered;
+      if (stays && remember) remembered++;
     }
-    if (remembered > MAX_REMEMBERED) this.evict(view, remembered - MAX_REMEMBERED);
+    return remembered;
   }
 
-  /** Call after the commit. A client whose update is delayed still shows the entity where it was. */
-  notePlaces(view: ClientView): void {
-    const { places, layers, hot, layouts } = this.world.table;
-    const { known } = view;
-    for (let row = 0; row < known.length; row++) {
-      const slot = known.slot(row);
-      if (!known.isInView(row) || !layouts[slot].settings.remember) continue;
-      const at = slot * Place.Stride;
-      view.lastSeen ??= new Map();
-      let seen = view.lastSeen.get(slot);
-      const isDelayed = !!seen && known.get(row, Pair.Version) !== hot[slot * Hot.Stride];
-      if (!isDelayed && !Number.isNaN(places[at])) {
-        seen ??= view.lastSeen.set(slot, new LastSeen()).get(slot) as LastSeen;
-        seen.x = places[at];
-        seen.y = places[at + Place.Y];
-        seen.z = places[at + Place.Z];
-        seen.size = places[at + Place.Size];
-        seen.layer = layers[slot];
+  /** Offers the far entities that the client lacks, and lists as lost those that it may not keep. */
+  private reviewRoster(view: ClientView, state: RetentionState): void {
+    const { entries, log, logStart } = this.roster;
+    const { waiting } = view;
+    if (this.world.isGuarded || this.settings.visible || view.hasNewRadius || state.rosterAt < logStart) {
+      for (let i = 0; i < entries.length; i++) this.review(view, entries[i]);
+    } else {
+      for (let i = state.rosterAt - logStart; i < log.length; i++) this.review(view, log[i]);
+      for (let i = 0; waiting && i < waiting.length; i += 2) {
+        const entry = this.roster.entryOf(waiting.items[i]);
+        if (entry) this.review(view, entry);
       }
-      if (seen) seen.wasHeld = this.sighting.verdicts[this.sighting.rowOf(slot)] < Verdict.InRange;
     }
+    state.rosterAt = logStart + log.length;
   }
 
-  private offerEverywhere(view: ClientView): void {
+  private review(view: ClientView, entry: RosterEntry): void {
     const { sighting } = this;
-    for (const { slot } of this.listEverywhere()) {
-      let row = sighting.rowOf(slot);
-      if ((row >= 0 && (row < sighting.knownCount || sighting.mayEnter(row))) || !this.isShown(view, slot)) continue;
-      const isSurvivor = row >= 0 && row < sighting.survivorsEnd;
-      if (row < 0) row = sighting.add(slot, Verdict.Far);
-      sighting.verdicts[row] = Verdict.Far;
-      (isSurvivor ? sighting.urgent : sighting.candidates).push(row);
+    const { slot } = entry;
+    if (this.roster.entryOf(slot) !== entry) return;
+    if ((view.shelf as Shelf).handleAt(entry) >= 0) {
+      if (!this.isShown(view, slot)) this.lost.push(slot);
+      return;
     }
-  }
-
-  private listEverywhere(): readonly Entity[] {
-    const { journals, containers, collections } = this.world;
-    if (this.listedAt === journals.capture) return this.everywhere;
-    this.listedAt = journals.capture;
-    this.everywhere = [...containers].flatMap(({ route, contents }) =>
-      route && collections[route.collection].everywhere ? [...(contents?.members?.values() ?? [])] : [],
-    );
-    return this.everywhere;
+    const row = sighting.rowOf(slot);
+    if ((row >= 0 && (row < sighting.knownCount || sighting.mayEnter(row))) || !this.isShown(view, slot)) return;
+    if (row < 0) sighting.add(slot, Verdict.Far);
+    else sighting.verdicts[row] = Verdict.Far;
   }
 
   private isShown(view: ClientView, slot: number): boolean {
@@ -132,30 +162,30 @@ export class Retainer {
     if (rules.forbid(view, slot) !== undefined) return false;
     if (!this.settings.visible) return true;
     const instance = this.world.table.instances[slot];
-    if (view.foci.every(({ viewpoints }) => viewpoints.length === 0)) return rules.isVisible(view, instance, undefined);
-    return view.foci.some(({ viewpoints }) => viewpoints.some((from) => rules.isVisible(view, instance, from)));
+    let isBlind = true;
+    for (let j = 0; j < view.foci.length; j++) {
+      const { viewpoints } = view.foci[j];
+      for (let i = 0; i < viewpoints.length; i++) if (rules.isVisible(view, instance, viewpoints[i])) return true;
+      isBlind &&= viewpoints.length === 0;
+    }
+    return isBlind && rules.isVisible(view, instance, undefined);
   }
 
-  /** Once it is out of view, nothing that happens to the entity may decide this. */
-  private remembers(view: ClientView, slot: number, wasInView: boolean): boolean {
-    const { rules, world } = this;
-    const seen = view.lastSeen?.get(slot);
+  /** For an entity that leaves view. From then on, nothing that happens to it may decide whether it stays. */
+  private remembers(view: ClientView, slot: number): boolean {
+    const { rules, world, place } = this;
+    const state = view.retention as RetentionState;
     const verdict = rules.forbid(view, slot);
-    if (!seen || view.viewer.seeAll || verdict === Verdict.NotGranted) return false;
+    if (view.viewer.seeAll || verdict === Verdict.NotGranted || !this.lastPlaces?.read(state, slot, place))
+      return false;
     const { settings } = world.table.layouts[slot];
     if (verdict === Verdict.NotAnEntity) {
       const entity = world.table.entity(slot);
-      if (!world.containers.has(entity.container) || this.isSucceeded(entity)) return false;
-      if (
-        wasInView &&
-        (seen.wasHeld || rules.judgeAt(view, undefined, seen, settings, Extent.Forget) < Verdict.OutOfRange)
-      )
+      if (!world.containers.has(entity.container) || this.isSucceeded(entity) || state.held.view().includes(slot))
         return false;
+      if (rules.judgeAt(view, undefined, place, settings, Extent.Forget) < Verdict.OutOfRange) return false;
     }
-    // The map keeps the order in which they left view.
-    if (wasInView && view.lastSeen?.delete(slot)) view.lastSeen.set(slot, seen);
-    const isNear = this.bounds.reaches(seen.x, seen.y, seen.size);
-    return !isNear || rules.judgeAt(view, undefined, seen, settings, Extent.Current) !== Verdict.InRange;
+    return !this.memoryWatch.isSeen(view, place, settings);
   }
 
   /** Whether an entity is about to enter that has the instance of this deleted one, or its key. */
@@ -166,27 +196,85 @@ export class Retainer {
     );
   }
 
-  private evict({ lastSeen }: ClientView, count: number): void {
+  /** The same for the shelf, asked from the side of those that enter. */
+  private listSucceeded(): void {
     const { sighting } = this;
-    for (const slot of lastSeen?.keys() ?? []) {
-      const row = sighting.rowOf(slot);
-      if (sighting.evicted.size === count) return;
-      if (sighting.verdicts[row] !== Verdict.Remembered) continue;
-      sighting.verdicts[row] = Verdict.OutOfRange;
-      sighting.retained.remove(row);
-      sighting.evicted.add(row);
-      lastSeen?.delete(slot);
-      this.delayMove(slot);
+    const { predecessors, entities } = this.world.table;
+    for (let row = sighting.knownCount; row < sighting.count; row++) {
+      for (const entity of (sighting.mayEnter(row) && predecessors.get(sighting.slots[row])) || NONE)
+        if (entities[entity.slot] === entity) this.lost.push(entity.slot);
     }
   }
 
+  private evict(view: ClientView, count: number): void {
+    const { evicted, retained, leaving, verdicts, knownCount } = this.sighting;
+    const shelf = view.shelf as Shelf;
+    const { memories } = shelf;
+    for (let row = memories.oldest; row >= 0 && this.recalling.length < count; row = memories.get(row, Memory.Newer))
+      this.listLost(shelf, memories.get(row, Memory.Slot));
+    this.recallLeaving(view);
+    for (let row = knownCount; row < this.sighting.knownCount; row++) evicted.add(row);
+    if (evicted.size === count) return;
+    const { items, length } = retained;
+    retained.length = 0;
+    for (let i = 0; i < length; i++) {
+      const row = items[i];
+      const goes = evicted.size < count && verdicts[row] === Verdict.Remembered;
+      (goes ? leaving : retained).push(row);
+      if (goes) verdicts[row] = Verdict.OutOfRange;
+      if (goes) evicted.add(row);
+    }
+    leaving.view().sort();
+  }
+
   /** An instance that moves to another key stays the same only if it is in view there. Else it enters a patch later. */
-  private delayMove(slot: number): void {
+  private delayMove(view: ClientView, slot: number): void {
     const { sighting } = this;
     const { entity } = this.world.table.entity(slot).branch;
     const row = entity?.isAlive ? sighting.rowOf(entity.slot) : -1;
     if (row < sighting.knownCount || sighting.verdicts[row] !== Verdict.Far) return;
-    for (const list of [sighting.candidates, sighting.urgent]) list.remove(row);
     sighting.verdicts[row] = Verdict.OutOfRange;
+    (view.retention as RetentionState).rosterAt = -1;
+  }
+
+  /** It may be listed twice, or have returned. */
+  private listLost(shelf: Shelf, slot: number): void {
+    const { sighting } = this;
+    if (sighting.marks[slot] < sighting.base && this.listForRecall(shelf, slot)) sighting.add(slot, Verdict.OutOfRange);
+  }
+
+  private listForRecall(shelf: Shelf, slot: number): boolean {
+    const handle = shelf.handleOf(slot);
+    if (handle < 0) return false;
+    this.sorter.setKey(this.recalling.length, handle);
+    this.recalling.push(slot);
+    return true;
+  }
+
+  private recallLeaving(view: ClientView): void {
+    const { sighting } = this;
+    const count = this.recall(view);
+    for (let row = sighting.knownCount - count; row < sighting.knownCount; row++) {
+      sighting.leaving.push(row);
+      sighting.departing.push(row);
+    }
+  }
+
+  /** By handle, because hidden entities have a say in the order in which they were listed. Returns their number. */
+  private recall({ shelf, known, retention, viewer }: ClientView): number {
+    const { sighting, recalling } = this;
+    const { items, length } = recalling;
+    if (length > 1) this.sorter.sort(recalling);
+    for (let i = 0; i < length; i++) {
+      sighting.recalled.push((shelf as Shelf).handleOf(items[i]));
+      // A budget may put off the update that shows it elsewhere.
+      const memory = viewer.bytesPerTick < Infinity ? (shelf as Shelf).memories.rowOf(items[i]) : -1;
+      if (memory >= 0) retention?.shownPlaces.set(items[i], (shelf as Shelf).memories.placeOf(memory, new Location()));
+      const journal = shelf?.recall(items[i], known);
+      if (journal) sighting.backlogs.push(journal);
+      sighting.promote(sighting.marks[items[i]] - sighting.base);
+    }
+    recalling.length = 0;
+    return length;
   }
 }

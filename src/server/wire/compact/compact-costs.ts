@@ -14,7 +14,7 @@ const NUMBER_BITS = 2 * 22;
 export class CompactCosts implements Costs {
   readonly leaveBits = Command.Leave + 3 + golombBits(1 << 12, INDEX_ORDER);
   readonly selectBits = Command.Record + 2 + golombBits(1 << 12, INDEX_ORDER);
-  readonly presenceBits = Command.Presence + 3 + golombBits(1 << 12, INDEX_ORDER);
+  readonly presenceBits = Command.Presence + 3 + 2 * golombBits(1 << 12, INDEX_ORDER);
   private readonly runs = new Runs();
 
   constructor(
@@ -23,9 +23,9 @@ export class CompactCosts implements Costs {
     private readonly encoder: CompactEncoder,
   ) {}
 
-  /** The check, the time, two flags, the status that starts or ends an expansion, the end and the padding. */
+  /** The check, the time, three flags, the status that starts or ends an expansion, the end and the padding. */
   frameBits({ stamps, needsFullState }: Recipient): number {
-    return 8 + (needsFullState ? 32 : stamps.bits) + 2 + Command.Status + 4 + 1 + 7;
+    return 8 + (needsFullState ? 32 : stamps.bits) + 3 + Command.Status + 4 + 1 + 7;
   }
 
   get fullStateBits(): number {

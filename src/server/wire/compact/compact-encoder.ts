@@ -47,12 +47,12 @@ export class CompactEncoder implements Encoder {
     this.snapshots.refresh(this.pieces.isCounted);
   }
 
-  selectBranch(out: BitWriter, isEntity: boolean, number: number): void {
-    writeSelection(out, isEntity, number);
+  selectBranch(out: BitWriter, number: number): void {
+    writeSelection(out, number);
   }
 
   writeRecord(out: BitWriter, edit: Edit, isGlobal: boolean, lens?: Lens): void {
-    if (isGlobal) writeSelection(out, false, 0);
+    if (isGlobal) writeSelection(out, ~0);
     this.records.writeEdit(out, edit);
     for (const node of this.records.introduced) this.records.writeSnapshots(out, [node], lens);
   }

@@ -46,13 +46,15 @@ export function writeStep(out: BitWriter, holder: Node, at: number): void {
   out.golomb(at, holder.contents ? SLOT_ORDER : SMALL_ORDER);
 }
 
-export function writeSelection(out: BitWriter, isEntity: boolean, number: number): void {
+export function writeSelection(out: BitWriter, number: number): void {
   out.unary(Command.Record);
-  writeBranchNumber(out, isEntity, number);
+  writeBranchNumber(out, number);
 }
 
-export function writeBranchNumber(out: BitWriter, isEntity: boolean, number: number): void {
-  out.golomb(number, out.flag(isEntity) ? INDEX_ORDER : 0);
+/** Takes an index in the known list, or the complement of a handle. */
+export function writeBranchNumber(out: BitWriter, number: number): void {
+  if (out.flag(number >= 0)) out.golomb(number, INDEX_ORDER);
+  else out.golomb(~number);
 }
 
 export class CompactRecords {
@@ -174,19 +176,20 @@ export class CompactRecords {
     else if (type.kind < Kind.Schema) writeBytes(out, value as string);
     else {
       const child = value as Node;
-      const source = this.sourceOf(child);
+      const number = child.branch ? (this.frame as Frame).numberOf(child.branch) : 0;
+      const source = this.sourceOf(child, number);
       out.unary(source);
-      if (child.branch)
-        out.golomb((this.frame as Frame).numberOf(child.branch), source === Source.Entity ? INDEX_ORDER : 0);
+      if (source === Source.Entity) out.golomb(number, INDEX_ORDER);
+      else if (child.branch) out.golomb(~number);
       if (source !== Source.Child && source !== Source.NewBranch) return;
       if (!type.shape && out.flag(child.shape.classId !== type.classId)) out.golomb(child.shape.classId, SMALL_ORDER);
       nodes.push(child);
     }
   }
 
-  private sourceOf({ branch, bornAt }: Node): Source {
+  private sourceOf({ branch, bornAt }: Node, number: number): Source {
     if (!branch) return bornAt < this.opensAt ? Source.Kept : Source.Child;
-    if (branch.entity) return Source.Entity;
+    if (branch.entity) return number >= 0 ? Source.Entity : Source.ReplicaBranch;
     return (this.frame as Frame).introduce(branch as Branch) ? Source.NewBranch : Source.ReplicaBranch;
   }
 }

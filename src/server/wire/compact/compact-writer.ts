@@ -6,7 +6,7 @@
  *
  *   full state  marker, version, check, type table, frame number, time, resumed, next entry, deleted entries,
  *               the global state's snapshot, commands
- *   patch       check, time, updates, commands
+ *   patch       check, time, [recalls], updates, commands
  *   updates     0, or 1, which entities (runs or a mask), their deltas, regroup, crowded
  *
  *   Record   branch, record
@@ -15,8 +15,9 @@
  *   Exact    index, (changed [value]) for each lane
  *   Share    branch, path, step, handle
  *   Status   settled or [expanding], changed [radius]
- *   Presence index, in view, has lanes [(changed [absolute]) for each lane]
+ *   Presence index, in view or handle, has lanes [(changed [absolute]) for each lane]
  *   Snap     index, doubtful
+ *   Far      count, (handle, lanes)*
  *   End, or Pause if the commands go on in the next frame, after its check
  */
 
@@ -36,6 +37,7 @@ import { type Branch, branchOf, type Entity, type Node } from "../../model/nodes
 import type { World } from "../../model/world.js";
 import type { Share } from "../../replica/splitter.js";
 import type { Planned } from "../../schedule/plan.js";
+import type { ReadonlyList } from "../../tables/arrays.js";
 import { fillCheck } from "../check-byte.js";
 import type { ExactLanes, Frame, FrameWriter } from "../format.js";
 import type { Pieces } from "../pieces.js";
@@ -61,7 +63,7 @@ export class CompactFrameWriter implements FrameWriter {
     const { out, recipient } = frame;
     this.frame = frame;
     this.bodyAt = out.length;
-    recipient.entries.trim(recipient.view.known);
+    recipient.entries.trim(recipient.view);
     if (frame.isFullState) out.write(MARKER | (WIRE_VERSION << 8), 16);
     this.checkAt = out.length;
     out.write(0, 8);
@@ -81,7 +83,10 @@ export class CompactFrameWriter implements FrameWriter {
       return;
     }
     recipient.stamps.write(out);
-    this.emptyAt = out.length + 1;
+    const { items, length } = plan.sighting.recalled;
+    this.emptyAt = out.length + (this.encoder.table.hasShelf ? 2 : 1);
+    if (this.encoder.table.hasShelf) out.golomb(length);
+    for (let i = 0; i < length; i++) out.golomb(items[i], INDEX_ORDER);
     if (!out.flag(this.runs.find(plan) > 0)) return;
     this.runs.write(out, plan);
     this.pieces.copyDeltas(plan, out);
@@ -101,7 +106,7 @@ export class CompactFrameWriter implements FrameWriter {
     const { frame } = this;
     const { records } = this.encoder;
     const branch = branchOf(edit.holder);
-    writeSelection(frame.out, !!branch.entity, frame.numberOf(branch));
+    writeSelection(frame.out, frame.numberOf(branch));
     records.writeEdit(frame.out, edit, frame);
     for (const node of records.introduced) this.writeBranch(node.branch as Branch);
   }
@@ -155,12 +160,22 @@ export class CompactFrameWriter implements FrameWriter {
     });
   }
 
-  presence(index: number, isInView: boolean, lanes: number): void {
+  presence(index: number, handle: number, lanes: number): void {
     const { out } = this.frame;
     out.unary(Command.Presence);
     out.golomb(index, INDEX_ORDER);
-    out.flag(isInView);
+    if (!out.flag(handle < 0)) out.golomb(handle, INDEX_ORDER);
     if (out.flag(lanes !== 0)) this.pieces.copy(lanes, out);
+  }
+
+  farLanes({ items, length }: ReadonlyList): void {
+    const { out } = this.frame;
+    out.unary(Command.Far);
+    out.golomb(length / 2 - 1);
+    for (let i = 0; i < length; i += 2) {
+      out.golomb(items[i], INDEX_ORDER);
+      this.pieces.copy(items[i + 1], out);
+    }
   }
 
   snap(index: number, isDoubtful: boolean): void {
@@ -203,7 +218,7 @@ export class CompactFrameWriter implements FrameWriter {
 
   private writeAddress(node: Node): void {
     const branch = branchOf(node);
-    writeBranchNumber(this.frame.out, !!branch.entity, this.frame.numberOf(branch));
+    writeBranchNumber(this.frame.out, this.frame.numberOf(branch));
     writePath(this.frame.out, node);
   }
 }

@@ -79,6 +79,9 @@ export class Datagrams {
     const header = PacketWriter.headerBits(this.packetBytes, frames);
     this.capacity = (this.packetBytes - LENGTH_PREFIX_BYTES) * 8 - header;
     this.handles = grown(this.handles, table.entities.length + 1);
+    const { known } = view;
+    for (let row = known.length - this.parts.sighting.recalled.length; row < known.length; row++)
+      channel.anchor(channel.take(known.slot(row)), known.get(row, Pair.Version), frames + 1);
     this.writer.reserve(channel.handleCount);
     scatterNumbers(this.handles, channel.baselines, channel.handleCount, 0);
     channel.startPatch(tick);
@@ -173,6 +176,11 @@ export class Datagrams {
     if (channel) channel.baselines[this.handleAt(row) * Baseline.Stride + Baseline.Version] = version;
   }
 
+  /** For an entity that gives up its handle and stays on the client: its row gets the baseline. */
+  handBack(row: number): void {
+    if (this.channel.isActive) this.restoreVersion(row);
+  }
+
   /** For an entity whose exact values the reliable frame carries. */
   anchorExact(row: number, version: number): void {
     if (this.channel.isActive) this.channel.anchor(this.handleAt(row), version - LONG_AGO, this.frames + 1);
@@ -230,16 +238,18 @@ export class Datagrams {
   /** Both ends free the handles of what left, and then give handles to what entered. */
   commit(frame: number, entered: ReadonlyList): void {
     const { sighting, world, replicator } = this.parts;
-    const { leaving, slots } = sighting;
+    const { slots } = sighting;
+    const { dropped } = this.parts.plan;
     // Until a client hears that a part is shared, a packet that empties its lanes would empty the part.
     for (let i = 0; world.hasPersonalPlaces && i < replicator.splitter.shares.length; i++) {
       const { entity } = branchOf(replicator.splitter.shares[i].edge.holder);
       const row = entity?.isAlive ? sighting.rowOf(entity.slot) : -1;
       if (row >= 0 && row < sighting.knownCount) this.anchorExact(row, world.table.newestVersion(sighting.slotAt(row)));
     }
-    for (let i = 0; i < leaving.length; i++) this.channel.free(this.handleAt(leaving.items[i]));
+    for (let i = 0; i < dropped.length; i++) this.channel.free(this.handleAt(dropped.items[i]));
     for (let i = 0; i < entered.length; i++) {
       const row = entered.items[i];
+      if (sighting.verdicts[row] === Verdict.Far) continue;
       const version = world.table.newestVersion(slots[row]);
       const isStale = sighting.verdicts[row] === Verdict.Followed && world.primitives.ignoresPrecision;
       this.channel.anchor(this.channel.take(slots[row]), version - (isStale ? LONG_AGO : 0), frame);
@@ -285,12 +295,19 @@ export class Datagrams {
   private handOver(): void {
     const { channel } = this;
     const { known } = this.view;
+    const firstRecalled = known.length - this.parts.sighting.recalled.length;
     for (let row = 0; row < known.length; row++) {
-      const handle = this.handleAt(row);
-      if (channel.isActive) channel.anchor(handle, known.get(row, Pair.Version), this.frames);
-      const version = channel.baselines[handle * Baseline.Stride + Baseline.Version];
-      known.setVersion(row, version - (channel.hasStrayed(handle) ? LONG_AGO : 0));
+      if (channel.isActive)
+        channel.anchor(this.handleAt(row), known.get(row, Pair.Version), this.frames + +(row >= firstRecalled));
+      this.restoreVersion(row);
     }
+  }
+
+  private restoreVersion(row: number): void {
+    const { channel } = this;
+    const handle = this.handleAt(row);
+    const version = channel.baselines[handle * Baseline.Stride + Baseline.Version];
+    this.view.known.setVersion(row, version - (channel.hasStrayed(handle) ? LONG_AGO : 0));
   }
 
   /** Numbers that came before or after such a record would land in the wrong instance, or be missing from a new one. */

@@ -6,6 +6,7 @@
 import type { BitWriter } from "../../../protocol/bits.js";
 import { Code, Departure } from "../../../protocol/constants.js";
 import { Presence } from "../../baselines/known-list.js";
+import type { Shelf } from "../../baselines/shelf.js";
 import { Place, Row } from "../../model/entity-table.js";
 import type { Branch, Entity } from "../../model/nodes.js";
 import { sortEntities } from "../../replica/canonical-order.js";
@@ -78,6 +79,7 @@ export class FrameBuilder implements OpenFrame {
       for (let i = 0; i < cuts.length; i++) writer.personal(cuts[i]);
     }
     for (let i = 0; i < plan.presenceUpdates.length; i++) this.writePresence(plan.presenceUpdates[i]);
+    if (plan.farLanes.length + plan.farRecords.length > 0) this.writeFar(plan);
     if (timing) for (const entity of client.exact.keys()) this.writeExact(entity);
     if (client.snaps)
       for (const slot of client.snaps) writer.snap?.(this.parts.sighting.rowOf(slot < 0 ? ~slot : slot), slot < 0);
@@ -102,12 +104,28 @@ export class FrameBuilder implements OpenFrame {
 
   numberOf(branch: Branch): number {
     const { sighting, replicator } = this.parts;
-    if (!branch.entity)
-      return this.recipient.replica.branches.get(branch)?.handle ?? (replicator.dropped.get(branch) as number);
-    const { frozen } = this.recipient.replica;
-    const slot = (frozen.size > 0 ? frozen.get(branch)?.slot : undefined) ?? branch.entity.slot;
-    const row = (this.departed.size > 0 ? this.departed.get(branch) : undefined) ?? sighting.rowOf(slot);
+    const { replica, view } = this.recipient;
+    if (!branch.entity) return ~(replica.branches.get(branch)?.handle ?? (replicator.dropped.get(branch) as number));
+    const row = this.rowOf(branch);
+    if (row < 0) return ~(view.shelf as Shelf).handleOf(this.slotOf(branch));
     return row < sighting.knownCount ? row : this.indexes[row];
+  }
+
+  hasEntered(branch: Branch): boolean {
+    const row = this.rowOf(branch);
+    return row < 0 ? !!this.recipient.view.shelf : row < this.parts.sighting.knownCount || this.indexes[row] >= 0;
+  }
+
+  private rowOf(branch: Branch): number {
+    return (
+      (this.departed.size > 0 ? this.departed.get(branch) : undefined) ?? this.parts.sighting.rowOf(this.slotOf(branch))
+    );
+  }
+
+  /** A remembered entity's instance may have become another entity since. */
+  private slotOf(branch: Branch): number {
+    const { frozen } = this.recipient.replica;
+    return (frozen.size > 0 ? frozen.get(branch)?.slot : undefined) ?? (branch.entity as Entity).slot;
   }
 
   introduce(branch: Branch): boolean {
@@ -174,12 +192,16 @@ export class FrameBuilder implements OpenFrame {
     const changed = replica.orderChanged();
     for (let i = 0; i < changed.length; i++) {
       if (replica.branches.has(changed[i]) && !this.isArriving(changed[i]))
-        this.listBranch(changed[i], ~this.numberOf(changed[i]));
+        this.listBranch(changed[i], this.numberOf(changed[i]));
     }
     if (plan.transfers.size > 0) {
       const first = timeline.length;
-      for (const row of plan.transfers.values())
-        if (!plan.formerLensAt(row)) this.listBranch(this.entityAt(row).branch, row);
+      for (const row of plan.transfers.values()) {
+        const { branch } = this.entityAt(row);
+        if (!plan.formerLensAt(row)) this.listBranch(branch, row);
+        const texts = plan.sighting.known.lags(row) ? records.ofTexts(branch) : undefined;
+        if (texts) timeline.addRun(records.table.items, texts, row);
+      }
       // A moved entity's numbers come with its entry. A new part that came before that would show the old part's.
       timeline.putLast(first);
     }
@@ -196,15 +218,25 @@ export class FrameBuilder implements OpenFrame {
 
   private writePresence({ row, isInView, switches, lanes, records }: PresenceUpdate): void {
     const { writer, encoder, pieces } = this.wire;
-    if (lanes !== 0 || switches) writer.presence(row, isInView, lanes);
+    if (lanes !== 0 || switches) writer.presence(row, isInView ? -1 : this.parts.plan.handles[row], lanes);
     this.writeRecords(row, records);
     // On the stock wire, the records may bring the lanes' holders.
     if (lanes !== 0 && encoder.inlinesLanes) pieces.copy(lanes, this.out);
   }
 
+  private writeFar({ farLanes, farRecords: { items, length } }: Planned): void {
+    const { writer, encoder, pieces } = this.wire;
+    if (!encoder.inlinesLanes && farLanes.length > 0) writer.farLanes(farLanes);
+    for (let i = 0; i < length; i += 2) {
+      encoder.selectBranch(this.out, ~items[i]);
+      pieces.copy(items[i + 1], this.out);
+    }
+    if (encoder.inlinesLanes) writer.farLanes(farLanes);
+  }
+
   private writeRecords(row: number, records: readonly number[]): void {
     for (const piece of records) {
-      this.wire.encoder.selectBranch(this.out, true, row);
+      this.wire.encoder.selectBranch(this.out, row);
       this.wire.pieces.copy(piece, this.out);
     }
   }
@@ -239,7 +271,7 @@ export class FrameBuilder implements OpenFrame {
     this.indexes[row] = sighting.knownCount + this.entered.length;
     this.entered.push(row);
     writer.enter(slot, formerRow, !!view.survivors && row < sighting.survivorsEnd, replaces);
-    if (plan.presenceAt(row) === Presence.Far) writer.presence(this.indexes[row], false, 0);
+    if (plan.presenceAt(row) === Presence.Far) writer.presence(this.indexes[row], plan.handles[row], 0);
     if (exact.size > 0) this.writeExact(world.table.entity(slot));
   }
 

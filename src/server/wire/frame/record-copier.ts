@@ -42,7 +42,7 @@ export class RecordCopier {
   private encodeSelection(number: number): number {
     const { pieces } = this.wire;
     const start = pieces.begin();
-    this.wire.encoder.selectBranch(pieces.out, number >= 0, number >= 0 ? number : ~number);
+    this.wire.encoder.selectBranch(pieces.out, number);
     const piece = pieces.end(start);
     if (number < 0 || piece < 0) return piece;
     this.selections = grown(this.selections, number + 1);

@@ -229,7 +229,7 @@ export class TimelineWriter {
 
   private hasYetToEnter(content: Content): boolean {
     const value = valueIn(content);
-    return typeof value === "object" && !!value.branch?.entity && !(this.frame.numberOf(value.branch) >= 0);
+    return typeof value === "object" && !!value.branch?.entity && !this.frame.hasEntered(value.branch);
   }
 
   private canEnter(row: number, isLate: boolean): boolean {

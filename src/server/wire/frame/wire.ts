@@ -42,7 +42,7 @@ export function createWire(parts: BuilderParts, ids: StockIds | undefined, table
   const { encoder, writer, costs } = ids ? stockFormat(world, pieces, ids) : compactFormat(world, pieces, table);
   const deltas = new Deltas(world.table, pieces, encoder.deltaWriter);
   const records = new Records(world, pieces, encoder, costs.selectBits);
-  const encodings = { encoder, writer, costs, pieces, deltas, records, far: new FarPieces(world, pieces, encoder) };
+  const encodings = { encoder, writer, costs, pieces, deltas, records, far: new FarPieces(pieces, encoder) };
   const builder = new FrameBuilder(parts, encodings);
   const refresh = (isCounted: boolean): void => {
     pieces.clear(world.table.entities.length, isCounted);

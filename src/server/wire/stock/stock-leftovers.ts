@@ -60,8 +60,8 @@ export function leftoversOf(world: World, { replica, view, setIds }: Recipient, 
     return leftover;
   };
   visit(world.root);
-  for (let row = 0; row < view.known.length; row++) {
-    const entity = world.table.entity(view.known.slot(row));
+  for (const slot of view.slots()) {
+    const entity = world.table.entity(slot);
     if (entity.key !== undefined) leftovers.get(idOf(entity.container))?.slots.push(ids.slotOf(entity));
   }
   return leftovers;

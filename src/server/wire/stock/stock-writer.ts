@@ -8,6 +8,7 @@ import { type Edit, hasPublicChanges } from "../../model/edits.js";
 import type { Branch, Entity } from "../../model/nodes.js";
 import type { World } from "../../model/world.js";
 import type { Planned } from "../../schedule/plan.js";
+import type { ReadonlyList } from "../../tables/arrays.js";
 import type { ExactLanes, Frame, FrameWriter, Recipient } from "../format.js";
 import type { Pieces } from "../pieces.js";
 import type { StockEncoder } from "./stock-encoder.js";
@@ -91,6 +92,10 @@ export class StockFrameWriter implements FrameWriter {
   }
 
   presence(): void {}
+
+  farLanes({ items, length }: ReadonlyList): void {
+    for (let i = 1; i < length; i += 2) this.pieces.copy(items[i], this.frame.out);
+  }
 
   status(): void {}
 
