@@ -78,7 +78,8 @@ export class FrameReader {
       else if (command === Command.Exact) this.readExact(input);
       else if (command === Command.Share) this.readShare(input);
       else if (command === Command.Presence) this.readPresence(input);
-      else if (command === Command.Snap) this.snapped.push([values.readEntity(input), input.flag()]);
+      else if (command === Command.Snap)
+        this.snapped.push([expect(values.readBranch(input).entity, "entity"), input.flag()]);
       else if (command === Command.Far) this.readFar(input);
       else if (expect(command === Command.Status, "command")) this.readStatus(input);
     }

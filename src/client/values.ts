@@ -41,8 +41,12 @@ export class ValueReader {
     return expect(this.known[input.golomb(INDEX_ORDER)], "entity");
   }
 
+  readBranch(input: BitReader): Node {
+    return input.flag() ? this.readEntity(input).node : expect(this.branches[input.golomb()], "branch");
+  }
+
   readAddress(input: BitReader): Node {
-    let node = input.flag() ? this.readEntity(input).node : expect(this.branches[input.golomb()], "branch");
+    let node = this.readBranch(input);
     while (input.flag()) node = this.readChild(input, node);
     return node;
   }

@@ -54,7 +54,8 @@ export class Reader {
     this.nextEntry = bits.g(0);
     const deleted = [];
     for (let count = bits.g(0); count > 0; count--) deleted.push((deleted.at(-1) ?? -1) + 1 + bits.g(0));
-    for (const { entry, item } of this.known ?? []) if (deleted.includes(entry)) this.deleted.push(item.key);
+    for (const { entry, item } of [...(this.known ?? []), ...(this.shelf?.values() ?? [])])
+      if (deleted.includes(entry)) this.deleted.push(item.key);
     Object.assign(this, {
       table: JSON.parse(json),
       known: [],
@@ -126,7 +127,10 @@ export class Reader {
       () => this.share(),
       () => this.status(),
       () => this.presence(),
-      () => [this.entity(), this.note("doubtful", bits.flag())],
+      () => [
+        bits.flag() ? this.entity() : need(this.shelf.get(bits.g(0)), "handle"),
+        this.note("doubtful", bits.flag()),
+      ],
       undefined,
       () => this.far(),
     ];
@@ -148,7 +152,7 @@ export class Reader {
   }
 
   copyLanes() {
-    for (const { node, lanes } of this.known) {
+    for (const { node, lanes } of [...this.known, ...this.shelf.values()]) {
       for (const { info, shown } of lanes) {
         let holder = node;
         for (const index of info.path.slice(0, -1))

@@ -137,7 +137,7 @@ export class Shelf {
     const { journals } = this.world;
     const entry = this.roster.entryOf(slot);
     this.count--;
-    this.watchers.count(slot, -1);
+    this.watchers.count(slot, -1, true);
     if (entry) {
       known.add(slot, 0, Presence.Far << State.PresenceShift, this.lastSentAt(slot));
       this.far[entry.index * Far.Stride] = 0;
@@ -160,6 +160,6 @@ export class Shelf {
 
   private noteAdded(slot: number): void {
     this.count++;
-    this.watchers.count(slot, 1);
+    this.watchers.count(slot, 1, true);
   }
 }

@@ -119,7 +119,7 @@ export class OutOfView {
     }
   }
 
-  /** Fills the shelf. Call it before the known list changes. */
+  /** Fills the shelf. Call it before the baselines and the known list change. */
   commit(): void {
     const { world, plan, sighting } = this.parts;
     const { known, leaving, retained, recalled, knownCount } = sighting;

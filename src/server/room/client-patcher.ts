@@ -98,9 +98,10 @@ export class ClientPatcher {
     const { datagrams, replicator, world } = pipeline;
     const { builder } = connection.wire;
     if (connection.exact.size > 0) commitExactLanes(pipeline, connection);
+    pipeline.outOfView?.commit();
     commitBaselines(pipeline, connection);
     if (world.hasPersonalPlaces) replicator.finish();
-    pipeline.outOfView?.commit();
+
     connection.firstPacket = packets.length;
     if (connection.channel) {
       datagrams?.write(builder.out, connection, packets);
@@ -169,7 +170,7 @@ export class ClientPatcher {
       if (!world.journals.hasChanged(branch)) continue;
       // Personal places are all looked at again, and a private write must not make the entity count as delayed.
       const journal = replica.journalOf(branch);
-      const isPublic = !!journal && hasPublicChanges(journal);
+      const isPublic = world.journals.texts.entryIn(branch) >= 0 || (!!journal && hasPublicChanges(journal));
       if (branch.entity?.isAlive && !isPublic && !branch.journals.some(({ sharings }) => sharings)) continue;
       if (replica.postpone(branch) || isPublic) known.setLagging(row, true);
     }

@@ -88,7 +88,7 @@ export class Deltas {
     const maxBits = pieces.isCounted ? 0 : InStepDelta.MaxBits;
     for (let i = 0, { items, length } = changed; i < length; i++) {
       const slot = items[i];
-      if (!watchers.isKnown(slot)) continue;
+      if (!watchers.isInView(slot)) continue;
       const piece = this.encodeInStep(slot);
       published.set(slot, piece > 0 || (piece < 0 && pieces.bits(piece) <= maxBits) ? piece : InStepDelta.Unusual);
     }

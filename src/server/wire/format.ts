@@ -109,7 +109,7 @@ export interface FrameWriter {
   /** Takes pairs of a handle on the shelf and such a piece. */
   farLanes(pairs: ReadonlyList): void;
   status(radius: number | undefined, hasSettled: boolean, isExpanding: boolean): void;
-  snap?(index: number, isDoubtful: boolean): void;
+  snap?(number: number, isDoubtful: boolean): void;
   /** Returns false if the frame has no body. An epilogue starts with `resume`, and is closed without a plan. */
   close(plan: Planned | undefined, hasEpilogue: boolean): boolean;
   resume?(): void;

@@ -152,7 +152,7 @@ export class Records {
     const { items: slots, length } = texts.slots;
     for (let entry = 0; entry < length; entry++) {
       const slot = slots[entry];
-      if (!watchers.isKnown(slot) || texts.entryOf(slot) < 0) continue;
+      if (!watchers.isInView(slot) || texts.entryOf(slot) < 0) continue;
       const index = texts.indexes.items[entry];
       const piece =
         this.textPieces[index]?.get(texts.next[entry]) ??

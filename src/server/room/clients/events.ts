@@ -51,6 +51,8 @@ export class Events {
   /** Their indexes: by the slots of their subjects, and by the instances and places of those that no patch has shown. */
   private readonly bySlot: (number[] | undefined)[] = [];
   private readonly slots: number[] = [];
+  /** Those that have snapped and belong to `everywhere`, so that a client may have them on its shelf. */
+  private readonly farSlots: number[] = [];
   private readonly byNewborn = new Map<object, number[]>();
   private newborns = new Earshots(1);
   private sounds = new Earshots(1);
@@ -138,6 +140,7 @@ export class Events {
     this.current = this.queue;
     this.queue = [];
     for (const slot of this.slots.splice(0)) this.bySlot[slot] = undefined;
+    this.farSlots.length = 0;
     this.byNewborn.clear();
     this.lastHeard.clear();
     this.sounds = new Earshots(2 ** -10);
@@ -164,6 +167,7 @@ export class Events {
       for (let i = 0; indexes && i < indexes.length; i++) found.add(indexes[i]);
     };
     for (let row = 0; this.slots.length > 0 && row < sighting.count; row++) note(bySlot[sighting.slotAt(row)]);
+    for (const slot of this.farSlots) if (sighting.rowOf(slot) < 0) note(bySlot[slot]);
     if (!this.sounds.isEmpty) this.findSounds(view);
     if (view.viewer.seeAll) note(current.map((_, index) => index));
     if (this.byNewborn.size > 0) {
@@ -232,7 +236,8 @@ export class Events {
       if (place) this.sounds.add(index, place.x, place.y, sound.everyLayer ? undefined : place.layer, sound.radius);
       return;
     }
-    for (const { slot } of about) {
+    for (const { slot, layout } of about) {
+      if (!event.bytes && layout.settings.everywhere) this.farSlots.push(slot);
       while (this.bySlot.length <= slot) this.bySlot.push(undefined);
       if (!this.bySlot[slot]?.push(index)) this.bySlot[slot] = [index];
       this.slots.push(slot);
@@ -268,11 +273,12 @@ export class Events {
 
 /** Whether the client at hand has the entity already, and gets its position. */
 function showsMoves({ sighting, plan }: Pipeline, entity: Entity): boolean {
-  const row = entity.isAlive ? sighting.rowOf(entity.slot) : -1;
-  const presence = row < sighting.knownCount ? plan.presenceAt(row) : Presence.Absent;
+  if (!entity.isAlive || !plan.knows(entity.slot)) return false;
+  const row = sighting.rowOf(entity.slot);
+  const lens = plan.lensOf(entity);
   return (
-    presence <= Presence.Lingering ||
-    (presence === Presence.Far && !!((plan.lensOf(entity)?.lanes ?? 0) & entity.layout.axisLanes))
+    row < sighting.knownCount &&
+    (lens ? (lens.lanes & entity.layout.axisLanes) !== 0 : plan.presenceAt(row) <= Presence.Lingering)
   );
 }
 

@@ -16,7 +16,7 @@
  *   Share    branch, path, step, handle
  *   Status   settled or [expanding], changed [radius]
  *   Presence index, in view or handle, has lanes [(changed [absolute]) for each lane]
- *   Snap     index, doubtful
+ *   Snap     branch, doubtful
  *   Far      count, (handle, lanes)*
  *   End, or Pause if the commands go on in the next frame, after its check
  */
@@ -178,10 +178,10 @@ export class CompactFrameWriter implements FrameWriter {
     }
   }
 
-  snap(index: number, isDoubtful: boolean): void {
+  snap(number: number, isDoubtful: boolean): void {
     const { out } = this.frame;
     out.unary(Command.Snap);
-    out.golomb(index, INDEX_ORDER);
+    writeBranchNumber(out, number);
     out.flag(isDoubtful);
   }
 

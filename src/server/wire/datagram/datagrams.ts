@@ -155,7 +155,8 @@ export class Datagrams {
         const since = (handle << 2) | Baseline.UnconfirmedSince;
         if (baselines[since] === NEVER) baselines[since] = tick;
         known.setOverdue(due[i], false);
-        known.noteSent(due[i], tick);
+        // Its records are yet to be chosen, by when it was last sent. The commit notes this patch.
+        if (!keepsAll) known.noteSent(due[i], tick);
         items[count++] = handle;
         bits = (bits + costs[i]) | 0;
         if (!keepsAll) continue;

@@ -82,7 +82,8 @@ export class FrameBuilder implements OpenFrame {
     if (plan.farLanes.length + plan.farRecords.length > 0) this.writeFar(plan);
     if (timing) for (const entity of client.exact.keys()) this.writeExact(entity);
     if (client.snaps)
-      for (const slot of client.snaps) writer.snap?.(this.parts.sighting.rowOf(slot < 0 ? ~slot : slot), slot < 0);
+      for (const slot of client.snaps)
+        writer.snap?.(this.numberOf(world.table.entity(slot < 0 ? ~slot : slot).branch), slot < 0);
     if (client.endings) this.epilogue.begin(client.endings);
     this.writeDepartures();
     for (let i = 0; i < this.arrivals.length; i++) ordered.enter(this.arrivals.items[i], false);
