@@ -92,19 +92,20 @@ export class Records {
     const run = journal ? (this.missed.get(journal) ?? this.encodeMissed(journal)) : NONE;
     const fields = this.world.journals.texts.changedAfter(slot, sentAt);
     if (fields === 0) return run;
-    if (run === NONE && this.missedFields.values[slot] === fields) return this.missedTexts.values[slot];
-    const { found, table } = this;
+    const texts =
+      this.missedFields.values[slot] === fields ? this.missedTexts.values[slot] : this.encodeMissedTexts(slot, fields);
+    if (run === NONE) return texts;
+    const { items } = this.table;
+    for (const part of [texts, run]) for (let i = 1; i <= items[part]; i++) this.found.push(items[part + i]);
+    return this.endRun();
+  }
+
+  private encodeMissedTexts(slot: number, fields: number): number {
     const { root } = this.world.table.entity(slot).branch;
-    for (let left = fields; left !== 0; left &= left - 1)
-      found.push(
-        this.addRecord(
-          this.textPiece(root, lowestBit(left), root.values[lowestBit(left)] as string | undefined),
-          0,
-          false,
-        ),
-      );
-    for (let i = 1; i <= table.items[run]; i++) found.push(table.items[run + i]);
-    if (run !== NONE) return this.endRun();
+    for (let left = fields; left !== 0; left &= left - 1) {
+      const index = lowestBit(left);
+      this.found.push(this.addRecord(this.textPiece(root, index, root.values[index] as string | undefined), 0, false));
+    }
     this.missedFields.set(slot, fields);
     return this.missedTexts.set(slot, this.endRun());
   }

@@ -28,7 +28,7 @@ const SETUPS = {
 };
 
 /** Notes what each call of an encoder was for. Nothing public shows this, so it reaches into the serializer. */
-function watchEncoders({ wires: [{ encoder }] }, wire) {
+function watchEncoders({ wires: [{ encoder, records }] }, wire) {
   const calls = { deltas: [], entries: [], records: [] };
   const ids = new Map();
   const idOf = (object) => ids.get(object) ?? ids.set(object, ids.size).get(object);
@@ -40,12 +40,21 @@ function watchEncoders({ wires: [{ encoder }] }, wire) {
     };
   };
   watch(encoder.deltaWriter, "encode", calls.deltas, (slot, baseline) => `${slot} ${baseline}`);
+  // A record for clients that lag is one of its own: it is merged, and leaves the entity's own strings to other records.
+  let form = "";
+  const { encodeMissed } = records;
+  records.encodeMissed = (journal) => {
+    form = "missed";
+    const run = encodeMissed.call(records, journal);
+    form = "";
+    return run;
+  };
   // A record that also places the entity's numbers among its callbacks is another record.
   watch(
     encoder,
     "writeRecord",
     calls.records,
-    (_out, { holder, journal, changes }) => `${idOf(holder)} ${idOf(journal)} ${changes.length}`,
+    (_out, { holder, journal, changes }) => `${idOf(holder)} ${idOf(journal)} ${changes.length} ${form}`,
   );
   if (wire === "compact") watch(encoder.records, "writeEntry", calls.entries, (_out, entity) => idOf(entity));
   // What has no ids yet is priced from a draft.
