@@ -114,6 +114,11 @@ export class KnownList {
     return (this.get(row, Pair.State) & State.Lags) !== 0;
   }
 
+  /** For a living entity. If not, nothing needs to visit its branch. */
+  mayLackJournal(row: number): boolean {
+    return this.table.hot[this.slot(row) * Hot.Stride + Hot.JournaledIn] >= this.get(row, Pair.SentAt);
+  }
+
   presence(row: number): Presence {
     return presenceIn(this.get(row, Pair.State));
   }

@@ -31,6 +31,10 @@ export class Memories {
   private cells: Int32Array = new Int32Array(0);
   /** Where it last saw each, in `Place` columns. */
   private places: Float64Array = new Float64Array(0);
+  /** The first two coordinates of each place again, which are quick to go through. NaN in a row that is free. */
+  spots: Float32Array = new Float32Array(0);
+  /** None that it has had was larger. */
+  largestSize = 0;
   private readonly layers: unknown[] = [];
   /** A hash table of pairs: a slot plus 1, and its row. At most half full. */
   private index: Int32Array = new Int32Array(16);
@@ -66,6 +70,9 @@ export class Memories {
     this.link(this.newest, row);
     this.link(row, -1);
     storeLocation(this.places, row * Place.Stride, place);
+    this.spots[2 * row] = place.x;
+    this.spots[2 * row + 1] = place.y;
+    if (place.size > this.largestSize) this.largestSize = place.size;
     while (place.layer !== undefined && layers.length < row) layers.push(undefined);
     if (place.layer !== undefined || row < layers.length) layers[row] = place.layer;
     if (4 * ++this.count > this.index.length) this.rehash();
@@ -87,6 +94,7 @@ export class Memories {
     index[gap] = 0;
     this.link(this.get(row, Memory.Older), this.get(row, Memory.Newer));
     cells[row << 3] = -1;
+    this.spots[2 * row] = Number.NaN;
     cells[(row << 3) | Memory.Newer] = this.firstFree;
     if (row < this.layers.length) this.layers[row] = undefined;
     this.firstFree = row;
@@ -125,8 +133,9 @@ export class Memories {
   }
 
   private grow(): void {
-    const rows = this.end + (this.end >> 1) + 8;
-    this.cells = grown(this.cells, rows * Memory.Stride);
+    this.cells = grown(this.cells, (2 * this.end + 8) * Memory.Stride);
+    const rows = this.cells.length / Memory.Stride;
     this.places = grown(this.places, rows * Place.Stride);
+    this.spots = grown(this.spots, 2 * rows);
   }
 }

@@ -14,7 +14,9 @@ export enum Hot {
   News,
   /** Fixes the patches on which a tier updates it, so that all clients in that tier share its bits. */
   Phase,
-  Stride = 4,
+  /** The last patch in which its branch got a journal, or -1. */
+  JournaledIn,
+  Stride,
 }
 
 /** The bits of `Hot.News`: what changed in the entity's branch in this patch, apart from lanes. */

@@ -22,14 +22,32 @@ export class TextLog {
   private entries: Int32Array = new Int32Array(0);
   /** By field index and then by slot: the last patch that changed it, plus 1. It counts those that journals have, too. */
   private readonly stamps: Int32Array[] = [];
+  /** In the same form: what it was changed to. */
+  private readonly latest: (string | undefined)[][] = [];
   /** The indexes that have any. */
   private stamped = 0;
 
-  stamp(slot: number, index: number, tick: number): void {
-    while (this.stamps.length <= index) this.stamps.push(NO_STAMPS);
+  stamp(slot: number, index: number, tick: number, text: string | undefined): void {
+    while (this.stamps.length <= index) {
+      this.stamps.push(NO_STAMPS);
+      this.latest.push([]);
+    }
+    const latest = this.latest[index];
+    while (latest.length < slot) latest.push(undefined);
+    latest[slot] = text;
     if (slot >= this.stamps[index].length) this.stamps[index] = grown(this.stamps[index], slot + 1);
     this.stamps[index][slot] = tick + 1;
     this.stamped |= 1 << index;
+  }
+
+  /** For a string that has a stamp. */
+  textAt(slot: number, index: number): string | undefined {
+    return this.latest[index][slot];
+  }
+
+  /** Call when the slot's entity is deleted. */
+  forget(slot: number): void {
+    for (const latest of this.latest) if (slot < latest.length) latest[slot] = undefined;
   }
 
   /** The indexes, as bits, of the entity's own strings that have changed after this patch. */

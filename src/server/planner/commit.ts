@@ -16,7 +16,7 @@ export function commitBaselines({ world, plan, replicator }: FrameParts, client:
   const { due, keys, deltas, dueCount, recorded, postponed } = plan;
   for (let i = 0; i < recorded.length && replica.backlogs.size > 0; i++) {
     const row = recorded.items[i];
-    if (known.lags(row)) replica.catchUp(table.entity(known.slot(row)).branch);
+    if (known.lags(row) && known.mayLackJournal(row)) replica.catchUp(table.entity(known.slot(row)).branch);
   }
   for (let i = 0; i < postponed.length; i++) {
     const row = postponed.items[i];

@@ -15,9 +15,9 @@ const NO_PIECES: readonly number[] = [];
 
 /** Plans the updates of the far entities on a client's shelf. Most are in step, and get the roster's. */
 export class FarPlanner {
-  /** The branches whose personal places may have changed, and those whose records must wait. */
+  /** The branches whose personal places may have changed. */
   readonly personal: Branch[] = [];
-  readonly withheld: Branch[] = [];
+
   /** Oldest first: the stragglers whose turn it is. Some may turn out to lack nothing. */
   private due: FarUpdate[] = [];
   private readonly current: FarUpdate[] = [];
@@ -32,8 +32,7 @@ export class FarPlanner {
     const { stepped, noted } = shelf.roster;
     this.client = client;
     this.shelf = shelf;
-    if (this.personal.length + this.withheld.length + this.due.length > 0)
-      this.personal.length = this.withheld.length = this.due.length = this.current.length = 0;
+    if (this.personal.length + this.due.length > 0) this.personal.length = this.due.length = this.current.length = 0;
     for (const entry of noted) {
       if (shelf.handleAt(entry) < 0) continue;
       shelf.stragglerAt(entry);
@@ -68,7 +67,7 @@ export class FarPlanner {
   withdraw(): FarUpdate[] {
     const { shelf } = this;
     const { plan } = this.parts;
-    plan.farLanes.length = plan.farRecords.length = this.withheld.length = this.current.length = this.due.length = 0;
+    plan.farLanes.length = plan.farRecords.length = plan.withheld.length = this.current.length = this.due.length = 0;
     for (const entry of shelf.roster.stepped) if (shelf.handleAt(entry) >= 0) shelf.stragglerAt(entry);
     this.findDue();
     for (const update of this.due) if (isBlank(update)) this.accept(update);
@@ -95,7 +94,7 @@ export class FarPlanner {
 
   commit(): void {
     const { replica } = this.client;
-    for (const branch of this.withheld) replica.postpone(branch);
+    for (const branch of this.parts.plan.withheld) replica.postpone(branch);
     for (const update of this.current) {
       const { entry } = update.straggler;
       replica.catchUp(entry.entity.branch);
@@ -128,7 +127,7 @@ export class FarPlanner {
   }
 
   private withhold(branch: Branch): void {
-    if (this.client.replica.journalOf(branch)) this.withheld.push(branch);
+    if (this.client.replica.journalOf(branch)) this.parts.plan.withheld.push(branch);
   }
 
   /** That of the first of these entries that is not older. */

@@ -2,7 +2,7 @@ import { LONG_AGO, Pair, Presence } from "../baselines/known-list.js";
 import { Memory } from "../baselines/memories.js";
 import type { RosterEntry } from "../baselines/roster.js";
 import type { Shelf, Straggler } from "../baselines/shelf.js";
-import { Hot, News } from "../model/entity-table.js";
+import { Hot, News, Place } from "../model/entity-table.js";
 import { Location } from "../model/location.js";
 import { type Entity, NONE } from "../model/nodes.js";
 import { sortEntities } from "../replica/canonical-order.js";
@@ -104,7 +104,7 @@ export class OutOfView {
     dropped.length = 0;
     for (let i = 0; i < plan.entering.length; i++)
       if (verdicts[plan.entering.items[i]] === Verdict.Far) dropped.push(plan.entering.items[i]);
-    sortEntities(world.table, dropped, sighting.slots as Int32Array);
+    if (dropped.length > 1) sortEntities(world.table, dropped, sighting.slots as Int32Array);
     for (let i = 0; i < dropped.length; i++) plan.handles[dropped.items[i]] = handles.take();
     if (plan.putOff.size === 0) return;
     dropped.length = 0;
@@ -170,12 +170,14 @@ export class OutOfView {
     const { known } = sighting;
     const { replica } = this.client;
     const slot = known.slot(row);
-    const mayHaveJournal = replica.backlogs.size > 0 || world.journals.changed.length > 0;
-    const hasBacklog = mayHaveJournal && replica.postpone(world.table.entity(slot).branch);
+    const hasBacklog =
+      (known.mayLackJournal(row) || Number.isNaN(world.table.places[slot * Place.Stride])) &&
+      replica.postpone(world.table.entity(slot).branch);
     this.retainer.lastPlaces?.read(state, slot, this.place);
     if (state.shownPlaces.size > 0) state.shownPlaces.delete(slot);
     if (this.client.channel) this.parts.datagrams?.handBack(row);
-    this.retainer.memoryWatch.watch(state, this.shelf.remember(known, row, plan.handles[row], hasBacklog, this.place));
+    const memory = this.shelf.remember(known, row, plan.handles[row], hasBacklog, this.place);
+    this.retainer.memoryWatch.watch(state, memory, slot, this.place);
   }
 
   private commitFar(row: number, entry: RosterEntry): void {

@@ -124,9 +124,6 @@ export class Planner implements Prices {
   private decidePersonal(): void {
     const { plan, replicator, world } = this.parts;
     const { valve } = replicator.selection;
-    if (replicator.delayed.size > 0) replicator.delayed.clear();
-    for (let i = 0; i < plan.postponed.length; i++) replicator.delayed.add(this.branchAt(plan.postponed.items[i]));
-    for (const branch of this.outOfView?.far.withheld ?? NONE) replicator.delayed.add(branch);
     replicator.decide();
     if (world.streams.size === 0) return;
     plan.spareBits = valve.spareBits;

@@ -1,6 +1,5 @@
 import { DeltaKey } from "../baselines/delta-keys.js";
 import { Pair } from "../baselines/known-list.js";
-import { Hot, News } from "../model/entity-table.js";
 import { MAX_ORDERED_UPDATES } from "../wire/frame/timeline.js";
 import type { FrameParts, FrameState } from "../wire/parts.js";
 
@@ -13,8 +12,7 @@ export class RecordPlanner {
     const { table, journals } = this.parts.world;
     const slot = known.slot(row);
     if (known.lags(row)) {
-      const mayHaveJournal = replica.backlogs.size > 0 || (table.hot[slot * Hot.Stride + Hot.News] & News.Public) !== 0;
-      const journal = mayHaveJournal ? replica.lastingJournalOf(table.entity(slot).branch) : undefined;
+      const journal = known.mayLackJournal(row) ? replica.lastingJournalOf(table.entity(slot).branch) : undefined;
       return wire.records.ofMissed(slot, known.get(row, Pair.SentAt), journal);
     }
     const isInStep = replica.baseline <= journals.released;

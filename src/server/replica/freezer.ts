@@ -107,10 +107,17 @@ export class Freezer {
     this.holdBack(replica);
   }
 
-  /** Whether the client has no frozen instance, and a `Reference` in view to each of its private and shared ones. */
-  isAllLive({ branches, frozen }: ClientReplica): boolean {
-    for (const [branch, { liveReferences }] of branches)
-      if (branch !== this.world.global && (liveReferences === 0 || frozen.has(branch))) return false;
+  /** Whether none of the client's private and shared instances is frozen, or could be held by frozen places alone. */
+  isAllLive(replica: ClientReplica): boolean {
+    let hasGeneralPlaces = false;
+    for (const [branch, { references, liveReferences }] of replica.branches) {
+      if (branch === this.world.global) continue;
+      if (replica.frozen.has(branch) || (references > 0 && liveReferences === 0)) return false;
+      hasGeneralPlaces ||= references === 0;
+    }
+    if (!hasGeneralPlaces) return true;
+    for (const holder of replica.replicaNodes.keys())
+      if (replica.frozenBranchOf(holder) || this.fresh.has(branchOf(holder))) return false;
     return true;
   }
 

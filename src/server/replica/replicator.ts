@@ -231,10 +231,11 @@ export class Replicator {
 
   /** Whether the branch's public changes are to wait for a later frame. */
   isDelayed(branch: Branch): boolean {
-    return this.delayed.size > 0 && this.delayed.has(branch);
+    const { postponed, withheld, sighting } = this.plan;
+    const row = branch.entity ? sighting.rowOf(branch.entity.slot) : -1;
+    for (let i = 0; row >= 0 && i < postponed.length; i++) if (postponed.items[i] === row) return true;
+    return withheld.includes(branch);
   }
-
-  readonly delayed = new Set<Branch>();
 
   /** For a place that gets a private or shared instance. */
   acquire(branch: Branch): ReplicaBranch {
@@ -333,14 +334,12 @@ export class Replicator {
   /** Whether a shared instance is frozen depends on what holds it after this frame. */
   private settleFromAbove(): void {
     const { replica } = this;
+    const { freezer } = this;
     if (replica.dirtyNodes.size > 0) this.settleDirty(new Set([this.world.global]));
-    const mayHaveChanged =
-      replica.dirtyNodes.size > 0 ||
-      this.edits.length > 0 ||
-      this.sweeper.isNeeded ||
-      this.plan.sighting.leaving.length > 0;
-    if (mayHaveChanged && (replica.dirtyNodes.size > 0 || !this.freezer.isAllLive(replica)))
-      this.freezer.refreeze(replica);
+    const hasChanged = this.edits.length > 0 || this.sweeper.isNeeded || this.plan.sighting.leaving.length > 0;
+    if (replica.dirtyNodes.size === 0 && !hasChanged) return;
+    if (replica.dirtyNodes.size > 0 && freezer.isAllLive(replica)) this.settleDirty();
+    if (!freezer.isAllLive(replica)) freezer.refreeze(replica);
   }
 
   /** With `live`, only those of entities and of these branches. */

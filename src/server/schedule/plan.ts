@@ -91,6 +91,8 @@ export class Plan {
   /** For entities on the shelf: pairs of a handle and its lanes, and of a handle and one of its records. */
   readonly farLanes = new IntList();
   readonly farRecords = new IntList();
+  /** The branches of far entities whose records must wait. */
+  readonly withheld: Branch[] = [];
   /** By row, for those that are out of view after this frame: the handle that each has on the shelf. */
   handles: Int32Array = new Int32Array(0);
   /** Ascending: the rows that the known list loses. */
@@ -170,6 +172,7 @@ export class Plan {
     this.sighting = sighting;
     this.shelf = shelf;
     this.dropped = sighting.departing;
+    if (this.withheld.length > 0) this.withheld.length = 0;
     this.farLanes.length = 0;
     this.farRecords.length = 0;
     if (count > this.admissions.length) this.admissions = grown(this.admissions, count);

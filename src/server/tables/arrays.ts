@@ -7,7 +7,7 @@
 export const DOUBLE = 0.5;
 
 /** Returns `array` if it is long enough, or else a longer copy. That ends with a whole row of 2, 4 or 8 columns. */
-export function grown<T extends Int32Array | Float64Array | Uint8Array>(array: T, length: number): T {
+export function grown<T extends Int32Array | Float32Array | Float64Array | Uint8Array>(array: T, length: number): T {
   if (length <= array.length) return array;
   const longer = new (array.constructor as new (length: number) => T)(
     8 * Math.ceil(Math.max(length, array.length * 1.5) / 8),

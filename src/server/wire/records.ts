@@ -101,10 +101,11 @@ export class Records {
   }
 
   private encodeMissedTexts(slot: number, fields: number): number {
-    const { root } = this.world.table.entity(slot).branch;
     for (let left = fields; left !== 0; left &= left - 1) {
       const index = lowestBit(left);
-      this.found.push(this.addRecord(this.textPiece(root, index, root.values[index] as string | undefined), 0, false));
+      this.found.push(
+        this.addRecord(this.textPiece(slot, index, this.world.journals.texts.textAt(slot, index)), 0, false),
+      );
     }
     this.missedFields.set(slot, fields);
     return this.missedTexts.set(slot, this.endRun());
@@ -154,21 +155,19 @@ export class Records {
     for (let entry = 0; entry < length; entry++) {
       const slot = slots[entry];
       if (!watchers.isInView(slot) || texts.entryOf(slot) < 0) continue;
-      const index = texts.indexes.items[entry];
-      const piece =
-        this.textPieces[index]?.get(texts.next[entry]) ??
-        this.textPiece(this.world.table.entity(slot).branch.root, index, texts.next[entry]);
+      const piece = this.textPiece(slot, texts.indexes.items[entry], texts.next[entry]);
       this.found.push(this.addRecord(piece, texts.times.items[entry], false));
       this.bySlot.set(slot, this.endRun() + 1);
     }
   }
 
   /** On the compact wire the record names neither the entity nor its class, so any with a string there can use it. */
-  private textPiece(holder: Node, index: number, text: string | undefined): number {
+  private textPiece(slot: number, index: number, text: string | undefined): number {
     const { pieces, textPieces } = this;
     while (textPieces.length <= index) textPieces.push(pieces.map());
     let piece = textPieces[index].get(text);
     if (piece === undefined) {
+      const holder = this.world.table.entity(slot).branch.root;
       const changes = [{ op: text === undefined ? Op.Remove : Op.Add, at: index, next: text, previous: undefined }];
       const start = pieces.begin();
       this.encoder.writeRecord(pieces.out, { holder, changes }, false);

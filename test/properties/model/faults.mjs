@@ -19,13 +19,9 @@ export const FAULTS = {
     "] = slot + 1 || hashOf(table.entity(slot)",
     "the same with every option",
   ],
-  "a delayed record is forgotten": [
-    /known\.setLagging\(row, replica\.postpone\(table/g,
-    "known.setLagging(row, false && replica.postpone(table",
-    "converge with tiers",
-  ],
+  "a delayed record is forgotten": [/replica\.postpone\(table\.entity\(slot\)\.branch\);/g, ";", "converge with tiers"],
   "a lost datagram counts as received": [/back < 32 && this\.applied >>> back & 1/g, "true", "datagrams"],
-  "a skipped client is taken to be in step": [/if \(replica\.postpone\(branch\)\) known/g, "known"],
+  "a skipped client is taken to be in step": [/if \(replica\.postpone\(branch\) \|\| isPublic\) known/g, "known"],
   "a request for a full state is ignored": [/connection\.wantsResync && tick/g, "false && tick"],
 };
 

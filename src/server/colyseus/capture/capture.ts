@@ -327,6 +327,7 @@ export class Capture implements World {
     const journal = entity?.isAlive && this.journals.since(branch, this.journals.released);
     if (!entity || !journal) return;
     this.table.hot[entity.slot * Hot.Stride + Hot.News] = newsOf(branch, journal);
+    this.table.hot[entity.slot * Hot.Stride + Hot.JournaledIn] = this.tick;
     this.announced.push(entity.slot);
   }
 

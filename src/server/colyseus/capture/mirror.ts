@@ -63,12 +63,12 @@ export class Mirror {
   setField(node: Node, index: number, next: Stored): void {
     const previous = node.values[index];
     this.noteChange(node, index, previous);
-    this.stampText(node, index);
     // A child may give way to a reference, which some clients see as nothing.
     const mayBeEmpty = typeof previous === "object" ? !previous.link : previous !== undefined && next === undefined;
     const unset = node.extras?.unsetFields;
     if (mayBeEmpty && !unset?.includes(index)) node.extend().unsetFields = unset?.concat(index) ?? [index];
     node.setField(index, next);
+    this.stampText(node, index);
     this.world.graph.cut(previous);
   }
 
@@ -80,7 +80,8 @@ export class Mirror {
 
   private stampText(node: Node, index: number): void {
     const { entity } = node;
-    if (entity?.isAlive && node.isOwnText(index)) this.world.journals.texts.stamp(entity.slot, index, this.world.tick);
+    if (entity?.isAlive && node.isOwnText(index))
+      this.world.journals.texts.stamp(entity.slot, index, this.world.tick, node.values[index] as string | undefined);
   }
 
   readKeyed(node: Node, isWhole: boolean): void {

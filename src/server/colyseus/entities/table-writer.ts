@@ -56,7 +56,7 @@ export class TableWriter extends EntityTable {
     this.layers[slot] = undefined;
     this.serials[slot] = this.serial++;
     this.places[slot * Place.Stride] = Number.NaN;
-    for (let i = 0; i < Hot.Stride; i++) hot[slot * Hot.Stride + i] = i === Hot.Phase ? -1 : 0;
+    for (let i = 0; i < Hot.Stride; i++) hot[slot * Hot.Stride + i] = i >= Hot.Phase ? -1 : 0;
     for (let i = 0; i < Row.Stride; i++) rows[slot * Row.Stride + i] = 0;
     rows[slot * Row.Stride + Row.History] = start;
     rows[slot * Row.Stride + Row.AddedIn] = tick;

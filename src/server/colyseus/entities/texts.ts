@@ -28,6 +28,7 @@ export class TextReader {
   ) {}
 
   release(slot: number): void {
+    this.log.forget(slot);
     this.writes.texts[slot * TextWrite.Stride] = 0;
     if (slot < this.copies.length) this.sources[slot] = this.copies[slot] = undefined;
   }
@@ -90,7 +91,7 @@ export class TextReader {
     if (next === previous) return true;
     copy[type.index] = next;
     this.log.add(slot, type.index, time, previous, next);
-    this.log.stamp(slot, type.index, tick);
+    this.log.stamp(slot, type.index, tick, next);
     return true;
   }
 }

@@ -1,8 +1,9 @@
 import { type Memories, Memory } from "../../baselines/memories.js";
 import type { CollectionSettings } from "../../model/layout/routes.js";
-import { Location } from "../../model/location.js";
+import { Location, loadLocation, storeLocation } from "../../model/location.js";
 import type { World } from "../../model/world.js";
-import { grown, type IntList } from "../../tables/arrays.js";
+import { grown, IntList } from "../../tables/arrays.js";
+import type { Viewpoint } from "../../viewers/focus.js";
 import { Reach } from "../../viewers/reach.js";
 import type { InterestSettings } from "../../viewers/settings.js";
 import type { ClientView } from "../client-view.js";
@@ -11,9 +12,18 @@ import { Extent, type Rules } from "../rules/rules.js";
 import { Verdict } from "../rules/verdicts.js";
 import type { RetentionState } from "./state.js";
 
-/** Each time its viewpoints have gone this share of the radius, a client lists anew the places that are due soon. */
-const HORIZON = 0.5;
-const SPARE_ROWS = 16;
+/** The columns of `RetentionState.near`, after those of a `Place`. An entry may outlast its memory. */
+enum Near {
+  /** The travel at which it is looked at again. */
+  DueAt = 4,
+  Row,
+  Slot,
+  Stride = 8,
+}
+
+const SPARE_ENTRIES = 16;
+/** More than a float32 is rounded by. */
+const ROUNDING = 2 ** -22;
 
 /**
  * Finds the remembered entities that a client can no longer believe in. A place cannot come into view before the
@@ -22,6 +32,11 @@ const SPARE_ROWS = 16;
 export class MemoryWatch {
   private readonly reach: Reach;
   private readonly place = new Location();
+  private readonly found = new IntList();
+  /** By row. All are 0 between calls. */
+  private isFound: Uint8Array = new Uint8Array(0);
+  /** The radii of the collections that have `remember`. */
+  private readonly radii: (number | undefined)[];
 
   constructor(
     private readonly world: World,
@@ -29,6 +44,7 @@ export class MemoryWatch {
     private readonly rules: Rules,
   ) {
     this.reach = new Reach(settings);
+    this.radii = [...new Set(world.collections.filter(({ remember }) => remember).map(({ radius }) => radius))];
   }
 
   /** Lists in `seen` those whose places are in view, and in `lost` those that the client may not keep at all. */
@@ -40,61 +56,104 @@ export class MemoryWatch {
       epoch += foci[i].epoch;
       travel += foci[i].travel;
     }
-    const { containers, isGuarded, table } = this.world;
+    const { containers, isGuarded } = this.world;
     if (isGuarded || view.viewer.seeAll || state.containers !== containers) this.listLost(view, memories, lost);
-    const isOutdated = state.epoch !== epoch || state.foci !== foci;
-    if (isOutdated) state.dueAt.fill(-Infinity);
+    const isCurrent = state.epoch === epoch && state.foci === foci && travel < state.horizon;
     state.epoch = epoch;
     state.foci = foci;
     state.containers = containers;
-    const { soon, dueAt } = state;
-    if (isOutdated || travel >= state.horizon || soon.length > 2 * memories.count + SPARE_ROWS) {
-      state.horizon = travel + HORIZON * Math.min(view.viewer.radius, Number.MAX_SAFE_INTEGER);
-      listBelow(dueAt, memories.end, state.horizon, soon);
+    if (!isCurrent || state.nearEnd > (2 * memories.count + SPARE_ENTRIES) * Near.Stride)
+      this.listNear(view, state, memories, travel);
+    const { near } = state;
+    for (let at = 0; at < state.nearEnd; at += Near.Stride) {
+      if (near[at + Near.DueAt] > travel) continue;
+      loadLocation(near, at, this.place);
+      const slack = this.slackOf(view, this.place);
+      if (slack > 0) near[at + Near.DueAt] = travel + slack;
+      else if (this.isOver(view, memories, near[at + Near.Row], near[at + Near.Slot], seen))
+        near[at + Near.DueAt] = Infinity;
     }
-    const { items, length } = soon;
-    const { horizon } = state;
-    let kept = 0;
-    for (let i = 0; i < length; i++) {
-      const row = items[i];
-      if (dueAt[row] <= travel) {
-        const slot = memories.get(row, Memory.Slot);
-        const slack =
-          slot < 0 ? Infinity : this.slackOf(view, memories.placeOf(row, this.place), table.layouts[slot].settings);
-        const isSeen = slack <= 0 && this.isInSight(view, this.place, table.layouts[slot].settings);
-        if (isSeen) seen.push(slot);
-        dueAt[row] = isSeen ? Infinity : travel + slack;
-      }
-      if (dueAt[row] <= horizon) items[kept++] = row;
-    }
-    soon.length = kept;
   }
 
   /** For a new row of the memories. */
-  watch(state: RetentionState, row: number): void {
-    state.dueAt = grown(state.dueAt, row + 1);
-    state.dueAt[row] = -Infinity;
-    state.soon.push(row);
+  watch(state: RetentionState, row: number, slot: number, place: Location): void {
+    const at = state.nearEnd;
+    state.nearEnd += Near.Stride;
+    if (at === state.near.length) state.near = grown(state.near, at + SPARE_ENTRIES * Near.Stride);
+    const { near } = state;
+    storeLocation(near, at, place);
+    near[at + Near.DueAt] = -Infinity;
+    near[at + Near.Row] = row;
+    near[at + Near.Slot] = slot;
   }
 
   isSeen(view: ClientView, place: Location, settings: CollectionSettings): boolean {
-    return this.slackOf(view, place, settings) <= 0 && this.isInSight(view, place, settings);
+    return this.slackOf(view, place) <= 0 && this.isInSight(view, place, settings);
+  }
+
+  /** For an entry that is within reach. Returns whether it needs no further look. */
+  private isOver(view: ClientView, memories: Memories, row: number, slot: number, seen: IntList): boolean {
+    if (memories.get(row, Memory.Slot) !== slot) return true;
+    const place = memories.placeOf(row, this.place);
+    if (!view.foci.some(({ viewpoints }) => viewpoints.some((from) => from.seesLayer(place.layer)))) return true;
+    if (!this.isInSight(view, place, this.world.table.layouts[slot].settings)) return false;
+    seen.push(slot);
+    return true;
+  }
+
+  /** Lists those within a viewer's radius of any viewpoint's reach. */
+  private listNear(view: ClientView, state: RetentionState, memories: Memories, travel: number): void {
+    const margin = Math.min(view.viewer.radius, Number.MAX_SAFE_INTEGER);
+    this.isFound = grown(this.isFound, memories.end);
+    const { found, isFound } = this;
+    state.horizon = travel + margin;
+    state.nearEnd = 0;
+    found.length = 0;
+    for (const { viewpoints } of view.foci) {
+      for (const from of viewpoints) {
+        const reach = this.extentOf(from) + margin + memories.largestSize;
+        listWithin(
+          memories,
+          from.x,
+          from.y,
+          reach + (Math.abs(from.x) + Math.abs(from.y) + reach) * ROUNDING,
+          found,
+          isFound,
+        );
+      }
+    }
+    for (let i = 0; i < found.length; i++) {
+      const row = found.items[i];
+      isFound[row] = 0;
+      this.watch(state, row, memories.get(row, Memory.Slot), memories.placeOf(row, this.place));
+    }
+  }
+
+  private extentOf(viewpoint: Viewpoint): number {
+    let extent = 0;
+    for (const radius of this.radii) {
+      const { learn } = this.reach.set(viewpoint, radius, true);
+      extent = Math.max(extent, learn.isBox ? Math.hypot(learn.halfWidth, learn.halfHeight) : learn.radius);
+    }
+    return extent;
   }
 
   private isInSight(view: ClientView, place: Location, settings: CollectionSettings): boolean {
     return this.rules.judgeAt(view, undefined, place, settings, Extent.Current) === Verdict.InRange;
   }
 
-  /** A little less than how far the place lies outside all that the client sees once it has expanded. */
-  private slackOf({ foci }: ClientView, { x, y, z, size, layer }: Location, { radius }: CollectionSettings): number {
+  /** A little less than how far the place lies outside the reach of all viewpoints, on any layer and once they have expanded. */
+  private slackOf({ foci }: ClientView, { x, y, z, size }: Location): number {
+    const { radii } = this;
     let least = Infinity;
     for (let j = 0; j < foci.length; j++) {
       const { viewpoints } = foci[j];
       for (let i = 0; i < viewpoints.length; i++) {
         const from = viewpoints[i];
-        if (!from.seesLayer(layer)) continue;
-        const slack = this.reach.set(from, radius, true).learn.distanceTo(x - from.x, y - from.y, z - from.z, size);
-        if (slack < least) least = slack;
+        for (let n = 0; n < radii.length; n++) {
+          const slack = this.reach.set(from, radii[n], true).learn.distanceTo(x - from.x, y - from.y, z - from.z, size);
+          if (slack < least) least = slack;
+        }
       }
     }
     return least * SAFETY - (1 - SAFETY);
@@ -110,7 +169,20 @@ export class MemoryWatch {
   }
 }
 
-function listBelow(values: Float64Array, count: number, limit: number, list: IntList): void {
-  list.length = 0;
-  for (let i = 0; i < count; i++) if (values[i] <= limit) list.push(i);
+function listWithin(
+  { spots, end }: Memories,
+  x: number,
+  y: number,
+  reach: number,
+  found: IntList,
+  isFound: Uint8Array,
+): void {
+  const limit = reach * reach;
+  for (let row = 0; row < end; row++) {
+    const dx = spots[2 * row] - x;
+    const dy = spots[2 * row + 1] - y;
+    if (!(dx * dx + dy * dy <= limit) || isFound[row] === 1) continue;
+    isFound[row] = 1;
+    found.push(row);
+  }
 }

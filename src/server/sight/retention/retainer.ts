@@ -73,8 +73,8 @@ export class Retainer {
       // With `scanEvery`, this may be no patch in which a scan finds it there.
       const isThere =
         this.settings.learnEvery > 1 && rules.judge(view, seen.items[i], Extent.Current) <= Verdict.InRange;
-      if (isThere) sighting.add(seen.items[i], Verdict.InRange);
-      else lost.push(seen.items[i]);
+      if (!isThere) lost.push(seen.items[i]);
+      else if (sighting.rowOf(seen.items[i]) < 0) sighting.add(seen.items[i], Verdict.InRange);
     }
     if (sighting.count > count) this.recallReturning(view);
   }

@@ -9,12 +9,11 @@ export class RetentionState {
   readonly shownPlaces = new Map<number, Location>();
   /** The slots that were in view in its last frame whatever their distance. */
   readonly held = new IntList();
-  /** By row of its memories: how far its viewpoints must have travelled before that place can be in view. */
-  dueAt: Float64Array = new Float64Array(0);
-  /** The rows that are due before `horizon`. Some may be listed twice, or be free. */
-  readonly soon = new IntList();
+  /** In `Near` columns: the remembered places that can come into view before its travel reaches `horizon`. */
+  near: Float64Array = new Float64Array(0);
+  nearEnd = 0;
   horizon = DOUBLE;
-  /** `dueAt` holds while these are unchanged. */
+  /** That holds while these are unchanged. */
   epoch = -1;
   foci: unknown = undefined;
   containers: unknown = undefined;
