@@ -532,6 +532,33 @@ onBothWires("hidden activity and the order of a frame", (open) => {
       );
     });
   }
+
+  quietly("a private write does not delay an entity for one client through what another has yet to get", () => {
+    const Hero = define("Hero", { ...XY, pose: "string", item: Item, gold: { type: "uint16", view: true } });
+    const framesAfter = (hiddenWrite) => {
+      const state = stateWith({ units: { map: Hero }, news: "string" });
+      const room = open(state);
+      const hero = put(state.units, "hero", Hero, { item: build(Item, { name: "rope" }) });
+      const friend = put(state.units, "friend", Hero);
+      const [me, slow] = [joinAt(room, "me"), joinAt(room, "slow")];
+      room.patch();
+      slow.bufferedAmount = 1e6;
+      friend.item = hero.item;
+      room.patch(2);
+      me.bufferedAmount = 1e6;
+      hiddenWrite(hero);
+      room.patch();
+      me.bufferedAmount = 0;
+      state.news = "dawn";
+      hero.pose = "awake";
+      room.patch();
+      return me.frames.map((frame) => [...frame]);
+    };
+    assert.deepEqual(
+      framesAfter((hero) => hero.assign({ gold: 5 })),
+      framesAfter(() => {}),
+    );
+  });
 });
 
 it("what follows a piece in its arena stays out of the frames that copy it", () => {

@@ -171,7 +171,7 @@ export class ClientPatcher {
       // Personal places are all looked at again, and a private write must not make the entity count as delayed.
       const journal = replica.journalOf(branch);
       const isPublic = world.journals.texts.entryIn(branch) >= 0 || (!!journal && hasPublicChanges(journal));
-      if (branch.entity?.isAlive && !isPublic && !branch.journals.some(({ sharings }) => sharings)) continue;
+      if (branch.entity?.isAlive && !isPublic && !journal?.sharings) continue;
       if (replica.postpone(branch) || isPublic) known.setLagging(row, true);
     }
     this.pipeline.outOfView?.holdBack(connection);
