@@ -92,6 +92,10 @@ export const ACK_BYTES = 10;
 export const VERSION_TYPE = "__interest_version";
 export const RESYNC_TYPE = "__interest_resync";
 export const RESYNC_BYTES = 1;
+/** The messages between a zone and a client that crosses its border. */
+export const CROSSING_TYPE = "__interest_zone";
+/** Names the symbol under which a serializer has its `Seam`. */
+export const SEAM = "colyseus-interest.seam";
 /** A client gets a full state on request at most once in this many patches. */
 export const RESYNC_PATCHES = 20;
 /** Patches for which both ends keep the values that a datagram can be encoded against. */

@@ -1,4 +1,5 @@
 import * as core from "@colyseus/core";
+import { SEAM } from "../protocol/constants.js";
 import { type InterestClient, onRoomAssigned } from "./colyseus/room/room.js";
 import type { HostObject } from "./colyseus/schema/instances.js";
 import {
@@ -26,6 +27,7 @@ export class InterestPlugin<State = HostObject, Path extends PathIn<State> = Pat
   constructor(options: InterestOptions<State, Path>) {
     super();
     this.serializer = new InterestSerializer<State, Path>(options);
+    Object.defineProperty(this, Symbol.for(SEAM), { value: (this.serializer as HostObject)[Symbol.for(SEAM)] });
     onRoomAssigned(this, (room) => this.serializer.attach(room));
   }
 

@@ -6,7 +6,7 @@
 
 import { Inspection } from "../inspector/inspection.js";
 import { type Question, ROOM_METHOD } from "../inspector/protocol.js";
-import { NAME } from "../protocol/constants.js";
+import { NAME, SEAM } from "../protocol/constants.js";
 import { HostRoom, type InterestClient, isRoomClient } from "./colyseus/room/room.js";
 import { AngleWatch } from "./colyseus/schema/angles.js";
 import { type HostObject, treeOf } from "./colyseus/schema/instances.js";
@@ -23,6 +23,7 @@ import { ViewerRegistry } from "./room/clients/viewer-registry.js";
 import type { HostTiming, Patcher } from "./room/patcher.js";
 import type { PhaseTimes } from "./room/phase-clock.js";
 import { surviveReloads } from "./room/reload.js";
+import { Seam } from "./room/seam.js";
 import { Supervisor } from "./room/supervisor.js";
 import type { RoomTotals } from "./room/totals.js";
 import { type Group, GroupRegistry } from "./viewers/group.js";
@@ -61,6 +62,7 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
   private room: HostRoom | undefined;
   private roomClock: HostObject;
   private readonly supervisor: Supervisor;
+  private readonly seam: Seam;
   private angles: AngleWatch | undefined;
   private cachedHandshake: Uint8Array | undefined;
 
@@ -69,7 +71,11 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
     this.registry = new ViewerRegistry(this.settings);
     this.hooks = this.settings.hooks && new Hooks(this.settings.hooks, this.reporter);
     this.options = { ...options };
-    this.supervisor = new Supervisor(this.settings, this.reporter, this.registry, this.events, this.hooks);
+    this.supervisor = new Supervisor(this.settings, this.reporter, this.registry, this.events, this.hooks, (world) =>
+      this.seam.listener?.onSealed(world),
+    );
+    this.seam = new Seam(this.settings, this.registry, () => this.current?.pipeline);
+    Object.defineProperty(this, Symbol.for(SEAM), { value: this.seam });
   }
 
   /** Clients pick their decoder by this. In a room it is the stock one's, whose place `registerInterest` takes. */
@@ -146,6 +152,7 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
     const { collections, firstRadius, revision } = this.settings;
     const settings = { ...readOptions(options), collections, firstRadius, revision: revision + 1 };
     if (this.current) checkPaths(this.current.pipeline.world.classes.list, settings);
+    this.seam.listener?.onSettings(settings);
     this.options = options;
     this.nextSettings = settings;
     if (!this.isPatching) this.adoptSettings();
@@ -154,12 +161,14 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
   /** Sends a message to the clients in `scope`, after the next patch. It arrives at `room.onMessage(type)`. */
   emit(type: string | number, payload: unknown, scope: EventScope): void {
     this.events.add(this.current?.pipeline.world, type, payload, scope);
+    this.seam.listener?.onEvent(type, payload, scope);
     this.warnIfUnused();
   }
 
   /** Says that the entity's move in this patch is a teleport, however short, so that `sample` does not glide there. */
   snap(entity: object): void {
     this.events.addSnap(this.current?.pipeline.world, entity);
+    this.seam.listener?.onEvent(undefined, undefined, { at: entity });
   }
 
   /** `{ fields: true }` starts counting bytes by class and field, which slows patches, and `false` stops it. */

@@ -4,6 +4,7 @@
  */
 
 import { bufferedBytes, type InterestClient, JOINED, lastInputOf } from "../colyseus/room/room.js";
+import type { World } from "../model/world.js";
 import type { Hooks } from "../query/hooks.js";
 import { isTiered } from "../schedule/tiers.js";
 import { ViewerState } from "../viewers/viewer.js";
@@ -43,6 +44,7 @@ export class Patcher {
     registry: ViewerRegistry,
     private readonly events: Events,
     private readonly hooks: Hooks | undefined,
+    private readonly onSealed: (world: World) => void,
   ) {
     this.connections = new Connections(pipeline, registry);
     this.clientPatcher = new ClientPatcher(pipeline, events, this.clock, !!hooks);
@@ -115,7 +117,7 @@ export class Patcher {
   private captureEarly(isAlone: boolean): void {
     const { pipeline } = this;
     pipeline.capture.read(!isAlone);
-    if (isAlone) pipeline.capture.seal();
+    if (isAlone) this.seal();
     pipeline.updateIndex();
     pipeline.forgetEncoded();
     // With nobody to tell of the changes, the newcomer can start from a finished patch.
@@ -136,8 +138,13 @@ export class Patcher {
     deepenIfNeeded(capture.table, settings, connections.list);
     if (timing) capture.primitives.ignoresPrecision = true;
     capture.read(false);
-    capture.seal();
+    this.seal();
     connections.refreshGrants();
+  }
+
+  private seal(): void {
+    this.pipeline.capture.seal();
+    this.onSealed(this.pipeline.world);
   }
 
   private index(): void {

@@ -3,6 +3,7 @@ import { firstTwin } from "../colyseus/entities/twins.js";
 import { mend, type Outline, onReload, outlineOf } from "../colyseus/schema/reload.js";
 import { EntryLog } from "../wire/entry-log.js";
 import { StockIds } from "../wire/stock/stock-ids.js";
+import type { ResumeState } from "./clients/client-connection.js";
 import type { ViewerRegistry } from "./clients/viewer-registry.js";
 import type { Patcher } from "./patcher.js";
 
@@ -56,16 +57,21 @@ function restore({ pipeline, connections }: Patcher, registry: ViewerRegistry, s
   pipeline.capture.endPatch();
   if (saved.freshId !== undefined) pipeline.stockIds = new StockIds(world).restore(ids, saved.freshId);
   for (const [sessionId, known] of saved.clients) {
-    registry.seatOf({ sessionId, state: 0, raw() {} }).former = {
-      frames: 0,
-      stateNumber: -1,
-      known: known.map((held) => ({ ...held, entity: undefined, entry: -1 })),
-      entries: new EntryLog(),
-      foci: [],
-      replicaNodes: new Map(),
-      events: [],
-      leftovers: new WeakMap(),
-      resyncsFrom: 0,
-    };
+    registry.seatOf({ sessionId, state: 0, raw() {} }).former = holding(known);
   }
+}
+
+/** For a client that has these keys from a state which this room has never had. */
+export function holding(known: Saved["clients"][number][1]): ResumeState {
+  return {
+    frames: 0,
+    stateNumber: -1,
+    known: known.map((held) => ({ ...held, entity: undefined, entry: -1 })),
+    entries: new EntryLog(),
+    foci: [],
+    replicaNodes: new Map(),
+    events: [],
+    leftovers: new WeakMap(),
+    resyncsFrom: 0,
+  };
 }

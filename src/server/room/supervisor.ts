@@ -1,6 +1,7 @@
 import type { InterestClient } from "../colyseus/room/room.js";
 import type { Instance } from "../colyseus/schema/instances.js";
 import { failure, type Reporter } from "../model/report.js";
+import type { World } from "../model/world.js";
 import type { Settings } from "../options/settings.js";
 import type { Hooks } from "../query/hooks.js";
 import { expel } from "./clients/connections.js";
@@ -29,6 +30,7 @@ export class Supervisor {
     private readonly registry: ViewerRegistry,
     private readonly events: Events,
     private readonly hooks: Hooks | undefined,
+    private readonly onSealed: (world: World) => void,
   ) {}
 
   get patcher(): Patcher {
@@ -91,7 +93,7 @@ export class Supervisor {
       if (previous) this.status = "broken";
       previous?.retire(wasSound);
       pipeline.start(previous?.pipeline);
-      this.current = new Patcher(pipeline, this.registry, this.events, this.hooks);
+      this.current = new Patcher(pipeline, this.registry, this.events, this.hooks, this.onSealed);
     } catch (error) {
       pipeline.capture.dispose();
       throw error;

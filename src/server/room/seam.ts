@@ -1,0 +1,44 @@
+/** All that `colyseus-interest/world` gets of a serializer beyond its public methods. */
+import type { InterestClient } from "../colyseus/room/room.js";
+import { toBytes } from "../colyseus/schema/instances.js";
+import type { Tree } from "../model/handles.js";
+import type { World } from "../model/world.js";
+import type { Settings } from "../options/settings.js";
+import type { EventScope } from "./clients/events.js";
+import type { ViewerRegistry } from "./clients/viewer-registry.js";
+import type { Pipeline } from "./pipeline.js";
+import { holding } from "./reload.js";
+
+export interface SeamListener {
+  /** The changes of a capture are complete, and not yet released. */
+  onSealed(world: World): void;
+  /** A snap has no type. */
+  onEvent(type: string | number | undefined, payload: unknown, scope: EventScope): void;
+  /** May throw, to refuse them. */
+  onSettings(settings: Settings): void;
+}
+
+export class Seam {
+  listener: SeamListener | undefined = undefined;
+
+  constructor(
+    readonly settings: Settings,
+    private readonly registry: ViewerRegistry,
+    private readonly pipeline: () => Pipeline | undefined,
+  ) {}
+
+  /** Another object after a replaced state or a failed patch. */
+  get world(): World | undefined {
+    return this.pipeline()?.world;
+  }
+
+  /** Whether a place has a deleted entity as a reference, and not as data that has moved there. */
+  refersTo(holder: Tree, index: number, child: Tree): boolean {
+    return !!this.pipeline()?.capture.referenceRules.refersTo(holder, index, child);
+  }
+
+  /** Makes the entities under these keys the survivors of the client's first full state. */
+  resume(client: InterestClient, keys: readonly string[]): void {
+    this.registry.seatOf(client).former = holding(keys.map((key) => ({ key: toBytes(key), isOutOfView: false })));
+  }
+}
