@@ -3,6 +3,7 @@ import type { ScalarValue } from "../../../protocol/scalar.js";
 import { Kind } from "../../../protocol/shapes.js";
 import type { Change, Content, Edit } from "../../model/edits.js";
 import type { Ending } from "../../model/ending.js";
+import type { Lens } from "../../model/lens.js";
 import { matchInstances } from "../../model/match.js";
 import { branchOf, childOf, type Edge, type Entity, type Journal, type Node, storedIn } from "../../model/nodes.js";
 import type { BuilderParts, OpenFrame } from "../parts.js";
@@ -47,8 +48,9 @@ export class Epilogue {
       if (!leaving.has(row) || frame.entityAt(row) !== entity || this.rows.has(row)) continue;
       // One that has moved lives on, and one whose collection has gone has no place to be found in.
       if (entity.branch.entity !== entity || !world.containers.has(entity.container)) continue;
-      if (sighting.known.isInView(row)) this.writeLastValues(ending, row);
-      else if (!entity.layout.settings.everywhere) continue;
+      const lens = plan.formerLensAt(row);
+      if (!lens && !sighting.known.isInView(row)) continue;
+      this.writeLastValues(ending, row, lens);
       // An heir that comes from another key keeps that one until it has its new one.
       while (row !== undefined && !this.rows.has(row)) {
         const { container, key, branch }: Entity = frame.entityAt(row);
@@ -107,14 +109,14 @@ export class Epilogue {
     return edits;
   }
 
-  /** A client that is behind gets all of them. */
-  private writeLastValues({ entity, values }: Ending, row: number): void {
+  /** A client that is behind gets all of them, and one that has the entity out of view all that are listed. */
+  private writeLastValues({ entity, values }: Ending, row: number, lens: Lens | undefined): void {
     const { recipient, wire } = this.frame;
     const journal = recipient.replica.journalOf(entity.branch);
     const lanes = { values: [] as (ScalarValue | undefined)[], unsent: 0 };
     const changes = new Map<Node, Change[]>();
     for (const { holder: node, index, lane, value, isChanged } of values) {
-      if (recipient.wasCurrent && !isChanged) continue;
+      if (lens ? lens.hides(node, index) : recipient.wasCurrent && !isChanged) continue;
       const holder = heldAs(node, entity, journal);
       if (lane >= 0 && !wire.encoder.inlinesLanes) {
         lanes.values[lane] = value as ScalarValue | undefined;
