@@ -108,7 +108,7 @@ export class FrameReader {
     stamp.time += elapsed;
     stamp.step = elapsed / patches;
     stamp.isCrowded = false;
-    if (this.values.table.hasShelf) this.readRecalls(input);
+    if (this.values.shelved.size > 0) this.readRecalls(input);
     if (!input.flag()) return;
     const { known } = this.values;
     const bounds: number[] = [];

@@ -59,8 +59,6 @@ export interface Table {
   /** The room's rate when the full state was made. */
   patchMs: number;
   datagrams: boolean;
-  /** Whether a collection keeps entities that are out of view. */
-  hasShelf: boolean;
 }
 
 export const COLLECTION_TYPES: readonly string[] = ["map", "array", "set", "collection", "stream"];

@@ -236,7 +236,8 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
     if (!this.nextSettings) return;
     Object.assign(this.settings, this.nextSettings);
     this.nextSettings = undefined;
-    this.current?.pipeline.describeAgain();
+    this.current?.pipeline.adapt();
+    for (const connection of this.current?.connections.list ?? []) connection.adapt();
   }
 
   /** A room often sets its rate after its state. */

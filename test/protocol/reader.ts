@@ -90,7 +90,7 @@ export class Reader {
     const elapsed = patches * this.step + signed(bits.g(0));
     this.time += elapsed;
     this.step = Math.floor(elapsed / patches);
-    for (let count = this.table.hasShelf ? bits.g(0) : 0; count > 0; count--) this.recall(bits.g(5));
+    for (let count = this.shelf.size > 0 ? bits.g(0) : 0; count > 0; count--) this.recall(bits.g(5));
     const updated = bits.flag() ? this.updatedIndexes().map((index) => need(this.known[index], "index")) : [];
     for (const entity of updated) {
       readDelta(bits, entity.lanes);

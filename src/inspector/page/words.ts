@@ -9,7 +9,8 @@ const REASONS = new Map(
     inRange: "It is within range, and no rule hides it.",
     group: "One of the client's groups sees it, or has it pinned.",
     hysteresis: "It is too far away to enter, but not yet far enough to leave.",
-    lingering: "It is about to leave: a sight rule such as a wall hides it, or it is waiting for a scan.",
+    lingering:
+      "It is about to leave: the cone or a wall hides it, or it is waiting for a scan. A wall stops its values.",
     required: "Another entity in view requires it.",
     everywhere: "It is out of view. Its collection is everywhere, so the client gets only the listed fields.",
     remembered: "It is out of view. The client remembers it as last seen, and gets no updates.",

@@ -37,17 +37,22 @@ export enum State {
   PresenceShift = 21,
   /** The patches for which it has been lingering. */
   LingerShift = 23,
-  MaxLinger = 0x1ff,
+  MaxLinger = 0x1fe,
+  /** In place of that number: it has had its last values, and a wall hid it then. */
+  WalledOff = 0x1ff,
 }
+
+/** The patches for which a lingering entity's values go on, if a wall hides it. */
+export const WALL_GRACE = 2;
 
 /** How a client has an entity. */
 export enum Presence {
   InView,
-  /** Only the cone or a wall hides it, and it stays current for a while. */
+  /** Only the cone or a wall hides it, and it is still current. */
   Lingering,
   /** Out of view, with the fields that `everywhere` lists. Between frames, these two are on the shelf and have no row. */
   Far,
-  /** Out of view, as it was last seen. */
+  /** Out of view, as it was last seen: by `remember`, or for the rest of `linger` behind a wall. */
   Remembered,
   /** It has no row. */
   Absent,
@@ -121,6 +126,11 @@ export class KnownList {
 
   presence(row: number): Presence {
     return presenceIn(this.get(row, Pair.State));
+  }
+
+  lingeredFor(row: number): number {
+    const patches = this.get(row, Pair.State) >>> State.LingerShift;
+    return patches === State.WalledOff ? WALL_GRACE : patches;
   }
 
   isInView(row: number): boolean {

@@ -4,6 +4,7 @@ import { failure, show } from "../model/report.js";
 export const CHANGEABLE = [
   "radius",
   "forgetRadius",
+  "box",
   "teleport",
   "tiers",
   "bytesPerTick",

@@ -5,11 +5,13 @@
 
 import type { Precision } from "../../protocol/scalar.js";
 import { type HostObject, pathReader } from "../colyseus/schema/instances.js";
-import type { CollectionSettings } from "../model/layout/routes.js";
+import { type CollectionSettings, IGNORABLE } from "../model/layout/routes.js";
 import { failure, show } from "../model/report.js";
 import type { HookSettings } from "../query/hooks.js";
+import { checkBox } from "../viewers/box.js";
 import type { InterestSettings, Tier } from "../viewers/settings.js";
 import { MIN_BUDGET } from "../viewers/viewer.js";
+import { MAX_PATCH_INTERVAL } from "../viewers/watchlist.js";
 
 export interface Settings extends InterestSettings {
   collections: (CollectionSettings & { hasDefaultPosition: boolean })[];
@@ -19,10 +21,10 @@ export interface Settings extends InterestSettings {
   hooks: HookSettings | undefined;
 }
 
-const MAX_PATCH_INTERVAL = 10_000;
 /** A pair has nine bits to count them in. */
 const MAX_LINGER = 500;
 const MAX_TIERS = 16;
+const MAX_LIMIT = 1_000_000;
 const MAX_ANGLE_BITS = 24;
 const MIN_PACKET_BYTES = 64;
 const MAX_PACKET_BYTES = 65_000;
@@ -60,6 +62,11 @@ function callable<T>(name: string, value: T, signature: string): T {
   throw badOption(name, value, `Use a function ${signature}.`);
 }
 
+function flag(name: string, value: unknown): boolean {
+  if (typeof value === "boolean") return value;
+  throw badOption(name, value, "Use true or false.");
+}
+
 function isPath(value: unknown): value is string {
   return typeof value === "string" && value.split(".").every((name) => name.length > 0);
 }
@@ -74,6 +81,7 @@ const HOOKS = {
 const OPTIONS = [
   "radius",
   "forgetRadius",
+  "box",
   "collections",
   "teleport",
   "tiers",
@@ -105,6 +113,7 @@ export function readOptions(input: unknown): Settings {
     firstRadius: radius,
     forgetRadius,
     forgetFactor: radius < Infinity ? forgetRadius / radius : 1.1,
+    box: options.box === undefined ? undefined : checkBox("the option box", options.box),
     collections,
     teleport: options.teleport === false ? undefined : readTeleport(options.teleport, radius),
     tiers: options.tiers === undefined ? [] : readTiers("tiers", options.tiers),
@@ -179,6 +188,15 @@ function readCone(input: unknown): Settings["cone"] {
 function readWalls(input: unknown): Settings["walls"] {
   // Other keys are fine here: `blocked` may be a method of the game's own map.
   const walls = object("lineOfSight", input, undefined, "{ cellSize: 1, blocked: (column, row) => false }");
+  if (walls.test !== undefined) {
+    if (walls.blocked !== undefined) throw failure("the option lineOfSight has both test and blocked. Keep one.");
+    return {
+      test: callable("lineOfSight.test", walls.test, "(target, entity) => boolean").bind(walls),
+      every: whole("lineOfSight.every", walls.every ?? 1, 1, MAX_PATCH_INTERVAL),
+    };
+  }
+  if (typeof walls.every === "number")
+    throw badOption("lineOfSight.every", walls.every, "Only a test can have it. For tiles, use scanEvery.");
   return {
     cellSize: positive("lineOfSight.cellSize", walls.cellSize),
     blocked: callable("lineOfSight.blocked", walls.blocked, "(column, row) => boolean").bind(walls),
@@ -217,6 +235,7 @@ function readCollections(input: unknown): Settings["collections"] {
       "parent",
       "everywhere",
       "remember",
+      "ignores",
     ];
     const { position = ["x", "y"], precision = {}, size = 0, layer, priority = 1 } = object(name, value, keys, "{}");
     const isPathList =
@@ -250,30 +269,44 @@ function readCollections(input: unknown): Settings["collections"] {
 function readRetention(
   name: string,
   { everywhere, remember = false }: HostObject,
-): Pick<CollectionSettings, "everywhere" | "remember"> {
-  if (typeof remember !== "boolean") throw badOption(`${name}.remember`, remember, "Use true or false.");
-  if (everywhere === undefined) return { everywhere, remember };
+): Pick<CollectionSettings, "everywhere" | "remember" | "mayFreeze"> {
+  flag(`${name}.remember`, remember);
+  if (everywhere === undefined) return { everywhere, remember, mayFreeze: remember };
   if (remember)
     throw badOption(`${name}.remember`, remember, "With everywhere, no entity leaves. Remove one of the two.");
-  const { fields, every = 1 } = object(`${name}.everywhere`, everywhere, ["fields", "every"], '{ fields: ["name"] }');
+  const keys = ["fields", "every", "whenHidden"];
+  const {
+    fields,
+    every = 1,
+    whenHidden = false,
+  } = object(`${name}.everywhere`, everywhere, keys, '{ fields: ["name"] }');
   if (!Array.isArray(fields) || !fields.every(isPath)) {
     throw badOption(`${name}.everywhere.fields`, fields, 'Use a list of field paths, such as ["name", "score"].');
   }
   return {
-    everywhere: { fields: [...fields], every: whole(`${name}.everywhere.every`, every, 1, MAX_PATCH_INTERVAL) },
+    everywhere: {
+      fields: [...fields],
+      every: whole(`${name}.everywhere.every`, every, 1, MAX_PATCH_INTERVAL),
+      whenHidden: flag(`${name}.everywhere.whenHidden`, whenHidden),
+    },
     remember,
+    mayFreeze: false,
   };
 }
 
 /** The options by which a collection shapes views. */
 function readShape(
   name: string,
-  { radius, tiers, sight, requires, parent }: HostObject,
-): Pick<CollectionSettings, "radius" | "tiers" | "sight" | "sightPath" | "requires" | "parent"> {
+  { radius, tiers, sight, requires, parent, ignores = [], limit = Infinity }: HostObject,
+): Pick<CollectionSettings, "radius" | "tiers" | "sight" | "sightPath" | "requires" | "parent" | "ignores" | "limit"> {
+  if (!Array.isArray(ignores) || !ignores.every((rule) => IGNORABLE.includes(rule)))
+    throw badOption(`${name}.ignores`, ignores, 'Use a list of any of "visible", "fieldOfView" and "lineOfSight".');
   if (sight !== undefined && typeof sight !== "function" && !isPath(sight)) {
     atLeast(`${name}.sight`, sight, 0, ", a field path or a function");
   }
   return {
+    ignores: [...ignores],
+    limit: limit === Infinity ? limit : whole(`${name}.limit`, limit, 0, MAX_LIMIT),
     radius: radius === undefined ? undefined : positive(`${name}.radius`, radius, true),
     tiers: tiers === undefined ? undefined : readTiers(`${name}.tiers`, tiers),
     sight: isPath(sight) ? pathReader(sight) : sight,

@@ -1,5 +1,6 @@
 import type { HostObject } from "../colyseus/schema/instances.js";
 import type { LeaveReason } from "../query/hooks.js";
+import type { Box } from "../viewers/box.js";
 import type { Viewer } from "../viewers/viewer.js";
 import type { Point } from "../viewers/watchlist.js";
 import type { CHANGEABLE } from "./changes.js";
@@ -85,7 +86,14 @@ export interface CollectionOptions<Entity = HostObject> {
   /** What it is attached to. It then has that entity's place, requires it, and is added after it and updated with it. */
   parent?(entity: Entity): object | null | undefined;
   /** Every client has these entities. Out of view it gets only `fields`, once in `every` patches. Default: 1. */
-  everywhere?: { fields: readonly AnyPath<Entity>[]; every?: number };
+  everywhere?: {
+    fields: readonly AnyPath<Entity>[];
+    every?: number;
+    /** The listed fields also reach those from whom `visible` hides the entity. Default: false. */
+    whenHidden?: boolean;
+  };
+  /** The rules that do not apply to these entities, as for loot and terrain. */
+  ignores?: readonly ("visible" | "fieldOfView" | "lineOfSight")[];
   /** An entity that leaves view stays on the client as it was last seen. Default: false. */
   remember?: boolean;
 }
@@ -108,6 +116,8 @@ export interface InterestOptions<State = HostObject, Path extends PathIn<State> 
   radius: number;
   /** A known entity farther than this is forgotten. Default: 1.1 x `radius`. */
   forgetRadius?: number;
+  /** The default for every viewer's `box`: a rectangle in place of the circle. */
+  box?: Box;
   /** The collections to filter, by path from the root. The rest of the state goes to everyone. */
   collections: CollectionsOf<State> & (IsAny<State> extends true ? unknown : { [Name in Path]?: unknown });
   /** After a join, or a jump longer than `distance`, the radius grows from `minRadius` over `ticks` patches. */
@@ -122,9 +132,11 @@ export interface InterestOptions<State = HostObject, Path extends PathIn<State> 
   visible?(viewer: Viewer, entity: EntityAt<State, Path>, target: EntityAt<State, Path> | Point): boolean;
   /** The full cone angle in radians, the followed entity's heading field, and the distance inside which there is no cone. */
   fieldOfView?: { angle: number; heading: NumberPath<EntityAt<State, Path>>; exceptWithin?: number };
-  /** Walls on a tile grid. */
-  lineOfSight?: { cellSize: number; blocked(column: number, row: number): boolean };
-  /** Patches for which a known entity stays after only the cone or the walls hide it. Default: 20. */
+  /** Walls on a tile grid, or the game's own ray, which is true if nothing is in the way and holds for `every` patches. */
+  lineOfSight?:
+    | { cellSize: number; blocked(column: number, row: number): boolean }
+    | { test(target: EntityAt<State, Path> | Point, entity: EntityAt<State, Path>): boolean; every?: number };
+  /** Patches for which a known entity stays after only the cone or a wall hides it. A wall stops its values after two. Default: 20. */
   linger?: number;
   /**
    * By default, `"auto"`, a client that has called `registerInterest` gets the compact wire, and any other Colyseus' own.

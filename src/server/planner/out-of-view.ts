@@ -148,7 +148,7 @@ export class OutOfView {
     }
     for (let i = 0; i < leaving.length && state.shownPlaces.size > 0; i++)
       state.shownPlaces.delete(known.slot(leaving.items[i]));
-    if (this.retainer.lastPlaces) this.noteHeld(state);
+    if (this.retainer.lastPlaces?.tracksDelays) this.noteHeld(state);
   }
 
   /** For a patch in which the client gets no frame. */
@@ -177,7 +177,7 @@ export class OutOfView {
     if (state.shownPlaces.size > 0) state.shownPlaces.delete(slot);
     if (this.client.channel) this.parts.datagrams?.handBack(row);
     const memory = this.shelf.remember(known, row, plan.handles[row], hasBacklog, this.place);
-    this.retainer.memoryWatch.watch(state, memory, slot, this.place);
+    this.retainer.watch(this.client.view, row, memory, this.place);
   }
 
   private commitFar(row: number, entry: RosterEntry): void {

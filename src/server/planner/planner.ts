@@ -37,6 +37,8 @@ const REGROUP_PATCHES = 3;
 export class Planner implements Prices {
   fixedBits = 0;
   updateBits = 0;
+  /** Only in a room that keeps entities out of view. */
+  outOfView: OutOfView | undefined = undefined;
   private readonly budget: Budget;
   private readonly estimator: Estimator;
   private readonly dueFinder: DueFinder;
@@ -46,10 +48,7 @@ export class Planner implements Prices {
   private readonly families: Families | undefined;
   private client!: FrameState;
 
-  constructor(
-    private readonly parts: FrameParts,
-    private readonly outOfView: OutOfView | undefined,
-  ) {
+  constructor(private readonly parts: FrameParts) {
     this.budget = new Budget(parts.world, parts.sighting, parts.plan, parts.priorities);
     this.streamEntries = new StreamEntries(parts.world, parts.plan);
     this.families = parts.world.placement.hasParents ? new Families(parts) : undefined;

@@ -98,7 +98,7 @@ export class ClientPatcher {
     const { datagrams, replicator, world } = pipeline;
     const { builder } = connection.wire;
     if (connection.exact.size > 0) commitExactLanes(pipeline, connection);
-    pipeline.outOfView?.commit();
+    pipeline.planner.outOfView?.commit();
     commitBaselines(pipeline, connection);
     if (world.hasPersonalPlaces) replicator.finish();
 
@@ -174,7 +174,7 @@ export class ClientPatcher {
       if (branch.entity?.isAlive && !isPublic && !journal?.sharings) continue;
       if (replica.postpone(branch) || isPublic) known.setLagging(row, true);
     }
-    this.pipeline.outOfView?.holdBack(connection);
+    this.pipeline.planner.outOfView?.holdBack(connection);
     replica.postponeBranches();
     replica.markAllDirty(world.tick);
     if (this.events.hasCurrent) this.hearWithoutFrame(connection, followed);

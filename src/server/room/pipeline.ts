@@ -20,7 +20,6 @@ import { Priorities } from "../schedule/priorities.js";
 import { Distances } from "../sight/distances.js";
 import { GroupSights } from "../sight/group-sight.js";
 import { Requirements } from "../sight/requirements.js";
-import { retains } from "../sight/retention/retainer.js";
 import { Rules } from "../sight/rules/rules.js";
 import { Scanner } from "../sight/scanner.js";
 import { Sight } from "../sight/sight.js";
@@ -63,8 +62,6 @@ export class Pipeline implements FrameParts {
   readonly totals: Totals;
   /** They belong to the compact wire. */
   datagrams: Datagrams | undefined = undefined;
-  /** Only in a room with `everywhere` or `remember`. */
-  readonly outOfView: OutOfView | undefined;
   readonly planner: Planner;
   readonly typeTable: Table;
   readonly stateNumber: number;
@@ -116,12 +113,15 @@ export class Pipeline implements FrameParts {
     this.replicator = new Replicator(world, this.plan);
     this.meter = previous?.meter;
     this.totals = previous?.totals ?? new Totals();
-    this.outOfView = this.sight.retainer && new OutOfView(this, this.sight.retainer);
-    this.planner = new Planner(this, this.outOfView);
+    this.planner = new Planner(this);
+    this.adapt();
   }
 
-  /** Call when the settings have changed, for the clients that join from now on. */
-  describeAgain(): void {
+  /** Call when the settings have changed. The table is for the clients that join from now on. */
+  adapt(): void {
+    this.sight.adapt();
+    const { retainer } = this.sight;
+    this.planner.outOfView ??= retainer && new OutOfView(this, retainer);
     Object.assign(this.typeTable, describe(this.world, this.settings));
   }
 
@@ -198,6 +198,5 @@ function describe(world: World, { teleport, radius, tiers, packetBytes }: Settin
     jump: jump < Infinity ? jump : null,
     patchMs: 0,
     datagrams: packetBytes !== undefined,
-    hasShelf: retains(world.collections),
   };
 }

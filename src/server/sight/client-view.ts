@@ -36,13 +36,15 @@ export class ClientView {
   expansionAge = 0;
   /** Whether the radii, the groups or the options differ from the last patch's, which cannot wait for a scan. */
   hasNewRadius = false;
+  /** Whether this frame drops all that the client remembers. */
+  isForgetting = false;
   /** What the client knew before it reconnected or the state was replaced, until its full state is written. */
   survivors: readonly Entity[] | undefined = undefined;
   /** Those of them that only `everywhere` or `remember` kept. */
   survivorsOutOfView: readonly Entity[] | undefined = undefined;
 
   private joined = NO_GROUPS;
-  /** These two are only in a room with `everywhere` or `remember`. */
+  /** These two are only in a room with `everywhere`, `remember` or walls. */
   shelf: Shelf | undefined = undefined;
   retention: RetentionState | undefined = undefined;
   private hasStarted = false;
@@ -105,6 +107,9 @@ export class ClientView {
     const learn = seeAll ? Infinity : focus.smallestRadius;
     this.isAtFullRadius = focus.isAtFullRadius;
     this.hasNewRadius = learn !== this.learnRadius || revision !== this.revision || focus.hasNewReach || hasNewGroups;
+    this.isForgetting = viewer.wantsToForget;
+    this.hasNewRadius ||= this.isForgetting;
+    viewer.wantsToForget = false;
     this.learnRadius = learn;
     this.revision = revision;
     for (let i = 0; i < this.groups.length && !seeAll; i++) {

@@ -7,7 +7,7 @@ import type { World } from "../model/world.js";
 import type { InterestSettings } from "../viewers/settings.js";
 import type { ClientView } from "./client-view.js";
 import type { Requirements } from "./requirements.js";
-import { Retainer, retains } from "./retention/retainer.js";
+import { prepareRetention, Retainer } from "./retention/retainer.js";
 import type { Rules } from "./rules/rules.js";
 import { Verdict } from "./rules/verdicts.js";
 import type { Scanner } from "./scanner.js";
@@ -16,18 +16,24 @@ import { findEntering, listLeaving } from "./turnover.js";
 
 /** The See phase. Each call overwrites the last one's sighting. */
 export class Sight {
-  /** Only in a room with `everywhere` or `remember`. */
-  readonly retainer: Retainer | undefined;
+  /** Only in a room that has had `everywhere`, `remember` or walls. */
+  retainer: Retainer | undefined = undefined;
 
   constructor(
-    world: World,
-    settings: InterestSettings,
-    rules: Rules,
+    private readonly world: World,
+    private readonly settings: InterestSettings,
+    private readonly rules: Rules,
     private readonly sighting: Sighting,
     private readonly scanner: Scanner,
     private readonly requirements: Requirements,
-  ) {
-    this.retainer = retains(world.collections) ? new Retainer(world, settings, rules, sighting) : undefined;
+  ) {}
+
+  /** Call at first, and when the settings have changed. */
+  adapt(): void {
+    const { world, settings } = this;
+    if (prepareRetention(world.collections, settings))
+      this.retainer ??= new Retainer(world, settings, this.rules, this.sighting);
+    this.retainer?.adapt();
   }
 
   see(view: ClientView): Sighted {

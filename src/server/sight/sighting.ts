@@ -41,7 +41,7 @@ export class Sighting {
   /** The handles of the last known rows, which have come off the shelf, and the journals that were kept for them. */
   readonly recalled = new IntList();
   readonly backlogs: Journal[] = [];
-  /** The rows that leave only because the client remembers too much. */
+  /** The rows that the client drops, if they leave, without learning whether their entities still exist. */
   readonly evicted = new Set<number>();
   /** The list that the first rows are those of. */
   known!: KnownList;

@@ -1,6 +1,6 @@
 /** The last steps of a scan: what leaves, what lingers, and what may enter. */
 
-import { Pair, State } from "../baselines/known-list.js";
+import { type KnownList, Pair, State, WALL_GRACE } from "../baselines/known-list.js";
 import type { InterestSettings } from "../viewers/settings.js";
 import type { ClientView } from "./client-view.js";
 import type { Rules } from "./rules/rules.js";
@@ -16,29 +16,44 @@ export function findLeaving(
   forgets: boolean,
 ): void {
   const { known } = view;
-  const { length } = known;
-  const { verdicts, leaving, lingering } = sighting;
-  const { forgetEvery, linger } = settings;
+  const { length, pairs } = known;
+  const { verdicts, leaving } = sighting;
   // `configure` may just have taken the filters away, and the counts must not wait for their return.
-  const lingers = forgets && (rules.filters.shared.length > 0 || view.hasNewRadius);
+  const lingers = forgets && (!!settings.cone || !!settings.walls || view.hasNewRadius);
   for (let row = 0; row < length; row++) {
     if (!lingers) while (row < length && verdicts[row] <= Verdict.InRange) row++;
     if (row === length) break;
-    const verdict = verdicts[row];
-    let stays = verdict <= Verdict.InRange;
-    if (lingers) {
-      const mayLinger = verdict > Verdict.Accompanying && verdict < Verdict.NotVisible;
-      const before = known.get(row, Pair.State) >>> State.LingerShift;
-      const patches = mayLinger ? Math.min(before + forgetEvery, State.MaxLinger) : 0;
-      if (patches !== before) lingering.push(row);
-      if (patches !== before) lingering.push(patches);
-      stays ||= mayLinger && patches <= linger;
-    } else if (!forgets) {
-      stays = rules.forbid(view, known.slot(row)) === undefined;
-    }
-    if (!stays) leaving.push(row);
-    else if (verdict > Verdict.InRange) verdicts[row] = Verdict.Lingering;
+    const isSeen = verdicts[row] <= Verdict.InRange;
+    if (isSeen && pairs[(row << 2) | Pair.State] >>> State.LingerShift === 0) continue;
+    const stays = lingers
+      ? countLingering(known, row, sighting, settings)
+      : !forgets && rules.forbid(view, known.slot(row)) === undefined;
+    if (isSeen) continue;
+    if (stays) verdicts[row] = Verdict.Lingering;
+    else leaving.push(row);
   }
+}
+
+/** Returns whether the row lingers in view. One whose values a wall stops leaves with that verdict. */
+function countLingering(
+  known: KnownList,
+  row: number,
+  { verdicts, lingering, evicted }: Sighting,
+  { forgetEvery, linger }: InterestSettings,
+): boolean {
+  const before = known.get(row, Pair.State) >>> State.LingerShift;
+  // Nothing may tell what has become of it since, not even that it has gone out of range or been deleted.
+  if (before === State.WalledOff && verdicts[row] > Verdict.NoLineOfSight) {
+    verdicts[row] = Verdict.NoLineOfSight;
+    evicted.add(row);
+  }
+  const isWalled = verdicts[row] === Verdict.NoLineOfSight;
+  const isCovered = isWalled || verdicts[row] === Verdict.OutsideFieldOfView;
+  const patches = isCovered ? Math.min(known.lingeredFor(row) + forgetEvery, State.MaxLinger) : 0;
+  const count = isWalled && patches === WALL_GRACE ? State.WalledOff : patches;
+  if (count !== before) lingering.push(row);
+  if (count !== before) lingering.push(count);
+  return isCovered && patches <= linger && !(isWalled && patches > WALL_GRACE);
 }
 
 export function findEntering({ verdicts, knownCount, survivorsEnd, count, urgent, candidates }: Sighting): void {

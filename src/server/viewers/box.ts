@@ -7,9 +7,9 @@ export interface Box {
 }
 
 /** Returns a frozen copy, so that a write to `viewer.box.width` cannot go unnoticed. */
-export function checkBox(box: Box): Box {
+export function checkBox(name: string, box: Box): Box {
   if ([box?.width, box?.height].every((side) => Number.isFinite(side) && side > 0)) {
     return Object.freeze({ width: box.width, height: box.height });
   }
-  throw failure(`viewer.box is ${show(box)}. Set it to { width, height }, both above 0, or to undefined.`);
+  throw failure(`${name} is ${show(box)}. Set it to { width, height }, both above 0, or to undefined.`);
 }

@@ -1,12 +1,18 @@
 import type { HostObject } from "../colyseus/schema/instances.js";
 import type { Tier } from "../model/layout/routes.js";
+import type { Box } from "./box.js";
 import type { Viewer } from "./viewer.js";
 
 export type { Tier };
 
-export interface Walls {
+export interface Tiles {
   cellSize: number;
   blocked(column: number, row: number): boolean;
+}
+
+export interface RayTest {
+  test(target: HostObject, entity: HostObject): unknown;
+  every: number;
 }
 
 export interface Cone {
@@ -23,6 +29,7 @@ export interface InterestSettings {
   /** The forget radius divided by the radius. */
   forgetFactor: number;
   forgetRadius: number;
+  box: Box | undefined;
   teleport: { distance: number; ticks: number; minRadius: number | undefined; isDefault: boolean } | undefined;
   /** Empty when every entity updates on every patch. The last tier reaches to infinity. */
   tiers: readonly Tier[];
@@ -36,7 +43,7 @@ export interface InterestSettings {
   visible: ((viewer: Viewer, entity: HostObject, target: HostObject) => boolean) | undefined;
   linger: number;
   cone: Cone | undefined;
-  walls: Walls | undefined;
+  walls: Tiles | RayTest | undefined;
   /** Counts the calls of `configure`. */
   revision: number;
 }

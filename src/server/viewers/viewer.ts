@@ -42,6 +42,8 @@ export interface Explanation {
   known: boolean;
   /** The first rule that decides, as of the last patch. */
   reason: Reason;
+  /** Only for an entity that the client keeps, though a rule hides it: that rule. */
+  hiddenBy?: Reason;
   /** To the nearest followed target, less the entity's size. */
   distance: number | undefined;
   /** Index into its collection's `tiers` or the room's, for a known entity. */
@@ -59,7 +61,7 @@ export interface Viewer {
   /** Applies at the next patch. The forget radius scales with it. Set `undefined` to go back to the room's. */
   get radius(): number;
   set radius(value: number | undefined);
-  /** A rectangle around each of its own targets, in place of the circle. */
+  /** A rectangle around each of its own targets, in place of the circle. Set `undefined` to go back to the room's. */
   box: Box | undefined;
   /** This client's budget for a patch. Set `undefined` to go back to the room's. */
   get bytesPerTick(): number;
@@ -80,6 +82,8 @@ export interface Viewer {
   leave(group: Group): this;
   /** Starts the teleport expansion by hand. */
   expand(): this;
+  /** Drops what it remembers, at the next patch. What leaves view in that patch is not remembered either. */
+  forget(): this;
   /** Whether the client knows the entity, as of the last patch. */
   sees(entity: object): boolean;
   /** The entities in view, as of the last patch. */
@@ -110,6 +114,7 @@ export class ViewerState extends Watchlist implements Viewer {
   private blindPatches = 0;
   private ownBox: Box | undefined = undefined;
   wantsExpansion = false;
+  wantsToForget = false;
   /** Answers for the current connection. */
   connection: Pick<Viewer, "sees" | "known" | "explain"> | undefined = undefined;
   private ownRadius: number | undefined = undefined;
@@ -118,7 +123,12 @@ export class ViewerState extends Watchlist implements Viewer {
   constructor(
     public client: InterestClient,
     /** The room's settings, which `configure` changes in place. */
-    private readonly defaults: { readonly radius: number; readonly bytesPerTick: number; hasViewerBudgets?: boolean },
+    private readonly defaults: {
+      readonly radius: number;
+      readonly box: Box | undefined;
+      readonly bytesPerTick: number;
+      hasViewerBudgets?: boolean;
+    },
   ) {
     super("viewer");
     this.sessionId = client.sessionId;
@@ -167,11 +177,11 @@ export class ViewerState extends Watchlist implements Viewer {
   }
 
   get box(): Box | undefined {
-    return this.ownBox;
+    return this.ownBox ?? this.defaults.box;
   }
 
   set box(value: Box | undefined) {
-    this.ownBox = value === undefined ? undefined : checkBox(value);
+    this.ownBox = value === undefined ? undefined : checkBox("viewer.box", value);
   }
 
   join(group: Group): this {
@@ -189,6 +199,11 @@ export class ViewerState extends Watchlist implements Viewer {
 
   expand(): this {
     this.wantsExpansion = true;
+    return this;
+  }
+
+  forget(): this {
+    this.wantsToForget = true;
     return this;
   }
 

@@ -2,6 +2,8 @@ import { type Life, lifeOf } from "../colyseus/entities/lives.js";
 import { type HostObject, treeOf } from "../colyseus/schema/instances.js";
 import { failure, show } from "../model/report.js";
 
+export const MAX_PATCH_INTERVAL = 10_000;
+
 /** A place in the world, with coordinates in the order of the `position` option. */
 export interface Point {
   x: number;

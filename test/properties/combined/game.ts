@@ -20,16 +20,20 @@ const TIERS = [{ within: 8, every: 1 }, { within: 16, every: 2 }, { every: 3 }];
 /** The values that each option of the room may take, at the start and in `configure`. */
 const CHOICES = {
   radius: [12, 20, 45],
-  linger: [0, 1, 4],
+  linger: [0, 2, 4, 7],
   visible: [(viewer, { stealth }, target) => stealth === 0 || stealth === viewer.data.team || target?.range === 30],
   fieldOfView: [{ angle: 2.5, heading: "heading", exceptWithin: 3 }],
-  lineOfSight: [{ cellSize: 5, blocked: (column, row) => (column * 7 + row * 3) % 11 === 0 }],
+  lineOfSight: [
+    { cellSize: 5, blocked: (column, row) => (column * 7 + row * 3) % 11 === 0 },
+    { test: (target, entity) => Math.floor(target.x / 14) === Math.floor(entity.x / 14) || target.y < entity.y },
+  ],
+  box: [{ width: 30, height: 44 }],
   tiers: [TIERS],
   bytesPerTick: [150, 400],
   teleport: [{ ticks: 3 }],
   scanEvery: [{ learn: 2, forget: 3 }],
 };
-const PLAIN = { radius: 20, linger: 2, teleport: false };
+const PLAIN = { radius: 20, linger: 5, teleport: false };
 
 export class Game {
   /** By name. Names are never used twice, apart from the players'. */
@@ -65,7 +69,12 @@ export class Game {
           (piece) => piece.target,
           (piece) => [piece.target, piece.score === 3 ? this.pieces.get("a")?.instance : undefined],
         ),
-        ...maybe({}, { everywhere: { fields: LISTED, every: random.pick([1, 3]) } }, { remember: true }),
+        ...maybe(
+          {},
+          { everywhere: { fields: LISTED, every: random.pick([1, 3]), whenHidden: random.chance(0.5) } },
+          { remember: true },
+        ),
+        ignores: maybe([], ["visible"], ["fieldOfView"], ["lineOfSight"], ["fieldOfView", "lineOfSight"]),
       };
     }
     const empty = Object.fromEntries(COLLECTIONS.map((name) => [name, new schema.MapSchema()]));
@@ -203,6 +212,10 @@ export class Game {
       player.targets = undefined;
       viewer.followOwn();
     };
+    const forget = () => {
+      player.forgets = true;
+      viewer.forget();
+    };
     random.pick([
       () => this.aimEyes(player, viewer),
       () => this.aimEyes(player, viewer),
@@ -210,6 +223,7 @@ export class Game {
       switchGroup,
       switchGroup,
       followOwn,
+      forget,
       set("radius", [10, 35]),
       set("box", [undefined, undefined, { width: 70, height: 24 }]),
       set("seeAll", [false, false, false, this.maySeeAll]),

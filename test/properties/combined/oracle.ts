@@ -11,7 +11,19 @@ function crosses(from, to, column, row, side) {
   return enter < exit;
 }
 
-function isWalledOff({ cellSize, blocked }, from, to) {
+/** Its centre or an edge must show, and the tiles that it stands on hide nothing of it. */
+export function isWalledOff({ test, cellSize, blocked }, from, to, size) {
+  if (test) return !test(from, to);
+  const isUnder = (tile, at) => Math.abs((tile + 0.5) * cellSize - at) < size;
+  const blocks = (column, row) => blocked(column, row) && !(isUnder(column, to.x) && isUnder(row, to.y));
+  const bearing = Math.atan2(to.y - from.y, to.x - from.x);
+  const edges = [-0.999 * size, 0.999 * size]
+    .map((aside) => ({ x: to.x - aside * Math.sin(bearing), y: to.y + aside * Math.cos(bearing) }))
+    .filter(({ x, y }) => !blocks(Math.floor(x / cellSize), Math.floor(y / cellSize)));
+  return [to, ...edges].every((end) => isBlocked(cellSize, blocks, from, end));
+}
+
+function isBlocked(cellSize, blocked, from, to) {
   const [columns, rows] = ["x", "y"].map((axis) => [from, to].map((end) => Math.floor(end[axis] / cellSize)));
   for (let column = Math.min(...columns); column <= Math.max(...columns); column++) {
     for (let row = Math.min(...rows); row <= Math.max(...rows); row++) {
@@ -39,7 +51,7 @@ export class Oracle {
     const own = player.targets ?? [game.pieces.get(player.name)?.instance];
     const shared = [...player.groups].flatMap(({ targets }) => targets);
     this.eyes = [
-      ...this.eyesOf(own, player.radius ?? game.options.radius, player.box),
+      ...this.eyesOf(own, player.radius ?? game.options.radius, player.box ?? game.options.box),
       ...this.eyesOf(shared, game.options.radius, undefined),
     ];
     this.followed = [...own, ...shared].filter((instance) => this.isGranted(instance));
@@ -65,18 +77,22 @@ export class Oracle {
   }
 
   isVisible(instance, target) {
+    if (this.optionsOf(instance).ignores?.includes("visible")) return true;
     return this.game.options.visible?.(this.player.viewer, instance, target) ?? true;
   }
 
   /** Whether a client has an `everywhere` entity that is out of view. */
   isListed(instance) {
     const targets = this.eyes.length > 0 ? this.eyes.map(({ target }) => target) : [undefined];
-    return this.isGranted(instance) && targets.some((target) => this.isVisible(instance, target));
+    if (!this.isGranted(instance)) return false;
+    return this.optionsOf(instance).everywhere.whenHidden || targets.some((target) => this.isVisible(instance, target));
   }
 
   /** The eyes that reach something of that collection, each with whether its cone and the walls let it see. */
   eyesOn(thing, options, stretch) {
-    const { fieldOfView, lineOfSight } = this.game.options;
+    const [fieldOfView, lineOfSight] = ["fieldOfView", "lineOfSight"].map(
+      (rule) => !options.ignores?.includes(rule) && this.game.options[rule],
+    );
     const usual = this.game.firstRadius;
     const scale = (stretch * (options.radius ?? usual)) / usual;
     const size = read(options.size, thing) ?? 0;
@@ -87,21 +103,21 @@ export class Oracle {
       const outside = [dx - (box.width * scale) / 2, dy - (box.height * scale) / 2];
       return Math.hypot(...outside.map((length) => Math.max(0, length))) <= size;
     };
-    return this.eyes.filter(reaches).map(({ target, hasCone }) => ({
-      target,
-      isClear:
-        !(fieldOfView && hasCone && !isInCone(fieldOfView, target, thing, size)) &&
-        !(lineOfSight && isWalledOff(lineOfSight, target, thing)),
-    }));
+    return this.eyes.filter(reaches).map(({ target, hasCone }) => {
+      const isWalled = !!lineOfSight && isWalledOff(lineOfSight, target, thing, size);
+      const isAside = fieldOfView && hasCone && !isInCone(fieldOfView, target, thing, size);
+      return { target, isWalled, isClear: !isWalled && !isAside };
+    });
   }
 
-  /** "seen", "covered" by only the cone or the walls, or "hidden". */
+  /** "seen", "covered" by only the cone, "walled" off, or "hidden". */
   verdictOn(instance, isKnown) {
     if (!this.isGranted(instance)) return "hidden";
     if (this.player.seeAll || this.followed.includes(instance) || this.pinned.includes(instance)) return "seen";
     const near = this.eyesOn(instance, this.optionsOf(instance), isKnown ? HYSTERESIS : 1);
     const eyes = near.filter(({ target }) => this.isVisible(instance, target));
-    return eyes.some(({ isClear }) => isClear) ? "seen" : eyes.length > 0 ? "covered" : "hidden";
+    if (eyes.some(({ isClear }) => isClear)) return "seen";
+    return eyes.some(({ isWalled }) => !isWalled) ? "covered" : eyes.length > 0 ? "walled" : "hidden";
   }
 
   withRequired(instances) {
@@ -119,8 +135,10 @@ export class Oracle {
     for (const instance of this.living.keys()) {
       const isKnown = coveredFor.has(instance);
       const verdict = this.verdictOn(instance, isKnown);
-      if (isKnown) coveredFor.set(instance, verdict === "covered" ? coveredFor.get(instance) + 1 : 0);
-      const lingers = isKnown && verdict === "covered" && coveredFor.get(instance) <= this.game.options.linger;
+      const isCovered = isKnown && (verdict === "covered" || verdict === "walled");
+      if (isKnown) coveredFor.set(instance, isCovered ? coveredFor.get(instance) + 1 : 0);
+      const longest = Math.min(this.game.options.linger, verdict === "walled" ? 2 : Infinity);
+      const lingers = isCovered && coveredFor.get(instance) <= longest;
       if (verdict === "seen" || lingers) (isKnown ? staying : entering).push(instance);
     }
     return { staying, entering };

@@ -107,7 +107,7 @@ export class Referee {
         if (
           !this.instances.has(entity) ||
           viewer.sees(game.pieces.get(name)?.instance) ||
-          !game.collections[collection].remember
+          game.collections[collection].everywhere
         ) {
           this.instances.set(entity, game.pieces.get(name)?.instance);
         }
@@ -115,10 +115,10 @@ export class Referee {
         let isInView = entity.motto !== undefined;
         if (game.room.interest.stats().clients[connection.sessionId].wire === "compact")
           isInView = interestOf(connection.room).inView(entity);
-        else if (game.collections[collection].remember) isInView = viewer.sees(instance);
+        else if (!game.collections[collection].everywhere) isInView = viewer.sees(instance);
         assert.ok(
           (instance && instance === game.pieces.get(name)?.instance) ||
-            (game.collections[collection].remember && !isInView),
+            (!game.collections[collection].everywhere && !isInView),
           `${name} is a ghost`,
         );
         held.set(name, { entity, instance, collection, isInView, values: valuesOf(entity) });
@@ -163,6 +163,7 @@ export class Referee {
     const { coveredFor } = record;
     const formerly = [...coveredFor.keys()].filter((instance) => oracle.isGranted(instance));
     const { staying, entering } = oracle.next(coveredFor);
+    const walled = (instance) => oracle.verdictOn(instance, true) === "walled";
     const allowed = oracle.withRequired([...staying, ...entering, ...(skipsScans ? formerly : [])]);
     const kept = staying.filter((instance) => !skipsScans || coveredFor.get(instance) === 0);
     const due = isPrompt ? allowed : [...kept, ...oracle.followed];
@@ -201,8 +202,33 @@ export class Referee {
     }
     const canLag = game.hasBudgets || game.changeable.some((name) => /tiers|bytes|scan|teleport/.test(name));
     if (!canLag) this.checkMemory(player, oracle, record.held, held);
+    for (const [name, now] of held) {
+      const { remember, everywhere } = game.collections[now.collection];
+      const before = record.held.get(name);
+      now.hiddenFor = now.isInView ? record.coveredFor.get(now.instance) : (before?.hiddenFor ?? 0) + 1;
+      if (now.isInView || everywhere) continue;
+      assert.ok(!player.forgets, `${name} is not forgotten`);
+      assert.ok(remember || now.hiddenFor <= options.linger || skipsScans, `${name} lingers for too long`);
+      if (!remember && before.isInView && !skipsScans)
+        assert.ok(before.hiddenFor === 2 || walled(now.instance), `${name} has stopped with no wall in the way`);
+    }
+    if (!canLag) this.checkLingering(player, oracle, record.held, held, walled);
+    player.forgets = false;
     record.held = held;
     return inView;
+  }
+
+  /** Behind a wall, an entity stays until its time is up or the place where it was last seen is in sight. */
+  checkLingering(player, oracle, before, held, walled) {
+    for (const [name, { values, instance, collection, isInView, hiddenFor }] of before) {
+      const options = this.game.collections[collection];
+      const now = held.get(name);
+      if (options.remember || options.everywhere || options.tiers || now?.isInView) continue;
+      const isInSight = player.seeAll || oracle.eyesOn(values, options, 1).some(({ isClear }) => isClear);
+      const isOver = isInSight || player.forgets || hiddenFor >= this.game.options.linger;
+      if (isOver) assert.ok(!now, `${name} lingers in plain sight, or for too long`);
+      else if (!isInView || walled(instance)) assert.ok(now, `${name} does not linger`);
+    }
   }
 
   /** A remembered entity stays for as long as the place where it was last seen is out of sight. */
@@ -212,22 +238,26 @@ export class Referee {
       const now = held.get(name);
       if (!options.remember || options.tiers || now?.isInView) continue;
       const isInSight = player.seeAll || oracle.eyesOn(values, options, 1).some(({ isClear }) => isClear);
-      if (isInSight) assert.ok(!now, `${name} is remembered in plain sight`);
+      if (isInSight || player.forgets) assert.ok(!now, `${name} is remembered in plain sight`);
       else if (!isInView || oracle.living.has(instance)) assert.ok(now, `${name} is forgotten`);
     }
   }
 
   checkExplanation({ viewer }, oracle, inView, held) {
     const { instance, name } = this.game.any();
-    const { known, reason } = viewer.explain(instance);
+    const { known, reason, hiddenBy } = viewer.explain(instance);
     const isSeen = oracle.verdictOn(instance, false) === "seen";
-    let reasons = /^(notInView|noFocus|otherLayer|outOfRange|notVisible|outsideFieldOfView|noLineOfSight)$/;
+    const rules = isSeen
+      ? /^(waiting|expanding)$/
+      : /^(notInView|noFocus|otherLayer|outOfRange|notVisible|outsideFieldOfView|noLineOfSight)$/;
+    let reasons = rules;
     if (known && isSeen) reasons = /^(followed|pinned|seeAll|inRange|group)$/;
     else if (known)
       reasons = oracle.verdictOn(instance, true) === "seen" ? /required|hysteresis/ : /required|lingering/;
-    else if (held.get(name)?.instance === instance) reasons = /^(everywhere|remembered)$/;
-    else if (isSeen) reasons = /^(waiting|expanding)$/;
+    else if (held.get(name)?.instance === instance) reasons = /^(everywhere|remembered|lingering)$/;
     assert.equal(known, inView.has(instance));
     assert.match(reason, reasons);
+    if (/everywhere|remembered|lingering|required/.test(reason)) assert.match(hiddenBy, rules);
+    else assert.equal(hiddenBy, undefined);
   }
 }

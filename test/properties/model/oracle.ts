@@ -1,4 +1,5 @@
 /** What a client should hold, worked out by brute force from the server's state. */
+import { isWalledOff } from "../combined/oracle.js";
 import { ANGLE_BITS, STEP } from "./game.js";
 
 export const RADIUS = 20;
@@ -8,28 +9,6 @@ export const WALLS = { cellSize: 5, blocked: (column, row) => (column * 7 + row 
 
 export const POSITION_TOLERANCE = { error: STEP / 2, period: 0 };
 const HEADING_TOLERANCE = { error: Math.PI / 2 ** ANGLE_BITS, period: 2 * Math.PI };
-
-function cell(value) {
-  return Math.floor(value / WALLS.cellSize);
-}
-
-/** The shares of the way at which a line enters and leaves one column or row. */
-function span(from, to, index) {
-  const [a, b] = [index, index + 1].map((edge) => (edge * WALLS.cellSize - from) / (to - from));
-  return a > b ? [b, a] : [a, b];
-}
-
-function crossesWall([x0, y0], [x1, y1]) {
-  for (let column = cell(Math.min(x0, x1)); column <= cell(Math.max(x0, x1)); column++) {
-    for (let row = cell(Math.min(y0, y1)); row <= cell(Math.max(y0, y1)); row++) {
-      const isEnd = (column === cell(x0) && row === cell(y0)) || (column === cell(x1) && row === cell(y1));
-      if (isEnd || !WALLS.blocked(column, row)) continue;
-      const [across, down] = [span(x0, x1, column), span(y0, y1, row)];
-      if (Math.max(across[0], down[0]) < Math.min(across[1], down[1])) return true;
-    }
-  }
-  return false;
-}
 
 /** Whether the rules let the player see the entity within this radius. `lenient` leaves out those that linger. */
 export function isSeen(game, rules, player, entity, radius, lenient = false) {
@@ -45,7 +24,8 @@ export function isSeen(game, rules, player, entity, radius, lenient = false) {
     const distance = Math.hypot(dx, dy, position[2] - from[2]) - size;
     if (distance > radius || (rules?.layer && entity.floor !== (eye.isPoint ? eye.layer : eye.floor))) return false;
     if (lenient) return true;
-    if (rules?.lineOfSight && crossesWall(from, position)) return false;
+    if (rules?.lineOfSight && isWalledOff(WALLS, { x: from[0], y: from[1] }, { x: position[0], y: position[1] }, size))
+      return false;
     if (!rules?.fieldOfView || eye.isPoint || distance <= CONE.exceptWithin || Math.hypot(dx, dy) <= size) return true;
     const turn = Math.atan2(dy, dx) - eye.heading;
     return (

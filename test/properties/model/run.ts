@@ -390,10 +390,16 @@ export class Run {
       const hasNews = hasDelivered || test.frames.length > 0;
       if (hasNews) player.held = reachable(test.state);
       const isCurrent = this.isImmediate && player.lostAt === undefined && test.bufferedAmount === 0;
-      if (isCurrent) this.assertCurrent(player, this.lingers);
+      if (isCurrent && !this.holdsWalledOff(player)) this.assertCurrent(player, this.lingers);
       else if (hasNews) this.assertPlausible(player);
       if (hasNews) player.mirror?.assertComplete(player.held);
     }
+  }
+
+  /** What lingers behind a wall has old values, and may have been deleted. The combined games check those patches. */
+  holdsWalledOff({ test, viewer }) {
+    if (!this.plan.rules?.lineOfSight) return false;
+    return this.room.interest.stats().clients[test.sessionId].known > viewer.known().length;
   }
 
   assertCurrent(player, mayLinger) {

@@ -74,7 +74,7 @@ export class JournalWriter extends Journals {
 
   /** Call before a deleted entity's branch becomes another's, whose changes those who remember the first must get too. */
   noteMove({ layout, branch }: Entity): void {
-    if (layout.settings.remember) this.open(branch.root);
+    if (layout.settings.mayFreeze) this.open(branch.root);
   }
 
   /** The journals of the node's branch, the last of which opens with this capture. None for a branch that is new. */

@@ -68,7 +68,7 @@ export class TableWriter extends EntityTable {
     const selves = former ? [former, ...(this.predecessors.get(former.slot) ?? NONE)] : NONE;
     const all = [
       ...(namesakes ?? NONE),
-      ...selves.filter((other) => other.branch === entity.branch && other.layout.settings.remember),
+      ...selves.filter((other) => other.branch === entity.branch && other.layout.settings.mayFreeze),
     ];
     if (all.length > 0)
       this.predecessors.set(
@@ -89,7 +89,7 @@ export class TableWriter extends EntityTable {
       container: { contents },
       layout,
     } = entity;
-    if (contents && key !== undefined && layout.settings.remember) {
+    if (contents && key !== undefined && layout.settings.mayFreeze) {
       contents.graves ??= new Map();
       contents.graves.set(key, [...(contents.graves.get(key) ?? NONE), entity]);
     }

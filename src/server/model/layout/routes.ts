@@ -7,6 +7,10 @@ export interface Tier {
   every: number;
 }
 
+/** The rules that a collection can ignore. */
+export const IGNORABLE = ["visible", "fieldOfView", "lineOfSight"] as const;
+export type Ignorable = (typeof IGNORABLE)[number];
+
 /** A filtered collection's options, checked and with paths turned into functions. */
 export interface CollectionSettings {
   path: string;
@@ -25,8 +29,13 @@ export interface CollectionSettings {
   sightPath: string | undefined;
   requires: ((entity: unknown) => unknown) | undefined;
   parent: ((entity: unknown) => unknown) | undefined;
-  everywhere: { fields: readonly string[]; every: number } | undefined;
+  everywhere: { fields: readonly string[]; every: number; whenHidden: boolean } | undefined;
   remember: boolean;
+  /** Set with `remember`, and from when its entities can linger behind walls. */
+  mayFreeze: boolean;
+  ignores: readonly Ignorable[];
+  /** Infinite if it has none. */
+  limit: number;
   /** Its placement comes from functions, which are asked in every patch. */
   isComputed: boolean;
 }

@@ -124,6 +124,7 @@ export class ClientConnection implements FrameState, Observed {
   resumption: Resumption | undefined;
   resyncsFrom: number;
   private former: ResumeState | undefined;
+  private readonly handles = new Handles();
 
   constructor(
     private readonly pipeline: Pipeline,
@@ -143,12 +144,9 @@ export class ClientConnection implements FrameState, Observed {
       phase,
       !!former && (!isSameState || isSameSocket),
     );
-    const handles = new Handles();
-    const { retainer } = pipeline.sight;
-    this.view.shelf = retainer && new Shelf(retainer.roster, handles, world, wire.watchers);
-    this.view.retention = retainer && new RetentionState();
-    this.replica = new ClientReplica(world.journals, world.global, handles);
+    this.replica = new ClientReplica(world.journals, world.global, this.handles);
     this.wire = wire;
+    this.adapt();
     wire.clients++;
     if (wire.ids) this.stats.wire = "schema";
     this.budget = viewer.bytesPerTick;
@@ -164,6 +162,14 @@ export class ClientConnection implements FrameState, Observed {
     const hasLeftovers = isSameSocket && !isSameState && wire.ids;
     this.resumption = former && { isSameState, leftovers: hasLeftovers ? former.leftovers.get(client) : undefined };
     if (isSameState && !wire.ids) this.replica.former = former?.replicaNodes;
+  }
+
+  /** Call when the pipeline has adapted to new settings. */
+  adapt(): void {
+    const { sight, world } = this.pipeline;
+    if (!sight.retainer || this.view.shelf) return;
+    this.view.shelf = new Shelf(sight.retainer.roster, this.handles, world, this.wire.watchers);
+    this.view.retention = new RetentionState();
   }
 
   lensOf(entity: Entity | undefined): Lens | undefined {

@@ -59,6 +59,12 @@ function whyUnknown({ rules }: Pipeline, view: ClientView, slot: number): Reason
   return rules.judge(view, slot, Extent.Current) > Verdict.InRange ? "expanding" : "waiting";
 }
 
+/** What lingers is judged as far as a known entity is seen. */
+function whyHidden(pipeline: Pipeline, view: ClientView, slot: number, reason: Reason): Reason {
+  const verdict = reason === "lingering" ? pipeline.rules.judge(view, slot, Extent.Forget) : Verdict.InRange;
+  return verdict > Verdict.InRange ? REASONS[verdict] : whyUnknown(pipeline, view, slot);
+}
+
 export function explain(pipeline: Pipeline, view: ClientView, instance: object): Explanation {
   const { world, rules, settings } = pipeline;
   const entity = knownEntityOf(pipeline, view, instance) ?? world.entitiesOf(instance)[0];
@@ -70,11 +76,15 @@ export function explain(pipeline: Pipeline, view: ClientView, instance: object):
   const isRetained = !!view.shelf && view.shelf.handleOf(entity.slot) >= 0;
   const sentAt = known ? view.known.lastSentAt(row) : isRetained ? view.shelf?.lastSentAt(entity.slot) : undefined;
   const distance = rules.distance(view, entity.slot);
-  const retention = entity.layout.settings.remember ? "remembered" : "everywhere";
+  const { remember, everywhere } = entity.layout.settings;
+  const retention = remember ? "remembered" : everywhere ? "everywhere" : "lingering";
+  const reason = isRetained ? retention : (known ? whyKnown : whyUnknown)(pipeline, view, entity.slot);
+  const isKept = isRetained || reason === "lingering" || reason === "required";
   const current = known ? tierIn(view.known.get(row, Pair.State)) : -1;
   return {
     known,
-    reason: isRetained ? retention : (known ? whyKnown : whyUnknown)(pipeline, view, entity.slot),
+    reason,
+    ...(isKept && { hiddenBy: whyHidden(pipeline, view, entity.slot, reason) }),
     distance: distance === Infinity ? undefined : distance,
     tier: known ? tierAt(entity.layout.settings.tiers ?? settings.tiers, distance, current) : undefined,
     lastSent: sentAt === undefined ? undefined : Math.max(0, world.tick - 1 - sentAt),

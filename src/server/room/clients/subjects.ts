@@ -60,7 +60,7 @@ export class Subject {
       const row = sighting.rowOf(slot);
       if (row < 0 || sighting.verdicts[row] === Verdict.Far || sighting.verdicts[row] === Verdict.Remembered) continue;
       if (!isAlive) {
-        if (view.known.isInView(row)) return true;
+        if (view.known.isInView(row) && !sighting.evicted.has(row)) return true;
       } else if (
         isPlanned ? plan.presenceAt(row) <= Presence.Lingering : sighting.verdicts[row] <= Verdict.Accompanying
       )

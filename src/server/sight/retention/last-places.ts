@@ -11,7 +11,14 @@ export class LastPlaces {
   private readonly layers: unknown[] = [];
   private readonly moved = new IntList();
 
-  constructor(private readonly world: World) {}
+  /** Only `remember` goes by the place that a delayed client shows. Behind a wall, that would be in plain sight. */
+  readonly tracksDelays: boolean;
+
+  constructor(private readonly world: World) {
+    this.tracksDelays = world.collections.some(({ remember }) => remember);
+    for (let slot = 0; slot < world.table.entities.length; slot++) this.moved.push(slot);
+    this.endPatch();
+  }
 
   /** Call before the index takes in a capture. */
   noteMoves(): void {
@@ -52,7 +59,7 @@ export class LastPlaces {
   /** Call after a patch that may have left some of the client's entities behind, or that follows one that did. */
   noteDelays({ shownPlaces }: RetentionState, known: KnownList, isHeldBack: boolean): void {
     const { rows, layouts } = this.world.table;
-    for (let row = 0; row < known.length; row++) {
+    for (let row = 0; this.tracksDelays && row < known.length; row++) {
       const slot = known.slot(row);
       if (!isHeldBack && rows[slot * Row.Stride + Row.ChangedIn] <= known.lastSentAt(row)) shownPlaces.delete(slot);
       else if (!shownPlaces.has(slot) && layouts[slot].settings.remember)

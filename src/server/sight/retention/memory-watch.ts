@@ -1,5 +1,4 @@
 import { type Memories, Memory } from "../../baselines/memories.js";
-import type { CollectionSettings } from "../../model/layout/routes.js";
 import { Location, loadLocation, storeLocation } from "../../model/location.js";
 import type { World } from "../../model/world.js";
 import { grown, IntList } from "../../tables/arrays.js";
@@ -8,7 +7,7 @@ import { Reach } from "../../viewers/reach.js";
 import type { InterestSettings } from "../../viewers/settings.js";
 import type { ClientView } from "../client-view.js";
 import { SAFETY } from "../edge/margin.js";
-import { Extent, type Rules } from "../rules/rules.js";
+import type { Rules } from "../rules/rules.js";
 import { Verdict } from "../rules/verdicts.js";
 import type { RetentionState } from "./state.js";
 
@@ -57,11 +56,13 @@ export class MemoryWatch {
       travel += foci[i].travel;
     }
     const { containers, isGuarded } = this.world;
-    if (isGuarded || view.viewer.seeAll || state.containers !== containers) this.listLost(view, memories, lost);
+    if (isGuarded || view.viewer.seeAll || view.isForgetting || state.containers !== containers)
+      this.listLost(view, memories, lost);
+    state.containers = containers;
+    if (this.radii.length === 0) return;
     const isCurrent = state.epoch === epoch && state.foci === foci && travel < state.horizon;
     state.epoch = epoch;
     state.foci = foci;
-    state.containers = containers;
     if (!isCurrent || state.nearEnd > (2 * memories.count + SPARE_ENTRIES) * Near.Stride)
       this.listNear(view, state, memories, travel);
     const { near } = state;
@@ -73,6 +74,27 @@ export class MemoryWatch {
       else if (this.isOver(view, memories, near[at + Near.Row], near[at + Near.Slot], seen))
         near[at + Near.DueAt] = Infinity;
     }
+  }
+
+  /** Lists in `seen` what lingers behind a wall, if its time is up or its place is in view. Call it in each frame. */
+  lookBehindWalls(view: ClientView, { walledOff }: RetentionState, memories: Memories, seen: IntList): void {
+    const { items, length } = walledOff;
+    const oldest = this.world.tick - this.settings.linger;
+    walledOff.length = 0;
+    for (let at = 0; at < length; at += 3) {
+      const row = items[at];
+      const slot = items[at + 1];
+      if (memories.get(row, Memory.Slot) !== slot) continue;
+      if (items[at + 2] < oldest || this.rules.seesPlace(view, slot, memories.placeOf(row, this.place)))
+        seen.push(slot);
+      else this.watchWalledOff(walledOff, row, slot, items[at + 2]);
+    }
+  }
+
+  watchWalledOff(list: IntList, row: number, slot: number, seenIn: number): void {
+    list.push(row);
+    list.push(slot);
+    list.push(seenIn);
   }
 
   /** For a new row of the memories. */
@@ -87,8 +109,9 @@ export class MemoryWatch {
     near[at + Near.Slot] = slot;
   }
 
-  isSeen(view: ClientView, place: Location, settings: CollectionSettings): boolean {
-    return this.slackOf(view, place) <= 0 && this.isInSight(view, place, settings);
+  isSeen(view: ClientView, slot: number, place: Location): boolean {
+    const { remember } = this.world.table.layouts[slot].settings;
+    return (!remember || this.slackOf(view, place) <= 0) && this.rules.seesPlace(view, slot, place);
   }
 
   /** For an entry that is within reach. Returns whether it needs no further look. */
@@ -96,7 +119,7 @@ export class MemoryWatch {
     if (memories.get(row, Memory.Slot) !== slot) return true;
     const place = memories.placeOf(row, this.place);
     if (!view.foci.some(({ viewpoints }) => viewpoints.some((from) => from.seesLayer(place.layer)))) return true;
-    if (!this.isInSight(view, place, this.world.table.layouts[slot].settings)) return false;
+    if (!this.rules.seesPlace(view, slot, place)) return false;
     seen.push(slot);
     return true;
   }
@@ -138,10 +161,6 @@ export class MemoryWatch {
     return extent;
   }
 
-  private isInSight(view: ClientView, place: Location, settings: CollectionSettings): boolean {
-    return this.rules.judgeAt(view, undefined, place, settings, Extent.Current) === Verdict.InRange;
-  }
-
   /** A little less than how far the place lies outside the reach of all viewpoints, on any layer and once they have expanded. */
   private slackOf({ foci }: ClientView, { x, y, z, size }: Location): number {
     const { radii } = this;
@@ -163,7 +182,7 @@ export class MemoryWatch {
     const { table, containers } = this.world;
     for (let row = memories.oldest; row >= 0; row = memories.get(row, Memory.Newer)) {
       const slot = memories.get(row, Memory.Slot);
-      const isLost = view.viewer.seeAll || !containers.has(table.containers[slot]);
+      const isLost = view.viewer.seeAll || view.isForgetting || !containers.has(table.containers[slot]);
       if (isLost || this.rules.forbid(view, slot) === Verdict.NotGranted) lost.push(slot);
     }
   }

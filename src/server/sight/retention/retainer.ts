@@ -1,8 +1,9 @@
 /**
- * This folder owns what `everywhere` and `remember` keep out of view. It takes the sighting of a finished scan. It
- * gives its verdicts `Far` and `Remembered`, and rows for the entities that come off the client's shelf.
+ * This folder owns what `everywhere`, `remember` and `linger` keep out of view. It takes the sighting of a finished
+ * scan. It gives its verdicts `Far` and `Remembered`, and rows for the entities that come off the client's shelf.
  */
 
+import { WALL_GRACE } from "../../baselines/known-list.js";
 import { Memory } from "../../baselines/memories.js";
 import { Roster, type RosterEntry } from "../../baselines/roster.js";
 import type { Shelf } from "../../baselines/shelf.js";
@@ -25,16 +26,28 @@ import type { RetentionState } from "./state.js";
 /** For each client. Past it, the entity that left its view first is forgotten. */
 const MAX_REMEMBERED = 4096;
 
-export function retains(collections: readonly CollectionSettings[]): boolean {
-  return collections.some(({ everywhere, remember }) => everywhere || remember);
+/** Marks the collections whose entities can linger behind walls. Returns whether the room keeps anything out of view. */
+export function prepareRetention(
+  collections: readonly CollectionSettings[],
+  { walls, linger }: InterestSettings,
+): boolean {
+  for (const own of walls && linger > WALL_GRACE ? collections : [])
+    own.mayFreeze ||= !own.everywhere && !own.ignores.includes("lineOfSight");
+  return collections.some(({ everywhere, mayFreeze }) => everywhere || mayFreeze);
+}
+
+function asksVisible({ everywhere, ignores }: CollectionSettings): boolean {
+  return !!everywhere && !everywhere.whenHidden && !ignores.includes("visible");
 }
 
 /** Runs after a scan, which knows nothing of the shelf: to it, an entity that returns is one that enters. */
 export class Retainer {
   readonly roster: Roster;
   readonly memoryWatch: MemoryWatch;
-  /** Only in a room with `remember`. */
-  readonly lastPlaces: LastPlaces | undefined;
+  /** Only in a room with `remember` or walls. */
+  lastPlaces: LastPlaces | undefined = undefined;
+  /** Whether `visible` can take an entity of `everywhere` from a client. */
+  private readonly hidesFar: boolean;
   /** The slots on the shelf that leave unless they return, and those whose remembered places are in view. */
   private readonly lost = new IntList();
   private readonly seen = new IntList();
@@ -50,8 +63,13 @@ export class Retainer {
   ) {
     this.roster = new Roster(world);
     this.memoryWatch = new MemoryWatch(world, settings, rules);
-    this.lastPlaces = world.collections.some(({ remember }) => remember) ? new LastPlaces(world) : undefined;
+    this.hidesFar = world.collections.some(asksVisible);
     sighting.departing = new IntList();
+  }
+
+  /** Call when the settings have changed. */
+  adapt(): void {
+    if (this.world.collections.some(({ mayFreeze }) => mayFreeze)) this.lastPlaces ??= new LastPlaces(this.world);
   }
 
   /** Call after the scan. */
@@ -66,6 +84,7 @@ export class Retainer {
         sighting.verdicts[row] = Verdict.OutOfRange;
     }
     this.recallReturning(view);
+    this.memoryWatch.lookBehindWalls(view, view.retention as RetentionState, memories, seen);
     if (memories.count === 0) return;
     this.memoryWatch.look(view, view.retention as RetentionState, memories, seen, lost);
     const { count } = sighting;
@@ -100,17 +119,37 @@ export class Retainer {
     for (let row = sighting.knownCount - recalled.length; row < sighting.knownCount; row++) retained.push(row);
     if (this.world.table.predecessors.size > 0) this.listSucceeded();
     for (let i = 0; i < lost.length; i++) this.listLost(shelf, lost.items[i]);
+    const first = sighting.knownCount;
     this.recallLeaving(view);
+    for (let row = first; row < sighting.knownCount && this.world.table.hasDeleted; row++) this.hideFate(view, row);
     const surplus = shelf.memories.count + remembered - MAX_REMEMBERED;
     if (surplus > 0) this.evict(view, surplus);
     if (this.world.hasMoves)
       for (let i = 0; i < leaving.length; i++) this.delayMove(view, view.known.slot(leaving.items[i]));
   }
 
+  /** For a row that has become one of the client's memories. */
+  watch({ known, retention }: ClientView, row: number, memory: number, place: Location): void {
+    const { memoryWatch, world, settings } = this;
+    const slot = known.slot(row);
+    const state = retention as RetentionState;
+    const seenIn = world.tick - known.lingeredFor(row) - settings.forgetEvery;
+    if (world.table.layouts[slot].settings.remember) memoryWatch.watch(state, memory, slot, place);
+    else memoryWatch.watchWalledOff(state.walledOff, memory, slot, seenIn);
+  }
+
+  /** A client that drops an entity, and has not seen that `remember` was wrong about it, must not learn of its deletion. */
+  private hideFate(view: ClientView, row: number): void {
+    const { isAlive, layout } = this.world.table.entity(view.known.slot(row));
+    if (!isAlive && layout.settings.mayFreeze && (view.isForgetting || !layout.settings.remember))
+      this.sighting.evicted.add(row);
+  }
+
   /** Gives the rows that leave view their verdicts, if they stay. Returns how many the client remembers. */
   private keepLeaving(view: ClientView): number {
     const { leaving, departing, retained, verdicts } = this.sighting;
     const { layouts } = this.world.table;
+    const { forgetEvery, linger } = this.settings;
     const { items, length } = leaving;
     let remembered = 0;
     leaving.length = 0;
@@ -118,11 +157,13 @@ export class Retainer {
       const row = items[i];
       const slot = view.known.slot(row);
       const { everywhere, remember } = layouts[slot].settings;
-      const stays = everywhere ? this.isShown(view, slot) : remember && this.remembers(view, slot);
+      const isWalled = verdicts[row] === Verdict.NoLineOfSight;
+      const freezes = remember || (isWalled && view.known.lingeredFor(row) + forgetEvery <= linger);
+      const stays = everywhere ? this.isShown(view, slot) : freezes && this.remembers(view, slot, isWalled);
       departing.push(row);
       (stays ? retained : leaving).push(row);
       if (stays) verdicts[row] = everywhere ? Verdict.Far : Verdict.Remembered;
-      if (stays && remember) remembered++;
+      if (stays && !everywhere) remembered++;
     }
     return remembered;
   }
@@ -131,7 +172,12 @@ export class Retainer {
   private reviewRoster(view: ClientView, state: RetentionState): void {
     const { entries, log, logStart } = this.roster;
     const { waiting } = view;
-    if (this.world.isGuarded || this.settings.visible || view.hasNewRadius || state.rosterAt < logStart) {
+    if (
+      this.world.isGuarded ||
+      (this.hidesFar && this.settings.visible) ||
+      view.hasNewRadius ||
+      state.rosterAt < logStart
+    ) {
       for (let i = 0; i < entries.length; i++) this.review(view, entries[i]);
     } else {
       for (let i = state.rosterAt - logStart; i < log.length; i++) this.review(view, log[i]);
@@ -160,7 +206,7 @@ export class Retainer {
   private isShown(view: ClientView, slot: number): boolean {
     const { rules } = this;
     if (rules.forbid(view, slot) !== undefined) return false;
-    if (!this.settings.visible) return true;
+    if (!this.settings.visible || !asksVisible(this.world.table.layouts[slot].settings)) return true;
     const instance = this.world.table.instances[slot];
     let isBlind = true;
     for (let j = 0; j < view.foci.length; j++) {
@@ -172,20 +218,27 @@ export class Retainer {
   }
 
   /** For an entity that leaves view. From then on, nothing that happens to it may decide whether it stays. */
-  private remembers(view: ClientView, slot: number): boolean {
+  private remembers(view: ClientView, slot: number, isWalled: boolean): boolean {
     const { rules, world, place } = this;
     const state = view.retention as RetentionState;
     const verdict = rules.forbid(view, slot);
-    if (view.viewer.seeAll || verdict === Verdict.NotGranted || !this.lastPlaces?.read(state, slot, place))
+    if (
+      view.viewer.seeAll ||
+      view.isForgetting ||
+      verdict === Verdict.NotGranted ||
+      !this.lastPlaces?.read(state, slot, place)
+    )
       return false;
     const { settings } = world.table.layouts[slot];
     if (verdict === Verdict.NotAnEntity) {
       const entity = world.table.entity(slot);
-      if (!world.containers.has(entity.container) || this.isSucceeded(entity) || state.held.view().includes(slot))
-        return false;
-      if (rules.judgeAt(view, undefined, place, settings, Extent.Forget) < Verdict.OutOfRange) return false;
+      if (!world.containers.has(entity.container) || this.isSucceeded(entity)) return false;
+      const isWitnessed = (): boolean =>
+        state.held.view().includes(slot) ||
+        rules.judgeAt(view, undefined, place, settings, Extent.Forget, view.foci, slot) < Verdict.OutOfRange;
+      if (!isWalled && isWitnessed()) return false;
     }
-    return !this.memoryWatch.isSeen(view, place, settings);
+    return !this.memoryWatch.isSeen(view, slot, place);
   }
 
   /** Whether an entity is about to enter that has the instance of this deleted one, or its key. */
@@ -214,12 +267,13 @@ export class Retainer {
       this.listLost(shelf, memories.get(row, Memory.Slot));
     this.recallLeaving(view);
     for (let row = knownCount; row < this.sighting.knownCount; row++) evicted.add(row);
-    if (evicted.size === count) return;
+    let left = count - (this.sighting.knownCount - knownCount);
+    if (left === 0) return;
     const { items, length } = retained;
     retained.length = 0;
     for (let i = 0; i < length; i++) {
       const row = items[i];
-      const goes = evicted.size < count && verdicts[row] === Verdict.Remembered;
+      const goes = verdicts[row] === Verdict.Remembered && left-- > 0;
       (goes ? leaving : retained).push(row);
       if (goes) verdicts[row] = Verdict.OutOfRange;
       if (goes) evicted.add(row);
@@ -268,7 +322,8 @@ export class Retainer {
     for (let i = 0; i < length; i++) {
       sighting.recalled.push((shelf as Shelf).handleOf(items[i]));
       // A budget may put off the update that shows it elsewhere.
-      const memory = viewer.bytesPerTick < Infinity ? (shelf as Shelf).memories.rowOf(items[i]) : -1;
+      const isTracked = viewer.bytesPerTick < Infinity && this.world.table.layouts[items[i]].settings.remember;
+      const memory = isTracked ? (shelf as Shelf).memories.rowOf(items[i]) : -1;
       if (memory >= 0) retention?.shownPlaces.set(items[i], (shelf as Shelf).memories.placeOf(memory, new Location()));
       const journal = shelf?.recall(items[i], known);
       if (journal) sighting.backlogs.push(journal);

@@ -20,6 +20,8 @@ export class Candidates {
   end = 0;
   rows: Int32Array = new Int32Array(0);
   instance: Instance | undefined = undefined;
+  /** For a lone one: the slot of the entity that is at its place or was last seen there, or -1. */
+  subject = -1;
   /** Those that the filter at hand is asked about. */
   asked: Int32Array = new Int32Array(0);
   askedCount = 0;
@@ -27,7 +29,7 @@ export class Candidates {
   private verdict = 0;
 
   /** `store` has their places, as the spatial index files them. */
-  constructor(readonly store: Pick<CellStore, "coordinates" | "sizes">) {}
+  constructor(readonly store: Pick<CellStore, "coordinates" | "sizes" | "slots">) {}
 
   /** Makes room for this many more. */
   reserve(count: number): void {
@@ -65,6 +67,17 @@ export class Candidates {
     this.askedCount = this.end >> 2;
     for (let i = 0, count = this.askedCount; i < count; i++) asked[i] = i << 2;
     this.verdict = verdict;
+  }
+
+  /** Lets the entities of the layouts that are marked with 1 pass unasked. */
+  exempt(layouts: readonly { readonly id: number }[], isExempt: Uint8Array): void {
+    const { rows, asked, askedCount } = this;
+    let count = 0;
+    for (let i = 0; i < askedCount; i++) {
+      asked[count] = asked[i];
+      count += 1 - isExempt[layouts[rows[asked[i]]].id];
+    }
+    this.askedCount = count;
   }
 
   answer(at: number, passes: boolean): void {

@@ -56,6 +56,8 @@ export class Chain {
     for (let i = 0; i < filters.length; i++) {
       if (i === 0 && areFresh) candidates.askAll(filters[i].verdict);
       else candidates.ask(filters[i].verdict);
+      const { exempt } = filters[i];
+      if (exempt) candidates.exempt(this.world.table.layouts, exempt);
       if (filters[i].isPersonal && this.world.table.outgrowsCache) this.prefetchAsked();
       if (candidates.askedCount > 0) filters[i].judge(candidates, viewpoint, view);
     }

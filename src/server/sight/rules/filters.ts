@@ -1,21 +1,26 @@
 /** The rules that hide an entity which a viewpoint has in range. A new one is a filter in `listFilters`, and a `Verdict`. */
 
 import type { Instance } from "../../colyseus/schema/instances.js";
+import type { Ignorable } from "../../model/layout/routes.js";
 import { type Reporter, show } from "../../model/report.js";
 import type { World } from "../../model/world.js";
 import { CellRecord } from "../../spatial/cells.js";
 import type { Viewpoint } from "../../viewers/focus.js";
-import type { Cone, InterestSettings, Walls } from "../../viewers/settings.js";
+import type { Cone, InterestSettings, RayTest, Tiles } from "../../viewers/settings.js";
 import type { ClientView } from "../client-view.js";
 import type { Candidates } from "./candidates.js";
 import { Candidate } from "./candidates.js";
+import { Rays } from "./rays.js";
 import { Verdict } from "./verdicts.js";
-import { isLineClear } from "./walls.js";
+import { isClear } from "./walls.js";
 
 export interface Filter {
   /** For what it hides. Where several hide an entity, the highest counts, so they may be asked in any order. */
   readonly verdict: Verdict;
-  /** Whether it depends on the viewer. Then each member of a group asks it, and gives it no position. */
+  /** The name by which a collection `ignores` it, and by layout a 1 for those that do, if any. */
+  readonly option?: Ignorable;
+  readonly exempt?: Uint8Array;
+  /** Whether it depends on the viewer, or is too costly for what no member needs. Each member of a group asks it, with no position. */
   readonly isPersonal: boolean;
   /** For a personal one: lets a member ask once, and not for each of the group's viewpoints. */
   readonly ignoresViewpoint?: boolean;
@@ -35,8 +40,16 @@ export function listFilters(world: World, { cone, visible, walls }: InterestSett
     cone && coneFilter(world, cone),
     world.isGuarded && grantFilter(rules),
     visible && visibleFilter(world, rules),
-    walls && wallFilter(world, walls),
-  ].filter((filter) => !!filter);
+    walls && ("test" in walls ? rayFilter(world, walls) : tileFilter(world, walls)),
+  ]
+    .filter((filter) => !!filter)
+    .map((filter) => withExemptions(world, filter));
+}
+
+/** All filters get one shape, which keeps the chain's loop monomorphic. */
+function withExemptions({ layouts }: World, { verdict, option, isPersonal, ignoresViewpoint, judge }: Filter): Filter {
+  const exempt = Uint8Array.from(layouts.list, ({ settings }) => +(!!option && settings.ignores.includes(option)));
+  return { verdict, option, exempt: exempt.includes(1) ? exempt : undefined, isPersonal, ignoresViewpoint, judge };
 }
 
 function grantFilter(rules: Rules): Filter {
@@ -57,6 +70,7 @@ function grantFilter(rules: Rules): Filter {
 function visibleFilter({ table }: World, rules: Rules): Filter {
   return {
     verdict: Verdict.NotVisible,
+    option: "visible",
     isPersonal: true,
     judge(candidates, viewpoint, view) {
       const { rows, asked, askedCount } = candidates;
@@ -74,6 +88,7 @@ function coneFilter({ reporter }: World, cone: Cone): Filter {
   const sine = angle < 2 * Math.PI ? Math.sin(angle / 2) : 0;
   return {
     verdict: Verdict.OutsideFieldOfView,
+    option: "fieldOfView",
     isPersonal: false,
     judge(candidates, { x, y, z, slot, target }) {
       if (slot < 0) return;
@@ -115,23 +130,34 @@ function headingOf(cone: Cone, target: object, reporter: Reporter): number {
   }
 }
 
-function wallFilter({ reporter }: World, walls: Walls): Filter {
+function tileFilter({ reporter }: World, tiles: Tiles): Filter {
   return {
     verdict: Verdict.NoLineOfSight,
+    option: "lineOfSight",
     isPersonal: false,
-    judge(candidates, { x, y }) {
+    judge(candidates, viewpoint) {
       const { rows, asked, askedCount } = candidates;
-      const { coordinates } = candidates.store;
+      const { coordinates, sizes } = candidates.store;
       for (let i = 0; i < askedCount; i++) {
         const at = asked[i];
         const record = rows[at | Candidate.Record];
         try {
-          candidates.answer(at, isLineClear(walls, x, y, coordinates[record], coordinates[record | CellRecord.Y]));
+          candidates.answer(at, isClear(tiles, viewpoint, coordinates, record, sizes[(record << 1) | CellRecord.Size]));
         } catch (cause) {
           reporter.once("the lineOfSight.blocked function threw, so that tile counts as a wall.", cause);
           candidates.answer(at, false);
         }
       }
     },
+  };
+}
+
+function rayFilter(world: World, option: RayTest): Filter {
+  const rays = new Rays(world, option);
+  return {
+    verdict: Verdict.NoLineOfSight,
+    option: "lineOfSight",
+    isPersonal: true,
+    judge: (candidates, viewpoint) => rays.judge(candidates, viewpoint),
   };
 }

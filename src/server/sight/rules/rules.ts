@@ -7,7 +7,7 @@ import { type Instance, treeOf } from "../../colyseus/schema/instances.js";
 import { isItemGranted, isPathGranted } from "../../colyseus/views/privacy.js";
 import { Place } from "../../model/entity-table.js";
 import type { Tree } from "../../model/handles.js";
-import type { CollectionSettings } from "../../model/layout/routes.js";
+import type { CollectionSettings, Ignorable } from "../../model/layout/routes.js";
 import type { Location } from "../../model/location.js";
 import type { Node } from "../../model/nodes.js";
 import type { World } from "../../model/world.js";
@@ -18,6 +18,7 @@ import type { InterestSettings } from "../../viewers/settings.js";
 import type { ClientView } from "../client-view.js";
 import { Candidate, Candidates } from "./candidates.js";
 import { type Filter, listFilters } from "./filters.js";
+import { atOnce } from "./rays.js";
 import { Verdict } from "./verdicts.js";
 
 /** How far a viewpoint is taken to see: as it does now, as it will once expanded, or as far as it keeps what it knows. */
@@ -25,6 +26,11 @@ export enum Extent {
   Current,
   Full,
   Forget,
+}
+
+/** A lower one has got further down the documented order, which has the walls after the cone. */
+function rankOf(verdict: Verdict): number {
+  return verdict === Verdict.NoLineOfSight ? 2 * Verdict.OutsideFieldOfView - 1 : 2 * verdict;
 }
 
 /** The rules of visibility, in their documented order. */
@@ -84,7 +90,13 @@ export class Rules {
     if (view.viewer.seeAll) return Verdict.SeeAll;
     const [x, y, z, size] = table.places.subarray(slot * Place.Stride);
     const location = { x, y, z, size, layer: table.layers[slot] };
-    return this.judgeAt(view, entity.instance, location, entity.layout.settings, extent, foci);
+    return this.judgeAt(view, entity.instance, location, entity.layout.settings, extent, foci, slot);
+  }
+
+  /** Whether the client sees the place at which it last saw this entity. */
+  seesPlace(view: ClientView, slot: number, place: Location): boolean {
+    const { settings } = this.world.table.layouts[slot];
+    return this.judgeAt(view, undefined, place, settings, Extent.Current, view.foci, slot) === Verdict.InRange;
   }
 
   /** The viewpoint that gets furthest down the rules gives the verdict. Without an instance, it is on that place. */
@@ -92,9 +104,10 @@ export class Rules {
     view: ClientView,
     instance: Instance,
     location: Location,
-    { radius }: CollectionSettings,
+    { radius, ignores }: CollectionSettings,
     extent: Extent,
     foci = view.foci,
+    slot = -1,
   ): Verdict {
     const { x, y, z, size, layer } = location;
     const lone = this.spare ?? new Candidates(new CellStore(CellRecord.Stride));
@@ -105,9 +118,13 @@ export class Rules {
     coordinates[CellRecord.Y] = y;
     coordinates[CellRecord.Z] = z;
     sizes[CellRecord.Size] = size;
+    lone.instance = instance;
+    lone.subject = slot;
+    const filters = this.filters.all;
     let best = Verdict.NoFocus;
-    for (const { viewpoints } of foci)
-      for (const viewpoint of viewpoints) {
+    for (let j = 0; j < foci.length; j++)
+      for (let i = 0; i < foci[j].viewpoints.length && best !== Verdict.InRange; i++) {
+        const viewpoint = foci[j].viewpoints[i];
         const { learn, forget } = this.reach.set(viewpoint, radius, extent === Extent.Full);
         const area = extent === Extent.Forget ? forget : learn;
         const isInRange = area.contains(x - viewpoint.x, y - viewpoint.y, z - viewpoint.z, size);
@@ -116,16 +133,17 @@ export class Rules {
           : isInRange
             ? Verdict.InRange
             : Verdict.OutOfRange;
-        for (const filter of this.filters.all) {
-          if (verdict >= filter.verdict) continue;
+        for (let n = 0; n < filters.length; n++) {
+          const filter = filters[n];
+          if (rankOf(verdict) >= rankOf(filter.verdict)) continue;
+          if (filter.exempt && ignores.includes(filter.option as Ignorable)) continue;
           lone.end = 0;
-          lone.instance = instance;
           lone.add(-1, 0, verdict, Verdict.NotAnEntity);
-          lone.ask(filter.verdict);
+          lone.askAll(filter.verdict);
           filter.judge(lone, viewpoint, view);
           verdict = lone.rows[Candidate.Verdict];
         }
-        best = Math.min(best, verdict);
+        if (rankOf(verdict) < rankOf(best)) best = verdict;
       }
     lone.instance = undefined;
     this.spare = lone;
@@ -149,12 +167,7 @@ export class Rules {
 
   isVisible({ viewer }: ClientView, instance: Instance, viewpoint: Viewpoint | undefined): boolean {
     try {
-      const answer: unknown = this.settings.visible?.(viewer, instance, viewpoint?.target);
-      // A promise is truthy, and would reveal everything.
-      if (typeof answer === "object" && answer instanceof Promise) {
-        throw new TypeError("It returned a promise. It must answer at once, without async.");
-      }
-      return !!answer;
+      return atOnce(this.settings.visible?.(viewer, instance, viewpoint?.target));
     } catch (cause) {
       this.world.reporter.once("the visible function threw, so the entity is hidden from that viewer.", cause);
       return false;

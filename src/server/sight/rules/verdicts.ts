@@ -1,4 +1,4 @@
-/** Why a client has an entity or does not. From `NoLineOfSight` on, a lower one has got further down the rules. */
+/** Why a client has an entity or does not. Of those that several viewpoints give, the lowest counts. */
 export enum Verdict {
   Followed,
   Pinned,
@@ -8,14 +8,14 @@ export enum Verdict {
   InRange,
   /** It stays in view until its time or the next scan is up. */
   Lingering,
-  /** Out of view, and kept by `everywhere` or by `remember`. */
+  /** Out of view, and kept by `everywhere`, or as last seen: by `remember`, or while it lingers behind a wall. */
   Far,
   Remembered,
   /** It enters only together with an entity that requires it. */
   Accompanying,
-  /** The filters' verdicts. A known entity lingers after those before `NotVisible`, which are the same for a whole group. */
-  NoLineOfSight,
+  /** The filters' verdicts. A known entity lingers after those before `NotVisible`, and a wall stops its values. */
   OutsideFieldOfView,
+  NoLineOfSight,
   NotVisible,
   OutOfRange,
   OtherLayer,

@@ -84,8 +84,9 @@ export class CompactFrameWriter implements FrameWriter {
     }
     recipient.stamps.write(out);
     const { items, length } = plan.sighting.recalled;
-    this.emptyAt = out.length + (this.encoder.table.hasShelf ? 2 : 1);
-    if (this.encoder.table.hasShelf) out.golomb(length);
+    const hasShelf = length + (recipient.view.shelf?.count ?? 0) > 0;
+    this.emptyAt = out.length + (hasShelf ? 2 : 1);
+    if (hasShelf) out.golomb(length);
     for (let i = 0; i < length; i++) out.golomb(items[i], INDEX_ORDER);
     if (!out.flag(this.runs.find(plan) > 0)) return;
     this.runs.write(out, plan);
