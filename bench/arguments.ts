@@ -30,6 +30,7 @@ export const USAGE = `Usage: npm run bench -- [options]
   --json FILE       write the results
   --svg FILE        also measure open-world at ${CHART_CLIENTS.join(", ")} clients, and draw it
 
+Smoothness: npm run bench -- --scenario drawing [--trace FILE]... [--only TEXT] [--seconds 120] [--seed 1]
 To profile: npm run profile -- --scenario A --system B [--turns N] [--trace FILE]
 
 A scenario is open-world with any of these traits, joined as in mmo+tiers+small: ${TRAIT_NAMES.join(", ")}

@@ -6,7 +6,14 @@ import { check } from "./check.js";
 import { survey } from "./survey.js";
 
 async function main(): Promise<void> {
-  const args = readArguments(process.argv.slice(2));
+  const words = process.argv.slice(2);
+  // It has options of its own, and loads Colyseus into this process.
+  if (/(^| )--scenario[ =]drawing( |$)/.test(words.join(" "))) {
+    const { measureDrawing } = await import("./drawing/main.js");
+    if (!measureDrawing(words)) process.exitCode = 1;
+    return;
+  }
+  const args = readArguments(words);
   if (args.help) return console.log(USAGE);
   const machine = `Colyseus ${args.line}, Node ${process.versions.node}, ${cpus().length} cores of ${cpus()[0]?.model}`;
   console.log(machine);

@@ -1,6 +1,6 @@
 /** How smoothly, and how late, a client draws. All runs on a virtual clock, so the figures are the same on any machine. */
 
-import { basename } from "node:path";
+import { basename, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { readTrace } from "../trace.js";
 import { NETWORKS } from "./links.js";
@@ -9,7 +9,6 @@ import { bestBuffer, predicted, rewindErrors } from "./rivals.js";
 import { type Score, score } from "./score.js";
 import { play, type Scene } from "./session.js";
 
-const USAGE = "npm run bench:drawing -- [--trace file]... [--only text] [--seconds 120] [--seed 1]";
 const TIERS = [{ within: 15, every: 1 }, { within: 30, every: 2 }, { every: 4 }];
 const TRACED_MOVERS = 8;
 const LIMITS = { still: 0.005, deviation: 0.05, excess: 30, rewind: [0.05, 0.15] };
@@ -47,7 +46,7 @@ function rowsOf(traces: readonly string[]): Row[] {
     { name: "crowd, datagrams, tiers", paths: crowd, network: datagrams, options: { tiers: TIERS } },
     { name: "wanderers, jitter, budget", paths: throng, network, options: { bytesPerTick: 26, radius: 60 } },
     ...traces.flatMap((file) => {
-      const longest = readTrace(file).sort((a, b) => b.length - a.length);
+      const longest = readTrace(resolve(process.env.INIT_CWD ?? ".", file)).sort((a, b) => b.length - a.length);
       const paths = longest.slice(0, TRACED_MOVERS).map(replay);
       const [name] = basename(file).split(".");
       return [
@@ -63,9 +62,12 @@ const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
 const cell = ({ still, deviation, lag }: Score): string =>
   `${percent(still)}, ${percent(deviation)}, ${lag.toFixed(0)} ms`;
 
-function main(): boolean {
+/** Returns whether all is within the limits. */
+export function measureDrawing(args: string[]): boolean {
   const { values } = parseArgs({
+    args,
     options: {
+      scenario: { type: "string" },
       trace: { type: "string", multiple: true, default: [] },
       only: { type: "string", default: "" },
       seconds: { type: "string", default: "120" },
@@ -96,11 +98,4 @@ function main(): boolean {
   if (errors.some((error, index) => !(error <= LIMITS.rewind[index]))) misses.push("rewind");
   if (misses.length > 0) console.log(`Beyond the limits: ${misses.join("; ")}.`);
   return misses.length === 0;
-}
-
-try {
-  if (!main()) process.exitCode = 1;
-} catch (error) {
-  console.error(`bench: ${(error as Error).message}\nUsage: ${USAGE}`);
-  process.exitCode = 2;
 }
