@@ -14,6 +14,11 @@ export class Unit extends Schema {
   @type("number") y = 0;
 }
 
+export class Ship extends Unit {
+  @type("number") z = 0;
+  @type("number") w = 1;
+}
+
 export class State extends Schema {
   @type({ map: Unit }) units = new MapSchema<Unit>();
   @type({ map: Unit }) towers = new MapSchema<Unit>();
@@ -63,7 +68,7 @@ export const Decoder = registerInterest(sdk);
 export const decoder = new Decoder<State>();
 export const view = interestOf(tester.room);
 export const velocity = view.velocity(new Unit());
-export const rotation = view.sampleRotation(new Unit(), ["x", "y", "z", "w"]);
+export const rotation = view.sampleRotation(new Ship(), ["x", "y", "z", "w"]);
 
 export const transport = new GatewayTransport({ processes: 1 });
 export const panel = inspector({ authorize: () => true });
