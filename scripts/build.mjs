@@ -1,10 +1,11 @@
 import { execFileSync } from "node:child_process";
-import { cpSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { cpSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "rolldown";
 import { buildInspectorPage } from "./inspector-page.mjs";
+import { shortNames } from "./short-names.mjs";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 rmSync("dist", { recursive: true, force: true });
@@ -18,11 +19,12 @@ cpSync("dist/esm", "dist/cjs", {
 writeFileSync("dist/cjs/package.json", '{ "type": "commonjs" }\n');
 
 /** Rolldown keeps a top-level `const`, which V8 folds into the machine code, and writes enums' members as literals. */
-function bundle(input, file, { platform, external, transform, output }) {
+function bundle(input, file, { platform, external, transform, output, plugins }) {
   return build({
     input,
     platform,
     external,
+    plugins,
     tsconfig: "tsconfig.json",
     transform: { target: platform === "node" ? "node20" : "es2020", ...transform },
     // A user's bundler would turn constants into variables.
@@ -54,6 +56,22 @@ const ENCLOSED_ESM = {
   postFooter: ({ exports }) => `export const { ${exports.join(", ")} } = entry;`,
 };
 
+const cache = shortNames("src/client/index.ts", "dist/esm/client/index.d.ts");
+const SHORTENED = {
+  mangleProps: { include: new RegExp(`^(?:${Object.keys(cache).join("|")})$`), cache },
+  compress: { target: "es2020", keepNames: { function: true, class: true } },
+};
+const FIRST_IMPORTS = ["src/protocol", "src/client", "src/client/drawing"]
+  .flatMap((folder) => readdirSync(folder).map((file) => resolve(folder, file)))
+  .filter((path) => path.endsWith(".ts") && !path.endsWith("index.ts"))
+  .map((path) => `import ${JSON.stringify(path)};`)
+  .join("");
+/** Lays the client out folder by folder. Gzip looks only 32 kB back, so it gains from like code lying together. */
+const BY_FOLDER = {
+  name: "by-folder",
+  transform: (code, id) => (id === resolve("src/client/index.ts") ? { code: FIRST_IMPORTS + code, map: null } : null),
+};
+
 for (const format of ["esm", "cjs"]) {
   const output = { format, ...(format === "cjs" && { strict: true, esModule: true }) };
   const server = { platform: "node", external: PACKAGES, output };
@@ -67,7 +85,11 @@ for (const format of ["esm", "cjs"]) {
     });
   }
   await entry("inspector", "inspector/index", { ...server, transform: { define: { INSPECTOR_PAGE } } });
-  await entry("client", "client/index", { platform: "browser", output });
+  await entry("client", "client/index", {
+    platform: "browser",
+    plugins: [BY_FOLDER],
+    output: { ...output, minify: { ...SHORTENED, mangle: false, codegen: { removeWhitespace: false } } },
+  });
   await entry("transport", "gateway/index", {
     ...server,
     ...(format === "cjs" && {
@@ -79,5 +101,5 @@ for (const format of ["esm", "cjs"]) {
 }
 await bundle("src/client/index.ts", "dist/colyseus-interest.min.js", {
   platform: "browser",
-  output: { format: "iife", name: "ColyseusInterest", strict: true, minify: true },
+  output: { format: "iife", name: "ColyseusInterest", strict: true, minify: SHORTENED },
 });

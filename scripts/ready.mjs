@@ -11,5 +11,9 @@ const changedAt = (path) => (existsSync(path) ? statSync(path).mtimeMs : 0);
 if (changedAt("node_modules/.package-lock.json") < changedAt("package-lock.json") - 60_000) {
   execSync("npm ci --include=dev", { stdio: "inherit" });
 }
-const sources = ["scripts/build.mjs", ...readdirSync("src", { recursive: true }).map((path) => join("src", path))];
+const sources = [
+  "scripts/build.mjs",
+  "scripts/short-names.mjs",
+  ...readdirSync("src", { recursive: true }).map((path) => join("src", path)),
+];
 if (changedAt("dist/colyseus-interest.min.js") < Math.max(...sources.map(changedAt))) await import("./build.mjs");

@@ -10,20 +10,20 @@ const VALUES = Symbol.for("$values");
 /** Sets primitive fields and lists their changes as the stock decoder would. Its bytes take 1.2x as long on `roster`. */
 export class Assignments {
   /** The stock decoder's instances, by id. */
-  refs!: Map<number, SdkObject>;
+  instances!: Map<number, SdkObject>;
   /** A node, an index and a value for each field. Undefined starts a run. */
   private queue: SdkObject[] = [];
   private next = 0;
 
-  begin(refs: Map<number, SdkObject>): void {
-    this.refs = refs;
+  begin(instances: Map<number, SdkObject>): void {
+    this.instances = instances;
     this.queue = [];
     this.next = 0;
   }
 
   instanceOf(node: Node): SdkObject {
     if (node.instance === undefined) {
-      node.instance = this.refs.get(node.id);
+      node.instance = this.instances.get(node.id);
       node.storage = node.instance?.[VALUES] ?? NO_STORAGE;
     }
     return node.instance;

@@ -169,13 +169,13 @@ export class FrameReader {
     expect(values.isA(classId, expect(container.shape.item, "collection").classId), "class");
     expect(!former || former.node.shape.classId === classId, "entity");
     const entity = new Entity(former?.node ?? new Node(values.shapes[classId]), layout, container);
-    entity.number = this.nextEntry++ & ENTRY_MASK;
+    entity.entry = this.nextEntry++ & ENTRY_MASK;
     entity.isSurvivor = isFullState && input.flag();
     const key = container.shape.kind === Kind.Map ? readBytes(input) : undefined;
     if (!former) values.readSnapshots(input, entity.node);
     entity.readAll(input);
     entity.anchorFrame = this.frame;
-    if (former) this.update(entity, entity.allLanes);
+    if (former) this.update(entity, ~(-1 << layout.lanes.length));
     values.known.push(entity);
     this.entered.push(entity);
 
@@ -230,7 +230,10 @@ export class FrameReader {
     for (const stack = [child]; stack.length > 0; ) {
       const node = stack.pop() as Node;
       node.top = child;
-      this.undo.note(node, "binding", node.binding);
+      const { binding } = node;
+      this.undo.add(() => {
+        node.binding = binding;
+      });
       node.binding = undefined;
       for (const value of node.items ? node.contents() : node.values.map(valueIn)) {
         if (value instanceof Node && value !== former && value.top === former) stack.push(value);

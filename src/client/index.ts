@@ -5,12 +5,13 @@
 
 import { ACK_TYPE, NAME } from "../protocol/constants.js";
 import type { NumericField } from "./drawing/fields.js";
-import { isDrawn, sample, sampleRotation, velocity } from "./drawing/figure.js";
-import { Healer, superviseRooms } from "./healing.js";
-import { guarded } from "./sdk/callbacks.js";
+import { isDrawn, isInView, sample, sampleRotation, velocity } from "./drawing/figure.js";
+import { createHealer } from "./healing.js";
+import { fireAll, guarded } from "./sdk/callbacks.js";
 import { DecodeError, type SdkObject } from "./sdk/classes.js";
-import { announceOnJoin, isCompact, isInState, Negotiation } from "./sdk/negotiation.js";
+import { isCompact, isInState, Negotiation } from "./sdk/negotiation.js";
 import { restartPredictions, rewindToDrawnTime } from "./sdk/predict.js";
+import { sendBytes, superviseRooms } from "./sdk/rooms.js";
 import { checkHandshake, leftView, Transcoder } from "./transcoder.js";
 
 export type { NumericField };
@@ -82,19 +83,28 @@ function createDecoderClass(StockSerializer: SdkObject): InterestDecoderClass {
   class Decoder {
     declare decoder: SdkObject;
     readonly transcoder = new Transcoder(this);
-    readonly healer = new Healer(this.transcoder);
     readonly negotiation = new Negotiation();
     private hasHandshake = false;
     private interest?: Interest;
+    /** Only functions are reached from the room, since another copy of this package may have other names for fields. */
+    readonly heal = createHealer(this.transcoder);
     /** Bound, because `interestOf` may reach it through a reactive proxy of the room. */
-    readonly interestOf = (room: object): Interest => {
-      this.negotiation.isNeeded = true;
-      this.interest ??= createInterest(room, this.transcoder, this);
+    readonly interestOf = (room: object): Interest | undefined => {
+      if (!this.negotiation.require()) return undefined;
+      this.interest ??= createInterest(room, this.transcoder, this.negotiation);
       return this.interest;
     };
 
     constructor() {
       Object.assign(this, new StockSerializer());
+    }
+
+    confirmJoin(room: SdkObject, confirmation: Uint8Array): Uint8Array {
+      return this.negotiation.confirm(room, confirmation);
+    }
+
+    drawnTime(): number | undefined {
+      return this.transcoder.motion?.drawnTime();
     }
 
     handshake(bytes: Uint8Array, it: Cursor = { offset: 0 }): void {
@@ -115,7 +125,7 @@ function createDecoderClass(StockSerializer: SdkObject): InterestDecoderClass {
         stock.setState.call(this, bytes, it);
         if (!transcoder.settled) {
           transcoder.settled = true;
-          for (const callback of Array.from(transcoder.onSettled)) callback();
+          fireAll(transcoder.onSettled);
         }
       }
       it.offset = bytes.length;
@@ -140,14 +150,15 @@ export function registerInterest(sdk: Sdk): InterestDecoderClass {
   if (typeof sdk?.registerSerializer !== "function" || typeof sdk.SchemaSerializer !== "function") {
     throw new DecodeError('registerInterest() needs the whole SDK module: import * as Colyseus from "@colyseus/sdk".');
   }
-  if (!decoderClasses.has(sdk.SchemaSerializer)) {
-    announceOnJoin((sdk as SdkObject).Room?.prototype);
-    superviseRooms((sdk as SdkObject).Room?.prototype);
-    rewindToDrawnTime((sdk as SdkObject).Room?.prototype);
-    restartPredictions((sdk as SdkObject).Predict?.prototype);
+  const { SchemaSerializer, Room, Predict } = sdk as SdkObject;
+  let decoderClass = decoderClasses.get(SchemaSerializer);
+  if (!decoderClass) {
+    superviseRooms(Room?.prototype);
+    rewindToDrawnTime(Room?.prototype);
+    restartPredictions(Predict?.prototype);
+    decoderClass = createDecoderClass(SchemaSerializer);
+    decoderClasses.set(SchemaSerializer, decoderClass);
   }
-  const decoderClass = decoderClasses.get(sdk.SchemaSerializer) ?? createDecoderClass(sdk.SchemaSerializer);
-  decoderClasses.set(sdk.SchemaSerializer, decoderClass);
   sdk.registerSerializer(NAME, decoderClass);
   // Rooms name the stock serializer, so that any client can join them.
   sdk.registerSerializer("schema", decoderClass);
@@ -157,21 +168,21 @@ export function registerInterest(sdk: Sdk): InterestDecoderClass {
 /** Adds what stock Colyseus cannot tell about a room. Calling it also lets the client acknowledge datagrams. */
 export function interestOf(room: object): Interest {
   const { serializer, serializerId } = (room ?? {}) as SdkObject;
-  if (!serializer?.negotiation?.servesInterest || serializerId === "none") {
+  const interest = serializerId !== "none" && serializer?.interestOf?.(room);
+  if (!interest) {
     throw new DecodeError(
       "interestOf() needs a joined room on the compact wire. Call registerInterest() before joining, " +
         'and give the room wire: "compact" or "auto".',
     );
   }
-  return serializer.interestOf(room);
+  return interest;
 }
 
-function createInterest(room: SdkObject, transcoder: Transcoder, host: SdkObject): Interest {
-  const isStock = (): boolean => host.negotiation.isCompact === false;
+function createInterest(room: SdkObject, transcoder: Transcoder, negotiation: Negotiation): Interest {
+  const { host } = transcoder;
+  const isStock = (): boolean => negotiation.isCompact === false;
   const motion = transcoder.startDrawing(room);
-  transcoder.sendAck = (ack) => {
-    if (room.connection?.isOpen !== false) room.sendBytes?.(ACK_TYPE, ack);
-  };
+  transcoder.sendAck = (ack) => sendBytes(room, ACK_TYPE, ack);
   transcoder.greet();
   return {
     get radius(): number {
@@ -193,11 +204,11 @@ function createInterest(room: SdkObject, transcoder: Transcoder, host: SdkObject
       Promise.resolve().then(() => transcoder.settled && !hasFired && onSettled.has(fire) && fire());
       return () => void onSettled.delete(fire);
     },
-    inView: (entity) => (isStock() ? isInState(host.decoder, entity) : transcoder.presence.inView(entity)),
+    inView: (entity) => (isStock() ? isInState(host.decoder, entity) : isInView(entity)),
     onViewChange(callback) {
-      const { callbacks } = transcoder.presence;
-      callbacks.add(callback);
-      return () => void callbacks.delete(callback);
+      const { onViewChange } = transcoder;
+      onViewChange.add(callback);
+      return () => void onViewChange.delete(callback);
     },
     sample,
     sampleRotation,

@@ -24,7 +24,7 @@ export function readScalar(input: BitReader, scalar: Scalar): ScalarValue | unde
 
 /** An entity's lane codes, with the steps that predict the next ones. */
 export class LaneReader {
-  private state: number[];
+  private history: number[];
   private uncoded: number[] | undefined = undefined;
   /** The lanes whose last step was not zero. */
   private moving = 0;
@@ -32,19 +32,19 @@ export class LaneReader {
   private recent = 0;
 
   constructor(readonly lanes: readonly Lane[]) {
-    this.state = ZEROS.slice(0, lanes.length * STRIDE);
+    this.history = ZEROS.slice(0, lanes.length * STRIDE);
   }
 
   /** The same codes with no steps, as the baseline of a datagram. */
   fork(): LaneReader {
     const fork = new LaneReader(this.lanes);
-    fork.state = this.state.slice();
+    fork.history = this.history.slice();
     fork.uncoded = this.uncoded?.slice();
     return fork;
   }
 
   value(lane: number): ScalarValue | undefined {
-    const code = this.state[lane * STRIDE];
+    const code = this.history[lane * STRIDE];
     if (code > LAST_SPECIAL) return this.lanes[lane].scalar.value(code);
     return code === UNSET ? undefined : this.uncoded?.[lane];
   }
@@ -98,7 +98,7 @@ export class LaneReader {
         } else {
           this.advance(lane, hasFlags && input.flag() ? unzigzag(readMiss(input, order) + 1) : 0);
         }
-        if (restart) this.state[at + 2] = this.state[at + 3] = this.state[at + 1];
+        if (restart) this.history[at + 2] = this.history[at + 3] = this.history[at + 1];
       }
     }
     return this.moving | absolute;
@@ -106,7 +106,7 @@ export class LaneReader {
 
   private readAbsolute(input: BitReader, lane: number): void {
     const code = readAbsolute(input);
-    this.state[lane * STRIDE] = code;
+    this.history[lane * STRIDE] = code;
     if (code !== UNCODED) return;
     this.uncoded ??= [];
     this.uncoded[lane] = input.float64();
@@ -114,34 +114,34 @@ export class LaneReader {
 
   /** Most of what a client decodes passes through this loop. A moving lane is a recent one, and stays so. */
   private readMoving(input: BitReader, mask: number): void {
-    const { state, lanes } = this;
+    const { history, lanes } = this;
     for (let left = mask; left !== 0; left &= left - 1) {
       const lane = lowestBit(left);
       const { shift } = lanes[lane].scalar;
       const at = lane * STRIDE;
-      const last = state[at + 1];
-      const second = state[at + 2];
-      const third = state[at + 3];
+      const last = history[at + 1];
+      const second = history[at + 2];
+      const third = history[at + 3];
       const miss = unzigzag(readMiss(input, missOrder(last, second, third)));
       const step = ((predictStep(last, second, third) + miss) << shift) >> shift;
-      state[at + 3] = second;
-      state[at + 2] = last;
-      state[at + 1] = step;
+      history[at + 3] = second;
+      history[at + 2] = last;
+      history[at + 1] = step;
       if (step === 0) this.moving &= ~(1 << lane);
-      else state[at] = ((state[at] + step) << shift) >> shift;
+      else history[at] = ((history[at] + step) << shift) >> shift;
     }
   }
 
   private advance(lane: number, rawStep: number): void {
-    const { state } = this;
+    const { history } = this;
     const { shift } = this.lanes[lane].scalar;
     const at = lane * STRIDE;
     const step = (rawStep << shift) >> shift;
-    const last = state[at + 1];
-    if (step !== 0) state[at] = ((state[at] + step) << shift) >> shift;
-    state[at + 3] = state[at + 2];
-    state[at + 2] = last;
-    state[at + 1] = step;
+    const last = history[at + 1];
+    if (step !== 0) history[at] = ((history[at] + step) << shift) >> shift;
+    history[at + 3] = history[at + 2];
+    history[at + 2] = last;
+    history[at + 1] = step;
     this.moving = step !== 0 ? this.moving | (1 << lane) : this.moving & ~(1 << lane);
     this.recent = (step | last) !== 0 ? this.recent | (1 << lane) : this.recent & ~(1 << lane);
   }

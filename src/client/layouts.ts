@@ -21,7 +21,7 @@ export class Layout {
 
   constructor(readonly info: LayoutInfo) {
     const holders = new Map<string, number[]>();
-    this.lanes = info.lanes.map(({ path, name, type, quantized, precision }, lane) => {
+    this.lanes = info.lanes.map(({ path, name, type, quantized, precision }, lane): Lane => {
       const scalar = new Scalar(type, quantized, precision);
       const steps = path.slice(0, -1);
       const above = holders.get(steps.join()) ?? steps;
@@ -34,7 +34,7 @@ export class Layout {
       }
       binding[index] = lane;
       this.periods.set(name, scalar.period);
-      return { scalar, above, index, name: name.slice(name.lastIndexOf(".") + 1) };
+      return { scalar, above, index, name: name.split(".")[above.length] };
     });
   }
 }

@@ -52,7 +52,11 @@ export class Node {
   }
 
   itemList(): Item[] {
-    return Array.from((this.items as Map<unknown, Item>).values());
+    const list: Item[] = [];
+    this.items?.forEach((item) => {
+      list.push(item);
+    });
+    return list;
   }
 }
 
@@ -74,8 +78,8 @@ export class Entity extends LaneReader {
   isInView = true;
   /** In a full state: whether the server says that the client had it before. */
   isSurvivor = false;
-  /** Of its entry. A later full state names it by this if it has been deleted. */
-  number = -1;
+  /** The number of its entry. A later full state names it by this if it has been deleted. */
+  entry = -1;
   /** Its place in a map. */
   item: Item | undefined = undefined;
   /** What datagrams call it. */
@@ -92,10 +96,6 @@ export class Entity extends LaneReader {
     super(layout.lanes);
     node.entity = this;
     node.binding = layout.binding;
-  }
-
-  get allLanes(): number {
-    return ~(-1 << this.lanes.length);
   }
 
   /** What the state should show. */

@@ -4,7 +4,7 @@ import { Kind } from "../protocol/shapes.js";
 import { StockWriter } from "../protocol/stock.js";
 import { Assignments } from "./assignments.js";
 import { type Item, Node, type Value } from "./nodes.js";
-import type { ClassMatch, SdkObject } from "./sdk/classes.js";
+import type { ClientClass, SdkObject } from "./sdk/classes.js";
 
 /** The id of a stand-in instance. Selecting it has the stock decoder call us, at the right place among its changes. */
 const DETOUR = -2;
@@ -13,7 +13,7 @@ const ASCII = /^[ -~]*$/;
 
 /** Turns a frame's operations into the stock bytes and the assignments that apply them. */
 export class Output extends StockWriter<Node> {
-  classes!: ClassMatch;
+  findClass!: (classId: number) => ClientClass;
   countsSetItems = false;
   readonly assignments = new Assignments();
   /** Nodes that have been put in a place, and whose contents have yet to follow. */
@@ -36,7 +36,7 @@ export class Output extends StockWriter<Node> {
 
   /** Whether the stock decoder has the node's contents. It never gets those under a field that its class lacks. */
   has(node: Node): boolean {
-    return node.isFilled && (node.id >= this.firstNewId || this.assignments.refs.has(node.id));
+    return node.isFilled && (node.id >= this.firstNewId || this.assignments.instances.has(node.id));
   }
 
   /** A lane's value, or any other field's. */
@@ -111,10 +111,10 @@ export class Output extends StockWriter<Node> {
       // Schema 5 lists changes only for a listener.
       const changes = listed ?? [];
       if (assignments.writeRun(changes)) return;
-      assignments.refs.delete(DETOUR);
+      assignments.instances.delete(DETOUR);
       finish(changes);
     };
-    assignments.refs.set(DETOUR, { constructor: { "~decoder": readRun } });
+    assignments.instances.set(DETOUR, { constructor: { "~decoder": readRun } });
     return decoder.decode(this.out.bytes());
   }
 
@@ -126,9 +126,7 @@ export class Output extends StockWriter<Node> {
   }
 
   classOf({ shape }: Node): Node["own"] {
-    if (shape.item) return undefined;
-    this.classes.require(shape.classId);
-    return this.classes.of(shape.classId);
+    return shape.item ? undefined : this.findClass(shape.classId);
   }
 
   protected mention(node: Node): number {
@@ -143,6 +141,6 @@ export class Output extends StockWriter<Node> {
   }
 
   protected typeIdOf(classId: number): number {
-    return this.classes.of(classId)?.typeId as number;
+    return this.findClass(classId).typeId;
   }
 }

@@ -94,7 +94,7 @@ export function reconcile(output: Output, formerRoot: Node, root: Node, isSameSt
   }
 
   function mendList(before: Node, after: Node): void {
-    const from = before.contents().map((value) => successorOf(value));
+    const from = before.contents().map(successorOf);
     const to = after.contents();
     const places = placesOf(from);
     const sources = to.map((value, at) =>

@@ -73,7 +73,7 @@ export class RecordReader {
       return;
     }
     const key = op === Op.Add && node.shape.kind === Kind.Map ? readBytes(input) : previous?.key;
-    const item = { slot, key, value: this.values.readValue(input, node, slot), stockSlot: 0 };
+    const item: Item = { slot, key, value: this.values.readValue(input, node, slot), stockSlot: 0 };
     this.undo.put(items, slot, item);
     target?.writeItem(node, op, item, previous);
   }
@@ -82,8 +82,12 @@ export class RecordReader {
   private readList(input: BitReader, node: Node): void {
     const { undo, target } = this;
     let isCopy = false;
-    undo.note(node, "values", node.values);
-    undo.note(node.values, "length", node.values.length);
+    const { values } = node;
+    const { length } = values;
+    undo.add(() => {
+      node.values = values;
+      values.length = length;
+    });
     for (let op = input.golomb(1); op !== Op.End; op = input.golomb(1)) {
       if (op === Op.Rewrite) {
         this.readRewrite(input, node);
@@ -148,7 +152,7 @@ export class RecordReader {
   private readElement(input: BitReader, node: Node): Value | Item {
     if (node.shape.item?.kind !== Kind.Schema) return this.values.readValue(input, node, 0);
     const slot = input.golomb(SLOT_ORDER);
-    const item = { slot, key: undefined, value: this.values.readValue(input, node, slot), stockSlot: 0 };
+    const item: Item = { slot, key: undefined, value: this.values.readValue(input, node, slot), stockSlot: 0 };
     this.undo.put(node.items as Items, slot, item);
     return item;
   }

@@ -8,10 +8,9 @@ import { FrameReader } from "./frames.js";
 import { Node } from "./nodes.js";
 import { Output } from "./output.js";
 import { PacketReader } from "./packets.js";
-import { Presence } from "./presence.js";
 import { reconcile } from "./reconcile.js";
-import { guardCallbacks } from "./sdk/callbacks.js";
-import { ClassMatch, DecodeError, type SdkObject } from "./sdk/classes.js";
+import { fireAll, guardCallbacks } from "./sdk/callbacks.js";
+import { DecodeError, matchClasses, type SdkObject } from "./sdk/classes.js";
 import { Tag } from "./sdk/tag.js";
 import { ValueReader } from "./values.js";
 
@@ -50,6 +49,7 @@ function verify(bytes: Uint8Array, offset: number, frame: number): void {
 /** Reads a whole frame before the stock decoder sees any of it, so that a bad one changes nothing. */
 export class Transcoder {
   readonly onSettled = new Set<() => void>();
+  readonly onViewChange = new Set<(entity: object, isInView: boolean) => void>();
   radius = 0;
   settled = false;
   /** Reliable frames that had nothing to build on, since the last good full state. */
@@ -60,14 +60,13 @@ export class Transcoder {
   /** Undefined before the first full state, and after a bad frame. */
   frames?: FrameReader;
 
-  private tracked?: Presence;
   private hasInputs = false;
   private readonly output = new Output();
   private packets?: PacketReader;
   /** What the stock decoder holds. */
-  private root?: Node;
+  private held?: Node;
 
-  constructor(private readonly host: { decoder: SdkObject }) {}
+  constructor(readonly host: { decoder: SdkObject }) {}
 
   fullState(bytes: Uint8Array, offset: number): unknown {
     this.frames = undefined;
@@ -110,18 +109,13 @@ export class Transcoder {
     if (this.frames && this.packets) this.sendAck?.(this.packets.takeAck());
   }
 
-  get presence(): Presence {
-    if (!this.tracked) {
-      this.tracked = new Presence(this.output.assignments);
-      this.tracked.note(this.frames?.values.entities ?? []);
-    }
-    return this.tracked;
-  }
-
   startDrawing(room: SdkObject): Motion {
     const { frames, output } = this;
     this.motion = createMotion(room, ({ node }) => output.assignments.instanceOf(node));
-    if (frames) this.motion.take(frames, "full", frames.values.entities, this.hasInputs);
+    if (frames) {
+      const { known, shelved } = frames.values;
+      this.motion.take(frames, "full", known.concat(Array.from(shelved)), this.hasInputs);
+    }
     return this.motion;
   }
 
@@ -168,18 +162,18 @@ export class Transcoder {
       deleted.add(number);
     }
     output.begin(decoder);
-    output.classes = new ClassMatch(values.table.classes, decoder);
+    output.findClass = matchClasses(values.table.classes, decoder);
     output.countsSetItems = values.table.countsSetItems;
     frames.read(input, true);
 
     const blank = new Node(new Shape(Kind.Schema, 0, [], undefined));
     blank.id = 0;
-    for (const entity of reconcile(output, this.root ?? blank, values.root, isSameState)) {
+    for (const entity of reconcile(output, this.held ?? blank, values.root, isSameState)) {
       frames.gone.push(entity);
-      if (!deleted.has(entity.number)) frames.left.push(entity);
+      if (!deleted.has(entity.entry)) frames.left.push(entity);
     }
-    if (!this.root) guardCallbacks(decoder.root);
-    this.root = values.root;
+    if (!this.held) guardCallbacks(decoder.root);
+    this.held = values.root;
     return frames;
   }
 
@@ -200,13 +194,13 @@ export class Transcoder {
       for (let i = 0; i < frames.updatedCount; i++) output.assignments.writeLanes(updated[i], listed);
       if (stamp) this.motion?.take(frames, stamp, entered, this.hasInputs);
       frames.updatedCount = 0;
-      this.tracked?.note(entered.concat(switched));
     });
     for (const list of [entered, left, gone, switched, snapped]) if (list.length > 0) list.length = 0;
-    this.tracked?.announce();
+    for (const change of this.motion?.viewChanges.splice(0) ?? [])
+      fireAll(this.onViewChange, change.instance, change.isInView);
     if (frames.hasSettled) {
       frames.hasSettled = false;
-      for (const callback of Array.from(this.onSettled)) callback();
+      fireAll(this.onSettled);
     }
     return changes;
   }

@@ -6,8 +6,13 @@ export class Undo {
   private log: SdkObject[] = [];
 
   /** Call before assigning. The assignment itself is quicker where only one kind of target passes. */
-  note<Target, Key extends keyof Target>(target: Target, key: Key, previous: Target[Key]): void {
-    this.log.push(target, key, previous);
+  note<Value>(list: Value[], index: number, previous: Value): void {
+    this.log.push(list, index, previous);
+  }
+
+  /** For any other change. */
+  add(revert: () => void): void {
+    this.log.push(undefined, undefined, revert);
   }
 
   /** Undefined deletes. */
@@ -25,7 +30,8 @@ export class Undo {
     while (log.length > 0) {
       const [target, key, previous] = log.splice(-3);
       if (target instanceof Map) store(target, key, previous);
-      else target[key] = previous;
+      else if (target) target[key] = previous;
+      else previous();
     }
   }
 }

@@ -28,10 +28,6 @@ export class ValueReader {
     this.branches = [this.root];
   }
 
-  get entities(): Entity[] {
-    return this.known.concat(Array.from(this.shelved));
-  }
-
   readShelved(input: BitReader): Entity {
     const entity = this.branches[input.golomb(INDEX_ORDER)]?.entity;
     return expect(entity && this.shelved.has(entity) && entity, "entity");
@@ -126,7 +122,7 @@ export class ValueReader {
       }
       slot += unzigzag(input.golomb()) + 1;
       const key = shape.kind === Kind.Map ? readBytes(input) : undefined;
-      const item = { slot, key, value: this.readValue(input, node, slot), stockSlot: 0 };
+      const item: Item = { slot, key, value: this.readValue(input, node, slot), stockSlot: 0 };
       items.set(slot, item);
       if (isArray) values.push(item);
     }

@@ -161,7 +161,7 @@ export class BitWriter extends PlainWriter {
 
 /** Reads what `BitWriter` wrote, and throws instead of reading past the end. */
 export class BitReader {
-  private position: number;
+  private cursor: number;
   private readonly end: number;
   private readonly view: DataView;
 
@@ -169,13 +169,13 @@ export class BitReader {
     private readonly bytes: Uint8Array,
     offset: number,
   ) {
-    this.position = offset * 8;
+    this.cursor = offset * 8;
     this.end = bytes.length * 8;
     this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   }
 
   get remaining(): number {
-    return this.end - this.position;
+    return this.end - this.cursor;
   }
 
   read(count: number): number {
@@ -186,9 +186,9 @@ export class BitReader {
   }
 
   flag(): boolean {
-    const { position } = this;
+    const { cursor } = this;
     this.skip(1);
-    return ((this.bytes[position >>> 3] >> (position & 7)) & 1) === 1;
+    return ((this.bytes[cursor >>> 3] >> (cursor & 7)) & 1) === 1;
   }
 
   /** Counts zeros up to the next one, which it consumes, or up to `limit` (at most 24) zeros. */
@@ -233,7 +233,6 @@ export class BitReader {
   }
 
   characters(length: number, width: number, alphabet?: string): string {
-    if (length * width > this.remaining) throw new Error("it ends too early");
     let text = "";
     for (let i = 0; i < length; i++) {
       const code = this.read(width);
@@ -245,8 +244,8 @@ export class BitReader {
   /** At least 25 valid bits. */
   private peek(): number {
     const bytes = this.bytes;
-    const at = this.position >>> 3;
-    return (at + 3 < bytes.length ? this.view.getInt32(at, true) : this.lastBytes(at)) >> (this.position & 7);
+    const at = this.cursor >>> 3;
+    return (at + 3 < bytes.length ? this.view.getInt32(at, true) : this.lastBytes(at)) >> (this.cursor & 7);
   }
 
   private lastBytes(at: number): number {
@@ -256,8 +255,8 @@ export class BitReader {
   }
 
   private skip(count: number): void {
-    this.position += count;
-    if (this.position > this.end) throw new Error("it ends too early");
+    this.cursor += count;
+    if (this.cursor > this.end) throw new Error("it ends too early");
   }
 
   private readScratch(): DataView {

@@ -37,15 +37,6 @@ function writeNumber(out: PlainWriter, value: number): void {
   }
 }
 
-function writeSelect(out: PlainWriter, refId: number): void {
-  if (refId >= 0x100 && refId < 0x10000) {
-    out.write(StockOp.Select | (0xcd << 8) | (refId << 16), 32);
-  } else {
-    out.write(StockOp.Select, 8);
-    writeNumber(out, refId);
-  }
-}
-
 function writeScalar(out: PlainWriter, scalar: Scalar, value: number): void {
   const { storage, bits } = scalar;
   if (storage === Storage.Float32) out.float32(value);
@@ -85,8 +76,10 @@ export abstract class StockWriter<Ref extends { readonly shape: Shape }> {
   protected abstract typeIdOf(classId: number): number;
 
   select(refId: number): void {
-    if (refId !== this.selected) writeSelect(this.out, refId);
+    if (refId === this.selected) return;
     this.selected = refId;
+    this.out.write(StockOp.Select, 8);
+    writeNumber(this.out, refId);
   }
 
   /** `releases` says that the field may hold a child, which the decoder must let go of. */

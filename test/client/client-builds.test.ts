@@ -33,8 +33,17 @@ describe("the built client", () => {
     assert.deepEqual(lines, []);
   });
 
-  it("keeps its property names, for stack traces", () => {
-    assert.deepEqual(built.match(/\bthis\.[\w$]\b/g)?.filter((name) => !/[xyz]$/.test(name)) ?? [], []);
+  it("keeps the names of its classes, methods and functions, for stack traces", () => {
+    const names = [];
+    const note = ({ node, parent }) =>
+      names.push((node.key ?? node.id ?? parent.key ?? parent.id ?? parent.left?.property)?.name);
+    Babel.transform(built, { code: false, plugins: [() => ({ visitor: { Function: note, Class: note } })] });
+    for (const name of ["FrameReader", "readEntry", "cutDropped", "sendAck", "heal"])
+      assert.ok(names.includes(name), name);
+    assert.deepEqual(
+      names.filter((name) => name?.length < 3),
+      [],
+    );
   });
 
   for (const [title, options] of [

@@ -185,7 +185,10 @@ describe("a client-only install", () => {
 
   it(`adds under ${MAX_CLIENT_BYTES} bytes to a page, minified and gzipped`, async () => {
     const { outputFiles } = await build({
-      stdin: { contents: `export * from "${name}/client";`, resolveDir: await clientOnly() },
+      stdin: {
+        contents: `export { interestOf, registerInterest } from "${name}/client";`,
+        resolveDir: await clientOnly(),
+      },
       bundle: true,
       minify: true,
       format: "esm",

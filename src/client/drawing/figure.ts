@@ -10,6 +10,8 @@ export class Figure extends Track {
   /** The numbers that are no lanes. Private ones wait for no tier, so they have other times. */
   others: Track | undefined = undefined;
   removedAt = Infinity;
+  /** False while only `everywhere` or `remember` keeps it. */
+  isInView: boolean | undefined = undefined;
   doubtedAt = -Infinity;
   /** The last frame whose values it has looked at. */
   checkedIn = 0;
@@ -43,7 +45,7 @@ function prepare(instance: object): Figure | undefined {
     if (figure.others) update(figure.others);
   }
   if (!numbers[NOW]) numbers[NOW] = localNow();
-  timeline.now = numbers[NOW];
+  timeline.localTime = numbers[NOW];
   advance(timeline);
   seek(figure);
   if (figure.others) seek(figure.others);
@@ -138,4 +140,9 @@ export function isDrawn(instance: object, now?: number): boolean {
   numbers[NOW] = now ?? 0;
   const figure = prepare(instance);
   return !!figure && figure.time >= figure.enteredAt && figure.time < figure.removedAt;
+}
+
+export function isInView(instance: object): boolean {
+  const figure = figures.get(instance);
+  return !!figure?.isInView && figure.removedAt === Infinity;
 }

@@ -22,6 +22,8 @@ export interface Motion {
    * all entities.
    */
   take(frames: FrameReader, stamp: Stamp | "full", entered: readonly Entity[], hasInputs: boolean): void;
+  /** Those that have left view or returned to it, and stay in the state. Whoever tells the game empties this. */
+  readonly viewChanges: Figure[];
   getDelay(): number;
   setDelay(ms: number | undefined): void;
   /** The server's time that is on the screen, or undefined if the game does not draw with `sample`. */
@@ -39,7 +41,8 @@ export function createMotion(room: SdkObject, instanceOf: (entity: Entity) => Sd
   let fixed: number | undefined;
   /** The client's own entity. Distances from it suggest the others' tiers. */
   let eye: Figure | undefined;
-  return { take, getDelay, setDelay, drawnTime };
+  const viewChanges: Figure[] = [];
+  return { take, viewChanges, getDelay, setDelay, drawnTime };
 
   function take(frames: FrameReader, stamp: Stamp | "full", entered: readonly Entity[], hasInputs: boolean): void {
     const { known, table } = frames.values;
@@ -72,7 +75,7 @@ export function createMotion(room: SdkObject, instanceOf: (entity: Entity) => Sd
       // It has come back under another key, or has outlasted a disconnection.
       if (figure.removedAt < Infinity || time - last(figure.times) > 2 * intervalOf(figure)) doubt(figure, time);
       figure.removedAt = Infinity;
-      figure.jump = table.jump ?? Infinity;
+      figure.jumpDistance = table.jump ?? Infinity;
       figure.isOwn = entity.item?.key === room.sessionId;
       if (figure.isOwn) eye = figure;
       entity.figure = figure;
@@ -81,6 +84,8 @@ export function createMotion(room: SdkObject, instanceOf: (entity: Entity) => Sd
       const { figure, isInView } = entity;
       const { tiers = [], everywhere } = entity.layout.info;
       if (!figure) continue;
+      if (figure.isInView === !isInView) viewChanges.push(figure);
+      figure.isInView = isInView;
       figure.tiers = figure.isOwn ? [] : !isInView && everywhere ? [{ every: everywhere }] : tiers;
       measure(figure);
       if (!figure.gap || everywhere) guessRate(figure);
@@ -131,10 +136,10 @@ export function createMotion(room: SdkObject, instanceOf: (entity: Entity) => Sd
 
   function getDelay(): number {
     if (!timeline || fixed !== undefined) return fixed ?? 0;
-    const { now } = timeline;
-    timeline.now = localNow();
+    const { localTime } = timeline;
+    timeline.localTime = localNow();
     advance(timeline);
-    timeline.now = now;
+    timeline.localTime = localTime;
     return Math.max(0, timeline.behind + timeline.lag - timeline.link.usual);
   }
 
@@ -151,7 +156,7 @@ export function createMotion(room: SdkObject, instanceOf: (entity: Entity) => Sd
 
   function drawnTime(): number | undefined {
     const now = localNow();
-    if (!timeline || now - timeline.now > LONG_MS) return undefined;
-    return now - timeline.behind - timeline.lag - timeline.shift;
+    if (!timeline || now - timeline.localTime > LONG_MS) return undefined;
+    return now - timeline.behind - timeline.lag - timeline.clockShift;
   }
 }

@@ -23,12 +23,12 @@ export interface Stamp {
 }
 
 /**
- * The server's time as it is drawn. `now - behind` is the newest time that has surely arrived. An entity is drawn a
+ * The server's time as it is drawn. `localTime - behind` is the newest time that has surely arrived. An entity is drawn a
  * `lag` before that, which is the time between its updates, so that it always has one ahead.
  */
 export class Timeline {
   /** The client's time that is being drawn, and the latest so far. */
-  now = -Infinity;
+  localTime = -Infinity;
   drawnAt = -Infinity;
   behind = 0;
   /** The least lag of any entity. */
@@ -39,7 +39,7 @@ export class Timeline {
   frames = 0;
   time = -Infinity;
   /** What is added to the server's clock, so that the timeline goes on when that clock is another. */
-  shift = 0;
+  clockShift = 0;
   link: Link;
   /** The recent times between patches, their mean and the longest, and the last one even if it was a pause. */
   steps: number[];
@@ -80,24 +80,24 @@ export function catchUp(difference: number, elapsed: number, calm: number): numb
 
 /** Takes this time as being as late as frames usually are, so that what is drawn does not jump. */
 function changeClock(timeline: Timeline, time: number): void {
-  timeline.shift = localNow() - time - timeline.link.usual;
+  timeline.clockShift = localNow() - time - timeline.link.usual;
   timeline.link = createLink(timeline.link.usual);
 }
 
 /** A full state's time may be of another clock: a restarted server's, or another process's. */
 export function noteFullState(timeline: Timeline, time: number): void {
-  if (Math.abs(localNow() - time - timeline.shift - timeline.link.usual) > PAUSE_MS) changeClock(timeline, time);
-  timeline.time = time + timeline.shift;
+  if (Math.abs(localNow() - time - timeline.clockShift - timeline.link.usual) > PAUSE_MS) changeClock(timeline, time);
+  timeline.time = time + timeline.clockShift;
   timeline.gap = 0;
 }
 
 export function noteStamp(timeline: Timeline, { time, step, isCrowded, lost }: Stamp, hasMoves: boolean): void {
   const { steps, gap } = timeline;
   const now = localNow();
-  const lateness = now - time - timeline.shift + lost;
+  const lateness = now - time - timeline.clockShift + lost;
   if (lateness < timeline.link.usual - LONG_MS) timeline.link = createLink(lateness);
   if (step < 0 || !timeline.link.note(lateness, now, timeline.step)) changeClock(timeline, time);
-  timeline.time = time + timeline.shift;
+  timeline.time = time + timeline.clockShift;
   // Nothing has moved before the first patch, so the guess from the full state can go unseen.
   if (timeline.frames < 3) timeline.drawnAt = -Infinity;
   if (isCrowded) timeline.crowdedAt = timeline.time;
@@ -113,9 +113,9 @@ export function noteStamp(timeline: Timeline, { time, step, isCrowded, lost }: S
   timeline.longestStep = highestOf(timeline.steps);
 }
 
-/** Call after setting `now`. */
+/** Call after setting `localTime`. */
 export function advance(timeline: Timeline): void {
-  const { now, link, fixed } = timeline;
+  const { localTime: now, link, fixed } = timeline;
   const difference = (fixed === undefined ? link.safe : link.usual) - timeline.behind;
   const lag = fixed ?? timeline.longestStep + (timeline.slowest - 1) * timeline.step;
   const elapsed = now - timeline.drawnAt;

@@ -28,7 +28,7 @@ export class Track extends Cadence {
   readonly columns: Column[] = [];
   axes = 0;
   /** A longer move is a teleport, and so is the next one up to the time `jumpUntil`. */
-  jump = Infinity;
+  jumpDistance = Infinity;
   jumpUntil = -Infinity;
   /** At this time it may be another entity that has its instance, so it glides only if it keeps its course. */
   doubtAt = -Infinity;
@@ -119,7 +119,7 @@ export function update(track: Track): boolean {
   }
   if (!hasChanged) return false;
   const isOnCourse = 5 * missed < foreseen;
-  const jumps = time <= track.jumpUntil || (!isOnCourse && (time === track.doubtAt || moved > track.jump ** 2));
+  const jumps = time <= track.jumpUntil || (!isOnCourse && (time === track.doubtAt || moved > track.jumpDistance ** 2));
   const isMoving = noteGap(track, elapsed, isOnCourse);
   const span = jumps ? timeline.longestStep : last(timeline.steps) + step * (track.every - 1);
   const start = isMoving && !jumps ? before : Math.max(before, time - span);
@@ -154,7 +154,7 @@ function historyStart(track: Track): number {
   return track.timeline.time - LONG_MS - Math.max(track.lag + track.debt, intervalOf(track), track.timeline.fixed ?? 0);
 }
 
-/** Finds what to draw at the timeline's `now`. */
+/** Finds what to draw at the timeline's `localTime`. */
 export function seek(track: Track): void {
   const { timeline, times } = track;
   const interval = intervalOf(track);
@@ -170,7 +170,7 @@ export function seek(track: Track): void {
     track.debt -= catchUp(track.debt, elapsed, URGENT_MS);
   }
   track.lag = Math.max(track.lag, least);
-  const time = timeline.now - timeline.behind - track.lag - track.debt;
+  const time = timeline.localTime - timeline.behind - track.lag - track.debt;
   const over = time - last(times);
   let row = times.length - 1;
   while (row > 0 && times[row] > time) row--;

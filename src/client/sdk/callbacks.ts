@@ -1,6 +1,6 @@
 /**
  * This folder owns what the client must know or change of the SDK's internals. It takes the SDK's objects, since it
- * imports none of its code. It gives callbacks that cannot break a frame, matched classes and tags on instances.
+ * imports none of its code. It gives callbacks that cannot break a frame, matched classes, tags on instances and hooks on rooms.
  */
 
 import { NAME } from "../../protocol/constants.js";
@@ -22,16 +22,24 @@ export function guarded(callback: (...values: unknown[]) => void): (a?: unknown,
   };
 }
 
+/** Any of them may add or remove others. */
+export function fireAll(callbacks: Set<(...values: SdkObject[]) => void>, a?: unknown, b?: unknown): void {
+  for (const callback of Array.from(callbacks)) guarded(callback)(a, b);
+}
+
 /** Guards the callbacks that are there already, and those to come. Their detach functions keep working. */
 export function guardCallbacks(root: SdkObject): void {
-  const { addCallback, removeCallback } = root;
+  const { callbacks, addCallback, removeCallback } = root;
   const guards = new WeakMap<object, unknown>();
   const guardOf = (callback: () => void): unknown => {
     if (!guards.has(callback)) guards.set(callback, guarded(callback));
     return guards.get(callback);
   };
-  for (const byField of Object.values<Record<string, SdkObject[]>>(root.callbacks)) {
-    for (const list of Object.values(byField)) for (let i = 0; i < list.length; i++) list[i] = guardOf(list[i]);
+  for (const refId in callbacks) {
+    for (const field in callbacks[refId]) {
+      const list = callbacks[refId][field];
+      for (let i = 0; i < list.length; i++) list[i] = guardOf(list[i]);
+    }
   }
   root.addCallback = (refId: number, field: unknown, callback: () => void): unknown =>
     addCallback.call(root, refId, field, guarded(callback));

@@ -34,10 +34,16 @@ function signature({ name, type, child, quantized }: FieldInfo): string {
   return `${name}: ${type} ${detail}`.trim();
 }
 
+interface OwnField {
+  signature: string;
+  child: unknown;
+  deprecated?: boolean;
+}
+
 /** Describes a client class's fields as the table does, with the classes that they refer to. */
-function describe(schemaClass: SdkObject): { signature: string; child: unknown; deprecated?: boolean }[] {
+function describe(schemaClass: SdkObject): OwnField[] {
   const metadata = schemaClass[(Symbol as SdkObject).metadata] ?? {};
-  const fields = [];
+  const fields: OwnField[] = [];
   for (let index = 0; metadata[index]; index++) {
     const { name, type, deprecated } = metadata[index];
     const [kind, child] =
@@ -55,50 +61,37 @@ function mismatch(detail: string): DecodeError {
  * Finds the client's class for each of the server's. With a root class passed to `join`, the client numbers
  * its classes by itself. It may have loaded them in another order, lack subclasses, or lack the last fields of any.
  */
-export class ClassMatch {
-  private readonly matches: (ClientClass | undefined)[] = [];
-  private readonly typeIds: Map<SdkObject, number>;
-  private hasWarned = false;
+export function matchClasses(classes: readonly ClassInfo[], decoder: SdkObject): (classId: number) => ClientClass {
+  const matches: (ClientClass | undefined)[] = [];
+  const typeIds: Map<SdkObject, number> = decoder.context.schemas;
+  let hasWarned = false;
 
-  constructor(
-    private readonly classes: readonly ClassInfo[],
-    decoder: SdkObject,
-  ) {
-    this.typeIds = decoder.context.schemas;
-    this.bind(0, decoder.state.constructor);
-  }
+  bind(0, decoder.state.constructor);
+  return classOf;
 
-  /** The class itself or, failing that, its nearest ancestor. Nothing for a class that only appended fields use. */
-  of(classId: number): ClientClass | undefined {
-    const match = this.matches[classId];
-    if (match) return match;
-    const base = this.classes[classId]?.base;
-    return base === undefined ? undefined : this.of(base);
-  }
-
-  /** Call it for each instance that the client is to build. Throws if it has no class for that. */
-  require(classId: number): void {
-    if (this.matches[classId]) return;
-    const { name, base, fields } = this.classes[classId];
+  /** Throws if the client has no class for it. */
+  function classOf(classId: number): ClientClass {
+    if (matches[classId]) return matches[classId];
+    const { name, base, fields } = classes[classId];
     // Declared classes are bound already, so this is a subclass.
-    this.require(base as number);
-    const schemaClass = this.find(classId, base as number);
+    classOf(base as number);
+    const schemaClass = find(classId, base as number);
     if (!schemaClass) {
       throw new DecodeError(
         `the client has no class like the server's ${name} (${fields.map(signature).join()}). ` +
           "Import it, or join without a root class.",
       );
     }
-    this.bind(classId, schemaClass);
+    bind(classId, schemaClass);
+    return classOf(classId);
   }
 
   /** Pairs off all subclasses of a base, by the strongest evidence first, since several may have the same fields. */
-  private find(classId: number, base: number): SdkObject {
-    const { classes, matches, typeIds } = this;
+  function find(classId: number, base: number): SdkObject {
     const baseClass = matches[base]?.schemaClass;
     const siblings = classes.map((_, id) => id).filter((id) => classes[id]?.base === base);
     const candidates = Array.from(typeIds.keys()).filter((own) => Object.getPrototypeOf(own) === baseClass);
-    const fits = (id: number, own: SdkObject): boolean => this.align(id, own) !== undefined;
+    const fits = (id: number, own: SdkObject): boolean => align(id, own) !== undefined;
     const isSameSize = (id: number, own: SdkObject): boolean =>
       classes[id].fields.length - classes[base].fields.length === describe(own).length - describe(baseClass).length;
     const isSameName = (id: number, own: SdkObject): boolean =>
@@ -130,8 +123,8 @@ export class ClassMatch {
   }
 
   /** Returns the client's index for each field, or nothing if the two disagree on a field that both have. */
-  private align(classId: number, schemaClass: SdkObject): (number | undefined)[] | undefined {
-    const { base, fields } = this.classes[classId];
+  function align(classId: number, schemaClass: SdkObject): (number | undefined)[] | undefined {
+    const { base, fields } = classes[classId];
     const own = describe(schemaClass);
     const extend = (inherited: (number | undefined)[], start: number): (number | undefined)[] | undefined => {
       const rest = fields.slice(inherited.length);
@@ -142,32 +135,32 @@ export class ClassMatch {
     if (flat || base === undefined) return flat;
     // A field appended to a base class moves those of its subclasses along.
     const parent = Object.getPrototypeOf(schemaClass);
-    const inherited = parent && this.align(base, parent);
+    const inherited = parent && align(base, parent);
     return inherited && extend(inherited, describe(parent).length);
   }
 
-  private bind(classId: number, schemaClass: SdkObject): void {
-    const { name, fields } = this.classes[classId];
-    const typeId = this.typeIds.get(schemaClass);
-    if (typeId === undefined || (this.matches[classId]?.typeId ?? typeId) !== typeId) {
+  function bind(classId: number, schemaClass: SdkObject): void {
+    const { name, fields } = classes[classId];
+    const typeId = typeIds.get(schemaClass);
+    if (typeId === undefined || (matches[classId]?.typeId ?? typeId) !== typeId) {
       throw mismatch(`${name} is not one class on the client`);
     }
-    if (this.matches[classId]) return;
+    if (matches[classId]) return;
     const own = describe(schemaClass);
-    const indexes = this.align(classId, schemaClass);
+    const indexes = align(classId, schemaClass);
     if (!indexes) {
       const at = fields.findIndex((field, index) => own[index].signature !== signature(field));
       throw mismatch(`field ${at} of ${name} is "${signature(fields[at])}" there and "${own[at].signature}" here`);
     }
     // Reading a deprecated field throws.
     const usable = indexes.map((index) => (own[index as number]?.deprecated ? undefined : index));
-    this.matches[classId] = { schemaClass, typeId, indexes: usable };
+    matches[classId] = { schemaClass, typeId, indexes: usable };
     fields.forEach((field, at) => {
       const index = indexes[at];
       if (index !== undefined) {
-        if (typeof field.child === "number" && usable[at] === index) this.bind(field.child, own[index].child);
-      } else if (!this.hasWarned) {
-        this.hasWarned = true;
+        if (typeof field.child === "number" && usable[at] === index) bind(field.child, own[index].child);
+      } else if (!hasWarned) {
+        hasWarned = true;
         console.warn(
           `${NAME}: this client lacks the server's ${name}.${field.name}, and skips it. Rebuild the client.`,
         );

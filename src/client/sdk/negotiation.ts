@@ -1,9 +1,7 @@
 import { Code, MARKER, NAME, VERSION_TYPE, WIRE_VERSION } from "../../protocol/constants.js";
 import { DecodeError, type SdkObject } from "./classes.js";
 
-const LACKS =
-  "On this wire interestOf() does not smooth, has no radius, takes all entities to be in view, " +
-  'and gives "left" for each removal.';
+const LACKS = "On this wire interestOf() does not smooth, and has no radius, view or removal reason.";
 
 /** Stock handshakes and full states are empty or start with a byte of 0x80 or more. */
 export function isCompact(bytes: Uint8Array, offset: number): boolean {
@@ -16,17 +14,15 @@ export class Negotiation {
   isCompact: boolean | undefined = undefined;
   /** Whether a full state is the next thing that the server owes. */
   isJoining = false;
-  /** Set by `interestOf`. */
-  isNeeded = false;
+  private isNeeded = false;
   private hasWarned = false;
-  private isListening = false;
 
   /** Adds our version to the message that confirms a join. A room without the plugin reads only its first byte. */
   confirm(room: SdkObject, confirmation: Uint8Array): Uint8Array {
     this.isJoining = true;
     // The compact wire could not build on what the stock one has left in the decoder.
     if (this.isCompact === false) return confirmation;
-    if (!this.isListening) {
+    if (this.isCompact === undefined) {
       room.onMessage(VERSION_TYPE, (bytes: Uint8Array) =>
         this.warn(
           `the server has wire version ${bytes[0]} and this client reads version ${WIRE_VERSION}, ` +
@@ -34,7 +30,6 @@ export class Negotiation {
         ),
       );
     }
-    this.isListening = true;
     return new Uint8Array([Code.Join, MARKER, WIRE_VERSION]);
   }
 
@@ -49,8 +44,9 @@ export class Negotiation {
       this.warn('this room does not send the compact wire. Check that it calls attach(this), without wire: "schema".');
   }
 
-  /** False once the room is known to lack the compact wire, unless the game has been told what it does without. */
-  get servesInterest(): boolean {
+  /** For `interestOf`. False once the room is known to lack the compact wire, unless the game has been told what it does without. */
+  require(): boolean {
+    this.isNeeded = true;
     return this.isCompact !== false || this.hasWarned;
   }
 
@@ -58,23 +54,6 @@ export class Negotiation {
     if (!this.hasWarned) console.warn(`${NAME}: ${cause} ${LACKS}`);
     this.hasWarned = true;
   }
-}
-
-/** The SDK confirms a join in the midst of its own handler, so the only way to add to that is on the connection. */
-export function announceOnJoin(prototype: SdkObject): void {
-  const receive = prototype?.onMessageCallback;
-  if (!receive) return;
-  const wrapped = new WeakSet<object>();
-  prototype.onMessageCallback = function (this: SdkObject, event: unknown): void {
-    const { connection } = this;
-    if (connection && !wrapped.has(connection)) {
-      const { send } = connection;
-      wrapped.add(connection);
-      connection.send = (bytes: Uint8Array): unknown =>
-        send.call(connection, (bytes[0] === Code.Join && this.serializer?.negotiation?.confirm(this, bytes)) || bytes);
-    }
-    receive.call(this, event);
-  };
 }
 
 /** Whether the stock decoder has the instance in its state. Each line keeps the id in another place. */

@@ -41,13 +41,13 @@ export function restartPredictions(prototype: SdkObject): void {
 /** The SDK stamps each input with the time that `Predict` draws. In a game that draws with `sample`, that is another. */
 export function rewindToDrawnTime(prototype: SdkObject): void {
   const input = prototype?.input;
-  if (typeof input !== "function") return;
+  if (!input) return;
   prototype.input = function (this: SdkObject, options: unknown): unknown {
     const handle = input.call(this, options);
     const usual = Object.getPrototypeOf(handle)._resolveRenderDelay;
     if (!usual || handle._renderDelayExplicit) return handle;
     handle._resolveRenderDelay = (): number => {
-      const drawn = this.serializer?.transcoder?.motion?.drawnTime();
+      const drawn = this.serializer?.drawnTime?.();
       // The SDK subtracts this, and half the round trip, from its own idea of the server's time.
       return drawn === undefined ? usual.call(handle) : this.clock.serverNow() - this.clock.smoothedRtt() / 2 - drawn;
     };

@@ -4,7 +4,7 @@ import { type BitWriter, lowestBit } from "../../../protocol/bits.js";
 import { Op } from "../../../protocol/constants.js";
 import { LAST_SPECIAL, type ScalarValue, Storage } from "../../../protocol/scalar.js";
 import { Kind, type ValueType } from "../../../protocol/shapes.js";
-import { type Primitive, StockWriter } from "../../../protocol/stock.js";
+import { type Primitive, StockOp, StockWriter } from "../../../protocol/stock.js";
 import { COUNTS_SET_ITEMS, PRUNES_MAPS } from "../../colyseus/schema/logs.js";
 import { type Change, type Content, type Edit, valueIn } from "../../model/edits.js";
 import { delivered } from "../../model/layout/quantize.js";
@@ -42,6 +42,13 @@ export class StockRecords extends StockWriter<Node> {
     private readonly ids: StockIds,
   ) {
     super(out);
+  }
+
+  /** Most ids have 16 bits, and take one write. */
+  override select(refId: number): void {
+    if (refId < 0x100 || refId >= 0x10000) super.select(refId);
+    else if (refId !== this.selected) this.out.write(StockOp.Select | (0xcd << 8) | (refId << 16), 32);
+    this.selected = refId;
   }
 
   /** Starts something that may be copied to any place in a frame. */
