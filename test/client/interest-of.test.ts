@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { interestOf } from "colyseus-interest/client";
 import { TestRoom } from "colyseus-interest/testing";
 import { build, joinAt, stateWith } from "../support/arena.js";
-import { schema, sdk } from "../support/schemas.js";
+import { LINE, schema, sdk } from "../support/schemas.js";
 import { keysOf, Skirmish, seen, Unit } from "../support/skirmish.js";
 
 const PATCH_MS = 50;
@@ -55,6 +55,20 @@ describe("interestOf", () => {
       assert.throws(() => interestOf(value), /needs a joined room .* wire: "compact"/);
     }
   });
+
+  if (LINE !== "0.16") {
+    it("takes an entity that was deleted during a disconnection to be out of view", () => {
+      room.spawn("other", 1);
+      room.patch();
+      const other = seen(me, "other");
+      assert.equal(interest.inView(other), true);
+      me.drop();
+      room.state.units.delete("other");
+      room.patch();
+      me.reconnect("automatic");
+      assert.deepEqual([interest.removalReason(other), interest.inView(other)], ["deleted", false]);
+    });
+  }
 
   describe("rotations", () => {
     const FIELDS = ["heading", "size", "x", "y"];
