@@ -23,8 +23,8 @@ export interface Stamp {
 }
 
 /**
- * The server's time as it is drawn. `localTime - behind` is the newest time that has surely arrived. An entity is drawn a
- * `lag` before that, which is the time between its updates, so that it always has one ahead.
+ * The server's time as it is drawn. `localTime - behind` is the newest time that has surely arrived. An entity is
+ * drawn a `lag` before that, which is the time between its updates, so that it always has one ahead.
  */
 export class Timeline {
   /** The client's time that is being drawn, and the latest so far. */
