@@ -56,7 +56,7 @@ export class Probe {
     return {
       sessionId: client.viewer.sessionId,
       known: client.stats.known,
-      seesAll: client.viewer.seeAll,
+      seesAll: client.view.source.seeAll,
       layer: layerIds[0],
       outlines: shown.flatMap(({ outlines }) => outlines).slice(0, MAX_SHAPES),
     };

@@ -150,12 +150,12 @@ export class Source {
   }
 
   /** Its own first, then those of its groups. */
-  eyesOf({ view, viewer }: SourceClient, { hidden = [], usesDepth = false }: Question): Eye[] {
+  eyesOf({ view }: SourceClient, { hidden = [], usesDepth = false }: Question): Eye[] {
     const viewpoints = view.foci.flatMap((focus) => focus.viewpoints);
     return viewpoints
       .filter(({ slot }) => slot < 0 || !(this.hasPrivatePlace(slot) || this.hasPrivateSight(slot)))
       .map((viewpoint) => {
-        const sketch = { hidden, usesDepth, seesAll: viewer.seeAll, heading: this.publicHeadingOf(viewpoint) };
+        const sketch = { hidden, usesDepth, seesAll: view.source.seeAll, heading: this.publicHeadingOf(viewpoint) };
         return { layer: viewpoint.layer, outlines: outlinesOf(this.patcher.pipeline, viewpoint, sketch) };
       });
   }

@@ -11,4 +11,4 @@ export { InterestSerializer, type InterestStats } from "./serializer.js";
 export type { Box } from "./viewers/box.js";
 export type { Group } from "./viewers/group.js";
 export type { Explanation, Reason, Viewer } from "./viewers/viewer.js";
-export type { Point } from "./viewers/watchlist.js";
+export type { PinOptions, Point } from "./viewers/watchlist.js";

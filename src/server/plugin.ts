@@ -20,18 +20,22 @@ if (!("RoomPlugin" in core)) {
 }
 
 /** `InterestSerializer` as a room plugin, found at `this.plugins.interest`. */
-export class InterestPlugin<State = HostObject, Path extends PathIn<State> = PathIn<State>> extends core.RoomPlugin {
+export class InterestPlugin<
+  State = HostObject,
+  Path extends PathIn<State> = PathIn<State>,
+  Data = HostObject,
+> extends core.RoomPlugin {
   override readonly pluginName = "interest" as const;
-  private readonly serializer: InterestSerializer<State, Path>;
+  private readonly serializer: InterestSerializer<State, Path, Data>;
 
-  constructor(options: InterestOptions<State, Path>) {
+  constructor(options: InterestOptions<State, Path, Data>) {
     super();
-    this.serializer = new InterestSerializer<State, Path>(options);
+    this.serializer = new InterestSerializer<State, Path, Data>(options);
     Object.defineProperty(this, Symbol.for(SEAM), { value: (this.serializer as HostObject)[Symbol.for(SEAM)] });
     onRoomAssigned(this, (room) => this.serializer.attach(room));
   }
 
-  viewer(client: InterestClient): Viewer {
+  viewer(client: InterestClient): Viewer<Data> {
     return this.serializer.viewer(client);
   }
 
@@ -43,11 +47,11 @@ export class InterestPlugin<State = HostObject, Path extends PathIn<State> = Pat
     return this.serializer.near(at, radius, collection);
   }
 
-  viewersOf(entity: object): Viewer[] {
+  viewersOf(entity: object): Viewer<Data>[] {
     return this.serializer.viewersOf(entity);
   }
 
-  configure(changes: OptionChanges<State, Path>): void {
+  configure(changes: OptionChanges<State, Path, Data>): void {
     this.serializer.configure(changes);
   }
 

@@ -46,7 +46,7 @@ export interface InterestStats {
 }
 
 /** A Colyseus serializer that sends each client only what is near it. */
-export class InterestSerializer<State = HostObject, Path extends PathIn<State> = PathIn<State>> {
+export class InterestSerializer<State = HostObject, Path extends PathIn<State> = PathIn<State>, Data = HostObject> {
   private readonly settings: Settings;
   private readonly reporter = new Reporter();
   private readonly events = new Events();
@@ -66,7 +66,7 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
   private angles: AngleWatch | undefined;
   private cachedHandshake: Uint8Array | undefined;
 
-  constructor(options: InterestOptions<State, Path>) {
+  constructor(options: InterestOptions<State, Path, Data>) {
     this.settings = readOptions(options);
     this.registry = new ViewerRegistry(this.settings);
     this.hooks = this.settings.hooks && new Hooks(this.settings.hooks, this.reporter);
@@ -122,7 +122,7 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
     return this;
   }
 
-  viewer(client: InterestClient): Viewer {
+  viewer(client: InterestClient): Viewer<Data> {
     if (typeof client?.sessionId !== "string") {
       throw failure(`viewer() got ${show(client)}. Pass the client that onJoin or a message handler gives you.`);
     }
@@ -141,13 +141,13 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
   }
 
   /** The viewers that have an entity in view, as of the last patch. */
-  viewersOf(entity: object): Viewer[] {
+  viewersOf(entity: object): Viewer<Data>[] {
     if (!treeOf(entity)) throw failure(`viewersOf() got ${show(entity)}. Pass an entity of a filtered collection.`);
     return this.current?.pipeline.audience.of(entity, this.current.connections.list) ?? [];
   }
 
   /** Changes options from the next patch on. `undefined` restores an option's default. */
-  configure(changes: OptionChanges<State, Path>): void {
+  configure(changes: OptionChanges<State, Path, Data>): void {
     const options = withChanges(this.options, changes);
     const { collections, firstRadius, revision } = this.settings;
     const settings = { ...readOptions(options), collections, firstRadius, revision: revision + 1 };

@@ -8,8 +8,8 @@ import type { PathIn } from "./options/types.js";
 
 const PATCH_MS = 50;
 
-export interface TestRoomOptions<State, Path extends PathIn<State> = PathIn<State>>
-  extends InterestOptions<State, Path> {
+export interface TestRoomOptions<State, Path extends PathIn<State> = PathIn<State>, Data = HostObject>
+  extends InterestOptions<State, Path, Data> {
   /** The module object of `@colyseus/sdk` or `colyseus.js`. */
   sdk: Sdk;
   state: State;
@@ -58,8 +58,8 @@ interface Host {
 }
 
 /** A room without sockets or timers, for tests. Frames go through the real SDK, at once. */
-export class TestRoom<State = HostObject, Path extends PathIn<State> = PathIn<State>> {
-  readonly interest: InterestSerializer<State, Path>;
+export class TestRoom<State = HostObject, Path extends PathIn<State> = PathIn<State>, Data = HostObject> {
+  readonly interest: InterestSerializer<State, Path, Data>;
   private readonly sdk: HostObject;
   private readonly timed: boolean;
   private readonly connections = new Set<Connection<State>>();
@@ -73,8 +73,8 @@ export class TestRoom<State = HostObject, Path extends PathIn<State> = PathIn<St
   };
   private now = 0;
 
-  constructor({ sdk, state, timed = false, ...options }: TestRoomOptions<State, Path>) {
-    this.interest = new InterestSerializer<State, Path>(options).attach(this.host);
+  constructor({ sdk, state, timed = false, ...options }: TestRoomOptions<State, Path, Data>) {
+    this.interest = new InterestSerializer<State, Path, Data>(options).attach(this.host);
     this.interest.reset(state);
     this.sdk = sdk;
     this.timed = timed;

@@ -120,3 +120,25 @@ named.configure({ wire: "schema" });
 
 // @ts-expect-error: the state's type is inferred, so paths are checked
 new TestRoom({ sdk: Colyseus, state: new WorldState(), radius: 50, collections: { playres: {} } });
+
+export class Squads extends Room {
+  state = new WorldState();
+  interest = new InterestSerializer<WorldState, "players", { team: string }>({
+    radius: 50,
+    box: { width: 80, height: 45 },
+    collections: {
+      players: { limit: 40, ignores: ["fieldOfView"], everywhere: { fields: ["team"], whenHidden: true } },
+    },
+    visible: (viewer, player) => viewer.data.team === player.team,
+    lineOfSight: { test: (target, player) => target.x < player.x, every: 2 },
+    // @ts-expect-error: the data has no such field
+    onEnter: (viewer) => viewer.data.score,
+  }).attach(this);
+
+  spectate(client: Client, star: Client): void {
+    const viewer = this.interest.viewer(client).mirror(this.interest.viewer(star)).forget();
+    viewer.pin(new Player(), { every: 2 }).data.team = "red";
+    // @ts-expect-error: a team is a string
+    viewer.data.team = 1;
+  }
+}

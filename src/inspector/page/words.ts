@@ -21,6 +21,7 @@ const REASONS = new Map(
     notVisible: "The room's visible function hides it.",
     outsideFieldOfView: "It is outside the cone of the client's field of view.",
     noLineOfSight: "A wall is in the way.",
+    overLimit: "Nearer entities fill its collection's limit.",
     notInView: "Its collection has @view(), and the client's StateView lacks it.",
     noPosition: "It has no finite position, or one of its functions threw. The server's log has the cause.",
     noFocus: "The client follows nothing. Store its entity under its sessionId, or call follow.",

@@ -236,6 +236,7 @@ function readCollections(input: unknown): Settings["collections"] {
       "everywhere",
       "remember",
       "ignores",
+      "limit",
     ];
     const { position = ["x", "y"], precision = {}, size = 0, layer, priority = 1 } = object(name, value, keys, "{}");
     const isPathList =

@@ -73,7 +73,7 @@ export interface CollectionOptions<Entity = HostObject> {
   size?: number | ((entity: Entity) => number);
   /** Floors, dungeons, instances: a viewer sees only its own layer. */
   layer?: FieldPath<Entity, number | string | boolean> | ((entity: Entity) => unknown);
-  /** The weight of these entities when the budget is short. Default: 1. */
+  /** The weight of these entities when the budget is short, and against `limit`. Default: 1. */
   priority?: number | ((entity: Entity) => number);
   /** In place of the room's. A viewer's radius, its box or a target's sight scales it in proportion. */
   radius?: number;
@@ -92,6 +92,8 @@ export interface CollectionOptions<Entity = HostObject> {
     /** The listed fields also reach those from whom `visible` hides the entity. Default: false. */
     whenHidden?: boolean;
   };
+  /** A client has at most this many in view: the nearest, weighted by `priority`. Followed, pinned and required ones come on top. */
+  limit?: number;
   /** The rules that do not apply to these entities, as for loot and terrain. */
   ignores?: readonly ("visible" | "fieldOfView" | "lineOfSight")[];
   /** An entity that leaves view stays on the client as it was last seen. Default: false. */
@@ -110,8 +112,8 @@ type CollectionsOf<State> =
     ? Record<string, CollectionOptions>
     : { [Collection in Found<State> as Collection["path"]]?: CollectionOptions<Collection["entity"]> };
 
-/** `Path` names the filtered collections, and so narrows the `entity` of callbacks. */
-export interface InterestOptions<State = HostObject, Path extends PathIn<State> = PathIn<State>> {
+/** `Path` names the filtered collections, and so narrows the `entity` of callbacks. `Data` is the type of `viewer.data`. */
+export interface InterestOptions<State = HostObject, Path extends PathIn<State> = PathIn<State>, Data = HostObject> {
   /** An entity this close becomes known. */
   radius: number;
   /** A known entity farther than this is forgotten. Default: 1.1 x `radius`. */
@@ -129,7 +131,7 @@ export interface InterestOptions<State = HostObject, Path extends PathIn<State> 
   /** Patches between scans for entities to learn and to forget. */
   scanEvery?: { learn?: number; forget?: number };
   /** Teams and stealth. It is asked only about entities in range of `target`, a followed entity or point. */
-  visible?(viewer: Viewer, entity: EntityAt<State, Path>, target: EntityAt<State, Path> | Point): boolean;
+  visible?(viewer: Viewer<Data>, entity: EntityAt<State, Path>, target: EntityAt<State, Path> | Point): boolean;
   /** The full cone angle in radians, the followed entity's heading field, and the distance inside which there is no cone. */
   fieldOfView?: { angle: number; heading: NumberPath<EntityAt<State, Path>>; exceptWithin?: number };
   /** Walls on a tile grid, or the game's own ray, which is true if nothing is in the way and holds for `every` patches. */
@@ -146,9 +148,9 @@ export interface InterestOptions<State = HostObject, Path extends PathIn<State> 
   /** Sends entity updates on `client.rawUnreliable`, to the clients on the compact wire that have it. */
   datagrams?: false | { packetBytes?: number };
   /** Called after the patch in which an entity came into a viewer's view. */
-  onEnter?(viewer: Viewer, entity: EntityAt<State, Path>): void;
+  onEnter?(viewer: Viewer<Data>, entity: EntityAt<State, Path>): void;
   /** Called once for each `onEnter`. */
-  onLeave?(viewer: Viewer, entity: EntityAt<State, Path>, reason: LeaveReason): void;
+  onLeave?(viewer: Viewer<Data>, entity: EntityAt<State, Path>, reason: LeaveReason): void;
   /** The first viewer has it in view. */
   onWake?(entity: EntityAt<State, Path>): void;
   /** The last viewer no longer has. */
@@ -156,6 +158,6 @@ export interface InterestOptions<State = HostObject, Path extends PathIn<State> 
 }
 
 /** What `configure` takes. */
-export type OptionChanges<State, Path extends PathIn<State>> = {
-  [Name in keyof InterestOptions & (typeof CHANGEABLE)[number]]?: InterestOptions<State, Path>[Name] | undefined;
+export type OptionChanges<State, Path extends PathIn<State>, Data = HostObject> = {
+  [Name in keyof InterestOptions & (typeof CHANGEABLE)[number]]?: InterestOptions<State, Path, Data>[Name] | undefined;
 };

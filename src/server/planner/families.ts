@@ -19,7 +19,8 @@ export class Families {
   constructor(private readonly parts: FrameParts) {}
 
   /** Call before the due updates are found. */
-  begin({ view: { known } }: FrameState): void {
+  begin({ view }: FrameState): void {
+    const { known } = view;
     const { sighting, requirements, plan } = this.parts;
     const { byRow } = this;
     byRow.clear();
@@ -34,6 +35,8 @@ export class Families {
       known.setRest(row, 0);
       if (sighting.verdicts[row] === Verdict.Followed || plan.hurried.has(row)) family.urgent = row;
       if (family.urgent >= 0 || known.get(row, Pair.State) & State.IsOverdue) family.isDue = true;
+      const every = view.hasRates ? view.rateOf(known.slot(row)) : 0;
+      if (every > 0 && this.isTurnOf(known.slot(family.top), every)) family.isDue = true;
     }
   }
 
@@ -101,10 +104,17 @@ export class Families {
     const { known } = view;
     const slot = known.slot(row);
     const tiers = world.table.layouts[slot].settings.tiers ?? settings.tiers;
+    // `begin` has seen to the turns of pins.
+    if (view.hasRates && view.rateOf(slot) > 0) return false;
     if (tiers.length === 0) return true;
     const tier = tierAt(tiers, rules.distance(view, slot), tierIn(known.get(row, Pair.State)));
     known.setTier(row, tier);
-    return (world.tick + world.table.hot[slot * Hot.Stride + Hot.Phase]) % tiers[tier].every === 0;
+    return this.isTurnOf(slot, tiers[tier].every);
+  }
+
+  private isTurnOf(slot: number, every: number): boolean {
+    const { tick, table } = this.parts.world;
+    return (tick + table.hot[slot * Hot.Stride + Hot.Phase]) % every === 0;
   }
 }
 

@@ -13,7 +13,7 @@ import { CLOSED } from "../replica/stream-valve.js";
 import { Budget, type Prices } from "../schedule/budget.js";
 import type { Plan, Planned } from "../schedule/plan.js";
 import { StreamEntries } from "../schedule/stream-entries.js";
-import { isTiered } from "../schedule/tiers.js";
+import { takesTurns } from "../schedule/tiers.js";
 import { Verdict } from "../sight/rules/verdicts.js";
 import type { Sighted } from "../sight/sighting.js";
 import { MAX_ORDERED_UPDATES } from "../wire/frame/timeline.js";
@@ -78,10 +78,10 @@ export class Planner implements Prices {
 
     this.outOfView?.begin(client);
 
-    const families = isTiered(settings) || client.budget < Infinity ? this.families : undefined;
+    const families = takesTurns(settings, view) || client.budget < Infinity ? this.families : undefined;
     families?.begin(client);
 
-    const mayLeaveBehind = isTiered(settings) || !!channel;
+    const mayLeaveBehind = takesTurns(settings, view) || !!channel;
     const isItemized = mayLeaveBehind || view.known.currentAt !== world.tick || pace.floor > 0 || !!families;
     this.dueFinder.find(client, isItemized, pace.floor > 0);
     // A quiet frame puts each update in its place among the callbacks, and the stock wire does so for one with records.

@@ -4,7 +4,7 @@ import type { Entity } from "../model/nodes.js";
 import { commitBaselines, commitKnownList } from "../planner/commit.js";
 import { commitExactLanes } from "../planner/exact-lanes.js";
 import type { Planned } from "../schedule/plan.js";
-import { isTiered } from "../schedule/tiers.js";
+import { takesTurns } from "../schedule/tiers.js";
 import type { RetentionState } from "../sight/retention/state.js";
 import type { Sighted } from "../sight/sighting.js";
 import { IntList, type ReadonlyList } from "../tables/arrays.js";
@@ -61,7 +61,7 @@ export class ClientPatcher {
     view.update(settings, isPatchedByHand, surveyor);
     if (connection.viewer.bytesPerTick > connection.budget) connection.pace.wakeAll(view.known);
     connection.budget = connection.viewer.bytesPerTick;
-    connection.mayLag = isTiered(settings) || connection.budget < Infinity || !!connection.channel;
+    connection.mayLag = takesTurns(settings, view) || connection.budget < Infinity || !!connection.channel;
     return sight.see(view);
   }
 

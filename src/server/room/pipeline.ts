@@ -19,6 +19,7 @@ import { Plan } from "../schedule/plan.js";
 import { Priorities } from "../schedule/priorities.js";
 import { Distances } from "../sight/distances.js";
 import { GroupSights } from "../sight/group-sight.js";
+import { Limits } from "../sight/limits.js";
 import { Requirements } from "../sight/requirements.js";
 import { Rules } from "../sight/rules/rules.js";
 import { Scanner } from "../sight/scanner.js";
@@ -105,11 +106,15 @@ export class Pipeline implements FrameParts {
     this.sighting = new Sighting(world.table);
     this.surveyor = new GroupSights(world, settings);
     this.requirements = new Requirements(world, this.rules, this.sighting);
-    this.scanner = new Scanner(world, settings, this.index, this.rules, this.sighting);
+    this.priorities = new Priorities(world);
+    const hasLimits = collections.some(({ limit }) => limit < Infinity);
+    const limits = hasLimits
+      ? new Limits(world, this.rules, this.sighting, this.requirements, this.priorities)
+      : undefined;
+    this.scanner = new Scanner(world, settings, this.index, this.rules, this.sighting, limits);
     this.distances = new Distances(world, settings, this.index, this.rules, this.sighting);
     this.sight = new Sight(world, settings, this.rules, this.sighting, this.scanner, this.requirements);
     this.plan = new Plan(world);
-    this.priorities = new Priorities(world);
     this.replicator = new Replicator(world, this.plan);
     this.meter = previous?.meter;
     this.totals = previous?.totals ?? new Totals();

@@ -63,7 +63,7 @@ export class EntryQueue {
   scoreOf(view: ClientView, row: number): number {
     if (!keepsOrder(view)) return this.ranks[row];
     const { slots, distances } = this.sighting;
-    return this.priorities.urgency(slots[row], distances[row], view.viewer.radius) * (view.expansionAge + 1);
+    return this.priorities.urgency(slots[row], distances[row], view.source.radius) * (view.expansionAge + 1);
   }
 
   /** Call once the admitted ones are known. Returns how many go on waiting. */

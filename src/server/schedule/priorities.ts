@@ -45,14 +45,14 @@ export class Priorities {
 
   /** The same as claims, for the first `count` of `rows`. The sighting must have their distances. */
   claimAll(
-    { known, viewer }: ClientView,
+    { known, source }: ClientView,
     { distances }: Sighted,
     rows: Int32Array,
     count: number,
     claims: Int32Array,
   ): void {
     const common = this.commonWeight > 0 ? claimOf(this.commonWeight) : 0;
-    const stepsPerUnit = Remoteness.Steps / viewer.radius;
+    const stepsPerUnit = Remoteness.Steps / source.radius;
     const losses = REMOTENESS_CLAIMS;
     for (let i = 0; i < count; i++) {
       const step = distances[rows[i]] * stepsPerUnit;
@@ -62,7 +62,7 @@ export class Priorities {
     for (let i = 0; i < count; i++) claims[i] = Math.max(0, claims[i] + claimOf(this.weightOf(known.slot(rows[i]))));
   }
 
-  private weightOf(slot: number): number {
+  weightOf(slot: number): number {
     const { priority } = this.world.table.layouts[slot].settings;
     return typeof priority === "number" ? Math.max(priority, MIN_PRIORITY) : this.computed(slot);
   }

@@ -1,7 +1,7 @@
-import type { KnownList } from "../baselines/known-list.js";
 import { Pair, State, tierIn } from "../baselines/known-list.js";
 import { Hot, News } from "../model/entity-table.js";
 import type { World } from "../model/world.js";
+import type { ClientView } from "../sight/client-view.js";
 import { Verdict } from "../sight/rules/verdicts.js";
 import type { Sighted } from "../sight/sighting.js";
 import type { InterestSettings, Tier } from "../viewers/settings.js";
@@ -24,6 +24,11 @@ export function isTiered({ tiers, hasCollectionTiers }: InterestSettings): boole
   return tiers.length > 0 || hasCollectionTiers;
 }
 
+/** Whether some of the client's entities may have to wait for their turns. */
+export function takesTurns(settings: InterestSettings, { hasRates }: ClientView): boolean {
+  return hasRates || isTiered(settings);
+}
+
 /**
  * Moves the first `count` of `rows` to their tiers, and drops those that must wait for their turn. One that has more
  * news than its lanes stays, as its complement. Returns how many are left.
@@ -32,10 +37,11 @@ export function keepTurns(
   { table: { hot, layouts }, tick }: World,
   { tiers: usual, hasCollectionTiers }: InterestSettings,
   { verdicts, distances }: Sighted,
-  known: KnownList,
+  view: ClientView,
   rows: Int32Array,
   count: number,
 ): number {
+  const { known, hasRates } = view;
   const { pairs } = known;
   const now = tick | 0;
   const restBit = restBitOf(now);
@@ -51,17 +57,21 @@ export function keepTurns(
     const rests = (state & restBit) !== 0 && verdict !== Verdict.Followed;
     const isSame = hot[slot << 2] === pairs[at | Pair.Version] && (news & ~News.Personal) === 0;
     rows[kept++] = row;
-    if (rests || isSame || verdict > Verdict.Lingering || tiers.length === 0) continue;
+    if (rests || isSame || verdict > Verdict.Lingering) continue;
 
-    const distance = distances[row];
-    const current = tierIn(state);
-    let tier = tiers[current >>> 0 < tiers.length ? current : 0];
-    if (current >>> 0 >= tiers.length || distance <= tier.beyond || distance > tier.within * TIER_MARGIN) {
-      const next = tierAt(tiers, distance, current);
-      known.setTier(row, next);
-      tier = tiers[next];
+    let every = hasRates === true && verdict < Verdict.InRange ? view.rateOf(slot) : 0;
+    if (every === 0) {
+      if (tiers.length === 0) continue;
+      const distance = distances[row];
+      const current = tierIn(state);
+      let tier = tiers[current >>> 0 < tiers.length ? current : 0];
+      if (current >>> 0 >= tiers.length || distance <= tier.beyond || distance > tier.within * TIER_MARGIN) {
+        const next = tierAt(tiers, distance, current);
+        known.setTier(row, next);
+        tier = tiers[next];
+      }
+      every = tier.every;
     }
-    const { every } = tier;
     // A row that rests may have slept through its tier's turn.
     const hasMissed = (state & State.Rest) !== 0 && now - pairs[at | Pair.SentAt] >= every;
     if (hasMissed || (state & State.IsOverdue) !== 0 || verdict === Verdict.Followed) continue;

@@ -7,6 +7,7 @@ import { DOUBLE, type IntList } from "../tables/arrays.js";
 import { Focus } from "../viewers/focus.js";
 import type { InterestSettings } from "../viewers/settings.js";
 import { NO_GROUPS, type ViewerState } from "../viewers/viewer.js";
+import type { Watchlist } from "../viewers/watchlist.js";
 import { Fringe, type Frontier } from "./edge/margin.js";
 import type { GroupSight, GroupSights } from "./group-sight.js";
 import type { RetentionState } from "./retention/state.js";
@@ -19,9 +20,18 @@ export class ClientView {
   waiting: IntList | undefined = undefined;
   /** Only for a viewer with several targets. */
   frontier: Frontier | undefined = undefined;
+  /** The viewer that says what it sees: its own, or the one that that mirrors. */
+  source: ViewerState;
+  hasNewSource = false;
   readonly focus: Focus;
+  /** While it mirrors another, its own pins still hold. */
+  private ownPins: Focus | undefined = undefined;
+  /** Whether a pin has a rate of its own. */
+  hasRates = false;
+  /** While a collection is at its `limit`, by collection: no entity further away than this can be among the nearest. */
+  horizons: Float64Array | undefined = undefined;
   groups: readonly GroupSight[] = NO_SIGHTS;
-  /** Its own focus, and those of its groups. */
+  /** Its own focus, those of its groups, and `ownPins`. */
   foci: readonly Focus[];
   /** The client's StateView. */
   grants: View | undefined = undefined;
@@ -52,7 +62,7 @@ export class ClientView {
   private hasMissedJump = false;
 
   constructor(
-    world: World,
+    private readonly world: World,
     readonly known: KnownList,
     readonly viewer: ViewerState,
     /** Spreads the scans of different clients over patches. */
@@ -60,6 +70,7 @@ export class ClientView {
     /** A resync must not make entities blink, so its first frame has the full radius. */
     private skipsExpansion: boolean,
   ) {
+    this.source = viewer;
     this.focus = new Focus(world, viewer, viewer.sessionId);
     this.foci = [this.focus];
   }
@@ -70,9 +81,22 @@ export class ClientView {
     return Array.from({ length: known.length }, (_, row) => known.slot(row)).concat(shelf?.slots() ?? []);
   }
 
+  /** All whose targets and pins count for it. */
+  get watchlists(): Watchlist[] {
+    return [this.viewer, this.source, ...this.source.groups];
+  }
+
+  /** For a pinned entity: the patches between its updates, or 0 if its tier decides. */
+  rateOf(slot: number): number {
+    let every = Infinity;
+    for (let i = 0; i < this.foci.length; i++) every = Math.min(every, this.foci[i].rates?.get(slot) ?? Infinity);
+    return every < Infinity ? every : 0;
+  }
+
   /** For a patch without a frame. A jump during it starts its expansion with the next frame. */
   standBy({ teleport }: InterestSettings): void {
     this.focus.update(teleport, 0);
+    this.ownPins?.update(teleport, 0);
     this.hasMissedJump ||= this.focus.hasJumped;
     this.fringe.drop();
     this.frontier?.drop();
@@ -81,9 +105,15 @@ export class ClientView {
   /** Finds the viewpoints, and gives each its radius. Each grows by itself after a jump, so near entities come first. */
   update({ teleport, revision }: InterestSettings, isPatchedByHand: boolean, sights: GroupSights): void {
     const { focus, viewer } = this;
-    const { seeAll, wantsExpansion } = viewer;
+    const { source, wantsExpansion } = viewer;
+    const { seeAll } = source;
+    this.hasNewSource = source !== this.source;
+    if (this.hasNewSource) this.switchTo(source);
     const hasNewGroups = this.updateGroups(sights, isPatchedByHand);
+    this.ownPins?.update(teleport, 1);
     focus.update(teleport, 1);
+    if (source !== viewer) viewer.entity = source.entity;
+    this.hasRates = !!focus.rates || (this.foci.length > 1 && this.foci.some(hasRates));
     const hasJumped = focus.hasJumped || this.hasMissedJump;
     if (this.hasMissedJump) for (const viewpoint of focus.viewpoints) if (viewpoint.age === 1) viewpoint.age = 0;
     this.hasMissedJump = false;
@@ -100,7 +130,7 @@ export class ClientView {
     }
     const grows = !!teleport && !seeAll && !this.skipsExpansion && (isAutomatic || this.wasRequested);
     if (wantsExpansion) for (const viewpoint of viewpoints) viewpoint.age = 0;
-    focus.spread(viewer.radius, viewer.box, grows && this.isExpanding ? teleport : undefined);
+    focus.spread(source.radius, source.box, grows && this.isExpanding ? teleport : undefined);
     viewer.wantsExpansion = false;
     this.skipsExpansion = false;
 
@@ -119,21 +149,32 @@ export class ClientView {
     }
   }
 
-  /** Returns whether the viewer has joined or left one. */
+  private switchTo(source: ViewerState): void {
+    const { viewer } = this;
+    this.source = source;
+    this.focus.switchTo(source, source.sessionId);
+    this.ownPins = source === viewer ? undefined : new Focus(this.world, viewer, viewer.sessionId);
+  }
+
+  /** Returns whether the viewer has joined or left one, or has another source. */
   private updateGroups(sights: GroupSights, isPatchedByHand: boolean): boolean {
-    const { groups } = this.viewer;
-    if (groups === this.joined) {
+    const { groups } = this.source;
+    if (groups === this.joined && !this.hasNewSource) {
       for (let i = 0; i < groups.length; i++) sights.sightOf(groups[i], isPatchedByHand);
       return false;
     }
     this.joined = groups;
     this.groups = groups.map((group) => sights.sightOf(group, isPatchedByHand));
-    this.foci = [this.focus, ...this.groups.map(({ focus }) => focus)];
+    this.foci = [this.focus, ...this.groups.map(({ focus }) => focus), ...(this.ownPins ? [this.ownPins] : [])];
     return true;
   }
 }
 
 const NO_SIGHTS: readonly GroupSight[] = [];
+
+function hasRates({ rates }: Focus): boolean {
+  return !!rates;
+}
 
 function hasViewpoints({ viewpoints }: Focus): boolean {
   return viewpoints.length > 0;

@@ -65,6 +65,17 @@ export class Requirements {
     return this.answers.items.subarray(this.spans[span + Span.Start], this.spans[span + Span.End]);
   }
 
+  /** All that these require in this view, by any chain. */
+  closureOf(view: ClientView, slots: readonly number[]): Set<number> {
+    const required = new Set<number>();
+    const add = (slot: number): void => {
+      for (const other of this.of(slot)) if (this.isAllowed(view, other)) required.add(other);
+    };
+    slots.forEach(add);
+    required.forEach(add);
+    return required;
+  }
+
   parentOf(slot: number): number {
     if (!this.world.table.layouts[slot].settings.parent) return -1;
     const span = this.spanOf(slot);

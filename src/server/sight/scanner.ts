@@ -11,6 +11,7 @@ import { FringeKeeper } from "./edge/fringe.js";
 import { FrontierKeeper } from "./edge/frontier.js";
 import { GroupObserver, Seen } from "./group-observer.js";
 import type { GroupSight } from "./group-sight.js";
+import type { Limits } from "./limits.js";
 import { Candidate, type Candidates } from "./rules/candidates.js";
 import { Chain, type Observer, ONLY_IN_RANGE } from "./rules/chain.js";
 import type { Rules } from "./rules/rules.js";
@@ -18,10 +19,15 @@ import { Verdict } from "./rules/verdicts.js";
 import type { Sighting } from "./sighting.js";
 import { findLeaving } from "./turnover.js";
 
+/** A search within a horizon that proves too near is repeated once at twice that, and then in full. */
+const MAX_NARROW_SCANS = 2;
+
 /** Finds out what leaves and what may enter for one client. */
 export class Scanner implements Observer {
   private learns = true;
   private forgets = true;
+  /** The rows before this one are judged as those of known entities. */
+  private heldEnd = 0;
   private readonly chain: Chain;
   private readonly groups: GroupObserver;
   private readonly fringes: FringeKeeper;
@@ -34,6 +40,8 @@ export class Scanner implements Observer {
     index: SpatialIndex,
     private readonly rules: Rules,
     private readonly sighting: Sighting,
+    /** Only in a room with `limit`. */
+    private readonly limits: Limits | undefined,
   ) {
     this.chain = new Chain(world, settings, index);
     this.groups = new GroupObserver(world, rules, this.chain);
@@ -43,21 +51,36 @@ export class Scanner implements Observer {
   }
 
   scan(view: ClientView): void {
-    const isSimple = this.isSimple(view);
-    const viewpoint = isSimple ? view.focus.loneViewpoint : undefined;
-    if (viewpoint && this.fringes.look(view, viewpoint)) return;
+    const { limits, chain } = this;
+    const viewpoint = this.isSimple(view) ? view.focus.loneViewpoint : undefined;
+    const hasFringe = !!viewpoint && this.fringes.look(view, viewpoint);
+    if (hasFringe) limits?.apply(view, this.sighting.knownCount, false);
+    for (let tries = 0; !hasFringe; tries++) {
+      // With more viewpoints, the one that is nearest to an entity may not be the one that finds it.
+      const narrows = tries < MAX_NARROW_SCANS && view.groups.length === 0 && !!view.focus.loneViewpoint;
+      chain.horizons = narrows ? view.horizons : undefined;
+      this.search(view);
+      if (!this.forgets) limits?.fill(view);
+      if (!limits || !this.forgets || limits.apply(view, this.heldEnd, narrows)) break;
+    }
+    // Both take an entity for known once it is in range.
+    if (view.horizons) {
+      view.fringe.drop();
+      view.frontier?.drop();
+    } else if (viewpoint && !hasFringe) this.fringes.list(view, viewpoint);
+  }
+
+  private search(view: ClientView): void {
     view.fringe.drop();
     this.begin(view);
     const isArmy = this.isArmy(view);
-    if (isArmy) this.frontiers.look(view, isSimple && !view.waiting);
+    if (isArmy) this.frontiers.look(view, this.isSimple(view) && !view.waiting);
     else view.frontier?.drop();
     // These come before the chain, so that no filter is asked about them.
     this.holdAll(view);
-    if (view.viewer.seeAll) this.seeAll(view);
+    if (view.source.seeAll) this.seeAll(view);
     else if (!isArmy && (this.learns || this.forgets)) this.look(view);
     findLeaving(view, this.sighting, this.settings, this.rules, this.forgets);
-
-    if (viewpoint) this.fringes.list(view, viewpoint);
   }
 
   /** What the client has stays up to the forget radius. */
@@ -96,13 +119,17 @@ export class Scanner implements Observer {
     const { learnEvery, forgetEvery } = this.settings;
     if (this.hasRequirements || this.rules.filters.all.length > 0 || learnEvery !== 1 || forgetEvery !== 1)
       return false;
-    if (!view.isAtFullRadius || view.hasNewRadius || view.survivors || view.viewer.seeAll) return false;
-    return view.focus.pinned.length === 0 && view.groups.length === 0;
+    if (!view.isAtFullRadius || view.hasNewRadius || view.survivors || view.source.seeAll) return false;
+    return (
+      view.groups.length === 0 &&
+      view.focus.pinned.length === 0 &&
+      (view.foci.length === 1 || view.foci[1].pinned.length === 0)
+    );
   }
 
   /** Whether it has several viewpoints of its own, and only distance decides what they see in this patch. */
-  private isArmy({ focus, groups, survivors, viewer }: ClientView): boolean {
-    if (focus.viewpoints.length < 2 || groups.length > 0 || survivors || viewer.seeAll) return false;
+  private isArmy({ focus, groups, survivors, source, hasNewSource }: ClientView): boolean {
+    if (focus.viewpoints.length < 2 || groups.length > 0 || survivors || hasNewSource || source.seeAll) return false;
     return this.learns && this.forgets && this.rules.filters.all.length === 0;
   }
 
@@ -120,6 +147,18 @@ export class Scanner implements Observer {
       if (isAlive && sighting.rowOf(slot) < 0) sighting.add(slot, Verdict.OutOfRange);
     }
     sighting.survivorsEnd = sighting.count;
+    if (view.hasNewSource && view.source !== view.viewer) this.inherit(view);
+    this.heldEnd = sighting.count;
+  }
+
+  /** A new mirror must also get what the other viewer has only by hysteresis. */
+  private inherit({ source, shelf }: ClientView): void {
+    for (const instance of source.known()) {
+      for (const { slot } of this.world.entitiesOf(instance)) {
+        if (this.sighting.rowOf(slot) < 0 && (shelf?.handleOf(slot) ?? -1) < 0)
+          this.sighting.add(slot, Verdict.OutOfRange);
+      }
+    }
   }
 
   private look(view: ClientView): void {

@@ -122,6 +122,18 @@ export class Sighting {
     this.survivorsEnd = this.knownCount;
   }
 
+  /** Call before any row is promoted. Takes out the further rows that a limit has refused, and lists what leaves anew. */
+  dropRefused(): void {
+    const { slots, verdicts, marks, base, leaving, count } = this;
+    leaving.length = 0;
+    for (let row = 0; row < this.knownCount; row++) if (verdicts[row] > Verdict.Lingering) leaving.push(row);
+    this.count = this.survivorsEnd;
+    for (let row = this.count; row < count; row++) {
+      if (verdicts[row] === Verdict.OverLimit) marks[slots[row]] = base - 1;
+      else this.add(slots[row], verdicts[row]);
+    }
+  }
+
   add(slot: number, verdict: Verdict): number {
     const row = this.count++;
     this.marks[slot] = this.base + row;
@@ -133,7 +145,7 @@ export class Sighting {
 }
 
 /** A sighting as the later phases get it. */
-export type Sighted = Frozen<Omit<Sighting, "begin" | "add" | "promote" | "reserve">>;
+export type Sighted = Frozen<Omit<Sighting, "begin" | "add" | "promote" | "dropRefused" | "reserve">>;
 
 /** Fills up to 31 bytes too many. For a known list's length, that is quicker than a call of the native `fill`. */
 function fillBytes(words: Int32Array, word: number, length: number): void {

@@ -86,6 +86,8 @@ export class Grid {
     readonly layer: unknown,
     /** Collections with a radius of their own have grids of their own. */
     readonly radius: number | undefined,
+    /** So have those with a limit: this is its index, or else -1. */
+    readonly limited: number,
   ) {
     this.cellsPerUnit = 1 / cellSize;
   }

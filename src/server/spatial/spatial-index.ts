@@ -33,7 +33,7 @@ interface Places {
   readonly places: Float64Array;
   readonly layers: readonly unknown[];
   readonly entities: readonly unknown[];
-  /** Read only where a collection has a radius of its own. */
+  /** Read only where a collection has a radius of its own, or a limit. */
   readonly layouts: readonly { settings: CollectionSettings }[];
 }
 
@@ -48,6 +48,7 @@ export class SpatialIndex extends CellSearch {
   /** A room that starts with an endless radius is divided by its layers alone, of which many may be empty of viewers. */
   private readonly isEndless: boolean;
   readonly hasOwnRadii: boolean;
+  private readonly hasLimits: boolean;
   /** 0 unless every collection has a finite radius of its own. */
   private readonly leastOwnRadius: number;
   updates = 0;
@@ -65,11 +66,12 @@ export class SpatialIndex extends CellSearch {
     private readonly table: Places,
     private readonly placement: Pick<World["placement"], "moved" | "placed">,
     radius: number,
-    collections: readonly CollectionSettings[],
+    private readonly collections: readonly CollectionSettings[],
   ) {
     super();
     this.isEndless = radius === Infinity;
     this.hasOwnRadii = collections.some((collection) => collection.radius !== undefined);
+    this.hasLimits = collections.some(({ limit }) => limit < Infinity);
     this.leastOwnRadius = Math.min(...collections.map(({ radius: own = 0 }) => (own < Infinity ? own : 0)));
     this.cellSize = Number.isFinite(radius) ? radius : DEFAULT_CELL_SIZE;
   }
@@ -130,11 +132,13 @@ export class SpatialIndex extends CellSearch {
       const size = places[slot * Place.Stride + Place.Size];
       const radius = this.hasOwnRadii ? layouts[slot].settings.radius : undefined;
       const level = this.levelFor(size, radius);
+      const hasLimit = this.hasLimits && layouts[slot].settings.limit < Infinity;
+      const limited = hasLimit ? this.collections.indexOf(layouts[slot].settings) : -1;
       const hasPlace = !Number.isNaN(places[slot * Place.Stride]);
-      if (former && !(hasPlace && former.level === level && former.layer === layers[slot] && former.radius === radius))
-        this.withdraw(slot, former);
+      const isSameKind = former?.level === level && former.radius === radius && former.limited === limited;
+      if (former && !(hasPlace && isSameKind && former.layer === layers[slot])) this.withdraw(slot, former);
       if (!hasPlace) continue;
-      const grid = this.grids[slot] ?? this.gridFor(layers[slot], level, radius);
+      const grid = this.grids[slot] ?? this.gridFor(layers[slot], level, radius, limited);
       if (size > grid.largestSize) grid.largestSize = size;
       const isResized =
         !this.grids[slot] || this.store.sizes[2 * this.filings[2 * slot + 1] + CellRecord.Size] !== size;
@@ -185,10 +189,11 @@ export class SpatialIndex extends CellSearch {
     return level;
   }
 
-  private gridFor(layer: unknown, level: number, radius: number | undefined): Grid {
+  private gridFor(layer: unknown, level: number, radius: number | undefined, limited: number): Grid {
     const grids = layer === undefined ? this.unlayered : this.filedUnder(layer);
-    for (const grid of grids) if (grid.level === level && grid.radius === radius) return grid;
-    const grid = new Grid(this.cellSizeFor(radius) * LEVEL_FACTOR ** level, level, layer, radius);
+    for (const grid of grids)
+      if (grid.level === level && grid.radius === radius && grid.limited === limited) return grid;
+    const grid = new Grid(this.cellSizeFor(radius) * LEVEL_FACTOR ** level, level, layer, radius, limited);
     this.setGrids(layer, [...grids, grid]);
     return grid;
   }

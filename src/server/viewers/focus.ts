@@ -78,6 +78,8 @@ export class Focus {
   /** Set if it has one viewpoint, and follows nothing else. */
   loneViewpoint: Viewpoint | undefined = undefined;
   pinned: readonly Entity[] = NOTHING;
+  /** By slot, if any of those has a rate of its own: the patches between its updates. */
+  rates: Map<number, number> | undefined = undefined;
   /** Whether a viewpoint jumped in the last update. Its age is then 0. */
   hasJumped = false;
   /** The longest way that a viewpoint went in it. NaN if one is new, or changed its layer. */
@@ -94,10 +96,17 @@ export class Focus {
 
   constructor(
     private readonly world: World,
-    private readonly watchlist: Watchlist,
+    private watchlist: Watchlist,
     /** Undefined for a group. */
-    private readonly sessionId: string | undefined,
+    private sessionId: string | undefined,
   ) {}
+
+  /** For a viewer that starts or stops mirroring another. */
+  switchTo(watchlist: Watchlist, sessionId: string): void {
+    this.watchlist = watchlist;
+    this.sessionId = sessionId;
+    this.invalidate();
+  }
 
   /** Makes the next update look its targets up again. */
   invalidate(): void {
@@ -242,16 +251,19 @@ export class Focus {
           "If it is meant to see nothing yet, call follow() with no target, and followOwn() later.",
       );
     }
+    this.rates = undefined;
     this.pinned = watchlist.pins.size === 0 ? NOTHING : this.resolvePins();
     const isComplete = this.viewpoints.length === found.length && watchlist.pins.size === 0;
     this.resolvedAt = isComplete && !points.some(treeOf) ? watchlist.revision : -1;
   }
 
   private resolvePins(): Entity[] {
-    const { pins } = this.watchlist;
+    const { pins, rates } = this.watchlist;
     const pinned: Entity[] = [];
     for (const instance of pins.keys()) {
       const [entity] = this.world.entitiesOf(instance);
+      const every = rates.get(instance);
+      if (entity && every) this.rates = (this.rates ?? new Map()).set(entity.slot, every);
       // A pin ends with its entity, but may come before it, and counts for the events of that last patch.
       if (entity) pinned.push(entity);
       else if (this.world.wasEntity(instance) && !this.world.recentContainerOf(instance)) pins.delete(instance);

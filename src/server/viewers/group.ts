@@ -1,13 +1,13 @@
 import { failure, show } from "../model/report.js";
-import { type Point, Watchlist } from "./watchlist.js";
+import { type PinOptions, type Point, Watchlist } from "./watchlist.js";
 
 /** Eyes and pins that several viewers share. What they see is worked out once per patch. */
 export interface Group {
   readonly name: string;
   /** Looks from these entities or points, in place of the former ones. */
   follow(...targets: (object | Point)[]): this;
-  /** Keeps an entity known to all members, at any distance. */
-  pin(entity: object): this;
+  /** Keeps an entity known to all members, at any distance. `every` is its own update rate. */
+  pin(entity: object, options?: PinOptions): this;
   unpin(entity: object): this;
   /** Takes its members out and frees it. Its name then gives a new group. */
   delete(): void;
@@ -29,9 +29,9 @@ export class GroupState extends Watchlist implements Group {
     return super.follow(...targets);
   }
 
-  override pin(entity: object): this {
+  override pin(entity: object, options?: PinOptions): this {
     this.checkExists("group.pin");
-    return super.pin(entity);
+    return super.pin(entity, options);
   }
 
   delete(): void {

@@ -8,11 +8,13 @@ import type { HostObject } from "../colyseus/schema/instances.js";
 import { failure, show } from "../model/report.js";
 import { type Box, checkBox } from "./box.js";
 import { checkGroup, type Group, type GroupState } from "./group.js";
-import { isRadius, type Point, Watchlist } from "./watchlist.js";
+import { isRadius, type PinOptions, type Point, Watchlist } from "./watchlist.js";
 
 export const MIN_BUDGET = 16;
 /** Five seconds at Colyseus' default rate. */
 const MAX_BLIND_PATCHES = 100;
+/** A longer chain of mirrors is taken for a circle. */
+const MAX_MIRRORS = 256;
 
 export type Reason =
   | "followed"
@@ -36,7 +38,8 @@ export type Reason =
   | "expanding"
   | "notVisible"
   | "outsideFieldOfView"
-  | "noLineOfSight";
+  | "noLineOfSight"
+  | "overLimit";
 
 export interface Explanation {
   known: boolean;
@@ -53,7 +56,7 @@ export interface Explanation {
 }
 
 /** One client's interest. It survives a reconnection. */
-export interface Viewer {
+export interface Viewer<Data = HostObject> {
   readonly sessionId: string;
   readonly client: InterestClient;
   /** The first followed entity, as of the last patch. */
@@ -67,15 +70,17 @@ export interface Viewer {
   get bytesPerTick(): number;
   set bytesPerTick(value: number | undefined);
   /** For the game's own use, such as a team. It starts as an empty object. */
-  data: HostObject;
+  data: Data;
   /** Makes every entity known: for spectators and game masters. */
   seeAll: boolean;
   /** Looks from these entities or points, instead of from the entity stored under the client's `sessionId`. */
   follow(...targets: (object | Point)[]): this;
   /** Looks from the entity stored under the client's `sessionId` again, also from a later one. */
   followOwn(): this;
-  /** Keeps an entity known at any distance. */
-  pin(entity: object): this;
+  /** Sees what that viewer sees and hears its events, without its `@view` grants, until `follow` or `followOwn`. */
+  mirror(other: Viewer<Data>): this;
+  /** Keeps an entity known at any distance. With `every`, it is updated once in that many patches, whatever its tier. */
+  pin(entity: object, options?: PinOptions): this;
   unpin(entity: object): this;
   /** Adds what the group sees to this view. */
   join(group: Group): this;
@@ -115,6 +120,9 @@ export class ViewerState extends Watchlist implements Viewer {
   private ownBox: Box | undefined = undefined;
   wantsExpansion = false;
   wantsToForget = false;
+  /** For good, so that those who mirror it see nothing. */
+  hasLeft = false;
+  private mirrored: ViewerState | undefined = undefined;
   /** Answers for the current connection. */
   connection: Pick<Viewer, "sees" | "known" | "explain"> | undefined = undefined;
   private ownRadius: number | undefined = undefined;
@@ -169,6 +177,31 @@ export class ViewerState extends Watchlist implements Viewer {
     }
     this.ownBudget = value && Math.floor(value);
     this.defaults.hasViewerBudgets ||= this.bytesPerTick < Infinity;
+  }
+
+  /** The viewer that says what this one sees: the last in a chain of mirrors. Those in a circle follow nothing. */
+  get source(): ViewerState {
+    let source: ViewerState = this;
+    for (let depth = 0; source.mirrored; depth++) {
+      source = source.mirrored;
+      if (source.hasLeft || depth === MAX_MIRRORS) return this;
+    }
+    return source;
+  }
+
+  mirror(other: Viewer): this {
+    if (!(other instanceof ViewerState) || other.defaults !== this.defaults || other === this) {
+      const what =
+        other === this ? "the viewer itself" : other instanceof ViewerState ? "another room's viewer" : show(other);
+      throw failure(`viewer.mirror() got ${what}. Pass what interest.viewer(client) returns for another client.`);
+    }
+    this.follow().mirrored = other;
+    return this;
+  }
+
+  override follow(...targets: object[]): this {
+    super.follow(...targets).mirrored = undefined;
+    return this;
   }
 
   followOwn(): this {

@@ -17,6 +17,11 @@ export interface Point {
   radius?: number;
 }
 
+export interface PinOptions {
+  /** Patches between the entity's updates, in place of its tier's. */
+  every?: number;
+}
+
 export function isPoint(value: HostObject): value is Point {
   return Number.isFinite(value?.x) && Number.isFinite(value.y) && Number.isFinite(value.z ?? 0);
 }
@@ -41,6 +46,8 @@ export class Watchlist {
   /** Undefined for a viewer that follows the entity under its session id. */
   targets: object[] | undefined = undefined;
   readonly pins = new Map<object, Life>();
+  /** For the pins that have a rate of their own: the patches between their updates. */
+  readonly rates = new WeakMap<object, number>();
   /** The life that each target was followed for. */
   private lives = new Map<object, Life>();
   /** Counts changes to the targets and the pins. */
@@ -83,10 +90,19 @@ export class Watchlist {
     return this;
   }
 
-  pin(entity: object): this {
+  pin(entity: object, options: PinOptions = {}): this {
     if (!treeOf(entity)) {
       throw failure(`${this.owner}.pin() got ${show(entity)}. Pass an entity of a filtered collection.`);
     }
+    const { every, ...others } = options ?? {};
+    const isRate = every === undefined || (Number.isInteger(every) && every >= 1 && every <= MAX_PATCH_INTERVAL);
+    if (typeof options !== "object" || !isRate || Object.keys(others).length > 0) {
+      throw failure(
+        `${this.owner}.pin() got the options ${show(options)}. Pass { every }, a whole number from 1 to ${MAX_PATCH_INTERVAL}.`,
+      );
+    }
+    if (every === undefined) this.rates.delete(entity);
+    else this.rates.set(entity, every);
     this.pins.set(entity, lifeOf(entity));
     this.revision++;
     return this;

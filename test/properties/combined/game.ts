@@ -39,7 +39,7 @@ export class Game {
   /** By name. Names are never used twice, apart from the players'. */
   pieces = new Map();
   players = [];
-  groups = ["red", "blue"].map((name) => ({ name, targets: [], pins: new Set() }));
+  groups = ["red", "blue"].map((name) => ({ name, targets: [], pins: new Map() }));
   /** What was referred to in this patch. Deleting it now would count as a move. */
   referred = new Set();
   born = 0;
@@ -55,6 +55,7 @@ export class Game {
     for (const name of this.changeable) this.options[name] = random.pick(CHOICES[name]);
     this.firstRadius = this.options.radius;
     this.hasBudgets = !!maybe(true);
+    this.hasRates = !!maybe(true, false);
     this.isGuarded = !!maybe(true, false);
     this.collections = {};
     for (const name of COLLECTIONS) {
@@ -74,6 +75,8 @@ export class Game {
           { everywhere: { fields: LISTED, every: random.pick([1, 3]), whenHidden: random.chance(0.5) } },
           { remember: true },
         ),
+        limit: maybe(undefined, 1, 3),
+        priority: maybe(2, (piece) => 1 + (piece.score % 3)),
         ignores: maybe([], ["visible"], ["fieldOfView"], ["lineOfSight"], ["fieldOfView", "lineOfSight"]),
       };
     }
@@ -95,7 +98,7 @@ export class Game {
   }
 
   join(name) {
-    const player = { name, targets: undefined, pins: new Set(), groups: new Set(), grants: new Set(), seeAll: false };
+    const player = { name, targets: undefined, pins: new Map(), groups: new Set(), grants: new Set(), seeAll: false };
     this.spawn("heroes", name);
     const onJoin = (connection) => {
       Object.assign(player, { connection, viewer: this.room.interest.viewer(connection.client) });
@@ -175,19 +178,21 @@ export class Game {
   aimEyes(record, eyes) {
     const { random } = this;
     const point = () => ({ ...this.place(), layer: random.pick([0, 1]), radius: random.pick([undefined, 8, 33]) });
-    const [pinned] = record.pins;
+    const [pinned] = record.pins.keys();
     if (random.chance(0.6)) {
       record.targets = Array.from({ length: random.pick([0, 1, 1, 2, 7]) }, () =>
         random.chance(0.25) ? point() : this.any().instance,
       );
+      record.mirrored = undefined;
       eyes.follow(...record.targets);
     } else if (pinned) {
       record.pins.delete(pinned);
       eyes.unpin(pinned);
     } else {
       const { instance } = this.any();
-      record.pins.add(instance);
-      eyes.pin(instance);
+      const every = this.hasRates ? random.pick([undefined, 1, 3]) : undefined;
+      record.pins.set(instance, every);
+      eyes.pin(instance, { every });
     }
   }
 
@@ -209,8 +214,14 @@ export class Game {
       viewer[hasLeft ? "leave" : "join"](this.room.interest.group(group.name));
     };
     const followOwn = () => {
-      player.targets = undefined;
+      Object.assign(player, { targets: undefined, mirrored: undefined });
       viewer.followOwn();
+    };
+    const mirror = () => {
+      const mirrored = random.pick(this.players);
+      if (mirrored === player) return;
+      Object.assign(player, { targets: [], mirrored });
+      viewer.mirror(mirrored.viewer);
     };
     const forget = () => {
       player.forgets = true;
@@ -224,6 +235,7 @@ export class Game {
       switchGroup,
       followOwn,
       forget,
+      mirror,
       set("radius", [10, 35]),
       set("box", [undefined, undefined, { width: 70, height: 24 }]),
       set("seeAll", [false, false, false, this.maySeeAll]),

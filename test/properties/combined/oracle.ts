@@ -43,19 +43,29 @@ function isInCone({ angle, exceptWithin }, from, to, size) {
 const read = (option, instance) =>
   typeof option === "function" ? option(instance) : typeof option === "string" ? instance[option] : option;
 
+/** The end of a chain of mirrors. Those in a circle follow nothing. */
+function sourceOf(player) {
+  const chain = new Set([player]);
+  for (const { mirrored } of chain) if (mirrored) chain.add(mirrored);
+  const last = [...chain].at(-1);
+  return last.mirrored ? player : last;
+}
+
 /** What one player may see of the game as it is now. */
 export class Oracle {
-  constructor(game, player) {
-    Object.assign(this, { game, player });
+  constructor(game, own) {
+    const player = sourceOf(own);
+    Object.assign(this, { game, player, grants: own.grants });
     this.living = new Map([...game.pieces.values()].map(({ instance, collection }) => [instance, collection]));
-    const own = player.targets ?? [game.pieces.get(player.name)?.instance];
+    const followed = player.targets ?? [game.pieces.get(player.name)?.instance];
     const shared = [...player.groups].flatMap(({ targets }) => targets);
     this.eyes = [
-      ...this.eyesOf(own, player.radius ?? game.options.radius, player.box ?? game.options.box),
+      ...this.eyesOf(followed, player.radius ?? game.options.radius, player.box ?? game.options.box),
       ...this.eyesOf(shared, game.options.radius, undefined),
     ];
-    this.followed = [...own, ...shared].filter((instance) => this.isGranted(instance));
-    this.pinned = [player, ...player.groups].flatMap(({ pins }) => [...pins]);
+    this.followed = [...followed, ...shared].filter((instance) => this.isGranted(instance));
+    this.pins = [own, player, ...player.groups].flatMap(({ pins }) => [...pins]);
+    this.pinned = this.pins.map(([instance]) => instance);
   }
 
   eyesOf(targets, usual, box) {
@@ -73,7 +83,7 @@ export class Oracle {
 
   isGranted(instance) {
     const collection = this.living.get(instance);
-    return !!collection && (collection !== "shots" || !this.game.isGuarded || this.player.grants.has(instance));
+    return !!collection && (collection !== "shots" || !this.game.isGuarded || this.grants.has(instance));
   }
 
   isVisible(instance, target) {
@@ -110,10 +120,42 @@ export class Oracle {
     });
   }
 
+  isHeld(instance) {
+    return this.player.seeAll || this.followed.includes(instance) || this.pinned.includes(instance);
+  }
+
+  /** The patches between the updates that its pins ask for. Infinite if none does. */
+  rateOf(instance) {
+    return Math.min(...this.pins.map(([pinned, every]) => (pinned === instance && every) || Infinity));
+  }
+
+  /** Those of the candidates that their collections' limits let through. `known` has the ones that were in view. */
+  withinLimits(candidates, known) {
+    const scoreOf = (instance) => {
+      const { layer, size, priority } = this.optionsOf(instance);
+      const eyes = this.eyes.filter((eye) => !layer || eye.layer === instance.floor);
+      const nearest = Math.min(...eyes.map(({ target }) => Math.hypot(target.x - instance.x, target.y - instance.y)));
+      const score = Math.max(0, nearest - (read(size, instance) ?? 0)) / (read(priority, instance) ?? 1);
+      return known.has(instance) ? score / HYSTERESIS : score + 1e-9;
+    };
+    const onTop = this.withRequired(candidates.filter((one) => this.isHeld(one) || !this.optionsOf(one).limit));
+    const ranked = [...this.living.keys()]
+      .filter((instance) => candidates.includes(instance) && !onTop.has(instance))
+      .sort((a, b) => scoreOf(a) - scoreOf(b));
+    const rankOf = (instance) =>
+      ranked.filter((other) => this.optionsOf(other) === this.optionsOf(instance)).indexOf(instance);
+    return candidates.filter((instance) => rankOf(instance) < (this.optionsOf(instance).limit ?? Infinity));
+  }
+
+  /** A new mirror also gets what the other has by hysteresis. */
+  inheritable() {
+    return [...this.living.keys()].filter((instance) => this.verdictOn(instance, true) === "seen");
+  }
+
   /** "seen", "covered" by only the cone, "walled" off, or "hidden". */
   verdictOn(instance, isKnown) {
     if (!this.isGranted(instance)) return "hidden";
-    if (this.player.seeAll || this.followed.includes(instance) || this.pinned.includes(instance)) return "seen";
+    if (this.isHeld(instance)) return "seen";
     const near = this.eyesOn(instance, this.optionsOf(instance), isKnown ? HYSTERESIS : 1);
     const eyes = near.filter(({ target }) => this.isVisible(instance, target));
     if (eyes.some(({ isClear }) => isClear)) return "seen";

@@ -75,9 +75,15 @@ export class Referee {
     const oracle = new Oracle(this.game, player);
     const { inView, held } = this.read(player);
     const { staying, entering } = oracle.next(new Map([...formerly].map((instance) => [instance, 0])));
-    assertIncludes(oracle.withRequired([...staying, ...entering]), inView, "a full state has too much");
+    const inherited = oracle.player === player ? [] : oracle.inheritable();
+    this.checkLimits(oracle, inView, entering);
+    assertIncludes(oracle.withRequired([...staying, ...entering, ...inherited]), inView, "a full state has too much");
     assertIncludes(inView, oracle.withRequired([...inView, ...oracle.followed]), "a full state has too little");
-    Object.assign(this.records.get(player.name), { coveredFor: new Map([...inView].map((one) => [one, 0])), held });
+    Object.assign(this.records.get(player.name), {
+      coveredFor: new Map([...inView].map((one) => [one, 0])),
+      held,
+      source: oracle.player,
+    });
   }
 
   emit() {
@@ -158,14 +164,25 @@ export class Referee {
     const { held, inView } = this.read(player);
     const hasBudget = (player.bytesPerTick ?? options.bytesPerTick) !== undefined;
     const skipsScans = !isSettled && game.changeable.includes("scanEvery");
-    const isPrompt = isSettled || !(hasBudget || options.teleport || skipsScans);
+    const isNewMirror = record.source !== oracle.player && oracle.player !== player;
+    const isPrompt = isSettled || !(hasBudget || options.teleport || skipsScans || isNewMirror);
+    record.source = oracle.player;
 
     const { coveredFor } = record;
     const formerly = [...coveredFor.keys()].filter((instance) => oracle.isGranted(instance));
     const { staying, entering } = oracle.next(coveredFor);
     const walled = (instance) => oracle.verdictOn(instance, true) === "walled";
-    const allowed = oracle.withRequired([...staying, ...entering, ...(skipsScans ? formerly : [])]);
-    const kept = staying.filter((instance) => !skipsScans || coveredFor.get(instance) === 0);
+    const candidates = [
+      ...staying,
+      ...entering,
+      ...(skipsScans ? formerly : []),
+      ...(isNewMirror ? oracle.inheritable() : []),
+    ];
+    const allowed = oracle.withRequired(isPrompt ? oracle.withinLimits(candidates, coveredFor) : candidates);
+    const kept = staying.filter(
+      (instance) => !oracle.optionsOf(instance).limit && (!skipsScans || coveredFor.get(instance) === 0),
+    );
+    if (!skipsScans) this.checkLimits(oracle, inView, isPrompt ? [] : entering);
     const due = isPrompt ? allowed : [...kept, ...oracle.followed];
     assertIncludes(allowed, inView, `${player.name} has too much in view`);
     assertIncludes(inView, due, `${player.name} has too little in view`);
@@ -184,7 +201,9 @@ export class Referee {
       const before = record.held.get(name);
       if (before && before.instance === instance) assert.equal(entity, before.entity, `${name} is another instance`);
       if (isInView) {
-        const isCurrent = isSettled || oracle.followed.includes(instance) || !(hasBudget || isTiered(collection));
+        const rate = oracle.rateOf(instance);
+        const waits = hasBudget || (rate < Infinity ? rate > 1 : isTiered(collection));
+        const isCurrent = isSettled || oracle.followed.includes(instance) || !waits;
         if (isCurrent) assert.deepEqual(values, valuesOf(instance));
         const target = oracle.living.has(instance.target) ? held.get(instance.target.name) : undefined;
         if (!instance.target || target?.isInView) assert.ok(entity.target === target?.entity, `${name}.target`);
@@ -200,7 +219,8 @@ export class Referee {
       const isDue = (isSettled || !hasBudget) && oracle.optionsOf(instance).everywhere && oracle.isListed(instance);
       assert.ok(!isDue || held.has(instance.name), `${instance.name} is not everywhere`);
     }
-    const canLag = game.hasBudgets || game.changeable.some((name) => /tiers|bytes|scan|teleport/.test(name));
+    const canLag =
+      game.hasBudgets || game.hasRates || game.changeable.some((name) => /tiers|bytes|scan|teleport/.test(name));
     if (!canLag) this.checkMemory(player, oracle, record.held, held);
     for (const [name, now] of held) {
       const { remember, everywhere } = game.collections[now.collection];
@@ -218,16 +238,30 @@ export class Referee {
     return inView;
   }
 
+  /** An entity stays for one that requires it, even while a budget makes that one wait. */
+  checkLimits(oracle, inView, waiting) {
+    const required = new Set(
+      [...oracle.withRequired([...inView, ...waiting])].flatMap((instance) =>
+        oracle.optionsOf(instance).requires?.(instance),
+      ),
+    );
+    const counted = [...inView].filter((instance) => !oracle.isHeld(instance) && !required.has(instance));
+    for (const options of Object.values(this.game.collections)) {
+      const { length } = counted.filter((instance) => oracle.optionsOf(instance) === options);
+      assert.ok(length <= (options.limit ?? Infinity), `${length} are in view, over the limit`);
+    }
+  }
+
   /** Behind a wall, an entity stays until its time is up or the place where it was last seen is in sight. */
   checkLingering(player, oracle, before, held, walled) {
     for (const [name, { values, instance, collection, isInView, hiddenFor }] of before) {
       const options = this.game.collections[collection];
       const now = held.get(name);
       if (options.remember || options.everywhere || options.tiers || now?.isInView) continue;
-      const isInSight = player.seeAll || oracle.eyesOn(values, options, 1).some(({ isClear }) => isClear);
+      const isInSight = oracle.player.seeAll || oracle.eyesOn(values, options, 1).some(({ isClear }) => isClear);
       const isOver = isInSight || player.forgets || hiddenFor >= this.game.options.linger;
       if (isOver) assert.ok(!now, `${name} lingers in plain sight, or for too long`);
-      else if (!isInView || walled(instance)) assert.ok(now, `${name} does not linger`);
+      else if (!isInView || (walled(instance) && !options.limit)) assert.ok(now, `${name} does not linger`);
     }
   }
 
@@ -237,7 +271,7 @@ export class Referee {
       const options = this.game.collections[collection];
       const now = held.get(name);
       if (!options.remember || options.tiers || now?.isInView) continue;
-      const isInSight = player.seeAll || oracle.eyesOn(values, options, 1).some(({ isClear }) => isClear);
+      const isInSight = oracle.player.seeAll || oracle.eyesOn(values, options, 1).some(({ isClear }) => isClear);
       if (isInSight || player.forgets) assert.ok(!now, `${name} is remembered in plain sight`);
       else if (!isInView || oracle.living.has(instance)) assert.ok(now, `${name} is forgotten`);
     }
@@ -248,7 +282,7 @@ export class Referee {
     const { known, reason, hiddenBy } = viewer.explain(instance);
     const isSeen = oracle.verdictOn(instance, false) === "seen";
     const rules = isSeen
-      ? /^(waiting|expanding)$/
+      ? /^(waiting|expanding|overLimit)$/
       : /^(notInView|noFocus|otherLayer|outOfRange|notVisible|outsideFieldOfView|noLineOfSight)$/;
     let reasons = rules;
     if (known && isSeen) reasons = /^(followed|pinned|seeAll|inRange|group)$/;

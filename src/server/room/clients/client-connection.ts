@@ -207,7 +207,7 @@ export class ClientConnection implements FrameState, Observed {
     const { foci } = this.former as ResumeState;
     const { instance, container, layout } = entity;
     if (world.isGuarded && !rules.isGranted(view, container, instance)) return false;
-    if (view.viewer.seeAll || foci.some(({ followed, pinned }) => followed.includes(entity) || pinned.includes(entity)))
+    if (view.source.seeAll || foci.some(({ followed, pinned }) => followed.includes(entity) || pinned.includes(entity)))
       return true;
     const isSeenFrom = (from: readonly Focus[]): boolean =>
       rules.judgeAt(view, instance, entity.end as Location, layout.settings, Extent.Forget, from) === Verdict.InRange;

@@ -169,10 +169,10 @@ export class Events {
     for (let row = 0; this.slots.length > 0 && row < sighting.count; row++) note(bySlot[sighting.slotAt(row)]);
     for (const slot of this.farSlots) if (sighting.rowOf(slot) < 0) note(bySlot[slot]);
     if (!this.sounds.isEmpty) this.findSounds(view);
-    if (view.viewer.seeAll) note(current.map((_, index) => index));
+    if (view.source.seeAll) note(current.map((_, index) => index));
     if (this.byNewborn.size > 0) {
       const reach = new Reach(settings);
-      for (const { pins, targets } of [view.viewer, ...view.viewer.groups])
+      for (const { pins, targets } of view.watchlists)
         for (const instance of [...pins.keys(), ...(targets ?? [])]) note(this.byNewborn.get(instance));
       for (const viewpoint of view.foci.flatMap(({ viewpoints }) => viewpoints)) {
         const extents = world.collections.map(({ radius }) => {
@@ -309,7 +309,7 @@ function isWitnessed(
   return false;
 }
 
-function isInEarshot({ viewer, foci }: ClientView, { place, radius, everyLayer }: Sound): boolean {
+function isInEarshot({ source, foci }: ClientView, { place, radius, everyLayer }: Sound): boolean {
   if (!place) return false;
   const { x, y, z = 0 } = place;
   const layer = everyLayer ? undefined : place.layer;
@@ -318,7 +318,7 @@ function isInEarshot({ viewer, foci }: ClientView, { place, radius, everyLayer }
       if (viewpoint.seesLayer(layer) && viewpoint.distanceSquared(x, y, z) <= radius * radius) return true;
     }
   }
-  return viewer.seeAll;
+  return source.seeAll;
 }
 
 /** By its class, because no patch may have seen its collection yet. */

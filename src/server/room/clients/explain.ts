@@ -1,5 +1,5 @@
 import { Pair, tierIn } from "../../baselines/known-list.js";
-import type { Entity } from "../../model/nodes.js";
+import { collectionOf, type Entity } from "../../model/nodes.js";
 import { tierAt } from "../../schedule/tiers.js";
 import type { ClientView } from "../../sight/client-view.js";
 import { Extent } from "../../sight/rules/rules.js";
@@ -20,6 +20,7 @@ const REASONS: Record<Verdict, Reason> = {
   [Verdict.NoLineOfSight]: "noLineOfSight",
   [Verdict.OutsideFieldOfView]: "outsideFieldOfView",
   [Verdict.NotVisible]: "notVisible",
+  [Verdict.OverLimit]: "overLimit",
   [Verdict.OutOfRange]: "outOfRange",
   [Verdict.OtherLayer]: "otherLayer",
   [Verdict.NoFocus]: "noFocus",
@@ -46,17 +47,25 @@ function isRequired({ requirements }: Pipeline, view: ClientView, slot: number):
 
 function whyKnown(pipeline: Pipeline, view: ClientView, slot: number): Reason {
   const { rules } = pipeline;
-  const own = rules.judge(view, slot, Extent.Full, [view.focus]);
+  const own = rules.judge(
+    view,
+    slot,
+    Extent.Full,
+    view.foci.filter((focus) => !view.groups.some((group) => group.focus === focus)),
+  );
   if (own <= Verdict.InRange) return REASONS[own];
   if (view.groups.length > 0 && rules.judge(view, slot, Extent.Full) <= Verdict.InRange) return "group";
   if (isRequired(pipeline, view, slot)) return "required";
   return rules.judge(view, slot, Extent.Forget) === Verdict.InRange ? "hysteresis" : "lingering";
 }
 
-function whyUnknown({ rules }: Pipeline, view: ClientView, slot: number): Reason {
+function whyUnknown({ rules, world }: Pipeline, view: ClientView, slot: number): Reason {
   const verdict = rules.judge(view, slot, Extent.Full);
   if (verdict > Verdict.InRange) return REASONS[verdict];
-  return rules.judge(view, slot, Extent.Current) > Verdict.InRange ? "expanding" : "waiting";
+  if (rules.judge(view, slot, Extent.Current) > Verdict.InRange) return "expanding";
+  const isFull = (view.horizons?.[collectionOf(world.table.containers[slot])] ?? Infinity) < Infinity;
+  const waits = view.waiting?.view().some((value, at) => at % 2 === 0 && value === slot);
+  return isFull && verdict === Verdict.InRange && !waits ? "overLimit" : "waiting";
 }
 
 /** What lingers is judged as far as a known entity is seen. */

@@ -70,8 +70,9 @@ export class Subject {
   }
 
   /** `formerly` are the entities that the client followed before this patch. */
-  isFollowed({ focus, viewer, groups }: ClientView, formerly: readonly Entity[]): boolean {
-    if (this.newborn && [viewer, ...viewer.groups].some(({ targets }) => targets?.includes(this.instance))) return true;
+  isFollowed(view: ClientView, formerly: readonly Entity[]): boolean {
+    const { focus, groups } = view;
+    if (this.newborn && view.watchlists.some(({ targets }) => targets?.includes(this.instance))) return true;
     return this.entities.some(
       (entity) =>
         (entity.isAlive ? focus.followed : formerly).includes(entity) ||
@@ -82,11 +83,10 @@ export class Subject {
   /** An entity that came and went between two patches was known to nobody, so ask who would have seen it. */
   private wouldHaveSeen({ rules, world }: Pipeline, view: ClientView, { container, location }: Newborn): boolean {
     const { instance } = this;
-    const { viewer } = view;
     if (!rules.isGranted(view, container, instance)) return false;
     return (
-      viewer.seeAll ||
-      [viewer, ...viewer.groups].some(({ pins, targets }) => pins.has(instance) || targets?.includes(instance)) ||
+      view.source.seeAll ||
+      view.watchlists.some(({ pins, targets }) => pins.has(instance) || targets?.includes(instance)) ||
       rules.judgeAt(view, instance, location, world.collections[collectionOf(container)], Extent.Current) ===
         Verdict.InRange
     );

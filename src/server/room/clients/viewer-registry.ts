@@ -42,6 +42,8 @@ export class ViewerRegistry {
   }
 
   forget(sessionId: string): void {
+    const seat = this.seats.get(sessionId);
+    if (seat) seat.viewer.hasLeft = true;
     this.seats.delete(sessionId);
     this.absent.delete(sessionId);
   }

@@ -56,7 +56,7 @@ export class MemoryWatch {
       travel += foci[i].travel;
     }
     const { containers, isGuarded } = this.world;
-    if (isGuarded || view.viewer.seeAll || view.isForgetting || state.containers !== containers)
+    if (isGuarded || view.source.seeAll || view.isForgetting || state.containers !== containers)
       this.listLost(view, memories, lost);
     state.containers = containers;
     if (this.radii.length === 0) return;
@@ -126,7 +126,7 @@ export class MemoryWatch {
 
   /** Lists those within a viewer's radius of any viewpoint's reach. */
   private listNear(view: ClientView, state: RetentionState, memories: Memories, travel: number): void {
-    const margin = Math.min(view.viewer.radius, Number.MAX_SAFE_INTEGER);
+    const margin = Math.min(view.source.radius, Number.MAX_SAFE_INTEGER);
     this.isFound = grown(this.isFound, memories.end);
     const { found, isFound } = this;
     state.horizon = travel + margin;
@@ -182,7 +182,7 @@ export class MemoryWatch {
     const { table, containers } = this.world;
     for (let row = memories.oldest; row >= 0; row = memories.get(row, Memory.Newer)) {
       const slot = memories.get(row, Memory.Slot);
-      const isLost = view.viewer.seeAll || view.isForgetting || !containers.has(table.containers[slot]);
+      const isLost = view.source.seeAll || view.isForgetting || !containers.has(table.containers[slot]);
       if (isLost || this.rules.forbid(view, slot) === Verdict.NotGranted) lost.push(slot);
     }
   }

@@ -91,7 +91,9 @@ export class Retainer {
     for (let i = 0; i < seen.length; i++) {
       // With `scanEvery`, this may be no patch in which a scan finds it there.
       const isThere =
-        this.settings.learnEvery > 1 && rules.judge(view, seen.items[i], Extent.Current) <= Verdict.InRange;
+        this.settings.learnEvery > 1 &&
+        this.world.table.layouts[seen.items[i]].settings.limit === Infinity &&
+        rules.judge(view, seen.items[i], Extent.Current) <= Verdict.InRange;
       if (!isThere) lost.push(seen.items[i]);
       else if (sighting.rowOf(seen.items[i]) < 0) sighting.add(seen.items[i], Verdict.InRange);
     }
@@ -223,7 +225,7 @@ export class Retainer {
     const state = view.retention as RetentionState;
     const verdict = rules.forbid(view, slot);
     if (
-      view.viewer.seeAll ||
+      view.source.seeAll ||
       view.isForgetting ||
       verdict === Verdict.NotGranted ||
       !this.lastPlaces?.read(state, slot, place)

@@ -26,6 +26,8 @@ export class Chain {
   readonly candidates: Candidates;
   /** That of the search at hand. */
   viewpoint!: Viewpoint;
+  /** While set, by collection: how far the entities of one with a limit are searched for at most. */
+  horizons: Float64Array | undefined = undefined;
   private readonly reach: Reach;
 
   constructor(
@@ -84,7 +86,12 @@ export class Chain {
 
   private search(grid: Grid): number {
     const { forget } = this.reach.set(this.viewpoint, grid.radius);
-    const count = this.index.searchRoughly(grid, this.viewpoint, forget);
+    const horizon = this.horizons && grid.limited >= 0 ? this.horizons[grid.limited] : Infinity;
+    const isNarrowed = horizon < (forget.isBox ? Math.max(forget.halfWidth, forget.halfHeight) : forget.radius);
+    const { x, y, z } = this.viewpoint;
+    const count = isNarrowed
+      ? this.index.search(grid, x, y, z, horizon)
+      : this.index.searchRoughly(grid, this.viewpoint, forget);
     if (grid.largestSize === 0 && !forget.isBox) return count;
     const { found } = this.index;
     let kept = 0;

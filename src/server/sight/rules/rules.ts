@@ -87,7 +87,7 @@ export class Rules {
     if (foci.some(({ followed }) => followed.includes(entity))) return Verdict.Followed;
     if (Number.isNaN(table.places[slot * Place.Stride])) return Verdict.NoPosition;
     if (foci.some(({ pinned }) => pinned.includes(entity))) return Verdict.Pinned;
-    if (view.viewer.seeAll) return Verdict.SeeAll;
+    if (view.source.seeAll) return Verdict.SeeAll;
     const [x, y, z, size] = table.places.subarray(slot * Place.Stride);
     const location = { x, y, z, size, layer: table.layers[slot] };
     return this.judgeAt(view, entity.instance, location, entity.layout.settings, extent, foci, slot);
@@ -165,9 +165,9 @@ export class Rules {
     return nearest === Infinity ? nearest : Math.max(0, Math.sqrt(nearest) - places[at + Place.Size]);
   }
 
-  isVisible({ viewer }: ClientView, instance: Instance, viewpoint: Viewpoint | undefined): boolean {
+  isVisible({ source }: ClientView, instance: Instance, viewpoint: Viewpoint | undefined): boolean {
     try {
-      return atOnce(this.settings.visible?.(viewer, instance, viewpoint?.target));
+      return atOnce(this.settings.visible?.(source, instance, viewpoint?.target));
     } catch (cause) {
       this.world.reporter.once("the visible function threw, so the entity is hidden from that viewer.", cause);
       return false;

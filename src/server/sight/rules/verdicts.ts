@@ -17,6 +17,8 @@ export enum Verdict {
   OutsideFieldOfView,
   NoLineOfSight,
   NotVisible,
+  /** Nothing hides it, but nearer ones fill its collection's `limit`. */
+  OverLimit,
   OutOfRange,
   OtherLayer,
   NoFocus,

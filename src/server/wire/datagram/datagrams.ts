@@ -356,7 +356,7 @@ export class Datagrams {
       const row = this.writer.updates[handle * Update.Stride + Update.Row];
       const waited = world.tick - baselines[handle * Baseline.Stride + Baseline.UnconfirmedSince];
       const score =
-        priorities.urgency(view.known.slot(row), sighting.distances[row], view.viewer.radius) * (waited + 1);
+        priorities.urgency(view.known.slot(row), sighting.distances[row], view.source.radius) * (waited + 1);
       sorter.setKey(i, sighting.verdicts[row] === Verdict.Followed ? 0 : ~keyOfFloat(score));
     }
     sorter.sort(pending);
