@@ -84,9 +84,8 @@ export class Planner implements Prices {
     const mayLeaveBehind = takesTurns(settings, view) || !!channel;
     const isItemized = mayLeaveBehind || view.known.currentAt !== world.tick || pace.floor > 0 || !!families;
     this.dueFinder.find(client, isItemized, pace.floor > 0);
-    // A quiet frame puts each update in its place among the callbacks, and the stock wire does so for one with records.
-    const joinsRecords =
-      plan.recorded.length > 0 && (this.client.wire.encoder.inlinesLanes || client.budget < Infinity);
+    // A quiet frame puts each update in its place among the callbacks, and a budget prices it with its records.
+    const joinsRecords = plan.recorded.length > 0 && client.budget < Infinity;
     if (joinsRecords || plan.steadyCount + plan.dueCount <= MAX_ORDERED_UPDATES) this.itemize();
     this.outOfView?.plan();
     if (channel?.isActive) datagrams?.price();

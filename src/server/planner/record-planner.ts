@@ -25,6 +25,10 @@ export class RecordPlanner {
     const { items, length } = plan.recorded;
     const isQuiet =
       plan.steadyCount + plan.dueCount <= MAX_ORDERED_UPDATES && client.replica.baseline === world.journals.released;
+    if (!plan.isItemized && client.wire.encoder.inlinesLanes) {
+      this.planInline(client);
+      return;
+    }
     if (!isQuiet && !client.wire.encoder.inlinesLanes) {
       for (let i = 0; i < length; i++) this.add(items[i], this.runAt(client, items[i]), client);
       return;
@@ -35,6 +39,21 @@ export class RecordPlanner {
       if (hasRecords) next++;
       const whole = isQuiet || hasRecords ? this.runWithLanes(client, i) : undefined;
       if (whole !== undefined || hasRecords) this.add(row, whole ?? this.runAt(client, row), client);
+    }
+  }
+
+  /** For a wire whose records can hold lanes. Those of the rows in step do, and the others have had their deltas. */
+  private planInline(client: FrameState): void {
+    const { recorded, due, dueCount } = this.parts.plan;
+    for (let i = 0, next = 0; i < recorded.length; i++) {
+      const row = recorded.items[i];
+      while (next < dueCount && due[next] < row) next++;
+      const isListed = next < dueCount && due[next] === row;
+      this.add(
+        row,
+        isListed ? this.runAt(client, row) : client.wire.records.ofEntityWithLanes(client.view.known.slot(row)),
+        client,
+      );
     }
   }
 

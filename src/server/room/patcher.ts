@@ -188,7 +188,8 @@ export class Patcher {
     const { settings, datagrams, world } = this.pipeline;
     this.atWork = undefined;
     const hasReliableClients = !datagrams || this.connections.list.some((it) => it.wire === wire && !it.channel);
-    if (!isTiered(settings) && hasReliableClients) wire.deltas.publish(world.announced, wire.watchers);
+    if (!isTiered(settings) && hasReliableClients)
+      wire.deltas.publish(world.announced, wire.watchers, wire.encoder.inlinesLanes);
   }
 }
 

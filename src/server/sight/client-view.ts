@@ -78,7 +78,9 @@ export class ClientView {
   /** Call between frames. The slots of all that the client has, those in view first. */
   slots(): number[] {
     const { known, shelf } = this;
-    return Array.from({ length: known.length }, (_, row) => known.slot(row)).concat(shelf?.slots() ?? []);
+    const slots: number[] = [];
+    for (let row = 0; row < known.length; row++) slots.push(known.slot(row));
+    return shelf ? slots.concat(shelf.slots()) : slots;
   }
 
   /** All whose targets and pins count for it. */

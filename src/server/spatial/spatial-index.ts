@@ -26,6 +26,7 @@ const SHORT_STEP = 1 / 48;
 const IDLE_UPDATES = 16;
 /** With one move for this many entities, reading all records in order is quicker than missing the cache for some. */
 const ENTITIES_PER_MOVE = 24;
+const MIN_PREFETCHED_MOVES = 500;
 const NO_GRIDS: readonly Grid[] = [];
 
 /** What the index reads of the entity table. */
@@ -148,7 +149,10 @@ export class SpatialIndex extends CellSearch {
       this.store.sizes[2 * this.filings[2 * slot + 1] + CellRecord.Size] = size;
       if (isResized) this.disturb(slot, grid);
     }
-    if (moved.length * ENTITIES_PER_MOVE > entities.length && !this.isEndless) {
+    if (
+      moved.length * ENTITIES_PER_MOVE > Math.max(entities.length, MIN_PREFETCHED_MOVES * ENTITIES_PER_MOVE) &&
+      !this.isEndless
+    ) {
       prefetchAll(places, entities.length * Place.Stride);
       prefetchAll(this.store.coordinates, this.store.end);
     }

@@ -1,6 +1,6 @@
 import { DeltaKey } from "../baselines/delta-keys.js";
 import type { Watchers } from "../baselines/watchers.js";
-import { type EntityTable, Hot, Row } from "../model/entity-table.js";
+import { type EntityTable, Hot, News, Row } from "../model/entity-table.js";
 import type { Plan } from "../schedule/plan.js";
 import type { IntList } from "../tables/arrays.js";
 import { MAX_WANTED, prefetchWanted, prefetchWantedOf, wanted } from "../tables/prefetch.js";
@@ -18,6 +18,8 @@ export enum InStepDelta {
   /** Flipped in a piece if the entity has `News` too. */
   RecordsShift = 30,
   Records = 1 << RecordsShift,
+  /** An empty piece with that flag: its records hold its lanes. */
+  InRecords = Records,
   /** A longer delta is unusual. */
   MaxBits = 1024,
 }
@@ -81,7 +83,7 @@ export class Deltas {
   }
 
   /** Fills `inStepDeltas`. One pass in the order of the changes misses the cache far less than encoding on demand does. */
-  publish(announced: IntList, watchers: Watchers): void {
+  publish(announced: IntList, watchers: Watchers, inlinesLanes: boolean): void {
     const { published, pieces, inStepDeltas } = this;
     const { changed, forced, hot } = this.table;
     // Only a delta that is listed in a plan can be counted.
@@ -89,6 +91,10 @@ export class Deltas {
     for (let i = 0, { items, length } = changed; i < length; i++) {
       const slot = items[i];
       if (!watchers.isInView(slot)) continue;
+      if (inlinesLanes && maxBits > 0 && (hot[slot * Hot.Stride + Hot.News] & ~News.Personal) !== 0) {
+        published.set(slot, InStepDelta.InRecords);
+        continue;
+      }
       const piece = this.encodeInStep(slot);
       published.set(slot, piece > 0 || (piece < 0 && pieces.bits(piece) <= maxBits) ? piece : InStepDelta.Unusual);
     }

@@ -45,7 +45,7 @@ export class EntryLog {
     const { log, deleted } = this;
     const { items, length } = log;
     for (let at = 0; at < length; at += 2) {
-      numbers = grown(numbers, items[at] + 1);
+      if (items[at] >= numbers.length) numbers = grown(numbers, items[at] + 1);
       if (items[at + 1] === DELETED) deleted.push(numbers[items[at]]);
       else numbers[items[at]] = items[at + 1];
     }

@@ -89,6 +89,8 @@ export interface Encoder {
   selectBranch(out: BitWriter, number: number): void;
   /** A public edit. One for the global state names its branch, and any other follows `selectBranch`. */
   writeRecord(out: BitWriter, edit: Edit, isGlobal: boolean, lens?: Lens): void;
+  /** The record of an entity that has changed one of its own strings and these lanes. False if it takes the general way. */
+  writeTextAmongLanes?(out: BitWriter, slot: number, index: number, text: string, lanes: number): boolean;
   /** The lanes in the mask, with no baseline. With a lens, those that it does not list are emptied. */
   writeLanes(out: BitWriter, slot: number, mask: number, lens: Lens | undefined): void;
 }

@@ -144,7 +144,7 @@ export class Records {
   /** The same, with records that also say where its lanes fire. */
   ofEntityWithLanes(slot: number): number {
     const kept = this.bySlotWithLanes.values[slot];
-    return kept > 0 ? kept - 1 : this.encodeEntity(slot, true);
+    return kept > 0 ? kept - 1 : (this.encodeTextAmongLanes(slot) ?? this.encodeEntity(slot, true));
   }
 
   /** With `RecordLister.addCurrent` and the insertion sort of `Timeline`, this gains 1.4x on `anim`. */
@@ -175,6 +175,31 @@ export class Records {
       if (!this.encoder.inlinesLanes) textPieces[index].set(text, piece);
     }
     return piece;
+  }
+
+  /** The same as the general way, without a journal or an edit. It gains 1.4x on `anim+stock`. */
+  private encodeTextAmongLanes(slot: number): number | undefined {
+    const { pieces, encoder } = this;
+    const {
+      table,
+      tick,
+      journals: { texts },
+    } = this.world;
+    const entry = encoder.writeTextAmongLanes && !pieces.isCounted ? texts.entryOf(slot) : -1;
+    if (entry < 0) return undefined;
+    const start = pieces.begin();
+    const lanes = table.changedLanes(slot, tick);
+    const isWritten = encoder.writeTextAmongLanes?.(
+      pieces.out,
+      slot,
+      texts.indexes.items[entry],
+      texts.next[entry],
+      lanes,
+    );
+    const piece = pieces.end(start);
+    if (!isWritten) return undefined;
+    this.found.push(this.addRecord(piece, texts.times.items[entry], false));
+    return this.bySlotWithLanes.set(slot, this.endRun() + 1) - 1;
   }
 
   private encodeEntity(slot: number, withLanes: boolean): number {

@@ -13,7 +13,8 @@ import {
   type Stored,
 } from "../../model/nodes.js";
 
-/** Keys that came and went are cleared from the journals that are kept this often. */
+/** How often the kept journals are checked for users, and cleared of the keys that came and went. */
+const REVIEW_PATCHES = 16;
 const PRUNE_PATCHES = 64;
 
 /** Opens journals, notes previous values in them, and drops them. */
@@ -23,7 +24,7 @@ export class JournalWriter extends Journals {
   declare changed: Branch[];
   /** While set, changes reach only the clients that get the node from now on. */
   isSilent = false;
-  private kept: Branch[] = [];
+  private readonly kept = new Set<Branch>();
   private releases = 0;
 
   /** Moves the logged changes of the branches that have journals into those. */
@@ -120,17 +121,16 @@ export class JournalWriter extends Journals {
 
   /** Keeps the journals that a delayed client needs, and drops the others. */
   release(): void {
-    const formerRelease = this.released;
+    const { changed, kept } = this;
     this.released = this.capture;
     this.texts.clear();
-    if (this.changed.length === 0 && this.kept.length === 0) return;
-    const branches = this.changed;
-    for (const branch of this.kept) if (branch.changedIn !== formerRelease) branches.push(branch);
-    const kept: Branch[] = [];
-    for (let i = 0; i < branches.length; i++) if (dropUnused(branches[i])) kept.push(branches[i]);
-    this.kept = kept;
-    if (++this.releases % PRUNE_PATCHES === 0) for (const { journals } of kept) journals.forEach(prune);
-    this.changed.length = 0;
+    for (let i = 0; i < changed.length; i++) if (dropUnused(changed[i])) kept.add(changed[i]);
+    if (changed.length > 0) changed.length = 0;
+    if (kept.size === 0 || ++this.releases % REVIEW_PATCHES !== 0) return;
+    for (const branch of kept) {
+      if (!dropUnused(branch)) kept.delete(branch);
+      else if (this.releases % PRUNE_PATCHES === 0) branch.journals.forEach(prune);
+    }
   }
 
   private add(journal: Journal): Journal {

@@ -11,9 +11,9 @@ import type { ReadonlyList } from "../../tables/arrays.js";
 import { consume, MAX_WANTED, prefetchWanted, prefetchWantedOf, wanted } from "../../tables/prefetch.js";
 import type { Encoder } from "../format.js";
 import type { Pieces, SlotCache } from "../pieces.js";
+import { Snapshots } from "../snapshots.js";
 import { CompactRecords, writeSelection } from "./compact-records.js";
 import { LaneWriter } from "./lane-writer.js";
-import { Snapshots } from "./snapshots.js";
 
 export class CompactEncoder implements Encoder {
   readonly predicts = true;

@@ -15,6 +15,7 @@ import { codeOf } from "../../model/layout/quantize.js";
 import type { Lens } from "../../model/lens.js";
 import { type Branch, type Edge, type Entity, type Item, type Node, storedIn } from "../../model/nodes.js";
 import type { Frame } from "../format.js";
+import type { SnapshotWriter } from "../snapshots.js";
 
 /** Writes exactly this value, in the scalar's short form if it has one. */
 export function writeScalar(out: BitWriter, scalar: Scalar, value: ScalarValue | undefined): void {
@@ -57,7 +58,7 @@ export function writeBranchNumber(out: BitWriter, number: number): void {
   else out.golomb(~number);
 }
 
-export class CompactRecords {
+export class CompactRecords implements SnapshotWriter {
   /** The nodes that the last record introduced. */
   introduced: Node[] = [];
   /** The children from before this capture are on the client already. */
@@ -91,7 +92,6 @@ export class CompactRecords {
     this.writeSnapshots(out, this.writeTop(out, entity, lens), lens);
   }
 
-  /** An entry's key and own fields. Returns the children, whose snapshots must follow. */
   writeTop(out: BitWriter, entity: Entity, lens?: Lens): Node[] {
     const start = out.length;
     const children: Node[] = [];

@@ -20,7 +20,7 @@ export type WireName = "compact" | "schema";
 
 /**
  * All that belongs to one way of sending a state. It reads the model, and keeps nothing there. Encoded bits last for
- * one capture, in `pieces`, apart from the compact wire's `Snapshots`, which last until their branch changes.
+ * one capture, in `pieces`, apart from `Snapshots`, which last until their branch changes.
  */
 export interface Wire extends Encodings {
   readonly builder: FrameBuilder;

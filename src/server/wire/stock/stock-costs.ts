@@ -1,4 +1,3 @@
-import { Op } from "../../../protocol/constants.js";
 import type { Lens } from "../../model/lens.js";
 import type { Branch, Edge, Entity, Node } from "../../model/nodes.js";
 import type { World } from "../../model/world.js";
@@ -65,7 +64,7 @@ export class StockCosts implements Costs {
     const start = pieces.begin();
     records.begin(pieces.out, undefined);
     const at = key === undefined ? 0 : ids.slotOf(entity);
-    records.editItem(ids.of(container), container.shape, Op.Add, at, branch.root, key ?? "");
+    records.place(container, at, branch.root, key ?? "");
     return pieces.end(start);
   }
 

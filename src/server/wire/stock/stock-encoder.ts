@@ -1,5 +1,6 @@
 import { type BitWriter, lowestBit } from "../../../protocol/bits.js";
 import { DeltaKey } from "../../baselines/delta-keys.js";
+import { KEEPS_WRITE_ORDER } from "../../colyseus/schema/logs.js";
 import type { Edit } from "../../model/edits.js";
 import { Hot, Row } from "../../model/entity-table.js";
 import type { Lens } from "../../model/lens.js";
@@ -8,6 +9,7 @@ import type { World } from "../../model/world.js";
 import type { DeltaWriter } from "../deltas.js";
 import type { Encoder } from "../format.js";
 import type { Pieces } from "../pieces.js";
+import { StockEntries } from "./stock-entries.js";
 import type { StockIds } from "./stock-ids.js";
 import { forStock, StockRecords } from "./stock-records.js";
 
@@ -16,6 +18,7 @@ export class StockEncoder implements Encoder, DeltaWriter {
   readonly inlinesLanes = true;
   readonly deltaWriter: DeltaWriter = this;
   readonly records: StockRecords;
+  readonly entries: StockEntries;
   /** They hold lanes, so they last for one capture. */
   private readonly snapshots: Map<Branch, number>;
   private readonly farSnapshots: Map<Branch, number>;
@@ -26,12 +29,17 @@ export class StockEncoder implements Encoder, DeltaWriter {
     readonly ids: StockIds,
   ) {
     this.records = new StockRecords(pieces.out, world, ids);
+    this.entries = new StockEntries(world, this.records, ids);
     this.snapshots = pieces.map();
     this.farSnapshots = pieces.map();
   }
 
   handshake(): Uint8Array {
     return Buffer.from(this.world.tracker.reflection());
+  }
+
+  refresh(): void {
+    this.entries.snapshots.refresh(false);
   }
 
   encode(slot: number, key: number): number {
@@ -58,6 +66,22 @@ export class StockEncoder implements Encoder, DeltaWriter {
     records.begin(out, undefined, lens);
     records.writeEdit(edit);
     for (const node of records.introduced.splice(0)) records.writeSnapshot(node);
+  }
+
+  writeTextAmongLanes(out: BitWriter, slot: number, index: number, text: string, lanes: number): boolean {
+    const { records } = this;
+    const layout = this.world.table.layouts[slot];
+    let earlier = 0;
+    for (let left = lanes; left !== 0; left &= left - 1) {
+      const lane = layout.lanes[lowestBit(left)];
+      if (lane.part !== 0 || KEEPS_WRITE_ORDER) return false;
+      if (lane.index < index) earlier |= left & -left;
+    }
+    records.begin(out, undefined);
+    records.writeLanes(slot, earlier);
+    records.setField(this.ids.ofHolder(slot, 0), index, layout.shape.typeAt(index), text);
+    records.writeLanes(slot, lanes & ~earlier);
+    return true;
   }
 
   writeLanes(out: BitWriter, slot: number, mask: number, lens: Lens | undefined): void {

@@ -27,6 +27,7 @@ export class StockIds {
   private readonly onceSet = new Map<Node, number[]>();
   /** By slot: one more than an entity's serial, and its id. It saves three cache misses, and up to 1.5x on `budget`. */
   private entityIds: Float64Array = new Float64Array(0);
+  private entitySlots: Float64Array = new Float64Array(0);
 
   constructor(private readonly world: World) {
     this.ids.set(world.root, 0);
@@ -88,6 +89,16 @@ export class StockIds {
     }
     slots.set(entity, slot);
     return slot;
+  }
+
+  /** The same by the entity's slot in the table, without visiting it. */
+  slotAt(slot: number): number {
+    const { table } = this.world;
+    if (this.entitySlots[2 * slot] === table.serials[slot] + 1) return this.entitySlots[2 * slot + 1] | 0;
+    this.entitySlots = grown(this.entitySlots, 2 * table.serials.length);
+    this.entitySlots[2 * slot] = table.serials[slot] + 1;
+    this.entitySlots[2 * slot + 1] = this.slotOf(table.entity(slot));
+    return this.entitySlots[2 * slot + 1] | 0;
   }
 
   /** The id of what holds the lanes of an entity's part, or -1 if nothing does. */

@@ -34,6 +34,8 @@ export class StockRecords extends StockWriter<Node> {
   readonly introduced: Node[] = [];
   /** While set, snapshots have only the fields that it lists. */
   lens: Lens | undefined = undefined;
+  /** While set, lanes are left out. It gets the offset in bytes and the index of each. */
+  gaps: number[] | undefined = undefined;
   private opensAt = 0;
 
   constructor(
@@ -108,6 +110,17 @@ export class StockRecords extends StockWriter<Node> {
     for (const node of outer) this.introduced.push(node);
   }
 
+  /** Puts an entity into its map, and leaves its contents to the caller. */
+  place(map: Node, slot: number, root: Node, key: string): void {
+    this.editItem(this.ids.of(map), map.shape, Op.Add, slot, root, key);
+  }
+
+  /** Returns the children, and leaves their contents to the caller. */
+  writeOwnFields(node: Node): Node[] {
+    this.writeFields(node);
+    return this.introduced.splice(0);
+  }
+
   writeLanes(slot: number, lanes: number, exact?: readonly (ScalarValue | undefined)[]): void {
     const { table } = this.world;
     const layout = table.layouts[slot];
@@ -178,12 +191,19 @@ export class StockRecords extends StockWriter<Node> {
   private writeFields(node: Node): void {
     const refId = this.idOf(node);
     const overwrites = this.overwrites(node);
+    // A template cannot know whether any lane will be set, and must be no longer than its price.
+    if (node.laneBits) this.select(refId);
     for (const type of node.shape.fields) {
       if (!type) continue;
       const { index } = type;
       if (this.lens?.hides(node, index)) {
         // A client that reconnects may have had the instance whole, in any place.
         if (overwrites && !this.isJoin) this.setField(refId, index, type, undefined);
+        continue;
+      }
+      if (this.gaps && node.laneBits?.[index]) {
+        this.select(refId);
+        this.gaps.push(this.out.length >> 3, lowestBit(node.laneBits[index]));
         continue;
       }
       const start = this.out.length;

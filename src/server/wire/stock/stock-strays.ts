@@ -17,6 +17,10 @@ export class Strays {
     if (this.held.has(viewer)) this.resumed.add(viewer);
   }
 
+  mayHaveAny(viewer: object): boolean {
+    return this.resumed.has(viewer);
+  }
+
   /** A stray's child may have become a branch since, so any branch but an entity's may be one. */
   mayInclude(viewer: object, branch: Branch): boolean {
     return this.resumed.has(viewer) && (!branch.entity || !!this.held.get(viewer)?.has(branch));

@@ -4,6 +4,7 @@
  */
 
 import { Departure, Op } from "../../../protocol/constants.js";
+import { Kind } from "../../../protocol/shapes.js";
 import { type Edit, hasPublicChanges } from "../../model/edits.js";
 import type { Branch, Entity } from "../../model/nodes.js";
 import type { World } from "../../model/world.js";
@@ -58,17 +59,22 @@ export class StockFrameWriter implements FrameWriter {
   /** The entities of arrays and sets are references, which personal edits remove and add. */
   leave(_row: number, slot: number, departure: Departure): void {
     const { ids } = this.encoder;
-    const entity = this.world.table.entity(slot);
-    const { container, key } = entity;
-    if (key === undefined || departure === Departure.Replaced) return;
+    const container = this.world.table.containers[slot];
+    if (container.shape.kind !== Kind.Map || departure === Departure.Replaced) return;
     this.records.begin(this.frame.out, this.frame);
-    this.records.editItem(ids.of(container), container.shape, Op.Remove, ids.slotOf(entity));
+    this.records.editItem(ids.of(container), container.shape, Op.Remove, ids.slotAt(slot));
   }
 
   enter(slot: number, formerRow: number, _isSurvivor: boolean, replaces: boolean): void {
     const { records, frame } = this;
     const { ids } = this.encoder;
-    const entity = this.world.table.entity(slot);
+    const { table, hasPersonalPlaces } = this.world;
+    if (formerRow < 0 && !replaces && table.containers[slot].shape.kind === Kind.Map && this.isPlain(slot)) {
+      if (hasPersonalPlaces) frame.introduce(table.entity(slot).branch);
+      this.encoder.entries.write(frame.out, slot);
+      return;
+    }
+    const entity = table.entity(slot);
     const { container, key, branch } = entity;
     if (formerRow >= 0) this.late.push({ slot, lanes: this.world.table.everSet(slot) });
     if (key === undefined) return;
@@ -108,10 +114,24 @@ export class StockFrameWriter implements FrameWriter {
     return frame.out.length > this.bodyAt;
   }
 
+  /** Whether the entity comes as it would to any client that has never had it. */
+  private isPlain(slot: number): boolean {
+    const { recipient, isFullState, out } = this.frame;
+    const { table } = this.world;
+    if (isFullState || out.tally || recipient.setIds || this.encoder.ids.strays.mayHaveAny(recipient.view.viewer))
+      return false;
+    const mayDiffer = recipient.exact.size > 0 || !!table.layouts[slot].settings.everywhere;
+    return !mayDiffer || !(recipient.exact.has(table.entity(slot)) || recipient.lensOf(table.entity(slot)));
+  }
+
   private writeIntroduced(): void {
     const { records, frame } = this;
     for (const node of records.introduced.splice(0)) {
       const branch = node.branch as Branch;
+      if (branch.entity && branch.entity.key === undefined && this.isPlain(branch.entity.slot)) {
+        this.encoder.entries.write(frame.out, branch.entity.slot);
+        continue;
+      }
       // A branch that comes back names its sets by their shared ids.
       for (const set of frame.isFullState ? [] : (branch.personalNodes ?? [])) {
         if (set !== node) frame.recipient.setIds?.delete(set);

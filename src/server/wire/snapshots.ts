@@ -1,8 +1,8 @@
-import type { Branch, Journal } from "../../model/nodes.js";
-import type { World } from "../../model/world.js";
-import { grown } from "../../tables/arrays.js";
-import { Pieces } from "../pieces.js";
-import type { CompactRecords } from "./compact-records.js";
+import type { BitWriter } from "../../protocol/bits.js";
+import type { Branch, Entity, Journal, Node } from "../model/nodes.js";
+import type { World } from "../model/world.js";
+import { grown } from "../tables/arrays.js";
+import { Pieces } from "./pieces.js";
 
 /** Below this many bits, outdated pieces are not worth a pass over the others. */
 const MIN_GARBAGE = 2 << 20;
@@ -20,6 +20,13 @@ enum Entry {
   Stride,
 }
 
+/** A wire's way of writing what a node holds apart from its lanes. */
+export interface SnapshotWriter {
+  /** An entity's key and own fields. Returns the children, whose snapshots must follow. */
+  writeTop(out: BitWriter, entity: Entity): Node[];
+  writeSnapshots(out: BitWriter, nodes: Node[]): void;
+}
+
 /** Keeps the encoded contents of branches for as long as they stay the same, so that an entry visits no node. */
 export class Snapshots {
   pieces = new Pieces();
@@ -30,7 +37,7 @@ export class Snapshots {
 
   constructor(
     private readonly world: World,
-    private readonly records: CompactRecords,
+    private readonly records: SnapshotWriter,
   ) {}
 
   /** Call between frames. */
