@@ -1,7 +1,7 @@
 /** An entity's own strings bypass the journals, and entities share the record that sets one. */
 import assert from "node:assert/strict";
-import { bytesOf, FAR, joinAt, onBothWires, put, quietly, stateWith, XY } from "../../support/arena.js";
-import { define, sdk } from "../../support/schemas.js";
+import { bytesOf, FAR, holdsText, joinAt, onBothWires, put, quietly, stateWith, XY } from "../../support/arena.js";
+import { define, LINE, sdk } from "../../support/schemas.js";
 
 const Unit = define("Unit", { ...XY, pose: "string", mood: "string" });
 const Sign = define("Sign", { text: "string" }, Unit);
@@ -96,5 +96,30 @@ onBothWires("an entity's strings", (open) => {
     next.pose = "rise";
     room.patch();
     assert.deepEqual(stringsOf("d"), ["rise", "calm"]);
+  });
+});
+
+onBothWires("a followed entity whose client was held back", (open) => {
+  quietly("gets each change to its items once, also when it is held back again", () => {
+    const Hero = define("Hero", { ...XY, items: { array: "string" } });
+    const state = stateWith({ units: { map: Hero } });
+    const hero = put(state.units, "me", Hero);
+    const room = open(state, { timed: LINE === "0.18" });
+    const me = room.join("me");
+    room.patch();
+    const items = ["an axe", "a bow", "a club"];
+    for (const item of items) {
+      me.bufferedAmount = 1e6;
+      hero.items.push(item);
+      room.patch(2);
+      me.bufferedAmount = 0;
+      hero.x += 0.123;
+      room.patch();
+      assert.deepEqual(
+        items.filter((text) => holdsText(me, text)),
+        [item],
+      );
+    }
+    assert.deepEqual([...me.state.units.get("me").items], items);
   });
 });
