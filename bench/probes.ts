@@ -1,15 +1,16 @@
 /** Measurements that one process makes by itself, with no turns against another. */
 import { measureDecoding } from "./decode.js";
+import { GROWTH, measureGrowth } from "./growth/index.js";
 import { secondLap } from "./laps.js";
 import { nearAgainstFlatbush } from "./near.js";
-import { bigArray, filteredArray, referrers } from "./stalls/changes.js";
+import { bigArray } from "./stalls/changes.js";
 import { firstJoin, joinStorm, oversizedFrame, patchOnlyJoins, spectator } from "./stalls/joins.js";
 
 export type ProbeFigures = Record<string, number>;
 
 export interface Probe {
   /** What `--scenario` can call it, besides its own name. */
-  group: "decode" | "stalls" | "queries";
+  group: "decode" | "stalls" | "queries" | "growth";
   measure(trace: string | undefined): ProbeFigures;
   usesTrace?: boolean;
   needsNewestLine?: boolean;
@@ -37,7 +38,12 @@ export const PROBES: Record<string, Probe> = {
   "oversized-frame": stall(oversizedFrame),
   "big-array": stall(() => bigArray("compact")),
   "big-array-schema": stall(() => bigArray("schema")),
-  "filtered-array": stall(filteredArray),
-  referrers: stall(referrers),
+
   "second-lap": stall(secondLap),
+  ...Object.fromEntries(
+    Object.entries(GROWTH).map(([name, growth]): [string, Probe] => [
+      `growth-${name}`,
+      { group: "growth", measure: () => measureGrowth(growth) },
+    ]),
+  ),
 };

@@ -1,4 +1,5 @@
 /** What `--check` holds the plugin to. */
+import { GROWTH } from "./growth/index.js";
 import { CELLS, rowsOf } from "./matrix.js";
 import {
   atLeast,
@@ -19,6 +20,10 @@ import { EVERYTHING } from "./traits.js";
 const SMALL_CHANGE = atMost(2);
 /** What one client may add, in a room of 100,000 entities: a tenth of a patch. */
 const ONE_CLIENT = atMost(5);
+
+/** A larger room misses the cache more often. Work that grows with the square would show as 10 and as 100. */
+const UNCHANGED = atMost(3, 1.5);
+const TENFOLD = atMost(25, 12);
 
 const aimAbove = (aim: number): Bound => atLeast(undefined, aim);
 const aimBelow = (aim: number): Bound => atMost(undefined, aim);
@@ -79,6 +84,9 @@ export const TARGETS: Row[] = [
   ["big-array-client", probed("big-array", "clientMs", "ms"), SMALL_CHANGE],
   ["big-array-schema-server", probed("big-array-schema", "serverMs", "ms"), SMALL_CHANGE],
   ["big-array-schema-client", probed("big-array-schema", "clientMs", "ms"), SMALL_CHANGE],
-  ["filtered-array", probed("filtered-array", "serverMs", "ms"), SMALL_CHANGE],
-  ["referrers", probed("referrers", "serverMs", "ms"), SMALL_CHANGE],
+
+  ...Object.entries(GROWTH).map(([name, { isProportional }]): Row => {
+    const probe = `growth-${name}`;
+    return [probe, probed(probe, "ratio", "x the time at a tenth of the size"), isProportional ? TENFOLD : UNCHANGED];
+  }),
 ];

@@ -7,7 +7,6 @@ import { RADIUS } from "../scenarios.js";
 import { median, timeOf } from "../statistics.js";
 
 const REPEATS = 16;
-const FAR = 100 * RADIUS;
 const POINT = { x: "float32", y: "float32" };
 
 type Times = Record<"serverMs" | "clientMs", number>;
@@ -62,47 +61,6 @@ export function bigArray(wire: "compact" | "schema"): Times {
     state.numbers[index] = 100 + i;
     trial.timePatch();
     assert.equal(trial.states[0].numbers[index], 100 + i, "the client missed the write");
-  }
-  return trial.result();
-}
-
-/** One entity is pushed, in view, to a filtered array of 100,000. */
-export function filteredArray(): Times {
-  const Entity = kit.define(() => POINT);
-  const State = kit.define(() => ({ entities: [Entity] }));
-  const state = make(State, { entities: kit.array() });
-  for (let i = 0; i < 100_000; i++) {
-    state.entities.push(make(Entity, { x: FAR + (i % 300) * 9, y: Math.floor(i / 300) * 9 }));
-  }
-  const trial = new Trial(state, 1);
-  for (let i = 1; i <= REPEATS; i++) {
-    state.entities.push(make(Entity, { x: i, y: 0 }));
-    trial.timePatch();
-    assert.equal(trial.states[0].entities.length, i, "the client missed the new entity");
-  }
-  return trial.result();
-}
-
-/** An entity that 10,000 others refer to enters 50 views. Those views hold ten of the referrers. */
-export function referrers(): Times {
-  const Entity = kit.define((self) => ({ ...POINT, target: self }));
-  const State = kit.define(() => ({ entities: { map: Entity } }));
-  const state = make(State, { entities: kit.map() });
-  const boss = make(Entity, { x: -FAR, y: 0 });
-  state.entities.set("boss", boss);
-  for (let i = 0; i < 10_000; i++) {
-    const place = { x: (i < 10 ? 0 : FAR) + (i % 100), y: Math.floor(i / 100) };
-    state.entities.set(`e${i}`, make(Entity, { ...place, target: boss }));
-  }
-  const trial = new Trial(state, 50);
-  for (let i = 0; i < REPEATS; i++) {
-    boss.x = 0;
-    trial.timePatch();
-    for (const { entities } of trial.states) {
-      assert.ok(entities.has("boss") && entities.get("e0").target === entities.get("boss"), "a reference is unset");
-    }
-    boss.x = -FAR;
-    trial.patch();
   }
   return trial.result();
 }

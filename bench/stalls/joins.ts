@@ -1,50 +1,24 @@
 /** Moments at which a room could stand still because of who joins it. */
 
 import assert from "node:assert/strict";
-import { type InterestOptions, InterestSerializer } from "colyseus-interest";
+
+import type { Viewer } from "colyseus-interest";
 import { type Host, make, schema } from "../classes.js";
-import { Connection } from "../connection.js";
+
 import { seeded } from "../random.js";
 import { BUDGET } from "../scenarios.js";
+import { Server } from "../server.js";
 import { Simulation } from "../simulation.js";
 import { keyOf, World } from "../state.js";
-import { median, retainedBytes, timeOf } from "../statistics.js";
-import { OPTIONS } from "../systems/interest.js";
+import { median, retainedBytes } from "../statistics.js";
+
 import { scenarioOf } from "../traits.js";
 
 const HUGE = 100_000;
 const LATER_JOINS = 21;
 
-/** A serializer with clients that follow the entity under their session id. */
-class Server {
-  readonly interest: InterestSerializer;
-  readonly clients: Connection[] = [];
-
-  constructor(
-    readonly state: Host,
-    options: Partial<InterestOptions> = {},
-  ) {
-    this.interest = new InterestSerializer({ ...OPTIONS, ...options });
-    this.interest.reset(state);
-  }
-
-  /** Returns the milliseconds, as `patch` does. */
-  join(seeAll = false): number {
-    const client = new Connection(keyOf(this.clients.length));
-    this.clients.push(client);
-    return timeOf(() => {
-      this.interest.viewer(client).seeAll = seeAll;
-      client.raw(this.interest.getFullState(client));
-    });
-  }
-
-  patch(): number {
-    return timeOf(() => this.interest.applyPatches(this.clients, this.state));
-  }
-
-  knownBy(client: number): number {
-    return this.interest.stats().clients[keyOf(client)].known;
-  }
+function spectate(viewer: Viewer): void {
+  viewer.seeAll = true;
 }
 
 function emptyWorld(): World {
@@ -120,7 +94,7 @@ export function spectator(): Record<"withoutMs" | "withMs" | "extraMs", number> 
   };
   server.join();
   const withoutMs = typicalPatch();
-  server.join(true);
+  server.join(spectate);
   const withMs = typicalPatch();
   assert.ok(server.knownBy(1) > server.knownBy(0), "the spectator sees no more than a player");
   return { withoutMs, withMs, extraMs: withMs - withoutMs };
@@ -157,7 +131,7 @@ export function oversizedFrame(): Record<"retainedMb", number> {
   const before = retainedBytes();
   const keys = Array.from({ length: 72 }, (_, i) => `giant${i}`);
   for (const key of keys) state.entities.set(key, make(Entity, { x: 1e4, y: 0, name: key.padEnd(1 << 20, "~") }));
-  server.join(true);
+  server.join(spectate);
   server.patch();
   server.clients.pop();
   for (const key of keys) state.entities.delete(key);
