@@ -4,6 +4,7 @@ import { Item, type Setting, Stage } from "./stage.js";
 import { type Growth, patches, proportional, same, walk } from "./trial.js";
 
 const SCOREBOARD = { everywhere: { fields: ["name", "score"] } };
+const ENDLESS = { radius: Infinity, forgetRadius: Infinity };
 const KINDS = ["map", "array", "set"] as const;
 
 function idle(setting: Partial<Setting>): Growth {
@@ -39,7 +40,17 @@ export const AXES: Record<string, Growth> = {
   ...Object.fromEntries(
     KINDS.flatMap((kind) => [
       [`idle-${kind}`, idle({ kind })],
-      [`spawn-${kind}`, same(4000, (units) => patches(new Stage({ units, kind }), comeAndGo))],
+      [`spawn-${kind}`, same(4000, (units) => patches(new Stage({ units, kind }), (_, stage) => stage.spawn(-1000)))],
+      // A removal moves the rest of an array.
+      [
+        `turnover-${kind}`,
+        (kind === "array" ? proportional : same)(4000, (units) => patches(new Stage({ units, kind }), comeAndGo)),
+      ],
+      [
+        `turnover-among-clients-${kind}`,
+        proportional(100, (clients) => waves(new Stage({ units: clients, clients, kind }), clients)),
+      ],
+
       [`waves-${kind}`, proportional(300, (count) => waves(new Stage({ units: 100, kind }), count))],
     ]),
   ),
@@ -99,15 +110,9 @@ export const AXES: Record<string, Growth> = {
   "clients-with-a-scoreboard": proportional(100, (clients) =>
     patches(new Stage({ units: clients, clients, collection: SCOREBOARD }), moveAll),
   ),
-  "in-view": proportional(300, (units) => patches(new Stage({ units, options: { radius: Infinity } }), moveAll)),
+  "in-view": proportional(300, (units) => patches(new Stage({ units, options: ENDLESS }), moveAll)),
   "in-view-on-a-budget": proportional(300, (units) =>
-    patches(new Stage({ units, options: { radius: Infinity, bytesPerTick: 300 } }), moveAll),
-  ),
-  "set-turnover": proportional(50, (clients) =>
-    waves(new Stage({ units: 4 * clients, clients, kind: "set" }), clients),
-  ),
-  "array-turnover": proportional(50, (clients) =>
-    waves(new Stage({ units: 4 * clients, clients, kind: "array" }), clients),
+    patches(new Stage({ units, options: { ...ENDLESS, bytesPerTick: 300 } }), moveAll),
   ),
   "held-back": proportional(300, (units) => {
     const stage = new Stage({ units, collection: SCOREBOARD });
@@ -127,7 +132,7 @@ export const AXES: Record<string, Growth> = {
     return patches(stage, moveAll);
   }),
   "group-members": proportional(8, (clients) => {
-    const stage = new Stage({ units: 200, clients, options: { radius: Infinity } });
+    const stage = new Stage({ units: 200, clients, options: ENDLESS });
     for (const client of stage.clients) stage.interest.viewer(client).join(stage.interest.group("all"));
     return patches(stage, moveAll);
   }),

@@ -1,5 +1,6 @@
 /** What a public call costs as the room grows, and as it is called more often in one patch. */
 import { SCHEMA_KIT as kit, make, OWNER } from "../classes.js";
+import { timeOf } from "../statistics.js";
 import { Item, Stage } from "./stage.js";
 import { calls, type Growth, proportional, same } from "./trial.js";
 
@@ -10,13 +11,8 @@ const RANGE = 20;
 
 const EACH: Record<string, Call> = {
   near: ({ interest, units }, i) => interest.near(units[i % 100], RANGE),
-  "near-between-spawns": (stage, i) => stage.interest.near(i % 2 ? stage.despawn() : stage.spawn(i), RANGE),
   emit: ({ interest, units }, i) => interest.emit("hit", i, { at: units[i % 100] }),
   "emit-with-a-radius": ({ interest, units }, i) => interest.emit("hit", i, { at: units[i % 100], radius: RANGE }),
-  "emit-about-the-deleted": (stage, i) => {
-    stage.spawn(i);
-    stage.interest.emit("death", i, { at: stage.despawn() });
-  },
   viewersOf: ({ interest, units }, i) => interest.viewersOf(units[i % 100]),
   snap: ({ interest, units }, i) => interest.snap(units[i % 100]),
   sees: ({ viewer, units }, i) => viewer.sees(units[i % 100]),
@@ -24,7 +20,7 @@ const EACH: Record<string, Call> = {
   explain: ({ viewer, units }, i) => viewer.explain(units[i % 100]),
   follow: ({ viewer, units }, i) => viewer.follow(units[i % 2]),
   pin: ({ viewer, units }, i, turn) => viewer[turn % 2 ? "unpin" : "pin"](units[i]),
-  groups: ({ interest, viewer }, i, turn) => viewer[turn % 2 ? "leave" : "join"](interest.group(`g${i}`)),
+  groups: ({ interest, viewer }, i) => viewer[i % 2 ? "leave" : "join"](interest.group(`g${i >> 1}`)),
   configure: ({ interest }, i) => interest.configure({ radius: 50 + (i % 2) }),
   stats: ({ interest }) => interest.stats(),
   "view-add": ({ view, units }, i, turn) => view[turn % 2 ? "remove" : "add"](units[i], OWNER),
@@ -41,6 +37,16 @@ function pickUp({ state, view, units }: Stage, i: number, turn: number): void {
   view.add(item);
 }
 
+function deaths(units: number, count: number): () => number {
+  const stage = new Stage({ units });
+  return () => {
+    for (let i = 0; i < count; i++) stage.spawn(i);
+    stage.patch();
+    const dead = Array.from({ length: count }, () => stage.despawn());
+    return timeOf(() => dead.map((at) => stage.interest.emit("death", 0, { at }))) + stage.patch();
+  };
+}
+
 function placing(kind: "map" | "array"): Growth {
   return proportional(300, (count) =>
     calls({ units: 100, kind }, 2 * count, (stage, i) =>
@@ -55,6 +61,11 @@ export const CALLS: Record<string, Growth> = {
       [name, same(4000, (units) => calls({ units }, CALLS_IN_A_PATCH, call))],
       [`${name}-often`, proportional(200, (count) => calls({ units: 2000 }, count, call))],
     ]),
+  ),
+  "emit-about-the-deleted": same(4000, (units) => deaths(units, CALLS_IN_A_PATCH)),
+  "emit-about-the-deleted-often": proportional(200, (count) => deaths(2000, count)),
+  "near-between-spawns": same(4000, (units) =>
+    calls({ units }, CALLS_IN_A_PATCH, (stage) => stage.interest.near(stage.spawn(-10 * stage.units.length), RANGE)),
   ),
   "placing-in-a-map": placing("map"),
   "placing-in-an-array": placing("array"),

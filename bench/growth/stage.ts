@@ -4,7 +4,7 @@ import { type Host, SCHEMA_KIT as kit, make, OWNER, schema } from "../classes.js
 import { Server } from "../server.js";
 import { keyOf } from "../state.js";
 
-const COLUMNS = 40;
+const COLUMNS = 10;
 const SPACING = 12;
 
 export const Item = kit.define(() => ({ x: "float32", y: "float32", count: "uint32" }));

@@ -105,6 +105,7 @@ export interface Host {
     /** The entities whose lanes have been written to since the last capture. */
     readonly slots: IntList;
     readonly touched: ReadonlySet<Tree> | undefined;
+    readonly touchedKeys: Map<object, Set<string>>;
     timeOf(tree: Tree): number;
   };
   /** Returns a set that gets what else is written to or removed after the last capture. It is `touched` until the next. */

@@ -3,6 +3,7 @@ import { Homes, holderTreesOf, isCollection } from "../colyseus/schema/homes.js"
 import { instanceOf, isAttached, isStream, pathReader, streamState, treeOf } from "../colyseus/schema/instances.js";
 import type { Tree } from "../model/handles.js";
 import type { CollectionSettings } from "../model/layout/routes.js";
+import type { Node } from "../model/nodes.js";
 import type { World } from "../model/world.js";
 import type { CurrentIndex } from "./current-index.js";
 import { type MemberListener, MemberWatch } from "./member-watch.js";
@@ -29,8 +30,8 @@ export class ChangeWatch implements MemberListener {
     const { tracker, containers, table, collections, placement } = world;
     this.holderReaders = collections.map((settings) => holderPathsOf(settings).map(pathReader));
     index.reset();
-    for (const node of containers)
-      this.memberWatches.set(node.tree, new MemberWatch(node.tree, node, node.route?.collection as number, this));
+    for (const node of containers) this.watchMembers(node.tree, node, node.route?.collection as number);
+
     this.touched = tracker.watch();
     // Deletions come first, so that no function is asked about an entity that is gone.
     this.followPaths();
@@ -98,8 +99,7 @@ export class ChangeWatch implements MemberListener {
     this.homes = this.world.collections.map(({ path }) => new Homes(this.world.state, [path]));
     this.homes.forEach(({ collections }, collection) => {
       for (const tree of collections) {
-        if (!memberWatches.has(tree) && isCollection(tree))
-          memberWatches.set(tree, new MemberWatch(tree, undefined, collection, this));
+        if (!memberWatches.has(tree) && isCollection(tree)) this.watchMembers(tree, undefined, collection);
       }
     });
     for (const [tree, memberWatch] of memberWatches) {
@@ -107,6 +107,10 @@ export class ChangeWatch implements MemberListener {
       if (isOnPath !== memberWatch.isOnPath) memberWatch.update(isOnPath);
       if (isStream(tree) && !streams.has(tree)) streams.set(tree, "");
     }
+  }
+
+  private watchMembers(tree: Tree, node: Node | undefined, collection: number): void {
+    this.memberWatches.set(tree, new MemberWatch(tree, node, collection, this, this.world.tracker.writes.touchedKeys));
   }
 
   private measure(id: number): void {

@@ -2,7 +2,7 @@ import { Place } from "../model/entity-table.js";
 import { isStored, Location, storeLocation } from "../model/location.js";
 import type { World } from "../model/world.js";
 import { SpatialIndex } from "../spatial/spatial-index.js";
-import { grown, IntList } from "../tables/arrays.js";
+import { grown, IntList, type ReadonlyList } from "../tables/arrays.js";
 
 /**
  * A second spatial hash, which runs ahead of the last capture. An early capture would alter ids, orders and journals,
@@ -22,6 +22,8 @@ export class CurrentIndex {
   private readonly absent = new Set<number>();
   private readonly placed = new IntList();
   private readonly location = new Location();
+  /** The ids that may differ from the entity table, or undefined if any may. */
+  private unsure: IntList | undefined = undefined;
 
   constructor(
     private readonly world: World,
@@ -32,23 +34,26 @@ export class CurrentIndex {
 
   /** Goes back to the last capture. Only what differs is filed again. */
   reset(): void {
-    const { places, layers, entities } = this.world.table;
-    const { location } = this;
-    this.slots = entities.length;
+    const { table, placement } = this.world;
+    this.slots = table.entities.length;
     this.newcomers.length = 0;
     this.absent.clear();
     this.reserve(this.slots);
-    for (let id = 0, at = 0; id < this.layers.length; id++, at += Place.Stride) {
-      const hasPlace = id < this.slots && !Number.isNaN(places[at]);
-      if (hasPlace) {
-        location.x = places[at];
-        location.y = places[at + Place.Y];
-        location.z = places[at + Place.Z];
-        location.size = places[at + Place.Size];
-        location.layer = layers[id];
-      }
-      this.store(id, hasPlace);
-    }
+    this.noteMoves(placement.placed);
+    this.noteMoves(placement.moved);
+    const { unsure } = this;
+    this.unsure = undefined;
+    if (unsure) for (let i = 0; i < unsure.length; i++) this.restore(unsure.items[i]);
+    else for (let id = 0; id < this.layers.length; id++) this.restore(id);
+    this.unsure = unsure ?? new IntList();
+    this.unsure.length = 0;
+  }
+
+  /** For the slots that a capture has given another place. */
+  noteMoves({ items, length }: ReadonlyList): void {
+    const { unsure } = this;
+    if (!unsure || unsure.length + length > this.slots) this.unsure = undefined;
+    else for (let i = 0; i < length; i++) unsure.push(items[i]);
   }
 
   instanceOf(id: number): object {
@@ -96,6 +101,21 @@ export class CurrentIndex {
     if (this.placed.length > 0) this.hash.update();
   }
 
+  private restore(id: number): void {
+    const { places, layers } = this.world.table;
+    const { location } = this;
+    const at = id * Place.Stride;
+    const hasPlace = id < this.slots && !Number.isNaN(places[at]);
+    if (hasPlace) {
+      location.x = places[at];
+      location.y = places[at + Place.Y];
+      location.z = places[at + Place.Z];
+      location.size = places[at + Place.Size];
+      location.layer = layers[id];
+    }
+    this.store(id, hasPlace);
+  }
+
   private reserve(count: number): void {
     this.places = grown(this.places, count * Place.Stride);
     for (let id = this.layers.length; id < count; id++) {
@@ -113,6 +133,8 @@ export class CurrentIndex {
     else places[at] = Number.NaN;
     layers[id] = hasPlace ? location.layer : undefined;
     this.placed.push(id);
+    this.unsure?.push(id);
+
     return true;
   }
 }

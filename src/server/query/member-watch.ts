@@ -28,6 +28,7 @@ export class MemberWatch {
     private readonly node: Node | undefined,
     private readonly collection: number,
     private readonly listener: MemberListener,
+    private readonly touchedKeys: Map<object, Set<string>>,
   ) {
     this.members = node?.contents?.members ?? EMPTY;
     this.isOnPath = !!node;
@@ -37,13 +38,22 @@ export class MemberWatch {
     const { tree } = this;
     const kind = collectionKindOf(instanceOf(tree));
     const items = (isOnPath && kind !== "array" ? itemsOf(instanceOf(tree)) : EMPTY) as ReadonlyMap<unknown, object>;
-    if (kind === "map") this.updateMap(items, isOnPath && this.isOnPath ? keyedLog(tree, true).keys : undefined);
+    if (kind === "map") this.updateMap(items, isOnPath && this.isOnPath);
     else this.updateList(isOnPath && kind === "array" ? elementsOf(instanceOf(tree)).slice() : [...items.values()]);
     this.isOnPath = isOnPath;
   }
 
+  /** The host's log has no end from which to read on, so only the first look reads that. */
+  private updateMap(items: ReadonlyMap<unknown, object>, staysOnPath: boolean): void {
+    const map = instanceOf(this.tree);
+    const touched = staysOnPath && this.touchedKeys.get(map);
+    if (touched) for (const key of touched) this.set(key, items.get(key));
+    else this.readLog(items, staysOnPath ? keyedLog(this.tree, true).keys : undefined);
+    if (this.node) this.touchedKeys.set(map, new Set());
+  }
+
   /** Without `logged`, any key may have changed. */
-  private updateMap(items: ReadonlyMap<unknown, object>, logged: readonly unknown[] | undefined): void {
+  private readLog(items: ReadonlyMap<unknown, object>, logged: readonly unknown[] | undefined): void {
     for (const keys of logged ? [logged] : [this.members.keys(), items.keys()]) {
       for (const key of keys) if (!this.differences.has(key)) this.set(key, items.get(key));
     }

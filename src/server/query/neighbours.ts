@@ -34,6 +34,7 @@ export class Neighbours {
     const collection = path === undefined ? -1 : this.collectionAt(path);
     this.index ??= new CurrentIndex(world, this.roomIndex.cellSize);
     const { index } = this;
+    this.roomIndex.follower = index;
     index.hash.fit(this.roomIndex.cellSize);
     if (!this.changes?.isCurrent) this.changes = new ChangeWatch(world, index);
     this.changes.update();

@@ -278,6 +278,8 @@ export class Replicator {
     const { contents } = holder;
     if (isFilteredArray(holder)) this.markRearranged(holder, contents as Contents);
     else if (!image || isArray(holder)) this.mark(holder, undefined);
+    // A filtered set's changes are the whole world's, and looking at all of it takes only a look at the view.
+    else if (contents?.members && image.previous.size > this.plan.sighting.count) this.mark(holder, undefined);
     else {
       const { places } = this.mark(holder, NONE);
       for (let i = 0; i < image.previous.size; i++) {

@@ -6,7 +6,7 @@
 import { Place } from "../model/entity-table.js";
 import type { CollectionSettings } from "../model/layout/routes.js";
 import type { World } from "../model/world.js";
-import { grown } from "../tables/arrays.js";
+import { grown, type IntList } from "../tables/arrays.js";
 import { prefetchAll } from "../tables/prefetch.js";
 import { CellSearch } from "./cell-search.js";
 import { Bucket, CellRecord, Grid } from "./cells.js";
@@ -40,6 +40,8 @@ interface Places {
 
 /** Files each entity with its position, so that a search reads contiguous memory and no object. */
 export class SpatialIndex extends CellSearch {
+  /** Hears of the slots that each update files. */
+  follower: { noteMoves(slots: IntList): void } | undefined = undefined;
   cellSize: number;
   /** The grids of the entities that are on every layer. */
   unlayered: readonly Grid[] = NO_GRIDS;
@@ -124,7 +126,10 @@ export class SpatialIndex extends CellSearch {
     this.filings = grown(this.filings, 2 * entities.length);
     this.filed = grown(this.filed, 3 * entities.length);
     while (this.grids.length < entities.length) this.grids.push(undefined);
+    this.follower?.noteMoves(placed);
+    this.follower?.noteMoves(moved);
     this.updates++;
+
     this.steps[0] = 0;
     this.steps[1] = (this.cellSize * this.stretch * SHORT_STEP) ** 2;
     for (let i = 0; i < placed.length; i++) {

@@ -148,7 +148,7 @@ export class Tracker {
 
   /** An entity's collection, or else what has held the instance since the last patch. */
   recentHoldersOf(tree: Tree | undefined): Tree[] {
-    const home = tree && isAttached(tree) && homesIn(this.root)?.collectionOf(tree);
+    const home = tree && isAttached(tree) && homesIn(this.root)?.homeOf(tree)?.holder;
     return home ? [home] : this.formerHoldersOf(tree as Tree);
   }
 
@@ -181,7 +181,9 @@ export class Tracker {
 
   takeQueue(): Tree[] {
     const { queue } = this;
+    if (this.writes.touched) this.writes.touchedKeys.clear();
     this.writes.touched = undefined;
+
     this.queue = [];
     for (let i = 0; i < queue.length; i++) this.writes.unmarkQueued(queue[i]);
     return queue;

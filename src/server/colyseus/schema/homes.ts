@@ -1,6 +1,9 @@
 /** Tells from the host's own objects which instances are entities, so the answer is right between patches too. */
 import type { Tree } from "../../model/handles.js";
-import { type HostObject, type HostTree, hostTreeOf, schema } from "./instances.js";
+import type { Node } from "../../model/nodes.js";
+import { firstNodeOf } from "./annotations.js";
+import { type HostObject, type HostTree, hostTreeOf, IS_SCHEMA_5, schema } from "./instances.js";
+import { loggedIndexes } from "./logs.js";
 
 /** A place in the state: a field of an instance, or a slot of a collection. */
 export interface HostEdge {
@@ -39,12 +42,25 @@ function itemAt({ holder: { ref }, index }: HostEdge): unknown {
   return ref.$items ? ref.$items.get(ref.getIndex?.(index) ?? index) : ref.items[index];
 }
 
+/** The indexes at which a collection may hold the instance, by the last capture and the log since. Undefined for any. */
+function likelyIndexes(holder: HostTree, tree: HostTree): number[] | undefined {
+  if (!firstNodeOf(holder) || holder.isStreamCollection) return undefined;
+  const indexes = loggedIndexes(holder);
+  for (let node = firstNodeOf(tree) as Node | undefined; node; node = node.twin) {
+    const entity = node.branch?.entity;
+    if (!entity?.isAlive || entity.container.tree !== holder) continue;
+    if (entity.key === undefined) return undefined;
+    indexes.push(IS_SCHEMA_5 ? holder.ref.journal.indexOf(entity.key) : holder.indexes[entity.key]);
+  }
+  return holder.ref.$items || indexes.length === 0 ? indexes : undefined;
+}
+
 /** The filtered collections of a state at one moment. Make a new one after the state has changed. */
 export class Homes {
   readonly collections = new Set<Tree>();
   /** Everything that the configured paths run through, with its place on them. */
   private readonly steps = new Map<HostTree, HostEdge | undefined>();
-  private members: Map<HostTree, HostEdge> | undefined;
+  private readonly members = new Map<HostTree, Map<HostTree, number>>();
 
   constructor(state: HostObject, paths: readonly string[]) {
     this.steps.set(hostTreeOf(state), undefined);
@@ -59,13 +75,12 @@ export class Homes {
   homeOf(tree: HostTree): HostEdge | undefined {
     if (!this.couldHold(tree.ref)) return undefined;
     const home = holdersOf(tree).find((edge) => this.collections.has(edge.holder) && itemAt(edge) === tree.ref);
-    return home ?? this.allMembers().get(tree);
-  }
-
-  /** The same without the place. It asks only the instance's own holders, so it visits no other entity. */
-  collectionOf(tree: HostTree): Tree | undefined {
-    const holds = (edge: HostEdge): boolean => itemAt(edge) === tree.ref || !!edge.holder.ref.items?.includes(tree.ref);
-    return holdersOf(tree).find((edge) => this.collections.has(edge.holder) && holds(edge))?.holder;
+    if (home) return home;
+    for (const holder of this.collections as Set<HostTree>) {
+      const index = this.indexIn(holder, tree);
+      if (index >= 0) return { holder, index };
+    }
+    return undefined;
   }
 
   /** Where an entity or a step of a path belongs. Any other holder only refers to it. */
@@ -79,13 +94,13 @@ export class Homes {
     return false;
   }
 
-  private allMembers(): Map<HostTree, HostEdge> {
-    if (this.members) return this.members;
-    this.members = new Map();
-    for (const holder of this.collections) {
-      for (const [child, index] of childrenOf(holder)) this.members.set(child, { holder, index });
-    }
-    return this.members;
+  /** For where the host's own note is missing or wrong. */
+  private indexIn(holder: HostTree, tree: HostTree): number {
+    const likely = likelyIndexes(holder, tree);
+    if (likely) return likely.find((index) => index >= 0 && itemAt({ holder, index }) === tree.ref) ?? -1;
+    if (!holder.ref.$items) return holder.ref.items.indexOf(tree.ref);
+    if (!this.members.has(holder)) this.members.set(holder, childrenOf(holder));
+    return this.members.get(holder)?.get(tree) ?? -1;
   }
 
   private follow(holder: HostTree, names: readonly string[]): void {

@@ -16,6 +16,7 @@ export class KeyTimes {
       const time = writes.now();
       const name = String(key);
       (this.firsts.has(name) ? this.lasts : this.firsts).set(name, time);
+      if (writes.touched) writes.touchedKeys.get(map)?.add(name);
     };
     const methods = {
       set: (key: unknown, value: unknown): unknown => {
@@ -28,6 +29,7 @@ export class KeyTimes {
       },
       clear: (): void => {
         this.clearedAt ||= writes.now();
+        writes.touchedKeys.delete(map);
         clear.call(map);
       },
     };

@@ -28,6 +28,9 @@ export class LaneWrites {
   readonly textSlots = new IntList();
   /** From a call of `near` until the next capture: what has been written to or removed. */
   touched: Set<HostTree> | undefined = undefined;
+  /** Likewise the keys of the filtered maps that have a set here. `clear` takes a map's set away. */
+  readonly touchedKeys = new Map<object, Set<string>>();
+
   /** No other patch of any room has this number. */
   patch = ++patches;
   private clock = 0;

@@ -167,7 +167,11 @@ class Call {
   private holderOf(tree: HostTree, above: ReadonlySet<HostTree>): HostEdge | undefined {
     const holders = holdersOf(tree).filter(({ holder }) => !above.has(holder));
     if (holders.length === 0 || !this.homes.couldHold(tree.ref)) return holders[0];
-    const owner = holders.find(({ holder }) => !this.onlyRefers(holder, tree) && childrenOf(holder).has(tree));
+    const owner = holders.find(
+      ({ holder }) =>
+        !this.homes.collections.has(holder) && !this.onlyRefers(holder, tree) && childrenOf(holder).has(tree),
+    );
+
     return owner ?? { holder: hostTreeOf(new schema.MapSchema()), index: 0 };
   }
 
