@@ -1,6 +1,6 @@
 /** Every kind of state with every option, at two sizes. A user meets the worst cell. */
 import { atLeast, atMost, type Bound, lessTime, type Row, timeAgainst } from "./rows.js";
-import { nameOf } from "./traits.js";
+import { nameOf, traitsOf } from "./traits.js";
 
 const STATES = ["flat", "fast", "traces", "anim", "mmo", "bullets", "teleports", "array", "shared"];
 const OPTIONS = [
@@ -9,9 +9,17 @@ const OPTIONS = [
   "budget",
   "visible",
   "walls",
+  "walls+rays",
+  "ignores",
+  "limit",
+  "mirror",
+  "party+pin-rate",
+  "box",
   "groups",
   "everywhere",
+  "when-hidden",
   "remember",
+  "remember+forget",
   "stock",
   "datagrams",
 ];
@@ -36,7 +44,7 @@ function boundFor(option: string, size: string): Bound {
 }
 
 function cellOf(state: string, option: string, size: string): Cell {
-  const traits = [state, option, size];
+  const traits = [state, ...traitsOf(option), size];
   const name = nameOf(traits);
   const bound = HIGHER_FLOORS[name] ?? boundFor(option, size);
   const tiersRow: Row = [`${name}-cost`, timeAgainst(name, nameOf([state, size])), { ...atMost(1.6, 1), noise: NOISE }];

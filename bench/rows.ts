@@ -85,6 +85,18 @@ export function fewerBytes(subject: string): Quantity {
   return { ...quantity, needsBytes: true };
 }
 
+export function bytesAgainst(subject: string, reference: string): Quantity {
+  const read: RunsSource["read"] = (ours, other) => ours.bytes / other.bytes;
+  const quantity = compare(
+    `x the bytes of ${reference}`,
+    [runOf(subject), runOf(reference)],
+    read,
+    "B",
+    (m) => m.bytes,
+  );
+  return { ...quantity, needsBytes: true };
+}
+
 export function memory(subject: string): Quantity {
   return compare("MB", [runOf(subject)], megabytes, "MB", megabytes);
 }

@@ -7,6 +7,8 @@ export const TIERS = [{ within: 15, every: 1 }, { within: 30, every: 2 }, { ever
 export const BUDGET = 1200;
 
 export const MAX_SIZE = 2;
+/** Against a limit, a known entity counts as this many times nearer. */
+export const HYSTERESIS = 1.1;
 
 export interface Scenario {
   entities: number;
@@ -39,6 +41,14 @@ export interface Scenario {
   hides?: boolean;
   hasCone?: boolean;
   hasWalls?: boolean;
+  /** The players are a collection of their own, and the cone hides only them. */
+  lootIgnoresCone?: boolean;
+  /** A client has at most this many entities besides its own: the nearest. */
+  limit?: number;
+  /** Every second client is a spectator, who sees what the one before it sees. */
+  hasMirrors?: boolean;
+  /** Each client also has the entities of this many others, at any distance. */
+  party?: number;
   /** Frames carry input timing, which needs Colyseus 0.18. */
   isTimed?: boolean;
   /** Each client follows this many entities, which stay in a square of their own. */
@@ -49,6 +59,8 @@ export interface Scenario {
   squad?: number;
   /** Every client has the name and the health of all players, who are a collection of their own. */
   hasScoreboard?: boolean;
+  /** The scoreboard lists those who hide, too. */
+  listsHidden?: boolean;
   /** Each viewer's, in place of the circle. */
   box?: { width: number; height: number };
   /** State beyond the flat entity, from content/index.ts. */
@@ -57,6 +69,10 @@ export interface Scenario {
   seesAll?: boolean;
   /** The plugin's options, from systems/variants.ts. The other systems lack them. */
   variants?: string[];
+}
+
+export function separatesPlayers({ hasScoreboard, lootIgnoresCone }: Scenario): boolean {
+  return !!(hasScoreboard || lootIgnoresCone);
 }
 
 export function radiiOf(scenario: Scenario): { radius: number; forgetRadius: number } {

@@ -4,8 +4,9 @@ import type { Moment } from "./simulation.js";
 
 export const CONE = 2;
 export const TILE = 2;
-/** Patches for which a known entity stays, outside the cone or behind a wall. */
+/** Patches for which a known entity stays outside the cone, and behind a wall. A view cannot keep one without its values. */
 export const LINGER = 20;
+export const WALL_GRACE = 2;
 
 const COS = Math.cos(CONE / 2);
 const SIN = Math.sin(CONE / 2);
@@ -19,8 +20,26 @@ export function isWall(column: number, row: number): boolean {
   return (column * 7 + row * 17) % 41 === 0;
 }
 
+export function isClear(fromX: number, fromY: number, toX: number, toY: number): boolean {
+  return walk(fromX / TILE, fromY / TILE, toX / TILE, toY / TILE, isWall);
+}
+
+/** Its centre or an edge must show, and the tiles that it stands on hide nothing of it. All are in tiles. */
+function showsAnyOf(fromX: number, fromY: number, x: number, y: number, size: number): boolean {
+  const blocks = (column: number, row: number): boolean =>
+    isWall(column, row) && Math.max(Math.abs(column + 0.5 - x), Math.abs(row + 0.5 - y)) >= size;
+  if (walk(fromX, fromY, x, y, blocks)) return true;
+  const share = (0.999 * size) / Math.sqrt((x - fromX) ** 2 + (y - fromY) ** 2);
+  const showsEdge = (aside: number): boolean => {
+    const edgeX = x + aside * (fromY - y);
+    const edgeY = y + aside * (x - fromX);
+    return !blocks(Math.floor(edgeX), Math.floor(edgeY)) && walk(fromX, fromY, edgeX, edgeY, blocks);
+  };
+  return showsEdge(share) || showsEdge(-share);
+}
+
 /** The tiles at both ends never block. */
-function isClear(fromX: number, fromY: number, toX: number, toY: number): boolean {
+function walk(fromX: number, fromY: number, toX: number, toY: number, blocks: typeof isWall): boolean {
   let column = Math.floor(fromX);
   let row = Math.floor(fromY);
   const stepX = toX > fromX ? 1 : -1;
@@ -37,7 +56,7 @@ function isClear(fromX: number, fromY: number, toX: number, toY: number): boolea
       row += stepY;
       rowAt += perRow;
     }
-    if (isWall(column, row)) return false;
+    if (blocks(column, row)) return false;
   }
   return true;
 }
@@ -59,16 +78,29 @@ export class Gaze {
     return this;
   }
 
-  reaches(x: number, y: number, size: number): boolean {
+  reaches(slot: number, x: number, y: number, size: number): boolean {
+    return this.isInCone(slot, x, y, size) && !this.isWalledOff(x, y, size);
+  }
+
+  /** For a known entity: the patches for which it may stay hidden as it is, or -1 if it is in sight. */
+  lingerOf(slot: number, x: number, y: number, size: number): number {
+    return this.isWalledOff(x, y, size) ? WALL_GRACE : this.isInCone(slot, x, y, size) ? -1 : LINGER;
+  }
+
+  private isInCone(slot: number, x: number, y: number, size: number): boolean {
+    const { hasCone, lootIgnoresCone, clients } = this.scenario;
+    if (!hasCone || (lootIgnoresCone && slot >= clients)) return true;
     const dx = x - this.x;
     const dy = y - this.y;
     const tangentSquared = dx * dx + dy * dy - size * size;
     // The cone widens by the angle that the entity's own radius takes up.
-    const isInCone =
-      !this.scenario.hasCone ||
-      tangentSquared <= 0 ||
-      dx * this.aheadX + dy * this.aheadY >= COS * Math.sqrt(tangentSquared) - SIN * size;
-    return isInCone && (!this.scenario.hasWalls || isClear(this.x / TILE, this.y / TILE, x / TILE, y / TILE));
+    return tangentSquared <= 0 || dx * this.aheadX + dy * this.aheadY >= COS * Math.sqrt(tangentSquared) - SIN * size;
+  }
+
+  private isWalledOff(x: number, y: number, size: number): boolean {
+    if (!this.scenario.hasWalls) return false;
+    if (size === 0) return !isClear(this.x, this.y, x, y);
+    return !showsAnyOf(this.x / TILE, this.y / TILE, x / TILE, y / TILE, size / TILE);
   }
 }
 

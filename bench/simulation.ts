@@ -109,8 +109,19 @@ export class Simulation implements Moment {
   /** The slots that a client follows. */
   targetsOf(client: number): number[] {
     const { army, clients, teams = clients, squad } = this.scenario;
+    if (this.isMirror(client)) return this.targetsOf(client - 1);
     if (squad) return Array.from({ length: squad }, (_, mate) => client - (client % squad) + mate);
     return Array.from({ length: army?.units ?? 1 }, (_, unit) => (client % teams) + unit * teams);
+  }
+
+  isMirror(client: number): boolean {
+    return !!this.scenario.hasMirrors && client % 2 === 1;
+  }
+
+  /** The slots that a client has pinned. */
+  partyOf(client: number): number[] {
+    const { party = 0, clients } = this.scenario;
+    return Array.from({ length: party }, (_, mate) => (client + mate + 1) % clients);
   }
 
   slotOf(id: number): number {

@@ -2,7 +2,7 @@ import { type Fields, type Host, type Kit, make, OWNER, SCHEMA_KIT, schema } fro
 import type { Content, Edit } from "./content/content.js";
 import { CONTENTS } from "./content/index.js";
 import { seeded } from "./random.js";
-import type { Scenario } from "./scenarios.js";
+import { type Scenario, separatesPlayers } from "./scenarios.js";
 import type { Simulation } from "./simulation.js";
 
 export interface Entity {
@@ -79,7 +79,7 @@ function defineClasses(
   const Entity = kit.define(fields, Object.fromEntries((content?.ownerFields ?? []).map((name) => [name, OWNER])));
   const Row = hasRoster && kit.define(() => ({ name: "string", hp: "uint8" }));
   const filtered = {
-    ...(scenario.hasScoreboard && { players: { map: Entity } }),
+    ...(separatesPlayers(scenario) && { players: { map: Entity } }),
     entities: scenario.isArray ? [Entity] : { map: Entity },
   };
   const rootFields = { ...filtered, ...(Row && { scoreboard: { map: Row } }), ...content?.rootFields };
@@ -114,7 +114,7 @@ export class World {
     this.Entity = Entity;
     this.state = new State();
     this.state.entities ??= scenario.isArray ? kit.array() : kit.map();
-    if (scenario.hasScoreboard) this.state.players = kit.map();
+    if (separatesPlayers(scenario)) this.state.players = kit.map();
     this.content?.fillRoot?.(this.state);
     for (let slot = 0; slot < simulation.count; slot++) this.create(slot);
     if (!Row) return;
@@ -160,7 +160,7 @@ export class World {
     this.entities[slot] = entity;
     this.update(slot);
     if (this.layout.isStreamed) this.state.entities.add(entity);
-    else if (scenario.hasScoreboard && slot < scenario.clients) this.state.players.set(keyOf(slot), entity);
+    else if (separatesPlayers(scenario) && slot < scenario.clients) this.state.players.set(keyOf(slot), entity);
     else if (scenario.isArray) this.state.entities.push(entity);
     else this.state.entities.set(keyOf(id[slot]), entity);
   }

@@ -1,6 +1,15 @@
-import { type CollectionOptions, type InterestOptions, InterestSerializer } from "colyseus-interest";
+import { type CollectionOptions, type InterestOptions, InterestSerializer, type Viewer } from "colyseus-interest";
 import { type Host, OWNER, schema } from "../classes.js";
-import { ANGLE_BITS, FORGET_RADIUS, PATCH_MS, RADIUS, radiiOf, type Scenario, STEP } from "../scenarios.js";
+import {
+  ANGLE_BITS,
+  FORGET_RADIUS,
+  PATCH_MS,
+  RADIUS,
+  radiiOf,
+  type Scenario,
+  STEP,
+  separatesPlayers,
+} from "../scenarios.js";
 import { CONE, isVisible, isWall, TILE } from "../sight.js";
 import type { Simulation } from "../simulation.js";
 import { type Entity, SCOREBOARD, World } from "../state.js";
@@ -32,18 +41,21 @@ function optionsFor(scenario: Scenario, world: World, variant: Variant): Interes
     ...(place && { position: [`${place}.x`, `${place}.y`] }),
     ...(scenario.hasSizes && { size: (entity: Entity) => entity.size as number }),
     ...(scenario.layers && { layer: "layer" }),
+    limit: scenario.limit,
     ...variant.collection?.(world),
   };
   const { remember: _, ...players } = entities;
+  const everywhere = scenario.hasScoreboard ? { fields: SCOREBOARD, whenHidden: scenario.listsHidden } : undefined;
   return {
     ...radiiOf(scenario),
     collections: {
-      ...(scenario.hasScoreboard && { players: { ...players, everywhere: { fields: SCOREBOARD } } }),
-      entities,
+      ...(separatesPlayers(scenario) && { players: { ...players, everywhere } }),
+      entities: { ...entities, ignores: scenario.lootIgnoresCone ? ["fieldOfView"] : [] },
     },
+    box: scenario.box,
     ...(scenario.hides && { visible: (_, entity: Entity) => isVisible(entity.hp) }),
     ...(scenario.hasCone && { fieldOfView: { angle: CONE, heading: "heading", exceptWithin: 0 } }),
-    ...(scenario.hasWalls && { lineOfSight: { cellSize: TILE, blocked: isWall } }),
+    ...(scenario.hasWalls && { lineOfSight: variant.lineOfSight?.(world) ?? { cellSize: TILE, blocked: isWall } }),
     ...variant.options,
   };
 }
@@ -87,6 +99,7 @@ export function interestSystem(simulation: Simulation): Setup {
     const room = new BareRoom();
     const interest = new InterestSerializer(options).attach(room);
     interest.reset(world.state);
+    const viewers: Viewer[] = [];
     let patches = 0;
     let measured = 0;
     const bind = (share: number): void => {
@@ -97,7 +110,7 @@ export function interestSystem(simulation: Simulation): Setup {
     };
     return {
       join(client, index) {
-        if (world.content?.ownerFields) {
+        if (world.content?.ownerFields && !simulation.isMirror(index)) {
           client.view = new schema.StateView();
           client.view.add(world.entities[index], OWNER);
         }
@@ -109,7 +122,9 @@ export function interestSystem(simulation: Simulation): Setup {
           viewer
             .follow(world.entities[index])
             .join(interest.group(`squad ${Math.floor(index / scenario.squad)}`).follow(...targets));
-        viewer.box = scenario.box;
+        viewers[index] = viewer;
+        if (simulation.isMirror(index)) viewer.mirror(viewers[index - 1]);
+        for (const slot of simulation.partyOf(index)) viewer.pin(world.entities[slot], { every: variant.pinEvery });
         viewer.seeAll = !!scenario.seesAll;
         if (isStock(index)) room.confirmWithoutDecoder(client);
         client.raw(interest.getFullState(client, timing()));
@@ -118,6 +133,8 @@ export function interestSystem(simulation: Simulation): Setup {
         for (const listener of room.leaveListeners) listener(client);
       },
       patch(clients) {
+        if (variant.forgetEvery && simulation.tick % variant.forgetEvery === 0)
+          for (const viewer of viewers) viewer.forget();
         interest.applyPatches(clients, world.state, timing());
         if (variant.budgetShare && ++patches > MEASURED_FROM && patches <= BOUND_FROM) bind(variant.budgetShare);
       },

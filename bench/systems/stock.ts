@@ -33,7 +33,7 @@ export function stockSystem(simulation: Simulation, layout: Layout): Setup {
       join(client, index, needsFullState) {
         client.view = grid?.watch(index);
         if (layout.isStreamed) client.view.anchor = world.entities[index];
-        if (world.content?.ownerFields) {
+        if (world.content?.ownerFields && !simulation.isMirror(index)) {
           client.view.add(world.entities[index]);
           client.view.add(world.entities[index], OWNER);
         }

@@ -58,15 +58,16 @@ class Verifier {
       past.splice(1, 0, { x: x.slice(), y: y.slice(), heading: heading.slice(), hp: hp.slice(), id: id.slice() });
       past.length = Math.min(past.length, this.memory + 1);
     }
-    const before = observers.map(({ index }) => [x[index], y[index]]);
+    const eyes = observers.map(({ index }) => (simulation.isMirror(index) ? index - 1 : index));
+    const before = eyes.map((own) => [x[own], y[own]]);
     for (let step = 0; step < simulation.stepsPerPatch; step++) {
       truth.plan();
       truth.write();
     }
     observers.forEach((observer, i) => {
-      const own = observer.index;
+      const own = eyes[i];
       if (Math.hypot(x[own] - before[i][0], y[own] - before[i][1]) > RADIUS) observer.jumpedAt = patch;
-      if (simulation.teleported.includes(own)) observer.teleportedAt = patch;
+      if (simulation.teleported.includes(own) && own === observer.index) observer.teleportedAt = patch;
     });
   }
 
@@ -86,23 +87,35 @@ class Verifier {
       if (range.wasAlwaysInSight(slot, entryPatches)) this.sightMisses++;
     }
     if (simulation.scenario.hasScoreboard && isComplete && lagPatches === 0) this.checkScoreboard(observer, range);
+    const { hasScoreboard, hasWalls, clients, limit = Infinity } = simulation.scenario;
     let count = 0;
     for (const [id, entity] of held) {
       const slot = simulation.slotOf(id);
       if (!observer.isInView(entity) || truth.placeOf(entity)?.x === undefined) {
-        assert.ok(accuracy.remembers || slot < simulation.scenario.clients, `it keeps entity ${id} out of view`);
+        const isKept = accuracy.remembers || (hasScoreboard && slot < clients);
+        assert.ok(isKept || hasWalls, `it keeps entity ${id} out of view`);
+        if (!isKept && simulation.id[slot] === id && !range.wasLatelyInSight(slot, true)) this.sightMisses++;
         continue;
       }
       count++;
       assert.ok(simulation.id[slot] === id, `it holds the deleted entity ${id}`);
       assert.ok(sendsEverything || range.isAllowed(slot), `it holds entity ${id}, which it cannot see`);
+      assert.ok(!isComplete || range.isAmongNearest(slot), `it holds entity ${id} in place of a nearer one`);
       if (!range.wasLatelyInSight(slot)) this.sightMisses++;
       const lag = lagOf(this.past, slot, entity, truth, accuracy);
       assert.ok(lag >= 0, `it has wrong numbers for entity ${id}`);
       // Only the numbers have a past to look a delayed value up in.
-      if (lagPatches === 0) checkEntity(entity, slot, slot === observer.index, truth, holdsIds ? undefined : held);
+      if (lagPatches === 0)
+        checkEntity(
+          entity,
+          slot,
+          slot === observer.index && !simulation.isMirror(slot),
+          truth,
+          holdsIds ? undefined : held,
+        );
       else if (patch > this.settledAt && slot < simulation.scenario.movers) this.noteDelay(range, slot, entity, lag);
     }
+    assert.ok(count <= limit + 1, `it holds ${count} entities, over its limit`);
     if (lagPatches === 0) checkRoot(observer.state, truth);
     this.pairs += count;
     if (patch > this.settledAt) this.seen.push(count);
@@ -111,7 +124,7 @@ class Verifier {
   private checkScoreboard({ state }: Observer, range: Range): void {
     for (let slot = 0; slot < this.simulation.scenario.clients; slot++) {
       const row = (state.scoreboard ?? state.players).get(keyOf(slot));
-      if (!state.scoreboard && range.hides(slot)) continue;
+      if (!state.scoreboard && !this.simulation.scenario.listsHidden && range.hides(slot)) continue;
       for (const field of SCOREBOARD as (keyof Entity)[])
         assert.equal(
           row?.[field],

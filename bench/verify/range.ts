@@ -1,6 +1,6 @@
 /** Brute force: which entities a client must hold, and which it may. */
-import { radiiOf } from "../scenarios.js";
-import { type Gaze, gazeFor, isVisible, LINGER } from "../sight.js";
+import { HYSTERESIS, radiiOf } from "../scenarios.js";
+import { type Gaze, gazeFor, isVisible, LINGER, WALL_GRACE } from "../sight.js";
 import type { Moment, Simulation } from "../simulation.js";
 
 /** A system may measure distances between rounded positions. */
@@ -11,6 +11,9 @@ export const SIGHT_MEMORY = LINGER + 2;
 
 export class Range {
   private readonly targets: number[];
+  readonly pinned: number[];
+  /** With a limit: how far away the last entity is that it would let through without hysteresis. */
+  private readonly cutoff: number = Infinity;
   private readonly radius: number;
   private readonly forgetRadius: number;
   readonly gaze: Gaze | undefined;
@@ -24,6 +27,9 @@ export class Range {
     this.targets = simulation.targetsOf(client);
     this.gaze = gazeFor(simulation.scenario);
     ({ radius: this.radius, forgetRadius: this.forgetRadius } = radiiOf(simulation.scenario));
+    this.pinned = simulation.partyOf(client);
+    const { limit } = simulation.scenario;
+    if (limit) this.cutoff = simulation.x.map((_, slot) => this.distance(slot)).sort()[limit] ?? Infinity;
   }
 
   /** From the nearest followed entity to this one's edge. */
@@ -38,6 +44,8 @@ export class Range {
 
   /** Whether it has been in range and visible for `patches` before this one too. The cone and walls are left out. */
   isDue(slot: number, patches: number): boolean {
+    if (this.pinned.includes(slot)) return true;
+    if (this.cutoff < Infinity && this.distance(slot) > this.cutoff / HYSTERESIS - SLACK) return false;
     for (let age = 0; age <= patches && age < this.past.length; age++) {
       const moment = this.past[age];
       if (moment.id[slot] !== this.past[0].id[slot]) return false;
@@ -46,7 +54,12 @@ export class Range {
     return true;
   }
 
+  isAmongNearest(slot: number): boolean {
+    return this.cutoff === Infinity || this.distance(slot) < this.cutoff * HYSTERESIS + 2 * SLACK;
+  }
+
   isAllowed(slot: number): boolean {
+    if (this.pinned.includes(slot)) return true;
     return this.remoteness(slot, this.past[0]) < this.forgetRadius + SLACK && !this.hides(slot, this.past[0]);
   }
 
@@ -54,8 +67,10 @@ export class Range {
     return this.past.slice(0, patches + 1).every((moment) => this.isInSight(slot, moment, this.radius - SLACK));
   }
 
-  wasLatelyInSight(slot: number): boolean {
-    return this.past.slice(0, SIGHT_MEMORY + 1).some((moment) => this.isInSight(slot, moment, Infinity));
+  /** Behind a wall, only an entity that `isFrozen` may have been out of sight for long. */
+  wasLatelyInSight(slot: number, isFrozen = false): boolean {
+    const patches = isFrozen || this.simulation.scenario.hasCone ? SIGHT_MEMORY : WALL_GRACE;
+    return this.past.slice(0, patches + 1).some((moment) => this.isInSight(slot, moment, Infinity));
   }
 
   /** The distance, or with a box the radius at which it would reach the entity if its sides grew in proportion. */
@@ -77,7 +92,7 @@ export class Range {
     const size = this.simulation.size[slot];
     const sees = (own: number): boolean =>
       Math.hypot(x[own] - x[slot], y[own] - y[slot]) - size < radius &&
-      !!gaze?.from(moment, own).reaches(x[slot], y[slot], size);
-    return !gaze || targets.some(sees);
+      !!gaze?.from(moment, own).reaches(slot, x[slot], y[slot], size);
+    return !gaze || this.pinned.includes(slot) || targets.some(sees);
   }
 }

@@ -43,6 +43,11 @@ describe("the benchmark's check against brute force", () => {
     "array+everywhere": { turnover: 0.05 },
     "shared+groups+walls": {},
     "fast+remember": {},
+    "walls+rays": {},
+    "ignores+when-hidden": {},
+    limit: { limit: 5 },
+    "mmo+mirror": {},
+    "party+pin-rate": {},
     layers: { layers: 3 },
     rts: { army: { units: 5, side: 60 } },
     teams: { army: { units: 5, side: 60 } },
@@ -90,7 +95,7 @@ describe("the benchmark's targets", () => {
     const names = rowsFor("--scenario", "tiers+traces").map(([name]) => name);
     assert.deepEqual(names, ["traces+tiers", "traces+tiers-cost", "tiers-bytes"]);
     const cells = rowsFor("--matrix", "--scenario", "mmo+walls,flat+plain+usual").map(([name]) => name);
-    assert.deepEqual(cells, ["open-world", "mmo+walls", "small+mmo+walls"]);
+    assert.deepEqual(cells, ["open-world", "mmo+walls", "mmo+walls+rays", "small+mmo+walls", "small+mmo+walls+rays"]);
     assert.throws(() => rowsFor("--scenario", "coder"), /no row/);
   });
 
