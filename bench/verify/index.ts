@@ -58,17 +58,16 @@ class Verifier {
       past.splice(1, 0, { x: x.slice(), y: y.slice(), heading: heading.slice(), hp: hp.slice(), id: id.slice() });
       past.length = Math.min(past.length, this.memory + 1);
     }
-    const eyes = observers.map(({ index }) => (simulation.isMirror(index) ? index - 1 : index));
-    const before = eyes.map((own) => [x[own], y[own]]);
+    const targets = observers.map(({ index }) => simulation.targetsOf(index).map((slot) => [slot, x[slot], y[slot]]));
+
     for (let step = 0; step < simulation.stepsPerPatch; step++) {
       truth.plan();
       truth.write();
     }
-    observers.forEach((observer, i) => {
-      const own = eyes[i];
-      if (Math.hypot(x[own] - before[i][0], y[own] - before[i][1]) > RADIUS) observer.jumpedAt = patch;
-      if (simulation.teleported.includes(own) && own === observer.index) observer.teleportedAt = patch;
-    });
+    for (const [i, observer] of observers.entries()) {
+      if (targets[i].some(([slot, a, b]) => Math.hypot(x[slot] - a, y[slot] - b) > RADIUS)) observer.jumpedAt = patch;
+      if (simulation.teleported.includes(observer.index) && !simulation.isMirror(observer.index)) observer.teleportedAt = patch;
+    }
   }
 
   /** `isAtRest` says that the game has stopped for long enough that nothing may lag. */
