@@ -21,7 +21,8 @@ const SETTLING_PATCHES = 10;
 const QUICK_SHARE = 0.4;
 /** Once the game has stopped, a client that lags must catch up within this many patches. */
 const MAX_RESTING_PATCHES = 3000;
-const MIN_RESTING_PATCHES = 5;
+/** Longer than an expansion and the slowest tier together. */
+const MIN_RESTING_PATCHES = 12;
 /** Bytes are counted over the same patches for every system, so that they do not depend on its speed. */
 const COUNTED_PATCHES = 40;
 /** Until the ring between the two radii has filled, more entities enter than in the long run. */
