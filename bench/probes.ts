@@ -1,5 +1,6 @@
 /** Measurements that one process makes by itself, with no turns against another. */
 import { measureDecoding } from "./decode.js";
+import { everywhereAgainstRoster, tinyRooms } from "./footprints.js";
 import { GROWTH, measureGrowth } from "./growth/index.js";
 import { secondLap } from "./laps.js";
 import { nearAgainstFlatbush } from "./near.js";
@@ -10,7 +11,7 @@ export type ProbeFigures = Record<string, number>;
 
 export interface Probe {
   /** What `--scenario` can call it, besides its own name. */
-  group: "decode" | "stalls" | "queries" | "growth";
+  group: "decode" | "stalls" | "queries" | "growth" | "footprints";
   measure(trace: string | undefined): ProbeFigures;
   usesTrace?: boolean;
   needsNewestLine?: boolean;
@@ -39,6 +40,8 @@ export const PROBES: Record<string, Probe> = {
   "big-array": stall(() => bigArray("compact")),
   "big-array-schema": stall(() => bigArray("schema")),
 
+  "tiny-rooms": { group: "footprints", measure: tinyRooms },
+  scoreboard: { group: "footprints", measure: everywhereAgainstRoster },
   "second-lap": stall(secondLap),
   ...Object.fromEntries(
     Object.entries(GROWTH).map(([name, growth]): [string, Probe] => [

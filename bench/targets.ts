@@ -68,6 +68,9 @@ export const TARGETS: Row[] = [
 
   ["open-world-memory", memory("open-world"), atMost(20)],
   ["mmo-memory", memoryAgainstStateView("mmo"), atMost(2.5)],
+  ["tiny-memory", probed("tiny-rooms", "kilobytes", "kB for each room"), aimBelow(150)],
+  ["scoreboard-time", probed("scoreboard", "time", "x the time of a global roster"), atMost(3)],
+  ["scoreboard-memory", probed("scoreboard", "memory", "x the memory of a global roster"), atMost(5)],
   ["mmo-crowd-heap", memoryInHeap("crowd-200+mmo", 256), atMost(256)],
 
   ...["decode-open-world", "decode-traces", "decode-crowd", "decode-mmo"].flatMap((probe): Row[] => [

@@ -31,8 +31,8 @@ const ACCURACY: Accuracy = { position: STEP / 2, heading: Math.PI / 2 ** ANGLE_B
 /** Patches after which a budget that is a share of the frames starts to measure them, and to bind. */
 const MEASURED_FROM = 12;
 const BOUND_FROM = 20;
-/** Below this, little is left beside a frame's header and the followed entity. */
-const MIN_BUDGET = 24;
+/** Below this, an entry does not fit beside the followed entity's update. */
+const MIN_BUDGET = 32;
 const [JOINING, JOINED, JOIN_ROOM] = [0, 1, 10];
 
 function optionsFor(scenario: Scenario, world: World, variant: Variant): InterestOptions {

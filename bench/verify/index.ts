@@ -66,7 +66,8 @@ class Verifier {
     }
     for (const [i, observer] of observers.entries()) {
       if (targets[i].some(([slot, a, b]) => Math.hypot(x[slot] - a, y[slot] - b) > RADIUS)) observer.jumpedAt = patch;
-      if (simulation.teleported.includes(observer.index) && !simulation.isMirror(observer.index)) observer.teleportedAt = patch;
+      if (simulation.teleported.includes(observer.index) && !simulation.isMirror(observer.index))
+        observer.teleportedAt = patch;
     }
   }
 
