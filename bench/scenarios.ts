@@ -8,7 +8,7 @@ export const BUDGET = 1200;
 
 export const MAX_SIZE = 2;
 /** Against a limit, a known entity counts as this many times nearer. */
-export const HYSTERESIS = 1.1;
+export const HYSTERESIS = 1.25;
 
 export interface Scenario {
   entities: number;

@@ -55,7 +55,7 @@ export class Range {
   }
 
   isAmongNearest(slot: number): boolean {
-    return this.cutoff === Infinity || this.distance(slot) < this.cutoff * HYSTERESIS + 2 * SLACK;
+    return this.cutoff * HYSTERESIS > this.radius || this.distance(slot) < this.cutoff * HYSTERESIS + 2 * SLACK;
   }
 
   isAllowed(slot: number): boolean {

@@ -8,9 +8,9 @@ import { Verdict } from "./rules/verdicts.js";
 import type { Sighting } from "./sighting.js";
 
 /** An entity in view counts as this many times nearer. */
-const HYSTERESIS = 1.1;
+const HYSTERESIS = 1.25;
 /** A search goes this much further than the last one had to. */
-const MARGIN = 1.07;
+const MARGIN = 1.06;
 const BINS = 64;
 
 function counts(verdict: Verdict): boolean {

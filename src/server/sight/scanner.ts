@@ -85,22 +85,46 @@ export class Scanner implements Observer {
 
   /** What the client has stays up to the forget radius. */
   offer(chain: Chain, count: number, candidates: Candidates | undefined): void {
-    const { sighting, learns, forgets } = this;
+    const { sighting, learns } = this;
     const { marks, base, verdicts } = sighting;
     const { found } = chain.index;
     const { slots } = chain.index.store;
+    if (candidates) {
+      this.listCandidates(chain, count, candidates);
+      return;
+    }
     for (let i = 0; i < count; i++) {
       const slot = slots[(found[i] << 1) | CellRecord.Slot];
       const row = (marks[slot] - base) | 0;
-      if (row >= 0) {
-        if (verdicts[row] <= Verdict.InRange) continue;
-        if (!candidates) verdicts[row] = Verdict.InRange;
-        else if (forgets) candidates.add(slot, found[i], Verdict.InRange, verdicts[row]);
-      } else if (learns && chain.mayEnter(found[i])) {
-        if (candidates) candidates.add(slot, found[i], Verdict.InRange, ONLY_IN_RANGE);
-        else sighting.add(slot, Verdict.InRange);
-      }
+      if (row < 0) {
+        if (learns && chain.mayEnter(found[i])) sighting.add(slot, Verdict.InRange);
+      } else if (verdicts[row] > Verdict.InRange) verdicts[row] = Verdict.InRange;
     }
+  }
+
+  /** Behind walls, whether the client has an entity is as good as random, so this has no branch on it. */
+  private listCandidates(chain: Chain, count: number, candidates: Candidates): void {
+    const { marks, base, verdicts } = this.sighting;
+    const { found } = chain.index;
+    const { slots } = chain.index.store;
+    const { rows } = candidates;
+    const learns = +this.learns;
+    const forgets = +this.forgets;
+    let end = candidates.end | 0;
+    for (let i = 0; i < count; i++) {
+      const record = found[i];
+      const slot = slots[(record << 1) | CellRecord.Slot];
+      const row = (marks[slot] - base) | 0;
+      const isNew = row >> 31;
+      const former = verdicts[row & ~isNew];
+      rows[end] = slot;
+      rows[end | Candidate.Verdict] = Verdict.InRange;
+      rows[end | Candidate.ToBeat] = (former & ~isNew) | (ONLY_IN_RANGE & isNew);
+      rows[end | Candidate.Record] = record;
+      const isOfUse = (+chain.mayEnter(record) & learns & isNew) | (+(former > Verdict.InRange) & forgets & ~isNew);
+      end = (end + (isOfUse << 2)) | 0;
+    }
+    candidates.end = end;
   }
 
   accept(_chain: Chain, { rows, end }: Candidates): void {
@@ -109,8 +133,10 @@ export class Scanner implements Observer {
     for (let at = 0; at < end; at = (at + Candidate.Stride) | 0) {
       const row = (marks[rows[at]] - base) | 0;
       const verdict = rows[at | Candidate.Verdict];
-      if (row >= 0) verdicts[row] = Math.min(verdicts[row], verdict);
-      else if (verdict === Verdict.InRange) sighting.add(rows[at], verdict);
+      const isNew = row >> 31;
+      const gain = (verdict - verdicts[row & ~isNew]) | 0;
+      verdicts[row & ~isNew] += gain & (gain >> 31) & ~isNew;
+      if ((isNew & +(verdict === Verdict.InRange)) !== 0) sighting.add(rows[at], verdict);
     }
   }
 

@@ -3,9 +3,12 @@ import { grown } from "../tables/arrays.js";
 import type { Viewpoint } from "../viewers/focus.js";
 import type { Area } from "../viewers/reach.js";
 import { Bucket, CellRecord, CellStore, type Grid } from "./cells.js";
+import { Crowd } from "./crowd.js";
 import { Disturbance, Disturbances } from "./disturbances.js";
 
 const MASK_BITS = 32;
+/** The records from which a bucket is worth sorting for short searches. That gains 1.3x on crowd-2000+limit-100. */
+const MIN_CROWD = 256;
 
 /** The current search. */
 enum Query {
@@ -25,6 +28,8 @@ enum Query {
 /** The searches of the spatial index, which read its cells and change none. */
 export class CellSearch {
   readonly store = new CellStore();
+  /** By the start of their records. */
+  private readonly crowds = new Map<number, Crowd>();
   private readonly query = new Float64Array(Query.Length);
   readonly disturbances = new Disturbances();
   /** What `search` found, as offsets in `store.coordinates`. */
@@ -52,10 +57,13 @@ export class CellSearch {
     return count;
   }
 
-  /** Lists the entities whose edge is within `radius`, some perhaps twice. Returns their number. */
-  search(grid: Grid, x: number, y: number, z: number, radius: number): number {
+  /**
+   * Lists the entities whose edge is within `radius`, some perhaps twice. Returns their number. For one of many short
+   * searches, pass the number of the index's update.
+   */
+  search(grid: Grid, x: number, y: number, z: number, radius: number, update = -1): number {
     this.aim(x, y, z, radius + grid.largestSize);
-    const count = this.siftAll(grid);
+    const count = update < 0 ? this.siftAll(grid) : this.siftCrowds(grid, update);
     if (grid.largestSize === 0) return count;
     const { found } = this;
     const { coordinates, sizes } = this.store;
@@ -103,6 +111,26 @@ export class CellSearch {
     const touchedCount = this.listBuckets(grid);
     let count = 0;
     for (let i = 0; i < touchedCount; i++) count = this.sift(grid, this.touched[i], count);
+    return count;
+  }
+
+  private siftCrowds(grid: Grid, update: number): number {
+    const { query, crowds } = this;
+    const touchedCount = this.listBuckets(grid);
+    let count = 0;
+    for (let i = 0; i < touchedCount; i++) {
+      const start = grid.buckets[this.touched[i]];
+      const end = grid.buckets[this.touched[i] + Bucket.End];
+      if (end - start < MIN_CROWD * CellRecord.Stride) {
+        count = this.sift(grid, this.touched[i], count);
+        continue;
+      }
+      const crowd = crowds.get(start) ?? (crowds.set(start, new Crowd()).get(start) as Crowd);
+      if (crowd.sortedAt !== update) crowd.sort(this.store.coordinates, start, end);
+      crowd.sortedAt = update;
+      this.found = grown(this.found, count + ((end - start) >> 2) + 1);
+      count = crowd.search(query[Query.X], query[Query.Y], query[Query.Z], query[Query.ReachX], this.found, count);
+    }
     return count;
   }
 

@@ -1,5 +1,6 @@
 /** The documented rules, by brute force. All sets hold the server's instances. */
 const HYSTERESIS = 1.1;
+const LIMIT_HYSTERESIS = 1.25;
 
 function crosses(from, to, column, row, side) {
   let [enter, exit] = [0, 1];
@@ -136,7 +137,7 @@ export class Oracle {
       const eyes = this.eyes.filter((eye) => !layer || eye.layer === instance.floor);
       const nearest = Math.min(...eyes.map(({ target }) => Math.hypot(target.x - instance.x, target.y - instance.y)));
       const score = Math.max(0, nearest - (read(size, instance) ?? 0)) / (read(priority, instance) ?? 1);
-      return known.has(instance) ? score / HYSTERESIS : score + 1e-9;
+      return known.has(instance) ? score / LIMIT_HYSTERESIS : score + 1e-9;
     };
     const onTop = this.withRequired(candidates.filter((one) => this.isHeld(one) || !this.optionsOf(one).limit));
     const ranked = [...this.living.keys()]

@@ -33,7 +33,7 @@ onBothWires("limit", (open) => {
     const log = comingsAndGoings(room.player("me"));
     room.play(6, (step) => Object.assign(b, { x: step % 2 ? 9.5 : 10.5 }));
     assert.deepEqual(log, []);
-    room.play(1, () => Object.assign(b, { x: 8 }));
+    room.play(1, () => Object.assign(b, { x: 7 }));
     assert.deepEqual(log, ["-a", "+b"]);
   });
 
@@ -51,7 +51,7 @@ onBothWires("limit", (open) => {
   it("agrees with brute force in a crowd that moves, thins out and gathers", () => {
     const random = seeded(5);
     const room = open({ units: { limit: 20 } });
-    const units = room.crowd(700, 1, 20);
+    const units = room.crowd(1200, 1, 20);
     const me = room.player("me");
     let known = new Set(keysOf(me));
     for (let step = 0; step < 40; step++) {
@@ -61,9 +61,12 @@ onBothWires("limit", (open) => {
       room.patch();
       const scores = units.map((unit, i) => {
         const key = `u${i}`;
-        return { key, score: Math.hypot(unit.x - me.unit.x, unit.y - me.unit.y) / (known.has(key) ? 1.1 : 1) };
+        const distance = Math.hypot(unit.x - me.unit.x, unit.y - me.unit.y);
+        return { key, score: distance / (known.has(key) ? 1.25 : 1), distance };
       });
-      const nearest = scores.filter(({ score }) => score <= 50).sort((a, b) => a.score - b.score);
+      const nearest = scores
+        .filter(({ key, distance }) => distance <= (known.has(key) ? 55 : 50))
+        .sort((a, b) => a.score - b.score);
       known = new Set(nearest.slice(0, 20).map(({ key }) => key));
       assert.deepEqual(keysOf(me), ["me", ...known].sort(), `step ${step}`);
     }

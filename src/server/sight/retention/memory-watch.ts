@@ -76,27 +76,6 @@ export class MemoryWatch {
     }
   }
 
-  /** Lists in `seen` what lingers behind a wall, if its time is up or its place is in view. Call it in each frame. */
-  lookBehindWalls(view: ClientView, { walledOff }: RetentionState, memories: Memories, seen: IntList): void {
-    const { items, length } = walledOff;
-    const oldest = this.world.tick - this.settings.linger;
-    walledOff.length = 0;
-    for (let at = 0; at < length; at += 3) {
-      const row = items[at];
-      const slot = items[at + 1];
-      if (memories.get(row, Memory.Slot) !== slot) continue;
-      if (items[at + 2] < oldest || this.rules.seesPlace(view, slot, memories.placeOf(row, this.place)))
-        seen.push(slot);
-      else this.watchWalledOff(walledOff, row, slot, items[at + 2]);
-    }
-  }
-
-  watchWalledOff(list: IntList, row: number, slot: number, seenIn: number): void {
-    list.push(row);
-    list.push(slot);
-    list.push(seenIn);
-  }
-
   /** For a new row of the memories. */
   watch(state: RetentionState, row: number, slot: number, place: Location): void {
     const at = state.nearEnd;

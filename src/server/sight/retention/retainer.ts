@@ -22,6 +22,7 @@ import type { Sighting } from "../sighting.js";
 import { LastPlaces } from "./last-places.js";
 import { MemoryWatch } from "./memory-watch.js";
 import type { RetentionState } from "./state.js";
+import { WallWatch } from "./wall-watch.js";
 
 /** For each client. Past it, the entity that left its view first is forgotten. */
 const MAX_REMEMBERED = 4096;
@@ -43,7 +44,10 @@ function asksVisible({ everywhere, ignores }: CollectionSettings): boolean {
 /** Runs after a scan, which knows nothing of the shelf: to it, an entity that returns is one that enters. */
 export class Retainer {
   readonly roster: Roster;
-  readonly memoryWatch: MemoryWatch;
+  private readonly memoryWatch: MemoryWatch;
+  private readonly wallWatch: WallWatch;
+  /** How many of this frame's recalls that knows of. */
+  private watchedAt = 0;
   /** Only in a room with `remember` or walls. */
   lastPlaces: LastPlaces | undefined = undefined;
   /** Whether `visible` can take an entity of `everywhere` from a client. */
@@ -63,6 +67,7 @@ export class Retainer {
   ) {
     this.roster = new Roster(world);
     this.memoryWatch = new MemoryWatch(world, settings, rules);
+    this.wallWatch = new WallWatch(world, settings, rules, sighting);
     this.hidesFar = world.collections.some(asksVisible);
     sighting.departing = new IntList();
   }
@@ -84,7 +89,8 @@ export class Retainer {
         sighting.verdicts[row] = Verdict.OutOfRange;
     }
     this.recallReturning(view);
-    this.memoryWatch.lookBehindWalls(view, view.retention as RetentionState, memories, seen);
+    this.wallWatch.look(view, view.retention as RetentionState, memories, seen);
+    this.watchedAt = sighting.recalled.length + seen.length;
     if (memories.count === 0) return;
     this.memoryWatch.look(view, view.retention as RetentionState, memories, seen, lost);
     const { count } = sighting;
@@ -126,6 +132,7 @@ export class Retainer {
     for (let row = first; row < sighting.knownCount && this.world.table.hasDeleted; row++) this.hideFate(view, row);
     const surplus = shelf.memories.count + remembered - MAX_REMEMBERED;
     if (surplus > 0) this.evict(view, surplus);
+    if (recalled.length > this.watchedAt) this.wallWatch.dropRecalled(view.retention as RetentionState);
     if (this.world.hasMoves)
       for (let i = 0; i < leaving.length; i++) this.delayMove(view, view.known.slot(leaving.items[i]));
   }
@@ -137,7 +144,7 @@ export class Retainer {
     const state = retention as RetentionState;
     const seenIn = world.tick - known.lingeredFor(row) - settings.forgetEvery;
     if (world.table.layouts[slot].settings.remember) memoryWatch.watch(state, memory, slot, place);
-    else memoryWatch.watchWalledOff(state.walledOff, memory, slot, seenIn);
+    else this.wallWatch.watch(state, slot, place, seenIn);
   }
 
   /** A client that drops an entity, and has not seen that `remember` was wrong about it, must not learn of its deletion. */

@@ -9,8 +9,9 @@ export class RetentionState {
   readonly shownPlaces = new Map<number, Location>();
   /** The slots that were in view in its last frame whatever their distance. */
   readonly held = new IntList();
-  /** What lingers behind walls: each a row of its memories, the slot, and the last patch in which it was seen. */
-  readonly walledOff = new IntList();
+  /** In `Walled` columns: what lingers behind walls. */
+  walledOff: Float64Array = new Float64Array(0);
+  walledOffEnd = 0;
   /** In `Near` columns: the remembered places that can come into view before its travel reaches `horizon`. */
   near: Float64Array = new Float64Array(0);
   nearEnd = 0;

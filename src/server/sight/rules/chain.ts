@@ -90,7 +90,7 @@ export class Chain {
     const isNarrowed = horizon < (forget.isBox ? Math.max(forget.halfWidth, forget.halfHeight) : forget.radius);
     const { x, y, z } = this.viewpoint;
     const count = isNarrowed
-      ? this.index.search(grid, x, y, z, horizon)
+      ? this.index.search(grid, x, y, z, horizon, this.index.updates)
       : this.index.searchRoughly(grid, this.viewpoint, forget);
     if (grid.largestSize === 0 && !forget.isBox) return count;
     const { found } = this.index;
