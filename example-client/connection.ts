@@ -14,14 +14,17 @@ import {
   type Switches,
 } from "../example-server/shared/protocol.js";
 import type { Loot, Monster, Player, Tower, WorldState } from "../example-server/state.js";
+import { addBadNetwork, sleep } from "./bad-network.js";
 import type { Session } from "./session.js";
 
 registerInterest(Colyseus);
 
 const RETRY_MS = 1000;
+const JOIN_TIMEOUT_MS = 5000;
 const CHECK_MS = 500;
 /** Counted, not timed: a page that was itself frozen must not blame the server. */
-const SILENT_CHECKS = 4;
+const CHECKS_TO_WARN = 4;
+const CHECKS_TO_GIVE_UP = 12;
 
 export type Entity = Player | Monster | Loot | Tower;
 
@@ -42,7 +45,7 @@ export interface Listener {
   hit(hit: Hit): void;
   died(death: Death): void;
   reported(report: Report): void;
-  refused(reason: string): void;
+  notified(text: string): void;
   /** What is wrong with the connection, or an empty text. */
   status(text: string): void;
 }
@@ -57,10 +60,7 @@ export class Connection {
     private readonly session: Session,
     private readonly listener: Listener,
   ) {
-    setInterval(() => {
-      if (!this.isOpen || this.isJoining || ++this.silentChecks !== SILENT_CHECKS) return;
-      listener.status("The server is not answering…");
-    }, CHECK_MS);
+    setInterval(() => this.checkSilence(), CHECK_MS);
   }
 
   get isOpen(): boolean {
@@ -75,18 +75,36 @@ export class Connection {
   async join(seat?: Seat): Promise<void> {
     if (this.isJoining) return;
     this.isJoining = true;
-    if (seat) this.session.zone = seat.zone;
-    let isIn = seat && (await this.enter(this.client.consumeSeatReservation<WorldState>(seat)));
-    while (!isIn) {
-      const { zone, name, ticket } = this.session;
-      isIn = await this.enter(this.client.joinOrCreate<WorldState>(ROOM_NAME, { zone, name, ticket }));
+    if (seat) {
+      this.session.zone = seat.zone;
+      await this.attempt(this.client.consumeSeatReservation<WorldState>(seat));
     }
+    while (this.isJoining) await this.attempt(this.client.joinOrCreate<WorldState>(ROOM_NAME, this.session));
   }
 
-  private async enter(joining: Promise<Visit["room"]>): Promise<boolean> {
+  /** A connection can die without closing, and a browser may take minutes to notice. */
+  private checkSilence(): void {
+    if (this.isJoining) return;
+    this.silentChecks++;
+    if (this.silentChecks === CHECKS_TO_WARN && this.isOpen) this.listener.status("The server is not answering…");
+    if (this.silentChecks === CHECKS_TO_GIVE_UP) this.joinAgain();
+  }
+
+  private joinAgain(): void {
+    this.listener.status("Disconnected. Joining again…");
+    void this.join();
+  }
+
+  /** A join can die in silence too. One that is only late has the hero, so it still moves in. */
+  private attempt(joining: Promise<Visit["room"]>): Promise<void> {
+    return Promise.race([this.enter(joining), sleep(JOIN_TIMEOUT_MS)]);
+  }
+
+  private async enter(joining: Promise<Visit["room"]>): Promise<void> {
     try {
       const room = await joining;
       const visit: Visit = { room, interest: interestOf(room) };
+      addBadNetwork(room.connection);
       this.hearGame(visit);
       this.hearConnection(visit);
       await new Promise((resolve, reject) => {
@@ -94,12 +112,10 @@ export class Connection {
         // The old room stays on screen until the new one has something to show.
         room.onStateChange.once(() => resolve(this.moveInto(visit)));
       });
-      return true;
     } catch (error) {
       const reason = error instanceof Error && error.message ? ` (${error.message})` : "";
-      this.listener.status(`Could not join${reason}. Trying again…`);
-      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
-      return false;
+      if (this.isJoining) this.listener.status(`Could not join${reason}. Trying again…`);
+      await sleep(RETRY_MS);
     }
   }
 
@@ -107,6 +123,7 @@ export class Connection {
     if (this.isOpen) void this.visit?.room.leave();
     this.visit = visit;
     this.isJoining = false;
+    this.session.isReturning = true;
     this.listener.arrived(visit);
     this.resume();
   }
@@ -138,7 +155,7 @@ export class Connection {
     room.onMessage("hit", (hit: Hit) => listener.hit(hit));
     room.onMessage("death", (death: Death) => listener.died(death));
     room.onMessage("report", (report: Report) => listener.reported(report));
-    room.onMessage("refused", (reason: string) => listener.refused(reason));
+    room.onMessage("notice", (text: string) => listener.notified(text));
     room.onMessage("seat", (seat: Seat) => void this.join(seat));
   }
 
@@ -157,13 +174,11 @@ export class Connection {
       });
     });
     room.onLeave(() => {
-      if (this.visit !== visit || this.isJoining) return;
-      this.listener.status("Disconnected. Joining again…");
-      void this.join();
+      if (this.visit === visit && !this.isJoining) this.joinAgain();
     });
     // Reports come even while nothing in view changes.
     room.onMessage("report", () => {
-      if (this.silentChecks >= SILENT_CHECKS) this.listener.status("");
+      if (this.silentChecks >= CHECKS_TO_WARN) this.listener.status("");
       this.silentChecks = 0;
     });
   }

@@ -4,6 +4,10 @@ export function element<Type extends HTMLElement = HTMLElement>(id: string): Typ
   return found as Type;
 }
 
+export function isChecked(id: string): boolean {
+  return element<HTMLInputElement>(id).checked;
+}
+
 export function contextOf(id: string): CanvasRenderingContext2D {
   const context = element<HTMLCanvasElement>(id).getContext("2d");
   if (!context) throw new Error("This browser cannot draw on a canvas.");

@@ -20,7 +20,7 @@ const connection: Connection = new Connection(session, {
   arrived(visit) {
     scene = new Scene(visit, camera);
     showPlayer(visit);
-    element<HTMLAnchorElement>("inspector").hash = `room=${visit.room.roomId}`;
+    element<HTMLAnchorElement>("inspector").hash = `room=${visit.room.roomId}&client=${visit.room.sessionId}`;
   },
   connected() {
     resetSwitches();
@@ -39,10 +39,10 @@ const connection: Connection = new Connection(session, {
   },
   reported(report) {
     if (!connection.visit) return;
-    showReport(report, connection.visit.room.state);
+    showReport(report, connection.visit);
     showPlayer(connection.visit);
   },
-  refused: flash,
+  notified: flash,
   status: showStatus,
 });
 
@@ -81,11 +81,9 @@ element("switches").addEventListener("change", ({ target }) => {
   else resetSwitches();
 });
 
-for (const id of ["open-panel", "close-panel"]) {
-  element(id).addEventListener("click", () => {
-    element("open-panel").ariaExpanded = String(element("panel").classList.toggle("open"));
-  });
-}
+element("menu").addEventListener("click", () => {
+  element("menu").ariaExpanded = String(document.body.classList.toggle("menu-open"));
+});
 
 function drawFrame(now: number): void {
   scene?.draw(now);

@@ -1,4 +1,4 @@
-import { setText } from "./dom.js";
+import { element, setText } from "./dom.js";
 
 const FLASH_MS = 4000;
 
@@ -12,10 +12,12 @@ export function showStatus(text: string): void {
   setText("notice", text);
 }
 
-/** Goes by itself. Trouble with the connection matters more, and is not covered. */
+/** Goes by itself, once the player is at the page. Trouble with the connection matters more, and is not covered. */
 export function flash(text: string): void {
   if (status) return;
   clearTimeout(timer);
   setText("notice", text);
-  timer = setTimeout(() => setText("notice", ""), FLASH_MS);
+  if (document.hasFocus()) timer = setTimeout(() => setText("notice", ""), FLASH_MS);
 }
+
+addEventListener("focus", () => flash(element("notice").textContent));

@@ -2,7 +2,7 @@ import { type Report, SWITCHES } from "../example-server/shared/protocol.js";
 import { BYTES_PER_TICK, LOOT_KINDS } from "../example-server/shared/rules.js";
 import type { WorldState } from "../example-server/state.js";
 import type { Visit } from "./connection.js";
-import { element, setRows, setText } from "./dom.js";
+import { element, isChecked, setRows, setText } from "./dom.js";
 
 const NAMES_SHOWN = 6;
 
@@ -27,10 +27,10 @@ export function showPlayer({ room, interest }: Visit): void {
     LOOT_KINDS.map((kind) => [`${kind}s`, String(own?.inventory?.get(kind) ?? 0)]),
   );
   const players = [...room.state.players.values()];
-  const best = players.toSorted((a, b) => b.score - a.score).slice(0, NAMES_SHOWN);
+  const ranking = players.toSorted((a, b) => b.score - a.score);
   setRows(
     "scores",
-    best.map(({ name, score }) => [name, formatCount(score)]),
+    ranking.map((player) => [player === own ? `${player.name} (you)` : player.name, formatCount(player.score)]),
   );
   const names = players.filter((player) => player !== own && interest.inView(player)).map(({ name }) => name);
   const rest = names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : "";
@@ -38,17 +38,19 @@ export function showPlayer({ room, interest }: Visit): void {
   setText("nearby", names.length > 0 ? names.slice(0, NAMES_SHOWN).join(", ") + rest : nobody);
 }
 
-export function showReport(report: Report, state: WorldState): void {
+export function showReport(report: Report, { room: { state }, interest }: Visit): void {
   const { bytesPerSecond, broadcastBytesPerSecond } = report;
-  setText("known", formatCount(report.known));
+  // A remembered tower is in the state, but nothing is sent about it.
+  const towers = [...state.towers.values()].filter((tower) => interest.inView(tower));
+  setText("known", formatCount(state.players.size + state.monsters.size + state.loot.size + towers.length));
   setText("entities", formatCount(report.entities));
   setText("awake", formatCount(report.awake));
   setText("zone", state.zone);
   setText("process", String(report.pid));
   setText("interest-rate", formatRate(bytesPerSecond));
-  if (broadcastBytesPerSecond) {
-    setText("broadcast-rate", formatRate(broadcastBytesPerSecond));
-    if (bytesPerSecond > 0) setText("ratio", `${formatCount(broadcastBytesPerSecond / bytesPerSecond)}×`);
-  }
+  setText("broadcast-rate", broadcastBytesPerSecond === undefined ? "–" : formatRate(broadcastBytesPerSecond));
+  const ratio = (broadcastBytesPerSecond ?? 0) / bytesPerSecond;
+  setText("ratio", ratio >= 1 && ratio < Infinity ? `${formatCount(ratio)}×` : "–");
+  setText("delay", formatCount(isChecked("smoothing") ? interest.delay : 0));
   setText("deferred", state.budget ? `${BYTES_PER_TICK} bytes a patch, ${report.deferred} updates waiting` : "");
 }

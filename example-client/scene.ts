@@ -2,7 +2,7 @@ import { ZoneMap } from "../example-server/shared/map.js";
 import type { Collection } from "../example-server/shared/protocol.js";
 import type { Camera } from "./camera.js";
 import type { Entity, Visit } from "./connection.js";
-import { contextOf } from "./dom.js";
+import { contextOf, isChecked } from "./dom.js";
 import { Effects } from "./draw/effects.js";
 import { Minimap } from "./draw/minimap.js";
 import { drawLight, drawRings, type Eye } from "./draw/sight.js";
@@ -22,6 +22,8 @@ export class Scene {
   /** Entities that have been removed, and that the timeline has yet to reach the end of. */
   private readonly departing = new Map<Entity, { collection: Collection; reason: "left" | "deleted" }>();
   private drawnAt = 0;
+  /** Off, entities are drawn where the last patch put them. */
+  private isSmooth = true;
 
   constructor(
     private readonly visit: Visit,
@@ -39,6 +41,7 @@ export class Scene {
   draw(now: number): void {
     const { pen, camera, eye, map } = this;
     const { state } = this.visit.room;
+    this.isSmooth = isChecked("smoothing");
     this.moveEye(now);
     this.drawnAt = now;
     camera.x = eye.x;
@@ -64,6 +67,12 @@ export class Scene {
   /** `sample` draws on the server's timeline, a little in the past, at whatever rate this entity is updated. */
   private spriteOf(collection: Collection, entity: Entity, now = this.drawnAt): Sprite {
     const { interest } = this.visit;
+    if (!this.isSmooth)
+      return spriteOf(collection, entity, {
+        x: entity.x,
+        y: entity.y,
+        heading: "heading" in entity ? entity.heading : 0,
+      });
     return spriteOf(collection, entity, {
       x: interest.sample(entity, "x", now),
       y: interest.sample(entity, "y", now),

@@ -9,6 +9,8 @@ export interface Session {
   ticket: string;
   name: string;
   zone: Zone;
+  /** Whether the ticket has had a hero, so that the server can say if it is lost. */
+  isReturning: boolean;
 }
 
 function newSession(): Session {
@@ -19,6 +21,7 @@ function newSession(): Session {
     ticket: bytes.map((byte) => byte.toString(16).padStart(2, "0")).join(""),
     name: name || `Wanderer ${Math.ceil(Math.random() * 99)}`,
     zone: ZONES[0],
+    isReturning: false,
   };
 }
 

@@ -32,6 +32,11 @@ export function readTicket(input: unknown): string | undefined {
   return typeof ticket === "string" && /^[\da-f-]{32,36}$/.test(ticket) ? ticket : undefined;
 }
 
+/** Whether the page has had a hero before. */
+export function isReturning(input: unknown): boolean {
+  return fieldsOf(input).isReturning === true;
+}
+
 export function readSwitches(input: unknown): Partial<Switches> {
   const fields = fieldsOf(input);
   return Object.fromEntries(

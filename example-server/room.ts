@@ -1,22 +1,28 @@
 import { randomUUID } from "node:crypto";
 import { StateView } from "@colyseus/schema";
-import { type Client, Room } from "colyseus";
+import { type Client, ErrorCode, Room, ServerError } from "colyseus";
 import { InterestSerializer } from "colyseus-interest";
 import { claimCharacter, storeCharacter } from "./characters.js";
 import { Game } from "./game/game.js";
-import { readDirection, readName, readPlace, readSwitches, readTicket, readZone } from "./input.js";
+import { isReturning, readDirection, readName, readPlace, readSwitches, readTicket, readZone } from "./input.js";
 import { TILE, ZoneMap } from "./shared/map.js";
 import type { Switches, Zone } from "./shared/protocol.js";
 import { BYTES_PER_TICK, CONE, FORGET_RADIUS, PATCH_MS, RADIUS, TIERS } from "./shared/rules.js";
 import { WorldState } from "./state.js";
 import { Traffic } from "./traffic.js";
-import { refuseTooManyRooms, sendThroughPortal } from "./travel.js";
+import { sendThroughPortal } from "./travel.js";
 
 const RECONNECT_SECONDS = 10;
+const LOST_HERO = "The server has restarted, or you were away too long. Your inventory and score start afresh.";
 const MOVING = { precision: { x: 0.05, y: 0.05, heading: { angleBits: 7 } } };
+
+/** Any client may ask for a new room, and each would simulate a whole world for good. */
+const openZones = new Set<Zone>();
 
 export class WorldRoom extends Room<{ state: WorldState; metadata: { zone: Zone } }> {
   override state = new WorldState();
+  /** An empty zone keeps its towers and rules, and its monsters sleep. */
+  override autoDispose = false;
   override patchRate = PATCH_MS;
   override maxMessagesPerSecond = 100;
   private readonly interest = new InterestSerializer<WorldState>({
@@ -38,8 +44,9 @@ export class WorldRoom extends Room<{ state: WorldState; metadata: { zone: Zone 
   private game!: Game;
 
   override onCreate(options: unknown): void {
-    refuseTooManyRooms();
     const zone = readZone(options);
+    if (openZones.has(zone)) throw new ServerError(ErrorCode.MATCHMAKE_UNHANDLED, `The ${zone} has a room already.`);
+    openZones.add(zone);
     this.metadata = { zone };
     this.state.zone = zone;
     this.game = new Game(this.state, new ZoneMap(zone), this.interest);
@@ -73,6 +80,7 @@ export class WorldRoom extends Room<{ state: WorldState; metadata: { zone: Zone 
       hero.rename(readName(options));
       client.view = new StateView();
       client.view.add(hero.player);
+      if (!character && isReturning(options)) client.send("notice", LOST_HERO);
     });
   }
 

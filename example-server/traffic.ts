@@ -60,7 +60,6 @@ export class Traffic {
         bytesPerSecond: bytes / seconds,
         broadcastBytesPerSecond,
         entities: after.entities,
-        known: own.known,
         awake,
         deferred: own.deferred,
         pid: process.pid,

@@ -1,18 +1,10 @@
 // Sends players through the portal to the next zone's room.
-import { type Client, ErrorCode, matchMaker, ServerError } from "colyseus";
+import { type Client, matchMaker } from "colyseus";
 import type { Hero } from "./game/hero.js";
 import { ROOM_NAME, type Seat, ZONES, type Zone } from "./shared/protocol.js";
 
-const MAX_ROOMS_PER_PROCESS = 8;
-
 /** By connection, not by session: a seat may be lost with a connection, so the next one is sent another. */
 const seated = new WeakSet<Client>();
-
-/** Each room simulates a whole world, and any client may ask for a new one. */
-export function refuseTooManyRooms(): void {
-  if (matchMaker.stats.local.roomCount < MAX_ROOMS_PER_PROCESS) return;
-  throw new ServerError(ErrorCode.MATCHMAKE_UNHANDLED, "This server runs as many worlds as it can.");
-}
 
 /** The hero stays where it is until the other room has the client and claims it. */
 export async function sendThroughPortal(client: Client, hero: Hero, from: Zone): Promise<void> {
@@ -26,6 +18,6 @@ export async function sendThroughPortal(client: Client, hero: Hero, from: Zone):
     // Off the portal, or the next step would try again.
     hero.respawn();
     seated.delete(client);
-    client.send("refused", error instanceof Error ? error.message : String(error));
+    client.send("notice", error instanceof Error ? error.message : String(error));
   }
 }

@@ -8,6 +8,8 @@ const RIGHT = ["KeyD", "ArrowRight"];
 const UP = ["KeyW", "ArrowUp"];
 const DOWN = ["KeyS", "ArrowDown"];
 const WALK_KEYS = new Set([...LEFT, ...RIGHT, ...UP, ...DOWN]);
+/** From 1 on. */
+const DIGITS = [...SWITCHES, "bad-network", "smoothing"];
 
 function belongsToPage({ code, target, ctrlKey, metaKey, altKey }: KeyboardEvent): boolean {
   if (ctrlKey || metaKey || altKey || target === element("name")) return true;
@@ -29,13 +31,13 @@ export function listenToKeyboard(controls: Controls): void {
     if (code === ATTACK_KEY || WALK_KEYS.has(code)) event.preventDefault();
     if (repeat) return;
     if (code === ATTACK_KEY) controls.startAttacking();
-    if (code === "Escape") leaveFocusedControl();
+    if (code === "Escape" || WALK_KEYS.has(code)) leaveFocusedControl();
     if (WALK_KEYS.has(code)) {
       held.add(code);
       walk();
     }
-    const rule = SWITCHES.find((_, index) => code === `Digit${index + 1}`);
-    if (rule) element(rule).click();
+    const id = DIGITS.find((_, index) => code === `Digit${index + 1}`);
+    if (id) element(id).click();
   });
   addEventListener("keyup", ({ code }) => {
     if (code === ATTACK_KEY) controls.stopAttacking();
@@ -47,8 +49,8 @@ export function listenToKeyboard(controls: Controls): void {
     walk();
     controls.stopAttacking();
   });
-  // After a click of the mouse, Space must attack, and not press that control again.
+  // Once a control has been pressed, Space must attack, and not press it again. Tab still goes on from there.
   addEventListener("click", () => {
-    if (!document.activeElement?.matches(":focus-visible")) leaveFocusedControl();
+    if (document.activeElement !== element("name")) leaveFocusedControl();
   });
 }

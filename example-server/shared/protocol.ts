@@ -39,7 +39,6 @@ export interface Report {
   /** Absent until the first measurement. */
   broadcastBytesPerSecond: number | undefined;
   entities: number;
-  known: number;
   awake: number;
   deferred: number;
   pid: number;

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { CloseCode } from "@colyseus/sdk";
+import { Client, CloseCode } from "@colyseus/sdk";
 import type { Page } from "playwright-core";
 import { distance, FIRST_TOWER, PORTAL, SPAWN, WORLD_SIZE, ZoneMap } from "../../example-server/shared/map.js";
 import { BYTES_PER_TICK, CONE, FORGET_RADIUS, PATCH_MS, RADIUS } from "../../example-server/shared/rules.js";
@@ -62,8 +62,25 @@ function isBehindWall(from, to) {
   return (walled.length / shares.length) * distance(from, to) > 3.9;
 }
 
+/** The share of frames in which the camera stands still, while the hero walks to and fro. */
+function stillShareOf(page) {
+  return page.evaluate(async () => {
+    const { connection, camera } = game;
+    const places = [];
+    for (const x of [-1, 1]) {
+      connection.send("walk", { x, y: 0 });
+      for (const end = performance.now() + 900; performance.now() < end; places.push(camera.x))
+        await new Promise(requestAnimationFrame);
+    }
+    connection.send("walk");
+    const walk = places.slice(places.findIndex((x) => x !== places[0]));
+    return walk.filter((x, index) => x === walk[index - 1]).length / walk.length;
+  });
+}
+
 describe("the example in Chromium", () => {
-  const { open } = useExample();
+  const stage = useExample();
+  const { open } = stage;
   let ada: Page;
   let bob: Page;
 
@@ -88,8 +105,25 @@ describe("the example in Chromium", () => {
     await hasText(ada, "#ratio", /^([5-9]|\d{2,})×$/);
   });
 
-  it("links to the inspector, which lists the room's clients", async () => {
+  it("shows no old ratio when either side has sent nothing", async () => {
+    const shown = await ada.evaluate(async () => {
+      const { room } = game.connection.visit;
+      const report = await new Promise((resolve) => room.onMessage("report", resolve));
+      return [[10, 200], [10, 0], [10, 200], [0, 200], [10]].map(([bytesPerSecond, broadcastBytesPerSecond]) => {
+        room.dispatchMessage("report", { ...report, bytesPerSecond, broadcastBytesPerSecond });
+        return ["ratio", "broadcast-rate"].map((id) => document.getElementById(id).textContent).join(" ");
+      });
+    });
+    assert.deepEqual(shown, ["20× 200 B/s", "– 0 B/s", "20× 200 B/s", "– 200 B/s", "– –"]);
+  });
+
+  it("links to its own room and client in the inspector, which lists the others too", async () => {
     const { id } = await viewOf(bob);
+    const own = await ada.evaluate(() => {
+      const { roomId, sessionId } = game.connection.visit.room;
+      return `interest#room=${roomId}&client=${sessionId}`;
+    });
+    assert.equal(await ada.getAttribute("#inspector", "href").then((href) => href.split("/").at(-1)), own);
     const [inspector] = await Promise.all([ada.context().waitForEvent("page"), ada.click("#inspector")]);
     await inspector.getByText(id).first().click();
     await screenshot(inspector, "inspector");
@@ -178,7 +212,7 @@ describe("the example in Chromium", () => {
   it("keeps a far player on the scoreboard and the minimap, and no more of him", async () => {
     await teleport(bob, { x: SPAWN.x + 5, y: SPAWN.y + 12 });
     await bob.keyboard.down("Space");
-    await hasText(ada, "#scores", /^Bob[1-9]\d*Ada0$/);
+    await hasText(ada, "#scores", /^Bob[1-9]\d*Ada \(you\)0$/);
     await bob.keyboard.up("Space");
     await until("Ada has his place and his score", async () => {
       const { id, me } = await viewOf(bob);
@@ -203,6 +237,17 @@ describe("the example in Chromium", () => {
     await bob.press("#name", "Enter");
     await teleport(ada, map.freePlaceNear({ x: FIRST_TOWER.x - 66, y: FIRST_TOWER.y }));
     assert.equal(await ownerFor(ada), before);
+    const [shown, near] = await ada.evaluate(async () => {
+      const { room } = game.connection.visit;
+      await new Promise((resolve) => room.onMessage("report", resolve));
+      const { players, monsters, loot, towers } = room.state;
+      const nearTowers = [...towers.values()].filter(game.connection.visit.interest.inView);
+      return [
+        document.getElementById("known").textContent,
+        players.size + monsters.size + loot.size + nearTowers.length,
+      ];
+    });
+    assert.equal(Number(shown), near, "a remembered tower is not sent");
     await screenshot(ada, "remembered");
     await teleport(ada, SPAWN);
     await until("Ada sees the new owner", async () => (await ownerFor(ada)) === "Sir Bob");
@@ -266,5 +311,46 @@ describe("the example in Chromium", () => {
     assert.equal((await viewOf(bob)).me.name, "Bob");
     await hasText(bob, "#inventory", /[1-9]/);
     await screenshot(bob, "cavern");
+  });
+
+  it("keeps a zone's towers and rules while nobody is in it", async () => {
+    await teleport(bob, { x: FIRST_TOWER.x + 5, y: FIRST_TOWER.y + 3 });
+    await bob.keyboard.press("Space");
+    await until("Bob has the tower", async () => (await viewOf(bob)).towers[0].owner === "Bob");
+    await bob.click("#menu");
+    await flip(bob, "budget");
+    for (const zone of [/^meadow/, /^cavern/]) {
+      await bob.evaluate((portal) => game.connection.send("teleport", portal), PORTAL);
+      await hasText(bob, "#zone", zone);
+    }
+    const { towers, budget } = await viewOf(bob);
+    assert.deepEqual([towers[0].owner, budget], ["Bob", true]);
+    await assert.rejects(new Client(stage.example.url).create("world", { zone: "cavern" }), /has a room already/);
+    await bob.close();
+  });
+
+  it("draws evenly on a bad network, unless smoothing is off", async () => {
+    const delay = async () => Number(await ada.textContent("#delay"));
+    await teleport(ada, SPAWN);
+    await ada.click("#bad-network");
+    await until("the timeline has fallen back", async () => (await delay()) > 200);
+    const smooth = await stillShareOf(ada);
+    await screenshot(ada, "bad-network");
+    await ada.keyboard.press("Digit6");
+    const raw = await stillShareOf(ada);
+    assert.ok(smooth < raw / 2, `${smooth} against ${raw}`);
+    await ada.keyboard.press("Digit5");
+    assert.equal(await ada.isChecked("#bad-network"), false);
+  });
+
+  it("lists everyone on the scoreboard", async () => {
+    const client = new Client(stage.example.url);
+    const names = [..."BCDEFGH"];
+    const rooms = await Promise.all(names.map((name) => client.joinOrCreate("world", { zone: "meadow", name })));
+    for (const room of rooms) room.onMessage("*", () => {});
+    const listed = async () => (await ada.locator("#scores dt").allTextContents()).sort();
+    await until("all are listed", async () => (await listed()).length === 8);
+    assert.deepEqual(await listed(), ["Ada (you)", ...names]);
+    await Promise.all(rooms.map((room) => room.leave()));
   });
 });

@@ -61,20 +61,32 @@ describe("the example's controls", () => {
       assert.equal(await page.inputValue("#name"), "Ada");
     });
 
-    it("switches rules by keyboard", async () => {
+    it("switches rules by keyboard and mouse, and Space then attacks again", async () => {
       const isCone = (cone) => until(`the cone is ${cone}`, async () => (await viewOf(page)).cone === cone);
+      async function spaceAttacks() {
+        await page.evaluate(() => {
+          window.hasSwung = false;
+          game.connection.visit.room.onMessage("swing", () => Object.assign(window, { hasSwung: true }));
+        });
+        await page.keyboard.press("Space");
+        await until("she attacks", () => page.evaluate(() => hasSwung));
+      }
       await page.focus("#budget");
       await page.keyboard.press("Tab");
+      await page.keyboard.press("Space");
+      await isCone(true);
+      await spaceAttacks();
+      await page.keyboard.press("Tab");
+      assert.equal(await page.evaluate(() => document.activeElement.id), "walls", "Tab goes on from there");
+      await page.keyboard.press("KeyA");
+      await spaceAttacks();
+      await page.keyboard.press("Digit3");
+      await isCone(false);
       for (const cone of [true, false]) {
-        await page.keyboard.press("Space");
+        await page.click("label:has(#cone)");
         await isCone(cone);
       }
-      await page.keyboard.press("Escape");
-      await page.keyboard.press("Digit3");
-      await isCone(true);
-      await page.click("label:has(#cone)");
-      await isCone(false);
-      assert.equal(await page.evaluate(() => document.activeElement.tagName), "BODY", "Space attacks again");
+      await spaceAttacks();
     });
 
     it("teleports on a click, also onto a monster", async () => {
@@ -155,17 +167,34 @@ describe("the example's controls", () => {
 
     it("teleports on a tap, and switches rules in the menu", async () => {
       const target = { x: SPAWN.x - 10, y: SPAWN.y + 5 };
-      const { x, y } = await page.evaluate((place) => game.camera.toScreen(place), target);
-      await page.touchscreen.tap(x, y);
+      await page.tap("#world", { position: await page.evaluate((place) => game.camera.toScreen(place), target) });
       await until("she is there", async () => distance((await viewOf(page)).me, target) < 1);
-      await page.tap("#open-panel");
+      await page.tap("#menu");
       await page.tap("#walls");
       await until("walls block the sight", async () => (await viewOf(page)).walls);
       await screenshot(page, "phone-menu");
-      await page.tap("#close-panel");
+      await page.tap("#menu");
     });
 
-    it("fills each screen with the game, and no control covers another", async () => {
+    it("does not teleport when a thumb misses the stick or the button", async () => {
+      await page.evaluate(() => {
+        window.groundTaps = 0;
+        document.getElementById("world").addEventListener("click", () => groundTaps++);
+      });
+      for (const selector of ["#stick", "#attack"]) {
+        const { x, y, width, height } = await page.locator(selector).boundingBox();
+        const inner = selector === "#stick" ? x + width + 25 : x - 25;
+        await page.touchscreen.tap(inner, y + height / 2);
+        await page.touchscreen.tap(inner, y - 25);
+        await page.touchscreen.tap(x + 2, y + height + 10);
+      }
+      await page.touchscreen.tap(195, 350);
+      await until("the last tap has landed", () => page.evaluate(() => groundTaps > 0));
+      assert.equal(await page.evaluate(() => groundTaps), 1);
+    });
+
+    it("shows the figures, the messages and the controls on each screen, also with the menu open", async () => {
+      const always = ["#known", "#ratio", "#menu", "#notice", "#stick", "#attack"];
       for (const [width, height] of [
         [320, 568],
         [390, 700],
@@ -173,18 +202,27 @@ describe("the example's controls", () => {
         [844, 390],
       ]) {
         await page.setViewportSize({ width, height });
-        assert.deepEqual(await page.locator("#world").boundingBox(), { x: 0, y: 0, width, height });
-        const selectors = ["#player", "figure", "#stick", "#attack", "#open-panel"];
-        const boxes = await Promise.all(selectors.map((selector) => page.locator(selector).boundingBox()));
-        for (const [index, a] of boxes.entries()) {
-          assert.ok(a.x >= 0 && a.y >= 0 && a.x + a.width <= width && a.y + a.height <= height);
-          for (const b of boxes.slice(index + 1)) {
-            const isApart =
-              a.x + a.width <= b.x || b.x + b.width <= a.x || a.y + a.height <= b.y || b.y + b.height <= a.y;
-            assert.ok(isApart, `${selectors[index]} is covered at ${width} x ${height}`);
+        for (const menu of ["closed", "open"]) {
+          const selectors = menu === "open" ? always : [...always, "#player", "figure"];
+          const where = `at ${width} x ${height} with the menu ${menu}`;
+          const [world, panel, ...boxes] = await page.evaluate(
+            (selectors) => {
+              document.getElementById("notice").textContent = "The walls rule is now on in this zone.";
+              return selectors.map((selector) => document.querySelector(selector).getBoundingClientRect().toJSON());
+            },
+            ["#world", "aside", ...selectors],
+          );
+          const isApart = (a, b) => a.right <= b.left || b.right <= a.left || a.bottom <= b.top || b.bottom <= a.top;
+          assert.ok(world.width * world.height > (menu === "open" ? 0.5 : 0.8) * width * height, where);
+          assert.ok(isApart(world, panel), where);
+          for (const [index, a] of boxes.entries()) {
+            const isOnScreen = a.width > 0 && a.left >= 0 && a.top >= 0 && a.right <= width && a.bottom <= height;
+            const others = [...boxes.slice(index + 1), ...(index >= selectors.indexOf("#notice") ? [panel] : [])];
+            assert.ok(isOnScreen && others.every((b) => isApart(a, b)), `${selectors[index]} is hidden ${where}`);
           }
+          await screenshot(page, `phone-${width}-${menu}`);
+          await page.tap("#menu");
         }
-        await screenshot(page, `phone-${width}`);
       }
     });
   });

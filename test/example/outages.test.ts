@@ -3,7 +3,7 @@ import type { Page } from "playwright-core";
 import { distance, PORTAL, SPAWN, ZoneMap } from "../../example-server/shared/map.js";
 import { hasText, screenshot, teleport, useExample, viewOf } from "./pages.js";
 import { startRelay } from "./relay.js";
-import { until } from "./servers.js";
+import { startExample, until } from "./servers.js";
 
 const viewport = { width: 640, height: 400 };
 const map = new ZoneMap("meadow");
@@ -27,6 +27,9 @@ describe("the example on a bad network", () => {
   before(async () => {
     relay = await startRelay(stage.example.port);
     ada = await stage.open("Ada", { viewport }, relay.url);
+    // It runs as usual, and lets a test skip a wait.
+    await ada.clock.install();
+    await ada.reload();
     const { loot } = await viewOf(ada);
     await teleport(
       ada,
@@ -91,10 +94,38 @@ describe("the example on a bad network", () => {
     assert.notEqual((await viewOf(ada)).id, id);
   });
 
+  it("recovers when the connection dies in silence, and its first join too", async () => {
+    const { id } = await viewOf(ada);
+    const lostJoin = relay.die();
+    for (let check = 0; check < 12; check++) await ada.clock.fastForward(500);
+    await hasText(ada, "#notice", /Joining again/);
+    await lostJoin;
+    await ada.clock.fastForward(5000);
+    await until("she is back", async () => (await viewOf(ada)).id !== id);
+    await assertIntact("Ada L");
+  });
+
   it("makes a copy of the tab a new player", async () => {
     const [copy] = await Promise.all([ada.waitForEvent("popup"), ada.evaluate(() => void open("/?name=Copy"))]);
     await copy.waitForFunction(() => window.game);
     assert.equal((await viewOf(copy)).me.name, "Copy");
+    assert.equal(await copy.textContent("#notice"), "", "a new player has lost nothing");
     await assertIntact("Ada L");
+    await copy.close();
+  });
+
+  it("says that a restart has emptied the inventory, until the player is back at the page", async () => {
+    await ada.evaluate("document.hasFocus = () => false");
+    await stage.example.stop();
+    stage.example = await startExample("", stage.example.port);
+    await hasText(ada, "#notice", /restarted.*inventory/);
+    await ada.clock.fastForward(5000);
+    assert.match(await ada.textContent("#notice"), /restarted/);
+    await ada.evaluate(() => {
+      delete document.hasFocus;
+      dispatchEvent(new Event("focus"));
+    });
+    await ada.clock.fastForward(5000);
+    assert.equal(await ada.textContent("#notice"), "");
   });
 });

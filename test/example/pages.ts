@@ -6,8 +6,8 @@ import { RADIUS } from "../../example-server/shared/rules.js";
 import { findChromium } from "../package/browser.js";
 import { startExample, until } from "./servers.js";
 
-/** What Chromium and the SDK log when a test cuts the connection. */
-const NETWORK_NOISE = /WebSocket connection to|net::ERR_|connection was closed unexpectedly/;
+/** What Chromium and the SDK log when a test cuts the connection or stops the server. */
+const NETWORK_NOISE = /WebSocket connection to|net::ERR_|connection was closed unexpectedly|status of 503/;
 
 /** Runs the example and a browser for the enclosing suite, in which no page and no server may log an error. */
 export function useExample() {

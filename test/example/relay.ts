@@ -9,10 +9,12 @@ export async function startRelay(port) {
   const sockets = new Set();
   const upstreams = new Set();
   let isCut = false;
+  let swallowed: (() => void) | undefined;
   let trap: { matches(data: string): boolean; spring(): void } | undefined;
 
   const server = createServer({ noDelay: true }, (downstream) => {
     if (isCut) return downstream.destroy();
+    if (swallowed) return swallow(downstream);
     const upstream = connect({ host: LOOPBACK, port, noDelay: true });
     upstreams.add(upstream);
     for (const [from, to] of [
@@ -31,6 +33,11 @@ export async function startRelay(port) {
   });
   await once(server.listen(0, LOOPBACK), "listening");
 
+  function swallow(socket) {
+    sockets.add(socket);
+    socket.removeAllListeners().on("error", () => {});
+    socket.on("data", (data) => data.includes("matchmake") && swallowed?.());
+  }
   function cut() {
     isCut = true;
     for (const socket of sockets) socket.destroy();
@@ -50,6 +57,14 @@ export async function startRelay(port) {
       trap = undefined;
       await sleep(ms);
       mend();
+    },
+    /** Every connection dies without a word, and so do new ones until a request to join has been lost. */
+    async die() {
+      for (const socket of sockets) swallow(socket);
+      await new Promise((resolve) => {
+        swallowed = resolve;
+      });
+      swallowed = undefined;
     },
     freeze() {
       for (const upstream of upstreams) upstream.pause();

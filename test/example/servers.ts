@@ -72,8 +72,8 @@ async function start(command, args, env, readyText) {
 }
 
 /** Runs the command of `npm start` itself, because npm's shell would not pass a signal on. */
-export async function startExample(redisUrl = "") {
-  const port = await freePortPair();
+export async function startExample(redisUrl = "", wantedPort = undefined) {
+  const port = wantedPort ?? (await freePortPair());
   const [, ...args] = JSON.parse(readFileSync("package.json", "utf8")).scripts.start.split(" && ").at(-1).split(" ");
   const env = { PORT: String(port), HOST: LOOPBACK, PUBLIC_HOST: "", REDIS_URL: redisUrl, ...PATIENCE };
   return { ...(await start(process.execPath, args, env, "Play at")), port, url: `http://${LOOPBACK}:${port}` };
