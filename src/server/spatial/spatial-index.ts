@@ -81,7 +81,7 @@ export class SpatialIndex extends CellSearch {
 
   /**
    * How many times further than the room's radius every collection is seen. A short step is longer by as much, which
-   * keeps the fringe in use. That gains 1.5x on open-world with `interest-own-radius`.
+   * keeps the fringe in use. That gains 1.5x on `own-radius`.
    */
   get stretch(): number {
     return Math.max(1, this.leastOwnRadius / this.cellSize);
