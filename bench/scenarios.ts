@@ -41,6 +41,8 @@ export interface Scenario {
   hides?: boolean;
   hasCone?: boolean;
   hasWalls?: boolean;
+  /** Only the game's own function of two entities knows of the walls, as with a physics engine. */
+  hasRays?: boolean;
   /** The players are a collection of their own, and the cone hides only them. */
   lootIgnoresCone?: boolean;
   /** A client has at most this many entities besides its own: the nearest. */

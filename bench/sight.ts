@@ -1,6 +1,7 @@
 /** The sight rules, as a game would write them for StateView. The check against brute force uses them too. */
 import type { Scenario } from "./scenarios.js";
 import type { Moment } from "./simulation.js";
+import type { Entity, World } from "./state.js";
 
 export const CONE = 2;
 export const TILE = 2;
@@ -20,7 +21,15 @@ export function isWall(column: number, row: number): boolean {
   return (column * 7 + row * 17) % 41 === 0;
 }
 
-export function isClear(fromX: number, fromY: number, toX: number, toY: number): boolean {
+export function rayIn(world: World): (target: Entity, entity: Entity) => boolean {
+  return (target, entity) => {
+    const from = world.placeOf(target);
+    const to = world.placeOf(entity);
+    return isClear(from.x, from.y, to.x, to.y);
+  };
+}
+
+function isClear(fromX: number, fromY: number, toX: number, toY: number): boolean {
   return walk(fromX / TILE, fromY / TILE, toX / TILE, toY / TILE, isWall);
 }
 
@@ -63,14 +72,19 @@ function walk(fromX: number, fromY: number, toX: number, toY: number, blocks: ty
 
 /** One entity's cone and line of sight. */
 export class Gaze {
+  private own = 0;
   private x = 0;
   private y = 0;
   private aheadX = 0;
   private aheadY = 0;
 
-  constructor(private readonly scenario: Scenario) {}
+  constructor(
+    private readonly scenario: Scenario,
+    private readonly ray?: (own: number, slot: number) => boolean,
+  ) {}
 
   from({ x, y, heading }: Moment, slot: number): this {
+    this.own = slot;
     this.x = x[slot];
     this.y = y[slot];
     this.aheadX = Math.cos(heading[slot]);
@@ -79,12 +93,12 @@ export class Gaze {
   }
 
   reaches(slot: number, x: number, y: number, size: number): boolean {
-    return this.isInCone(slot, x, y, size) && !this.isWalledOff(x, y, size);
+    return this.isInCone(slot, x, y, size) && !this.isWalledOff(slot, x, y, size);
   }
 
   /** For a known entity: the patches for which it may stay hidden as it is, or -1 if it is in sight. */
   lingerOf(slot: number, x: number, y: number, size: number): number {
-    return this.isWalledOff(x, y, size) ? WALL_GRACE : this.isInCone(slot, x, y, size) ? -1 : LINGER;
+    return this.isWalledOff(slot, x, y, size) ? WALL_GRACE : this.isInCone(slot, x, y, size) ? -1 : LINGER;
   }
 
   private isInCone(slot: number, x: number, y: number, size: number): boolean {
@@ -97,14 +111,18 @@ export class Gaze {
     return tangentSquared <= 0 || dx * this.aheadX + dy * this.aheadY >= COS * Math.sqrt(tangentSquared) - SIN * size;
   }
 
-  private isWalledOff(x: number, y: number, size: number): boolean {
+  private isWalledOff(slot: number, x: number, y: number, size: number): boolean {
     if (!this.scenario.hasWalls) return false;
+    if (this.ray) return !this.ray(this.own, slot);
     if (size === 0) return !isClear(this.x, this.y, x, y);
     return !showsAnyOf(this.x / TILE, this.y / TILE, x / TILE, y / TILE, size / TILE);
   }
 }
 
-/** Undefined without a cone and walls. */
-export function gazeFor(scenario: Scenario): Gaze | undefined {
-  return scenario.hasCone || scenario.hasWalls ? new Gaze(scenario) : undefined;
+/** Undefined without a cone and walls. With a world, it casts the same rays as the plugin is given. */
+export function gazeFor(scenario: Scenario, world?: World): Gaze | undefined {
+  if (!scenario.hasCone && !scenario.hasWalls) return undefined;
+  if (!world || !scenario.hasRays) return new Gaze(scenario);
+  const ray = rayIn(world);
+  return new Gaze(scenario, (own, slot) => ray(world.entities[own], world.entities[slot]));
 }

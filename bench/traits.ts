@@ -51,6 +51,7 @@ const TRAITS: Record<string, Trait> = {
 
   visible: { hides: true },
   walls: { hasWalls: true },
+  rays: { hasRays: true },
   cone: { hasCone: true },
   ignores: { hasCone: true, lootIgnoresCone: true },
   limit: { limit: 30 },

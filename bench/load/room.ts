@@ -76,7 +76,7 @@ class InterestRoom extends LoadRoom {
 
 class StateViewRoom extends LoadRoom {
   protected readonly world = new World(this.simulation, { isFiltered: true });
-  private readonly grid = new ViewGrid(this.simulation, this.world.entities);
+  private readonly grid = new ViewGrid(this.simulation, this.world);
 
   override onCreate(): void {
     withLargeBuffers(() => super.onCreate());

@@ -10,7 +10,7 @@ import {
   STEP,
   separatesPlayers,
 } from "../scenarios.js";
-import { CONE, isVisible, isWall, TILE } from "../sight.js";
+import { CONE, isVisible, isWall, rayIn, TILE } from "../sight.js";
 import type { Simulation } from "../simulation.js";
 import { type Entity, SCOREBOARD, World } from "../state.js";
 import type { Accuracy, BenchClient, Setup, System } from "./system.js";
@@ -56,7 +56,9 @@ function optionsFor(scenario: Scenario, world: World, variant: Variant): Interes
     box: scenario.box,
     ...(scenario.hides && { visible: (_, entity: Entity) => isVisible(entity.hp) }),
     ...(scenario.hasCone && { fieldOfView: { angle: CONE, heading: "heading", exceptWithin: 0 } }),
-    ...(scenario.hasWalls && { lineOfSight: variant.lineOfSight?.(world) ?? { cellSize: TILE, blocked: isWall } }),
+    ...(scenario.hasWalls && {
+      lineOfSight: scenario.hasRays ? { test: rayIn(world) } : { cellSize: TILE, blocked: isWall },
+    }),
     ...variant.options,
   };
 }

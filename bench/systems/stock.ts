@@ -24,7 +24,7 @@ export function stockSystem(simulation: Simulation, layout: Layout): Setup {
   const start = (): System => {
     const serializer = withLargeBuffers(() => new (core as Host).SchemaSerializer());
     withLargeBuffers(() => serializer.reset(world.state));
-    const grid = layout.isFiltered ? new ViewGrid(simulation, world.entities) : undefined;
+    const grid = layout.isFiltered ? new ViewGrid(simulation, world) : undefined;
     if (layout.isStreamed) {
       world.state.entities.priority = ({ anchor }: Host, { x, y }: Host): number =>
         -((x - anchor.x) ** 2 + (y - anchor.y) ** 2);

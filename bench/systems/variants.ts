@@ -1,7 +1,6 @@
 /** The traits that are options of the plugin alone. */
 import type { CollectionOptions, InterestOptions } from "colyseus-interest";
 import { BUDGET, FORGET_RADIUS, RADIUS, TIERS } from "../scenarios.js";
-import { isClear } from "../sight.js";
 import type { World } from "../state.js";
 import type { Accuracy } from "./system.js";
 
@@ -12,8 +11,6 @@ export interface Variant {
   accuracy?: Partial<Accuracy>;
   /** Once the views have filled, the budget becomes this share of the mean frame. */
   budgetShare?: number;
-  /** The walls are the game's own ray. */
-  lineOfSight?: (world: World) => InterestOptions["lineOfSight"];
   /** The patches between the updates of a party's members. */
   pinEvery?: number;
   /** The patches of a round, after which every viewer forgets. */
@@ -40,14 +37,6 @@ export const VARIANTS: Record<string, Variant> = {
   "budget-loose": { options: { bytesPerTick: 65_536 } },
   remember: { collection: () => ({ remember: true }), accuracy: { remembers: true } },
   forget: { forgetEvery: 100 },
-  rays: {
-    lineOfSight: (world) => ({
-      test(target, entity) {
-        const [from, to] = [world.placeOf(target), world.placeOf(entity)];
-        return isClear(from.x, from.y, to.x, to.y);
-      },
-    }),
-  },
   "pin-rate": { pinEvery: 2, accuracy: { lagPatches: 1 } },
   stock: { options: { wire: "schema" } },
   compact: { options: { wire: "compact" } },

@@ -2,7 +2,7 @@ import { type Host, schema } from "../classes.js";
 import { HYSTERESIS, MAX_SIZE, radiiOf } from "../scenarios.js";
 import { type Gaze, gazeFor, isVisible } from "../sight.js";
 import type { Simulation } from "../simulation.js";
-import type { Entity } from "../state.js";
+import type { Entity, World } from "../state.js";
 
 /** Clients with the same targets share the search. Each has a view of its own, as private data needs. */
 interface Watcher {
@@ -35,6 +35,7 @@ export class ViewGrid {
   private readonly candidates: Int32Array;
   private readonly scores: Float64Array;
   private readonly ranked: Float64Array;
+  private readonly entities: readonly Entity[];
   private readonly radius: number;
   private readonly forgetRadius: number;
   private readonly cellSize: number;
@@ -44,8 +45,9 @@ export class ViewGrid {
 
   constructor(
     private readonly simulation: Simulation,
-    private readonly entities: readonly Entity[],
+    world: World,
   ) {
+    this.entities = world.entities;
     const { scenario, count } = simulation;
     ({ radius: this.radius, forgetRadius: this.forgetRadius } = radiiOf(scenario));
     const { army, squad, box, hasSizes } = scenario;
@@ -54,7 +56,7 @@ export class ViewGrid {
     this.scores = new Float64Array(count);
     this.ranked = new Float64Array(count);
     this.candidates = new Int32Array(count);
-    this.gaze = gazeFor(scenario);
+    this.gaze = gazeFor(scenario, world);
     this.cellOf = new Int32Array(count).fill(-1);
     this.stamps = new Int32Array(count);
     this.bornAt = new Int32Array(count);

@@ -4,6 +4,7 @@ import type { HostObject } from "../../colyseus/schema/instances.js";
 import { Place } from "../../model/entity-table.js";
 import type { World } from "../../model/world.js";
 import { CellRecord } from "../../spatial/cells.js";
+import { prefetchAll } from "../../tables/prefetch.js";
 import type { Viewpoint } from "../../viewers/focus.js";
 import type { RayTest } from "../../viewers/settings.js";
 import type { Candidates } from "./candidates.js";
@@ -66,6 +67,7 @@ export class Rays {
       this.byTarget.set(target, answers);
     }
     answers.reserve(askedCount, now, every);
+    if (askedCount > 1) prefetchAll(answers.cells, answers.cells.length);
     for (let i = 0; i < askedCount; i++) {
       const slot = rows[asked[i]] >= 0 ? rows[asked[i]] : this.occupantOf(candidates);
       const key = slot >= 0 ? (table.serials[slot] & TIME_MASK) + 1 : keyOfPlace(candidates);
