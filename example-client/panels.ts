@@ -40,9 +40,9 @@ export function showPlayer({ room, interest }: Visit): void {
 
 export function showReport(report: Report, { room: { state }, interest }: Visit): void {
   const { bytesPerSecond, broadcastBytesPerSecond } = report;
-  // A remembered tower is in the state, but nothing is sent about it.
-  const towers = [...state.towers.values()].filter((tower) => interest.inView(tower));
-  setText("known", formatCount(state.players.size + state.monsters.size + state.loot.size + towers.length));
+  // Nothing is sent about a remembered tower, or a monster that has just gone behind a wall. Far players are updated.
+  const others = [...state.monsters.values(), ...state.loot.values(), ...state.towers.values()];
+  setText("known", formatCount(state.players.size + others.filter(interest.inView).length));
   setText("entities", formatCount(report.entities));
   setText("awake", formatCount(report.awake));
   setText("zone", state.zone);

@@ -21,6 +21,8 @@ export class Scene {
   private readonly eye: Eye = { x: 0, y: 0, heading: 0, radius: 0 };
   /** Entities that have been removed, and that the timeline has yet to reach the end of. */
   private readonly departing = new Map<Entity, { collection: Collection; reason: "left" | "deleted" }>();
+  /** Out of view, such as behind a wall, but still in the state. These go without an effect. */
+  private readonly hidden = new WeakSet<object>();
   private drawnAt = 0;
   /** Off, entities are drawn where the last patch put them. */
   private isSmooth = true;
@@ -31,11 +33,12 @@ export class Scene {
   ) {
     this.map = new ZoneMap(visit.room.state.zone);
     this.minimap = new Minimap(this.map);
+    visit.interest.onViewChange((entity, inView) => (inView ? this.hidden.delete(entity) : this.hidden.add(entity)));
   }
 
   noteRemoval(collection: Collection, entity: Entity, reason: "left" | "deleted"): void {
     // A hidden tab gets patches but no frames.
-    if (!document.hidden) this.departing.set(entity, { collection, reason });
+    if (!document.hidden && !this.hidden.has(entity)) this.departing.set(entity, { collection, reason });
   }
 
   draw(now: number): void {
@@ -98,9 +101,12 @@ export class Scene {
     const { room, interest } = this.visit;
     for (const [key, entity] of room.state[collection]) {
       if (!interest.isDrawn(entity, this.drawnAt)) continue;
-      const sprite = this.spriteOf(collection, entity);
-      if (interest.inView(entity)) drawSprite(pen, key === room.sessionId ? { ...sprite, ...OWN_HERO } : sprite);
-      else if (collection === "towers") drawSprite(pen, { ...sprite, ...REMEMBERED_TOWER });
+      if (interest.inView(entity)) {
+        const sprite = this.spriteOf(collection, entity);
+        drawSprite(pen, key === room.sessionId ? { ...sprite, ...OWN_HERO } : sprite);
+      } else if (collection === "towers") {
+        drawSprite(pen, { ...this.spriteOf(collection, entity), ...REMEMBERED_TOWER });
+      }
     }
   }
 

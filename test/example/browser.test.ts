@@ -62,6 +62,22 @@ function isBehindWall(from, to) {
   return (walled.length / shares.length) * distance(from, to) > 3.9;
 }
 
+/** What the page says it is sent, what it is, and what it only keeps. */
+function countsOf(page) {
+  return page.evaluate(async () => {
+    const { room, interest } = game.connection.visit;
+    await new Promise((resolve) => room.onMessage("report", resolve));
+    const { players, monsters, loot, towers } = room.state;
+    const all = [...monsters.values(), ...loot.values(), ...towers.values()];
+    const kept = all.filter((entity) => !interest.inView(entity)).length;
+    return {
+      shown: Number(document.getElementById("known").textContent),
+      sent: players.size + all.length - kept,
+      kept,
+    };
+  });
+}
+
 /** The share of frames in which the camera stands still, while the hero walks to and fro. */
 function stillShareOf(page) {
   return page.evaluate(async () => {
@@ -237,17 +253,8 @@ describe("the example in Chromium", () => {
     await bob.press("#name", "Enter");
     await teleport(ada, map.freePlaceNear({ x: FIRST_TOWER.x - 66, y: FIRST_TOWER.y }));
     assert.equal(await ownerFor(ada), before);
-    const [shown, near] = await ada.evaluate(async () => {
-      const { room } = game.connection.visit;
-      await new Promise((resolve) => room.onMessage("report", resolve));
-      const { players, monsters, loot, towers } = room.state;
-      const nearTowers = [...towers.values()].filter(game.connection.visit.interest.inView);
-      return [
-        document.getElementById("known").textContent,
-        players.size + monsters.size + loot.size + nearTowers.length,
-      ];
-    });
-    assert.equal(Number(shown), near, "a remembered tower is not sent");
+    const { shown, sent, kept } = await countsOf(ada);
+    assert.deepEqual([shown, kept > 0], [sent, true], "a remembered tower is not sent");
     await screenshot(ada, "remembered");
     await teleport(ada, SPAWN);
     await until("Ada sees the new owner", async () => (await ownerFor(ada)) === "Sir Bob");
@@ -257,8 +264,23 @@ describe("the example in Chromium", () => {
   it("hides what is behind walls", async () => {
     const hiddenLoot = ({ me, loot }) => Object.values(loot).filter((item) => isBehindWall(me, item)).length;
     assert.ok(hiddenLoot(await viewOf(ada)) > 0);
+    await ada.evaluate(() => {
+      const { interest } = game.connection.visit;
+      const { sample } = interest;
+      const hidden = new Set();
+      window.ghosts = 0;
+      interest.onViewChange((entity, inView) => (inView ? hidden.delete(entity) : hidden.add(entity)));
+      // The page samples what it draws.
+      interest.sample = (entity, field, now) => {
+        if ("kind" in entity && hidden.has(entity)) ghosts++;
+        return sample(entity, field, now);
+      };
+    });
     await flip(ada, "walls");
     await until("none is left behind walls", async () => hiddenLoot(await viewOf(ada)) === 0);
+    const { shown, sent } = await countsOf(ada);
+    assert.equal(shown, sent);
+    assert.equal(await ada.evaluate(() => ghosts), 0, "what a wall has hidden does not flash up as it is removed");
     await until("Bob's page shows the rule too", () => bob.isChecked("#walls"));
     await screenshot(ada, "walls");
     await flip(ada, "walls");
