@@ -6,7 +6,7 @@ import { LINES, mochaArguments } from "./mocha.mjs";
 import "./ready.mjs";
 
 /** These need a browser, Redis or an installation of their own, and have their own suites. */
-const APART = ["{bun,docs,example,package,webtransport}/*", "inspector/{page,processes}", "gateway/redis"];
+const APART = ["{bun,docs,example,package,webtransport}/*", "inspector/{example,page,processes}", "gateway/redis"];
 
 /**
  * A suite with `lines` runs once on each, and any other once, on the packages at the root.
@@ -35,7 +35,7 @@ const SUITES = {
   },
   webtransport: { files: ["webtransport/datagrams"] },
   redis: { files: ["example/redis", "gateway/redis"] },
-  inspector: { files: ["inspector/page", "inspector/processes"] },
+  inspector: { files: ["inspector/example", "inspector/page", "inspector/processes"] },
   docs: { files: ["docs/docs"] },
   package: { files: ["package/package"], timeoutMs: 300_000 },
 };

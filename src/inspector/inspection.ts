@@ -1,3 +1,4 @@
+import type { InterestClient } from "../server/colyseus/room/room.js";
 import { Probe } from "./probe.js";
 import type { Answer, Question } from "./protocol.js";
 import { type Patcher, Source } from "./source.js";
@@ -13,7 +14,8 @@ export class Inspection {
   /** Without a question, says whether there is a state to ask about. */
   answer(patcher: Patcher | undefined, question: Question | undefined): Answer | boolean {
     if (!patcher || !question) return !!patcher;
-    if (this.open?.patcher !== patcher) this.open = { patcher, probe: new Probe(new Source(patcher)) };
+    if (this.open?.patcher !== patcher) this.close();
+    this.open ??= { patcher, probe: new Probe(new Source(patcher)) };
     clearTimeout(this.timer);
     this.timer = setTimeout(() => this.close(), IDLE_MS).unref();
     return this.open.probe.answer(question);
@@ -21,7 +23,13 @@ export class Inspection {
 
   close(): void {
     clearTimeout(this.timer);
+    this.open?.probe.recorder.tap.set([]);
     this.open = undefined;
+  }
+
+  /** The messages of `onJoin` go out right after a client's full state, before any patch. */
+  greet(client: InterestClient): void {
+    this.open?.probe.recorder.tap.add(client);
   }
 
   /** Runs a patch, and records it if a page is open. */

@@ -2,15 +2,28 @@ import { LayerNames } from "./layers.js";
 import {
   type Answer,
   type ClientAnswer,
+  type ClientRow,
   type EntityAnswer,
-  type FieldRow,
   MAX_CLIENTS,
+  MAX_MATCHES,
   MAX_SHAPES,
   type Question,
 } from "./protocol.js";
 import { Recorder } from "./recorder.js";
 import type { Source, SourceClient } from "./source.js";
 import { survey } from "./survey.js";
+import { describeTraffic } from "./traffic.js";
+
+/** By session id, so that rows keep their places. The chosen client is always among them. */
+function listClients(rows: ClientRow[], { sessionId, clientFilter = "", onlyTroubled }: Question): ClientRow[] {
+  const byId = (a: ClientRow, b: ClientRow): number => (a.sessionId < b.sessionId ? -1 : 1);
+  const chosen = rows.filter((row) => row.sessionId === sessionId);
+  const part = clientFilter.trim();
+  const others = rows.filter(
+    (row) => row !== chosen[0] && row.sessionId.includes(part) && (!onlyTroubled || row.troubles.length > 0),
+  );
+  return [...chosen, ...others.sort(byId)].slice(0, MAX_CLIENTS).sort(byId);
+}
 
 /** Answers the inspector about one state. It exists only while a page keeps asking. */
 export class Probe {
@@ -28,23 +41,20 @@ export class Probe {
     const clients = source.clients();
     const client = clients.find(({ viewer }) => viewer.sessionId === question.sessionId);
     const rows = clients.map((each) => recorder.row(each));
-    const fields = recorder.fields();
+    const slots = question.entity === undefined ? [] : source.find(question.entity);
     return {
       stateNumber: source.stateNumber,
       patches: source.patches,
       entities: source.entityCount,
       clientCount: rows.length,
       troubledCount: rows.filter(({ troubles }) => troubles.length > 0).length,
-      clients: rows
-        .filter(({ sessionId }) => sessionId.includes(question.clientFilter ?? ""))
-        .sort((a, b) => Math.sign(b.troubles.length) - Math.sign(a.troubles.length))
-        .slice(0, MAX_CLIENTS),
+      clients: listClients(rows, question),
       map: survey(source, this.layerNames, question, client),
       client: client && this.describeClient(client, question),
-      entity: this.describeEntity(client, question),
+      matches: slots.slice(0, MAX_MATCHES).map((slot) => this.describeEntity(slot, client, question)),
+      matchCount: slots.length,
       history: recorder.history(client),
-      fields,
-      unrounded: this.dearestUnrounded(fields),
+      traffic: describeTraffic(source, recorder.recent()),
     };
   }
 
@@ -53,19 +63,20 @@ export class Probe {
     const eyes = this.source.eyesOf(client, question);
     const layerIds = eyes.map((eye) => (eye.layer == null ? undefined : this.layerNames.of(eye.layer).id));
     const shown = eyes.filter((_, i) => layer === undefined || (layerIds[i] ?? layer) === layer);
+    const { viewer, view } = client;
     return {
-      sessionId: client.viewer.sessionId,
-      known: client.stats.known,
-      seesAll: client.view.source.seeAll,
+      sessionId: viewer.sessionId,
+      inView: view.known.length,
+      kept: view.shelf?.count ?? 0,
+      seesAll: view.source.seeAll,
+      mirrors: view.source === viewer ? undefined : view.source.sessionId,
       layer: layerIds[0],
       outlines: shown.flatMap(({ outlines }) => outlines).slice(0, MAX_SHAPES),
     };
   }
 
-  private describeEntity(client: SourceClient | undefined, { entity, usesDepth }: Question): EntityAnswer | undefined {
+  private describeEntity(slot: number, client: SourceClient | undefined, { usesDepth }: Question): EntityAnswer {
     const { source } = this;
-    const slot = entity === undefined ? -1 : source.find(entity);
-    if (slot < 0) return undefined;
     const x = source.coordinate(slot, 0);
     const isOnMap = !Number.isNaN(x) && !source.hasPrivatePlace(slot);
     const layer = source.layerOf(slot);
@@ -78,19 +89,11 @@ export class Probe {
       collection: source.collections[source.collectionOf(slot)],
       place: isOnMap ? [x, source.coordinate(slot, usesDepth ? 2 : 1)] : undefined,
       layer: isOnMap && layer !== undefined ? this.layerNames.of(layer) : undefined,
+      rules: source.rulesOf(slot),
       explanation: explanation && {
         ...explanation,
         distance: isOnMap && Number.isFinite(distance) ? distance : undefined,
       },
     };
-  }
-
-  private dearestUnrounded(fields: readonly FieldRow[]): Answer["unrounded"] {
-    const unrounded = this.source.unroundedFields();
-    for (const row of fields) {
-      const option = unrounded.get(`${row.className}.${row.field}`);
-      if (option) return { ...row, ...option };
-    }
-    return undefined;
   }
 }

@@ -1,5 +1,9 @@
 /** What the page asks and a room answers. All of it is JSON, because it may cross processes. */
 
+import type { SentBy } from "../server/colyseus/room/message-tap.js";
+import type { Explanation } from "../server/viewers/viewer.js";
+import type { WireName } from "../server/wire/frame/wire.js";
+
 export const QUESTION_PARAMETER = "inspect";
 /** The method that the matchmaker calls on a room. */
 export const ROOM_METHOD = "_inspectInterest";
@@ -9,13 +13,24 @@ export const MAX_CLIENTS = 100;
 export const MAX_LAYERS = 200;
 export const MAX_DOTS = 3000;
 export const MAX_SHAPES = 500;
+export const MAX_MATCHES = 20;
+export const MAX_MESSAGES = 30;
 /** Cells along each side of the density grid. */
 export const GRID_SIDE = 96;
-export const PHASES = ["collect", "index", "interest", "encode", "send"] as const;
+export const PHASES = ["collect", "index", "interest", "encode", "send", "total"] as const;
+
+export interface RoomRow {
+  roomId: string;
+  name: string;
+  clients: number;
+  processId: string;
+  /** As text, which is empty if it has none. */
+  metadata: string;
+}
 
 export interface RoomList {
   total: number;
-  rooms: { roomId: string; name: string; clients: number; processId: string }[];
+  rooms: RoomRow[];
 }
 
 export type Area = [left: number, top: number, right: number, bottom: number];
@@ -33,7 +48,8 @@ export interface Question {
   sessionId?: string;
   /** Lists only the clients whose session id contains this. */
   clientFilter?: string;
-  /** The entity to explain: its id, or its map key. */
+  onlyTroubled?: boolean;
+  /** What to explain: an entity's id, or a map key, which several may have. */
   entity?: number | string;
 }
 
@@ -64,6 +80,7 @@ export interface MapAnswer {
 
 export interface ClientRow {
   sessionId: string;
+  wire: WireName;
   known: number;
   /** The mean per patch. */
   bytes: number;
@@ -78,8 +95,12 @@ export type Trouble = "heldBack" | "overBudget" | "deferred";
 
 export interface ClientAnswer {
   sessionId: string;
-  known: number;
+  inView: number;
+  /** Those that it has although they are out of view. */
+  kept: number;
   seesAll: boolean;
+  /** The session id of the viewer whose view it has. */
+  mirrors?: string;
   /** The id of the layer that it looks at first. */
   layer?: string;
   outlines: Outline[];
@@ -92,12 +113,16 @@ export interface EntityAnswer {
   collection: string;
   place?: [x: number, y: number];
   layer?: { id: string; name: string };
-  explanation?: { known: boolean; reason: string; distance?: number; tier?: number; lastSent?: number };
+  /** Its collection's options, as far as they explain a verdict. */
+  rules: { limit?: number; ignores: readonly string[]; everywhere?: readonly string[]; whenHidden: boolean };
+  explanation?: Explanation;
 }
 
 /** Columns, with one entry for each recent patch. */
 export interface History {
   patches: number[];
+  /** How many of the last ones the means are over. */
+  recent: number;
   /** In the order of `PHASES`. Null for a patch that counting fields has slowed. */
   phases: (number | null)[][];
   meanBytes: number[];
@@ -108,8 +133,31 @@ export interface History {
 export interface FieldRow {
   className: string;
   field: string;
-  /** The mean per patch, over all clients. */
   bytes: number;
+}
+
+export interface MessageRow {
+  type: string;
+  sentBy: SentBy;
+  bytes: number;
+}
+
+export type Advice =
+  /** `ownBytes` is for all that the room sends without `emit`. A client sees `seenShare` of the entities. */
+  | ({ kind: "emit"; ownBytes: number; seenShare: number } & MessageRow)
+  | { kind: "wire"; clients: number }
+  | ({ kind: "precision"; collection: string } & FieldRow);
+
+/** Bytes are means per recent patch, over all clients. Rows with more come first. */
+export interface Traffic {
+  stateBytes: number;
+  /** The full states of clients that joined. */
+  joinBytes: number;
+  messages: MessageRow[];
+  unlistedBytes: number;
+  /** From a sample of the patches. They add up to `stateBytes` at most. */
+  fields: FieldRow[];
+  advice: Advice[];
 }
 
 export interface Answer {
@@ -122,9 +170,8 @@ export interface Answer {
   clients: ClientRow[];
   map: MapAnswer;
   client?: ClientAnswer;
-  entity?: EntityAnswer;
+  matches: EntityAnswer[];
+  matchCount: number;
   history: History;
-  /** Dearest first. */
-  fields: FieldRow[];
-  unrounded?: FieldRow & { collection: string; path: string };
+  traffic: Traffic;
 }

@@ -2,16 +2,18 @@ import type { Question } from "./protocol.js";
 import { Refusal } from "./refusal.js";
 
 const isText = (value: unknown): boolean => typeof value === "string";
+const isFlag = (value: unknown): boolean => typeof value === "boolean";
 const isNumbers = (value: unknown): value is number[] => Array.isArray(value) && value.every(Number.isFinite);
 
 const CHECKS: Record<keyof Question, (value: unknown) => boolean> = {
   roomId: isText,
   area: (value) => isNumbers(value) && value.length === 4 && value[0] < value[2] && value[1] < value[3],
-  usesDepth: (value) => typeof value === "boolean",
+  usesDepth: isFlag,
   hidden: isNumbers,
   layer: isText,
   sessionId: isText,
   clientFilter: isText,
+  onlyTroubled: isFlag,
   entity: (value) => isText(value) || Number.isInteger(value),
 };
 

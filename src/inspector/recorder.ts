@@ -1,19 +1,41 @@
+import { MessageTap, type SentBy } from "../server/colyseus/room/message-tap.js";
 import { Meter } from "../server/wire/meter.js";
-import { type ClientRow, type FieldRow, type History, PHASES, type Trouble } from "./protocol.js";
+import { type ClientRow, type History, type MessageRow, PHASES, type Trouble } from "./protocol.js";
 import type { Source, SourceClient } from "./source.js";
 
 const HISTORY_PATCHES = 200;
-const RECENT_PATCHES = 40;
+/** Every mean is over the same recent patches: at most this many, and none this much older than the last. */
+const RECENT_PATCHES = 100;
+const RECENT_MS = 5000;
+/** However slowly the room patches, so that some of them have counted fields. */
+const MIN_RECENT_PATCHES = 8;
 /** Counting fields encodes everything again, so only this share of the patches is counted. */
 const COUNTED_SHARE = 0.25;
 /** Multiples of it fall in step with no period that a game or a tier may have. */
 const GOLDEN_RATIO = (1 + Math.sqrt(5)) / 2;
 
+type Messages = Map<string, MessageRow>;
+
+/** A patch, and what was sent since the one before. */
 interface Sample {
   patch: number;
-  phases: number[] | undefined;
-  meanBytes: number;
+  at: number;
+  phases: number[];
+  clients: number;
+  bytes: number;
   maxBytes: number;
+  joinBytes: number;
+  fields: Meter | undefined;
+  messages: Messages;
+}
+
+/** Means per recent patch, over all clients. */
+export interface Recent {
+  bytes: number;
+  joinBytes: number;
+  /** In bits. */
+  fields: Meter;
+  messages: MessageRow[];
 }
 
 /** One connection's recent patches. */
@@ -30,7 +52,9 @@ class Trace {
 
 /** Passes its counts on, so that the game's own `stats({ fields: true })` misses nothing. */
 class SharedMeter extends Meter {
-  next: Meter | undefined = undefined;
+  constructor(readonly next: Meter | undefined) {
+    super();
+  }
 
   override add(label: string, bits: number): void {
     super.add(label, bits);
@@ -38,29 +62,46 @@ class SharedMeter extends Meter {
   }
 }
 
+function addMessage(messages: Messages, type: string, sentBy: SentBy, bytes: number): void {
+  const key = `${sentBy} ${type}`;
+  const row = messages.get(key);
+  if (row) row.bytes += bytes;
+  else messages.set(key, { type, sentBy, bytes });
+}
+
+export function sumOf<Item>(items: readonly Item[], read: (item: Item) => number): number {
+  return items.reduce((sum, item) => sum + read(item), 0);
+}
+
 /** Notes times and bytes patch by patch, while a page is open. */
 export class Recorder {
+  readonly tap = new MessageTap((type, sentBy, bytes) => addMessage(this.messages, type, sentBy, bytes));
   private readonly samples: Sample[] = [];
   private readonly traces = new WeakMap<SourceClient["stats"], Trace>();
-  private readonly meter = new SharedMeter();
+  private messages: Messages = new Map();
   private sampleCount = 0;
-  private countedPatches = 0;
+  private recentCount = 0;
+  private totalBytes: number;
 
-  constructor(private readonly source: Source) {}
+  constructor(private readonly source: Source) {
+    this.totalBytes = source.totalBytes;
+    this.tapClients();
+  }
 
   record(patch: () => boolean): boolean {
-    const { source, meter } = this;
+    const { source, tap } = this;
     const isCounted = (this.sampleCount * GOLDEN_RATIO) % 1 < COUNTED_SHARE;
-    if (isCounted) {
-      meter.next = source.meter;
-      source.meter = meter;
-      this.countedPatches++;
-    }
+    const meter = isCounted ? new SharedMeter(source.meter) : undefined;
+    const joinBytes = source.totalBytes - this.totalBytes;
+    if (meter) source.meter = meter;
+    this.tapClients();
+    tap.isPatching = true;
     try {
       return patch();
     } finally {
-      if (source.meter === meter) source.meter = meter.next;
-      this.sample(isCounted);
+      tap.isPatching = false;
+      if (meter && source.meter === meter) source.meter = meter.next;
+      this.sample(meter, joinBytes);
     }
   }
 
@@ -70,8 +111,9 @@ export class Recorder {
     const first = this.sampleCount - samples.length;
     return {
       patches: samples.map(({ patch }) => patch),
-      phases: PHASES.map((_, phase) => samples.map(({ phases }) => phases?.[phase] ?? null)),
-      meanBytes: samples.map(({ meanBytes }) => meanBytes),
+      recent: this.recentCount,
+      phases: PHASES.map((_, phase) => samples.map(({ phases, fields }) => (fields ? null : phases[phase]))),
+      meanBytes: samples.map(({ bytes, clients }) => bytes / (clients || 1)),
       maxBytes: samples.map(({ maxBytes }) => maxBytes),
       clientBytes: samples.map((_, i) =>
         trace && first + i >= trace.firstSample ? trace.bytes[(first + i) % HISTORY_PATCHES] : null,
@@ -80,28 +122,43 @@ export class Recorder {
   }
 
   row(client: SourceClient): ClientRow {
-    const { sampleCount } = this;
-    const { known, heldBack, overBudget, bytes: lastBytes } = client.stats;
+    const { sampleCount, recentCount } = this;
+    const { wire, known, heldBack, overBudget, bytes: lastBytes } = client.stats;
     const { firstSample, bytes, lastTrouble } = this.traceOf(client);
-    const span = Math.min(RECENT_PATCHES, sampleCount - firstSample);
+    const span = Math.min(recentCount, sampleCount - firstSample);
     let sum = 0;
     for (let i = sampleCount - span; i < sampleCount; i++) sum += bytes[i % HISTORY_PATCHES];
     const troubles = (Object.keys(lastTrouble) as Trouble[]).filter(
-      (trouble) => sampleCount - lastTrouble[trouble] <= RECENT_PATCHES,
+      (trouble) => sampleCount - lastTrouble[trouble] <= recentCount,
     );
     const { sessionId } = client.viewer;
-    return { sessionId, known, bytes: span > 0 ? sum / span : lastBytes, heldBack, overBudget, troubles };
+    return { sessionId, wire, known, bytes: span > 0 ? sum / span : lastBytes, heldBack, overBudget, troubles };
   }
 
-  fields(): FieldRow[] {
-    const rows = Object.entries(this.meter.bytesByClass()).flatMap(([className, fields]) =>
-      Object.entries(fields).map(([field, bytes]) => ({ className, field, bytes: bytes / this.countedPatches })),
-    );
-    return rows.sort((a, b) => b.bytes - a.bytes);
+  recent(): Recent {
+    const samples = this.samples.slice(this.samples.length - this.recentCount);
+    const counted = samples.filter(({ fields }) => fields);
+    const meanOf = (some: Sample[], key: "bytes" | "joinBytes"): number =>
+      sumOf(some, (sample) => sample[key]) / (some.length || 1);
+    const bytes = meanOf(samples, "bytes");
+    // A burst in a counted patch must not make the fields add up to more than was sent.
+    const weight = Math.min(1, bytes / meanOf(counted, "bytes") || 1) / counted.length;
+    const fields = new Meter();
+    for (const sample of counted) sample.fields?.addTo({ add: (label, bits) => fields.add(label, bits * weight) });
+    const messages: Messages = new Map();
+    for (const sample of samples) {
+      for (const row of sample.messages.values()) addMessage(messages, row.type, row.sentBy, row.bytes);
+    }
+    for (const row of messages.values()) row.bytes /= samples.length;
+    return { bytes, joinBytes: meanOf(samples, "joinBytes"), fields, messages: [...messages.values()] };
   }
 
-  private sample(isCounted: boolean): void {
-    const { source, sampleCount } = this;
+  private tapClients(): void {
+    this.tap.set(this.source.clients().map(({ client }) => client));
+  }
+
+  private sample(fields: Meter | undefined, joinBytes: number): void {
+    const { source, sampleCount, samples, messages } = this;
     const clients = source.clients();
     let sum = 0;
     let maxBytes = 0;
@@ -117,9 +174,15 @@ export class Recorder {
       sum += bytes;
       maxBytes = Math.max(maxBytes, bytes);
     }
-    const phases = isCounted ? undefined : PHASES.map((phase) => source.times[phase]);
-    this.samples.push({ patch: source.patches, phases, meanBytes: sum / (clients.length || 1), maxBytes });
-    if (this.samples.length > HISTORY_PATCHES) this.samples.shift();
+    const at = Date.now();
+    const phases = PHASES.map((phase) => source.times[phase]);
+    const patch = source.patches;
+    samples.push({ patch, at, phases, clients: clients.length, bytes: sum, maxBytes, joinBytes, fields, messages });
+    if (samples.length > HISTORY_PATCHES) samples.shift();
+    const fresh = samples.length - samples.findIndex((sample) => at - sample.at <= RECENT_MS);
+    this.recentCount = Math.min(samples.length, RECENT_PATCHES, Math.max(MIN_RECENT_PATCHES, fresh));
+    this.messages = new Map();
+    this.totalBytes = source.totalBytes;
     this.sampleCount++;
   }
 

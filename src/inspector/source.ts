@@ -2,7 +2,7 @@
 
 import { Coding, Storage } from "../protocol/scalar.js";
 import { Pair, tierIn } from "../server/baselines/known-list.js";
-import { fromBytes, toBytes } from "../server/colyseus/schema/instances.js";
+import { fromBytes, pathReader, toBytes } from "../server/colyseus/schema/instances.js";
 import { Place } from "../server/model/entity-table.js";
 import type { World } from "../server/model/world.js";
 import type { ClientConnection } from "../server/room/clients/client-connection.js";
@@ -13,11 +13,11 @@ import type { Viewpoint } from "../server/viewers/focus.js";
 import type { Meter } from "../server/wire/meter.js";
 import { outlinesOf } from "./outlines.js";
 import { hasPrivateFields, isPrivatePath } from "./private-fields.js";
-import type { Outline, Question } from "./protocol.js";
+import type { EntityAnswer, Outline, Question } from "./protocol.js";
 
 export type { Patcher };
 
-export type SourceClient = Pick<ClientConnection, "stats" | "viewer" | "view">;
+export type SourceClient = Pick<ClientConnection, "client" | "stats" | "viewer" | "view">;
 
 /** A place that a client looks from. */
 export interface Eye {
@@ -57,6 +57,14 @@ export class Source {
 
   get times(): PhaseTimes {
     return this.patcher.clock.times;
+  }
+
+  get totalBytes(): number {
+    return this.patcher.pipeline.totals.bytes;
+  }
+
+  get offersCompactWire(): boolean {
+    return this.patcher.pipeline.settings.wire !== "schema";
   }
 
   get meter(): Meter | undefined {
@@ -119,15 +127,20 @@ export class Source {
     return this.world.table.serials[slot];
   }
 
-  /** The slot of the living entity with this id or map key, or -1. */
-  find(idOrKey: number | string): number {
+  rulesOf(slot: number): EntityAnswer["rules"] {
+    const { limit, ignores, everywhere } = this.world.table.layouts[slot].settings;
+    const whenHidden = !!everywhere?.whenHidden;
+    return { limit: limit < Infinity ? limit : undefined, ignores, everywhere: everywhere?.fields, whenHidden };
+  }
+
+  /** The slots of the living entities with this id or map key. Spaces around a key count only if one has them. */
+  find(idOrKey: number | string): number[] {
     const { entities, serials } = this.world.table;
-    if (typeof idOrKey === "number") {
-      const slot = serials.indexOf(idOrKey);
-      return entities[slot]?.isAlive ? slot : -1;
-    }
+    if (typeof idOrKey === "number") return [serials.indexOf(idOrKey)].filter((slot) => entities[slot]?.isAlive);
     const key = toBytes(idOrKey);
-    return entities.findIndex((entity) => entity?.key === key && entity.isAlive);
+    const slots: number[] = [];
+    for (const entity of entities) if (entity?.key === key && entity.isAlive) slots.push(entity.slot);
+    return slots.length === 0 && idOrKey !== idOrKey.trim() ? this.find(idOrKey.trim()) : slots;
   }
 
   clients(): readonly SourceClient[] {
@@ -160,19 +173,19 @@ export class Source {
       });
   }
 
-  /** The fields of living entities that a `precision` would round, by the labels that the meter gives them. */
-  unroundedFields(): Map<string, { collection: string; path: string }> {
+  /** The field that the meter gives this label, if a `precision` would round it. */
+  unroundedField(label: string): { collection: string; className: string; field: string } | undefined {
     const { table, layouts } = this.world;
-    const isUsed = new Uint8Array(layouts.list.length);
-    for (let slot = 0; slot < this.slotCount; slot++) if (this.isAlive(slot)) isUsed[table.layouts[slot].id] = 1;
-    const fields = new Map<string, { collection: string; path: string }>();
-    for (const { lanes, settings } of layouts.list.filter(({ id }) => isUsed[id])) {
-      for (const { scalar, label, type, path } of lanes) {
-        if (scalar.coding !== Coding.Plain || !FRACTIONAL.includes(scalar.storage)) continue;
-        for (const name of [label, type.label]) fields.set(name, { collection: settings.path, path });
-      }
-    }
-    return fields;
+    const layout = layouts.list.find(({ lanes }) => lanes.some((lane) => lane.label === label));
+    const lane = layout?.lanes.find((each) => each.label === label);
+    if (!layout || lane?.scalar.coding !== Coding.Plain || !FRACTIONAL.includes(lane.scalar.storage)) return undefined;
+    const read = pathReader(lane.path);
+    // Games also keep whole numbers in such fields.
+    const slot = table.layouts.findIndex(
+      (own, at) => own === layout && this.isAlive(at) && Math.abs((read(this.instanceOf(at)) as number) % 1) > 0,
+    );
+    if (slot < 0) return undefined;
+    return { collection: layout.settings.path, className: this.classNameOf(slot), field: lane.path };
   }
 
   private hasPrivateSight(slot: number): boolean {

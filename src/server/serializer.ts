@@ -203,6 +203,7 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
   getFullState(client?: InterestClient, timing?: HostTiming): Uint8Array {
     const write = (): Uint8Array => {
       this.noteTime(timing, false);
+      if (client) this.inspection.greet(client);
       return client ? this.patcher.fullState(client, timing) : this.patcher.inspect();
     };
     // The SDK ignores an empty frame, and the next patch brings the full state.

@@ -9,7 +9,6 @@ import { define, LINE, make, schema } from "../support/schemas.js";
 import { usePanel } from "./panel.js";
 
 const knownXs = ({ map }) => map.dots.flatMap(([, x, , , , tier]) => (tier < 0 ? [] : [x])).sort((a, b) => a - b);
-const bytesOf = ({ fields }, label) => fields.find((row) => `${row.className}.${row.field}` === label)?.bytes;
 
 /** A client of the serializer alone, with the same id in every room. */
 function recording(sessionId) {
@@ -46,10 +45,27 @@ describe("the inspector's door", () => {
   it("refuses writes and malformed questions", async () => {
     const { roomId } = (await host.open()).room;
     assert.equal((await fetch(panel.url, { method: "POST" })).status, 405);
-    const bad = [{ area: [0, 0, 0, 0] }, { area: "all" }, { hidden: 1 }, { entity: {} }, { constructor: 1 }];
+    const bad = [
+      { area: [0, 0, 0, 0] },
+      { area: "all" },
+      { hidden: 1 },
+      { entity: {} },
+      { constructor: 1 },
+      { onlyTroubled: 1 },
+    ];
     for (const text of ["", "{", "null", "[]", ...bad.map((part) => JSON.stringify({ roomId, ...part }))]) {
       assert.equal((await panel.get(text)).status, 400, text);
     }
+  });
+
+  it("gives a room's metadata as short text, whatever it holds", async () => {
+    const { room } = await host.open();
+    const listed = async () => (await (await panel.get("rooms")).json()).rooms[0].metadata;
+    assert.equal(await listed(), "");
+    await room.setMetadata({ zone: "forest", seed: 5n });
+    assert.equal(await listed(), "zone: 'forest', seed: 5n");
+    await room.setMetadata({ notes: "n".repeat(5000) });
+    assert.equal((await listed()).length, 301);
   });
 
   it("lists rooms, and says why one cannot be shown", async () => {
@@ -111,20 +127,20 @@ describeWires("the inspector", (host, wire) => {
         ["tier", 1, 2, 20],
       ],
     );
-    assert.deepEqual(answer.entity.place, [500, 0]);
-    assert.equal(answer.entity.explanation.reason, "outOfRange");
+    assert.deepEqual(answer.matches[0].place, [500, 0]);
+    assert.equal(answer.matches[0].explanation.reason, "outOfRange");
 
     const [id, , , , , tier] = answer.map.dots.find(([, x]) => x === 40);
-    const { key, className, explanation } = (await ask(id)).entity;
+    const { key, className, explanation } = (await ask(id)).matches[0];
     assert.deepEqual([key, className, explanation.reason, explanation.tier], ["mittel-ü", "Monster", "inRange", 1]);
     assert.equal(tier, 1);
-    assert.equal((await ask("mittel-ü")).entity.id, id);
+    assert.equal((await ask("mittel-ü")).matches[0].id, id);
 
     game.state.monsters.delete("mittel-ü");
     await game.patch(2);
     spawn(game.state, "heir", 40);
     await game.patch();
-    assert.equal((await ask(id)).entity, undefined);
+    assert.deepEqual((await ask(id)).matches, []);
   });
 
   it("draws a box, a collection's own radius and tiers, a sight and a group's eyes", async () => {
@@ -149,7 +165,10 @@ describeWires("the inspector", (host, wire) => {
       "monsters: radius at 500: 10",
       "monsters: tier 0: every 1 at 500: 5",
     ]);
-    assert.deepEqual([answer.entity.explanation.reason, answer.map.dots.find(([, x]) => x === 508)[5]], ["group", 1]);
+    assert.deepEqual(
+      [answer.matches[0].explanation.reason, answer.map.dots.find(([, x]) => x === 508)[5]],
+      ["group", 1],
+    );
     assert.equal(shapesOf(await panel.ask(game.room, { sessionId, hidden: [1] })).length, 2);
   });
 
@@ -171,9 +190,9 @@ describeWires("the inspector", (host, wire) => {
     );
     game.state.monsters.get("far").y = Infinity;
     game.room.broadcastPatch();
-    const { map, entity } = await panel.ask(game.room, { usesDepth: true, entity: "far" });
+    const { map, matches } = await panel.ask(game.room, { usesDepth: true, entity: "far" });
     assert.deepEqual([map.hasDepth, map.bounds, map.unplaced], [true, [10, 100, 10, 100], 1]);
-    assert.deepEqual([entity.key, entity.place], ["far", undefined]);
+    assert.deepEqual([matches[0].key, matches[0].place], ["far", undefined]);
   });
 
   it("follows a replaced state", async () => {
@@ -208,13 +227,13 @@ describeWires("the inspector", (host, wire) => {
       await game.patch();
       for (const entity of [sessionId, "other", "guest"]) {
         const answer = await panel.ask(game.room, { sessionId, entity });
-        assert.deepEqual([answer.entity.key, answer.map.private, answer.map.layers.length], [entity, 2, 1]);
-        assert.doesNotMatch(JSON.stringify([answer.map, answer.client, answer.entity]), /987654|penthouse/);
+        assert.deepEqual([answer.matches[0].key, answer.map.private, answer.map.layers.length], [entity, 2, 1]);
+        assert.doesNotMatch(JSON.stringify([answer.map, answer.client, answer.matches]), /987654|penthouse/);
       }
     }
   });
 
-  it("charts each patch, and names the dearest field that has no precision", async () => {
+  it("charts each patch", async () => {
     const game = await host.open(arena({ wire, collections: { players: {}, monsters: { precision: { x: 0.01 } } } }));
     const { sessionId } = await game.join();
     await panel.ask(game.room);
@@ -228,11 +247,7 @@ describeWires("the inspector", (host, wire) => {
     const { meanBytes, maxBytes, clientBytes, phases } = answer.history;
     assert.deepEqual([meanBytes, maxBytes, clientBytes], [sent, sent, sent]);
     assert.ok(phases.every((times) => times.filter((time) => time !== null).length >= 8));
-    assert.equal(answer.fields[0].field, "speech");
-    assert.ok(bytesOf(answer, "Monster.speech") > Math.min(...sent) / 2);
-    assert.ok(bytesOf(answer, "Monster.speech") < Math.max(...sent));
-    const { className, path, collection } = answer.unrounded;
-    assert.deepEqual([className, path, collection], ["Monster", "y", "monsters"]);
+    assert.equal(answer.traffic.fields[0].field, "speech");
   });
 
   /** Plays one busy game with a short budget and a stalled client. `between` runs before each patch. */
@@ -268,14 +283,33 @@ describeWires("the inspector", (host, wire) => {
     assert.deepEqual(watched.interest.stats({ fields: true }).fields, alone.interest.stats({ fields: true }).fields);
   });
 
-  it("lists first the clients that cannot keep up", async () => {
-    const { room } = await play((opened) => panel.ask(opened));
+  it("lists clients in a fixed order, and filters those that cannot keep up", async () => {
+    const orders = new Set();
+    const idsOf = ({ clients }) => clients.map(({ sessionId }) => sessionId).join();
+    const { room } = await play(async (opened) => orders.add(idsOf(await panel.ask(opened))));
+    assert.deepEqual([...orders], ["busy,calm,stalled"]);
     const { clients, troubledCount } = await panel.ask(room);
-    const [busy, stalled, calm] = clients;
-    assert.deepEqual([troubledCount, calm.sessionId, calm.troubles], [2, "calm", []]);
+    const [busy, calm, stalled] = clients;
+    assert.deepEqual([troubledCount, calm.troubles, calm.wire], [2, [], wire]);
     assert.deepEqual(busy.troubles, ["overBudget", "deferred"]);
     assert.deepEqual([stalled.troubles[0], stalled.heldBack], ["heldBack", 4]);
-    assert.equal((await panel.ask(room, { clientFilter: "alm" })).clients.length, 1);
+    assert.equal(idsOf(await panel.ask(room, { onlyTroubled: true })), "busy,stalled");
+    assert.equal(idsOf(await panel.ask(room, { clientFilter: " alm " })), "calm");
+    assert.equal(idsOf(await panel.ask(room, { clientFilter: "alm", sessionId: "stalled" })), "calm,stalled");
+  });
+
+  it("finds a key in every collection, also with stray spaces", async () => {
+    const game = await host.open();
+    const { sessionId } = await game.join();
+    spawn(game.state, sessionId, 700);
+    spawn(game.state, " far", 3);
+    await game.patch();
+    const find = async (entity) =>
+      (await panel.ask(game.room, { sessionId, entity })).matches
+        .map(({ collection, explanation }) => `${collection} ${explanation.reason}`)
+        .sort();
+    assert.deepEqual(await find(` ${sessionId}\t`), ["monsters outOfRange", "players followed"]);
+    assert.deepEqual([await find("far "), await find(" far")], [["monsters outOfRange"], ["monsters inRange"]]);
   });
 
   it("records nothing while no page asks", async () => {

@@ -7,7 +7,7 @@ import { useHost } from "../e2e/host.js";
 import { until } from "../example/servers.js";
 import { findChromium } from "../package/browser.js";
 import { define, make, schema } from "../support/schemas.js";
-import { usePanel } from "./panel.js";
+import { usePanel, waitForText } from "./panel.js";
 
 const MARKUP = "<img id=injected src=x>";
 const place = { x: "float32", y: "float32", floor: "string" };
@@ -52,9 +52,13 @@ describe("the inspector's page", () => {
   let page = null;
   let complaints = [];
 
-  const shows = (selector, pattern) =>
-    until(`${selector} shows ${pattern}`, async () => pattern.test(await page.innerText(selector)));
+  const shows = (selector, pattern) => waitForText(page, selector, pattern);
   const screenshot = (name) => page.screenshot({ path: `.cache/inspector/${name}.png`, fullPage: true });
+
+  async function isOnScreen(selector) {
+    const { y, height } = await page.locator(selector).boundingBox();
+    return y >= 0 && y + height <= page.viewportSize().height;
+  }
 
   /** The area that the page asks about, once its camera has caught up. */
   async function area() {
@@ -108,10 +112,15 @@ describe("the inspector's page", () => {
     }
     await page.click(`#clients >> text=${ada.sessionId}`);
     await shows("#clients", /updates wait/);
-    await shows("#advice", /^Wolf\.y is the dearest field without a precision/);
+    await shows("#advice", /Wolf\.y in wolves takes \d+% of the state/);
     await shows("#fields", /Wolf.*\sy\s.*\sx\s/s);
-    await shows("#time-chart", /collect\s*\d/);
-    await shows("#bytes-chart", new RegExp(`chosen client\\s*${game.statsOf(ada).bytes}\\b`));
+    const { history, clients } = await panel.ask(game.room);
+    const row = clients.find(({ sessionId }) => sessionId === ada.sessionId);
+    const times = history.phases[0].slice(-history.recent).filter((time) => time !== null);
+    const mean = times.reduce((sum, time) => sum + time) / times.length;
+    await shows("#time-chart", new RegExp(`collect\\s*${Number(mean.toFixed(3))}\\D`));
+    await shows("#bytes-chart", new RegExp(`chosen client\\s*${Math.round(row.bytes)}\\b`));
+    await shows("#clients", new RegExp(`${ada.sessionId}\\s+compact\\s+${row.known}\\s+${Math.round(row.bytes)}\\s`));
 
     const wolves = [...game.state.wolves].filter(([, { floor }]) => floor === "ground");
     const cases = [
@@ -171,7 +180,7 @@ describe("the inspector's page", () => {
     await game.patch();
     await page.route(/"entity"|%22entity%22/, async (route) => {
       const json = await (await route.fetch()).json();
-      json.entity.explanation.reason = MARKUP;
+      json.matches[0].explanation.reason = MARKUP;
       await route.fulfill({ json });
     });
     await open(game);
@@ -200,12 +209,124 @@ describe("the inspector's page", () => {
     await open(game);
     await page.selectOption("#room", plain.room.roomId);
     await shows("#problem", /does not use colyseus-interest/);
-    await page.selectOption("#room", game.room.roomId);
-    await shows("#problem", /^$/);
+    assert.equal(await page.innerText("#summary"), "");
+    await page.click(`#offers >> text=${game.room.roomId}`);
+    await shows("#summary", /2 entities/);
+    assert.equal(await page.isVisible("#banner"), false);
+    await game.room.disconnect();
+    await shows("#banner", new RegExp(`^The room ${game.room.roomId} is gone\\.\\s+Open ${plain.name} `));
+  });
+
+  it("keeps no data once authorize refuses, and says so on a narrow screen", async () => {
+    const game = await host.open(ForestRoom);
+    await game.room.setMetadata({ motto: MARKUP });
+    const room = await game.join({ x: 0 });
+    const { sessionId } = room;
+    room.onMessage(MARKUP, () => {});
+    await page.setViewportSize({ width: 390, height: 600 });
+    await page.goto(`${panel.url}&room=${game.room.roomId}&client=${sessionId}`);
+    await shows("#metadata", /motto: '<img id=injected src=x>'/);
+    await shows("#client-note", /sees/);
+    game.room.step(1);
+    game.room.broadcast(MARKUP, "!".repeat(200));
+    await game.patch();
+    await shows("#messages", /<img id=injected src=x>\s+broadcast/);
+    await shows("#advice", /"<img id=injected src=x>" takes .* interest\.emit/);
+    assert.equal(await page.locator("#injected").count(), 0);
+
+    await page.mouse.click(...(await pixelOf(game.state.heroes.get(sessionId))));
+    await shows("#entity", /The client follows it/);
+    assert.ok(await isOnScreen("#matches"));
+    await page.locator("#bytes-chart").scrollIntoViewIfNeeded();
     panel.authorize = () => false;
     await shows("#problem", /not authorized/);
+    assert.ok(await isOnScreen("#problem"));
+    await screenshot("refused");
+    const text = (await page.locator("body > :not(script)").allTextContents()).join();
+    for (const trace of [sessionId, game.name, "motto", "wolves", "ground", "Wolf", "injected src"])
+      assert.ok(!text.includes(trace), trace);
+    assert.doesNotMatch(await page.innerText("#charts"), /\d/);
+    const isBlank = (canvas) =>
+      canvas
+        .getContext("2d")
+        .getImageData(0, 0, 999, 999)
+        .data.every((byte) => byte === 0);
+    assert.ok(await page.locator("#map").evaluate(isBlank));
     panel.authorize = () => true;
-    await shows("#problem", /^$/);
+    await shows("#entity", /The client follows it/);
+  });
+
+  it("names the rule that hides what a client keeps", async () => {
+    const Thing = define("Thing", { x: "float32", y: "float32", isSneaking: "boolean" });
+    const names = ["players", "towers", "coins", "flags"];
+    const Land = define("Land", Object.fromEntries(names.map((name) => [name, { map: Thing }])));
+    const collections = {
+      players: { everywhere: { fields: ["isSneaking"], whenHidden: true } },
+      towers: { remember: true },
+      flags: { everywhere: { fields: ["x"] } },
+      coins: { limit: 1, ignores: ["visible"] },
+    };
+    const game = await host.open(
+      class extends Room {
+        state = make(Land, Object.fromEntries(names.map((name) => [name, new schema.MapSchema()])));
+        interest = newInterest({ collections, visible: (_viewer, thing) => !thing.isSneaking }).attach(this);
+      },
+    );
+    const put = (name, key, x, isSneaking = false) =>
+      game.state[name].set(key, make(Thing, { x, y: 0, isSneaking })).get(key);
+    const [ada, bob] = [await game.join(), await game.join()];
+    const [own, spectator] = [ada, bob].map((room) => game.interest.viewer(game.clientOf(room)));
+    spectator.mirror(own.follow({ x: 0, y: 0 }));
+    put("players", "thief", 5, true);
+    put("players", "7", 400);
+    put("flags", "stolen", 400, true);
+    put("coins", "near", 3, true);
+    put("coins", "7", 12);
+    put("towers", "keep", 20);
+    await game.patch(2);
+    own.follow({ x: -35, y: 0 });
+    await game.patch(2);
+
+    await page.goto(`${panel.url}#room=${game.room.roomId}&client=${ada.sessionId}`);
+    await shows("#client-note", /sees 1 entity\. It has 3 more/);
+    await find(" keep ");
+    await shows("#entity", /but still has it\. It is too far away\. Its collection has remember/);
+    await find("thief");
+    await shows("#entity", /visible function hides it.*these fields: isSneaking\. whenHidden sends them/);
+    await find("stolen");
+    await shows("#entity", /not see it\. It is too far away\. .*everywhere.*visible hides/);
+    await find("near");
+    await shows("#entity", /sees it\..*Its collection ignores visible\./);
+    await page.click(`#clients >> text=${bob.sessionId}`);
+    await find("7");
+    await shows("#entity", new RegExp(`in players.*too far away.*has everywhere.*mirrors ${ada.sessionId}`, "s"));
+    await shows("#entity", /in coins.*does not see it\..*The limit is 1\..*2 entities have this key/s);
+    await screenshot("rules");
+    await page.locator("#matches > div", { hasText: "coins" }).getByRole("button").click();
+    await shows("#entity", /^7\s+Thing in coins(?!.*have this key)/s);
+    await page.reload();
+    await shows("#client-note", new RegExp(`${bob.sessionId} sees.*It mirrors`));
+  });
+
+  it("keeps the clients' order and the focus while they move and fall behind", async () => {
+    const game = await host.open(ForestRoom);
+    const rooms = [];
+    for (const x of [-150, 0, 150, 900]) rooms.push(await game.join({ x }));
+    await open(game);
+    const order = () => page.locator("#clients button").allInnerTexts();
+    const before = await order();
+    await page.locator("#clients button").last().focus();
+    for (let tick = 0; tick < 130; tick++) {
+      if (tick % 10 === 0) for (const hero of game.state.heroes.values()) hero.x = 70 - hero.x;
+      game.room.step(tick);
+      await game.patch();
+    }
+    await shows("#summary", /patch 130/);
+    await shows("#clients", /updates wait/);
+    assert.deepEqual([before.length, await order()], [rooms.length, before]);
+    assert.equal(await page.evaluate(() => document.activeElement.textContent), before.at(-1));
+    await page.fill("#client-filter", ` ${before[1]} `);
+    await until("one client is listed", async () => (await order()).join() === before[1]);
   });
 
   it("reaches one of 100,000 entities by clicks", async () => {

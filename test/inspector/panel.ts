@@ -2,8 +2,16 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { inspector } from "colyseus-interest/inspector";
 import express from "express";
+import { until } from "../example/servers.js";
 
 export const TOKEN = "open-sesame";
+
+export async function waitForText(page, selector, pattern) {
+  const read = () => page.innerText(selector);
+  await until("it shows", async () => pattern.test(await read())).catch(async () =>
+    assert.match(await read(), pattern),
+  );
+}
 
 /** Mounts an inspector for the enclosing `describe`. A test may replace `authorize`. */
 export function usePanel() {

@@ -30,8 +30,8 @@ describe("the inspector with several processes", () => {
     assert.equal(matchMaker.getLocalRoomById(roomId), undefined);
     const { rooms } = await (await panel.get("rooms")).json();
     assert.deepEqual([rooms.length, rooms[0].roomId], [1, roomId]);
-    const { entities, entity } = await panel.ask({ roomId }, { entity: "far" });
-    assert.deepEqual([entities, entity.place], [2, [500, 0]]);
+    const { entities, matches } = await panel.ask({ roomId }, { entity: "far" });
+    assert.deepEqual([entities, matches[0].place], [2, [500, 0]]);
 
     other.stdin.end();
     await once(other, "exit");

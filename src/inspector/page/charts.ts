@@ -6,7 +6,13 @@ import { number } from "./words.js";
 
 const HEIGHT = 140;
 
-function chart(parent: HTMLElement, labels: readonly string[], digits: number): uPlot {
+function meanOf(column: (number | null)[]): number | undefined {
+  const values = column.filter((value) => value !== null);
+  return values.length > 0 ? values.reduce((sum, value) => sum + value) / values.length : undefined;
+}
+
+/** Away from the cursor, its legend has the means of the `recent` last values. */
+function chart(parent: HTMLElement, labels: readonly string[], digits: number, recent: () => number): uPlot {
   const axis: uPlot.Axis = { stroke: FAINT_INK, grid: { stroke: GRID, width: 1 }, ticks: { show: false } };
   const series = labels.map(
     (label, index): uPlot.Series => ({
@@ -14,9 +20,8 @@ function chart(parent: HTMLElement, labels: readonly string[], digits: number): 
       stroke: seriesColour(index),
       spanGaps: true,
       points: { show: false },
-      // Away from the cursor, the legend has the newest value.
       value: (plot, value, column, at) => {
-        const shown = at == null ? (plot.data[column] as (number | null)[]).findLast((each) => each !== null) : value;
+        const shown = at == null ? meanOf((plot.data[column] as (number | null)[]).slice(-recent())) : value;
         return shown == null ? "–" : number(shown, digits);
       },
     }),
@@ -38,11 +43,22 @@ function chart(parent: HTMLElement, labels: readonly string[], digits: number): 
 }
 
 export class Charts {
-  private readonly time = chart(byId("time-chart"), PHASES, 2);
-  private readonly bytes = chart(byId("bytes-chart"), ["mean", "most", "chosen client"], 0);
+  private recent = 0;
+  private readonly time = chart(byId("time-chart"), PHASES, 3, () => this.recent);
+  private readonly bytes = chart(
+    byId("bytes-chart"),
+    ["average client", "highest", "chosen client"],
+    0,
+    () => this.recent,
+  );
 
-  show({ patches, phases, meanBytes, maxBytes, clientBytes }: History): void {
+  show({ patches, recent, phases, meanBytes, maxBytes, clientBytes }: History): void {
+    this.recent = recent;
     this.time.setData([patches, ...phases]);
     this.bytes.setData([patches, meanBytes, maxBytes, clientBytes]);
+  }
+
+  clear(): void {
+    this.show({ patches: [], recent: 0, phases: PHASES.map(() => []), meanBytes: [], maxBytes: [], clientBytes: [] });
   }
 }

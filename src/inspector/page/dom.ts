@@ -20,6 +20,10 @@ export function setText(node: Node, text: string): void {
   if (node.textContent !== text) node.textContent = text;
 }
 
+export function tableRow(className: string, ...cells: (Node | string)[]): HTMLTableRowElement {
+  return element("tr", className, ...cells.map((cell) => element("td", "", cell)));
+}
+
 export function setChildren(parent: HTMLElement, children: readonly Node[]): void {
   const { childNodes } = parent;
   const isSame = childNodes.length === children.length && children.every((node, i) => node.isEqualNode(childNodes[i]));

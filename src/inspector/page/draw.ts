@@ -14,16 +14,18 @@ const MIN_LABEL_PIXELS = 30;
 export function drawMap(pen: Pen, camera: Camera, answer: Answer | undefined): void {
   pen.clearRect(0, 0, camera.width, camera.height);
   if (!answer) return;
-  const { map, client, entity } = answer;
+  const { map, client, matches } = answer;
   pen.font = "11px system-ui, sans-serif";
   if (map.density) drawDensity(pen, camera, map.density);
   drawGrid(pen, camera);
   for (const dot of map.dots) drawDot(pen, camera, dot, !!client);
   for (const outline of client?.outlines ?? []) drawOutline(pen, camera, outline);
-  if (!entity?.place) return;
-  const [x, y] = camera.toScreen(...entity.place);
   pen.strokeStyle = INK;
-  pen.strokeRect(x - 9, y - 9, 18, 18);
+  for (const { place } of matches) {
+    if (!place) continue;
+    const [x, y] = camera.toScreen(...place);
+    pen.strokeRect(x - 9, y - 9, 18, 18);
+  }
 }
 
 function drawGrid(pen: Pen, camera: Camera): void {

@@ -3,47 +3,51 @@
  * server's answers about them. It gives the map, the panels and the charts.
  */
 
-import type { Answer, Area, Outline, Question, RoomList } from "../protocol.js";
+import type { Answer, Area, Outline, Question } from "../protocol.js";
 import { Charts } from "./charts.js";
-import { byId, setOptions, setText } from "./dom.js";
+import { byId } from "./dom.js";
 import { reachOf } from "./draw.js";
 import { WorldMap, ZOOM_STEP } from "./map.js";
-import { showPanels } from "./panels.js";
-import { ask, repeat } from "./server.js";
-import { count, number } from "./words.js";
+import { clearPanels, showPanels } from "./panels.js";
+import { RoomChooser } from "./rooms.js";
+import { ask, type Failure, repeat } from "./server.js";
 
 const MIN_PAUSE_MS = 200;
 const MAX_PAUSE_MS = 1000;
 /** Each answer walks all entities on the room's own thread, so a large room is asked less often. */
 const PAUSE_MS_PER_ENTITY = 0.005;
-const ROOMS_PAUSE_MS = 2000;
 
-const roomMenu = byId<HTMLSelectElement>("room");
 const layerMenu = byId<HTMLSelectElement>("layer");
 const follow = byId<HTMLInputElement>("follow");
 const depth = byId<HTMLInputElement>("depth");
 const clientFilter = byId<HTMLInputElement>("client-filter");
+const onlyTroubled = byId<HTMLInputElement>("only-troubled");
 const find = byId<HTMLInputElement>("find");
 const charts = new Charts();
 const map = new WorldMap(byId("map"), {
-  onPick: (entity) => choose({ entity }),
+  onPick: (entity) => explain(entity),
   onPan: () => {
     follow.checked = false;
   },
 });
 
 /** Replaced with each choice, which is how an answer to an older one is told. */
-let chosen: Question = { roomId: roomInAddress() };
+let chosen: Question = { roomId: "" };
 /** What the camera moves to with the next answer that has it. */
 let goal: "all" | "client" | "entity" | undefined = "all";
+let wantsPanelInSight = false;
 let stateNumber: number | undefined;
 let pauseMs = MIN_PAUSE_MS;
 
 const refresh = repeat(showRoom, () => pauseMs);
-repeat(showRooms, () => ROOMS_PAUSE_MS);
+const rooms = new RoomChooser(openRoom);
+openAddress();
 
-function roomInAddress(): string {
-  return new URLSearchParams(location.hash.slice(1)).get("room") ?? "";
+/** The page keeps its choice after the #, so that comes before the query. */
+function openAddress(): void {
+  const [hash, query] = [location.hash.slice(1), location.search].map((text) => new URLSearchParams(text));
+  const address = hash.has("room") ? hash : query;
+  openRoom(address.get("room")?.trim() ?? "", address.get("client")?.trim() || undefined);
 }
 
 function choose(change: Partial<Question>, nextGoal = goal): void {
@@ -52,39 +56,33 @@ function choose(change: Partial<Question>, nextGoal = goal): void {
   refresh();
 }
 
-function openRoom(roomId: string): void {
-  history.replaceState(null, "", `#${new URLSearchParams({ room: roomId })}`);
+function chooseClient(sessionId: string | undefined): void {
+  const address = new URLSearchParams({ room: chosen.roomId, ...(sessionId && { client: sessionId }) });
+  if (chosen.roomId) history.replaceState(null, "", `#${address}`);
+  follow.checked = true;
+  choose({ sessionId }, goal === "all" ? "all" : "client");
+}
+
+function explain(entity: Question["entity"], nextGoal = goal): void {
+  wantsPanelInSight = entity !== undefined;
+  choose({ entity }, nextGoal);
+}
+
+function openRoom(roomId: string, sessionId?: string): void {
   chosen = { roomId };
+  goal = "all";
   stateNumber = undefined;
   clientFilter.value = find.value = "";
-  depth.checked = false;
+  depth.checked = onlyTroubled.checked = false;
+  clear();
+  rooms.choose(roomId);
+  chooseClient(sessionId);
+}
+
+function clear(): void {
+  clearPanels();
+  charts.clear();
   map.show(undefined);
-  choose({}, "all");
-}
-
-function showProblem(text: string): void {
-  setText(byId("problem"), text);
-  document.querySelector("main")?.classList.toggle("stale", text !== "");
-}
-
-async function showRooms(): Promise<void> {
-  try {
-    const { rooms, total } = await ask<RoomList>("rooms");
-    if (!chosen.roomId && total > 0) openRoom(rooms[0].roomId);
-    if (!chosen.roomId) showProblem("No room is open.");
-    const options = rooms
-      .map(({ roomId, name, clients, processId }): [string, string] => [
-        roomId,
-        `${name} ${roomId} · ${count(clients, "client")} · process ${processId}`,
-      ])
-      .sort((a, b) => a[1].localeCompare(b[1]));
-    const { roomId } = chosen;
-    if (roomId && !options.some(([id]) => id === roomId)) options.push([roomId, roomId]);
-    if (total > rooms.length) options.push(["", `and ${number(total - rooms.length)} emptier rooms`]);
-    setOptions(roomMenu, options, roomId);
-  } catch (error) {
-    if (!chosen.roomId) showProblem((error as Error).message);
-  }
 }
 
 async function showRoom(): Promise<void> {
@@ -98,29 +96,41 @@ async function showRoom(): Promise<void> {
     const isOtherState = answer.stateNumber !== (stateNumber ?? answer.stateNumber);
     stateNumber = answer.stateNumber;
     if (isOtherState) return choose({ entity: undefined });
-    showProblem("");
+    rooms.report(undefined);
     showPanels(answer, asked);
     charts.show(answer.history);
+    // In a narrow window, the answer may lie below the screen.
+    if (wantsPanelInSight) byId("entity-panel").scrollIntoView({ block: "nearest" });
+    wantsPanelInSight = false;
     moveCamera(answer);
     map.show(answer);
   } catch (error) {
-    if (asked === chosen) showProblem((error as Error).message);
+    if (asked !== chosen) return;
+    pauseMs = MAX_PAUSE_MS;
+    clear();
+    rooms.report(error as Failure);
   }
 }
 
-function moveCamera({ map: { bounds }, client, entity }: Answer): void {
+function moveCamera({ map: { bounds }, client, matches }: Answer): void {
+  const [entity] = matches;
   const { camera } = map;
   const isFollowing = follow.checked || goal === "client";
   const outlines = client?.outlines ?? [];
   if (goal === "all") {
     if (!bounds) return;
     camera.fit(bounds);
+    if (client && follow.checked) {
+      choose({}, "client");
+      return;
+    }
   } else if (goal === "entity") {
     if (entity?.place) {
       [camera.x, camera.y] = entity.place;
       follow.checked = false;
     }
-    if (entity) choose({ entity: entity.id, layer: entity.layer?.id ?? chosen.layer });
+    if (entity)
+      choose({ entity: matches.length > 1 ? chosen.entity : entity.id, layer: entity.layer?.id ?? chosen.layer });
   } else if (isFollowing && client?.layer !== undefined && client.layer !== chosen.layer) {
     choose({ layer: client.layer });
     return;
@@ -139,16 +149,19 @@ function areaAround(outlines: readonly Outline[]): Area {
   return [Math.min(...edges(0, -1)), Math.min(...edges(1, -1)), Math.max(...edges(0, 1)), Math.max(...edges(1, 1))];
 }
 
-window.onhashchange = () => openRoom(roomInAddress());
-roomMenu.onchange = () => roomMenu.value && openRoom(roomMenu.value);
+window.onhashchange = openAddress;
 layerMenu.onchange = () => {
   follow.checked = false;
   choose({ layer: layerMenu.value || undefined });
 };
 depth.onchange = () => choose({ usesDepth: depth.checked }, chosen.sessionId === undefined ? "all" : "client");
 clientFilter.oninput = () => choose({ clientFilter: clientFilter.value });
+onlyTroubled.onchange = () => choose({ onlyTroubled: onlyTroubled.checked });
 find.onkeydown = ({ key }) => {
-  if (key === "Enter") choose({ entity: find.value || undefined }, "entity");
+  if (key === "Enter") explain(find.value.trim() ? find.value : undefined, "entity");
+};
+byId("matches").onclick = ({ target }) => {
+  if (target instanceof HTMLButtonElement) explain(Number(target.parentElement?.dataset.key), "entity");
 };
 byId("collections").onchange = () => {
   const boxes = [...byId("collections").querySelectorAll("input")];
@@ -156,8 +169,7 @@ byId("collections").onchange = () => {
 };
 byId("clients").onclick = ({ target }) => {
   const sessionId = (target as Element).closest("tr")?.dataset.key;
-  follow.checked = true;
-  choose({ sessionId: sessionId === chosen.sessionId ? undefined : sessionId }, "client");
+  chooseClient(sessionId === chosen.sessionId ? undefined : sessionId);
 };
 byId("fit").onclick = () => {
   follow.checked = false;

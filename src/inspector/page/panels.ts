@@ -1,8 +1,14 @@
 /** The text and the tables around the map. */
-import { type Answer, type FieldRow, MAX_CLIENTS, type Question } from "../protocol.js";
+import { type Answer, type ClientAnswer, type EntityAnswer, MAX_CLIENTS, type Question } from "../protocol.js";
+import { showTraffic } from "./bytes.js";
 import { seriesColour } from "./colours.js";
-import { byId, element, setChildren, setList, setOptions, setText } from "./dom.js";
-import { count, detailsInWords, mapInWords, number, reasonInWords, sentences, TROUBLES } from "./words.js";
+import { byId, element, setChildren, setList, setOptions, setText, tableRow } from "./dom.js";
+import { count, detailsInWords, mapInWords, number, sentences, TROUBLES, verdictInWords, whyInWords } from "./words.js";
+
+export function clearPanels(): void {
+  for (const part of document.querySelectorAll(".data")) part.replaceChildren();
+  byId("layers").hidden = true;
+}
 
 export function showPanels(answer: Answer, question: Question): void {
   const { entities, clientCount, patches } = answer;
@@ -10,8 +16,8 @@ export function showPanels(answer: Answer, question: Question): void {
   setText(byId("summary"), summary.join(" · "));
   showMapControls(answer, question);
   showClients(answer, question);
-  setChildren(byId("entity"), entityLines(answer, question));
-  showFields(answer);
+  showMatches(answer, question);
+  showTraffic(answer);
 }
 
 function showMapControls({ map, client }: Answer, { hidden, layer, usesDepth }: Question): void {
@@ -44,71 +50,67 @@ function showClients({ clients, client, clientCount, troubledCount }: Answer, { 
     byId("clients"),
     clients,
     (row) => row.sessionId,
-    (row) => tableRow("", element("button", "", row.sessionId), "", "", ""),
+    (row) => tableRow("", element("button", "", row.sessionId), "", "", "", ""),
     (tr, row) => {
       tr.querySelector("button")?.setAttribute("aria-pressed", String(row.sessionId === sessionId));
-      setText(tr.cells[1], number(row.known));
-      setText(tr.cells[2], number(row.bytes));
-      setText(tr.cells[3], row.troubles.map((trouble) => TROUBLES[trouble]).join(", "));
+      setText(tr.cells[1], row.wire);
+      setText(tr.cells[2], number(row.known));
+      setText(tr.cells[3], number(row.bytes));
+      setText(tr.cells[4], row.troubles.map((trouble) => TROUBLES[trouble]).join(", "));
     },
   );
   const chosen = clients.find((row) => row.sessionId === sessionId);
   const note = sentences(
     clientCount === 0 && "No client is connected.",
-    troubledCount > 0 && `Not keeping up: ${number(troubledCount)} of ${number(clientCount)}, listed first.`,
+    clientCount > 0 && clients.length === 0 && "No client fits the filter.",
+    troubledCount > 0 && `Not keeping up: ${number(troubledCount)} of ${number(clientCount)}.`,
     clients.length === MAX_CLIENTS && `The list stops at ${MAX_CLIENTS}; filter it to find others.`,
     sessionId !== undefined && !client && `${sessionId} is not connected.`,
-    !!client?.seesAll && "The chosen client has seeAll.",
-    !!chosen &&
-      `The chosen client was held back in ${count(chosen.heldBack, "patch", "patches")}, ` +
-        `and over budget in ${number(chosen.overBudget)}.`,
+    !!client && `${sessionId} sees ${count(client.inView, "entity", "entities")}.`,
+    !!client?.kept && `It has ${number(client.kept)} more that are out of view.`,
+    !!client?.mirrors && `It mirrors ${client.mirrors}.`,
+    !!client?.seesAll && "It has seeAll.",
+    !!chosen?.heldBack && `It was held back in ${count(chosen.heldBack, "patch", "patches")}.`,
+    !!chosen?.overBudget && `It was over budget in ${count(chosen.overBudget, "patch", "patches")}.`,
   );
   setText(byId("client-note"), note);
 }
 
-function entityLines({ entity, client }: Answer, question: Question): HTMLElement[] {
-  const note = (text: string): HTMLElement => element("p", "note", text);
-  if (question.entity === undefined) return [note("Click an entity on the map, or find it by its key.")];
-  if (!entity) {
-    return [note(typeof question.entity === "string" ? `No entity has the key ${question.entity}.` : "It is deleted.")];
-  }
-  const { key, className, collection, place, layer, explanation } = entity;
+function showMatches({ matches, matchCount, client }: Answer, { entity }: Question): void {
+  setList(
+    byId("matches"),
+    matches,
+    ({ id }) => String(id),
+    () => element("div", "", element("button", ""), element("div", "")),
+    (block, match) => {
+      setText(block.children[0], match.key ?? match.className);
+      setChildren(block.children[1] as HTMLElement, entityLines(match, client));
+    },
+  );
+  const note = sentences(
+    entity === undefined && "Click an entity on the map, or find it by its key.",
+    matchCount === 0 && typeof entity === "string" && `No entity has the key "${entity.trim()}".`,
+    matchCount === 0 && typeof entity === "number" && "It is deleted.",
+    matchCount > 1 && `${number(matchCount)} entities have this key. Click one to go there.`,
+    matchCount > matches.length && `These are the first ${matches.length}.`,
+    matchCount > 0 && !client && "Pick a client to learn whether it sees the entity, and why.",
+  );
+  setText(byId("entity-note"), note);
+}
+
+function entityLines(entity: EntityAnswer, client: ClientAnswer | undefined): HTMLElement[] {
+  const { className, collection, place, layer, explanation } = entity;
   const facts = [
     `${className} in ${collection}`,
     place && `at ${place.map((value) => number(value, 2)).join(" / ")}`,
     layer && `on layer ${layer.name}`,
   ];
-  const lines = [element("p", "", element("strong", "", key ?? className)), note(facts.filter(Boolean).join(", "))];
-  if (!explanation || !client) return [...lines, note("Pick a client to learn whether it sees this entity, and why.")];
-  const { known, reason } = explanation;
-  const verdict = `${client.sessionId} ${known ? "sees" : "does not see"} it. `;
+  const lines = [element("p", "note", facts.filter(Boolean).join(", "))];
+  if (!explanation || !client) return lines;
+  const verdict = element("strong", explanation.known ? "known" : "unknown", verdictInWords(client, explanation));
   return [
     ...lines,
-    element("p", "", element("strong", known ? "known" : "unknown", verdict), reasonInWords(reason)),
-    note(sentences(detailsInWords(explanation), `(${reason})`)),
+    element("p", "", verdict, ` ${whyInWords(client, entity, explanation)}`),
+    element("p", "note", detailsInWords(explanation)),
   ];
-}
-
-function showFields({ fields, unrounded }: Answer): void {
-  const sum = (rows: readonly FieldRow[]): number => rows.reduce((total, { bytes }) => total + bytes, 0);
-  const total = sum(fields);
-  const share = (bytes: number): string => `${number((100 * bytes) / total)}%`;
-  const row = (kind: string, name: string, bytes: number): Node => tableRow(kind, name, number(bytes, 1), share(bytes));
-  const classes = [...new Set(fields.map(({ className }) => className))]
-    .map((name) => fields.filter(({ className }) => className === name))
-    .sort((a, b) => sum(b) - sum(a));
-  const rows = classes.flatMap((own) => [
-    row("class", own[0].className, sum(own)),
-    ...own.map(({ field, bytes }) => row("field", field, bytes)),
-  ]);
-  setChildren(byId("fields"), rows);
-  const advice =
-    unrounded &&
-    `${unrounded.className}.${unrounded.field} is the dearest field without a precision: ${share(unrounded.bytes)} ` +
-      `of these bytes. Give "${unrounded.path}" a step in the precision of "${unrounded.collection}".`;
-  setText(byId("advice"), advice ?? "");
-}
-
-function tableRow(className: string, ...cells: (Node | string)[]): HTMLTableRowElement {
-  return element("tr", className, ...cells.map((cell) => element("td", "", cell)));
 }

@@ -13,12 +13,14 @@ export class Meter implements Tally {
   }
 
   bytesByClass(): Record<string, Record<string, number>> {
-    const classes = new Map<string, Record<string, number>>();
+    const classes = new Map<string, Map<string, number>>();
     for (const [label, bits] of this.totals) {
       // A class's name may end in its path, in brackets.
       const className = label.slice(0, label.indexOf(".", label.indexOf(")")));
-      classes.set(className, { ...classes.get(className), [label.slice(className.length + 1)]: bits / 8 });
+      const [field] = label.slice(className.length + 1).split("\n");
+      const fields = classes.get(className) ?? new Map<string, number>();
+      classes.set(className, fields.set(field, (fields.get(field) ?? 0) + bits / 8));
     }
-    return Object.fromEntries(classes);
+    return Object.fromEntries(Array.from(classes, ([name, fields]) => [name, Object.fromEntries(fields)]));
   }
 }

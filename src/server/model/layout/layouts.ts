@@ -23,7 +23,7 @@ export interface Lane {
   /** Which coordinate of the entity's position this is, or -1. */
   readonly axis: number;
   readonly name: string;
-  /** "Class.path", for statistics. */
+  /** For statistics: "Class.path", and its collection on a second line. */
   readonly label: string;
   readonly path: string;
 }
@@ -99,7 +99,7 @@ export class Layout {
         index: type.index,
         axis: position.indexOf(path),
         name: type.info.name,
-        label: `${className}.${path}`,
+        label: `${className}.${path}\n${settings.path}`,
         path,
       };
     });
