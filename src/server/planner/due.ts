@@ -3,7 +3,7 @@ import { DeltaKey, keyFor, maxGapOf } from "../baselines/delta-keys.js";
 import { type KnownList, Pair, Presence, presenceIn, State } from "../baselines/known-list.js";
 import { Hot, News } from "../model/entity-table.js";
 import { listAwake, restBitOf } from "../schedule/pace.js";
-import { keepTurns, takesTurns } from "../schedule/tiers.js";
+import { isTiered, keepTurns, takesTurns } from "../schedule/tiers.js";
 import { Verdict } from "../sight/rules/verdicts.js";
 import { IntList } from "../tables/arrays.js";
 import { InStepDelta } from "../wire/deltas.js";
@@ -40,7 +40,7 @@ export class DueFinder {
         : listChanged(pairs, hot, length, plan.due);
       if (isPaced) plan.delayedCount = length - count;
       if (takesTurns(settings, view)) {
-        distances.measureRows(view, plan.due, count);
+        if (isTiered(settings)) distances.measureRows(view, plan.due, count);
         this.families?.exempt(view, count);
         count = keepTurns(world, settings, sighting, view, plan.due, count);
         this.families?.keepTurns(view, count);

@@ -17,7 +17,7 @@ import { Chain, type Observer, ONLY_IN_RANGE } from "./rules/chain.js";
 import type { Rules } from "./rules/rules.js";
 import { Verdict } from "./rules/verdicts.js";
 import type { Sighting } from "./sighting.js";
-import { findLeaving } from "./turnover.js";
+import { findLeaving, listLeaving } from "./turnover.js";
 
 /** A search within a horizon that proves too near is repeated once at twice that, and then in full. */
 const MAX_NARROW_SCANS = 2;
@@ -54,6 +54,10 @@ export class Scanner implements Observer {
     const { limits, chain } = this;
     const viewpoint = this.isSimple(view) ? view.focus.loneViewpoint : undefined;
     const hasFringe = !!viewpoint && this.fringes.look(view, viewpoint);
+    if (hasFringe && view.focus.pinned.length > 0) {
+      this.holdAll(view);
+      if (this.sighting.leaving.length > 0) listLeaving(this.sighting);
+    }
     if (hasFringe) limits?.apply(view, this.sighting.knownCount, false);
     for (let tries = 0; !hasFringe; tries++) {
       // With more viewpoints, the one that is nearest to an entity may not be the one that finds it.
@@ -74,7 +78,7 @@ export class Scanner implements Observer {
     view.fringe.drop();
     this.begin(view);
     const isArmy = this.isArmy(view);
-    if (isArmy) this.frontiers.look(view, this.isSimple(view) && !view.waiting);
+    if (isArmy) this.frontiers.look(view, this.isSimple(view) && !view.waiting && view.focus.pinned.length === 0);
     else view.frontier?.drop();
     // These come before the chain, so that no filter is asked about them.
     this.holdAll(view);
@@ -140,17 +144,18 @@ export class Scanner implements Observer {
     }
   }
 
-  /** Whether the viewer's own areas decide everything, as they did in the last patch. */
+  /** Whether the viewer's own areas and pins decide everything, as they did in the last patch. */
   private isSimple(view: ClientView): boolean {
     const { learnEvery, forgetEvery } = this.settings;
     if (this.hasRequirements || this.rules.filters.all.length > 0 || learnEvery !== 1 || forgetEvery !== 1)
       return false;
     if (!view.isAtFullRadius || view.hasNewRadius || view.survivors || view.source.seeAll) return false;
-    return (
-      view.groups.length === 0 &&
-      view.focus.pinned.length === 0 &&
-      (view.foci.length === 1 || view.foci[1].pinned.length === 0)
-    );
+    const { focus, foci, groups } = view;
+    const { places } = this.world.table;
+    for (let i = 0; i < focus.pinned.length; i++)
+      if (Number.isNaN(places[focus.pinned[i].slot * Place.Stride])) return false;
+    if (foci.length === 1) return !focus.hasNewPins;
+    return groups.length === 0 && !focus.hasNewPins && !foci[1].hasNewPins && foci[1].pinned.length === 0;
   }
 
   /** Whether it has several viewpoints of its own, and only distance decides what they see in this patch. */

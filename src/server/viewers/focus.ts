@@ -78,6 +78,8 @@ export class Focus {
   /** Set if it has one viewpoint, and follows nothing else. */
   loneViewpoint: Viewpoint | undefined = undefined;
   pinned: readonly Entity[] = NOTHING;
+  /** Whether the last update has looked them up. */
+  hasNewPins = false;
   /** By slot, if any of those has a rate of its own: the patches between its updates. */
   rates: Map<number, number> | undefined = undefined;
   /** Whether a viewpoint jumped in the last update. Its age is then 0. */
@@ -91,7 +93,7 @@ export class Focus {
   smallestRadius = DOUBLE;
   isAtFullRadius = true;
   hasNewReach = false;
-  /** The watchlist's revision, while every target stands for a viewpoint. Otherwise they are looked up in each patch. */
+  /** The watchlist's revision, while every target stands for a viewpoint, and every pin for an entity. Otherwise they are looked up in each patch. */
   private resolvedAt = -1;
 
   constructor(
@@ -122,8 +124,11 @@ export class Focus {
       former[i].remember();
       if (former[i].slot >= 0 && Number.isNaN(places[former[i].slot * Place.Stride])) isStale = true;
     }
+    const { pinned } = this;
+    for (let i = 0; i < pinned.length; i++) if (!pinned[i].isAlive) isStale = true;
     const { newKeys } = this.world;
     if (isStale || (newKeys.size > 0 && this.sessionId !== undefined && newKeys.has(this.sessionId))) this.resolve();
+    this.hasNewPins = this.pinned !== pinned;
 
     const { viewpoints } = this;
     const limit = teleport ? teleport.distance * teleport.distance : Infinity;
@@ -253,7 +258,7 @@ export class Focus {
     }
     this.rates = undefined;
     this.pinned = watchlist.pins.size === 0 ? NOTHING : this.resolvePins();
-    const isComplete = this.viewpoints.length === found.length && watchlist.pins.size === 0;
+    const isComplete = this.viewpoints.length === found.length && this.pinned.length === watchlist.pins.size;
     this.resolvedAt = isComplete && !points.some(treeOf) ? watchlist.revision : -1;
   }
 

@@ -20,7 +20,15 @@ function reaches(eye, unit, factor, hasBox) {
 
 function play(
   seed,
-  { eyes = 1, hasBox = false, hasTraits = false, expands = false, hasTowers = false, roomRadius = RADIUS },
+  {
+    eyes = 1,
+    hasBox = false,
+    hasTraits = false,
+    expands = false,
+    hasTowers = false,
+    hasPins = false,
+    roomRadius = RADIUS,
+  },
 ) {
   const random = seeded(seed);
   const options = hasTraits ? { layer: "floor", size: (unit) => unit.size } : {};
@@ -38,7 +46,11 @@ function play(
     room.spawn(`${key}`, 0, 0, { ...anywhere(), heading: random.between(0, 7), ...traits() }, homeOf(key));
   const units = Array.from({ length: 250 }, (_, key) => spawn(key));
   const watchers = Array.from({ length: 4 }, (_, index) => {
-    const watcher = Object.assign(room.spectator(`watcher${index}`), { known: new Set(), settlesIn: 0 });
+    const watcher = Object.assign(room.spectator(`watcher${index}`), {
+      known: new Set(),
+      pins: new Set(),
+      settlesIn: 0,
+    });
     watcher.eyes = units.slice(index * eyes, (index + 1) * eyes);
     for (const eye of watcher.eyes) eye.floor = 0;
     watcher.viewer.follow(...watcher.eyes);
@@ -65,13 +77,19 @@ function play(
       jumper.eyes[0].x += jumper.eyes[0].x < SIDE / 2 ? RADIUS + 9 : -RADIUS - 9;
       if (expands) jumper.settlesIn = patch + EXPANSION_PATCHES;
     }
+    for (const { viewer, pins } of hasPins && patch % 25 === 0 ? watchers : []) {
+      for (const unit of pins) viewer.unpin(unit);
+      pins.clear();
+      for (let i = 0; i < 25; i++) pins.add(random.pick(units));
+      for (const unit of pins) viewer.pin(unit);
+    }
     room.patch();
     for (const watcher of watchers) {
       const known = new Set(units.filter((_, key) => watcher.state[homeOf(key)].has(`${key}`)));
       for (const [key, unit] of units.entries()) {
         const wasKnown = watcher.known.has(unit);
         const factor = (wasKnown ? FORGET_FACTOR : 1) * (isTower(key) ? 2 : 1);
-        const isInReach = watcher.eyes.some((eye) => reaches(eye, unit, factor, hasBox));
+        const isInReach = watcher.pins.has(unit) || watcher.eyes.some((eye) => reaches(eye, unit, factor, hasBox));
         const mayWait = !wasKnown && !known.has(unit) && patch < watcher.settlesIn;
         if (known.has(unit) !== isInReach && !mayWait)
           assert.fail(`seed ${seed}, patch ${patch}: unit ${key} is ${watcher.viewer.explain(unit).reason}`);
@@ -89,6 +107,7 @@ describe("slow movement, for which only the edge of a view is looked at", () => 
     "a box and those three": { hasBox: true, hasTraits: true, hasTowers: true },
     "expansions and those three": { expands: true, hasTraits: true, hasTowers: true },
     "an own radius for every collection": { hasTowers: true, roomRadius: RADIUS / 5 },
+    pins: { hasPins: true },
     "an army": { eyes: 6 },
     "an army, layers and sizes": { eyes: 6, hasTraits: true },
   })) {

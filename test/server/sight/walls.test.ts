@@ -1,5 +1,8 @@
 import assert from "node:assert/strict";
 import { interestOf } from "colyseus-interest/client";
+import { TestRoom } from "colyseus-interest/testing";
+import { joinAt, stateWith, XY } from "../../support/arena.js";
+import { define, make, sdk } from "../../support/schemas.js";
 import { bytesOf, comingsAndGoings, inbox, keysOf, onBothWires, seen } from "../../support/skirmish.js";
 
 /** A wall from x = 10 to 20, for y from 0 up, and a ray that says the same of what lies east of it. */
@@ -210,6 +213,31 @@ onBothWires("walls", (open, wire) => {
         });
         assert.ok(together > 0 && together <= alone, `${together} rays against ${alone}, ${spread} apart`);
       }
+    });
+
+    it("gets a stand-in for a last place, also with a nested position", () => {
+      const Place = define("Place", XY);
+      const Unit = define("Unit", { at: Place, name: "string" });
+      const asked = [];
+      const test = (target, unit) => asked.push([unit.name, unit.at.x]) && unit.at.x - target.x < 10;
+      const collections = { units: { position: ["at.x", "at.y"] } };
+      const state = stateWith({ units: { map: Unit } });
+      const room = new TestRoom({ sdk, state, wire, radius: 50, teleport: false, collections, lineOfSight: { test } });
+      const foe = make(Unit, { at: make(Place, { x: 5, y: 0 }), name: "foe" });
+      state.units.set("foe", foe);
+      const me = joinAt(room, "me");
+      foe.at.x = 20;
+      room.patch(3);
+      foe.at.x = 30;
+      asked.length = 0;
+      room.patch();
+      assert.deepEqual(asked, [
+        ["foe", 30],
+        ["foe", 20],
+      ]);
+      room.interest.viewer(me.client).follow({ x: 15, y: 0 });
+      room.patch();
+      assert.deepEqual(keysOf(me), []);
     });
 
     it("hides what it throws on or answers later, and says so once", () => {

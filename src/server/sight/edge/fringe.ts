@@ -67,6 +67,8 @@ export class FringeKeeper {
     }
     sighting.begin(known, Verdict.InRange);
     sighting.survivorsEnd = sighting.count;
+    // A pinned entity that crosses into range has a row already.
+    if (view.focus.pinned.length > 0) sighting.markKnown();
     if (view.waiting) this.offerAgain(fringe, viewpoint, view.waiting);
     const { entries, end } = fringe;
     const firstLater =

@@ -47,7 +47,29 @@ function ageOf(answer: number, now: number): number {
   return (now - (answer >> 1)) & TIME_MASK;
 }
 
+/** Reads like the entity, apart from its position. Inheriting from it would make V8 slow down the game's own object. */
+class StandIn implements ProxyHandler<object> {
+  constructor(
+    /** By axis. Empty for one whose path does not lead through this object. */
+    private readonly paths: readonly string[][],
+    private readonly place: readonly number[],
+    private readonly depth: number,
+  ) {}
+
+  get(object: HostObject, key: string | symbol): unknown {
+    const { paths, place, depth } = this;
+    let axis = 0;
+    while (axis < paths.length && paths[axis][depth] !== key) axis++;
+    if (axis === paths.length) return object[key];
+    if (paths[axis].length === depth + 1) return place[axis];
+    const inner = paths.map((path) => (path[depth] === key ? path : []));
+    return new Proxy(object[key] ?? {}, new StandIn(inner, place, depth + 1));
+  }
+}
+
 export class Rays {
+  /** By collection: its `position`, split into names. */
+  private readonly paths = new Map<object, readonly string[][]>();
   private readonly byTarget = new WeakMap<object, Answers>();
 
   constructor(
@@ -109,10 +131,11 @@ export class Rays {
   private standInFor({ subject, instance, store: { coordinates } }: Candidates): HostObject {
     if (subject < 0) return instance;
     const { instances, layouts } = this.world.table;
-    return layouts[subject].settings.position.reduce(
-      (object, path, axis) => withValue(object, path.split("."), coordinates[axis]),
-      instances[subject],
-    );
+    const { settings } = layouts[subject];
+    const paths = this.paths.get(settings) ?? settings.position.map((path) => path.split("."));
+    this.paths.set(settings, paths);
+    const place = [coordinates[CellRecord.X], coordinates[CellRecord.Y], coordinates[CellRecord.Z]];
+    return new Proxy(instances[subject] as object, new StandIn(paths, place, 0));
   }
 }
 
@@ -129,10 +152,4 @@ function keyOfPlace({ subject, store: { slots: words } }: Candidates): number {
   let key = subject;
   for (let i = 0; i < CellRecord.Size; i++) key = Math.imul(key ^ (key >>> 15) ^ words[i], GOLDEN_RATIO);
   return (key >> 1) | (1 << 31);
-}
-
-/** Reads like the object, apart from one path. Inheriting from it would make V8 slow down the game's own object. */
-function withValue(object: HostObject, [name, ...rest]: string[], value: number): HostObject {
-  const own = rest.length === 0 ? value : withValue(object[name] ?? {}, rest, value);
-  return new Proxy(object, { get: (_, key) => (key === name ? own : object[key]) });
 }
