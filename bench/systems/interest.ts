@@ -35,6 +35,7 @@ const BOUND_FROM = 20;
 const MIN_BUDGET = 32;
 const [JOINING, JOINED, JOIN_ROOM] = [0, 1, 10];
 
+/** An option that the scenario does not use is left out, because `--against` may run a revision that lacks it. */
 function optionsFor(scenario: Scenario, world: World, variant: Variant): InterestOptions {
   const place = world.content?.placeField;
   const entities: CollectionOptions = {
@@ -42,18 +43,18 @@ function optionsFor(scenario: Scenario, world: World, variant: Variant): Interes
     ...(place && { position: [`${place}.x`, `${place}.y`] }),
     ...(scenario.hasSizes && { size: (entity: Entity) => entity.size as number }),
     ...(scenario.layers && { layer: "layer" }),
-    limit: scenario.limit,
+    ...(scenario.limit && { limit: scenario.limit }),
     ...variant.collection?.(world),
   };
   const { remember: _, ...players } = entities;
-  const everywhere = scenario.hasScoreboard ? { fields: SCOREBOARD, whenHidden: scenario.listsHidden } : undefined;
+  const everywhere = { fields: SCOREBOARD, ...(scenario.listsHidden && { whenHidden: true }) };
   return {
     ...radiiOf(scenario),
     collections: {
-      ...(separatesPlayers(scenario) && { players: { ...players, everywhere } }),
-      entities: { ...entities, ignores: scenario.lootIgnoresCone ? ["fieldOfView"] : [] },
+      ...(separatesPlayers(scenario) && { players: { ...players, ...(scenario.hasScoreboard && { everywhere }) } }),
+      entities: { ...entities, ...(scenario.lootIgnoresCone && { ignores: ["fieldOfView"] }) },
     },
-    box: scenario.box,
+    ...(scenario.box && { box: scenario.box }),
     ...(scenario.hides && { visible: (_, entity: Entity) => isVisible(entity.hp) }),
     ...(scenario.hasCone && { fieldOfView: { angle: CONE, heading: "heading", exceptWithin: 0 } }),
     ...(scenario.hasWalls && {

@@ -71,7 +71,7 @@ function transcriptOf(seed, noise) {
     for (const { key, unit, hidesAt } of units) {
       if (step < hidesAt) Object.assign(unit, place());
       else if (step < hidesAt + 2) Object.assign(unit, { x: random.between(16, 20), name: `at ${step}` });
-      else if (noise) disturb(room, key, unit, noise);
+      else for (let i = 0; noise && i < 3; i++) disturb(room, key, unit, noise);
     }
   };
   return room.play(STEPS, act, () => players.map(({ frames }) => Buffer.concat(frames).toString("hex")));

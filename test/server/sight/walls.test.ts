@@ -87,6 +87,18 @@ onBothWires("walls", (open, wire) => {
         assert.deepEqual([seen(me, "foe").hp, log, foe.hp], [50, ["-foe", "+foe"], 4]);
       });
 
+      it("gives away no last values when it leaves in its third patch there", () => {
+        const frames = [false, true].map((dies) => {
+          const { room, me, foe, wait } = start({ linger: 2 });
+          wait(2);
+          if (dies) room.interest.snap(Object.assign(foe, { hp: 77 }));
+          if (dies) room.state.units.delete("foe");
+          room.patch();
+          return me.frames.map((frame) => Buffer.from(frame).toString("hex"));
+        });
+        assert.deepEqual(frames[1], frames[0]);
+      });
+
       it("is not heard of", () => {
         const { room, me, foe, wait } = start();
         const shots = inbox(me, "shot");

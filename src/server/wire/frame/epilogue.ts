@@ -45,7 +45,8 @@ export class Epilogue {
     for (const ending of endings) {
       const { entity } = ending;
       let row: number | undefined = sighting.rowOf(entity.slot);
-      if (!leaving.has(row) || frame.entityAt(row) !== entity || this.rows.has(row)) continue;
+      if (!leaving.has(row) || sighting.evicted.has(row) || frame.entityAt(row) !== entity || this.rows.has(row))
+        continue;
       // One that has moved lives on, and one whose collection has gone has no place to be found in.
       if (entity.branch.entity !== entity || !world.containers.has(entity.container)) continue;
       const lens = plan.formerLensAt(row);
