@@ -1,5 +1,6 @@
 // Plays the manual's recipes with real clients. docs.test.ts writes their files, and then runs this one among them.
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import { matchMaker, Server } from "@colyseus/core";
 import * as sdk from "@colyseus/sdk";
 import { WebSocketTransport } from "@colyseus/ws-transport";
@@ -11,6 +12,8 @@ import { LandRoom } from "../../.cache/docs/chunks.js";
 import { onCoinRemoved } from "../../.cache/docs/coins.js";
 import { DuelRoom } from "../../.cache/docs/death-camera.js";
 import { BattleRoom, Unit } from "../../.cache/docs/fog.js";
+import { MeteredWorld } from "../../.cache/docs/metered-world.js";
+import { metricsServer } from "../../.cache/docs/metrics.js";
 import { Monster, WildsRoom } from "../../.cache/docs/monsters.js";
 import { Nearby } from "../../.cache/docs/nearby.js";
 import { MatchRoom } from "../../.cache/docs/scoreboard.js";
@@ -190,4 +193,26 @@ it("the porting checklist's pickup sound", async () => {
   state.players.delete("taken");
   await comesTo(() => others(client), []);
   assert.deepEqual(sounds, ["taken"]);
+});
+
+it("counters for Prometheus", async () => {
+  await once(metricsServer.listen(0, "127.0.0.1"), "listening");
+  const scrape = async () => (await fetch(`http://127.0.0.1:${metricsServer.address().port}/metrics`)).text();
+  const rooms = [(await open(MeteredWorld, 2))[0], (await open(MeteredWorld, 1))[0]];
+  await until("both have patched", () => rooms.every(({ interest }) => interest.stats().totals.patches > 0));
+  for (const room of rooms) room.patchRate = null;
+  const sum = (read) => rooms.reduce((total, { interest }) => total + read(interest.stats().totals), 0);
+
+  const text = await scrape();
+  const lines = text.trimEnd().split("\n");
+  assert.equal(lines.length, 12);
+  for (const line of lines)
+    assert.match(line, /^interest_[a-z_]+_total\{room="MeteredWorld"(,phase="\w+")?\} [\d.e-]+$/);
+  assert.ok(lines.includes(`interest_bytes_total{room="MeteredWorld"} ${sum(({ bytes }) => bytes)}`));
+  assert.ok(
+    lines.includes(`interest_seconds_total{room="MeteredWorld",phase="send"} ${sum(({ ms }) => ms.send / 1000)}`),
+  );
+  await rooms[0].disconnect();
+  assert.equal(await scrape(), text);
+  metricsServer.close();
 });
