@@ -85,6 +85,7 @@ for (const format of ["esm", "cjs"]) {
     });
   }
   await entry("inspector", "inspector/index", { ...server, transform: { define: { INSPECTOR_PAGE } } });
+  await entry("world", "world/index", server);
   await entry("client", "client/index", {
     platform: "browser",
     plugins: [BY_FOLDER],

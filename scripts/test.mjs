@@ -6,7 +6,12 @@ import { LINES, mochaArguments } from "./mocha.mjs";
 import "./ready.mjs";
 
 /** These need a browser, Redis or an installation of their own, and have their own suites. */
-const APART = ["{bun,docs,example,package,webtransport}/*", "inspector/{example,page,processes}", "gateway/redis"];
+const APART = [
+  "{bun,docs,example,package,webtransport}/*",
+  "inspector/{example,page,processes}",
+  "{gateway,world}/redis",
+  "world/recipe",
+];
 
 /**
  * A suite with `lines` runs once on each, and any other once, on the packages at the root.
@@ -34,7 +39,10 @@ const SUITES = {
     files: ["example/browser", "example/controls", "example/inspector", "example/outages", "example/playground"],
   },
   webtransport: { files: ["webtransport/datagrams"] },
-  redis: { files: ["example/redis", "gateway/redis"] },
+  redis: {
+    files: ["example/redis", "gateway/redis", "world/redis", "world/recipe", "world/handoffs"],
+    env: { WORLD_HANDOFFS: "20000" },
+  },
   inspector: { files: ["inspector/example", "inspector/page", "inspector/processes"] },
   docs: { files: ["docs/docs"] },
   package: { files: ["package/package"], timeoutMs: 300_000 },

@@ -14,6 +14,7 @@ import { restartPredictions, rewindToDrawnTime } from "./sdk/predict.js";
 import { sendBytes, superviseRooms } from "./sdk/rooms.js";
 import { checkHandshake, leftView, Transcoder } from "./transcoder.js";
 
+export { followWorld } from "./world/follow.js";
 export type { NumericField };
 
 interface Cursor {
