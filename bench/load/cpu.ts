@@ -11,7 +11,7 @@ export function ownCpuMs(): number {
   return (user + system) / 1000;
 }
 
-function cpuMsOf({ pid }: ChildProcess): number {
+export function cpuMsOf({ pid }: ChildProcess): number {
   if (process.platform !== "linux") return Number.NaN;
   // The name in front may hold spaces.
   const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ");

@@ -4,9 +4,11 @@ import { PATCH_MS } from "../scenarios.js";
 import { MAX_CLIENTS, SDK_CLIENTS, type Setup, type Step, SYSTEMS, type SystemName, TRANSPORTS } from "./plan.js";
 import { type Outcome, runStep } from "./step.js";
 import { printOutcomes } from "./tables.js";
+import { runWorld } from "./world/run.js";
 
 /** Both transports start at the same count, so that every ramp compares their CPU times. */
 const FIRST_CLIENTS: Record<SystemName, number> = { interest: 1000, stateview: 100 };
+const WORLD_CLIENTS = 100;
 const MAX_STEPS = 6;
 const MIN_CLIENTS = SDK_CLIENTS + 1;
 const MAX_SECONDS = 600;
@@ -21,7 +23,8 @@ Finds the most WebSocket clients that one room holds with its 99th-percentile ti
   --processes N     gateway processes (default: the transport's)
   --inputs N        inputs a second from each client, 0 to ${MAX_INPUTS} (default: 10)
   --clients N       one step with ${MIN_CLIENTS} to ${MAX_CLIENTS} clients (default: a ramp of up to ${MAX_STEPS} steps)
-  --seconds N       timed seconds in each step (default: 10)`;
+  --seconds N       timed seconds in each step (default: 10)
+  --world           four zones on a Redis of its own, with --clients in each (default: ${WORLD_CLIENTS})`;
 
 async function measure(step: Step): Promise<Outcome> {
   const show = (progress: string): void => void process.stderr.write(`${progress} ... `);
@@ -69,7 +72,7 @@ function choose<Name extends string>(option: string, text: string | undefined, n
 async function main(): Promise<void> {
   const text = { type: "string" } as const;
   const texts = { system: text, transport: text, processes: text, clients: text, inputs: text, seconds: text };
-  const { values } = parseArgs({ options: { ...texts, help: { type: "boolean" } } });
+  const { values } = parseArgs({ options: { ...texts, help: { type: "boolean" }, world: { type: "boolean" } } });
   if (values.help) return console.log(USAGE);
   const systems = choose("system", values.system, SYSTEMS);
   const transports = choose("transport", values.transport, TRANSPORTS);
@@ -79,6 +82,10 @@ async function main(): Promise<void> {
   const seconds = wholeNumber("seconds", values.seconds ?? "10", 1, MAX_SECONDS);
   const clients = values.clients === undefined ? 0 : wholeNumber("clients", values.clients, MIN_CLIENTS, MAX_CLIENTS);
 
+  if (values.world) {
+    const transport = transports[0];
+    return runWorld({ system: "interest", transport, processes, inputs, seconds, clients: clients || WORLD_CLIENTS });
+  }
   const outcomes: Outcome[] = [];
   for (const system of systems) {
     // StateView's time is not in the sockets, so it gets gateways only on request.

@@ -47,6 +47,8 @@ export interface Sample {
 
 export interface BotJob extends Step {
   port: number;
+  /** The zones of a world, which the bots are dealt out to. */
+  addresses?: { port: number; roomId: string }[];
 }
 
 export interface Timing {

@@ -1,7 +1,8 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { on, once } from "node:events";
+import { type AddressInfo, createServer } from "node:net";
 import { compile } from "../compile.js";
-import { deadlineMs, type Step } from "./plan.js";
+import { deadlineMs, HOST, type Step } from "./plan.js";
 
 /** The parent's end of a process that takes part in one step. */
 export class Worker {
@@ -48,6 +49,14 @@ export function takeJob<Job extends Step>(): Job {
     throw new Error(`The step did not end within ${deadlineMs(job) / 1000} s.`);
   }, deadlineMs(job));
   return job;
+}
+
+export async function freePort(): Promise<number> {
+  const probe = createServer().listen(0, HOST);
+  await once(probe, "listening");
+  const { port } = probe.address() as AddressInfo;
+  await once(probe.close(), "close");
+  return port;
 }
 
 export function report(message: unknown): void {

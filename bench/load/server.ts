@@ -1,7 +1,7 @@
 /** Hosts the room for one step: reports its port and, after the signal, the end of warm-up and its timing. */
 import type { AddressInfo } from "node:net";
 import { performance } from "node:perf_hooks";
-import { setTimeout as sleep, setImmediate as yieldToSockets } from "node:timers/promises";
+import { setTimeout as sleep } from "node:timers/promises";
 import { type Client, matchMaker, Server } from "@colyseus/core";
 import { WebSocketTransport } from "@colyseus/ws-transport";
 import { GatewayTransport } from "colyseus-interest/transport";
@@ -9,6 +9,7 @@ import type { Host } from "../classes.js";
 import { PATCH_MS } from "../scenarios.js";
 import { mean, quantile } from "../statistics.js";
 import { ownCpuMs, watchGateways } from "./cpu.js";
+import { createPacer } from "./pacer.js";
 import { END, type Ending, HOST, ROOM, type Timing } from "./plan.js";
 import { awaitSignal, report, takeJob } from "./processes.js";
 import { type LoadRoom, ROOMS, type Tick } from "./room.js";
@@ -21,16 +22,6 @@ const EMPTY_TICKS = 20;
 const JOINED = 1;
 
 const gatewayCpuMs = watchGateways();
-
-/** Unlike setInterval, keeps the rate exact. A late tick is not made up for. */
-function createPacer(): () => Promise<void> {
-  let due = performance.now();
-  return async () => {
-    const now = performance.now();
-    due = Math.max(due + PATCH_MS, now);
-    await (due > now ? sleep(due - now) : yieldToSockets());
-  };
-}
 
 /** What a tick costs whatever the number of clients. The ticks before those counted let the compiler settle. */
 async function measureEmpty(room: LoadRoom): Promise<number> {

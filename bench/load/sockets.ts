@@ -27,13 +27,13 @@ const JOIN_ACK = frameOf([JOIN_ROOM, MARKER, WIRE_VERSION]);
 /** The payload is { x: 1, y: -1 } in MessagePack. */
 const MOVE = frameOf([ROOM_DATA, ...packed(INPUT), 0x82, ...packed("x"), 1, ...packed("y"), 0xff]);
 
-const { port, clients, inputs } = takeJob<BotJob>();
+const { port: firstPort, addresses, clients, inputs } = takeJob<BotJob>();
 const buffer = Buffer.alloc(1 << 16);
 const bots: Socket[] = [];
 let received = 0;
 
-async function reserveSeat(index: number): Promise<string> {
-  const response = await fetch(`http://${HOST}:${port}/matchmake/join/${ROOM}`, {
+async function reserveSeat(index: number, port: number, method: string): Promise<string> {
+  const response = await fetch(`http://${HOST}:${port}/matchmake/${method}`, {
     method: "POST",
     headers: { "content-type": "application/json" },
     body: JSON.stringify({ index }),
@@ -43,7 +43,7 @@ async function reserveSeat(index: number): Promise<string> {
   return `/${processId}/${roomId}?sessionId=${sessionId}`;
 }
 
-function upgradeRequest(path: string): string {
+function upgradeRequest(path: string, port: number): string {
   const lines = [
     `GET ${path} HTTP/1.1`,
     `Host: ${HOST}:${port}`,
@@ -55,7 +55,7 @@ function upgradeRequest(path: string): string {
   return lines.join("\r\n") + HEADER_END;
 }
 
-function takeSeat(path: string): Promise<void> {
+function takeSeat(path: string, port: number): Promise<void> {
   return new Promise((resolve, reject) => {
     let greeting: string | undefined = "";
     const callback = (length: number): boolean => {
@@ -73,13 +73,17 @@ function takeSeat(path: string): Promise<void> {
     };
     const socket = connect({ host: HOST, port, noDelay: true, onread: { buffer, callback } });
     socket.on("error", reject).on("close", () => reject(new Error("The server closed a bot's socket.")));
-    socket.write(upgradeRequest(path));
+    socket.write(upgradeRequest(path, port));
   });
 }
 
 let next = SDK_CLIENTS;
 async function joinInTurn(): Promise<void> {
-  while (next < clients) await takeSeat(await reserveSeat(next++));
+  while (next < clients) {
+    const zone = addresses?.[next % addresses.length];
+    const port = zone?.port ?? firstPort;
+    await takeSeat(await reserveSeat(next++, port, zone ? `joinById/${zone.roomId}` : `join/${ROOM}`), port);
+  }
 }
 
 /** The bots take turns. After a stall each sends one input, and the others that it missed are not made up for. */
