@@ -1,6 +1,8 @@
 // Plays the manual's recipes with real clients. docs.test.ts writes their files, and then runs this one among them.
 import assert from "node:assert/strict";
 import { once } from "node:events";
+import { mock } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { matchMaker, Server } from "@colyseus/core";
 import * as sdk from "@colyseus/sdk";
 import { WebSocketTransport } from "@colyseus/ws-transport";
@@ -16,10 +18,18 @@ import { MeteredWorld } from "../../.cache/docs/metered-world.js";
 import { metricsServer } from "../../.cache/docs/metrics.js";
 import { Monster, WildsRoom } from "../../.cache/docs/monsters.js";
 import { Nearby } from "../../.cache/docs/nearby.js";
+import { RangeRoom } from "../../.cache/docs/projectiles.js";
 import { MatchRoom } from "../../.cache/docs/scoreboard.js";
 import { screenOf } from "../../.cache/docs/scoreboard-client.js";
 import { Player, World } from "../../.cache/docs/server.js";
+import { ShooterRoom } from "../../.cache/docs/shooter.js";
+import { startPlaying } from "../../.cache/docs/shooter-client.js";
+import { PlazaRoom } from "../../.cache/docs/short-voice.js";
+import { StadiumRoom } from "../../.cache/docs/spectators.js";
+import { Car, Rider, TownRoom } from "../../.cache/docs/vehicles.js";
+import { placeOf } from "../../.cache/docs/vehicles-client.js";
 import { LoungeRoom } from "../../.cache/docs/voice.js";
+import { Climber, MountainRoom, swapYZ } from "../../.cache/docs/world-3d.js";
 import { TorusRoom, unwrap } from "../../.cache/docs/wrap.js";
 import { until } from "../example/servers.js";
 
@@ -27,19 +37,31 @@ const set = Object.assign;
 const port = Number(process.env.PORT);
 const server = new Server({ transport: new WebSocketTransport(), greet: false, gracefullyShutdown: false });
 
-/** A room of this class with a quick patch rate, and its clients once they have a state. */
-async function open(Room, clients, onJoin = undefined) {
+/** A client that has its state. `heard` lists its messages. */
+async function join({ roomId }, options = {}) {
+  const client = set(await new sdk.Client(`ws://127.0.0.1:${port}`).joinById(roomId, options), { heard: [] });
+  client.onMessage("*", (type, payload) => client.heard.push([type, payload]));
+  await new Promise((resolve) => client.onStateChange.once(resolve));
+  return client;
+}
+
+/** A room of this class, by default with a quick patch rate, and its clients. */
+async function open(Room, clients, patchRate = 5) {
   server.define(Room.name, Room);
   const { roomId } = await matchMaker.createRoom(Room.name, {});
-  const room = set(matchMaker.getLocalRoomById(roomId), { patchRate: 5 });
+  const room = set(matchMaker.getLocalRoomById(roomId), { patchRate });
   const joined = [];
-  while (joined.length < clients) {
-    const client = await new sdk.Client(`ws://127.0.0.1:${port}`).joinById(roomId);
-    onJoin?.(client);
-    await new Promise((resolve) => client.onStateChange.once(resolve));
-    joined.push(client);
-  }
+  while (joined.length < clients) joined.push(await join(room));
   return [room, ...joined];
+}
+
+/** Draws frames until one returns true. */
+async function drawUntil(what, frame) {
+  const deadline = performance.now() + 10_000;
+  while (!frame(performance.now())) {
+    assert.ok(performance.now() < deadline, `Timed out waiting until ${what}.`);
+    await sleep(8);
+  }
 }
 
 async function comesTo(read, expected) {
@@ -93,20 +115,193 @@ it("a zooming camera", async () => {
   await comesTo(() => others(client), ["far"]);
 });
 
-it("proximity voice", async () => {
-  const heard = {};
-  const [{ state }, ada, bob] = await open(LoungeRoom, 2, (client) => {
-    heard[client.sessionId] = [];
-    client.onMessage("*", (type, id) => heard[client.sessionId].push(`${type} ${id}`));
+for (const [name, Room, collection] of [
+  ["proximity voice", LoungeRoom, "guests"],
+  ["voice with a shorter range", PlazaRoom, "players"],
+]) {
+  it(name, async () => {
+    const [room, ada, bob] = await open(Room, 2);
+    const expected = (...types) => [bob, ada].map(({ sessionId }) => types.map((type) => [type, sessionId]));
+    async function moveBob(x, ...types) {
+      room.state[collection].get(bob.sessionId).x = x;
+      for (const timer of room.clock.delayed) if (timer.time === 250) timer.execute();
+      await comesTo(() => bob.state[collection].get(bob.sessionId).x, x);
+      // The answer comes after all that the move has caused.
+      await Promise.all([ada, bob].map((client) => new Promise((resolve) => client.ping(resolve))));
+      assert.deepEqual([ada.heard, bob.heard], expected(...types));
+    }
+    await moveBob(1, "call");
+    await moveBob(13, "call");
+    await moveBob(15, "call", "hangUp");
+    assert.equal(ada.state[collection].has(bob.sessionId), Room === PlazaRoom);
+    await moveBob(12, "call", "hangUp");
+    await moveBob(5, "call", "hangUp", "call");
+    await bob.leave();
+    await comesTo(() => ada.heard, expected("call", "hangUp", "call", "hangUp")[0]);
   });
-  const expected = (...types) => [bob, ada].map(({ sessionId }) => types.map((type) => `${type} ${sessionId}`));
-  await comesTo(() => Object.values(heard), expected("call"));
-  state.guests.get(bob.sessionId).x = 15;
-  await comesTo(() => Object.values(heard), expected("call", "hangUp"));
-  state.guests.get(bob.sessionId).x = 5;
-  await comesTo(() => Object.values(heard), expected("call", "hangUp", "call"));
+}
+
+it("a 3D world with y up", async () => {
+  const [room, client] = await open(MountainRoom, 1);
+  const { climbers } = room.state;
+  const me = set(climbers.get(client.sessionId), { z: 200, heading: Math.PI / 2 });
+  const places = {
+    ahead: [0, 0, 230],
+    upAhead: [0, 30, 210],
+    behind: [0, 0, 170],
+    tooHigh: [0, 60, 210],
+    swapped: [0, 230, 0],
+  };
+  for (const [key, [x, y, z]] of Object.entries(places)) climbers.set(key, set(new Climber(), { x, y, z }));
+  await comesTo(() => keys(client.state.climbers), [client.sessionId, "ahead", "upAhead"].sort());
+  room.explode({ x: 0, y: 1, z: 230 });
+  await comesTo(() => client.heard, [["explosion", { x: 0, y: 1, z: 230 }]]);
+  assert.deepEqual([client.state.climbers.get("ahead").hp, climbers.get("swapped").hp, me.hp], [60, 100, 100]);
+
+  const interest = interestOf(client);
+  await drawUntil("she is seen to climb", (now) => {
+    me.y += 0.01;
+    const { x, y, z } = swapYZ(interest.velocity(client.state.climbers.get(client.sessionId), now));
+    return x === 0 && y > 0 && z === 0;
+  });
+  await client.leave();
+});
+
+it("vehicles", async () => {
+  const [room, client, onlooker] = await open(TownRoom, 2, 20);
+  const { cars, riders } = room.state;
+  const rider = set(riders.get(client.sessionId), { x: 498 });
+  const car = place(cars, "car", 500, 0, Car);
+  riders.get(onlooker.sessionId).x = 620;
+  place(riders, "at the origin", 0, 0, Rider);
+  const interest = interestOf(client);
+  interest.delay = 100;
+  const drawn = (now) => placeOf(interest, client.state.riders.get(client.sessionId), now);
+  await drawUntil("she is beside the car", (now) => drawn(now).x === 498 && client.state.cars.has("car"));
+
+  /** No frame may mix the car's coordinates with the world's. */
+  const comesToBeDrawnAt = (x, y, from) =>
+    drawUntil(`she is drawn at ${x}, ${y}`, (now) => {
+      const at = drawn(now);
+      assert.ok(at.x === from || at.x === x, `drawn at ${at.x}`);
+      return at.x === x && at.y === y;
+    });
+  room.getIn(rider, car, 1);
+  await comesToBeDrawnAt(500, 0.5, 498);
+  car.x = 600;
+  await comesToBeDrawnAt(600, 0.5, 500);
+  const both = [client.sessionId, onlooker.sessionId].sort();
+  await comesTo(() => [client, onlooker].map(({ state }) => keys(state.riders)), [both, both]);
+  assert.equal(onlooker.state.riders.get(client.sessionId).car, onlooker.state.cars.get("car"));
+  room.getOut(rider, car);
+  await comesToBeDrawnAt(600, 2, 600);
+  car.x = 900;
+  await comesTo(() => [keys(client.state.cars), keys(client.state.riders)], [[], both]);
+
+  // So near the origin that only `snap` makes the change of coordinates a jump.
+  set(rider, { x: 18, y: 0 });
+  car.x = 20;
+  await drawUntil("she is beside the car", (now) => drawn(now).x === 18 && client.state.cars.has("car"));
+  room.getIn(rider, car, 2);
+  await comesToBeDrawnAt(20, 1, 18);
+  room.getOut(rider, car);
+  cars.delete("car");
+  await comesToBeDrawnAt(20, 2, 20);
+});
+
+it("a shooter with prediction and rewind", async () => {
+  const [room, ada] = await open(ShooterRoom, 1, 50);
+  const controls = { moveX: 1, moveY: 0, aim: 0, fire: false };
+  const frame = startPlaying(ada, controls);
+  const [own, ownOnServer] = [ada, room].map(({ state }) => state.players.get(ada.sessionId));
+  // The server takes no command for now, so only the prediction can move her.
+  const paused = mock.method(room.inputs.get(ada.sessionId), "next", () => undefined);
+  await drawUntil("she is drawn ahead", (now) => frame(now)[0].x > 0.1);
+  assert.deepEqual([own.x, ownOnServer.x], [0, 0]);
+  paused.mock.restore();
+  controls.moveX = 0;
+  await drawUntil(
+    "the server agrees",
+    (now) => Math.abs(frame(now)[0].x - own.x) < 1e-4 && own.x === Math.fround(ownOnServer.x),
+  );
+
+  // On the slow tier, and so quick that it has left the line of fire when the shot arrives.
+  const target = place(room.state.players, "target", 30);
+  room.onBeforePatch = () => {
+    const turn = room.clock.elapsedTime / 1000;
+    set(target, { x: 30 * Math.cos(turn / 2), y: 30 * Math.sin(turn / 2) });
+  };
+  const misses = [];
+  const emit = room.interest.emit.bind(room.interest);
+  room.interest.emit = (...event) => {
+    const { aim } = room.inputs.get(ada.sessionId).latest;
+    misses.push(Math.abs(target.y * Math.cos(aim) - (target.x - ownOnServer.x) * Math.sin(aim)));
+    emit(...event);
+  };
+  await drawUntil("her shots hit", (now) => {
+    const [me, other] = frame(now);
+    if (other) set(controls, { fire: true, aim: Math.atan2(other.y - me.y, other.x - me.x) });
+    return misses.filter((miss) => miss > 1).length >= 10 && ada.heard.length > 0;
+  });
+  assert.deepEqual(ada.heard[0], ["hit", { by: ada.sessionId }]);
+  await ada.leave();
+});
+
+it("fast projectiles", async () => {
+  const [room, shooter, bystander, edge, far] = await open(RangeRoom, 4, 50);
+  const { players } = room.state;
+  // No step ends within 50 of the bystander or within 1 of the victim.
+  set(players.get(bystander.sessionId), { x: 330, y: 48 });
+  set(players.get(edge.sessionId), { x: 330, y: -100 });
+  set(players.get(far.sessionId), { x: 330, y: 150 });
+  place(players, "victim", 385, 0.5);
+  place(players, "behind the victim", 400);
+  await until("the views are full", () => bystander.state.players.size === 1 && interestOf(bystander).settled);
+  const seen = [bystander, edge, far].map((client) => {
+    const places = new Set();
+    client.onStateChange(({ bullets }) => {
+      for (const { x } of bullets.values()) places.add(x);
+    });
+    return places;
+  });
+  const impacts = [];
+  bystander.onMessage("impact", (key) => impacts.push(bystander.state.bullets.get(key).x));
+  const interest = interestOf(shooter);
+  interest.delay = 400;
+  let bullet: object | undefined;
+  sdk.Callbacks.get(shooter).onAdd("bullets", (added) => (bullet = added));
+
+  room.fire(players.get(shooter.sessionId), 0);
+  await drawUntil("it is drawn within its first step", (now) => {
+    const x = bullet && interest.isDrawn(bullet, now) && interest.sample(bullet, "x", now);
+    return x > 0 && x < 60;
+  });
+  await comesTo(() => [impacts, bystander.state.bullets.size], [[385], 0]);
+  await comesTo(() => seen.map((places) => [...places]), [[240, 300, 360, 385], [300, 360, 385], []]);
+  await Promise.all([shooter, bystander, edge, far].map((client) => client.leave()));
+});
+
+it("spectators", async () => {
+  const [room] = await open(StadiumRoom, 0);
+  const fan = await join(room, { spectate: true });
+  const [ada, bob] = [await join(room), await join(room)];
+  const { players } = room.state;
+  players.get(bob.sessionId).x = 500;
+  const watches = (...clients) =>
+    comesTo(
+      () => keys(fan.state.players),
+      clients.map(({ sessionId }) => sessionId),
+    );
+  await watches(ada);
+  ada.send("watch", bob.sessionId);
+  for (const id of [bob.sessionId, "nobody", undefined, fan.sessionId]) fan.send("watch", id);
+  await watches(bob);
+  for (const { sessionId } of [ada, bob]) room.interest.emit("goal", sessionId, { at: players.get(sessionId) });
+  await comesTo(() => [fan.heard, ada.heard], [[["goal", bob.sessionId]], [["goal", ada.sessionId]]]);
   await bob.leave();
-  await comesTo(() => heard[ada.sessionId], expected("call", "hangUp", "call", "hangUp")[0]);
+  await watches(ada);
+  await ada.leave();
+  await watches();
 });
 
 it("sleeping monsters", async () => {
