@@ -310,6 +310,19 @@ describe("what is drawn of an entity", () => {
     });
   }
 
+  it("snaps, and does not slide, while it runs on ahead of a slow tier's next update", () => {
+    for (let wait = 0; wait < 8; wait++) {
+      const stage = new Stage({ tiers: [{ every: 6 }] });
+      stage.interest.delay = 100;
+      const unit = stage.spawn("other", 5);
+      stage.watch(unit, "x", 30 + wait, walk(unit));
+      stage.room.interest.snap(unit.assign({ x: 9 }));
+      const drawn = stage.watch(unit, "x", 8);
+      assertAll(drawn, (x) => x === 5 || x === 9);
+      assert.deepEqual([drawn[0], drawn.at(-1)], [5, 9]);
+    }
+  });
+
   it("walks on when the game puts it back in every patch", () => {
     const stage = new Stage();
     const unit = stage.spawn("other", 5);

@@ -130,6 +130,8 @@ export function update(track: Track): boolean {
     columns[i].course =
       (!jumps && shortest(latest - values[values.length - (stood > before ? 2 : 1)], period) / (time - start)) || 0;
   }
+  // One that was running on waits where it is, or it would slide from there.
+  if (jumps && start > stood) addRow(track, start, false);
   if (jumps) addRow(track, Math.max(stood, start), true);
   addRow(track, time, true);
 
