@@ -120,6 +120,12 @@ describe("a client in a world", () => {
     world.add(3, "far", unitAt(355, 50));
     const room = await world.join(0, 50, 50);
     Object.assign(world.zones[0].interest.viewer(world.clientOf(room)), { radius: 10, data: { team: "red" } });
+    let settlings = 0;
+    interestOf(room).onSettled(() => settlings++);
+    await world.settle();
+    settlings = 0;
+    await world.cross(room, 105, 50, 1);
+    assert.equal(settlings, 1);
     await world.cross(room, 350, 50, 3);
     const viewer = world.zones[3].interest.viewer(world.clientOf(room));
     assert.deepEqual(

@@ -297,6 +297,29 @@ describe("a world on Redis", () => {
     assert.deepEqual([attempts > 1, await world.owners(room.sessionId), await logOf(world, "leave")], [true, [1], []]);
   });
 
+  it("takes a player past a paused zone to its successor, and drops one whose zone dies in mid-crossing", async () => {
+    const world = await openWorld({ ...ROW, columns: 2 }, 2);
+    const [west, paused] = world.processes;
+    const room = await world.join(0, 95, 50);
+    await paused.ask("trap", "after seat", "SIGSTOP");
+    room.send("move", { x: 105, y: 50, step: 0 });
+    await until("it is paused", () => paused.news.trapped);
+    const east = await world.start(1);
+    await until("it has crossed", () => isIn(room, east));
+    paused.kill("SIGCONT");
+    await until("the paused zone shuts down", () => paused.news.disposed);
+    room.send("move", { x: 106, y: 50, step: 1 });
+    await until("it plays on", () => room.state.units.get(room.sessionId).hp === 102);
+
+    await east.ask("trap", "before handoff", "SIGKILL");
+    room.send("move", { x: 95, y: 50 });
+    await east.ended;
+    await world.start(1);
+    await until("it has dropped", () => room.leftWith);
+    await until("its ghost has gone", async () => !(await hpIn(west, room.sessionId)));
+    assert.deepEqual(await world.owners(room.sessionId), []);
+  });
+
   it("disconnects a client that never says go, and shuts down gracefully", async () => {
     const world = await openWorld({ ...ROW, columns: 2 }, 2);
     const [west, east] = world.processes;
