@@ -68,7 +68,8 @@ export class RecordPlanner {
   private runWithLanes({ view: { known }, replica, wire }: FrameState, position: number): number | undefined {
     const { plan, world } = this.parts;
     const row = plan.due[position];
-    const lags = known.lags(row) || replica.baseline > world.journals.released;
+    // A private write makes one that returns to view lag, so none of those may count as in step.
+    const lags = known.lags(row) || !known.isInView(row) || replica.baseline > world.journals.released;
     const isCurrent =
       (plan.keys[position] & DeltaKey.GapMask) === 1 && world.table.changedLanes(known.slot(row), world.tick) !== 0;
     if (plan.deltas[position] === 0 || lags || !isCurrent) return undefined;

@@ -99,6 +99,20 @@ onBothWires("walls", (open, wire) => {
         assert.deepEqual(frames[1], frames[0]);
       });
 
+      it("returns with the same bytes, whatever was written to its private fields", () => {
+        const frames = [false, true].map((earns) => {
+          const { room, me, foe } = start();
+          room.patch(3);
+          if (earns) foe.gold = 5;
+          room.patch();
+          foe.x = 7;
+          Object.assign(me.unit, { y: 6, name: "me" });
+          room.patch();
+          return me.frames.map((frame) => Buffer.from(frame).toString("hex"));
+        });
+        assert.deepEqual(frames[1], frames[0]);
+      });
+
       it("is not heard of", () => {
         const { room, me, foe, wait } = start();
         const shots = inbox(me, "shot");
