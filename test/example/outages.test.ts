@@ -27,9 +27,6 @@ describe("the example on a bad network", () => {
   before(async () => {
     relay = await startRelay(stage.example.port);
     ada = await stage.open("Ada", { viewport }, relay.url);
-    // It runs as usual, and lets a test skip a wait.
-    await ada.clock.install();
-    await ada.reload();
     const { loot } = await viewOf(ada);
     await teleport(
       ada,
@@ -97,10 +94,12 @@ describe("the example on a bad network", () => {
   it("recovers when the connection dies in silence, and its first join too", async () => {
     const { id } = await viewOf(ada);
     const lostJoin = relay.die();
-    for (let check = 0; check < 12; check++) await ada.clock.fastForward(500);
+    // What the page's timer would do in six seconds.
+    await ada.evaluate(() => {
+      for (let check = 0; check < 12; check++) game.connection.checkSilence();
+    });
     await hasText(ada, "#notice", /Joining again/);
     await lostJoin;
-    await ada.clock.fastForward(5000);
     await until("she is back", async () => (await viewOf(ada)).id !== id);
     await assertIntact("Ada L");
   });
@@ -115,17 +114,21 @@ describe("the example on a bad network", () => {
   });
 
   it("says that a restart has emptied the inventory, until the player is back at the page", async () => {
-    await ada.evaluate("document.hasFocus = () => false");
+    // She is at another window, and a message that goes by itself goes at once.
+    await ada.evaluate(`
+      document.hasFocus = () => false;
+      const usual = setTimeout;
+      void (setTimeout = (callback, ms) => usual(callback, ms === 4000 ? 0 : ms));
+    `);
     await stage.example.stop();
     stage.example = await startExample("", stage.example.port);
     await hasText(ada, "#notice", /restarted.*inventory/);
-    await ada.clock.fastForward(5000);
+    await viewOf(ada);
     assert.match(await ada.textContent("#notice"), /restarted/);
     await ada.evaluate(() => {
       delete document.hasFocus;
       dispatchEvent(new Event("focus"));
     });
-    await ada.clock.fastForward(5000);
-    assert.equal(await ada.textContent("#notice"), "");
+    await hasText(ada, "#notice", /^$/);
   });
 });
