@@ -1,5 +1,6 @@
 // Leaves screenshots in .cache/inspector/.
 import assert from "node:assert/strict";
+import { setImmediate } from "node:timers/promises";
 import { Room } from "@colyseus/core";
 import { chromium } from "playwright-core";
 import { arena, newInterest, spawn } from "../e2e/arena.js";
@@ -104,15 +105,21 @@ describe("the inspector's page", () => {
   it("explains a client's view, with charts and fields", async () => {
     const game = await host.open(ForestRoom);
     const ada = await game.join({ x: 0 });
-    await game.join({ x: 190 });
+    for (const room of [ada, await game.join({ x: 190 })]) room.onMessage("*", () => {});
+    await game.room.setMetadata({ region: "north" });
     await open(game);
-    for (let tick = 0; tick < 120; tick++) {
+    for (let tick = 0; tick < 160; tick++) {
       game.room.step(tick);
-      await game.patch();
+      for (let i = 1; i <= 3; i++) game.room.broadcast("howl", { wolf: `wolf${tick + i}`, loudness: i });
+      game.interest.emit("bite", tick, { at: game.state.wolves.get("wolf1") });
+      game.room.broadcastPatch();
+      await setImmediate();
     }
     await page.click(`#clients >> text=${ada.sessionId}`);
     await shows("#clients", /updates wait/);
     await shows("#advice", /Wolf\.y in wolves takes \d+% of the state/);
+    await shows("#advice", /^The room's own messages take 3(\.\d)? times the bytes of the state\. "howl" takes/);
+    await shows("#messages", /howl\s+broadcast\s.*bite\s+emit\s/s);
     await shows("#fields", /Wolf.*\sy\s.*\sx\s/s);
     const { history, clients } = await panel.ask(game.room);
     const row = clients.find(({ sessionId }) => sessionId === ada.sessionId);
@@ -124,9 +131,9 @@ describe("the inspector's page", () => {
 
     const wolves = [...game.state.wolves].filter(([, { floor }]) => floor === "ground");
     const cases = [
-      [({ x, y }) => x < -20 && Math.abs(y) < 10, /does not see it\. It is outside the cone/],
       [({ x }) => x > 60, /does not see it\. It is too far away/],
       [({ x, y }) => x > 24 && Math.abs(y) < 15, /sees it\. It is within range.*Tier 1/s],
+      [({ x, y }) => x < -20 && Math.abs(y) < 10, /does not see it\. It is outside the cone/],
     ];
     for (const [fits, words] of cases) {
       const [key, wolf] = wolves.find(([, each]) => fits(each));

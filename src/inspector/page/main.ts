@@ -60,6 +60,7 @@ function chooseClient(sessionId: string | undefined): void {
   const address = new URLSearchParams({ room: chosen.roomId, ...(sessionId && { client: sessionId }) });
   if (chosen.roomId) history.replaceState(null, "", `#${address}`);
   follow.checked = true;
+  wantsPanelInSight = chosen.entity !== undefined;
   choose({ sessionId }, goal === "all" ? "all" : "client");
 }
 

@@ -67,7 +67,7 @@ function showClients({ clients, client, clientCount, troubledCount }: Answer, { 
     clients.length === MAX_CLIENTS && `The list stops at ${MAX_CLIENTS}; filter it to find others.`,
     sessionId !== undefined && !client && `${sessionId} is not connected.`,
     !!client && `${sessionId} sees ${count(client.inView, "entity", "entities")}.`,
-    !!client?.kept && `It has ${number(client.kept)} more that are out of view.`,
+    !!client?.kept && `It has ${number(client.kept)} more out of view.`,
     !!client?.mirrors && `It mirrors ${client.mirrors}.`,
     !!client?.seesAll && "It has seeAll.",
     !!chosen?.heldBack && `It was held back in ${count(chosen.heldBack, "patch", "patches")}.`,
