@@ -1,4 +1,5 @@
 import type { InterestClient } from "../server/colyseus/room/room.js";
+import type { SeamZone } from "../server/room/seam.js";
 import { Probe } from "./probe.js";
 import type { Answer, Question } from "./protocol.js";
 import { type Patcher, Source } from "./source.js";
@@ -11,11 +12,13 @@ export class Inspection {
   private open: { patcher: Patcher; probe: Probe } | undefined;
   private timer: ReturnType<typeof setTimeout> | undefined;
 
+  constructor(private readonly zone: () => SeamZone | undefined) {}
+
   /** Without a question, says whether there is a state to ask about. */
   answer(patcher: Patcher | undefined, question: Question | undefined): Answer | boolean {
     if (!patcher || !question) return !!patcher;
     if (this.open?.patcher !== patcher) this.close();
-    this.open ??= { patcher, probe: new Probe(new Source(patcher)) };
+    this.open ??= { patcher, probe: new Probe(new Source(patcher, this.zone)) };
     clearTimeout(this.timer);
     this.timer = setTimeout(() => this.close(), IDLE_MS).unref();
     return this.open.probe.answer(question);

@@ -89,6 +89,7 @@ export class Probe {
       collection: source.collections[source.collectionOf(slot)],
       place: isOnMap ? [x, source.coordinate(slot, usesDepth ? 2 : 1)] : undefined,
       layer: isOnMap && layer !== undefined ? this.layerNames.of(layer) : undefined,
+      ghostOf: source.ghostOf(slot),
       rules: source.rulesOf(slot),
       explanation: explanation && {
         ...explanation,

@@ -8,6 +8,9 @@ export const QUESTION_PARAMETER = "inspect";
 /** The method that the matchmaker calls on a room. */
 export const ROOM_METHOD = "_inspectInterest";
 
+/** The presence's hash from each zone of a world to its room's id. */
+export const zoneRoomsKey = (name: string): string => `world:${name}:rooms`;
+
 export const MAX_ROOMS = 500;
 export const MAX_CLIENTS = 100;
 export const MAX_LAYERS = 200;
@@ -26,6 +29,7 @@ export interface RoomRow {
   processId: string;
   /** As text, which is empty if it has none. */
   metadata: string;
+  zone?: number;
 }
 
 export interface RoomList {
@@ -54,7 +58,7 @@ export interface Question {
 }
 
 /** `tier` is -1 for an entity that the chosen client does not know. */
-export type Dot = [id: number, x: number, y: number, size: number, collection: number, tier: number];
+export type Dot = [id: number, x: number, y: number, size: number, collection: number, tier: number, isGhost: boolean];
 
 export type Outline = { x: number; y: number; label: string; role: "view" | "forget" | "tier"; tier?: number } & (
   | { kind: "circle"; radius: number }
@@ -62,7 +66,20 @@ export type Outline = { x: number; y: number; label: string; role: "view" | "for
   | { kind: "cone"; radius: number; heading: number; angle: number }
 );
 
+/** A room's place in a world. Zones are numbered row by row. */
+export interface ZoneAnswer {
+  zone: number;
+  columns: number;
+  rows: number;
+  size: number;
+  band: number;
+  ghosts: number;
+  /** False while the map shows the third coordinate, which has no borders. */
+  isOnMap: boolean;
+}
+
 export interface MapAnswer {
+  zone?: ZoneAnswer;
   collections: { path: string; count: number }[];
   layers: { id: string; name: string; count: number }[];
   layerCount: number;
@@ -113,6 +130,8 @@ export interface EntityAnswer {
   collection: string;
   place?: [x: number, y: number];
   layer?: { id: string; name: string };
+  /** The zone that owns it, if it is a ghost. */
+  ghostOf?: number;
   /** Its collection's options, as far as they explain a verdict. */
   rules: { limit?: number; ignores: readonly string[]; everywhere?: readonly string[]; whenHidden: boolean };
   explanation?: Explanation;

@@ -1,7 +1,7 @@
 /** Reaches rooms through the matchmaker, on whichever process they run. */
 import { inspect } from "node:util";
 import { matchMaker } from "@colyseus/core";
-import { type Answer, MAX_ROOMS, type Question, ROOM_METHOD, type RoomList } from "./protocol.js";
+import { type Answer, MAX_ROOMS, type Question, ROOM_METHOD, type RoomList, zoneRoomsKey } from "./protocol.js";
 import { Refusal } from "./refusal.js";
 
 /**
@@ -21,12 +21,18 @@ function textOf(metadata: unknown): string {
 export async function listRooms(): Promise<RoomList> {
   const all = await matchMaker.query({});
   const fullest = [...all].sort((a, b) => b.clients - a.clients).slice(0, MAX_ROOMS);
+  const zones = new Map<string, number>();
+  for (const name of new Set(fullest.map(({ name }) => name))) {
+    const roomIds = (await matchMaker.presence.hgetall(zoneRoomsKey(name))) ?? {};
+    for (const [zone, roomId] of Object.entries(roomIds)) zones.set(roomId, Number(zone));
+  }
   const rooms = fullest.map(({ roomId, name, clients, processId, metadata }) => ({
     roomId,
     name,
     clients,
     processId,
     metadata: textOf(metadata),
+    zone: zones.get(roomId),
   }));
   return { total: all.length, rooms };
 }

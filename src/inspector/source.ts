@@ -8,6 +8,7 @@ import type { World } from "../server/model/world.js";
 import type { ClientConnection } from "../server/room/clients/client-connection.js";
 import type { Patcher } from "../server/room/patcher.js";
 import type { PhaseTimes } from "../server/room/phase-clock.js";
+import type { SeamZone } from "../server/room/seam.js";
 import { tierAt } from "../server/schedule/tiers.js";
 import type { Viewpoint } from "../server/viewers/focus.js";
 import type { Meter } from "../server/wire/meter.js";
@@ -34,7 +35,10 @@ export class Source {
   /** By layout. */
   private readonly privatePlaces: boolean[];
 
-  constructor(private readonly patcher: Patcher) {
+  constructor(
+    private readonly patcher: Patcher,
+    readonly zone: () => SeamZone | undefined,
+  ) {
     const { world } = patcher.pipeline;
     const classes = world.classes.list;
     this.world = world;
@@ -115,6 +119,11 @@ export class Source {
 
   instanceOf(slot: number): object {
     return this.world.table.entity(slot).instance;
+  }
+
+  /** The zone that owns it, if it is a ghost. */
+  ghostOf(slot: number): number | undefined {
+    return this.zone()?.ghostOf(this.instanceOf(slot));
   }
 
   keyOf(slot: number): string | undefined {

@@ -25,13 +25,16 @@ export function survey(
   const bounds: Area = [Infinity, Infinity, -Infinity, -Infinity];
   const missing = { unplaced: 0, private: 0 };
   const slots: number[] = [];
+  const grid = source.zone()?.grid;
   let hasDepth = false;
+  let ghosts = 0;
 
   for (let slot = 0, end = source.slotCount; slot < end; slot++) {
     if (!source.isAlive(slot)) continue;
     const collection = source.collectionOf(slot);
     const x = source.coordinate(slot, 0);
     collections[collection].count++;
+    if (grid && source.ghostOf(slot) !== undefined) ghosts++;
     if (Number.isNaN(x) || source.hasPrivatePlace(slot)) {
       missing[Number.isNaN(x) ? "unplaced" : "private"]++;
       continue;
@@ -67,8 +70,18 @@ export function survey(
     Math.min(source.sizeOf(slot), Number.MAX_SAFE_INTEGER),
     source.collectionOf(slot),
     tiers.get(slot) ?? -1,
+    source.ghostOf(slot) !== undefined,
   ];
   return {
+    zone: grid && {
+      zone: grid.zone,
+      columns: grid.columns,
+      rows: grid.rows,
+      size: grid.size,
+      band: grid.band,
+      ghosts,
+      isOnMap: axis === 1,
+    },
     collections,
     layers: [...layers.values()].sort((a, b) => b.count - a.count).slice(0, MAX_LAYERS),
     layerCount: layers.size,

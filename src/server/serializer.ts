@@ -50,7 +50,7 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
   private readonly settings: Settings;
   private readonly reporter = new Reporter();
   private readonly events = new Events();
-  private readonly inspection = new Inspection();
+  private readonly inspection = new Inspection(() => this.seam.zone);
   private readonly registry: ViewerRegistry;
   private readonly groups = new GroupRegistry();
   private readonly hooks: Hooks | undefined;

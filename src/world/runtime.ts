@@ -104,6 +104,11 @@ export class Runtime implements Context {
     band.start(world);
     grid.checkReach(reachOf(seam.settings));
     this.snapshots.start();
+    const ghostOf = (entity: object): number | undefined => {
+      const resident = residents.of(entity);
+      return resident?.isOwn ? undefined : resident?.owner;
+    };
+    seam.zone = { grid, ghostOf };
     seam.listener = {
       onSealed: (sealed) => band.onSealed(sealed),
       onEvent: (type, payload, scope) => events.note(type, payload, scope),

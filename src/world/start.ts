@@ -1,6 +1,6 @@
 import { failure } from "../server/model/report.js";
 import { type WorldOptions, zonesOf } from "./grid.js";
-import { createRoomHere, nextEpoch, outlastOutages, whenReady } from "./host/matchmaker.js";
+import { createRoomHere, nextEpoch, noteZoneRoom, outlastOutages, whenReady } from "./host/matchmaker.js";
 import type { Assignment, Runtime } from "./runtime.js";
 
 /** Set only while `startWorld` is constructing a room, which Colyseus does before it first yields. */
@@ -26,11 +26,12 @@ export async function startWorld(name: string, options: WorldOptions): Promise<v
     wanted = order;
     const creation = createRoomHere(name);
     wanted = undefined;
-    const close = await creation;
+    const { roomId, close } = await creation;
     try {
       if (!order.runtime)
         throw failure(`the room "${name}" has no Zone. Add the field zone = new Zone(this, this.interest).`);
       await order.runtime.start();
+      await noteZoneRoom(name, zone, roomId);
     } catch (error) {
       await close();
       throw error;

@@ -4,10 +4,11 @@ import { setImmediate } from "node:timers/promises";
 import { Room } from "@colyseus/core";
 import { chromium } from "playwright-core";
 import { arena, newInterest, spawn } from "../e2e/arena.js";
-import { useHost } from "../e2e/host.js";
 import { until } from "../example/servers.js";
 import { findChromium } from "../package/browser.js";
 import { define, make, schema } from "../support/schemas.js";
+import { unitAt } from "../world/game.js";
+import { useWorlds } from "../world/harness.js";
 import { usePanel, waitForText } from "./panel.js";
 
 const MARKUP = "<img id=injected src=x>";
@@ -47,7 +48,7 @@ class ForestRoom extends Room {
 }
 
 describe("the inspector's page", () => {
-  const host = useHost();
+  const host = useWorlds();
   const panel = usePanel();
   let browser = null;
   let page = null;
@@ -74,6 +75,19 @@ describe("the inspector's page", () => {
     const [left, top, right, bottom] = await area();
     const box = await page.locator("#map").boundingBox();
     return [box.x + ((x - left) / (right - left)) * box.width, box.y + ((y - top) / (bottom - top)) * box.height];
+  }
+
+  /** The most red on the map, within a few pixels left and right of a place. */
+  async function redAround(place, pixels = 2) {
+    const read = (canvas, [x, y, reach]) => {
+      const { left, top } = canvas.getBoundingClientRect();
+      // Chromium warns of a canvas that is read twice.
+      const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
+      copy.drawImage(canvas, 0, 0);
+      const { data } = copy.getImageData(x - left - reach, y - top, 2 * reach + 1, 1);
+      return Math.max(...Array.from(data, (red, i) => (i % 4 === 0 ? (red * data[i + 3]) / 255 : 0)));
+    };
+    return page.locator("#map").evaluate(read, [...(await pixelOf(place)), pixels]);
   }
 
   async function open({ room }) {
@@ -195,17 +209,8 @@ describe("the inspector's page", () => {
     await area();
     await find("near");
     await shows("#entity", /The reason is "<img id=injected src=x>"/);
-    const [x, y] = await pixelOf({ x: 40, y: 17 });
     await screenshot("box");
-    const brightest = await page.locator("#map").evaluate(
-      (canvas, at) => {
-        const { left, top } = canvas.getBoundingClientRect();
-        const { data } = canvas.getContext("2d").getImageData(at.x - left - 2, at.y - top, 5, 1);
-        return Math.max(...[0, 4, 8, 12, 16].map((i) => (data[i] * data[i + 3]) / 255));
-      },
-      { x, y },
-    );
-    assert.ok(brightest > 100, "the box's edge is drawn");
+    assert.ok((await redAround({ x: 40, y: 17 })) > 100, "the box's edge is drawn");
     await page.unrouteAll({ behavior: "ignoreErrors" });
   });
 
@@ -334,6 +339,25 @@ describe("the inspector's page", () => {
     assert.equal(await page.evaluate(() => document.activeElement.textContent), before.at(-1));
     await page.fill("#client-filter", ` ${before[1]} `);
     await until("one client is listed", async () => (await order()).join() === before[1]);
+  });
+
+  it("draws a world's borders and ghosts", async () => {
+    const world = await host.world();
+    for (let i = 0; i < 400; i++) {
+      const [x, y] = [5 + 10 * (i % 20), 5 + 10 * Math.floor(i / 20)];
+      world.add(Math.floor(x / 100) + 2 * Math.floor(y / 100), `${x},${y}`, unitAt(x, y));
+    }
+    await world.settle();
+    await open({ room: world.zones[3] });
+    await shows("#room", /zone 0 /);
+    await page.selectOption("#room", world.zones[0].roomId);
+    await shows("#summary", /^zone 0 · 144 entities, with 44 ghosts/);
+    assert.ok((await redAround({ x: 100, y: 31 })) > 200, "the border is drawn");
+    assert.ok((await redAround({ x: 95, y: 35 }, 0)) > 80, "an own entity is filled");
+    assert.ok((await redAround({ x: 105, y: 35 }, 0)) < 40, "a ghost is hollow");
+    await page.mouse.click(...(await pixelOf({ x: 105, y: 105 })));
+    await shows("#entity", /^105,105\s.*It is a ghost.*Zone 3 owns it/s);
+    await screenshot("world");
   });
 
   it("reaches one of 100,000 entities by clicks", async () => {

@@ -144,6 +144,7 @@ describe("a world's entries", () => {
     assert.match(await bundle('export { followWorld } from "./dist/esm/client.js";'), /__interest_zone/);
     const plain = await bundle('export { interestOf, registerInterest } from "./dist/esm/client.js";');
     assert.doesNotMatch(plain, /__interest_zone|consumeSeatReservation/);
-    assert.doesNotMatch(await bundle('export * from "./dist/esm/index.js";'), /ghost|startWorld/);
+    assert.match(await bundle('export * from "./dist/esm/world.js";'), /a ghost/);
+    assert.doesNotMatch(await bundle('export * from "./dist/esm/index.js";'), /a ghost|startWorld/);
   });
 });

@@ -1,6 +1,6 @@
-import { type Answer, type Dot, GRID_SIDE, type MapAnswer, type Outline } from "../protocol.js";
+import { type Answer, type Dot, GRID_SIDE, type MapAnswer, type Outline, type ZoneAnswer } from "../protocol.js";
 import type { Camera } from "./camera.js";
-import { FAINT_INK, GRID, INK, seriesColour, tierColour } from "./colours.js";
+import { BORDER, FAINT_INK, GRID, INK, seriesColour, tierColour } from "./colours.js";
 import { number } from "./words.js";
 
 type Pen = CanvasRenderingContext2D;
@@ -19,6 +19,7 @@ export function drawMap(pen: Pen, camera: Camera, answer: Answer | undefined): v
   if (map.density) drawDensity(pen, camera, map.density);
   drawGrid(pen, camera);
   for (const dot of map.dots) drawDot(pen, camera, dot, !!client);
+  if (map.zone?.isOnMap) drawZones(pen, camera, map.zone);
   for (const outline of client?.outlines ?? []) drawOutline(pen, camera, outline);
   pen.strokeStyle = INK;
   for (const { place } of matches) {
@@ -47,6 +48,37 @@ function drawGrid(pen: Pen, camera: Camera): void {
   }
 }
 
+/** The outer zones also have all that lies beyond the grid, so there is no border round it. */
+function drawZones(pen: Pen, camera: Camera, { zone, columns, rows, size, band }: ZoneAnswer): void {
+  const [column, row] = [zone % columns, Math.floor(zone / columns)];
+  const { width, height } = camera;
+  const cornerOf = (across: number, down: number, margin = 0): [number, number] => {
+    const [x, y] = camera.toScreen(across * size + margin, down * size + margin);
+    const onCanvas = (at: number, line: number, last: number, end: number): number =>
+      Math.max(-9, Math.min(end + 9, line <= 0 ? -Infinity : line >= last ? Infinity : at));
+    return [onCanvas(x, across, columns, width), onCanvas(y, down, rows, height)];
+  };
+  pen.save();
+  pen.fillStyle = pen.strokeStyle = BORDER;
+  for (let across = 1; across < columns; across++) pen.fillRect(cornerOf(across, 0)[0] - 1, 0, 2, height);
+  for (let down = 1; down < rows; down++) pen.fillRect(0, cornerOf(0, down)[1] - 1, width, 2);
+  const [left, top] = cornerOf(column, row, -band);
+  const [right, bottom] = cornerOf(column + 1, row + 1, band);
+  pen.setLineDash([8, 6]);
+  pen.strokeRect(left, top, right - left, bottom - top);
+  pen.textAlign = "center";
+  pen.font = "bold 12px system-ui, sans-serif";
+  for (let down = Math.max(0, row - 1); down <= Math.min(rows - 1, row + 1); down++) {
+    for (let across = Math.max(0, column - 1); across <= Math.min(columns - 1, column + 1); across++) {
+      const [[fromX, fromY], [toX, toY]] = [cornerOf(across, down), cornerOf(across + 1, down + 1)];
+      const name = down * columns + across;
+      if (Math.min(toX - fromX, toY - fromY) > MIN_LABEL_PIXELS)
+        pen.fillText(name === zone ? `zone ${name}, this room` : `zone ${name}`, (fromX + toX) / 2, toY - 16);
+    }
+  }
+  pen.restore();
+}
+
 function drawDensity(pen: Pen, camera: Camera, { area, counts }: NonNullable<MapAnswer["density"]>): void {
   const [left, top] = camera.toScreen(area[0], area[1]);
   const [right, bottom] = camera.toScreen(area[2], area[3]);
@@ -65,11 +97,13 @@ function drawDensity(pen: Pen, camera: Camera, { area, counts }: NonNullable<Map
   pen.globalAlpha = 1;
 }
 
-function drawDot(pen: Pen, camera: Camera, [, worldX, worldY, size, collection, tier]: Dot, hasClient: boolean): void {
+function drawDot(pen: Pen, camera: Camera, dot: Dot, hasClient: boolean): void {
+  const [, worldX, worldY, size, collection, tier, isGhost] = dot;
   const [x, y] = camera.toScreen(worldX, worldY);
   pen.globalAlpha = hasClient && tier < 0 ? 0.4 : 1;
   pen.fillStyle = pen.strokeStyle = seriesColour(collection);
-  circle(pen, x, y, DOT_PIXELS).fill();
+  if (isGhost) circle(pen, x, y, DOT_PIXELS).stroke();
+  else circle(pen, x, y, DOT_PIXELS).fill();
   if (size * camera.scale > DOT_PIXELS) circle(pen, x, y, size * camera.scale).stroke();
   pen.globalAlpha = 1;
   if (tier < 0) return;

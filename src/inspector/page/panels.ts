@@ -11,8 +11,9 @@ export function clearPanels(): void {
 }
 
 export function showPanels(answer: Answer, question: Question): void {
-  const { entities, clientCount, patches } = answer;
+  const { entities, clientCount, patches, map } = answer;
   const summary = [count(entities, "entity", "entities"), count(clientCount, "client"), `patch ${number(patches)}`];
+  if (map.zone) summary[0] = `zone ${map.zone.zone} · ${summary[0]}, with ${count(map.zone.ghosts, "ghost")}`;
   setText(byId("summary"), summary.join(" · "));
   showMapControls(answer, question);
   showClients(answer, question);
@@ -45,7 +46,7 @@ function showMapControls({ map, client }: Answer, { hidden, layer, usesDepth }: 
   setText(byId("map-note"), mapInWords(map, !!client));
 }
 
-function showClients({ clients, client, clientCount, troubledCount }: Answer, { sessionId }: Question): void {
+function showClients({ map, clients, client, clientCount, troubledCount }: Answer, { sessionId }: Question): void {
   setList(
     byId("clients"),
     clients,
@@ -65,7 +66,7 @@ function showClients({ clients, client, clientCount, troubledCount }: Answer, { 
     clientCount > 0 && clients.length === 0 && "No client fits the filter.",
     troubledCount > 0 && `Not keeping up: ${number(troubledCount)} of ${number(clientCount)}.`,
     clients.length === MAX_CLIENTS && `The list stops at ${MAX_CLIENTS}; filter it to find others.`,
-    sessionId !== undefined && !client && `${sessionId} is not connected.`,
+    sessionId !== undefined && !client && `${sessionId} is not connected${map.zone ? " to this zone" : ""}.`,
     !!client && `${sessionId} sees ${count(client.inView, "entity", "entities")}.`,
     !!client?.kept && `It has ${number(client.kept)} more out of view.`,
     !!client?.mirrors && `It mirrors ${client.mirrors}.`,
@@ -99,13 +100,14 @@ function showMatches({ matches, matchCount, client }: Answer, { entity }: Questi
 }
 
 function entityLines(entity: EntityAnswer, client: ClientAnswer | undefined): HTMLElement[] {
-  const { className, collection, place, layer, explanation } = entity;
+  const { className, collection, place, layer, ghostOf, explanation } = entity;
   const facts = [
     `${className} in ${collection}`,
     place && `at ${place.map((value) => number(value, 2)).join(" / ")}`,
     layer && `on layer ${layer.name}`,
   ];
   const lines = [element("p", "note", facts.filter(Boolean).join(", "))];
+  if (ghostOf !== undefined) lines.push(element("p", "", `It is a ghost: a read-only copy. Zone ${ghostOf} owns it.`));
   if (!explanation || !client) return lines;
   const verdict = element("strong", explanation.known ? "known" : "unknown", verdictInWords(client, explanation));
   return [

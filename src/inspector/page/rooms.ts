@@ -10,9 +10,15 @@ const MAX_LABEL_METADATA = 60;
 const ROOM_STATUSES = [404, 409, 504];
 const NO_ROOMS: RoomList = { total: 0, rooms: [] };
 
-function labelOf({ name, roomId, metadata, clients }: RoomRow): string {
+function labelOf({ name, roomId, metadata, clients, zone }: RoomRow): string {
   const short = metadata.length > MAX_LABEL_METADATA ? `${metadata.slice(0, MAX_LABEL_METADATA)}…` : metadata;
-  return [`${name} ${roomId}`, short, count(clients, "client")].filter(Boolean).join(" · ");
+  return [
+    zone === undefined ? `${name} ${roomId}` : `${name}, zone ${zone} · ${roomId}`,
+    short,
+    count(clients, "client"),
+  ]
+    .filter(Boolean)
+    .join(" · ");
 }
 
 /** The menu of rooms, and the banner that says why none is shown. */
@@ -68,7 +74,7 @@ export class RoomChooser {
     this.lastRow = row ?? this.lastRow;
     const options = rooms
       .map((room): [string, string] => [room.roomId, labelOf(room)])
-      .sort((a, b) => a[1].localeCompare(b[1]));
+      .sort((a, b) => a[1].localeCompare(b[1], "en", { numeric: true }));
     if (roomId && !row) options.push([roomId, roomId]);
     if (total > rooms.length) options.push(["", `and ${number(total - rooms.length)} emptier rooms`]);
     setOptions(this.menu, options, roomId);
@@ -79,8 +85,8 @@ export class RoomChooser {
   private showBanner(others: RoomRow[]): void {
     const { failure, lastRow } = this;
     const wantsRoom = !!this.list && (failure ? ROOM_STATUSES.includes(failure.status) : !this.roomId);
-    const likeness = ({ name, metadata }: RoomRow): number =>
-      name === lastRow?.name ? 1 + Number(metadata === lastRow.metadata) : 0;
+    const likeness = ({ name, metadata, zone }: RoomRow): number =>
+      name === lastRow?.name ? 1 + Number(metadata === lastRow.metadata && zone === lastRow.zone) : 0;
     const offers = wantsRoom ? others.sort((a, b) => likeness(b) - likeness(a)).slice(0, MAX_OFFERS) : [];
     const text = sentences(
       failure?.message ?? false,

@@ -117,6 +117,8 @@ export function mapInWords(map: MapAnswer, hasClient: boolean): string {
     `${count(map.inArea, "entity", "entities")} in this area.`,
     !!map.density && "Too many to draw: brighter cells hold more. Click to zoom in.",
     hasClient && "Those that the client sees are bright, and ringed in the colour of their tier.",
+    !!map.zone?.isOnMap && "Pink lines are borders, and the dashed one is where this zone's ghosts end.",
+    !!map.zone && "Ghosts are hollow.",
     map.unplaced > 0 && `Not drawn: ${number(map.unplaced)} without a position.`,
     map.private > 0 && `Not drawn: ${number(map.private)} whose position is a @view field.`,
     map.layerCount > map.layers.length && `The menu has the fullest of ${number(map.layerCount)} layers.`,

@@ -18,8 +18,16 @@ export interface SeamListener {
   onSettings(settings: Settings): void;
 }
 
+/** What the inspector shows of a room that is a zone. */
+export interface SeamZone {
+  readonly grid: { zone: number; columns: number; rows: number; size: number; band: number };
+  /** The zone that owns a ghost. Undefined for any other entity. */
+  ghostOf(entity: object): number | undefined;
+}
+
 export class Seam {
   listener: SeamListener | undefined = undefined;
+  zone: SeamZone | undefined = undefined;
 
   constructor(
     readonly settings: Settings,

@@ -1,4 +1,5 @@
 import * as core from "@colyseus/core";
+import { zoneRoomsKey } from "../../inspector/protocol.js";
 import type { HostObject } from "../../server/colyseus/schema/instances.js";
 
 const { matchMaker }: HostObject = core;
@@ -31,8 +32,13 @@ export async function nextEpoch(name: string, zone: number): Promise<number> {
   return epoch;
 }
 
-/** `createRoom` might choose another process. Resolves with a function that closes the room. */
-export async function createRoomHere(name: string): Promise<() => Promise<unknown>> {
+/** `createRoom` might choose another process. */
+export async function createRoomHere(name: string): Promise<{ roomId: string; close(): Promise<unknown> }> {
   const { roomId } = await matchMaker.handleCreateRoom(name, {});
-  return () => matchMaker.getLocalRoomById(roomId).disconnect();
+  return { roomId, close: () => matchMaker.getLocalRoomById(roomId).disconnect() };
+}
+
+/** For the inspector's menu. A room's metadata is the game's. */
+export async function noteZoneRoom(name: string, zone: number, roomId: string): Promise<void> {
+  await matchMaker.presence.hset(zoneRoomsKey(name), String(zone), roomId);
 }
