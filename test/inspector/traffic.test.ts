@@ -3,7 +3,7 @@ import { mock } from "node:test";
 import { Room } from "@colyseus/core";
 import { arena, newInterest, spawn } from "../e2e/arena.js";
 import { describeWires, useDecoder, useHost } from "../e2e/host.js";
-import { define, make, schema } from "../support/schemas.js";
+import { define, LINE, make, schema } from "../support/schemas.js";
 import { usePanel } from "./panel.js";
 
 const MESSAGE_CODES = [13, 17];
@@ -157,6 +157,19 @@ describe("the inspector's bytes", () => {
     assert.deepEqual([advice.kind, advice.type, advice.bytes, advice.seenShare], ["emit", "shot", 58, 0.2]);
     assert.deepEqual(await adviceAfter((type, payload) => game.interest.emit(type, payload, { at })), []);
   });
+
+  if (LINE === "0.18") {
+    it("include the answers to requests", async () => {
+      const game = await host.open();
+      game.room.onMessage("map", () => "m".repeat(500));
+      const room = await game.join();
+      await panel.ask(game.room);
+      await room.request("map");
+      await game.patch();
+      const [{ type, sentBy, bytes }] = (await panel.ask(game.room)).traffic.messages;
+      assert.deepEqual([type, sentBy, Math.floor(bytes / 10)], ["(responses)", "send", 50]);
+    });
+  }
 
   it("cover five seconds in a room that patches slowly", async () => {
     const { room } = await host.open();
