@@ -171,8 +171,10 @@ export class KnownList {
     this.setState(row, State.NextKeyMask | State.Lags | State.IsOverdue, nextKey);
   }
 
+  /** What a lagging row lacks goes by its last patch, so that moves on only after `noteUpdate`. */
   noteSent(row: number, tick: number): void {
-    this.cells[(row << 2) | Pair.SentAt] = tick;
+    const at = (row << 2) | Pair.SentAt;
+    if (!this.lags(row) || tick < this.cells[at]) this.cells[at] = tick;
   }
 
   /** For a client whose values came another way, so that it predicts nothing from them. */

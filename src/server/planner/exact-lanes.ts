@@ -47,8 +47,7 @@ export function commitExactLanes({ world, sighting, datagrams }: FrameParts, { e
   for (const [{ slot }, lanes] of exact) {
     const row = sighting.rowOf(slot);
     if (row < sighting.knownCount && lanes.unsent !== 0) {
-      // What a lagging row lacks goes by that patch, until its records are committed.
-      if (!sighting.known.lags(row)) sighting.known.noteSent(row, world.tick);
+      sighting.known.noteSent(row, world.tick);
       if (channel) datagrams?.anchorExact(row, world.table.newestVersion(slot));
     }
     lanes.unsent = 0;

@@ -155,11 +155,12 @@ export class OutOfView {
   holdBack({ view, replica }: FrameState): void {
     const { journals } = this.parts.world;
     const shelf = view.shelf as Shelf;
+    const noted = new Set(shelf.roster.noted);
     for (const entry of shelf.roster.entries) {
       if (shelf.handleAt(entry) < 0) continue;
       const { branch, isAlive } = entry.entity;
       if (entry.steppedIn === this.parts.world.tick) shelf.stragglerAt(entry);
-      if ((shelf.roster.noted.includes(entry) || !isAlive) && journals.hasChanged(branch) && replica.postpone(branch))
+      if ((noted.has(entry) || !isAlive) && journals.hasChanged(branch) && replica.postpone(branch))
         shelf.stragglerAt(entry);
     }
     this.retainer.lastPlaces?.noteDelays(view.retention as RetentionState, view.known, true);

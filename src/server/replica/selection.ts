@@ -50,6 +50,8 @@ export class Selection {
       if (value === undefined ? !held : value === held?.value && (edge === held.edge || typeof value === "object"))
         continue;
       if (value === undefined && held && this.staysRemembered(holder, held)) continue;
+      // A remembered entity keeps the place that it had in its set, and gets its new one when it returns.
+      if (!held && holder.contents?.members && this.replica.remembers((value as Node).branch)) continue;
       differences.push({ held, edge, value });
     }
     if (canHide(holder) && !refills) differences.sort(byPlace);

@@ -406,3 +406,26 @@ onBothWires("remember", (open, wire) => {
     });
   }
 });
+
+onBothWires("a remembered entity that is taken out of its set and put back", (open) => {
+  quietly("keeps its one place, sends nothing, and leaves when it is deleted in view", () => {
+    const state = stateWith({ units: { set: Unit } });
+    const unit = build(Unit, { x: 0, y: 0, name: "Ada" });
+    state.units.add(unit);
+    const room = open(state, { collections: { units: { remember: true } } });
+    const client = joinAt(room, "c");
+    const events = watch(client);
+    viewerOf(room, client).follow({ x: FAR, y: 0 });
+    room.patch(2);
+    state.units.delete(unit);
+    state.units.add(unit);
+    room.patch();
+    assert.deepEqual([bytesOf(client), events()], [0, []]);
+    viewerOf(room, client).follow({ x: 0, y: 0 });
+    room.patch();
+    assert.equal(client.state.units.size, 1);
+    state.units.delete(unit);
+    room.patch();
+    assert.equal(client.state.units.size, 0);
+  });
+});
