@@ -12,8 +12,9 @@ export type LaneCopy = readonly (number | string)[];
 /** One entity of an `everywhere` collection. */
 export class RosterEntry {
   readonly slot: number;
-  /** The version that `copy` was last compared with. */
-  version = Number.NaN;
+  /** Whether its lanes may have changed since `copy` was last compared with them. */
+  isUnsettled = false;
+
   /** What it was before the patch `steppedIn` changed `copy`, and the lanes in which the two differ. */
   formerCopy: LaneCopy;
   steppedIn = -1;
@@ -48,6 +49,7 @@ export class Roster {
   stepped: RosterEntry[] = [];
   noted: RosterEntry[] = [];
   private readonly bySlot: (RosterEntry | undefined)[] = [];
+  private unsettled: RosterEntry[] = [];
   private readonly mourned = new Set<RosterEntry>();
   private readonly freeIndexes = new Handles();
 
@@ -60,23 +62,29 @@ export class Roster {
   /** Call after each capture. */
   refresh(): void {
     const { containers, collections, table } = this.world;
-    let living = 0;
     let hasFreed = false;
-    for (const entry of this.entries) {
-      const { slot, isAlive } = entry.entity;
-      if (isAlive) living++;
-      else if (table.entities[slot] !== entry.entity) hasFreed = this.free(entry);
-      else if (!this.mourned.has(entry)) {
-        this.mourned.add(entry);
-        this.log.push(entry);
-      }
-    }
+    for (const entry of this.mourned) if (table.entities[entry.slot] !== entry.entity) hasFreed = this.free(entry);
     if (hasFreed) this.entries = this.entries.filter((entry) => this.bySlot[entry.slot] === entry);
+    const dead: RosterEntry[] = [];
+    for (const { slot } of table.deleted) {
+      const entry = this.entryOf(slot);
+      if (entry && !this.mourned.has(entry)) dead.push(entry);
+    }
+    for (const entry of this.oldestFirst(dead)) {
+      this.mourned.add(entry);
+      this.log.push(entry);
+    }
+    const living = this.entries.length - this.mourned.size;
     const members = [...containers].flatMap(
       (it) => (collections[collectionOf(it)].everywhere && it.contents?.members) || [],
     );
     if (members.reduce((sum, { size }) => sum + size, 0) > living)
       this.enrol(members.flatMap((map) => [...map.values()]));
+    // A first join seals a patch that has no step.
+    for (let i = 0; this.entries.length > 0 && i < table.changed.length; i++) {
+      const entry = this.entryOf(table.changed.items[i]);
+      if (entry) this.unsettle(entry);
+    }
     const surplus = this.log.length - Math.max(MIN_LOG, this.entries.length);
     if (surplus > MIN_LOG) this.logStart += this.log.splice(0, surplus).length;
     this.stepped = this.noted = NONE;
@@ -84,16 +92,26 @@ export class Roster {
 
   /** Call once a patch is sealed. */
   step(): void {
-    const { table, tick } = this.world;
+    const { table, tick, announced } = this.world;
+    const { unsettled } = this;
+    const noted = new Set<RosterEntry>();
+    for (let i = 0; this.entries.length > 0 && i < announced.length; i++) {
+      const entry = this.entryOf(announced.items[i]);
+      const hasNews = entry?.entity.isAlive && table.hot[entry.slot * Hot.Stride + Hot.News] !== 0;
+      if (hasNews && this.mayHaveListedRecords(entry)) noted.add(entry);
+    }
+    this.noted = this.oldestFirst([...noted]);
+
     this.stepped = [];
-    this.noted = [];
-    for (const entry of this.entries) {
-      const { slot, isAlive, layout } = entry.entity;
+    this.unsettled = [];
+    for (const entry of unsettled) {
+      const { isAlive, layout } = entry.entity;
       if (!isAlive) continue;
-      if (table.hot[slot * Hot.Stride + Hot.News] !== 0 && this.mayHaveListedRecords(entry)) this.noted.push(entry);
-      const version = table.hot[slot * Hot.Stride];
-      if (version === entry.version || tick % (layout.settings.everywhere?.every as number) !== 0) continue;
-      entry.version = version;
+      entry.isUnsettled = tick % (layout.settings.everywhere?.every as number) !== 0;
+      if (entry.isUnsettled) {
+        this.unsettled.push(entry);
+        continue;
+      }
       const lanes = this.changedSince(entry, entry.copy);
       if (lanes === 0) continue;
       entry.formerCopy = entry.copy;
@@ -102,6 +120,7 @@ export class Roster {
       entry.steppedLanes = lanes;
       this.stepped.push(entry);
     }
+    this.oldestFirst(this.stepped);
   }
 
   /** What a client in step had before this patch. */
@@ -122,6 +141,16 @@ export class Roster {
     for (let left = lens.lanes, at = 0; left !== 0; left &= left - 1)
       if (this.valueAt(slot, lowestBit(left)) !== copy[at++]) changed |= left & -left;
     return changed;
+  }
+
+  private unsettle(entry: RosterEntry): void {
+    if (!entry.isUnsettled) this.unsettled.push(entry);
+    entry.isUnsettled = true;
+  }
+
+  private oldestFirst(entries: RosterEntry[]): RosterEntry[] {
+    const { serials } = this.world.table;
+    return entries.sort((a, b) => serials[a.slot] - serials[b.slot]);
   }
 
   private copyOf(slot: number, { lanes }: Lens): LaneCopy {
@@ -157,6 +186,8 @@ export class Roster {
       while (this.bySlot.length < entity.slot) this.bySlot.push(undefined);
       this.bySlot[entity.slot] = entry;
       this.entries.push(entry);
+      this.unsettle(entry);
+
       this.log.push(entry);
     }
   }

@@ -85,9 +85,10 @@ export class EntityTable {
   /** By slot: the lanes that this patch sends whatever they hold. */
   readonly forced: ReadonlyMap<number, number> = new Map();
   protected readonly uncodedValues = new Map<number, number[]>();
-  protected deleted: Entity[] = [];
+  readonly deleted: readonly Entity[] = [];
   /** Of the first `count` of that list, made on demand. */
-  private deletedIndex: { list: Entity[]; count: number; byInstance: Map<object, Entity[]> } | undefined = undefined;
+  private deletedIndex: { list: readonly Entity[]; count: number; byInstance: Map<object, Entity[]> } | undefined =
+    undefined;
   /** The deleted ones that a client still had at the last look. Clients may remember a great many. */
   protected readonly outlasting: Entity[] = [];
   /** By slot: the deleted entities of `remember` collections whose key or instance it has taken. Some may be forgotten. */

@@ -24,6 +24,7 @@ export class TableWriter extends EntityTable {
   declare rows: Int32Array;
   declare places: Float64Array;
   declare serials: Float64Array;
+  declare deleted: Entity[];
   declare history: Int32Array;
   declare forced: Map<number, number>;
   declare predecessors: Map<number, readonly Entity[]>;
