@@ -32,6 +32,15 @@ describe("the manual's links", () => {
   }
 });
 
+it("the README's diffs add only lines that its TypeScript has", () => {
+  const added = readFileSync(join(ROOT, "README.md"), "utf8").match(/^\+ .*/gm);
+  const code = snippetsOf("README.md").flatMap(({ code }) => code.split("\n").map((line) => line.trim()));
+  assert.deepEqual(
+    added.filter((line) => !code.includes(line.slice(1).trim())),
+    [],
+  );
+});
+
 describe("the manual's TypeScript", () => {
   const env = { PORT: "", TSX_TSCONFIG_PATH: join(FOLDER, "tsconfig.json") };
 
