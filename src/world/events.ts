@@ -94,6 +94,7 @@ export class Events {
       // It came and went between two frames. So it does here, for those who would have seen it.
       if (!ghost && !residents.at(subject.collection, subject.key)) {
         ghost = this.ghosts.create(subject);
+        ghost.owner = link.peer;
         passing.push(ghost);
       }
       if (ghost && !ghost.isOwn) this.ghosts.fill(ghost, subject);

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { keysOf } from "../e2e/checks.js";
-import { make, schema } from "../support/schemas.js";
+import { make, schema, sdk } from "../support/schemas.js";
 import { arena, Boss, GRID, Item, Stats, unitAt } from "./game.js";
 import { useWorlds } from "./harness.js";
 
@@ -123,6 +123,33 @@ describe("a world's ghosts", () => {
     }
     assert.ok(compared > 100);
     assert.ok(world.logged("arrive").length > 30);
+  });
+
+  it("replace and move their children as their entities do, so that the same callbacks fire", async () => {
+    const world = await host.world();
+    const item = (name) => make(Item, { name });
+    const unit = world.add(1, "u", unitAt(103, 50, { worn: item("cap"), bag: ["a", "b", "c"].map(item) }));
+    const rooms = [await world.join(1, 105, 50), await world.join(0, 95, 50)];
+    const calls = rooms.map((room) => {
+      const list = [];
+      const $ = sdk.getStateCallbacks(room);
+      const seen = room.state.units.get("u");
+      $(seen).listen("worn", ({ name }) => list.push(`worn ${name}`), false);
+      $(seen).bag.onAdd(({ name }) => list.push(`add ${name}`), false);
+      $(seen).bag.onRemove(({ name }) => list.push(`remove ${name}`));
+      return list;
+    });
+    for (const edit of [
+      () => Object.assign(unit, { worn: item("helm") }),
+      () => unit.bag.shift() && unit.bag.push(item("d")),
+      () => unit.bag.splice(1, 1),
+      () => unit.bag.pop() && unit.bag.push(item("e")),
+    ]) {
+      edit();
+      await world.settle(2);
+    }
+    assert.deepEqual(calls[0], ["worn helm", "remove a", "add d", "remove c", "remove d", "add e"]);
+    assert.deepEqual(calls[1], calls[0]);
   });
 
   it("are in the band alone, corners included, whatever tiers, budgets, rules and hooks say", async () => {

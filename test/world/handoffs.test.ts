@@ -1,11 +1,19 @@
 import assert from "node:assert/strict";
 import { keysOf } from "../e2e/checks.js";
-import { make } from "../support/schemas.js";
-import { Boss, GRID, Item, Stats, unitAt } from "./game.js";
+import { make, schema } from "../support/schemas.js";
+import { Boss, GRID, Item, Stats, Unit, unitAt } from "./game.js";
 import { useWorlds } from "./harness.js";
 
 /** The redis suite asks for more. */
 const HANDOFFS = Number(process.env.WORLD_HANDOFFS ?? 2000);
+
+class Named extends Unit {
+  constructor({ name }) {
+    super();
+    this.name = name;
+  }
+}
+schema.entity(Named);
 
 describe("a world's handoffs", () => {
   const host = useWorlds();
@@ -55,6 +63,16 @@ describe("a world's handoffs", () => {
       world.zones.map(({ state }) => keysOf(state.units)),
       [["beyond"], [], [], ["horse", "rider"]],
     );
+  });
+
+  it("lose no entity whose constructor needs arguments", async () => {
+    const world = await host.world();
+    const unit = world.add(0, "u", Object.assign(new Named({ name: "Ada" }), { x: 95, y: 50, floor: 0 }));
+    await world.patch(2);
+    unit.x = 105;
+    await world.patch(2);
+    assert.deepEqual([world.ownersOf("u"), world.unit("u").name, world.unit("u").constructor], [[1], "Ada", Named]);
+    host.takeLog(/new Named\(\) throws/);
   });
 
   it("leave no ghost of an entity that is deleted on arrival", async () => {

@@ -3,6 +3,7 @@
  * It takes the host's objects, on any line. It gives snapshots, locks, seats and rooms.
  */
 
+import { randomInt } from "node:crypto";
 import { firstTwin } from "../../server/colyseus/entities/twins.js";
 import { fieldsOf } from "../../server/colyseus/schema/classes.js";
 import { copyOf } from "../../server/colyseus/schema/copies.js";
@@ -19,6 +20,8 @@ export interface Snapshot {
   /** Its number within the entity. One that the entity holds twice has no contents the second time. */
   id: number;
   classId?: number;
+  /** Names the instance in all zones, so that a ghost can tell a child that has changed from one that is new. */
+  tag?: number;
   /** Fields by index, or items. */
   values?: unknown[];
   keys?: string[];
@@ -58,6 +61,9 @@ const COLLECTIONS: Record<string, string> = {
   collection: "CollectionSchema",
   stream: "StreamSchema",
 };
+
+/** Tags stay small integers. A child that happens to get the tag of the one it replaces only reuses its instance. */
+const TAGS = 1 << 30;
 
 const fieldLists = new WeakMap<object, Field[]>();
 
@@ -101,6 +107,8 @@ export function topsOf(branch: Branch): Branch[] {
 export class Snapshots {
   private classes: HostObject[] = [];
   private classIds = new Map<HostObject, number>();
+  private readonly tags = new WeakMap<Instance, number>();
+  private lastTag = randomInt(TAGS);
   /** Made at most once in a patch. */
   private globalPaths: Map<Instance, string[]> | undefined;
 
@@ -147,14 +155,14 @@ export class Snapshots {
           values[index] = { values: items, keys: kind === "map" ? Array.from(value.keys()) : undefined };
         }
       }
-      return { id, classId: this.classIdOf(holder), values };
+      return { id, classId: this.classIdOf(holder), tag: this.tagOf(holder), values };
     };
     return instance(entity);
   }
 
   /** A locked instance of the snapshot's class, to be filled. */
   create({ classId }: Snapshot): Instance {
-    const instance = new this.classes[classId as number]();
+    const instance = this.construct(this.classes[classId as number]);
     this.setLocked(instance, true);
     return instance;
   }
@@ -193,6 +201,28 @@ export class Snapshots {
   /** Whether it is a child of a ghost: no entity, and nothing that others hold. */
   isPart(instance: Instance): boolean {
     return isLocked(instance) && this.residents.of(instance)?.isOwn !== false;
+  }
+
+  /** A constructor that needs arguments is passed over, for the nearest one above it that does not. */
+  private construct(own: HostObject, by = own): Instance {
+    try {
+      return Reflect.construct(by, [], own);
+    } catch (cause) {
+      if (!Object.getPrototypeOf(by).prototype) throw cause;
+      this.reporter.onceByCause(
+        `new ${by.name}() throws, so those from other zones lack what that constructor sets, apart from their synced fields. Give its parameters defaults.`,
+        cause,
+      );
+      return this.construct(own, Object.getPrototypeOf(by));
+    }
+  }
+
+  private tagOf(instance: Instance): number {
+    if (!this.tags.has(instance)) {
+      this.lastTag = (this.lastTag + 1) % TAGS;
+      this.tags.set(instance, this.lastTag);
+    }
+    return this.tags.get(instance) as number;
   }
 
   private isOnlyIn(entity: Instance, part: Instance): boolean {
@@ -238,7 +268,8 @@ export class Snapshots {
     return found;
   }
 
-  private fillInstance(instance: Instance, { id, values = [] }: Snapshot, filling: Filling): Instance {
+  private fillInstance(instance: Instance, { id, tag, values = [] }: Snapshot, filling: Filling): Instance {
+    this.tags.set(instance, tag as number);
     filling.made[id] = instance;
     filling.used.add(instance);
     for (const field of fieldsIn(instance)) {
@@ -275,8 +306,12 @@ export class Snapshots {
     }
     const collection = holder[name];
     const before = itemsIn(collection);
+    const byTag =
+      holdsInstances && !keys ? new Map(before.map((item) => [this.tags.get(item) ?? -1, item])) : undefined;
+    const presentFor = (child: Snapshot | undefined, at: number): Instance =>
+      keys ? collection.get(keys[at]) : (byTag?.get(child?.tag as number) ?? before[at]);
     const after = holdsInstances
-      ? values.map((child, at) => resolve(child as Child, keys ? collection.get(keys[at]) : before[at]))
+      ? values.map((child, at) => resolve(child as Child, presentFor(child as Snapshot, at)))
       : values;
     if (keys) fillMap(collection, keys, after);
     else if (kind === "array")
@@ -303,7 +338,9 @@ export class Snapshots {
       filling.made[data.id] = global;
       return global;
     }
-    const fits = present?.constructor === own && this.isPart(present) && !filling.used.has(present);
+    // One without a tag is what its holder's constructor has made.
+    const isSame = present?.constructor === own && (this.tags.get(present) ?? data.tag) === data.tag;
+    const fits = isSame && this.isPart(present) && !filling.used.has(present);
     return this.fillInstance(fits ? present : this.create(data), data, filling);
   }
 }
@@ -316,12 +353,13 @@ function fillMap(map: HostObject, keys: readonly string[], values: readonly unkn
   });
 }
 
-function fillArray(
-  array: HostObject,
-  before: readonly unknown[],
-  after: readonly unknown[],
-  holdsInstances: boolean,
-): void {
+function fillArray(array: HostObject, before: unknown[], after: readonly unknown[], holdsInstances: boolean): void {
+  const staying = holdsInstances && new Set(after);
+  for (let at = before.length - 1; staying && at >= 0; at--) {
+    if (staying.has(before[at])) continue;
+    before.splice(at, 1);
+    array.splice(at, 1);
+  }
   let kept = 0;
   for (; kept < Math.min(before.length, after.length); kept++) {
     if (Object.is(before[kept], after[kept])) continue;
