@@ -23,6 +23,10 @@ export interface Bounds {
 
 const MAX_SIDE = 1024;
 
+function rounded(value: number): number {
+  return Number(value.toPrecision(12));
+}
+
 export function checkKeys(name: string, options: unknown, keys: readonly string[]): void {
   if (typeof options !== "object" || options === null)
     throw failure(`${name} got the options ${show(options)}. Pass an object with ${keys.join(", ")}.`);
@@ -91,7 +95,7 @@ export class Grid {
     this.band = options.band ?? reachOf(settings) * settings.forgetFactor + this.hysteresis;
     if (this.band > size) {
       throw failure(
-        `the band of ${this.band} is wider than a zone, whose size is ${size}. Use larger zones or a smaller radius.`,
+        `the band of ${rounded(this.band)} is wider than a zone, whose size is ${size}. Use larger zones or a smaller radius.`,
       );
     }
     this.checkReach(reachOf(settings));
@@ -112,8 +116,8 @@ export class Grid {
   checkReach(reach: number): void {
     if (reach + this.hysteresis <= this.band * (1 + 1e-9)) return;
     throw failure(
-      `the band of ${this.band} is too narrow for a radius of ${reach} and a hysteresis of ${this.hysteresis}. ` +
-        `Pass startWorld() a band of ${reach + this.hysteresis} or more.`,
+      `the band of ${rounded(this.band)} is too narrow for a radius of ${rounded(reach)} and a hysteresis of ${rounded(this.hysteresis)}. ` +
+        `Pass startWorld() a band of ${rounded(reach + this.hysteresis)} or more.`,
     );
   }
 

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { matchMaker, Room } from "@colyseus/core";
+import * as core from "@colyseus/core";
 import { InterestSerializer } from "colyseus-interest";
 import { followWorld } from "colyseus-interest/client";
 import { startWorld, Zone } from "colyseus-interest/world";
@@ -8,6 +8,8 @@ import { keysOf } from "../e2e/checks.js";
 import { define, LINE, make, schema } from "../support/schemas.js";
 import { arena, GRID, OPTIONS, State, Unit, unitAt } from "./game.js";
 import { useWorlds } from "./harness.js";
+
+const { matchMaker, Room } = core;
 
 describe("a world's errors", () => {
   const host = useWorlds();
@@ -135,6 +137,21 @@ describe("a world's entries", () => {
     const world = await host.world({ grid: { ...GRID, rows: 1 }, extend: () => Late });
     for (const { state } of world.zones) assert.deepEqual(keysOf(state.units), ["u0", "u1"]);
   });
+
+  // 0.16 has no way to turn dev mode off again.
+  if (core.setDevMode) {
+    it("keep dev mode from restoring a zone, which only startWorld can create", async () => {
+      core.setDevMode(true);
+      try {
+        await host.world();
+        const { room } = await host.open(arena(() => {}));
+        assert.deepEqual(Object.keys(await matchMaker.presence.hgetall("roomhistory")), [room.roomId]);
+        await room.disconnect();
+      } finally {
+        core.setDevMode(false);
+      }
+    });
+  }
 
   it("stay out of a bundle that does not use them", async () => {
     const bundle = async (contents) => {

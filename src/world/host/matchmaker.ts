@@ -35,6 +35,8 @@ export async function nextEpoch(name: string, zone: number): Promise<number> {
 /** `createRoom` might choose another process. */
 export async function createRoomHere(name: string): Promise<{ roomId: string; close(): Promise<unknown> }> {
   const { roomId } = await matchMaker.handleCreateRoom(name, {});
+  // Dev mode would restore the room after a restart, and only `startWorld` can create it.
+  if (core.isDevMode) await matchMaker.presence.hdel("roomhistory", roomId);
   return { roomId, close: () => matchMaker.getLocalRoomById(roomId).disconnect() };
 }
 
