@@ -4,12 +4,21 @@ import type { Primitive } from "../protocol/stock.js";
 import { type Entity, type Item, Node, type Value, valueIn } from "./nodes.js";
 import type { Output } from "./output.js";
 
+/** Pairs the items of an array or a set whose slots have changed their meaning. */
+export type PairItems = (before: Node, after: Node, pair: (from: Value, to: Value) => void) => void;
+
 /**
  * Takes the stock decoder from the nodes that it has to those of a full state. Nodes that pair off keep their
  * instances and callbacks. Any pairing leads to the right values.
  * With `isSameState`, slots mean what they meant before. Returns the entities that are gone.
  */
-export function reconcile(output: Output, formerRoot: Node, root: Node, isSameState: boolean): Entity[] {
+export function reconcile(
+  output: Output,
+  formerRoot: Node,
+  root: Node,
+  isSameState: boolean,
+  pairItems: PairItems | undefined,
+): Entity[] {
   const successors = new Map<Value, Node>();
   const pairs: [before: Node, after: Node][] = [];
   adopt(formerRoot, root);
@@ -48,7 +57,7 @@ export function reconcile(output: Output, formerRoot: Node, root: Node, isSameSt
     } else if (isSameState || after.shape.kind === Kind.Map) {
       const former = new Map(before.itemList().map((item) => [item.key ?? item.slot, item.value]));
       for (const item of after.itemList()) pair(former.get(item.key ?? item.slot), item.value);
-    }
+    } else pairItems?.(before, after, pair);
   }
 
   /** The stock decoder counts references, so it never frees a cycle that nobody has cut open. */

@@ -8,7 +8,7 @@ import { FrameReader } from "./frames.js";
 import { Node } from "./nodes.js";
 import { Output } from "./output.js";
 import { PacketReader } from "./packets.js";
-import { reconcile } from "./reconcile.js";
+import { type PairItems, reconcile } from "./reconcile.js";
 import { fireAll, guardCallbacks } from "./sdk/callbacks.js";
 import { DecodeError, matchClasses, type SdkObject } from "./sdk/classes.js";
 import { Tag } from "./sdk/tag.js";
@@ -57,6 +57,8 @@ export class Transcoder {
   /** These two are set by `interestOf`. */
   sendAck?: (ack: Uint8Array) => void;
   motion?: Motion;
+  /** Set by `followWorld`. */
+  pairItems?: PairItems;
   /** Undefined before the first full state, and after a bad frame. */
   frames?: FrameReader;
 
@@ -168,7 +170,7 @@ export class Transcoder {
 
     const blank = new Node(new Shape(Kind.Schema, 0, [], undefined));
     blank.id = 0;
-    for (const entity of reconcile(output, this.held ?? blank, values.root, isSameState)) {
+    for (const entity of reconcile(output, this.held ?? blank, values.root, isSameState, this.pairItems)) {
       frames.gone.push(entity);
       if (!deleted.has(entity.entry)) frames.left.push(entity);
     }

@@ -6,14 +6,19 @@ import type { Context } from "./context.js";
 import type { Events } from "./events.js";
 import type { Handoffs } from "./handoffs.js";
 import { type Client, Visitor } from "./host/room.js";
-import type { Link } from "./links/link.js";
+import { type Link, LOST_MS } from "./links/link.js";
 import type { Handoff, Session } from "./links/ops.js";
 import { freeze, thaw } from "./links/payloads.js";
 
 const GO_TIMEOUT_MS = 10_000;
+/** How long a client that has come waits for its entity from a zone that has died. */
+const HANDOFF_TIMEOUT_MS = 10_000;
 const RETRY_MS = 250;
 /** Longer than a seat lasts. */
 const VISIT_MS = 30_000;
+/** Why a visitor's socket is closed. Its game hears of that only if its former zone has let it go. */
+const CALLED_OFF = "the crossing was called off";
+const ZONE_STOPPED = "the zone that the player came from has stopped in the middle of its crossing";
 
 interface Departure {
   readonly client: Client;
@@ -74,7 +79,8 @@ export class Departures {
         !avatar ||
         !room.clients.includes(client) ||
         link.phase !== "open" ||
-        (stage === "asked" && link.isLost)
+        // A client past its "go" waits for the presence to return.
+        (stage === "going" ? link.msDead >= LOST_MS : link.isLost)
       ) {
         this.fail(departure);
       } else if (stage === "invited" && now - at >= GO_TIMEOUT_MS) {
@@ -154,14 +160,14 @@ export class Arrivals {
       if (this.bySession.get(sessionId)?.visitor === visitor) link.send({ is: "seat", sessionId, attempt, seat });
     };
     const visitor = new Visitor(sessionId, randomBytes(18).toString("hex"), answer);
-    this.turnAway(sessionId);
+    this.turnAway(sessionId, CALLED_OFF);
     this.bySession.set(sessionId, { visitor, link, attempt, at: now });
     this.events.missed.set(sessionId, []);
     answer(links.phase === "open" ? await room.reserve(visitor).catch(() => undefined) : undefined);
   }
 
   takeCancel(link: Link, sessionId: string, attempt: number): void {
-    if (this.find(link, sessionId, attempt)) this.turnAway(sessionId);
+    if (this.find(link, sessionId, attempt)) this.turnAway(sessionId, CALLED_OFF);
   }
 
   takePlayer(link: Link, entities: readonly Handoff[], session: Session): void {
@@ -176,12 +182,13 @@ export class Arrivals {
       announce(client);
     };
     if (!visitor?.client) {
-      this.turnAway(sessionId);
+      this.turnAway(sessionId, CALLED_OFF);
       this.context.attempt("onLeave", () => room.abandon(sessionId, prepare));
       return;
     }
     this.bySession.delete(sessionId);
-    room.admit(visitor, (client) => {
+    const handle = (action: () => void): void => this.context.attempt("a client's message", action);
+    room.admit(visitor, handle, (client) => {
       seam.resume(
         client,
         known.flatMap((uid) => residents.find(uid)?.key ?? []),
@@ -195,13 +202,21 @@ export class Arrivals {
   afterPatch(): void {
     for (const [sessionId, { visitor, link, at }] of this.bySession) {
       const isConnected = visitor.client && visitor.closeCode === undefined;
-      if (link.phase === "closed" || (!isConnected && this.context.now - at > VISIT_MS)) this.turnAway(sessionId);
+      const isDead = link.msDead >= HANDOFF_TIMEOUT_MS;
+      link.keepAwake();
+      if (isDead)
+        this.context.reporter.once(
+          `zone ${link.peer} has stopped answering in the middle of a crossing, so the clients on their way from it are disconnected.`,
+        );
+      if (isDead || link.phase === "closed") this.turnAway(sessionId, ZONE_STOPPED);
+      else if (!isConnected && this.context.now - at > VISIT_MS) this.turnAway(sessionId, CALLED_OFF);
     }
   }
 
   /** Without a link, all of them. */
   cancel(link?: Link): void {
-    for (const [sessionId, arrival] of this.bySession) if (!link || arrival.link === link) this.turnAway(sessionId);
+    for (const [sessionId, arrival] of this.bySession)
+      if (!link || arrival.link === link) this.turnAway(sessionId, link ? ZONE_STOPPED : "the zone is shutting down");
   }
 
   private find(link: Link, sessionId: string, attempt: number): Arrival | undefined {
@@ -209,10 +224,10 @@ export class Arrivals {
     return arrival?.link === link && arrival.attempt === attempt ? arrival : undefined;
   }
 
-  private turnAway(sessionId: string): void {
+  private turnAway(sessionId: string, reason: string): void {
     const visitor = this.bySession.get(sessionId)?.visitor;
     this.bySession.delete(sessionId);
     this.events.missed.delete(sessionId);
-    if (visitor) this.context.room.turnAway(visitor);
+    if (visitor) this.context.room.turnAway(visitor, reason);
   }
 }

@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { followWorld, interestOf } from "colyseus-interest/client";
 import { keysOf, until } from "../e2e/checks.js";
 import { holdRetry, useDecoder } from "../e2e/host.js";
-import { sdk } from "../support/schemas.js";
-import { unitAt, watch } from "./game.js";
+import { make, schema, sdk } from "../support/schemas.js";
+import { Item, unitAt, watch } from "./game.js";
 import { useWorlds } from "./harness.js";
 
 const CROSSING = "__interest_zone";
@@ -60,6 +60,34 @@ describe("a client in a world", () => {
     await rooms[0].leave();
     await world.patchUntil(() => !rooms[1].state.units.has(rooms[0].sessionId));
     assert.deepEqual(world.logged("leave"), [rooms[0].sessionId]);
+  });
+
+  it("keeps the instances in arrays and sets", async () => {
+    const world = await host.world();
+    const room = await world.join(0, 95, 50);
+    const items = (...names) => names.map((name) => make(Item, { name }));
+    const units = [
+      world.unit(room.sessionId),
+      world.add(0, "west", unitAt(97, 50)),
+      world.add(1, "east", unitAt(103, 50)),
+    ];
+    for (const unit of units)
+      Object.assign(unit, { bag: items("a", "b"), loot: new schema.SetSchema(items("c", "d")) });
+    await world.settle();
+    for (const { bag, loot } of units) {
+      bag.shift();
+      bag.push(...items("e"));
+      loot.delete([...loot.values()][0]);
+    }
+    await world.settle();
+    const held = () => [...room.state.units.values()].flatMap(({ bag, loot }) => [...bag, ...loot.values()]);
+    const before = held();
+    await world.cross(room, 105, 50, 1);
+    assert.equal(before.map(({ name }) => name).join(""), "bedbedbed");
+    assert.deepEqual(
+      held().map((item) => before.indexOf(item)),
+      [...before.keys()],
+    );
   });
 
   it("draws no jump when it crosses to a zone with another clock and phase", async () => {
@@ -209,6 +237,106 @@ describe("a client in a world", () => {
       [world.logged("leave"), world.zones.map(({ state }) => state.units.size)],
       [[room.sessionId], [0, 0, 0, 0]],
     );
+  });
+
+  it("leaves if it closes its socket just as the next zone takes it", async () => {
+    const world = await host.world();
+    let next = null;
+    const room = await world.join(0, 95, 50, { client: spying(async (_seat, connect) => (next = await connect())) });
+    const old = world.clientOf(room);
+    const { ref } = old;
+    room.send("move", { x: 105, y: 50 });
+    await world.patchUntil(() => next);
+    world.clients.clear();
+    // The old zone's last words are slow.
+    Object.assign(old, { send() {}, leave() {} });
+    let hasSpoken = false;
+    next.connection.transport.ws.addEventListener("message", () => (hasSpoken = true));
+    await world.patchUntil(() => hasSpoken);
+    let hasLeft = false;
+    room.leave(false).then(() => (hasLeft = true));
+    await world.patchUntil(() => hasLeft && world.logged("leave").length > 0);
+    assert.deepEqual([world.logged("leave"), ref.readyState > 1], [[room.sessionId], true]);
+  });
+
+  it("waits for its entity while the presence is down, and is dropped 10 s after its zone has died", async () => {
+    const world = await host.world();
+    const room = await world.join(0, 95, 50);
+    const left = new Promise((resolve) => room.onLeave((...how) => resolve(how)));
+    const { network } = world;
+    const hasLeft = () => !world.ownersOf(room.sessionId).length;
+    world.network = ({ from }, deliver) => (from === 0 && hasLeft() ? undefined : deliver());
+    room.send("move", { x: 105, y: 50 });
+    await world.patchUntil(() => room.roomId === world.zones[1].roomId);
+    world.isPresenceDown = true;
+    await world.patch(220);
+    world.isPresenceDown = false;
+    await world.patch(180);
+    assert.ok(room.connection.isOpen);
+    await world.patchUntil(() => !room.connection.isOpen);
+    const [code, reason] = await left;
+    assert.equal(code, 4002);
+    // The SDK of 0.16 passes no reason on.
+    if (sdk.Callbacks) assert.match(reason, /the zone that the player came from has stopped/);
+    host.takeLog(/zone 0 has stopped answering in the middle of a crossing/);
+    world.network = network;
+    await world.patch(10);
+    assert.deepEqual([world.logged("leave"), world.ownersOf(room.sessionId)], [[room.sessionId], []]);
+  });
+
+  for (const stage of ["invite", "go"]) {
+    it(`plays on in its zone if the next one falls silent at the ${stage}`, async () => {
+      const world = await host.world();
+      let isSilent = false;
+      const client = spying(async (_seat, connect) => {
+        const next = stage === "go" ? await connect() : new Promise(() => {});
+        world.zones[1] = undefined;
+        await world.patch(12);
+        isSilent = true;
+        return next;
+      });
+      const room = await world.join(0, 95, 50, { client });
+      room.send("move", { x: 105, y: 50 });
+      await world.patchUntil(() => isSilent);
+      room.send("move", { x: 105, y: 50, step: 0 });
+      await world.patch(220);
+      await world.patchUntil(() => room.state.units.get(room.sessionId).hp === 101);
+      assert.ok(room.connection.isOpen);
+    });
+  }
+
+  it("is invited again if its second socket hangs", async () => {
+    const world = await host.world();
+    const { setTimeout: real } = globalThis;
+    let attempts = 0;
+    const client = spying((_seat, connect) => (++attempts === 1 ? new Promise(() => {}) : connect()));
+    const room = await world.join(0, 95, 50, { client });
+    globalThis.setTimeout = (callback, ms, ...rest) => real(callback, ms === 5000 && attempts === 0 ? 0 : ms, ...rest);
+    try {
+      await world.cross(room, 105, 50, 1);
+    } finally {
+      globalThis.setTimeout = real;
+    }
+    assert.equal(attempts, 2);
+  });
+
+  it("has its other messages handled if one that has waited throws", async () => {
+    const world = await host.world();
+    world.zones[1].onMessage("bad", () => assert.fail("a bug in the game"));
+    const room = await world.join(0, 95, 50);
+    const { network } = world;
+    world.network = ({ from }, deliver) =>
+      from === 0 && !world.ownersOf(room.sessionId).length ? undefined : deliver();
+    const [visitor] = await Promise.all([
+      new Promise((resolve) => world.zones[1]._events.once("join", resolve)),
+      world.patchUntil(() => room.roomId === world.zones[1].roomId || room.send("move", { x: 105, y: 50 })),
+    ]);
+    room.send("bad");
+    room.send("move", { x: 105, y: 50, step: 0 });
+    await new Promise((resolve) => visitor.ref.once("pong", resolve).ping());
+    world.network = network;
+    await world.patchUntil(() => room.state.units.get(room.sessionId).hp === 101);
+    host.takeLog(/a bug in the game/);
   });
 
   it("plays on in its zone while the one that it came from has not confirmed", async () => {

@@ -25,6 +25,7 @@ export const Unit = define("Unit", {
   marks: { map: "uint8" },
   path: ["uint8"],
   badges: { set: "uint8" },
+  loot: { set: Item },
   team: Team,
 });
 addFields(Unit, { target: Unit, mount: Unit, friends: [Unit] });

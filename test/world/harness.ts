@@ -20,6 +20,8 @@ class TestWorld {
   clients = new Set();
   /** Gets each message between zones, and the function that delivers it. */
   network = (_message, deliver) => deliver();
+  /** Also keeps a zone from hearing itself. */
+  isPresenceDown = false;
   #barriers = 0;
   #lastBarrier = new Map();
 
@@ -139,8 +141,9 @@ export function useWorlds() {
     const { presence } = matchMaker;
     const publish = presence.publish.bind(presence);
     presence.publish = (topic, message) => {
-      const world = message?.batches && opened.find(({ name }) => topic.startsWith(`world:${name}:`));
-      if (!world) return publish(topic, message);
+      const world = opened.find(({ name }) => topic.startsWith(`world:${name}:`));
+      if (world?.isPresenceDown) return;
+      if (!world || !message.batches) return publish(topic, message);
       const copy = JSON.stringify(message);
       world.network({ ...message, peer: Number(topic.split(":")[2]) }, () => publish(topic, JSON.parse(copy)));
     };

@@ -11,6 +11,8 @@ import { joinTimelines } from "./timelines.js";
 
 /** Colyseus' code for a failure of the application. */
 const ERROR_CODE = 526;
+/** Half of the time after which a zone disconnects a client that has not answered. */
+const CONNECT_MS = 5000;
 
 interface Handlers {
   onmessage(event: unknown): void;
@@ -45,6 +47,11 @@ export function followWorld<Room extends object>(client: object, joined: Room): 
   if (!transcoder) throw new DecodeError("followWorld() needs registerInterest() before joining.");
   if (room.serializer.followsWorld) return joined;
   room.serializer.followsWorld = true;
+  // Each zone numbers the items of an array or a set in its own way, but all have them in the same order.
+  transcoder.pairItems = (before, after, pair): void => {
+    const former = before.contents();
+    after.contents().forEach((item, at) => void pair(former[at], item));
+  };
   const own: Handlers = Object.assign({}, room.connection.events);
   let crossing: Crossing | undefined;
 
@@ -65,21 +72,24 @@ export function followWorld<Room extends object>(client: object, joined: Room): 
     const from = room.connection;
     const asked: Crossing = { attempt, onEnd: nothing, onStay: () => (crossing = undefined) };
     const isCurrent = (): boolean => crossing === asked && from.isOpen;
+    const giveUp = (): void => {
+      clearTimeout(timer);
+      if (isCurrent()) room.send(CROSSING_TYPE, { stage: "stay", attempt });
+    };
+    const timer = setTimeout(giveUp, CONNECT_MS);
     crossing = asked;
-    (client as SdkObject).consumeSeatReservation(seat).then(
-      (next: SdkObject) => {
-        if (next.reconnection) next.reconnection.enabled = false;
-        if (isCurrent()) go(attempt, next);
-        else next.connection.close();
-      },
-      () => isCurrent() && room.send(CROSSING_TYPE, { stage: "stay", attempt }),
-    );
+    (client as SdkObject).consumeSeatReservation(seat).then((next: SdkObject) => {
+      clearTimeout(timer);
+      if (next.reconnection) next.reconnection.enabled = false;
+      if (isCurrent()) go(attempt, next);
+      else next.connection.close();
+    }, giveUp);
   }
 
   function go(attempt: number, next: SdkObject): void {
     const from = room.connection;
     const to = next.connection;
-    const { send } = from;
+    const { send, close: closeOld } = from;
     const { onclose } = from.events;
     // In a browser, this also ends the SDK's watch on the network.
     const release = to.events.onclose;
@@ -90,6 +100,7 @@ export function followWorld<Room extends object>(client: object, joined: Room): 
     const finish = (): void => {
       crossing = undefined;
       from.send = send;
+      from.close = closeOld;
     };
     const stay = (): void => {
       finish();
@@ -119,6 +130,11 @@ export function followWorld<Room extends object>(client: object, joined: Room): 
     from.send = (bytes: Uint8Array): void => {
       sent.push(new Uint8Array(bytes));
       if (to.isOpen) to.send(bytes);
+    };
+    // The game is leaving, whichever zone has the player by now.
+    from.close = (...how: unknown[]): void => {
+      closeOld.apply(from, how);
+      to.close(how[0], how[1]);
     };
     listen(to, {
       onmessage: (event) => received.push(event),

@@ -123,17 +123,21 @@ export class ZoneRoom {
     return { ...place, room: place, sessionId, reconnectionToken: secret };
   }
 
-  turnAway(visitor: Visitor): void {
+  turnAway(visitor: Visitor, reason: string): void {
     const { client, sessionId } = visitor;
     const seat = this.seats[sessionId];
     if (this.invited.get(seat) === visitor) this.invited.set(seat, undefined);
     if (!this.parked.delete(client)) return;
     this.room.clients.push(client);
-    this.sendOff(client);
+    this.sendOff(client, WITH_ERROR, reason);
   }
 
   /** Makes it a client like any other. `prepare` runs before it gets its state, and before its messages are handled. */
-  admit({ client, messages, closeCode }: Visitor, prepare: (client: Client) => void): void {
+  admit(
+    { client, messages, closeCode }: Visitor,
+    handle: (action: () => void) => void,
+    prepare: (client: Client) => void,
+  ): void {
     const { room } = this;
     this.parked.delete(client);
     this.quiet.delete(client);
@@ -142,7 +146,7 @@ export class ZoneRoom {
     for (const bytes of messages) {
       // They have waited, so they come faster than they were sent.
       client._numMessagesLastSecond = 0;
-      room._onMessage(client, bytes);
+      handle(() => room._onMessage(client, bytes));
     }
     if (closeCode !== undefined) room._onLeave(client, closeCode);
   }
@@ -165,11 +169,11 @@ export class ZoneRoom {
     await this.room.onLeave?.(client, this.room._reservedSeats ? WITH_ERROR : false);
   }
 
-  /** For a client that goes on in another zone. */
-  sendOff(client: HostObject): void {
+  /** Closes a client's socket without the game's hooks. */
+  sendOff(client: HostObject, code = CONSENTED, reason?: string): void {
     this.quiet.add(client);
     this.room._onLeave(client, CONSENTED);
-    client.leave(CONSENTED);
+    client.leave(code, reason);
   }
 
   private guardDoors(): void {

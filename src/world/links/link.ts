@@ -3,7 +3,7 @@ import type { Op } from "./ops.js";
 
 /** In patches. */
 const RESEND = 5;
-const SILENT = 10;
+export const SILENT = 10;
 const WINDOW = 20;
 /** After this long without a word, a zone's ghosts vanish. */
 export const LOST_MS = 5000;
@@ -50,6 +50,8 @@ export class Link {
   /** Publishes that the presence has not finished. */
   inFlight = 0;
   bytes = 0;
+  /** How long it has not answered although the presence works, so that the fault is the peer's. */
+  msDead = 0;
   private waiting: Encoded[] = [];
   private unacked: Encoded[][] = [];
   private acked = 0;
@@ -131,7 +133,7 @@ export class Link {
   /** Returns the operations that are new, in order. */
   receive({ phase, wantsReply, ack, acked, batches }: Message): Op[] {
     if (this.phase !== "closed") this.phase = phase;
-    this.patchesUnheard = this.msUnanswered = 0;
+    this.patchesUnheard = this.msUnanswered = this.msDead = 0;
     this.owesReply ||= wantsReply;
     this.confirmed = Math.max(this.confirmed, acked);
     for (; this.acked < ack; this.acked++) {
@@ -148,7 +150,10 @@ export class Link {
   }
 
   /** Ends a patch. Returns what to publish, if anything. */
-  flush(elapsedMs: number): Pick<Message, "to" | "wantsReply" | "ack" | "acked" | "batches"> | undefined {
+  flush(
+    elapsedMs: number,
+    hasPresence: boolean,
+  ): Pick<Message, "to" | "wantsReply" | "ack" | "acked" | "batches"> | undefined {
     const { unacked, acked } = this;
     const wantsReply = this.isNeighbour || this.isWanted || this.bytes > 0;
     const speaks = wantsReply || this.owesReply;
@@ -158,6 +163,7 @@ export class Link {
     if (this.waiting.length > 0 && this.isAlive && unacked.length < WINDOW) unacked.push(this.waiting.splice(0));
     this.patchesUnheard++;
     if (wantsReply) this.msUnanswered += elapsedMs;
+    if (wantsReply && hasPresence) this.msDead += elapsedMs;
     this.isWanted = this.owesReply = false;
     if (!speaks) return undefined;
     const batches = unacked

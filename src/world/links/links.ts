@@ -6,7 +6,7 @@
 import type { Reporter } from "../../server/model/report.js";
 import type { Grid } from "../grid.js";
 import { type Presence, presence } from "../host/matchmaker.js";
-import { Link, type Message, type Phase } from "./link.js";
+import { Link, type Message, type Phase, SILENT } from "./link.js";
 import type { Op } from "./ops.js";
 
 /** A Redis client queues what it cannot send, without a limit. */
@@ -24,6 +24,8 @@ export class Links {
   phase: Phase = "open";
   private readonly byPeer = new Map<number, Link>();
   private readonly presence: Presence = presence();
+  /** While a peer is silent, a zone publishes to itself, to tell a dead peer from an outage of the presence. */
+  private readonly echo = { inFlight: 0, patchesUnheard: Infinity };
   private signature = 0;
   private listener: LinkListener | undefined;
 
@@ -61,20 +63,24 @@ export class Links {
   }
 
   flush(elapsedMs: number): void {
-    const { grid, epoch, signature, phase } = this;
+    const { grid, epoch, signature, phase, echo } = this;
+    const hasPresence = echo.patchesUnheard++ <= SILENT;
+    let needsEcho = false;
     for (const link of this.byPeer.values()) {
-      const part = link.flush(elapsedMs);
-      if (part && link.inFlight < MAX_IN_FLIGHT)
-        this.publish(link, { from: grid.zone, epoch, signature, phase, ...part });
+      const part = link.flush(elapsedMs, hasPresence);
+      if (part) this.publish(link.peer, link, { from: grid.zone, epoch, signature, phase, ...part });
+      needsEcho ||= !!part?.wantsReply && !link.isAlive;
     }
+    if (needsEcho) this.publish(grid.zone, echo, { from: grid.zone, to: epoch });
   }
 
-  private publish(link: Link, message: Message): void {
-    const result = this.presence.publish(this.topicOf(link.peer), message);
+  private publish(zone: number, stream: { inFlight: number }, message: Partial<Message>): void {
+    if (stream.inFlight >= MAX_IN_FLIGHT) return;
+    const result = this.presence.publish(this.topicOf(zone), message);
     if (!(result instanceof Promise)) return;
     // One that fails is a lost message.
-    const settle = (): void => void link.inFlight--;
-    link.inFlight++;
+    const settle = (): void => void stream.inFlight--;
+    stream.inFlight++;
     result.then(settle, settle);
   }
 
@@ -89,6 +95,7 @@ export class Links {
     const { listener } = this;
     const { from, epoch, to, signature } = message;
     if (listener && to > this.epoch) listener.onReplaced();
+    if (from === this.grid.zone) this.echo.patchesUnheard = 0;
     if (!listener || to > this.epoch || from === this.grid.zone) return;
     if (signature !== this.signature) {
       this.reporter.once(
