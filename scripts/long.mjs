@@ -15,6 +15,7 @@ const OTHERS = [
   "properties/combined",
   "properties/far-model",
   "properties/travelling-items",
+  "properties/walled-off",
   "protocol/wire-format",
   "server/query/near",
   "server/replica/stock-privacy",
