@@ -18,8 +18,6 @@ export interface Listing {
   removed: number[];
   /** Whether the others change their order. */
   isReordered: boolean;
-  /** See `ReplicaNode.roots`. */
-  roots: unknown[] | undefined;
 }
 
 /** Each costs a pass over the list, though a very quick one. */
@@ -38,7 +36,7 @@ export function listingOf(
   const items = listAll(selection, holder, before);
   const sources = matchInstances(before, items);
   const isKept = new Uint8Array(before.length);
-  const listing: Listing = { items, added: [], removed: [], isReordered: false, roots: undefined };
+  const listing: Listing = { items, added: [], removed: [], isReordered: false };
   for (let at = 0, last = -1; at < items.length; at++) {
     if (sources[at] < 0) {
       listing.added.push(at);
@@ -91,7 +89,9 @@ function withRemembered(
  */
 function mend(selection: Selection, holder: Node, replicaNode: ReplicaNode, entities: Set<Node>): Listing {
   const before = replicaNode.list;
-  const formerRoots = replicaNode.roots ?? before.map(({ value }) => value);
+  replicaNode.roots ??= before.map(({ value }) => value);
+  const { roots } = replicaNode;
+
   const removed: number[] = [];
   const fresh: Difference[] = [];
   for (const root of entities) {
@@ -99,7 +99,7 @@ function mend(selection: Selection, holder: Node, replicaNode: ReplicaNode, enti
     for (const edge of root.branch?.link?.edges ?? NONE)
       if (edge.holder === holder && selection.valueAt(edge) === root) edges.push(edge);
     const hasPlace = edges.length > 0;
-    for (let at = formerRoots.indexOf(root); at >= 0; at = formerRoots.indexOf(root, at + 1)) {
+    for (let at = roots.indexOf(root); at >= 0; at = roots.indexOf(root, at + 1)) {
       const kept = edges.indexOf(before[at].edge);
       if (kept >= 0) edges.splice(kept, 1);
       else if (hasPlace || !selection.staysRemembered(holder, before[at])) removed.push(at);
@@ -109,18 +109,23 @@ function mend(selection: Selection, holder: Node, replicaNode: ReplicaNode, enti
   if (removed.length > 1) removed.sort((a, b) => a - b);
   if (fresh.length > 1) fresh.sort((a, b) => byKey(a.edge as Edge, b.edge as Edge));
   const items: Listing["items"] = before.slice();
-  const roots = formerRoots.slice();
-  for (let i = removed.length - 1; i >= 0; i--) {
-    items.splice(removed[i], 1);
-    roots.splice(removed[i], 1);
-  }
+  for (let i = removed.length - 1; i >= 0; i--) items.splice(removed[i], 1);
   const added = fresh.map((item) => {
     const at = positionFor(items, item.edge as Edge);
     items.splice(at, 0, item);
-    roots.splice(at, 0, item.value);
     return at;
   });
-  return { items, added, removed, isReordered: false, roots };
+  return { items, added, removed, isReordered: false };
+}
+
+/** Call once its new items are adopted. */
+export function takeListing(replicaNode: ReplicaNode, { items, added, removed, isReordered }: Listing): void {
+  const roots = isReordered || added.length + removed.length > MAX_MENDED_ENTITIES ? undefined : replicaNode.roots;
+  for (let i = removed.length - 1; i >= 0; i--) roots?.splice(removed[i], 1);
+  for (const at of added) roots?.splice(at, 0, items[at].value);
+  replicaNode.formerList = replicaNode.list;
+  replicaNode.list = items as ReplicaItem[];
+  replicaNode.roots = roots;
 }
 
 /** Ahead of the first item that follows it in the game's array. A remembered one may be there no longer. */

@@ -25,7 +25,7 @@ import type { ClientView } from "../sight/client-view.js";
 import { byNode } from "./canonical-order.js";
 import type { ClientReplica, DirtyPlaces, PersonalPlace, ReplicaBranch, ReplicaNode } from "./client-replica.js";
 import { Freezer } from "./freezer.js";
-import { listEdit, listingOf } from "./listing.js";
+import { listEdit, listingOf, takeListing } from "./listing.js";
 import { ReferenceReplicator } from "./reference-replicator.js";
 import { canHide, type Difference, isArray, isFilteredArray, Selection } from "./selection.js";
 import { Splitter } from "./splitter.js";
@@ -311,7 +311,10 @@ export class Replicator {
       return;
     }
     this.references.markReferrers(link);
-    if (link.edgeCount === link.referrerCount) return;
+    const { entity } = branch;
+    const ownPlaces = entity?.isAlive && isArray(entity.container) ? entity.places : 0;
+    if (link.edgeCount === link.referrerCount + ownPlaces) return;
+
     for (const edge of this.heldReferrers(branch))
       if (!edge.holder.referenceAt(edge.key) && !isFilteredArray(edge.holder)) this.mark(edge.holder, [edge]);
   }
@@ -402,9 +405,7 @@ export class Replicator {
       items[at] = this.adopt(item, formerSlots?.get(item.edge as Edge) ?? replicaNode.nextSlot++);
     }
     for (const at of removed) this.release(before[at]);
-    replicaNode.formerList = before;
-    replicaNode.list = items as ReplicaItem[];
-    replicaNode.roots = listing.roots;
+    takeListing(replicaNode, listing);
     return listEdit(holder, before, listing, image);
   }
 

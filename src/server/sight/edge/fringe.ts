@@ -21,8 +21,9 @@ import { type Fringe, SAFETY } from "./margin.js";
 
 /** A list is made anew when what is left of its margin is less than this many of its last steps. */
 const RESERVE_STEPS = 1.25;
-/** Each costs a pass over the known list. */
-const MAX_DISTURBANCES = 12;
+/** With more, a search is as quick. */
+const MAX_DISTURBANCES = 24;
+const SIEVE_MASK = 0x3ff;
 
 /** A viewer at rest in a still world would keep its list for ever, and what comes and goes would pile up in it. */
 const MAX_SPARE_ENTRIES = 256;
@@ -37,6 +38,8 @@ enum Entry {
 
 export class FringeKeeper {
   private readonly wider = new Area();
+  /** By a slot's low bits: whether it may be among the disturbed ones at hand. */
+  private readonly disturbed = new Uint8Array(SIEVE_MASK + 1);
 
   constructor(
     private readonly table: EntityTable,
@@ -205,15 +208,33 @@ export class FringeKeeper {
     const count = index.searchDisturbances(grid, viewpoint, this.wider.cover(forget, forget, reach));
     if (count === 0 || count > MAX_DISTURBANCES) return count === 0;
     const entries = extend(fringe, count);
+    const first = fringe.end;
     for (let i = 0, former = -1; i < count; i++) {
       const slot = index.disturbances.records[index.found[i] + Disturbance.Slot] | 0;
       if (slot === former) continue;
       former = slot;
       if ((index.gridOf(slot) ?? grid) !== grid) return false;
-      retire(entries, fringe.end, slot);
-      entries[fringe.end++] = known.indexOf(slot) < 0 ? slot : slot | Entry.Known;
+      retire(entries, fringe.end, slot, first);
+      entries[fringe.end++] = slot;
+      this.disturbed[slot & SIEVE_MASK] = 1;
     }
+    this.sieve(entries, first, fringe.end, known);
     return true;
+  }
+
+  /** Retires the older entries of those from `first` on, and notes which the client knows. A pass for each costs more. */
+  private sieve(entries: Int32Array, first: number, end: number, { pairs, length }: KnownList): void {
+    const { disturbed } = this;
+    for (let i = 0; i < first; i++) {
+      if (disturbed[entries[i] & SIEVE_MASK] === 0) continue;
+      const slot = entries[i] & Entry.SlotMask;
+      for (let at = first; at < end; at++) if (entries[at] === slot) entries[i] |= Entry.Never << Entry.DueShift;
+    }
+    for (let row = 0; row < length; row++) {
+      if (disturbed[pairs[row << 2] & SIEVE_MASK] === 0) continue;
+      for (let at = first; at < end; at++) if (entries[at] === pairs[row << 2]) entries[at] |= Entry.Known;
+    }
+    for (let at = first; at < end; at++) disturbed[entries[at] & SIEVE_MASK] = 0;
   }
 }
 
@@ -229,8 +250,8 @@ function extend(fringe: Fringe, count: number): Int32Array {
 }
 
 /** What an entity's entries say of it does not hold after a disturbance. */
-function retire(entries: Int32Array, end: number, slot: number): void {
-  for (let i = 0; i < end; i = (i + 1) | 0) {
+function retire(entries: Int32Array, end: number, slot: number, from = 0): void {
+  for (let i = from; i < end; i = (i + 1) | 0) {
     if ((entries[i] & Entry.SlotMask) === slot) entries[i] |= Entry.Never << Entry.DueShift;
   }
 }
