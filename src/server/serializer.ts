@@ -74,7 +74,7 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
     this.supervisor = new Supervisor(this.settings, this.reporter, this.registry, this.events, this.hooks, (world) =>
       this.seam.listener?.onSealed(world),
     );
-    this.seam = new Seam(this.settings, this.registry, () => this.current?.pipeline);
+    this.seam = new Seam(this.settings, this.registry, () => this.current);
     Object.defineProperty(this, Symbol.for(SEAM), { value: this.seam });
   }
 

@@ -89,7 +89,7 @@ export class Departures {
           "a client was disconnected, because it did not follow its entity to the next zone. Call followWorld(client, room).",
         );
         disconnect(client, "the client did not follow its entity to the next zone. Call followWorld(client, room)");
-      } else if (stage === "going") {
+      } else if (stage === "going" && !this.context.seam.owesEvents(client)) {
         const outcome = this.handoffs.give(avatar, link, () => this.sessionOf(departure));
         if (outcome === "failed") this.fail(departure);
         if (outcome !== "given") continue;

@@ -64,6 +64,11 @@ export class Events {
     }
   }
 
+  /** What hooks emit after this goes out with the next patch, which a client that crosses does not get. */
+  onSealed(): void {
+    this.heard.set(this.context.grid.zone, this.serial);
+  }
+
   /** Call after the patch's frames, and before its removals. */
   forward(): void {
     const { grid, links, snapshots, reporter } = this.context;
@@ -100,6 +105,7 @@ export class Events {
       if (ghost && !ghost.isOwn) this.ghosts.fill(ghost, subject);
       return ghost?.instance;
     });
+    this.heard.set(link.peer, event.serial);
     this.log(link.peer, event);
     this.isRepeating = true;
     try {
@@ -128,7 +134,6 @@ export class Events {
   }
 
   private log(zone: number, event: ForwardedEvent): void {
-    this.heard.set(zone, event.serial);
     for (const list of this.missed.values()) if (list.length < MAX_MISSED) list.push([zone, event]);
   }
 

@@ -110,7 +110,10 @@ export class Runtime implements Context {
     };
     seam.zone = { grid, ghostOf };
     seam.listener = {
-      onSealed: (sealed) => band.onSealed(sealed),
+      onSealed: (sealed) => {
+        band.onSealed(sealed);
+        events.onSealed();
+      },
       onEvent: (type, payload, scope) => events.note(type, payload, scope),
       onSettings: (settings) => grid.checkReach(reachOf(settings)),
     };

@@ -90,6 +90,35 @@ describe("a client in a world", () => {
     );
   });
 
+  it("hears the events that wait for its slow socket, and those that hooks emit after its last patch", async () => {
+    const emitted = [];
+    const emit = () => world.zones[0].interest.emit("tick", emitted.push(emitted.length) - 1, { at: post });
+    const onEnter = (viewer, unit) => unit.name === "spark" && viewer.client === old && emit();
+    const world = await host.world({ options: { onEnter } });
+    const post = world.add(0, "post", unitAt(99, 50));
+    let next = null;
+    const room = await world.join(0, 95, 50, { client: spying(async (_seat, connect) => (next = await connect())) });
+    const old = world.clientOf(room);
+    const heard = [];
+    room.onMessage("tick", (number) => heard.push(number));
+    Object.defineProperty(old.ref, "bufferedAmount", { value: 1 << 20, configurable: true });
+    emit();
+    room.send("move", { x: 105, y: 50 });
+    await world.patchUntil(() => next);
+    await world.settle();
+    await world.settle();
+    delete old.ref.bufferedAmount;
+    world.add(0, "spark", unitAt(99, 51, { name: "spark" }));
+    await world.cross(room, 105, 50, 1);
+    assert.deepEqual(
+      [heard, emitted],
+      [
+        [0, 1],
+        [0, 1],
+      ],
+    );
+  });
+
   it("draws no jump when it crosses to a zone with another clock and phase", async () => {
     const world = await host.world();
     const room = await world.join(0, 92, 50);

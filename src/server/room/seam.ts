@@ -6,7 +6,7 @@ import type { World } from "../model/world.js";
 import type { Settings } from "../options/settings.js";
 import type { EventScope } from "./clients/events.js";
 import type { ViewerRegistry } from "./clients/viewer-registry.js";
-import type { Pipeline } from "./pipeline.js";
+import type { Patcher } from "./patcher.js";
 import { holding } from "./reload.js";
 
 export interface SeamListener {
@@ -32,17 +32,22 @@ export class Seam {
   constructor(
     readonly settings: Settings,
     private readonly registry: ViewerRegistry,
-    private readonly pipeline: () => Pipeline | undefined,
+    private readonly patcher: () => Patcher | undefined,
   ) {}
 
   /** Another object after a replaced state or a failed patch. */
   get world(): World | undefined {
-    return this.pipeline()?.world;
+    return this.patcher()?.pipeline.world;
   }
 
   /** Whether a place has a deleted entity as a reference, and not as data that has moved there. */
   refersTo(holder: Tree, index: number, child: Tree): boolean {
-    return !!this.pipeline()?.capture.referenceRules.refersTo(holder, index, child);
+    return !!this.patcher()?.pipeline.capture.referenceRules.refersTo(holder, index, child);
+  }
+
+  /** Whether events still wait for the client's socket. */
+  owesEvents(client: InterestClient): boolean {
+    return !!this.patcher()?.connections.of(client)?.eventBytes;
   }
 
   /** Makes the entities under these keys the survivors of the client's first full state. */
