@@ -165,7 +165,7 @@ describe("a server without ws", () => {
     assert.ok(!existsSync(join(folder, "node_modules/ws")));
     const load = (...entries) => entries.map((entry) => `await import("${name}${entry}")`).join(";");
     const evaluate = (code) => node(folder, ["--input-type=module", "--eval", code]);
-    await evaluate(load("", "/plugin", "/testing"));
+    await evaluate(load("", "/plugin", "/testing", "/world"));
     await assert.rejects(evaluate(`new (${load("/transport")}).GatewayTransport()`), /Run: npm install ws/);
   });
 });

@@ -3,11 +3,12 @@ import { type Client, definePlugins, Room } from "@colyseus/core";
 import { MapSchema, Schema, type } from "@colyseus/schema";
 import * as sdk from "@colyseus/sdk";
 import { type CollectionOptions, type InterestOptions, InterestSerializer } from "colyseus-interest";
-import { interestOf, registerInterest } from "colyseus-interest/client";
+import { followWorld, interestOf, registerInterest } from "colyseus-interest/client";
 import { inspector } from "colyseus-interest/inspector";
 import { InterestPlugin } from "colyseus-interest/plugin";
 import { TestRoom } from "colyseus-interest/testing";
 import { GatewayTransport } from "colyseus-interest/transport";
+import { startWorld, Zone } from "colyseus-interest/world";
 
 export class Unit extends Schema {
   @type("number") x = 0;
@@ -34,6 +35,10 @@ export class World extends Room {
   inferred = new InterestSerializer(options).attach(this);
   untyped = new InterestSerializer({ radius: 50, collections: { units: {} } }).attach(this);
   plugins = definePlugins([new InterestPlugin<State>({ radius: 50, collections: { units: {} } })]);
+  zone = new Zone(this, this.named, { pack: (unit) => unit.x, onArrive: (unit, x) => unit.assign({ x }) });
+  untypedZone = new Zone(this, this.untyped);
+  bounds = this.zone.bounds;
+  own = this.zone.own("units");
 }
 
 export const plugins = [
@@ -72,3 +77,6 @@ export const rotation = view.sampleRotation(new Ship(), ["x", "y", "z", "w"]);
 
 export const transport = new GatewayTransport({ processes: 1 });
 export const panel = inspector({ authorize: () => true });
+
+export const started = startWorld("world", { columns: 2, rows: 1, size: 900, share: [0, 2] });
+export const followed = followWorld(new sdk.Client(), tester.room);
