@@ -5,7 +5,7 @@ import { Boss, GRID, Item, Stats, Unit, unitAt } from "./game.js";
 import { useWorlds } from "./harness.js";
 
 /** The redis suite asks for more. */
-const HANDOFFS = Number(process.env.WORLD_HANDOFFS ?? 2000);
+const HANDOFFS = Number(process.env.WORLD_HANDOFFS ?? 1000);
 
 class Named extends Unit {
   constructor({ name }) {

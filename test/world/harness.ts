@@ -1,7 +1,7 @@
 /** A world in this process, whose zones patch only when a test says so, over a presence that a test can spoil. */
 import assert from "node:assert/strict";
 import { setImmediate as turn } from "node:timers/promises";
-import { matchMaker } from "@colyseus/core";
+import { matchMaker, Room } from "@colyseus/core";
 import { followWorld } from "colyseus-interest/client";
 import { startWorld } from "colyseus-interest/world";
 import { until } from "../e2e/checks.js";
@@ -133,7 +133,9 @@ export function useWorlds() {
   afterEach(async () => {
     const logs = host.logs.splice(0);
     for (const world of opened) world.network = (_message, deliver) => deliver();
-    await Promise.all(opened.splice(0).flatMap(({ all }) => all.map((room) => room.disconnect())));
+    // A zone's own `disconnect` would first wait for its neighbours.
+    const close = (room) => Room.prototype.disconnect.call(room);
+    await Promise.all(opened.splice(0).flatMap(({ all }) => all.map(close)));
     assert.deepEqual(logs, []);
   });
   const host = useHost();

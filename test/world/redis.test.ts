@@ -19,7 +19,6 @@ const SDKS = {
 };
 const ROW = { ...GRID, columns: 3, rows: 1 };
 const children = new Set();
-let redisPort = 0;
 let redis = null;
 let worlds = 0;
 
@@ -36,15 +35,16 @@ async function kill(child) {
   await child.ended;
 }
 
-async function startRedis() {
-  redis = track(
-    spawn("redis-server", ["--bind", LOOPBACK, "--port", String(redisPort), "--save", "", "--appendonly", "no"]),
+async function startRedis(port) {
+  const child = track(
+    spawn("redis-server", ["--bind", LOOPBACK, "--port", String(port), "--save", "", "--appendonly", "no"]),
   );
-  await until("Redis is ready", () => redis.output.includes("Ready to accept"));
+  await until("Redis is ready", () => child.output.includes("Ready to accept"));
+  return Object.assign(child, { port });
 }
 
 /** `start(index)` starts a process, or its successor. */
-async function openWorld(grid, count, { line = "0.18", hasGateways = false } = {}) {
+async function openWorld(grid, count, { line = "0.18", hasGateways = false, redisPort = redis.port } = {}) {
   const name = `world${worlds++}`;
   const program = compile(new URL("process.ts", import.meta.url), line);
   const world = { processes: [], start, join, owners };
@@ -111,17 +111,21 @@ async function linked({ processes: [west, east] }) {
   await until("the zones are linked", async () => (await hpIn(east, keys[0])) && hpIn(west, keys[1]));
 }
 
-describe("a world on Redis", () => {
+/** `stopWorlds` is the hook that ends the processes of the tests. */
+function useRedis(stopWorlds) {
   useLogs();
   before(async () => {
-    redisPort = await freePort();
     process.once("exit", () => {
       for (const child of children) child.kill("SIGKILL");
     });
-    await startRedis();
+    redis = await startRedis(await freePort());
   });
-  afterEach(() => Promise.all([...children].filter((child) => child !== redis).map(kill)));
+  stopWorlds(() => Promise.all([...children].filter((child) => child !== redis).map(kill)));
   after(() => kill(redis));
+}
+
+describe("a world on Redis", () => {
+  useRedis(afterEach);
 
   for (const [line, hasGateways] of [
     ["0.16", false],
@@ -160,7 +164,7 @@ describe("a world on Redis", () => {
   it("resends what a cut connection loses", async () => {
     const world = await openWorld(ROW, 2);
     const [west, east] = world.processes;
-    const admin = new Redis(redisPort, LOOPBACK);
+    const admin = new Redis(redis.port, LOOPBACK);
     const keys = Array.from({ length: 60 }, (_, i) => `u${i}`);
     for (const [i, key] of keys.entries()) {
       await west.ask("add", key, 250, 50, { name: key });
@@ -171,55 +175,6 @@ describe("a world on Redis", () => {
     await until("all have arrived", async () => (await east.ask("look")).own.length === 60);
     assert.deepEqual((await east.ask("look")).log.sort(), keys.map((key) => `arrive ${key} 2`).sort());
     assert.deepEqual((await west.ask("look")).own, []);
-  });
-
-  it("plays on while Redis is down, and heals when it is back, empty", async () => {
-    const world = await openWorld({ ...ROW, columns: 2 }, 2);
-    const [west, east] = world.processes;
-    await east.ask("add", "clock", 105, 50, { name: "clock" });
-    await east.ask("add", "victim", 105, 55);
-    await until("the ghosts are there", () => hpIn(west, "victim"));
-    const leaver = await world.join(0, 50, 50);
-    let downAt = 0;
-    const room = await world.join(0, 95, 50, (client) => ({
-      async consumeSeatReservation(seat) {
-        const next = await client.consumeSeatReservation(seat);
-        await kill(redis);
-        downAt = Date.now();
-        // By then the zones have missed each other.
-        await sleep(1000);
-        return next;
-      },
-    }));
-    room.send("move", { x: 105, y: 50, step: 0 });
-    await until("Redis is down", () => downAt);
-    await sleep(1200);
-    room.send("move", { x: 106, y: 50, step: 1 });
-    // Colyseus then has commands of its own waiting.
-    await leaver.leave(false);
-    await west.ask("add", "walker", 150, 50);
-    const frozen = await hpIn(west, "clock");
-    assert.equal(await west.ask("hit", "victim"), true);
-    await sleep(500);
-    assert.ok(frozen > 0 && frozen === (await hpIn(west, "clock")) && (await hpIn(east, "clock")) > frozen + 10);
-    await until("the ghosts vanish", async () => !(await hpIn(west, "clock")));
-    assert.ok(Date.now() - downAt > 4500);
-    // Past the time at which a Redis client gives up by default.
-    await sleep(downAt + 13_000 - Date.now());
-    assert.deepEqual(
-      [await world.owners("walker"), await world.owners(room.sessionId), room.leftWith],
-      [[0], [0], undefined],
-    );
-    assert.equal(room.state.units.get(room.sessionId).hp, 101);
-
-    await startRedis();
-    await until("the client has crossed", () => room.state.units.get(room.sessionId).hp === 102);
-    await until(
-      "the ghosts are back",
-      async () => (await hpIn(west, "victim")) === 99 && (await hpIn(west, "clock")) > frozen,
-    );
-    assert.deepEqual([await world.owners("walker"), await isIn(room, east)], [[1], true]);
-    await until("a client can join", () => world.join(1, 150, 50).catch(() => false));
   });
 
   it("holds its entities while Redis is stopped", async () => {
@@ -320,16 +275,9 @@ describe("a world on Redis", () => {
     assert.deepEqual(await world.owners(room.sessionId), []);
   });
 
-  it("disconnects a client that never says go, and shuts down gracefully", async () => {
+  it("shuts down gracefully", async () => {
     const world = await openWorld({ ...ROW, columns: 2 }, 2);
     const [west, east] = world.processes;
-    const room = await world.join(0, 95, 50, null);
-    const movedAt = Date.now();
-    room.send("move", { x: 105, y: 50 });
-    await until("it is disconnected", () => room.leftWith);
-    assert.ok(room.leftWith === 4002 && Date.now() - movedAt > 9500);
-    await until("it has left", async () => (await logOf(world, "leave")).length === 1);
-
     await west.ask("add", "stays", 95, 50);
     await until("it is seen", () => hpIn(east, "stays"));
     await west.ask("trap", "before handoff", "SIGTERM");
@@ -338,5 +286,92 @@ describe("a world on Redis", () => {
     assert.deepEqual([west.exitCode, west.news.disposed], [0, ["stays"]]);
     await until("its ghosts have gone", async () => !(await hpIn(east, "stays")), 3000);
     assert.deepEqual((await east.ask("look")).own, ["leaves"]);
+  });
+});
+
+describe("a world's timeouts on Redis", () => {
+  useRedis(after);
+  const plays = [];
+  let results = null;
+  /** These mostly wait, so the first starts them all. */
+  function meanwhile(title, play) {
+    const index = plays.push(play) - 1;
+    it(title, async () => {
+      results ??= await Promise.allSettled(plays.map((other) => other()));
+      if (results[index].status === "rejected") throw results[index].reason;
+    });
+  }
+
+  meanwhile("plays on while Redis is down, and heals when it is back, empty", async () => {
+    const own = await startRedis(await freePort());
+    const world = await openWorld({ ...ROW, columns: 2 }, 2, { redisPort: own.port });
+    const [west, east] = world.processes;
+    await east.ask("add", "clock", 105, 50, { name: "clock" });
+    await east.ask("add", "victim", 105, 55);
+    await until("the ghosts are there", () => hpIn(west, "victim"));
+    const leaver = await world.join(0, 50, 50);
+    let downAt = 0;
+    const room = await world.join(0, 95, 50, (client) => ({
+      async consumeSeatReservation(seat) {
+        const next = await client.consumeSeatReservation(seat);
+        await kill(own);
+        downAt = Date.now();
+        // By then the zones have missed each other.
+        await sleep(1000);
+        return next;
+      },
+    }));
+    room.send("move", { x: 105, y: 50, step: 0 });
+    await until("Redis is down", () => downAt);
+    await sleep(1200);
+    room.send("move", { x: 106, y: 50, step: 1 });
+    // Colyseus then has commands of its own waiting.
+    await leaver.leave(false);
+    await west.ask("add", "walker", 150, 50);
+    const frozen = await hpIn(west, "clock");
+    assert.equal(await west.ask("hit", "victim"), true);
+    await sleep(500);
+    assert.ok(frozen > 0 && frozen === (await hpIn(west, "clock")) && (await hpIn(east, "clock")) > frozen + 10);
+    await until("the ghosts vanish", async () => !(await hpIn(west, "clock")));
+    assert.ok(Date.now() - downAt > 4500);
+    // Past the time at which a Redis client gives up by default.
+    await sleep(downAt + 13_000 - Date.now());
+    assert.deepEqual(
+      [await world.owners("walker"), await world.owners(room.sessionId), room.leftWith],
+      [[0], [0], undefined],
+    );
+    assert.equal(room.state.units.get(room.sessionId).hp, 101);
+
+    await startRedis(own.port);
+    await until("the client has crossed", () => room.state.units.get(room.sessionId).hp === 102);
+    await until(
+      "the ghosts are back",
+      async () => (await hpIn(west, "victim")) === 99 && (await hpIn(west, "clock")) > frozen,
+    );
+    assert.deepEqual([await world.owners("walker"), await isIn(room, east)], [[1], true]);
+    await until("a client can join", () => world.join(1, 150, 50).catch(() => false));
+  });
+
+  meanwhile("disconnects a client that never says go", async () => {
+    const world = await openWorld({ ...ROW, columns: 2 }, 2);
+    const room = await world.join(0, 95, 50, null);
+    const movedAt = Date.now();
+    room.send("move", { x: 105, y: 50 });
+    await until("it is disconnected", () => room.leftWith);
+    assert.ok(room.leftWith === 4002 && Date.now() - movedAt > 9500);
+    await until("it has left", async () => (await logOf(world, "leave")).length === 1);
+  });
+
+  meanwhile("disconnects a client whose zone has let it go, and has died before its handoff", async () => {
+    const world = await openWorld({ ...ROW, columns: 2 }, 2);
+    const [west, east] = world.processes;
+    const room = await world.join(0, 95, 50);
+    await west.ask("trap", "before handoff", "SIGKILL");
+    room.send("move", { x: 105, y: 50 });
+    await west.ended;
+    const diedAt = Date.now();
+    await until("it is disconnected", () => room.leftWith);
+    assert.ok(room.leftWith === 4002 && Date.now() - diedAt > 9500 && (await isIn(room, east)));
+    assert.match(east.output, /zone 0 has stopped answering in the middle of a crossing/);
   });
 });
