@@ -64,7 +64,12 @@ export class Departures {
     const departure = this.bySession.get(client.sessionId);
     if (departure?.client !== client || departure.attempt !== message?.attempt) return;
     if (message.stage === "go" && departure.stage === "invited") this.advance(departure, "going");
-    else if (message.stage === "stay") this.fail(departure);
+    if (message.stage !== "stay") return;
+    if (departure.stage === "invited")
+      this.context.reporter.once(
+        `a client could not connect to zone ${departure.link.peer}, and is invited again. Check that its server's publicAddress is where clients reach it.`,
+      );
+    this.fail(departure);
   }
 
   afterPatch(): void {

@@ -143,7 +143,7 @@ export class Ghosts {
 
   afterPatch(elapsedMs: number): void {
     for (const [ghost, waiting] of this.lingering) {
-      if (waiting.awaited.isFlowing) waiting.leftMs -= elapsedMs;
+      if (waiting.awaited.isFlowing && !this.carriesOwn(ghost)) waiting.leftMs -= elapsedMs;
       if (waiting.leftMs < 0 || this.context.now >= waiting.until) this.remove(ghost);
     }
     for (const [link, sources] of this.sources) {
@@ -155,6 +155,15 @@ export class Ghosts {
     }
     if (this.idle.size > 0) this.requestIdle(elapsedMs);
     this.mendGaps();
+  }
+
+  /** A player follows its mount only once its client has connected, and has no position without it. */
+  private carriesOwn({ instance }: Resident): boolean {
+    const { placement, table } = this.context.seam.world as World;
+    if (!placement.hasParents) return false;
+    return placement
+      .childrenOf(instance)
+      .some((slot) => this.context.residents.of(table.instances[slot] as object)?.isOwn);
   }
 
   private sourcesOf(link: Link): (Source | undefined)[] {

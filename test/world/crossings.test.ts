@@ -119,6 +119,20 @@ describe("a client in a world", () => {
     );
   });
 
+  it("stays on a mount that jumps far, however slowly it connects", async () => {
+    const world = await host.world({ grid: { columns: 4, rows: 1, size: 100 } });
+    const client = spying((_seat, connect) => world.patch(40).then(connect));
+    const room = await world.join(0, 50, 50, { client });
+    const horse = world.add(0, "horse", unitAt(50, 50));
+    Object.assign(world.unit(room.sessionId), { x: 0, y: 0, mount: horse });
+    await world.settle();
+    const seen = room.state.units.get("horse");
+    horse.x = 350;
+    await world.cross(room, 0, 0, 3);
+    assert.ok(world.unit(room.sessionId).mount === world.unit("horse"));
+    assert.ok(room.state.units.get(room.sessionId).mount === seen && seen.x === 350);
+  });
+
   it("draws no jump when it crosses to a zone with another clock and phase", async () => {
     const world = await host.world();
     const room = await world.join(0, 92, 50);
@@ -243,6 +257,7 @@ describe("a client in a world", () => {
     });
     await world.patchUntil(() => room.state.units.get(room.sessionId).hp === 100 + step);
     assert.deepEqual([attempts, world.logged("misordered"), world.logged("leave")], [3, [], []]);
+    host.takeLog(/a client could not connect to zone 1, .* publicAddress/);
     assert.deepEqual(
       world.zones.map(({ clients }) => clients.length),
       [0, 1, 0, 0],
@@ -347,6 +362,7 @@ describe("a client in a world", () => {
       globalThis.setTimeout = real;
     }
     assert.equal(attempts, 2);
+    host.takeLog(/a client could not connect to zone 1/);
   });
 
   it("has its other messages handled if one that has waited throws", async () => {
