@@ -4,6 +4,7 @@
  */
 
 import { CROSSING_TYPE } from "../../protocol/constants.js";
+import type { PairItems } from "../reconcile.js";
 import { DecodeError, type SdkObject } from "../sdk/classes.js";
 import type { Negotiation } from "../sdk/negotiation.js";
 import type { Transcoder } from "../transcoder.js";
@@ -29,6 +30,12 @@ interface Crossing {
 
 function nothing(): void {}
 
+/** Each zone numbers the items of an array or a set in its own way, but all have them in the same order. */
+const pairByPlace: PairItems = (before, after, pair) => {
+  const former = before.contents();
+  after.contents().forEach((item, at) => void pair(former[at], item));
+};
+
 /** The SDK of 0.16 copies its handlers onto the socket when it connects. */
 function listen(connection: SdkObject, handlers: Partial<Handlers>): void {
   Object.assign(connection.events, handlers);
@@ -47,11 +54,7 @@ export function followWorld<Room extends object>(client: object, joined: Room): 
   if (!transcoder) throw new DecodeError("followWorld() needs registerInterest() before joining.");
   if (room.serializer.followsWorld) return joined;
   room.serializer.followsWorld = true;
-  // Each zone numbers the items of an array or a set in its own way, but all have them in the same order.
-  transcoder.pairItems = (before, after, pair): void => {
-    const former = before.contents();
-    after.contents().forEach((item, at) => void pair(former[at], item));
-  };
+  transcoder.pairItems = pairByPlace;
   const own: Handlers = Object.assign({}, room.connection.events);
   let crossing: Crossing | undefined;
 
@@ -81,12 +84,12 @@ export function followWorld<Room extends object>(client: object, joined: Room): 
     (client as SdkObject).consumeSeatReservation(seat).then((next: SdkObject) => {
       clearTimeout(timer);
       if (next.reconnection) next.reconnection.enabled = false;
-      if (isCurrent()) go(attempt, next);
+      if (isCurrent()) sayGo(attempt, next);
       else next.connection.close();
     }, giveUp);
   }
 
-  function go(attempt: number, next: SdkObject): void {
+  function sayGo(attempt: number, next: SdkObject): void {
     const from = room.connection;
     const to = next.connection;
     const { send, close: closeOld } = from;
