@@ -166,12 +166,15 @@ export class ClientPatcher {
     view.standBy(settings);
     known.materialize(world.tick);
     for (let row = 0; row < known.length; row++) {
-      const { branch } = world.table.entity(known.slot(row));
+      const entity = world.table.entity(known.slot(row));
+      const { branch } = entity;
       if (!world.journals.hasChanged(branch)) continue;
       // Personal places are all looked at again, and a private write must not make the entity count as delayed.
       const journal = replica.journalOf(branch);
       const isPublic = world.journals.texts.entryIn(branch) >= 0 || (!!journal && hasPublicChanges(journal));
-      if (branch.entity?.isAlive && !isPublic && !journal?.sharings) continue;
+      // If it has moved to another key, the client may come to remember it under the old one, which gets no more journals.
+      const mayBeLeftBehind = branch.entity !== entity && entity.layout.settings.mayFreeze;
+      if (branch.entity?.isAlive && !mayBeLeftBehind && !isPublic && !journal?.sharings) continue;
       if (replica.postpone(branch) || isPublic) known.setLagging(row, true);
     }
     this.pipeline.planner.outOfView?.holdBack(connection);

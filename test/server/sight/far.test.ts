@@ -429,3 +429,19 @@ onBothWires("a remembered entity that is taken out of its set and put back", (op
     assert.equal(client.state.units.size, 0);
   });
 });
+
+onBothWires("an entity that moves to another key while its client is held back", (open) => {
+  quietly("is current when the client, which has turned away and remembers it, returns", () => {
+    const { state, unit, room, client, look } = scene(open, { remember: true });
+    state.units.delete("a");
+    state.units.set("b", unit);
+    client.bufferedAmount = 1e6;
+    room.patch();
+    client.bufferedAmount = 0;
+    look(FAR, 20);
+    unit.tiles.push(7);
+    room.patch(20);
+    look(0);
+    assert.deepEqual([keysOf(client.state.units), [...client.state.units.get("b").tiles]], [["b"], [7]]);
+  });
+});
