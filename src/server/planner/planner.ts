@@ -16,13 +16,13 @@ import { StreamEntries } from "../schedule/stream-entries.js";
 import { takesTurns } from "../schedule/tiers.js";
 import { Verdict } from "../sight/rules/verdicts.js";
 import type { Sighted } from "../sight/sighting.js";
-import { MAX_ORDERED_UPDATES } from "../wire/frame/timeline.js";
+
 import type { FrameParts, FrameState } from "../wire/parts.js";
 import { DueFinder } from "./due.js";
 import { readExactLanes } from "./exact-lanes.js";
 import { Families } from "./families.js";
 import type { OutOfView } from "./out-of-view.js";
-import { RecordPlanner } from "./record-planner.js";
+import { hasFewUpdates, RecordPlanner } from "./record-planner.js";
 
 /** Upper bounds. */
 const PREFIX_BITS = 8;
@@ -86,7 +86,7 @@ export class Planner implements Prices {
     this.dueFinder.find(client, isItemized, pace.floor > 0);
     // A quiet frame puts each update in its place among the callbacks, and a budget prices it with its records.
     const joinsRecords = plan.recorded.length > 0 && client.budget < Infinity;
-    if (joinsRecords || plan.steadyCount + plan.dueCount <= MAX_ORDERED_UPDATES) this.itemize();
+    if (joinsRecords || hasFewUpdates(plan)) this.itemize();
     this.outOfView?.plan();
     if (channel?.isActive) datagrams?.price();
     else if (isItemized) this.findDeltas();
@@ -132,7 +132,7 @@ export class Planner implements Prices {
     const { plan, world } = this.parts;
     const { regroupedIn, channel, pace } = this.client;
     const { items, length } = plan.runs;
-    const isBusy = plan.steadyCount + plan.dueCount > MAX_ORDERED_UPDATES && !channel?.isActive;
+    const isBusy = !hasFewUpdates(plan) && !channel?.isActive;
     // Under a binding budget, each frame has other entities.
     if (!isBusy || world.tick - regroupedIn < REGROUP_PATCHES || pace.floor > 0) return false;
     return length > 2 || (length === 2 && items[0] > 0);

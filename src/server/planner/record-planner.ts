@@ -1,7 +1,15 @@
 import { DeltaKey } from "../baselines/delta-keys.js";
 import { Pair } from "../baselines/known-list.js";
+import type { Planned } from "../schedule/plan.js";
 import { MAX_ORDERED_UPDATES } from "../wire/frame/timeline.js";
 import type { FrameParts, FrameState } from "../wire/parts.js";
+
+/** A row without a delta does not count, since a private write may be all that has made it due. */
+export function hasFewUpdates({ steadyCount, dueCount, keys }: Planned): boolean {
+  let count = steadyCount;
+  for (let i = 0; i < dueCount && count <= MAX_ORDERED_UPDATES; i++) count += +(keys[i] !== DeltaKey.None);
+  return count <= MAX_ORDERED_UPDATES;
+}
 
 /** Picks the public records that a frame brings of the entities that its client knows. */
 export class RecordPlanner {
@@ -23,8 +31,7 @@ export class RecordPlanner {
   plan(client: FrameState): void {
     const { plan, world } = this.parts;
     const { items, length } = plan.recorded;
-    const isQuiet =
-      plan.steadyCount + plan.dueCount <= MAX_ORDERED_UPDATES && client.replica.baseline === world.journals.released;
+    const isQuiet = hasFewUpdates(plan) && client.replica.baseline === world.journals.released;
     if (!plan.isItemized && client.wire.encoder.inlinesLanes) {
       this.planInline(client);
       return;
