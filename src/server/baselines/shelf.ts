@@ -151,8 +151,8 @@ export class Shelf {
         ? undefined
         : lastingSince(this.world.table.entity(slot).branch, baseline);
     if (baseline >= 0 && !journal) journals.awaitJournal(slot, -1);
-    const lags = baseline < 0 || !!journal || journals.texts.changedAfter(slot, sentAt) !== 0;
-    const state = (Presence.Remembered << State.PresenceShift) | (lags ? State.Lags : 0);
+    // It lags whether or not it has a journal, which a private write is enough to open.
+    const state = (Presence.Remembered << State.PresenceShift) | State.Lags;
     known.add(slot, memories.get(row, Memory.Version), state, sentAt);
     memories.remove(row);
     return journal;
