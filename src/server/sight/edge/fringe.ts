@@ -22,7 +22,7 @@ import { type Fringe, SAFETY } from "./margin.js";
 /** A list is made anew when what is left of its margin is less than this many of its last steps. */
 const RESERVE_STEPS = 1.25;
 /** With more, a search is as quick. */
-const MAX_DISTURBANCES = 24;
+const MAX_DISTURBANCES = 12;
 const SIEVE_MASK = 0x3ff;
 
 /** A viewer at rest in a still world would keep its list for ever, and what comes and goes would pile up in it. */
