@@ -13,12 +13,18 @@ const APART = [
   "world/recipe",
 ];
 
+/** The random games take a third of a line's time, so the main suite plays them on the newest line only. */
+const GAMES = "properties/*";
+const OLDER_LINES = LINES.filter((line) => line !== "0.18");
+
 /**
  * A suite with `lines` runs once on each, and any other once, on the packages at the root.
  * `installs` are folders with their own lockfiles, and `processes` is how many lines run at once.
  */
 const SUITES = {
   main: { lines: LINES, files: ["*/*", "server/*/*"], ignored: APART, processes: availableParallelism() },
+  "older-games": { lines: OLDER_LINES, files: [GAMES], processes: availableParallelism() },
+
   gateway: { lines: LINES, files: ["e2e/*"], env: { TRANSPORT: "gateway" } },
   oldest: {
     lines: LINES,
@@ -55,9 +61,12 @@ if (!Object.hasOwn(SUITES, name)) {
   process.exit(2);
 }
 const { lines, files, ignored = [], installs = [], processes = 1, env, timeoutMs = 90_000 } = SUITES[name];
-if (!args.some((arg) => arg.endsWith(".test.ts"))) {
+
+function argumentsOn(line) {
+  if (args.some((arg) => arg.endsWith(".test.ts"))) return args;
   const pathOf = (file) => `test/${file}.test.ts`;
-  args.unshift(...files.map(pathOf), ...ignored.map((file) => `--ignore=${pathOf(file)}`));
+  const skipped = name === "main" && OLDER_LINES.includes(line) ? [...ignored, GAMES] : ignored;
+  return [...files.map(pathOf), ...skipped.map((file) => `--ignore=${pathOf(file)}`), ...args];
 }
 
 /** Runs that overlap print their output when they end. */
@@ -76,7 +85,7 @@ async function run(nodeArguments, variables, title = "") {
 async function runLines(waiting) {
   for (let line = waiting.pop(); line; line = waiting.pop()) {
     const title = `\nThe ${name} suite, on Colyseus ${line} and Node ${process.versions.node}`;
-    await run(mochaArguments(["--reporter=dot", ...args]), { COLYSEUS_LINE: line }, title);
+    await run(mochaArguments(["--reporter=dot", ...argumentsOn(line)]), { COLYSEUS_LINE: line }, title);
   }
 }
 
@@ -85,4 +94,5 @@ for (const folder of installs) {
 }
 const waiting = [...(lines ?? [])];
 if (lines) await Promise.all(Array.from({ length: processes }, () => runLines(waiting)));
-else await run(["--import=tsx", "node_modules/mocha/bin/mocha.js", `--timeout=${timeoutMs}`, "--exit", ...args]);
+else
+  await run(["--import=tsx", "node_modules/mocha/bin/mocha.js", `--timeout=${timeoutMs}`, "--exit", ...argumentsOn()]);
