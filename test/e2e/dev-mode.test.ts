@@ -30,7 +30,8 @@ async function startServer(cwd, port, logs) {
   await Promise.race([listening, exit]);
   assert.ok(child.connected, logs.join(""));
   return () => {
-    if (child.connected) child.disconnect();
+    // The metrics may still be loading, and would crash the server if they found the channel closed.
+    if (child.connected) child.send("stop");
     return exit;
   };
 }

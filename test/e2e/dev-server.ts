@@ -85,7 +85,9 @@ for (const wire of [...WIRES, "auto"]) {
   server.define(wire, DevArena);
 }
 
-// This also ends the process if the test dies.
+process.on("message", (message) => message === "stop" && server.gracefullyShutdown());
+// This ends the process if the test dies.
+
 process.on("disconnect", () => server.gracefullyShutdown());
 await server.listen(Number(port), host);
 process.send("listening");
