@@ -101,7 +101,7 @@ function createDecoderClass(StockSerializer: SdkObject): InterestDecoderClass {
     }
 
     confirmJoin(room: SdkObject, confirmation: Uint8Array): Uint8Array {
-      return this.negotiation.confirm(room, confirmation);
+      return this.negotiation.confirm(room, confirmation, this.transcoder.frames?.frame);
     }
 
     drawnTime(): number | undefined {

@@ -116,7 +116,7 @@ export class InterestSerializer<State = HostObject, Path extends PathIn<State> =
       });
     }
     if (this.settings.wire !== "schema") {
-      host.onConfirmation((client, version) => chooseWire(client, version, this.settings, this.reporter));
+      host.onConfirmation((client, confirmation) => chooseWire(client, confirmation, this.settings, this.reporter));
       host.onResync((client) => this.current?.connections.requestResync(client) ?? false);
     }
     return this;

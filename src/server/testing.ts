@@ -160,7 +160,7 @@ class Connection<State> implements TestClient<State> {
   room: HostObject;
   frames: Uint8Array[] = [];
   bufferedAmount = 0;
-  /** How the SDK's room confirmed its join. It does so again on an automatic reconnection. */
+  /** How the SDK's room confirms its join. */
   private confirmation!: Uint8Array;
 
   constructor(
@@ -211,6 +211,7 @@ class Connection<State> implements TestClient<State> {
     // The 0.16 SDK has no way to skip the handshake, and the later ones skip it whenever they have a state.
     const hasState = room.serializer?.decoder !== undefined;
     if (isNewRoom) room.onMessageCallback({ data: server.joinFrame(!hasState) });
+    else this.confirmation = room.serializer.confirmJoin?.(room, Uint8Array.of(Code.Join)) ?? this.confirmation;
     onJoin?.(this);
     server.host._onMessage(client, this.confirmation);
     if (!isOpen()) return;

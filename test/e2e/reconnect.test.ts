@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { LINE, make, schema } from "../support/schemas.js";
-import { newWorld, Player, spawn, World } from "./arena.js";
+import { arena, newWorld, Player, spawn, World } from "./arena.js";
 import { keysOf, watchers } from "./checks.js";
 import { describeWires } from "./host.js";
 
@@ -90,6 +90,27 @@ describeWires("a reconnection", (host, wire) => {
   }
 
   if (LINE === "0.16") return;
+
+  if (wire !== "schema") {
+    it("automatic keeps remembered entities, also if patches were lost", async () => {
+      const game = await host.open(arena({ wire, collections: { players: {}, monsters: { remember: true } } }));
+      const room = await game.join();
+      const { hp } = game.state.monsters.get("near");
+      const dropping = game.drop(room, "automatic");
+      game.playerOf(room).x = -500;
+      game.room.broadcastPatch();
+      const reconnect = await dropping;
+      game.state.monsters.get("near").hp--;
+      game.state.round++;
+      await game.patch(3);
+      await reconnect();
+      await game.patch();
+      assert.deepEqual([room.state.monsters.get("near").hp, room.state.round], [hp, game.state.round]);
+      game.playerOf(room).x = 0;
+      await game.patch(30);
+      game.assertInSync();
+    });
+  }
 
   for (const rootClass of [undefined, World]) {
     it(`automatic keeps survivors and their callbacks, ${rootClass ? "with" : "without"} a root class`, async () => {

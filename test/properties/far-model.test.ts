@@ -47,6 +47,13 @@ class Oracle {
     }
   }
 
+  /** For a patch that the client gets only later. What it has lost by then comes back as another instance. */
+  stepUnseen() {
+    this.step();
+    const names = COLLECTIONS.flatMap((collection) => this.expected(collection)).map(({ name }) => name);
+    this.instances = new Map([...this.instances].filter(([name]) => names.includes(name)));
+  }
+
   live(unit) {
     return dataOf(unit, this.granted.has(unit));
   }
@@ -158,6 +165,40 @@ onBothWires("everywhere and remember, against brute force", (open, wire) => {
         }
       }),
     );
+
+    if (wire === "compact") {
+      quietly(`holds through drops that lose patches, in a ${kind}`, () =>
+        forSeeds((random) => {
+          const realm = new Realm(kind);
+          const step = play(realm, random);
+          const room = start(realm);
+          const { oracle, client, wander } = join(room, realm, random, "c");
+          const { link } = client;
+          const playUntil = (chance, afterPatch) => {
+            do {
+              step();
+              wander();
+              room.patch();
+              afterPatch();
+            } while (!random.chance(chance));
+          };
+          oracle.step();
+          room.patch();
+          for (let round = 0; round < 20; round++) {
+            playUntil(0.2, () => {
+              oracle.step();
+              oracle.check(client, wire);
+            });
+            client.link = () => {};
+            if (random.chance(0.7)) playUntil(0.3, () => oracle.stepUnseen());
+            client.link = link;
+            client.drop();
+            if (random.chance(0.7)) playUntil(0.3, () => {});
+            client.reconnect();
+          }
+        }),
+      );
+    }
 
     // The 0.16 client never reconnects by itself, and its decoder could not: it releases a replaced set's items twice.
     const reconnection = LINE === "0.16" && wire === "schema" && kind === "set" ? "manual" : "automatic";

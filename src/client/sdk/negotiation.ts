@@ -17,8 +17,8 @@ export class Negotiation {
   private isNeeded = false;
   private hasWarned = false;
 
-  /** Adds our version to the message that confirms a join. A room without the plugin reads only its first byte. */
-  confirm(room: SdkObject, confirmation: Uint8Array): Uint8Array {
+  /** Adds our version and our last frame to the message that confirms a join. A room without the plugin ignores both. */
+  confirm(room: SdkObject, confirmation: Uint8Array, frame = 0): Uint8Array {
     this.isJoining = true;
     // The compact wire could not build on what the stock one has left in the decoder.
     if (this.isCompact === false) return confirmation;
@@ -30,7 +30,7 @@ export class Negotiation {
         ),
       );
     }
-    return new Uint8Array([Code.Join, MARKER, WIRE_VERSION]);
+    return new Uint8Array([Code.Join, MARKER, WIRE_VERSION, frame, frame >> 8, frame >> 16, frame >> 24]);
   }
 
   noteFullState(hasMarker: boolean): void {

@@ -71,7 +71,7 @@ export class ClientPatcher {
     const { out } = builder;
     connection.frameStart = 4 * out.alignToWord();
     const hasBody = builder.build(connection, plan, timing) || needsFullState;
-    if (hasBody) connection.frames++;
+    if (hasBody) this.noteFrame(connection, connection.frameStart);
     else if (!timing) out.length = 8 * connection.frameStart;
     connection.frameEnd = (out.length + 7) >>> 3;
   }
@@ -85,11 +85,16 @@ export class ClientPatcher {
     const start = 4 * out.alignToWord();
     builder.buildEpilogue();
     const bytes = Buffer.from(out.bytes().subarray(start));
+    this.noteFrame(connection, start);
     out.length = 8 * start;
-    connection.frames++;
     connection.events.splice(connection.epilogueAt, 0, bytes);
     connection.eventBytes += bytes.length;
     return bytes.length;
+  }
+
+  private noteFrame(connection: ClientConnection, start: number): void {
+    connection.frames++;
+    if (!connection.needsFullState) connection.sent?.add(this.pipeline.out, start, this.pipeline.typeTable.patchMs);
   }
 
   /** The packets are written here, because a probe goes only if the frame has left its entity current. */
@@ -157,12 +162,26 @@ export class ClientPatcher {
     connection.turnoverEnd = turnover.length;
   }
 
-  /** For a client that gets no frame in this patch: keeps what it will need to catch up. */
+  /** For a client whose socket is backed up. */
   holdBack(connection: ClientConnection): void {
+    const { stats } = connection;
+    const { followed } = connection.view.focus;
+    this.keepChanges(connection);
+    if (this.events.hasCurrent) this.hearWithoutFrame(connection, followed);
+    connection.frameEnd = connection.frameStart;
+    connection.packetsEnd = connection.firstPacket;
+    connection.bytes = 0;
+    stats.bytes = 0;
+    stats.entered = 0;
+    stats.left = 0;
+    stats.heldBack++;
+  }
+
+  /** For a client that gets no frame in this patch: keeps what it will need to catch up. */
+  keepChanges(connection: ClientConnection): void {
     const { world, settings } = this.pipeline;
-    const { view, replica, stats } = connection;
+    const { view, replica } = connection;
     const { known } = view;
-    const { followed } = view.focus;
     view.standBy(settings);
     known.materialize(world.tick);
     for (let row = 0; row < known.length; row++) {
@@ -180,14 +199,6 @@ export class ClientPatcher {
     this.pipeline.planner.outOfView?.holdBack(connection);
     replica.postponeBranches();
     replica.markAllDirty(world.tick);
-    if (this.events.hasCurrent) this.hearWithoutFrame(connection, followed);
-    connection.frameEnd = connection.frameStart;
-    connection.packetsEnd = connection.firstPacket;
-    connection.bytes = 0;
-    stats.bytes = 0;
-    stats.entered = 0;
-    stats.left = 0;
-    stats.heldBack++;
   }
 
   /** Queues the events about what the client knew after its last frame. */

@@ -3,6 +3,7 @@
  * for each patch. It gives their frames to the sender, and then the hooks' calls to the game.
  */
 
+import { Code } from "../../protocol/constants.js";
 import { bufferedBytes, type InterestClient, JOINED, lastInputOf } from "../colyseus/room/room.js";
 import type { World } from "../model/world.js";
 import type { Hooks } from "../query/hooks.js";
@@ -64,9 +65,15 @@ export class Patcher {
   /** For a client that joins between two patches. */
   fullState(client: InterestClient, timing: HostTiming | undefined): Uint8Array {
     const { connections, pipeline } = this;
+    const missed = connections.resume(client);
+    if (missed) {
+      for (const frame of missed) client.raw(frame);
+      // The room sends this in place of a full state.
+      return Uint8Array.of(Code.Patch);
+    }
     const connection = connections.open(client);
     if (timing) pipeline.capture.primitives.ignoresPrecision = true;
-    this.captureEarly(connections.list.length === 1);
+    this.captureEarly(connections.all.length === 1);
     connections.refreshGrants();
     this.writeFrameAlone(connection, timing);
     return this.sender.takeFrame(connection);
@@ -110,7 +117,7 @@ export class Patcher {
       const connection = list[this.haveHeard++];
       this.clientPatcher.hearWithoutFrame(connection, connection.view.focus.followed);
     }
-    for (const connection of list) connections.close(connection, hasSentAll);
+    for (const connection of connections.all) connections.close(connection, hasSentAll);
     pipeline.capture.dispose();
   }
 
@@ -135,7 +142,7 @@ export class Patcher {
     const { connections } = this;
     const { capture, settings } = this.pipeline;
     connections.takeAttendance(clients);
-    deepenIfNeeded(capture.table, settings, connections.list);
+    deepenIfNeeded(capture.table, settings, connections.all);
     if (timing) capture.primitives.ignoresPrecision = true;
     capture.read(false);
     this.seal();
@@ -158,7 +165,7 @@ export class Patcher {
   private serveClients(timing: HostTiming | undefined): void {
     const { clientPatcher, pipeline, sender } = this;
     const { world } = pipeline;
-    const { list } = this.connections;
+    const { list, suspended } = this.connections;
     pipeline.forgetEncoded();
     this.haveHeard = 0;
     this.events.begin(world, list);
@@ -177,6 +184,7 @@ export class Patcher {
       sender.noteWritten(i + 1);
     }
     this.atWork = undefined;
+    if (suspended.size > 0) for (const connection of suspended) clientPatcher.keepChanges(connection);
     this.haveHeard = -1;
     this.hooks?.observe(world, list, clientPatcher.turnover.items);
     pipeline.index.forgetDisturbances();

@@ -68,7 +68,10 @@ export class Referee {
     player.connection.drop();
     player.connection.reconnect();
     assert.equal(player.connection.client.view, view);
-    this.startFromFullState(player, formerly);
+    const { room, collections } = this.game;
+    const isCompact = room.interest.stats().clients[player.name].wire === "compact";
+    const resumes = isCompact && Object.values(collections).some(({ remember }) => remember);
+    if (!resumes) this.startFromFullState(player, formerly);
   }
 
   startFromFullState(player, formerly) {

@@ -386,7 +386,7 @@ onBothWires("remember", (open, wire) => {
   });
 
   for (const [name, restart] of Object.entries({
-    reconnection: ({ client }) => client.reconnect(RECONNECTION),
+    "manual reconnection": ({ client }) => client.reconnect("manual"),
     "replaced state": ({ room }) => {
       const next = build(State);
       put(next.units, "a", Unit, { plan: "go south" });

@@ -28,6 +28,14 @@ export interface InterestClient {
   auth?: HostObject;
 }
 
+/** What our decoder adds to the message that confirms a join. */
+export interface Confirmation {
+  /** Undefined without the decoder. */
+  version: number | undefined;
+  /** The last frame that it has read, or 0. */
+  lastFrame: number;
+}
+
 export const JOINING = 0;
 export const JOINED = 1;
 const OPEN = 1;
@@ -199,13 +207,14 @@ export class HostRoom {
   }
 
   /**
-   * Calls back when a client confirms its join, just before Colyseus sends it the full state. Our decoder adds its
-   * version to that message, where Colyseus does not look. A client that `admit` refuses stays unconfirmed.
+   * Calls back when a client confirms its join, just before Colyseus sends it the full state. Colyseus reads only
+   * that message's first byte. A client that `admit` refuses stays unconfirmed.
    */
-  onConfirmation(admit: (client: InterestClient, version: number | undefined) => boolean): void {
+  onConfirmation(admit: (client: InterestClient, confirmation: Confirmation) => boolean): void {
     this.intercept((client, bytes) => {
       if (bytes?.[0] !== Code.Join || client.state !== JOINING) return false;
-      return !admit(client, bytes[1] === MARKER ? bytes[2] : undefined);
+      const lastFrame = bytes[3] | (bytes[4] << 8) | (bytes[5] << 16) | (bytes[6] << 24);
+      return !admit(client, { version: bytes[1] === MARKER ? bytes[2] : undefined, lastFrame });
     });
   }
 

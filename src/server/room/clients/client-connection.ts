@@ -25,6 +25,7 @@ import type { Wire, WireName } from "../../wire/frame/wire.js";
 import type { FrameState } from "../../wire/parts.js";
 import { Stamps } from "../../wire/stamps.js";
 import type { Pipeline } from "../pipeline.js";
+import { SentFrames } from "./sent-frames.js";
 
 export interface ClientStats {
   wire: WireName;
@@ -119,7 +120,9 @@ export class ClientConnection implements FrameState, Observed {
   readonly replica: ClientReplica;
   readonly wire: Wire;
   readonly channel: DatagramChannel | undefined;
-  readonly events: Uint8Array[];
+  /** Only on the compact wire, in a room with `remember`. */
+  readonly sent: SentFrames | undefined;
+  events: Uint8Array[];
   budget: number;
   resumption: Resumption | undefined;
   resyncsFrom: number;
@@ -128,7 +131,7 @@ export class ClientConnection implements FrameState, Observed {
 
   constructor(
     private readonly pipeline: Pipeline,
-    readonly client: InterestClient,
+    public client: InterestClient,
     wire: Wire,
     readonly viewer: ViewerState,
     phase: number,
@@ -155,8 +158,9 @@ export class ClientConnection implements FrameState, Observed {
     this.entries = new EntryLog(former?.entries.next, former?.entries.deleted.slice());
     const hasPackets = settings.packetBytes && !wire.ids && takesDatagrams(client);
     this.channel = hasPackets ? new DatagramChannel(this.frames + 1) : undefined;
+    this.sent = !wire.ids && world.collections.some(({ remember }) => remember) ? new SentFrames() : undefined;
     this.events = former?.events ?? [];
-    this.eventBytes = this.events.reduce((sum, event) => sum + event.length, 0);
+    this.eventBytes = bytesOf(this.events);
     this.resyncsFrom = isSameState ? (former?.resyncsFrom ?? 0) : 0;
     this.former = former;
     const hasLeftovers = isSameSocket && !isSameState && wire.ids;
@@ -224,17 +228,34 @@ export class ClientConnection implements FrameState, Observed {
     this.replica.former = undefined;
   }
 
+  /** Call when its client is gone. From then on, a deletion notes where the entity was. */
+  noteAbsence(): void {
+    for (const slot of this.view.slots()) this.pipeline.world.table.entity(slot).end ??= UNKNOWN_PLACE;
+    // An epilogue that its socket refused is among the sent frames, and of no use after a full state.
+    this.events = this.events.filter(([code]) => code !== Code.Patch);
+    this.eventBytes = bytesOf(this.events);
+  }
+
+  /** Moves it to a client that has read up to this frame, and returns the rest. Undefined if that cannot be done. */
+  resume(client: InterestClient, lastFrame: number): Uint8Array[] | undefined {
+    const fits = !!this.channel === !!(this.pipeline.settings.packetBytes && takesDatagrams(client));
+    const missed = fits ? this.sent?.last(this.frames - lastFrame) : undefined;
+    if (!missed) return undefined;
+    this.client = client;
+    this.refusedFrame = undefined;
+    this.pipeline.totals.bytes += bytesOf(missed);
+    return missed;
+  }
+
   close(): ResumeState {
-    // An epilogue that its socket refused is of no use after a full state.
-    const events = this.events.filter(([code]) => code !== Code.Patch);
-    const { frames, entries, replica, resyncsFrom } = this;
+    this.noteAbsence();
+    const { frames, entries, events, replica, resyncsFrom } = this;
     const { world, stateNumber } = this.pipeline;
     const { known: list, foci, shelf } = this.view;
     const slots = this.view.slots();
     const numbers = this.wire.ids ? undefined : entries.fold(slots);
     const known = slots.map((slot, i) => {
       const entity = world.table.entity(slot);
-      entity.end ??= UNKNOWN_PLACE;
       return { entity, key: entity.key, entry: numbers?.[slot] ?? -1, isOutOfView: i >= list.length };
     });
     const leftovers = new WeakMap([[this.client, this.wire.writer.leftoversOf?.(this) ?? {}]]);
@@ -248,4 +269,8 @@ export class ClientConnection implements FrameState, Observed {
     const { replicaNodes } = replica;
     return this.former ?? { frames, stateNumber, known, entries, foci, replicaNodes, events, leftovers, resyncsFrom };
   }
+}
+
+function bytesOf(frames: readonly Uint8Array[]): number {
+  return frames.reduce((sum, frame) => sum + frame.length, 0);
 }

@@ -4,8 +4,9 @@
  */
 
 import { RESYNC_PATCHES, WIRE_VERSION } from "../../../protocol/constants.js";
-import { disconnect, type InterestClient, JOINED, versionNotice } from "../../colyseus/room/room.js";
+import { type Confirmation, disconnect, type InterestClient, JOINED, versionNotice } from "../../colyseus/room/room.js";
 import { drainView, liveView, viewIdOf } from "../../colyseus/views/views.js";
+import { NONE } from "../../model/nodes.js";
 import type { Reporter } from "../../model/report.js";
 import type { Settings } from "../../options/settings.js";
 import { instancesInView } from "../../query/in-view.js";
@@ -18,6 +19,8 @@ import type { ViewerRegistry } from "./viewer-registry.js";
 const ARRANGE_PATCHES = 64;
 /** By then, the views of the first clients are full. */
 const FIRST_ARRANGED = 10;
+/** A suspended connection costs a look at its known list in each patch. */
+const MAX_SUSPENDED_MS = 60_000;
 
 /** A disconnected client stays in the room's list until its socket has closed. */
 const expelled = new WeakSet<InterestClient>();
@@ -31,14 +34,20 @@ export function expel(client: InterestClient, reason: string, reporter: Reporter
 /** Those that joined without a decoder of this wire version. */
 const stockClients = new WeakSet<InterestClient>();
 
-/** Call when a client confirms its join, with its decoder's version if it has one. Returns false if it is refused. */
+/** For those that have reconnected with their state, until they are served: the last frame that each has read. */
+const lastFrames = new WeakMap<InterestClient, number>();
+
+/** Call when a client confirms its join. Returns false if it is refused. */
 export function chooseWire(
   client: InterestClient,
-  version: number | undefined,
+  { version, lastFrame }: Confirmation,
   { wire }: Settings,
   reporter: Reporter,
 ): boolean {
-  if (version === WIRE_VERSION) return true;
+  if (version === WIRE_VERSION) {
+    if (lastFrame > 0) lastFrames.set(client, lastFrame);
+    return true;
+  }
   if (wire === "compact") {
     // A reason has room for 123 bytes.
     expel(
@@ -56,6 +65,8 @@ export function chooseWire(
 /** The connected clients of one pipeline. */
 export class Connections {
   list: ClientConnection[] = [];
+  /** Those of absent clients that may still resume. They are held back, and are in no other list but `byId`. */
+  readonly suspended = new Set<ClientConnection>();
   private readonly byClient = new Map<InterestClient, ClientConnection>();
   private readonly byId = new Map<string, ClientConnection>();
   /** The connections in the order of the room's list at the last patch, which spares most clients a lookup. */
@@ -68,6 +79,10 @@ export class Connections {
     private readonly pipeline: Pipeline,
     private readonly registry: ViewerRegistry,
   ) {}
+
+  get all(): readonly ClientConnection[] {
+    return this.suspended.size > 0 ? [...this.list, ...this.suspended] : this.list;
+  }
 
   of(client: InterestClient): ClientConnection | undefined {
     return this.byClient.get(client);
@@ -82,19 +97,53 @@ export class Connections {
     );
     const connection = new ClientConnection(pipeline, client, wire, seat.viewer, this.opened++, seat.former);
     seat.former = undefined;
-    seat.viewer.client = client;
-    seat.viewer.connection = {
-      sees: (entity) => sees(pipeline, connection.view, entity),
-      known: () => instancesInView(pipeline.world.table, connection.view),
-      explain: (entity) => explain(pipeline, connection.view, entity),
+    this.attach(connection);
+    return connection;
+  }
+
+  /** Goes on with the session's last connection, if the client holds what that has sent. Returns the frames that it lacks. */
+  resume(client: InterestClient): Uint8Array[] | undefined {
+    const connection = this.byId.get(client.sessionId);
+    const lastFrame = lastFrames.get(client);
+    lastFrames.delete(client);
+    if (!connection?.sent || !lastFrame || connection.viewer.hasLeft) return undefined;
+    this.suspend(connection);
+    const missed = connection.resume(client, lastFrame);
+    if (missed) this.attach(connection);
+    return missed;
+  }
+
+  private attach(connection: ClientConnection): void {
+    const { pipeline } = this;
+    const { client, viewer, view, wire } = connection;
+    viewer.client = client;
+    viewer.connection = {
+      sees: (entity) => sees(pipeline, view, entity),
+      known: () => instancesInView(pipeline.world.table, view),
+      explain: (entity) => explain(pipeline, view, entity),
     };
-    registry.arrive(client.sessionId);
+    this.registry.arrive(client.sessionId);
     // Each wire's clients are served in a row, so that its pieces stay in the CPU's cache. That gains 1.05x to 1.15x.
     const last = this.list.findLastIndex((other) => other.wire === wire);
     this.list = this.list.toSpliced(last < 0 ? this.list.length : last + 1, 0, connection);
+    this.suspended.delete(connection);
     this.byClient.set(client, connection);
     this.byId.set(client.sessionId, connection);
-    return connection;
+    pipeline.audience.invalidate();
+  }
+
+  private detach(connection: ClientConnection): void {
+    connection.viewer.connection = undefined;
+    this.list = this.list.filter((other) => other !== connection);
+    this.roll.length = 0;
+    this.pipeline.audience.invalidate();
+    this.byClient.delete(connection.client);
+  }
+
+  private suspend(connection: ClientConnection): void {
+    this.detach(connection);
+    connection.noteAbsence();
+    this.suspended.add(connection);
   }
 
   closeById(sessionId: string): void {
@@ -104,14 +153,12 @@ export class Connections {
 
   /** Without `hasAllFrames`, nothing is assumed about what its client holds. */
   close(connection: ClientConnection, hasAllFrames = true): void {
-    if (this.byClient.get(connection.client) !== connection) return;
+    if (this.byId.get(connection.client.sessionId) !== connection) return;
     const former = connection.close();
     if (!hasAllFrames || connection.refusedFrame) former.leftovers.delete(connection.client);
     this.registry.depart(connection.viewer, former);
-    this.list = this.list.filter((other) => other !== connection);
-    this.roll.length = 0;
-    this.pipeline.audience.invalidate();
-    this.byClient.delete(connection.client);
+    this.detach(connection);
+    this.suspended.delete(connection);
     this.byId.delete(connection.client.sessionId);
   }
 
@@ -123,7 +170,7 @@ export class Connections {
     return true;
   }
 
-  /** Closes the connections of absent clients, and opens one for each joined client that lacks one or has asked. */
+  /** Closes or suspends the connections of absent clients, and opens one for each joined client that lacks one or has asked. */
   takeAttendance(clients: readonly InterestClient[]): void {
     const { tick } = this.pipeline.world;
     const { roll } = this;
@@ -145,8 +192,15 @@ export class Connections {
       connection.seenAt = tick;
       present++;
     }
-    if (present === this.list.length) return;
-    for (const connection of this.list) if (connection.seenAt !== tick) this.close(connection);
+    for (const connection of present < this.list.length ? this.list : NONE) {
+      if (connection.seenAt === tick) continue;
+      connection.seenAt = tick;
+      if (connection.sent) this.suspend(connection);
+      else this.close(connection);
+    }
+    const oldest = tick - MAX_SUSPENDED_MS / this.pipeline.typeTable.patchMs;
+    if (this.suspended.size > 0)
+      for (const connection of this.suspended) if (connection.seenAt < oldest) this.close(connection);
   }
 
   /** Notes whose grants changed. Clients may share a StateView, so each is drained once. */

@@ -35,7 +35,7 @@ export class ViewerRegistry {
 
   depart(viewer: ViewerState, former: ResumeState): void {
     const seat = this.seats.get(viewer.sessionId);
-    viewer.connection = undefined;
+
     if (seat?.viewer !== viewer) return;
     seat.former = former;
     this.absent.add(viewer.sessionId);
