@@ -80,6 +80,10 @@ export class Memories {
     return row;
   }
 
+  setVersion(row: number, version: number): void {
+    this.cells[(row << 3) | Memory.Version] = version;
+  }
+
   remove(row: number): void {
     const { index, cells } = this;
     const wrap = index.length - 2;

@@ -1,10 +1,11 @@
+import { Hot } from "../model/entity-table.js";
 import { lastingSince } from "../model/journals.js";
 import type { Location } from "../model/location.js";
 import type { Journal } from "../model/nodes.js";
 import type { World } from "../model/world.js";
 import { grown, type IntList } from "../tables/arrays.js";
 import type { Handles } from "./handles.js";
-import { type KnownList, Pair, Presence, State } from "./known-list.js";
+import { type KnownList, LONG_AGO, Pair, Presence, State } from "./known-list.js";
 import { Memories, Memory } from "./memories.js";
 import type { LaneCopy, Roster, RosterEntry } from "./roster.js";
 import type { Watchers } from "./watchers.js";
@@ -156,6 +157,16 @@ export class Shelf {
     known.add(slot, memories.get(row, Memory.Version), state, sentAt);
     memories.remove(row);
     return journal;
+  }
+
+  /** The same as the known list's. */
+  forgetBefore(maxGap: number): void {
+    const { memories } = this;
+    for (let row = memories.oldest; row >= 0; row = memories.get(row, Memory.Newer)) {
+      const version = memories.get(row, Memory.Version);
+      if (((this.world.table.hot[memories.get(row, Memory.Slot) * Hot.Stride] - version) | 0) > maxGap)
+        memories.setVersion(row, version - LONG_AGO);
+    }
   }
 
   private noteAdded(slot: number): void {

@@ -20,6 +20,9 @@ export function historyDepthFor(settings: Settings): number {
 export function deepenIfNeeded(table: TableWriter, settings: Settings, clients: readonly { view: ClientView }[]): void {
   if (historyDepthFor(settings) <= table.depth) return;
   // The longer rings do not bring back what the short ones lost.
-  for (const { view } of clients) view.known.forgetBefore(maxGapOf(table.depth));
+  for (const { view } of clients) {
+    view.known.forgetBefore(maxGapOf(table.depth));
+    view.shelf?.forgetBefore(maxGapOf(table.depth));
+  }
   table.deepen(BASELINE_PATCHES);
 }

@@ -385,6 +385,19 @@ onBothWires("remember", (open, wire) => {
     assert.deepEqual(client.state.units.get("a").loot.toJSON(), { k199: 199 });
   });
 
+  quietly("gets an old change on its return, though the room has begun to keep a longer history since", () => {
+    const { unit, room, client, look } = remembering();
+    look(FAR);
+    unit.score = 2;
+    for (let i = 1; i <= 12; i++) {
+      unit.y = i / 4;
+      room.patch();
+    }
+    room.interest.configure({ bytesPerTick: 1000 });
+    look(0);
+    assert.equal(client.state.units.get("a").score, 2);
+  });
+
   for (const [name, restart] of Object.entries({
     "manual reconnection": ({ client }) => client.reconnect("manual"),
     "replaced state": ({ room }) => {
