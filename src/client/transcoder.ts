@@ -18,11 +18,11 @@ import { ValueReader } from "./values.js";
 export const leftView = new Tag<true>();
 
 function checkVersion(bytes: Uint8Array, offset: number): void {
-  if (bytes[offset] !== MARKER || offset + 1 >= bytes.length)
+  if (bytes[offset] !== MARKER || bytes[offset + 1] === undefined)
     throw new DecodeError("the server sent a damaged header.", true);
   if (bytes[offset + 1] === WIRE_VERSION) return;
   throw new DecodeError(
-    `the server sends wire version ${bytes[offset + 1]} and this client reads version ${WIRE_VERSION}. ` +
+    `the server has wire version ${bytes[offset + 1]} and this client reads version ${WIRE_VERSION}. ` +
       `Install the same version of ${NAME} on both.`,
   );
 }
@@ -70,8 +70,8 @@ export class Transcoder {
 
   constructor(readonly host: { decoder: SdkObject }) {}
 
-  fullState(bytes: Uint8Array, offset: number): unknown {
-    this.frames = undefined;
+  /** Call it with no `frames`. */
+  fullState(bytes: Uint8Array, offset: number): void {
     checkVersion(bytes, offset);
     const frames = this.attempt(() => this.readFullState(bytes, offset));
     const { table } = frames.values;
@@ -79,9 +79,8 @@ export class Transcoder {
     this.skipped = 0;
     this.packets = table.datagrams ? new PacketReader(frames) : undefined;
     this.hasInputs = offset > 1 && bytes[0] >= Code.Timed;
-    const changes = this.apply(frames, "full");
+    this.apply(frames, "full");
     this.greet();
-    return changes;
   }
 
   patch(bytes: Uint8Array, offset: number): unknown {
@@ -129,7 +128,7 @@ export class Transcoder {
       this.frames = undefined;
       if (error instanceof DecodeError) throw error;
       throw new DecodeError(
-        `the server sent a bad frame: ${(error as Error).message}. The state stays as it was until the next full state.`,
+        `the server sent a bad frame: ${(error as Error).message}. The state waits for a full state.`,
         true,
       );
     }
@@ -151,7 +150,7 @@ export class Transcoder {
     const input = new BitReader(bytes, offset + 3);
     const hash = input.read(32);
     const json = readBytes(input);
-    if (hashOf(json) !== hash) throw new Error("its type table is damaged");
+    if (hashOf(json) !== hash) throw new Error("its table is damaged");
     const frame = input.golomb();
     verify(bytes, offset, frame);
     const time = input.read(32);

@@ -83,9 +83,7 @@ describe("a client that does not fit its server", () => {
       const version = frames[index][index + 1];
       assert.throws(
         () => feed(replay(frames, index), index, frames[index].with(index + 1, version + 1)),
-        new RegExp(
-          `server sends wire version ${version + 1} and this client reads version ${version}. Install the same`,
-        ),
+        new RegExp(`server has wire version ${version + 1} and this client reads version ${version}. Install the same`),
       );
     });
   }

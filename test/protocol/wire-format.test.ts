@@ -129,7 +129,7 @@ describe("the compact wire format", () => {
 
   it("refuses version 2 by name", () => {
     const handshake = hex(handshakeWithoutRoom().fill(2, 1, 2));
-    assert.throws(() => joinedRoom(handshake), /server sends wire version 2 and this client reads version 3\. Install/);
+    assert.throws(() => joinedRoom(handshake), /server has wire version 2 and this client reads version 3\. Install/);
   });
 
   it("has a reader that imports only its own files", () => {

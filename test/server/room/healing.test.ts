@@ -243,6 +243,6 @@ describe("what cannot heal", () => {
 
   it("reaches room.onError when the server has another wire version", () => {
     const [frame] = new Skirmish().spectator("me").frames;
-    assertReported(() => frame.with(2, frame[2] + 1), /server sends wire version \d+ and this client reads version/);
+    assertReported(() => frame.with(2, frame[2] + 1), /server has wire version \d+ and this client reads version/);
   });
 });
