@@ -49,7 +49,10 @@ class Comparison {
       const child = expected[name];
       const held = actual[name];
       const needsGrant = tag !== undefined && child?.[schema.$changes] && typeof itemType !== "function";
+      // An entity needs a grant of its own. Stock's filter would make one up from a flag that a former referrer has left set.
+      const lacksGrant = tag === -1 && expected instanceof game.Entity && !view?.has(expected);
       const isSent =
+        !lacksGrant &&
         stockSendsField(view, expected, field, game.sharedItems) &&
         (!needsGrant || (stockSendsChild(view, child, false, game.sharedItems) ?? held !== undefined));
       const value = isSent ? child : undefined;
