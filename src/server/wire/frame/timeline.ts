@@ -1,5 +1,5 @@
 import type { Content, Edit } from "../../model/edits.js";
-import type { Node, ReplicaItem } from "../../model/nodes.js";
+import { childOf, type Node, type ReplicaItem } from "../../model/nodes.js";
 import type { World } from "../../model/world.js";
 import { canHide } from "../../replica/selection.js";
 import { grown } from "../../tables/arrays.js";
@@ -35,10 +35,12 @@ export function timeOfEdit(world: World, { holder, changes, rewrite }: Edit): nu
   return first;
 }
 
-function earlier({ tracker, tick }: World, holder: Node, content: Content, first: number): number {
+function earlier({ tracker, tick, journals }: World, holder: Node, content: Content, first: number): number {
   const edge = (content as ReplicaItem | undefined)?.edge;
   if (edge?.tick !== tick) return first;
-  const time = (holder.contents && edge.tree && tracker.writes.timeOf(edge.tree)) || END_OF_PATCH;
+  // Whether storing an entity again counts as a write to it depends on what refers to it, which may be hidden.
+  const isOld = !!edge.link && (childOf(content)?.bornAt ?? Infinity) <= journals.released;
+  const time = (holder.contents && edge.tree && !isOld && tracker.writes.timeOf(edge.tree)) || END_OF_PATCH;
   return first === 0 || time < first ? time : first;
 }
 
