@@ -12,7 +12,7 @@ const REMEMBER = { remember: true };
 const describeUnit = (unit) =>
   unit && [unit.name, unit.hp, unit.pose, unit.stats?.level, unit.x, unit.plan, unit.stats?.mana].join();
 
-onBothWires("an event about a deleted entity", (open) => {
+onBothWires("an event about a deleted entity", (open, wire) => {
   function start(collection, options) {
     const state = stateWith({ units: { map: Unit } });
     const room = open(state, { collections: { units: collection }, ...options });
@@ -105,11 +105,19 @@ onBothWires("an event about a deleted entity", (open) => {
       if (random.chance(0.05)) {
         check();
         me.drop();
-        for (const unit of [...state.units.values()]) if (random.chance(0.3)) kill(unit);
-        room.patch(random.int(2));
+        const patches = random.int(2);
         const kind = LINE === "0.16" ? "manual" : "automatic";
+        // A connection that goes on has missed nothing, if it is back before the next patch.
+        const goesOn = collection.remember && wire === "compact" && kind === "automatic" && patches === 0;
+        for (const unit of [...state.units.values()].filter(() => random.chance(0.3))) {
+          const isWitnessed = goesOn && viewer.sees(unit);
+          kill(unit);
+          if (isWitnessed) expected.push(describeUnit(unit));
+        }
+        room.patch(patches);
         me.reconnect(kind);
         if (kind === "manual") listen();
+        if (goesOn) room.patch();
       }
     }
     check();

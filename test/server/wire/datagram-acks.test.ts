@@ -24,7 +24,7 @@ function passedOn(open) {
   };
   try {
     const opened = open();
-    assert.deepEqual(messages.splice(0), [Buffer.of(10, 0x49, 3)], "the join is confirmed in one message");
+    assert.deepEqual(messages.splice(0), [Buffer.of(10, 0x49, 3, 0, 0, 0, 0)], "the join is confirmed in one message");
     return { ...opened, messages };
   } finally {
     InterestSerializer.prototype.attach = attach;
