@@ -17,6 +17,8 @@ const TIME_MASK = 0x3fffffff;
 class Answers {
   cells = new Int32Array(MIN_CELLS);
   count = 0;
+  /** The time of the last `reserve`. */
+  private usedAt = -1;
 
   find(key: number): number {
     const { cells } = this;
@@ -29,6 +31,11 @@ class Answers {
   /** Makes room for this many more, and drops what is too old on the way. */
   reserve(more: number, now: number, every: number): void {
     const { cells } = this;
+    if (ageOf(this.usedAt << 1, now) >= every) {
+      cells.fill(0);
+      this.count = 0;
+    } else if (more > 1) prefetchAll(cells, cells.length);
+    this.usedAt = now;
     if (8 * (this.count + more) <= 3 * cells.length) return;
     const holds = (at: number): boolean => cells[at] !== 0 && ageOf(cells[at | 1], now) < every;
     this.count = 0;
@@ -89,7 +96,7 @@ export class Rays {
       this.byTarget.set(target, answers);
     }
     answers.reserve(askedCount, now, every);
-    if (askedCount > 1) prefetchAll(answers.cells, answers.cells.length);
+
     for (let i = 0; i < askedCount; i++) {
       const slot = rows[asked[i]] >= 0 ? rows[asked[i]] : this.occupantOf(candidates);
       const key = slot >= 0 ? (table.serials[slot] & TIME_MASK) + 1 : keyOfPlace(candidates);
