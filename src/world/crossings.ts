@@ -14,6 +14,8 @@ const GO_TIMEOUT_MS = 10_000;
 /** How long a client that has come waits for its entity from a zone that has died. */
 const HANDOFF_TIMEOUT_MS = 10_000;
 const RETRY_MS = 250;
+/** A client that kept declining could roam where no zone shows it to anybody. */
+const MAX_DECLINING_MS = 60_000;
 /** Longer than a seat lasts. */
 const VISIT_MS = 30_000;
 /** Why a visitor's socket is closed. Its game hears of that only if its former zone has let it go. */
@@ -32,6 +34,8 @@ interface Departure {
 /** Takes players to their next zones: the client connects there first, and its entity follows. */
 export class Departures {
   private readonly bySession = new Map<string, Departure>();
+  /** When each client's latest run of failed connections began, and its last one. */
+  private readonly declines = new WeakMap<Client, { since: number; last: number }>();
   private attempts = 0;
 
   constructor(
@@ -53,7 +57,7 @@ export class Departures {
   takeSeat(sessionId: string, attempt: number, seat: object | undefined): void {
     const departure = this.bySession.get(sessionId);
     if (departure?.attempt !== attempt || departure.stage === "failed") return;
-    if (!seat) this.fail(departure);
+    if (!seat) this.decline(departure);
     else {
       this.advance(departure, "invited");
       departure.client.send(CROSSING_TYPE, { stage: "invite", attempt, seat });
@@ -69,7 +73,7 @@ export class Departures {
       this.context.reporter.once(
         `a client could not connect to zone ${departure.link.peer}, and is invited again. Check that its server's publicAddress is where clients reach it.`,
       );
-    this.fail(departure);
+    this.decline(departure);
   }
 
   afterPatch(): void {
@@ -113,6 +117,22 @@ export class Departures {
   private advance(departure: Departure, stage: Departure["stage"]): void {
     departure.stage = stage;
     departure.at = this.context.now;
+  }
+
+  /** For a failure that an invited client can cause. */
+  private decline(departure: Departure): void {
+    const { client, stage } = departure;
+    const { now } = this.context;
+    this.fail(departure);
+    if (stage !== "invited" && stage !== "going") return;
+    const former = this.declines.get(client);
+    const since = former && now - former.last < 2 * GO_TIMEOUT_MS ? former.since : now;
+    this.declines.set(client, { since, last: now });
+    if (now - since >= MAX_DECLINING_MS)
+      disconnect(
+        client,
+        "the client could not connect to the next zone for a minute. Check the server's publicAddress",
+      );
   }
 
   private fail(departure: Departure): void {

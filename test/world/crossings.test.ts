@@ -365,6 +365,22 @@ describe("a client in a world", () => {
     host.takeLog(/a client could not connect to zone 1/);
   });
 
+  it("is disconnected once it has failed to connect for a minute", async () => {
+    const world = await host.world();
+    const client = spying(() => Promise.reject(new Error("refused")));
+    const room = await world.join(0, 95, 50, { client });
+    const left = new Promise((resolve) => room.onLeave(resolve));
+    room.send("move", { x: 105, y: 50 });
+    const playFor = async (seconds) => {
+      for (let i = 0; i < seconds; i++) await world.patch(20);
+    };
+    await playFor(55);
+    assert.ok(room.connection.isOpen);
+    await playFor(12);
+    assert.equal(await left, 4002);
+    host.takeLog(/a client could not connect to zone 1/);
+  });
+
   it("has its other messages handled if one that has waited throws", async () => {
     const world = await host.world();
     world.zones[1].onMessage("bad", () => assert.fail("a bug in the game"));
