@@ -99,8 +99,8 @@ export class Freezer {
     for (const branch of referenced) if (replica.frozen.has(branch)) this.thaw(replica, branch);
     const live = new Set([...this.rootsOf(replica).filter((branch) => this.frame.holds(branch)), ...referenced]);
     for (let level = [...live]; level.length > 0; ) {
-      level = this.descend(replica, level, live, () => true);
       this.frame.settleDirty(live);
+      level = this.descend(replica, level, live, () => true);
     }
     this.freezeRemainder(replica, live);
     dropDirty(replica, (branch) => !branch.entity && !live.has(branch));

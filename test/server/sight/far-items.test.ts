@@ -55,6 +55,21 @@ onBothWires("the children of a remembered entity", (open) => {
     assert.equal(client.state.others.get("b").hand.count, 24);
   });
 
+  quietly("are current when they come into view inside a shared instance", () => {
+    const { kept, other, client, look } = remembering((kept, other, state) => {
+      kept.hand = item();
+      other.hand = item();
+      put(state.others, "hidden", Unit, { x: 3 * FAR }).belt.push(kept.hand, other.hand);
+    });
+    look(2 * FAR);
+    other.hand.gem = kept.hand.gem;
+    look(2 * FAR);
+    other.hand.gem.size = 7;
+    look(2 * FAR);
+    look(FAR);
+    assert.equal(client.state.others.get("b").hand.gem.size, 7);
+  });
+
   quietly("keep their instance, and all that is in it, when they move into view", () => {
     const { kept, other, client, look, copy } = remembering((kept) => {
       kept.hand = item();
