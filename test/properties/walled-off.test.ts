@@ -6,6 +6,8 @@ import { Item, Skirmish } from "../support/skirmish.js";
 
 const STEPS = 40;
 const UNITS = 8;
+/** A game in which a unit is written to as it leaves, while the budget is nearly spent. */
+const PRIVATE_WRITE_ON_A_BUDGET = 533;
 /** An endless wall from x = 10 to 15, as tiles and as a ray. The players stay on its left. */
 const WALLS = [{ cellSize: 5, blocked: (column) => column === 2 }, { test: (_target, unit) => unit.x < 15 }];
 
@@ -80,7 +82,7 @@ function transcriptOf(seed, noise) {
 describe("an entity behind a wall", () => {
   it("alters no byte from its third patch there", function () {
     this.timeout(0);
-    for (const seed of seeds(runs(25))) {
+    for (const seed of [...seeds(runs(25)), PRIVATE_WRITE_ON_A_BUDGET]) {
       const message = `with MODEL_SEED=${seed} MODEL_RUNS=1`;
       assert.deepEqual(transcriptOf(seed, seeded(~seed)), transcriptOf(seed, undefined), message);
     }

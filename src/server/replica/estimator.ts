@@ -1,4 +1,4 @@
-import type { Branch, Edge, Entity, Node, ReplicaItem } from "../model/nodes.js";
+import { type Branch, branchOf, type Edge, type Entity, type Node, type ReplicaItem } from "../model/nodes.js";
 import type { ClientReplica, DirtyPlaces } from "./client-replica.js";
 import { listingOf } from "./listing.js";
 import type { Replicator } from "./replicator.js";
@@ -21,7 +21,9 @@ export class Estimator {
 
   dirtyBits(replica: ClientReplica): number {
     this.replicator.spreadDirty();
-    const dirtyNodes = replica.dirtyNodes.size > 0 ? [...replica.dirtyNodes].filter(([holder]) => holder.isAlive) : [];
+    // What leaves is hidden already, so a write to it must not change the price.
+    const stays = ([holder]: [Node, DirtyPlaces]): boolean => holder.isAlive && this.replicator.holds(branchOf(holder));
+    const dirtyNodes = replica.dirtyNodes.size > 0 ? [...replica.dirtyNodes].filter(stays) : [];
     return this.bitsOf(replica, dirtyNodes, this.replicator.references.pending(replica));
   }
 
