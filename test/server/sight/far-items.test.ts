@@ -56,11 +56,12 @@ onBothWires("the children of a remembered entity", (open) => {
   });
 
   quietly("are current when they come into view inside a shared instance", () => {
-    const { kept, other, client, look } = remembering((kept, other, state) => {
+    const { state, kept, other, client, look } = remembering((kept, _, state) => {
       kept.hand = item();
-      other.hand = item();
-      put(state.others, "hidden", Unit, { x: 3 * FAR }).belt.push(kept.hand, other.hand);
+      put(state.others, "hidden", Unit, { x: 3 * FAR }).belt.push(kept.hand, item());
     });
+    look(2 * FAR);
+    other.hand = state.others.get("hidden").belt[1];
     look(2 * FAR);
     other.hand.gem = kept.hand.gem;
     look(2 * FAR);
