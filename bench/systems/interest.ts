@@ -54,7 +54,7 @@ function optionsFor(scenario: Scenario, world: World, variant: Variant): Interes
       ...(separatesPlayers(scenario) && { players: { ...players, ...(scenario.hasScoreboard && { everywhere }) } }),
       entities: { ...entities, ...(scenario.lootIgnoresCone && { ignores: ["fieldOfView"] }) },
     },
-    ...(scenario.box && { box: scenario.box }),
+
     ...(scenario.hides && { visible: (_, entity: Entity) => isVisible(entity.hp) }),
     ...(scenario.hasCone && { fieldOfView: { angle: CONE, heading: "heading", exceptWithin: 0 } }),
     ...(scenario.hasWalls && {
@@ -130,6 +130,7 @@ export function interestSystem(simulation: Simulation): Setup {
         if (simulation.isMirror(index)) viewer.mirror(viewers[index - 1]);
         for (const slot of simulation.partyOf(index)) viewer.pin(world.entities[slot], { every: variant.pinEvery });
         viewer.seeAll = !!scenario.seesAll;
+        viewer.box = scenario.box;
         if (isStock(index)) room.confirmWithoutDecoder(client);
         client.raw(interest.getFullState(client, timing()));
       },
