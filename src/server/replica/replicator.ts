@@ -224,7 +224,7 @@ export class Replicator {
       const { holder } = replicaNode.edit as Edit;
       replicaNode.edit = undefined;
       replicaNode.formerList = replicaNode.list;
-      if (replicaNode.items.size === 0 && !holder.contents) this.replica.replicaNodes.delete(holder);
+      if (!holder.contents && replicaNode.items.size === 0) this.replica.replicaNodes.delete(holder);
     }
     this.edited = [];
   }

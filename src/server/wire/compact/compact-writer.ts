@@ -63,7 +63,7 @@ export class CompactFrameWriter implements FrameWriter {
     const { out, recipient } = frame;
     this.frame = frame;
     this.bodyAt = out.length;
-    recipient.entries.trim(recipient.view);
+    if (plan.entering.length > 0) recipient.entries.trim(recipient.view);
     if (frame.isFullState) out.write(MARKER | (WIRE_VERSION << 8), 16);
     this.checkAt = out.length;
     out.write(0, 8);
@@ -125,7 +125,7 @@ export class CompactFrameWriter implements FrameWriter {
     const { out, recipient } = frame;
     const { table, hasPersonalPlaces } = this.world;
     const container = table.containers[slot];
-    const layout = table.layouts[slot].id;
+    const { id: layout, settings } = table.layouts[slot];
     const isUsual = container === recipient.lastContainer && layout === recipient.lastLayout && formerRow < 0;
     recipient.entries.noteEntry(slot);
     out.write((isUsual ? 0b01 : 0b11) << Command.Enter, Command.Enter + 2);
@@ -138,7 +138,7 @@ export class CompactFrameWriter implements FrameWriter {
     }
     if (frame.isFullState) out.flag(isSurvivor);
     if (hasPersonalPlaces) frame.introduce(table.entity(slot).branch);
-    const lens = recipient.lensOf(table.entity(slot));
+    const lens = settings.everywhere && recipient.lensOf(table.entity(slot));
     if (lens) {
       this.pieces.copy(this.encoder.farEntry(slot, lens), out);
       return;
