@@ -143,6 +143,7 @@ export class Pipeline implements FrameParts {
     const { retainer } = this.sight;
     retainer?.lastPlaces?.noteMoves();
     retainer?.roster.refresh();
+    this.datagrams?.milestones?.noteMoves();
     this.index.update();
   }
 

@@ -245,5 +245,18 @@ if (LINE === "0.18") {
     beforeEach(() => start());
     describe("packing", packing);
     describe("loss and reordering", racing);
+
+    it("carry a remembered kind's short steps, and leave no ghost of it where a long one was lost", () => {
+      const { room, me, units } = openWithDatagrams(1, { units: { remember: true } });
+      units[0].x++;
+      room.patch();
+      assert.deepEqual([packetsOf(me).length, reliableOf(me).length], [1, 0]);
+      hold(me, "datagram");
+      units[0].x = 45;
+      room.patch();
+      me.unit.x = -20;
+      room.patch();
+      assert.equal(me.state.units.get("u0").x, 45);
+    });
   });
 }

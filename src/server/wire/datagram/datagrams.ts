@@ -20,10 +20,12 @@ import type { Sighted } from "../../sight/sighting.js";
 import { grown, IntList, type ReadonlyList } from "../../tables/arrays.js";
 import { scatterNumbers } from "../../tables/scatter.js";
 import { keyOfFloat, Sorter } from "../../tables/sort.js";
+import type { InterestSettings } from "../../viewers/settings.js";
 import type { Deltas } from "../deltas.js";
 import type { Recipient } from "../format.js";
 import type { Pieces } from "../pieces.js";
 import { Baseline, type DatagramChannel, NEVER, STALL_PATCHES } from "./datagram-channel.js";
+import { Milestones } from "./milestones.js";
 import { PacketWriter, Update, ZERO_BIT } from "./packet-writer.js";
 
 const PROBE_PATCHES = 10;
@@ -34,6 +36,7 @@ const DETOUR_BITS = 64;
 
 export interface DatagramParts {
   world: World;
+  settings: InterestSettings;
   distances: Distances;
   sighting: Sighted;
   plan: Plan;
@@ -47,6 +50,8 @@ export interface DatagramParts {
  * channel holds the baselines, and the known list's version is the entity's own only once the client is sure to have it.
  */
 export class Datagrams {
+  /** Only in a room with `remember`. */
+  readonly milestones: Milestones | undefined;
   /** By slot plus 1: its handle. */
   private handles: Int32Array = new Int32Array(0);
   /** The handles of the updates that go in packets, and an upper bound on their bits. */
@@ -65,6 +70,8 @@ export class Datagrams {
     private readonly packetBytes: number,
   ) {
     this.writer = new PacketWriter(parts.wire.pieces);
+    const { world, settings } = parts;
+    this.milestones = world.collections.some(({ remember }) => remember) ? new Milestones(world, settings) : undefined;
   }
 
   begin(channel: DatagramChannel, view: ClientView, frames: number): void {
@@ -120,7 +127,10 @@ export class Datagrams {
       const unconfirmedSince = baselines[at | Baseline.UnconfirmedSince];
       const isStalled = unconfirmedSince !== NEVER && tick - unconfirmedSince > STALL_PATCHES;
       const hasNews = (hot[(slot << 2) | Hot.News] | (pairs[(row << 2) | Pair.State] & State.Lags)) !== 0;
-      const mustArrive = (hasHurried && plan.hurried.has(row)) || (hasNews && this.changesParts(slot));
+      const mustArrive =
+        (hasHurried && plan.hurried.has(row)) ||
+        (hasNews && this.changesParts(slot)) ||
+        this.milestones?.isAfter(slot, baselines[at | Baseline.Version]);
       if (isStalled || bits > capacity || mustArrive) this.sendReliably(i, slot);
     }
   }
