@@ -127,7 +127,8 @@ export class Focus {
     const { pinned } = this;
     for (let i = 0; i < pinned.length; i++) if (!pinned[i].isAlive) isStale = true;
     const { newKeys } = this.world;
-    if (isStale || (newKeys.size > 0 && this.sessionId !== undefined && newKeys.has(this.sessionId))) this.resolve();
+    if (isStale || (newKeys.size > 0 && this.sessionId !== undefined && newKeys.has(this.sessionId)))
+      this.resolve(ageing > 0);
     this.hasNewPins = this.pinned !== pinned;
 
     const { viewpoints } = this;
@@ -225,7 +226,7 @@ export class Focus {
     }
   }
 
-  private resolve(): void {
+  private resolve(isServed: boolean): void {
     const { watchlist } = this;
     const { places, layouts } = this.world.table;
     watchlist.dropDeleted();
@@ -249,7 +250,7 @@ export class Focus {
     this.loneViewpoint =
       this.viewpoints.length === 1 && this.followed.length === +(first.slot >= 0) ? first : undefined;
     watchlist.entity = this.followed[0]?.instance;
-    if (this.world.table.count > 0 && watchlist.staysBlind()) {
+    if (isServed && this.world.table.count > 0 && watchlist.staysBlind()) {
       this.world.reporter.once(
         "a client follows nothing, so it sees no entities: no filtered map has its sessionId as a key. " +
           "Store its entity under client.sessionId, or call interest.viewer(client).follow(entity). " +

@@ -97,6 +97,20 @@ describe("an automatic reconnection, in a room with remember", () => {
     assert.deepEqual(calls, ["disconnected near", "+near"]);
   });
 
+  quietly("does not warn that an absent client has no entity", () => {
+    const { state, room, client } = explored();
+    viewerOf(room, client).followOwn();
+    put(state.units, "c", Tower, { x: FAR });
+    room.patch();
+    client.drop();
+    state.units.delete("c");
+    room.patch(200);
+    put(state.units, "c", Tower, { x: FAR });
+    client.reconnect();
+    room.patch();
+    assert.deepEqual(keysOf(client.state.units), ["c", "near", "old", "ruin"]);
+  });
+
   for (const [title, isKept, outage] of [
     ["ten seconds of lost patches", true, ({ lose }) => lose(200)],
     ["more lost patches than are kept", false, ({ lose }) => lose(450)],
