@@ -218,8 +218,10 @@ export class KnownList {
   }
 
   add(slot: number, version: number, state: number, sentAt: number): void {
-    const at = this.count++ << 2;
-    if (at === this.cells.length) this.relocate(new Int32Array(((1.5 * this.count + 8) & ~3) * Pair.Stride));
+    const at = this.count << 2;
+    if (at === this.cells.length) this.relocate(new Int32Array(((1.5 * this.count + 10) & ~3) * Pair.Stride));
+    // The rows are read after a failed patch too, so one counts only once it has room.
+    this.count++;
     const { cells } = this;
     cells[at] = slot;
     cells[at | Pair.Version] = version;

@@ -67,8 +67,10 @@ export class Memories {
     cells[at | Memory.Version] = version;
     cells[at | Memory.SentAt] = sentAt;
     cells[at | Memory.Baseline] = baseline;
-    this.link(this.newest, row);
+    // The chain is read after a failed patch too, so it must end at every step.
+    const { newest } = this;
     this.link(row, -1);
+    this.link(newest, row);
     storeLocation(this.places, row * Place.Stride, place);
     this.spots[2 * row] = place.x;
     this.spots[2 * row + 1] = place.y;

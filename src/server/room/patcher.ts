@@ -91,7 +91,7 @@ export class Patcher {
     viewer.bytesPerTick = Infinity;
     pipeline.out.tally = undefined;
     this.writeFrameAlone(connection, undefined);
-    connection.close();
+    connection.release();
     return this.sender.takeBytes();
   }
 
@@ -117,7 +117,7 @@ export class Patcher {
       const connection = list[this.haveHeard++];
       this.clientPatcher.hearWithoutFrame(connection, connection.view.focus.followed);
     }
-    for (const connection of connections.all) connections.close(connection, hasSentAll);
+    connections.dismissAll(hasSentAll);
     pipeline.capture.dispose();
   }
 

@@ -247,11 +247,12 @@ export class ClientConnection implements FrameState, Observed {
     return missed;
   }
 
-  close(): ResumeState {
+  /** What the next connection starts from. It changes no table, so a failed patch may have left those half done. */
+  handOver(): ResumeState {
     this.noteAbsence();
     const { frames, entries, events, replica, resyncsFrom } = this;
     const { world, stateNumber } = this.pipeline;
-    const { known: list, foci, shelf } = this.view;
+    const { known: list, foci } = this.view;
     const slots = this.view.slots();
     const numbers = this.wire.ids ? undefined : entries.fold(slots);
     const known = slots.map((slot, i) => {
@@ -259,15 +260,22 @@ export class ClientConnection implements FrameState, Observed {
       return { entity, key: entity.key, entry: numbers?.[slot] ?? -1, isOutOfView: i >= list.length };
     });
     const leftovers = new WeakMap([[this.client, this.wire.writer.leftoversOf?.(this) ?? {}]]);
-    for (const slot of slots.slice(list.length)) {
-      const journal = shelf?.recall(slot, list);
-      if (journal) replica.adoptBacklog(journal);
-    }
-    list.clear();
-    this.wire.clients--;
-    replica.dispose(known.map(({ entity }) => entity.branch));
     const { replicaNodes } = replica;
     return this.former ?? { frames, stateNumber, known, entries, foci, replicaNodes, events, leftovers, resyncsFrom };
+  }
+
+  /** Gives up its claims on entities and journals, in a pipeline that goes on. */
+  release(): void {
+    const { replica, view } = this;
+    const { known, shelf } = view;
+    const slots = view.slots();
+    for (const slot of slots.slice(known.length)) {
+      const journal = shelf?.recall(slot, known);
+      if (journal) replica.adoptBacklog(journal);
+    }
+    known.clear();
+    this.wire.clients--;
+    replica.dispose(slots.map((slot) => this.pipeline.world.table.entity(slot).branch));
   }
 }
 

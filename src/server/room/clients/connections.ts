@@ -154,7 +154,17 @@ export class Connections {
   /** Without `hasAllFrames`, nothing is assumed about what its client holds. */
   close(connection: ClientConnection, hasAllFrames = true): void {
     if (this.byId.get(connection.client.sessionId) !== connection) return;
-    const former = connection.close();
+    this.dismiss(connection, hasAllFrames);
+    connection.release();
+  }
+
+  /** For a pipeline that ends. Call it again if it throws. */
+  dismissAll(haveAllFrames: boolean): void {
+    for (const connection of this.all) this.dismiss(connection, haveAllFrames);
+  }
+
+  private dismiss(connection: ClientConnection, hasAllFrames: boolean): void {
+    const former = connection.handOver();
     if (!hasAllFrames || connection.refusedFrame) former.leftovers.delete(connection.client);
     this.registry.depart(connection.viewer, former);
     this.detach(connection);
