@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { schema, stockValue } from "../../support/schemas.js";
 import { describedFields, itemsOf } from "./fields.js";
 import { isClose, toleranceOf } from "./oracle.js";
-import { stockSendsChild, stockSendsField } from "./privacy.js";
+import { hasJustInherited, stockSendsChild, stockSendsField } from "./privacy.js";
 
 /** By type and value. The games draw most of their values from short lists. */
 const stockValues = new Map();
@@ -51,8 +51,10 @@ class Comparison {
       const needsGrant = tag !== undefined && child?.[schema.$changes] && typeof itemType !== "function";
       // An entity needs a grant of its own. Stock's filter would make one up from a flag that a former referrer has left set.
       const lacksGrant = tag === -1 && expected instanceof game.Entity && !view?.has(expected);
+      const isLate = tag === -1 && held === undefined && hasJustInherited(view, expected);
       const isSent =
         !lacksGrant &&
+        !isLate &&
         stockSendsField(view, expected, field, game.sharedItems) &&
         (!needsGrant || (stockSendsChild(view, child, false, game.sharedItems) ?? held !== undefined));
       const value = isSent ? child : undefined;

@@ -26,10 +26,15 @@ export function noteGrantsBeforeFrame(view, sharedItems) {
   if (view) ungrantedBefore.set(view, new Set([...sharedItems].filter((item) => !view.has(item))));
 }
 
+/** Whether its own private fields may still follow in the next frame. */
+export function hasJustInherited(view, instance) {
+  return !!view && view.has(instance) && !!ungrantedBefore.get(view)?.has(instance);
+}
+
 /** For the value of a private field, or an item of one. Undefined where either answer is right. */
 export function stockSendsChild(view, child, isItem, sharedItems) {
   const tree = child[schema.$changes];
-  if (view?.has(child)) return ungrantedBefore.get(view)?.has(child) ? undefined : true;
+  if (view?.has(child)) return hasJustInherited(view, child) ? undefined : true;
   // The host forgets all but one holder of what it attaches again.
   if (isShared(child) || sharedItems.has(child)) return undefined;
   return (!isItem && !tree.isFiltered) || !!view?.isChangeTreeVisible(tree);
