@@ -1,6 +1,8 @@
 import type { BenchClient } from "./systems/system.js";
 
 const MESSAGE_BYTES = 17;
+const TIMED = 0x80;
+const PREFIXED_BYTES = 9;
 const TYPE = "__interest";
 const PREFIX = [MESSAGE_BYTES, 0xa0 | TYPE.length, ...Buffer.from(TYPE)];
 
@@ -19,7 +21,9 @@ export class Acknowledger {
   private applied = 0;
   private isDue = false;
 
-  noteFrame(): void {
+  noteFrame(frame: Uint8Array): void {
+    // A timing prefix alone is no frame.
+    if (frame[0] & TIMED && frame.length === PREFIXED_BYTES) return;
     if (this.frames++ === 0) this.isDue = true;
   }
 

@@ -25,7 +25,7 @@ export class Connection implements BenchClient {
 
   raw(bytes: Uint8Array): void {
     this.bytes += bytes.length;
-    this.acknowledger?.noteFrame();
+    this.acknowledger?.noteFrame(bytes);
     this.recording?.add({ client: this.index, kind: this.isNew ? "join" : "reliable", bytes });
     this.isNew = false;
   }

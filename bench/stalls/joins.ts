@@ -129,10 +129,12 @@ export function oversizedFrame(): Record<"retainedMb", number> {
   server.join();
   server.patch();
   const before = retainedBytes();
-  const keys = Array.from({ length: 72 }, (_, i) => `giant${i}`);
+  // ASCII takes seven bits a character.
+  const keys = Array.from({ length: 80 }, (_, i) => `giant${i}`);
   for (const key of keys) state.entities.set(key, make(Entity, { x: 1e4, y: 0, name: key.padEnd(1 << 20, "~") }));
   server.join(spectate);
   server.patch();
+  assert.equal(Object.keys(server.interest.stats().clients).length, 1, "the frame was not over the limit");
   server.clients.pop();
   for (const key of keys) state.entities.delete(key);
   // Ten seconds of patches, because a buffer may well shrink by degrees.

@@ -36,7 +36,7 @@ export class Observer {
   receive({ kind, bytes }: Frame): void {
     this.room.onMessageCallback({ data: bytes });
     if (kind === "datagram") this.acknowledger?.notePacket(bytes);
-    else this.acknowledger?.noteFrame();
+    else this.acknowledger?.noteFrame(bytes);
     const imitated = kind === "reliable" ? undefined : this.acknowledger?.take();
     if (imitated && this.lastSent) {
       assert.deepEqual(imitated, this.lastSent, "the real client acknowledges otherwise. Update bench/acks.ts");
