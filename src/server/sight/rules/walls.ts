@@ -8,6 +8,8 @@ const EDGE = 0.999;
 
 /** Both ends of the line at hand, in tiles. An argument would be boxed wherever V8 does not inline the walk. */
 const ends = new Float64Array(4);
+/** The entity at hand in tiles: its place, and its size. It stands on those whose middles are within that along both axes. */
+const body = new Float64Array(3);
 /** The column and the row at which the last walk was blocked. */
 const blocker = new Float64Array(2);
 
@@ -31,7 +33,10 @@ export function isClear(tiles: Tiles, from: Eye, coordinates: Float64Array, reco
   ends[1] = from.y / cellSize;
   ends[2] = coordinates[record] / cellSize;
   ends[3] = coordinates[record + CellRecord.Y] / cellSize;
-  return size > 0 ? showsAnyOf(blocked, size / cellSize) : walk(blocked);
+  body[0] = ends[2];
+  body[1] = ends[3];
+  body[2] = size / cellSize;
+  return walk(blocked) || (size > 0 && showsAnEdge(blocked));
 }
 
 /** True only if a tile hides the place. The one that last did mostly still does, which gains 1.15x on walls. */
@@ -58,23 +63,22 @@ export function staysShaded(tiles: Tiles, from: Eye, shades: Float64Array, at: n
   return true;
 }
 
-/** Tries its centre and both its edges. It stands on the tiles whose middles are within its size along both axes. */
-function showsAnyOf(blocked: Tiles["blocked"], size: number): boolean {
-  if (walk(blocked)) return true;
-  const x = ends[2];
-  const y = ends[3];
-  const blocks = (column: number, row: number): boolean =>
-    blocked(column, row) && !(Math.abs(column + 0.5 - x) < size && Math.abs(row + 0.5 - y) < size);
-  if (walk(blocks)) return true;
-  const dx = x - ends[0];
-  const dy = y - ends[1];
-  const share = (EDGE * size) / Math.sqrt(dx * dx + dy * dy);
+function showsAnEdge(blocked: Tiles["blocked"]): boolean {
+  const dx = body[0] - ends[0];
+  const dy = body[1] - ends[1];
+  const share = (EDGE * body[2]) / Math.sqrt(dx * dx + dy * dy);
   for (let side = -1; side <= 1; side += 2) {
-    ends[2] = x - side * share * dy;
-    ends[3] = y + side * share * dx;
-    if (!blocks(Math.floor(ends[2]), Math.floor(ends[3])) && walk(blocks)) return true;
+    ends[2] = body[0] - side * share * dy;
+    ends[3] = body[1] + side * share * dx;
+    const column = Math.floor(ends[2]);
+    const row = Math.floor(ends[3]);
+    if ((!blocked(column, row) || isUnderBody(column, row)) && walk(blocked)) return true;
   }
   return false;
+}
+
+function isUnderBody(column: number, row: number): boolean {
+  return Math.abs(column + 0.5 - body[0]) < body[2] && Math.abs(row + 0.5 - body[1]) < body[2];
 }
 
 /** The tiles at both ends never block, so walls themselves can be seen. */
@@ -107,7 +111,7 @@ function walk(blocked: Tiles["blocked"]): boolean {
     column -= isColumn;
     row += rowStep & ~isColumn;
     lead = (lead - perRow + (perBoth & isColumn)) | 0;
-    if (!blocked(column, row)) continue;
+    if (!blocked(column, row) || isUnderBody(column, row)) continue;
     blocker[0] = column;
     blocker[1] = row;
     return false;
