@@ -4,7 +4,7 @@ import { grown, IntList } from "../tables/arrays.js";
 
 /** A full state repeats at most this many of the deletions that earlier frames told of. */
 const MAX_DELETIONS = 1024;
-const SLACK = 512;
+const SLACK = 128;
 const DELETED = -1;
 
 /** Scratch space, by slot. */

@@ -11,7 +11,7 @@ import type { Reporter } from "../../model/report.js";
 import type { Settings } from "../../options/settings.js";
 import { instancesInView } from "../../query/in-view.js";
 import type { Pipeline } from "../pipeline.js";
-import { ClientConnection } from "./client-connection.js";
+import { ClientConnection, type ResumeState } from "./client-connection.js";
 import { explain, sees } from "./explain.js";
 import { pack } from "./locality.js";
 import type { ViewerRegistry } from "./viewer-registry.js";
@@ -151,10 +151,11 @@ export class Connections {
     if (connection) this.close(connection);
   }
 
-  /** Without `hasAllFrames`, nothing is assumed about what its client holds. */
-  close(connection: ClientConnection, hasAllFrames = true): void {
+  /** What an expelled client knew is let go at once, because its size may be the reason. */
+  close(connection: ClientConnection, isExpelled = false): void {
     if (this.byId.get(connection.client.sessionId) !== connection) return;
-    this.dismiss(connection, hasAllFrames);
+    const former = this.dismiss(connection, !isExpelled);
+    if (isExpelled) former.known = [];
     connection.release();
   }
 
@@ -163,13 +164,15 @@ export class Connections {
     for (const connection of this.all) this.dismiss(connection, haveAllFrames);
   }
 
-  private dismiss(connection: ClientConnection, hasAllFrames: boolean): void {
+  /** Without `hasAllFrames`, nothing is assumed about what its client holds. */
+  private dismiss(connection: ClientConnection, hasAllFrames: boolean): ResumeState {
     const former = connection.handOver();
     if (!hasAllFrames || connection.refusedFrame) former.leftovers.delete(connection.client);
     this.registry.depart(connection.viewer, former);
     this.detach(connection);
     this.suspended.delete(connection);
     this.byId.delete(connection.client.sessionId);
+    return former;
   }
 
   /** Returns false for a client that asks while its last request is still waiting, or that has the stock wire. */

@@ -122,7 +122,7 @@ export class Sender {
   private expel(connection: ClientConnection, reason: string): void {
     connection.events.length = 0;
     connection.eventBytes = 0;
-    this.connections.close(connection, false);
+    this.connections.close(connection, true);
     expel(connection.client, reason, this.pipeline.world.reporter);
   }
 }
