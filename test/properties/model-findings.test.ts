@@ -19,6 +19,23 @@ const Unit = define("Unit", {
 addFields(Unit, { target: Unit });
 
 onBothWires("findings of the property tests", (open) => {
+  quietly("a set that was once private keeps a value that is deleted and added again", () => {
+    const Badge = define("Badge", { marks: { set: "string" } });
+    const Holder = define("Holder", { ...XY, secret: { type: Badge, view: true } });
+    const state = stateWith({ units: { map: Holder }, shown: Badge });
+    const room = open(state);
+    const me = joinAt(room, "me");
+    const badge = build(Badge);
+    badge.marks.add("gold");
+    put(state.units, "a", Holder, { secret: badge }).secret = undefined;
+    state.shown = badge;
+    room.patch();
+    badge.marks.delete("gold");
+    badge.marks.add("gold");
+    room.patch();
+    assert.deepEqual([...me.state.shown.marks.values()], ["gold"]);
+  });
+
   if (LINE === "0.18") {
     quietly("a grant reaches an entity that has moved out of a stream", () => {
       const state = stateWith({ units: { map: Unit }, arrivals: { stream: Unit } });

@@ -93,7 +93,11 @@ export interface KeyedLog {
 
 export function keyedLog(tree: HostTree, isMap: boolean): KeyedLog {
   const log: KeyedLog = { keys: tree.isStreamCollection ? undefined : [], swapped: [], wasCleared: false };
-  for (const index of loggedIndexes(tree)) {
+  const indexes = loggedIndexes(tree);
+  // Schema 3 and 4 split the log of a collection that was once private. A set's value must go before it comes again.
+  if (!IS_SCHEMA_5 && tree.changes.operations.length > 0 && tree.filteredChanges?.operations.length > 0)
+    indexes.sort((a, b) => +(tree.getChange(b) === StockOp.Delete) - +(tree.getChange(a) === StockOp.Delete));
+  for (const index of indexes) {
     const key: string | number | undefined = isMap ? tree.ref.$indexes.get(index) : index;
     log.wasCleared ||= index === -StockOp.Clear;
     if (index < 0 || key === undefined) log.keys = undefined;
