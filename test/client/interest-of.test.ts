@@ -178,6 +178,17 @@ describe("interestOf", () => {
       assert.deepEqual(reasons, { u0: "deleted", u1: "left" });
     });
 
+    it("says deleted for what ended in view during a disconnection, in a room with remember", () => {
+      start({ props: { remember: true } });
+      const [, fled] = room.crowd(2, 1, 40);
+      const reasons = reasonsAfterAbsence(() => {
+        fled.x = 500;
+        room.patch();
+        for (const key of ["u0", "u1"]) room.state.units.delete(key);
+      });
+      assert.deepEqual(reasons, { u0: "deleted", u1: "left" });
+    });
+
     it("sends the same bytes whether or not remembered and hidden entities were deleted meanwhile", () => {
       const play = (deletes) => {
         start({ units: { remember: true }, visible: (_, unit) => unit.hp === 0 });
@@ -191,8 +202,8 @@ describe("interestOf", () => {
           room.patch();
           for (const key of deletes ? ["u0", "u1", "u2"] : []) room.state.units.delete(key);
         });
-        assert.deepEqual(reasons, { u0: "left", u1: "left", u2: "left" });
-        me.reconnect();
+        assert.deepEqual(reasons, { u1: "left", u2: "left" });
+        assert.ok(me.frames.length > 0 && me.state.units.has("u0"));
         return me.frames.map((frame) => Buffer.from(frame).toString("hex"));
       };
       assert.deepEqual(play(true), play(false));

@@ -53,6 +53,9 @@ export class ClientView {
   /** Those of them that only `everywhere` or `remember` kept. */
   survivorsOutOfView: readonly Entity[] | undefined = undefined;
 
+  /** Until its next frame: the slots of its entities that were deleted out of sight while it was away. */
+  unseenEnds: readonly number[] | undefined = undefined;
+
   private joined = NO_GROUPS;
   /** These two are only in a room with `everywhere`, `remember` or walls. */
   shelf: Shelf | undefined = undefined;

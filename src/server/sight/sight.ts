@@ -46,6 +46,10 @@ export class Sight {
       listLeaving(sighting);
     }
     retainer?.retain(view);
+    if (view.unseenEnds) {
+      for (const slot of view.unseenEnds) sighting.evicted.add(sighting.rowOf(slot));
+      view.unseenEnds = undefined;
+    }
     findEntering(sighting);
     return sighting;
   }

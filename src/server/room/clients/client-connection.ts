@@ -199,16 +199,17 @@ export class ClientConnection implements FrameState, Observed {
     const { former, entries } = this;
     for (const { entity, entry, isOutOfView } of (this.resumption?.isSameState && former?.known) || []) {
       if (entry < 0 || isOutOfView) continue;
-      if (entity && !entity.isAlive && this.wouldHaveSeenEnd(entity)) entries.deleted.push(entry);
+      if (entity && !entity.isAlive && this.wouldHaveSeenEnd(entity, (former as ResumeState).foci))
+        entries.deleted.push(entry);
     }
     return [...new Set(entries.deleted)];
   }
 
   /** Nothing tracks an absent client's view, so the entity must have ended within both its last one and its new one. */
-  private wouldHaveSeenEnd(entity: Entity): boolean {
+  private wouldHaveSeenEnd(entity: Entity, foci: readonly Focus[]): boolean {
     const { view } = this;
     const { world, rules } = this.pipeline;
-    const { foci } = this.former as ResumeState;
+
     const { instance, container, layout } = entity;
     if (world.isGuarded && !rules.isGranted(view, container, instance)) return false;
     if (view.source.seeAll || foci.some(({ followed, pinned }) => followed.includes(entity) || pinned.includes(entity)))
@@ -234,6 +235,17 @@ export class ClientConnection implements FrameState, Observed {
     // An epilogue that its socket refused is among the sent frames, and of no use after a full state.
     this.events = this.events.filter(([code]) => code !== Code.Patch);
     this.eventBytes = bytesOf(this.events);
+  }
+
+  /** Call in each patch while it is suspended, before its view moves on. */
+  noteUnseenEnds(): void {
+    const { view } = this;
+    const { table, tracker } = this.pipeline.world;
+    for (let row = 0; table.deleted.length > 0 && row < view.known.length; row++) {
+      const entity = table.entity(view.known.slot(row));
+      if (!entity.isAlive && entity.changedIn === tracker.writes.patch && !this.wouldHaveSeenEnd(entity, view.foci))
+        view.unseenEnds = [...(view.unseenEnds ?? []), entity.slot];
+    }
   }
 
   /** Moves it to a client that has read up to this frame, and returns the rest. Undefined if that cannot be done. */
