@@ -189,25 +189,34 @@ describe("interestOf", () => {
       assert.deepEqual(reasons, { u0: "deleted", u1: "left" });
     });
 
-    it("sends the same bytes whether or not remembered and hidden entities were deleted meanwhile", () => {
-      const play = (deletes) => {
-        start({ units: { remember: true }, visible: (_, unit) => unit.hp === 0 });
-        const [remembered, fled, cloaked] = room.crowd(3, 1, 4);
-        remembered.x = -45;
-        room.patch();
-        me.unit.x = 30;
-        const reasons = reasonsAfterAbsence(() => {
-          fled.x = 500;
-          cloaked.hp = 1;
+    for (const [how, patches, expected] of [
+      ["that goes on", 1, { u1: "left", u2: "left" }],
+      ["too late for that", 1300, { u0: "left", u1: "left", u2: "left" }],
+    ]) {
+      it(`sends the same bytes whether or not remembered and hidden entities were deleted before a reconnection ${how}`, () => {
+        const play = (deletes) => {
+          start({ units: { remember: true }, visible: (_, unit) => unit.hp === 0 });
+          const [remembered, fled, cloaked] = room.crowd(3, 1, 4);
+          remembered.x = -45;
           room.patch();
-          for (const key of deletes ? ["u0", "u1", "u2"] : []) room.state.units.delete(key);
-        });
-        assert.deepEqual(reasons, { u1: "left", u2: "left" });
-        assert.ok(me.frames.length > 0 && me.state.units.has("u0"));
-        return me.frames.map((frame) => Buffer.from(frame).toString("hex"));
-      };
-      assert.deepEqual(play(true), play(false));
-    });
+          me.unit.x = 30;
+          const reasons = reasonsAfterAbsence(() => {
+            fled.x = 500;
+            cloaked.hp = 1;
+            room.patch();
+            for (const key of deletes ? ["u0", "u1", "u2"] : []) room.state.units.delete(key);
+            room.patch(patches);
+          });
+          assert.deepEqual(reasons, expected);
+          assert.equal(me.state.units.has("u0"), !expected.u0);
+          // The frames at hand are the last patch's, so a full state is asked for again.
+          if (expected.u0) me.reconnect("manual");
+          assert.ok(me.frames.length > 0);
+          return me.frames.map((frame) => Buffer.from(frame).toString("hex"));
+        };
+        assert.deepEqual(play(true), play(false));
+      });
+    }
 
     for (const cure of ["a resync", "a reconnection"]) {
       it(`says deleted after lost frames and ${cure}, late in a busy session`, () => {

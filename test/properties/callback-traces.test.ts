@@ -8,8 +8,8 @@ import { textsOf } from "./traces/recorder.js";
 import { COLLECTIONS, newState, newUnit, Stats } from "./traces/state.js";
 import { Twins, take } from "./traces/twins.js";
 
-const USUAL_RUNS = 150;
-const RUNS = 5 * runs(USUAL_RUNS / 5);
+/** With fewer games, the share that can be compared in order varies too much. */
+const RUNS = 5 * Math.max(30, runs(30));
 /** Before 0.18, stock goes wrong in many games, which ends their comparison. */
 const MIN_IN_ORDER = LINE === "0.18" ? 0.8 : 0.55;
 const games = fc.array(fc.noShrink(fc.noBias(fc.integer())), { maxLength: 120, size: "max" });
@@ -27,9 +27,7 @@ describe("the callbacks of random games", () => {
         // First values have an order within their instance or collection, and `ordered` ones within the whole frame.
         const { all, first, ordered } = counts;
         const message = `Too few were compared in order: ${JSON.stringify(counts)}`;
-        // The share varies between small samples.
-        const least = (RUNS < USUAL_RUNS ? 0.75 : 1) * MIN_IN_ORDER * all;
-        assert.ok(first + ordered > least && ordered > least / 3, message);
+        assert.ok(first + ordered > MIN_IN_ORDER * all && ordered > (MIN_IN_ORDER / 3) * all, message);
       });
     }
 

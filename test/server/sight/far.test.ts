@@ -400,6 +400,7 @@ onBothWires("remember", (open, wire) => {
 
   for (const [name, restart] of Object.entries({
     "manual reconnection": ({ client }) => client.reconnect("manual"),
+    ...(wire === "schema" && { reconnection: ({ client }) => client.reconnect(RECONNECTION) }),
     "replaced state": ({ room }) => {
       const next = build(State);
       put(next.units, "a", Unit, { plan: "go south" });
