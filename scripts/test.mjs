@@ -24,7 +24,6 @@ const OLDER_LINES = LINES.filter((line) => line !== "0.18");
 const SUITES = {
   main: { lines: LINES, files: ["*/*", "server/*/*"], ignored: APART, processes: availableParallelism() },
   "older-games": { lines: OLDER_LINES, files: [GAMES], processes: availableParallelism() },
-
   gateway: { lines: LINES, files: ["e2e/*"], env: { TRANSPORT: "gateway" } },
   oldest: {
     lines: LINES,

@@ -54,7 +54,6 @@ function optionsFor(scenario: Scenario, world: World, variant: Variant): Interes
       ...(separatesPlayers(scenario) && { players: { ...players, ...(scenario.hasScoreboard && { everywhere }) } }),
       entities: { ...entities, ...(scenario.lootIgnoresCone && { ignores: ["fieldOfView"] }) },
     },
-
     ...(scenario.hides && { visible: (_, entity: Entity) => isVisible(entity.hp) }),
     ...(scenario.hasCone && { fieldOfView: { angle: CONE, heading: "heading", exceptWithin: 0 } }),
     ...(scenario.hasWalls && {

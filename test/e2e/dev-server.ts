@@ -87,7 +87,6 @@ for (const wire of [...WIRES, "auto"]) {
 
 process.on("message", (message) => message === "stop" && server.gracefullyShutdown());
 // This ends the process if the test dies.
-
 process.on("disconnect", () => server.gracefullyShutdown());
 await server.listen(Number(port), host);
 process.send("listening");

@@ -16,7 +16,6 @@ import { StreamEntries } from "../schedule/stream-entries.js";
 import { takesTurns } from "../schedule/tiers.js";
 import { Verdict } from "../sight/rules/verdicts.js";
 import type { Sighted } from "../sight/sighting.js";
-
 import type { FrameParts, FrameState } from "../wire/parts.js";
 import { DueFinder } from "./due.js";
 import { readExactLanes } from "./exact-lanes.js";

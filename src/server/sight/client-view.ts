@@ -54,7 +54,7 @@ export class ClientView {
   survivorsOutOfView: readonly Entity[] | undefined = undefined;
 
   /** Until its next frame: the slots of its entities that were deleted out of sight while it was away. */
-  unseenEnds: readonly number[] | undefined = undefined;
+  unseenEnds: number[] | undefined = undefined;
 
   private joined = NO_GROUPS;
   /** These two are only in a room with `everywhere`, `remember` or walls. */

@@ -60,3 +60,8 @@ export class IntList {
     return this.items.subarray(0, this.length);
   }
 }
+
+/** Little-endian. Bytes past the end count as 0. */
+export function int32At(bytes: Uint8Array, at: number): number {
+  return bytes[at] | (bytes[at + 1] << 8) | (bytes[at + 2] << 16) | (bytes[at + 3] << 24);
+}

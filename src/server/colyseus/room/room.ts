@@ -15,6 +15,7 @@ import {
   WIRE_VERSION,
 } from "../../../protocol/constants.js";
 import { failure, show } from "../../model/report.js";
+import { int32At } from "../../tables/arrays.js";
 import { type HostObject, IS_SCHEMA_5 } from "../schema/instances.js";
 
 /** What the serializer needs of a client. Every Colyseus `Client` fits. */
@@ -213,8 +214,7 @@ export class HostRoom {
   onConfirmation(admit: (client: InterestClient, confirmation: Confirmation) => boolean): void {
     this.intercept((client, bytes) => {
       if (bytes?.[0] !== Code.Join || client.state !== JOINING) return false;
-      const lastFrame = bytes[3] | (bytes[4] << 8) | (bytes[5] << 16) | (bytes[6] << 24);
-      return !admit(client, { version: bytes[1] === MARKER ? bytes[2] : undefined, lastFrame });
+      return !admit(client, { version: bytes[1] === MARKER ? bytes[2] : undefined, lastFrame: int32At(bytes, 3) });
     });
   }
 

@@ -69,3 +69,7 @@ export class Route {
     return root;
   }
 }
+
+export function usesRemember(collections: readonly CollectionSettings[]): boolean {
+  return collections.some(({ remember }) => remember);
+}

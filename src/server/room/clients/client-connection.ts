@@ -5,6 +5,7 @@ import { Shelf } from "../../baselines/shelf.js";
 import { type InterestClient, takesDatagrams } from "../../colyseus/room/room.js";
 import { fromBytes } from "../../colyseus/schema/instances.js";
 import type { Ending, Hearing } from "../../model/ending.js";
+import { usesRemember } from "../../model/layout/routes.js";
 import type { Lens } from "../../model/lens.js";
 import { Location } from "../../model/location.js";
 import type { Entity, Node } from "../../model/nodes.js";
@@ -137,7 +138,7 @@ export class ClientConnection implements FrameState, Observed {
     phase: number,
     former: ResumeState | undefined,
   ) {
-    const { world, settings } = pipeline;
+    const { world } = pipeline;
     const isSameState = former?.stateNumber === pipeline.stateNumber;
     const isSameSocket = !!former?.leftovers.has(client);
     this.view = new ClientView(
@@ -156,9 +157,8 @@ export class ClientConnection implements FrameState, Observed {
     this.frames = former?.frames ?? 0;
     this.stamps = new Stamps(pipeline.clock);
     this.entries = new EntryLog(former?.entries.next, former?.entries.deleted.slice());
-    const hasPackets = settings.packetBytes && !wire.ids && takesDatagrams(client);
-    this.channel = hasPackets ? new DatagramChannel(this.frames + 1) : undefined;
-    this.sent = !wire.ids && world.collections.some(({ remember }) => remember) ? new SentFrames() : undefined;
+    this.channel = this.getsPackets(client) ? new DatagramChannel(this.frames + 1) : undefined;
+    this.sent = !wire.ids && usesRemember(world.collections) ? new SentFrames() : undefined;
     this.events = former?.events ?? [];
     this.eventBytes = bytesOf(this.events);
     this.resyncsFrom = isSameState ? (former?.resyncsFrom ?? 0) : 0;
@@ -166,6 +166,10 @@ export class ClientConnection implements FrameState, Observed {
     const hasLeftovers = isSameSocket && !isSameState && wire.ids;
     this.resumption = former && { isSameState, leftovers: hasLeftovers ? former.leftovers.get(client) : undefined };
     if (isSameState && !wire.ids) this.replica.former = former?.replicaNodes;
+  }
+
+  private getsPackets(client: InterestClient): boolean {
+    return !!this.pipeline.settings.packetBytes && !this.wire.ids && takesDatagrams(client);
   }
 
   /** Call when the pipeline has adapted to new settings. */
@@ -205,11 +209,10 @@ export class ClientConnection implements FrameState, Observed {
     return [...new Set(entries.deleted)];
   }
 
-  /** Nothing tracks an absent client's view, so the entity must have ended within both its last one and its new one. */
+  /** The entity must have ended both within `foci`, which the absent client last looked from, and within its present view. */
   private wouldHaveSeenEnd(entity: Entity, foci: readonly Focus[]): boolean {
     const { view } = this;
     const { world, rules } = this.pipeline;
-
     const { instance, container, layout } = entity;
     if (world.isGuarded && !rules.isGranted(view, container, instance)) return false;
     if (view.source.seeAll || foci.some(({ followed, pinned }) => followed.includes(entity) || pinned.includes(entity)))
@@ -243,14 +246,16 @@ export class ClientConnection implements FrameState, Observed {
     const { table, tracker } = this.pipeline.world;
     for (let row = 0; table.deleted.length > 0 && row < view.known.length; row++) {
       const entity = table.entity(view.known.slot(row));
-      if (!entity.isAlive && entity.changedIn === tracker.writes.patch && !this.wouldHaveSeenEnd(entity, view.foci))
-        view.unseenEnds = [...(view.unseenEnds ?? []), entity.slot];
+      if (entity.isAlive || entity.changedIn !== tracker.writes.patch || this.wouldHaveSeenEnd(entity, view.foci))
+        continue;
+      view.unseenEnds ??= [];
+      view.unseenEnds.push(entity.slot);
     }
   }
 
   /** Moves it to a client that has read up to this frame, and returns the rest. Undefined if that cannot be done. */
   resume(client: InterestClient, lastFrame: number): Uint8Array[] | undefined {
-    const fits = !!this.channel === !!(this.pipeline.settings.packetBytes && takesDatagrams(client));
+    const fits = !!this.channel === this.getsPackets(client);
     const missed = fits ? this.sent?.last(this.frames - lastFrame) : undefined;
     if (!missed) return undefined;
     this.client = client;

@@ -6,7 +6,6 @@
 import { RESYNC_PATCHES, WIRE_VERSION } from "../../../protocol/constants.js";
 import { type Confirmation, disconnect, type InterestClient, JOINED, versionNotice } from "../../colyseus/room/room.js";
 import { drainView, liveView, viewIdOf } from "../../colyseus/views/views.js";
-import { NONE } from "../../model/nodes.js";
 import type { Reporter } from "../../model/report.js";
 import type { Settings } from "../../options/settings.js";
 import { instancesInView } from "../../query/in-view.js";
@@ -205,15 +204,19 @@ export class Connections {
       connection.seenAt = tick;
       present++;
     }
-    for (const connection of present < this.list.length ? this.list : NONE) {
+    if (present < this.list.length) this.noteAbsentees(tick);
+    const oldest = tick - MAX_SUSPENDED_MS / this.pipeline.typeTable.patchMs;
+    for (const connection of this.suspended) if (connection.seenAt < oldest) this.close(connection);
+  }
+
+  private noteAbsentees(tick: number): void {
+    for (const connection of this.list) {
       if (connection.seenAt === tick) continue;
+      // A suspension is timed from here, also for one that no patch has seen.
       connection.seenAt = tick;
       if (connection.sent) this.suspend(connection);
       else this.close(connection);
     }
-    const oldest = tick - MAX_SUSPENDED_MS / this.pipeline.typeTable.patchMs;
-    if (this.suspended.size > 0)
-      for (const connection of this.suspended) if (connection.seenAt < oldest) this.close(connection);
   }
 
   /** Notes whose grants changed. Clients may share a StateView, so each is drained once. */

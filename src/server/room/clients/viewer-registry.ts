@@ -35,7 +35,6 @@ export class ViewerRegistry {
 
   depart(viewer: ViewerState, former: ResumeState): void {
     const seat = this.seats.get(viewer.sessionId);
-
     if (seat?.viewer !== viewer) return;
     seat.former = former;
     this.absent.add(viewer.sessionId);

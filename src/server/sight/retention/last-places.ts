@@ -1,5 +1,6 @@
 import type { KnownList } from "../../baselines/known-list.js";
 import { Place, Row } from "../../model/entity-table.js";
+import { usesRemember } from "../../model/layout/routes.js";
 import { Location, loadLocation } from "../../model/location.js";
 import type { World } from "../../model/world.js";
 import { grown, IntList } from "../../tables/arrays.js";
@@ -15,7 +16,7 @@ export class LastPlaces {
   readonly tracksDelays: boolean;
 
   constructor(private readonly world: World) {
-    this.tracksDelays = world.collections.some(({ remember }) => remember);
+    this.tracksDelays = usesRemember(world.collections);
     for (let slot = 0; slot < world.table.entities.length; slot++) this.moved.push(slot);
     this.endPatch();
   }

@@ -96,7 +96,6 @@ export class Rays {
       this.byTarget.set(target, answers);
     }
     answers.reserve(askedCount, now, every);
-
     for (let i = 0; i < askedCount; i++) {
       const slot = rows[asked[i]] >= 0 ? rows[asked[i]] : this.occupantOf(candidates);
       const key = slot >= 0 ? (table.serials[slot] & TIME_MASK) + 1 : keyOfPlace(candidates);

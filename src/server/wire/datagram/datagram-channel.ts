@@ -1,5 +1,5 @@
 import { BASELINE_PATCHES } from "../../../protocol/constants.js";
-import { grown } from "../../tables/arrays.js";
+import { grown, int32At } from "../../tables/arrays.js";
 
 /** Without an acknowledgement for this many patches, an entity or the whole client goes back to reliable frames. */
 export const STALL_PATCHES = 20;
@@ -180,8 +180,4 @@ export class DatagramChannel {
 /** How far one sequence number is ahead of another. */
 function lead(sequence: number, other: number): number {
   return ((sequence - other) << 16) >> 16;
-}
-
-function int32At(bytes: Uint8Array, at: number): number {
-  return bytes[at] | (bytes[at + 1] << 8) | (bytes[at + 2] << 16) | (bytes[at + 3] << 24);
 }

@@ -8,6 +8,7 @@ import { BASELINE_PATCHES } from "../../../protocol/constants.js";
 import { DeltaKey, keyFor, maxGapOf } from "../../baselines/delta-keys.js";
 import { LONG_AGO, Pair, State } from "../../baselines/known-list.js";
 import { Hot } from "../../model/entity-table.js";
+import { usesRemember } from "../../model/layout/routes.js";
 import { branchOf, childOf } from "../../model/nodes.js";
 import type { World } from "../../model/world.js";
 import type { Replicator } from "../../replica/replicator.js";
@@ -71,7 +72,7 @@ export class Datagrams {
   ) {
     this.writer = new PacketWriter(parts.wire.pieces);
     const { world, settings } = parts;
-    this.milestones = world.collections.some(({ remember }) => remember) ? new Milestones(world, settings) : undefined;
+    this.milestones = usesRemember(world.collections) ? new Milestones(world, settings) : undefined;
   }
 
   begin(channel: DatagramChannel, view: ClientView, frames: number): void {
