@@ -5,7 +5,7 @@
 
 import { Departure, Op } from "../../../protocol/constants.js";
 import { Kind } from "../../../protocol/shapes.js";
-import { type Edit, hasPublicChanges } from "../../model/edits.js";
+import type { Edit } from "../../model/edits.js";
 import type { Branch, Entity } from "../../model/nodes.js";
 import type { World } from "../../model/world.js";
 import type { Planned } from "../../schedule/plan.js";
@@ -86,14 +86,13 @@ export class StockFrameWriter implements FrameWriter {
 
   exact({ slot, layout }: Entity, _index: number, { values, unsent }: ExactLanes, isNew: boolean): void {
     if (isNew) return;
+    const { table, lanes: holders } = this.world;
+    const opensAt = this.frame.recipient.replica.journalOf(table.entity(slot).branch)?.opensAt ?? Infinity;
+    let lanes = unsent & table.everSet(slot);
     // A replaced part comes with rounded values.
-    const parts = layout.lanes.reduce(
-      (mask, { part }, lane) => (part > 0 && values[lane] !== undefined ? mask | (1 << lane) : mask),
-      0,
-    );
-    const journal = this.frame.recipient.replica.journalOf(this.world.table.entity(slot).branch);
-    const hasRecords = !!journal && hasPublicChanges(journal);
-    const lanes = (unsent & this.world.table.everSet(slot)) | (hasRecords ? parts : 0);
+    layout.lanes.forEach(({ part }, lane) => {
+      if (values[lane] !== undefined && (holders.holder(slot, part)?.bornAt ?? -1) >= opensAt) lanes |= 1 << lane;
+    });
     this.late.push({ slot, lanes, exact: values });
   }
 
