@@ -550,6 +550,59 @@ onBothWires("hidden activity and the order of a frame", (open) => {
     });
   }
 
+  if (LINE === "0.18") {
+    quietly("a private write does not repeat the exact numbers of a followed entity", () => {
+      const Place = define("Place", XY);
+      const Hero = define("Hero", { at: Place, pose: "string", gold: { type: "uint16", view: true } });
+      const framesAfter = (hiddenWrite) => {
+        const state = stateWith({ units: { map: Hero } });
+        const room = open(state, { timed: true, collections: { units: { position: ["at.x", "at.y"] } } });
+        const hero = build(Hero, { at: build(Place, { x: 1, y: 2 }), pose: "asleep" });
+        state.units.set("hero", hero);
+        const me = room.join("me", { onJoin: (test) => viewerOf(room, test).follow(hero) });
+        room.patch(2);
+        me.bufferedAmount = 1e6;
+        hero.pose = "awake";
+        hiddenWrite(hero);
+        room.patch();
+        me.bufferedAmount = 0;
+        room.patch();
+        return me.frames.map((frame) => [...frame]);
+      };
+      assert.deepEqual(
+        framesAfter((hero) => hero.assign({ gold: 5 })),
+        framesAfter(() => {}),
+      );
+    });
+  }
+
+  quietly("a private write to a remembered entity does not move the changes of a child that it comes to share", () => {
+    const Hero = define("Hero", { ...XY, item: Item, gold: { type: "uint16", view: true } });
+    const framesAfter = (hiddenWrite) => {
+      const state = stateWith({ units: { map: Hero }, news: "string", shown: Item });
+      const room = open(state, { collections: { units: { remember: true } } });
+      const hero = put(state.units, "hero", Hero, { item: build(Item, { name: "rope" }) });
+      const eye = { x: 0, y: 0 };
+      const me = room.join("me", { onJoin: (test) => viewerOf(room, test).follow(eye) });
+      room.patch();
+      eye.x = FAR;
+      room.patch();
+      hiddenWrite(hero);
+      room.patch();
+      eye.x = 0;
+      state.news = "dawn";
+      hero.item.name = "whip";
+      state.shown = hero.item;
+      room.patch();
+      assert.equal(me.state.shown.name, "whip");
+      return me.frames.map((frame) => [...frame]);
+    };
+    assert.deepEqual(
+      framesAfter((hero) => hero.assign({ gold: 5 })),
+      framesAfter(() => {}),
+    );
+  });
+
   quietly("a private write does not delay an entity for one client through what another has yet to get", () => {
     const Hero = define("Hero", { ...XY, pose: "string", item: Item, gold: { type: "uint16", view: true } });
     const framesAfter = (hiddenWrite) => {

@@ -370,8 +370,8 @@ export class Planner implements Prices {
       for (const { values, unsent } of client.exact.values())
         bits += unsent === 0 ? 0 : values.length * EXACT_LANE_BITS;
     bits += records.bits(records.of(replica.journalOf(world.global)));
-    for (let i = 0; i < replica.changedBranches.length; i++)
-      bits += records.bits(records.of(replica.journalOf(replica.changedBranches[i])));
+    for (const branch of replica.changedBranches)
+      bits += records.bits(records.of(replica.journalOf(branch), replicator.splitter.missed.has(branch)));
     if (world.hasPersonalPlaces)
       bits += replicator.splitter.shares.length * SHARE_BITS + this.estimator.dirtyBits(replica);
     this.fixedBits = bits;

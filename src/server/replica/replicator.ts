@@ -81,7 +81,7 @@ export class Replicator {
       replica.allDirtySince = -1;
       return;
     }
-    if (this.splitter.shares.length > 0) this.splitter.shares = [];
+    this.splitter.begin();
     if (this.cuts.length > 0) this.cuts = [];
     if (this.edits.length > 0) this.edits = [];
     this.references.begin();
@@ -323,10 +323,11 @@ export class Replicator {
     const { replica } = this;
     const baseline = frozenSince ?? replica.baseline;
     const lens = this.plan.formerLensOf(journal.branch);
+    const isBehind = frozenSince !== undefined || this.isBehindOn(journal.branch);
     for (const sharing of journal.sharings ?? []) {
       const { holder, edges, at } = sharing;
       if (at <= baseline || lens?.hides(holder, edges[0].key)) continue;
-      for (const branch of this.splitter.splitOff(replica, journal, sharing)) {
+      for (const branch of this.splitter.splitOff(replica, journal, sharing, isBehind)) {
         replica.noteChanged(branch);
         if (frozenSince === undefined) this.review(branch);
         else this.resume(branch, frozenSince);
@@ -334,6 +335,14 @@ export class Replicator {
       if (holder.isAlive) this.mark(holder, undefined);
       else this.sweeper.isNeeded = true;
     }
+  }
+
+  private isBehindOn(branch: Branch): boolean {
+    if (!branch.entity) return this.splitter.missed.has(branch);
+    const { sighting, transfers } = this.plan;
+    const newRow = sighting.rowOf(branch.entity.slot);
+    const row = transfers.get(newRow) ?? newRow;
+    return row < 0 || row >= sighting.knownCount || sighting.known.lags(row) || !sighting.known.isInView(row);
   }
 
   /** Whether a shared instance is frozen depends on what holds it after this frame. */

@@ -21,9 +21,20 @@ export interface Share {
 export class Splitter {
   /** Those of the current frame. */
   shares: Share[] = [];
+  /**
+   * Those of them on whose holders the client was behind. Their changes are merged, even if all are this patch's: the
+   * journal's age cannot decide that, because a private write may have opened it.
+   */
+  readonly missed = new Set<Branch>();
+
+  begin(): void {
+    if (this.shares.length === 0) return;
+    this.shares = [];
+    this.missed.clear();
+  }
 
   /** Returns the branches that the client did not have as such. */
-  splitOff(replica: ClientReplica, journal: Journal, { holder, edges }: Sharing): Branch[] {
+  splitOff(replica: ClientReplica, journal: Journal, { holder, edges }: Sharing, isBehind: boolean): Branch[] {
     const branches: Branch[] = [];
     for (const edge of edges) {
       const branch = childOf(edge)?.branch;
@@ -38,6 +49,7 @@ export class Splitter {
       held.count = 1;
       this.shares.push({ edge, handle: held.handle });
       replica.postpone(branch, offshootOf(journal, branch));
+      if (isBehind) this.missed.add(branch);
       branches.push(branch);
     }
     return branches;
@@ -65,7 +77,7 @@ export class Splitter {
     }
     for (const [journal, sharing] of steps) {
       replica.frozenHolders.set(sharing.holder, frozenBranch);
-      for (const part of this.splitOff(replica, journal, sharing)) replica.freeze(part, frozenBranch.baseline);
+      for (const part of this.splitOff(replica, journal, sharing, true)) replica.freeze(part, frozenBranch.baseline);
     }
     for (const holder of replica.replicaNodes.keys()) {
       if (replica.frozenHolders.get(holder) !== frozenBranch) continue;

@@ -76,8 +76,10 @@ export class Records {
     return bits;
   }
 
-  of(journal: Journal | undefined): number {
+  /** With `isMissed`, the changes are merged, whenever they were made. */
+  of(journal: Journal | undefined, isMissed = false): number {
     if (!journal) return NONE;
+    if (isMissed) return this.missed.get(journal) ?? this.encodeMissed(journal);
     let run = this.encoded.get(journal);
     if (run === undefined) {
       const { journals } = this.world;
@@ -89,7 +91,7 @@ export class Records {
 
   /** For a client that was last sent the entity in this patch, and lacks the journal. Own strings go by their stamps. */
   ofMissed(slot: number, sentAt: number, journal: Journal | undefined): number {
-    const run = journal ? (this.missed.get(journal) ?? this.encodeMissed(journal)) : NONE;
+    const run = this.of(journal, true);
     const fields = this.world.journals.texts.changedAfter(slot, sentAt);
     if (fields === 0) return run;
     const texts =

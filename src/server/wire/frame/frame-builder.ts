@@ -213,7 +213,7 @@ export class FrameBuilder implements OpenFrame {
   /** `number` is an entity's row, or the complement of a handle. */
   private listBranch(branch: Branch, number: number): void {
     const { records } = this.wire;
-    const run = records.of(this.recipient.replica.journalOf(branch));
+    const run = records.of(this.recipient.replica.journalOf(branch), this.parts.replicator.splitter.missed.has(branch));
     this.timeline.addRun(records.table.items, run, number);
   }
 
