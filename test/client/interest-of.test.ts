@@ -189,6 +189,23 @@ describe("interestOf", () => {
       assert.deepEqual(reasons, { u0: "deleted", u1: "left" });
     });
 
+    it("says deleted only for what ended in view while the client's socket was backed up", () => {
+      start({ visible: (_, unit) => unit.hp === 0 });
+      const [, , fled, cloaked] = room.crowd(4, 1, 40);
+      room.patch();
+      me.bufferedAmount = 1e6;
+      room.state.units.delete("u0");
+      fled.x = 500;
+      cloaked.hp = 1;
+      room.patch();
+      for (const key of ["u1", "u2", "u3"]) room.state.units.delete(key);
+      room.patch();
+      assert.deepEqual(
+        reasonsAfter(() => (me.bufferedAmount = 0)),
+        { u0: "deleted", u1: "deleted", u2: "left", u3: "left" },
+      );
+    });
+
     for (const [how, patches, expected] of [
       ["that goes on", 1, { u1: "left", u2: "left" }],
       ["too late for that", 1300, { u0: "left", u1: "left", u2: "left" }],

@@ -182,6 +182,7 @@ export class ClientPatcher {
     const { world, settings } = this.pipeline;
     const { view, replica } = connection;
     const { known } = view;
+    connection.noteUnseenEnds();
     view.standBy(settings);
     known.materialize(world.tick);
     for (let row = 0; row < known.length; row++) {

@@ -184,10 +184,7 @@ export class Patcher {
       sender.noteWritten(i + 1);
     }
     this.atWork = undefined;
-    for (const connection of suspended) {
-      connection.noteUnseenEnds();
-      clientPatcher.keepChanges(connection);
-    }
+    for (const connection of suspended) clientPatcher.keepChanges(connection);
     this.haveHeard = -1;
     this.hooks?.observe(world, list, clientPatcher.turnover.items);
     pipeline.index.forgetDisturbances();

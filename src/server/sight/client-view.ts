@@ -53,7 +53,7 @@ export class ClientView {
   /** Those of them that only `everywhere` or `remember` kept. */
   survivorsOutOfView: readonly Entity[] | undefined = undefined;
 
-  /** Until its next frame: the slots of its entities that were deleted out of sight while it was away. */
+  /** While it gets no frames: the slots of its entities that have been deleted out of its sight. */
   unseenEnds: number[] | undefined = undefined;
 
   private joined = NO_GROUPS;

@@ -232,24 +232,33 @@ export class ClientConnection implements FrameState, Observed {
     this.replica.former = undefined;
   }
 
-  /** Call when its client is gone. From then on, a deletion notes where the entity was. */
-  noteAbsence(): void {
+  /** From now on, the deletion of an entity that it has notes where that was. */
+  private watchEnds(): void {
     for (const slot of this.view.slots()) this.pipeline.world.table.entity(slot).end ??= UNKNOWN_PLACE;
+  }
+
+  /** Call when its client is gone. */
+  noteAbsence(): void {
+    this.watchEnds();
     // An epilogue that its socket refused is among the sent frames, and of no use after a full state.
     this.events = this.events.filter(([code]) => code !== Code.Patch);
     this.eventBytes = bytesOf(this.events);
   }
 
-  /** Call in each patch while it is suspended, before its view moves on. */
+  /** Call in each patch that brings it no frame, before its view moves on. */
   noteUnseenEnds(): void {
     const { view } = this;
     const { table, tracker } = this.pipeline.world;
+    if (!view.unseenEnds) {
+      // The first such patch deletes only what the client had in view a moment ago.
+      view.unseenEnds = [];
+      this.watchEnds();
+      return;
+    }
     for (let row = 0; table.deleted.length > 0 && row < view.known.length; row++) {
       const entity = table.entity(view.known.slot(row));
-      if (entity.isAlive || entity.changedIn !== tracker.writes.patch || this.wouldHaveSeenEnd(entity, view.foci))
-        continue;
-      view.unseenEnds ??= [];
-      view.unseenEnds.push(entity.slot);
+      const hasEnded = !entity.isAlive && entity.changedIn === tracker.writes.patch;
+      if (hasEnded && !this.wouldHaveSeenEnd(entity, view.foci)) view.unseenEnds.push(entity.slot);
     }
   }
 
