@@ -27,6 +27,8 @@ export class Moves {
   /** The keys that have ever been deleted and set again within a patch, and those given another entity. */
   restoredKeys = new Set();
   refilledKeys = new Set();
+  /** The keys that were restored before this patch. */
+  formerlyRestoredKeys = new Set();
   /** The instances whose first write in this patch was to a private field, which gives them no place in our frames. */
   begunInPrivate = new Set();
   clearedInPrivate = new Set();
@@ -55,6 +57,7 @@ export class Moves {
   };
 
   endPatch() {
+    this.formerlyRestoredKeys = new Set(this.restoredKeys);
     for (const notes of [
       this.requeued,
       this.added,
