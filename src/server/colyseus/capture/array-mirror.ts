@@ -167,7 +167,8 @@ function matchAround(
   for (const item of taken) expected += members.get(item)?.places ?? 0;
   let at = 0;
   for (let source = 0; source < before.length; ) {
-    if (at < live.length && before[source] === live[at]) sources[at++] = source++;
+    // `===` would read each item's type, at a cache miss apiece.
+    if (at < live.length && Object.is(before[source], live[at])) sources[at++] = source++;
     else if (taken.has(before[source]) && members.has(before[source])) {
       source++;
       expected--;
