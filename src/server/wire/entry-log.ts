@@ -4,8 +4,7 @@ import { grown, IntList } from "../tables/arrays.js";
 
 /** A full state repeats at most this many of the deletions that earlier frames told of. */
 const MAX_DELETIONS = 1024;
-const SLACK = 128;
-const DELETED = -1;
+const SLACK = 32;
 
 /** Scratch space, by slot. */
 let numbers: Int32Array = new Int32Array(0);
@@ -15,40 +14,46 @@ let numbers: Int32Array = new Int32Array(0);
  * lost. A frame only appends to the log, which spares each entry a lookup.
  */
 export class EntryLog {
-  /** Pairs of a slot, and its entry's number or `DELETED`. */
+  /** Pairs of a slot and its entry's number. After them, each later entry's slot, and the complement of each deletion's. */
   private readonly log = new IntList();
+  private pairsEnd = 0;
+  /** The number of the first of those entries. */
+  private first: number;
 
   constructor(
     public next = 0,
     /** The numbers of the latest deleted entities, as of the last `fold`. */
     readonly deleted: number[] = [],
-  ) {}
+  ) {
+    this.first = next;
+  }
 
   noteEntry(slot: number): void {
     this.log.push(slot);
-    this.log.push(this.next);
     this.next = (this.next + 1) & ENTRY_MASK;
   }
 
   noteDeletion(slot: number): void {
-    this.log.push(slot);
-    this.log.push(DELETED);
+    this.log.push(~slot);
   }
 
   /** Call between frames. */
   trim(view: ClientView): void {
-    if (this.log.length > 4 * view.known.length + 3 * (view.shelf?.count ?? 0) + SLACK) this.fold(view.slots());
+    if (this.log.length > 3 * (view.known.length + (view.shelf?.count ?? 0)) + SLACK) this.fold(view.slots());
   }
 
   /** Leaves one pair for each known entity. Returns their numbers by slot, which hold until the next call. */
   fold(slots: readonly number[]): Int32Array {
     const { log, deleted } = this;
     const { items, length } = log;
-    for (let at = 0; at < length; at += 2) {
-      if (items[at] >= numbers.length) numbers = grown(numbers, items[at] + 1);
-      if (items[at + 1] === DELETED) deleted.push(numbers[items[at]]);
-      else numbers[items[at]] = items[at + 1];
+    for (let at = 0; at < length; at++) {
+      const slot = items[at];
+      if (slot >= numbers.length) numbers = grown(numbers, slot + 1);
+      if (at < this.pairsEnd) numbers[slot] = items[++at];
+      else if (slot < 0) deleted.push(numbers[~slot]);
+      else numbers[slot] = this.first++ & ENTRY_MASK;
     }
+    this.first = this.next;
     if (deleted.length > MAX_DELETIONS) {
       deleted.copyWithin(0, deleted.length - MAX_DELETIONS).length = MAX_DELETIONS;
     }
@@ -57,6 +62,7 @@ export class EntryLog {
       log.push(slot);
       log.push(numbers[slot]);
     }
+    this.pairsEnd = log.length;
     return numbers;
   }
 }

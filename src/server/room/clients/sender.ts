@@ -7,8 +7,10 @@ import { type Connections, expel } from "./connections.js";
 
 const MAX_WAITING_EVENT_BYTES = 1 << 20;
 const MAX_FRAME_BYTES = 64 << 20;
-/** A builder that has grown past this starts small again after a patch that used little of it. */
-const MAX_IDLE_WORDS = 1 << 19;
+/** A builder that has grown past this is given up at once. */
+const MAX_IDLE_WORDS = 1 << 21;
+/** A smaller one is cut down to what this many patches in a row have needed, since joins leave it far too large. */
+const TRIM_PATCHES = 32;
 /** Past this, the builder is emptied between two clients. Growing it would touch three times the memory. */
 const MAX_BATCH_BITS = 8 << 20;
 
@@ -21,6 +23,7 @@ interface Batch {
 /** Hands the frames that have been written to the clients' sockets. */
 export class Sender {
   private readonly batches: Batch[] = [];
+  private mostBytes = 0;
 
   constructor(
     private readonly pipeline: Pipeline,
@@ -41,6 +44,7 @@ export class Sender {
     const batches = [...this.batches.splice(0), { bytes: this.takeBytes(), end: Infinity }];
     const packets = this.packets.length > 0 ? this.packets.view().slice() : NO_PACKETS;
     const { list } = this.connections;
+    if (this.pipeline.world.tick % TRIM_PATCHES === 0) this.trimBuilder();
     let sentAny = false;
     for (let i = 0, batch = 0, { length } = list; i < length; i++) {
       if (i === batches[batch].end) batch++;
@@ -61,11 +65,17 @@ export class Sender {
   takeBytes(): Buffer {
     const { out } = this.pipeline;
     const bytes = Buffer.from(out.bytes());
-    if (out.words.length > MAX_IDLE_WORDS && (bytes.length < out.words.length || bytes.length > MAX_IDLE_WORDS << 4)) {
-      out.words = new Int32Array(256);
-    }
+    if (out.words.length > MAX_IDLE_WORDS) out.words = new Int32Array(256);
+    this.mostBytes = Math.max(this.mostBytes, bytes.length);
     out.length = 0;
     return bytes;
+  }
+
+  private trimBuilder(): void {
+    const { out } = this.pipeline;
+    const words = 256 + (this.mostBytes >> 1);
+    if (out.words.length > 2 * words) out.words = new Int32Array(words);
+    this.mostBytes = 0;
   }
 
   private send(connection: ClientConnection, bytes: Buffer, packets: Int32Array): boolean {
