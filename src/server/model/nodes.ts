@@ -56,6 +56,9 @@ export class Link {
   edgeCount = 0;
   referrerCount = 0;
   firstReferrer: Reference | undefined = undefined;
+  /** How many are places in filtered arrays, and mostly that edge if there is just one. */
+  homeCount = 0;
+  home: Edge | undefined = undefined;
 }
 
 /** What a client has in one personal place. For an entity, `value` is the root of its branch. */
@@ -138,6 +141,8 @@ export class Contents {
   rearranged: Entity[] = NONE;
   /** For an array: the last patch that changed the order of what it kept. */
   reorderedIn = -1;
+  /** For an array: counts the times that its edges have got new keys. */
+  numbering = 0;
   /** For a filtered array: what the game has taken out since the last read. */
   taken: Set<unknown> | undefined = undefined;
   /** Whether each client gets a selection of its own. All instances in it are then branches. */
@@ -334,8 +339,12 @@ export interface Subscriber {
   noteChanged(branch: Branch): void;
 }
 
+let branchCount = 0;
+
 /** A node and all that it holds in public places: the global state, an entity, or a private or shared instance. */
 export class Branch {
+  /** No other has it. */
+  readonly id = branchCount++;
   /** Oldest first. */
   journals: Journal[] = NONE;
   /** The nodes that have personal places. */

@@ -9,6 +9,7 @@ import { Hot, Place, Row } from "../model/entity-table.js";
 import type { Branch, Entity, Node } from "../model/nodes.js";
 import { branchOf, type Edge, NONE } from "../model/nodes.js";
 import { Estimator } from "../replica/estimator.js";
+import { prefetchTurnover } from "../replica/prefetch.js";
 import { CLOSED } from "../replica/stream-valve.js";
 import { Budget, type Prices } from "../schedule/budget.js";
 import type { Plan, Planned } from "../schedule/plan.js";
@@ -309,6 +310,7 @@ export class Planner implements Prices {
     const { replicator, sighting, world } = this.parts;
     const { personalRows } = this.dueFinder;
     const { view, replica } = this.client;
+    if (world.table.outgrowsCache) prefetchTurnover(world.table, sighting);
     // A client that was held back has missed the news. That comes first, since hidden writes add to `personalRows`.
     if (replica.baseline < world.journals.released)
       for (const branch of [...replica.backlogs.keys()]) replicator.review(branch);

@@ -15,6 +15,7 @@ import {
   type Subscriber,
 } from "../model/nodes.js";
 import { byHandle } from "./canonical-order.js";
+import type { ListIndex } from "./list-index.js";
 
 /** Stands for the maps that most clients never need. Each patch asks for their sizes, at two cache misses apiece. */
 const EMPTY: ReadonlyMap<never, never> = new Map<never, never>();
@@ -29,8 +30,8 @@ export class ReplicaNode {
   readonly items = new Map<Key, ReplicaItem>();
   /** For an array. It is replaced, never edited. */
   list: readonly ReplicaItem[] = [];
-  /** For a filtered array: the items' values, among which one is found without visiting any. Unset until it is needed. */
-  roots: unknown[] | undefined = undefined;
+  /** For a filtered array. Unset until it is needed. */
+  index: ListIndex | undefined = undefined;
   nextSlot = 0;
   /** What the current frame does to it, and for an array, the list that this starts from. */
   edit: Edit | undefined = undefined;
@@ -63,12 +64,14 @@ export interface FrozenBranch {
   targets: Branch[];
 }
 
-export type PersonalPlace = Key | Edge | Node;
+export type PersonalPlace = Key | Edge;
 
 /** Personal places that may differ from what the client has. */
 export interface DirtyPlaces {
-  /** The fields or items, or undefined for all. Those of a filtered array go by their entities' roots. */
+  /** The fields or items, or undefined for all. */
   places: Set<PersonalPlace> | undefined;
+  /** Those of a filtered array go by their entities' roots instead. */
+  members: Node[];
   /** Whether the client is getting the node for the first time. */
   isNew: boolean;
   /** Patch-only values from before this patch are not replayed. */

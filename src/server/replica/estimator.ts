@@ -10,7 +10,7 @@ export interface PersonalPrices {
   branchBits(branch: Branch): number;
 }
 
-const FIRST_TIME: DirtyPlaces = { places: undefined, isNew: true, since: 0 };
+const FIRST_TIME: DirtyPlaces = { places: undefined, members: [], isNew: true, since: 0 };
 
 /** Tells the budget what personal data will cost, before any of it is decided. */
 export class Estimator {

@@ -230,7 +230,7 @@ export class Freezer {
     const lost = new Set(changes.map(({ previous }) => previous as ReplicaItem));
     for (const { key } of lost) replicaNode.items.delete(key);
     replicaNode.list = replicaNode.list.filter((item) => !lost.has(item));
-    replicaNode.roots = undefined;
+    replicaNode.index = undefined;
     replicaNode.formerList = replicaNode.list;
     this.frame.cuts.push({ holder, changes });
   }

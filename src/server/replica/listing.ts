@@ -5,8 +5,9 @@ import { INSERTS_ANYWHERE } from "../colyseus/schema/logs.js";
 import type { Change, Edit } from "../model/edits.js";
 import { matchInstances } from "../model/match.js";
 import type { Node } from "../model/nodes.js";
-import { type Edge, NONE, type PreviousValues, type ReplicaItem, storedIn } from "../model/nodes.js";
+import { type Contents, type Edge, NONE, type PreviousValues, type ReplicaItem, storedIn } from "../model/nodes.js";
 import type { DirtyPlaces, ReplicaNode } from "./client-replica.js";
+import { ListIndex } from "./list-index.js";
 import type { Selection } from "./selection.js";
 import { canHide, type Difference } from "./selection.js";
 
@@ -18,25 +19,23 @@ export interface Listing {
   removed: number[];
   /** Whether the others change their order. */
   isReordered: boolean;
+  /** The former list's, if it was mended. */
+  index: ListIndex | undefined;
 }
-
-/** Each costs a pass over the list, though a very quick one. */
-const MAX_MENDED_ENTITIES = 64;
 
 /** It leaves the replica as it is. */
 export function listingOf(
   selection: Selection,
   holder: Node,
   replicaNode: ReplicaNode | undefined,
-  { places }: DirtyPlaces,
+  { places, members }: DirtyPlaces,
 ): Listing {
-  if (replicaNode && places && places.size <= MAX_MENDED_ENTITIES && holder.contents?.members)
-    return mend(selection, holder, replicaNode, places as Set<Node>);
+  if (replicaNode && places && holder.contents?.members) return mend(selection, holder, replicaNode, members);
   const before = replicaNode?.list ?? NONE;
   const items = listAll(selection, holder, before);
   const sources = matchInstances(before, items);
   const isKept = new Uint8Array(before.length);
-  const listing: Listing = { items, added: [], removed: [], isReordered: false };
+  const listing: Listing = { items, added: [], removed: [], isReordered: false, index: undefined };
   for (let at = 0, last = -1; at < items.length; at++) {
     if (sources[at] < 0) {
       listing.added.push(at);
@@ -87,58 +86,59 @@ function withRemembered(
  * The same as listing a filtered array whole, if only the places of these entities differ. It visits no other item,
  * which gains 8x on `array`.
  */
-function mend(selection: Selection, holder: Node, replicaNode: ReplicaNode, entities: Set<Node>): Listing {
+function mend(selection: Selection, holder: Node, replicaNode: ReplicaNode, entities: readonly Node[]): Listing {
   const before = replicaNode.list;
-  replicaNode.roots ??= before.map(({ value }) => value);
-  const { roots } = replicaNode;
+  const { numbering } = holder.contents as Contents;
+  if (replicaNode.index?.numbering !== numbering) replicaNode.index = new ListIndex(before, numbering);
+  const { index } = replicaNode;
 
+  const { hasMemories } = selection;
+  const places = entities.map((root) => placesOf(selection, holder, root));
+  const found = index.find(entities);
   const removed: number[] = [];
-  const fresh: Difference[] = [];
-  for (const root of entities) {
-    const edges: Edge[] = [];
-    for (const edge of root.branch?.link?.edges ?? NONE)
-      if (edge.holder === holder && selection.valueAt(edge) === root) edges.push(edge);
-    const hasPlace = edges.length > 0;
-    for (let at = roots.indexOf(root); at >= 0; at = roots.indexOf(root, at + 1)) {
-      const kept = edges.indexOf(before[at].edge);
-      if (kept >= 0) edges.splice(kept, 1);
-      else if (hasPlace || !selection.staysRemembered(holder, before[at])) removed.push(at);
-    }
-    for (const edge of edges) fresh.push({ held: undefined, edge, value: root });
+  const kept: Edge[] = [];
+  for (let i = 0; i < found.length; i += 2) {
+    const item = before[found[i]];
+    const edges = places[found[i + 1]];
+    if (edges.length > 0 && edges.includes(item.edge)) kept.push(item.edge);
+    else if (edges.length > 0 || !hasMemories || !selection.staysRemembered(holder, item)) removed.push(found[i]);
   }
-  if (removed.length > 1) removed.sort((a, b) => a - b);
+  const fresh: Difference[] = [];
+  for (let i = 0; i < entities.length; i++)
+    for (const edge of places[i]) if (!kept.includes(edge)) fresh.push({ held: undefined, edge, value: entities[i] });
   if (fresh.length > 1) fresh.sort((a, b) => byKey(a.edge as Edge, b.edge as Edge));
-  const items: Listing["items"] = before.slice();
-  for (let i = removed.length - 1; i >= 0; i--) items.splice(removed[i], 1);
-  const added = fresh.map((item) => {
-    const at = positionFor(items, item.edge as Edge);
-    items.splice(at, 0, item);
-    return at;
-  });
-  return { items, added, removed, isReordered: false };
+
+  const items: Listing["items"] = new Array(before.length - removed.length + fresh.length);
+  const added: number[] = [];
+  for (let count = 0, from = 0, to = 0, gone = 0; to < items.length; count++) {
+    const end = count < fresh.length ? index.after(fresh[count].edge?.key as number) : before.length;
+    for (; from < before.length; from++) {
+      if (gone < removed.length && removed[gone] === from) gone++;
+      // A remembered entity that has lost its place stays behind the item that it followed.
+      else if (from < end || (hasMemories && before[from].edge.isCut)) items[to++] = before[from];
+      else break;
+    }
+    if (count === fresh.length) break;
+    added.push(to);
+    items[to++] = fresh[count];
+  }
+  return { items, added, removed, isReordered: false, index };
+}
+
+/** The places in the array at which the client is to have this entity. */
+function placesOf(selection: Selection, holder: Node, root: Node): Edge[] {
+  const link = root.branch?.link;
+  const isThere = (edge: Edge): boolean => edge.holder === holder && selection.valueAt(edge) === root;
+  if (link?.home) return isThere(link.home) ? [link.home] : NONE;
+  return link ? [...link.edges].filter(isThere) : NONE;
 }
 
 /** Call once its new items are adopted. */
-export function takeListing(replicaNode: ReplicaNode, { items, added, removed, isReordered }: Listing): void {
-  const roots = isReordered || added.length + removed.length > MAX_MENDED_ENTITIES ? undefined : replicaNode.roots;
-  for (let i = removed.length - 1; i >= 0; i--) roots?.splice(removed[i], 1);
-  for (const at of added) roots?.splice(at, 0, items[at].value);
+export function takeListing(replicaNode: ReplicaNode, { items, added, removed, index }: Listing): void {
   replicaNode.formerList = replicaNode.list;
   replicaNode.list = items as ReplicaItem[];
-  replicaNode.roots = roots;
-}
-
-/** Ahead of the first item that follows it in the game's array. A remembered one may be there no longer. */
-function positionFor(items: Listing["items"], edge: Edge): number {
-  let low = 0;
-  for (let high = items.length; low < high; ) {
-    const middle = (low + high) >> 1;
-    let probe = middle;
-    while (probe >= low && items[probe].edge?.isCut) probe--;
-    if (probe < low || byKey(items[probe].edge as Edge, edge) < 0) low = middle + 1;
-    else high = probe;
-  }
-  return low;
+  replicaNode.index = index;
+  index?.update(replicaNode.list, added, removed);
 }
 
 function byKey(a: Edge, b: Edge): number {
@@ -179,7 +179,8 @@ function orderedChanges(before: readonly ReplicaItem[], { items, added, removed 
       continue;
     }
     const isSafe = INSERTS_ANYWHERE || (follower === 0 && changes.length === 0);
-    if (!isSafe || before[follower].value === item.value) return undefined;
+    const mayRepeat = item.edge.link?.home === undefined;
+    if (!isSafe || (mayRepeat && before[follower].value === item.value)) return undefined;
     changes.push(changeOf(Op.Insert, follower + count, item));
   }
   return changes;

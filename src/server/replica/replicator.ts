@@ -33,6 +33,8 @@ import { Sweeper } from "./sweeper.js";
 
 /** Past this many referrers for each entity that a client knows, looking through what it holds is quicker. */
 const REFERRERS_PER_KNOWN = 4;
+/** When more of a filtered array's entities come or go, the client's copy is listed whole. */
+const MAX_MENDED_ENTITIES = 256;
 
 /** Decides what the client at hand gets of personal data, and keeps its replica in step with that. */
 export class Replicator {
@@ -141,8 +143,11 @@ export class Replicator {
 
   /** Marks the entity's places in its own collection, if that is an array. */
   markMember({ container, branch, key }: Entity): void {
-    if (key === undefined && isArray(container) && container.isAlive)
-      this.mark(container, NONE).places?.add(branch.root);
+    if (key !== undefined || !isArray(container) || !container.isAlive) return;
+    const dirty = this.mark(container, NONE);
+    if (dirty.members.length === MAX_MENDED_ENTITIES) dirty.places = undefined;
+    else if (dirty.members === NONE) dirty.members = [branch.root];
+    else if (!dirty.members.includes(branch.root)) dirty.members.push(branch.root);
   }
 
   /** Call `markReferrers` once all are noted, because a referrer may be a child that outlives one of them. */
@@ -265,7 +270,7 @@ export class Replicator {
   private mark(holder: Node, places: Iterable<PersonalPlace> | undefined): DirtyPlaces {
     let dirty = this.replica.dirtyNodes.get(holder);
     if (!dirty) {
-      dirty = { places: places && new Set(), isNew: false, since: this.world.tick };
+      dirty = { places: places && new Set(), members: NONE, isNew: false, since: this.world.tick };
       const { frozen } = this.replica;
       if (frozen.size === 0 || !frozen.has(branchOf(holder))) this.replica.addDirty(holder, dirty);
     }
@@ -311,9 +316,7 @@ export class Replicator {
       return;
     }
     this.references.markReferrers(link);
-    const { entity } = branch;
-    const ownPlaces = entity?.isAlive && isArray(entity.container) ? entity.places : 0;
-    if (link.edgeCount === link.referrerCount + ownPlaces) return;
+    if (link.edgeCount === link.referrerCount + link.homeCount) return;
 
     for (const edge of this.heldReferrers(branch))
       if (!edge.holder.referenceAt(edge.key) && !isFilteredArray(edge.holder)) this.mark(edge.holder, [edge]);
@@ -382,7 +385,7 @@ export class Replicator {
     this.settle(holder, dirty);
     // Patch-only fields were left out, and pending writes to them belong in the next patch.
     const hasLeftOut = this.selection.isFullState && this.hasDelivery(holder, "patchOnly");
-    return hasLeftOut ? { places: undefined, isNew: false, since: dirty.since } : undefined;
+    return hasLeftOut ? { places: undefined, members: NONE, isNew: false, since: dirty.since } : undefined;
   }
 
   private settle(holder: Node, dirty: DirtyPlaces): void {
@@ -413,7 +416,7 @@ export class Replicator {
       const item = items[at] as Difference;
       items[at] = this.adopt(item, formerSlots?.get(item.edge as Edge) ?? replicaNode.nextSlot++);
     }
-    for (const at of removed) this.release(before[at]);
+    if (!holder.contents?.members) for (const at of removed) this.release(before[at]);
     takeListing(replicaNode, listing);
     return listEdit(holder, before, listing, image);
   }

@@ -126,6 +126,7 @@ export class ArrayMirror {
     node.values = after;
     if (node.shape.item?.kind !== Kind.Schema) return;
     const first = isAppended && !contents.hasGaps ? survivors : 0;
+    if (first < survivors) contents.numbering++;
     const base = first > 0 ? orderOf(after[first - 1]) + 1 - first : 0;
     for (let i = first; i < after.length; i++) if (after[i]) (after[i] as Edge).key = base + i;
     if (contents.isPersonal) this.world.journals.notePersonal(node);

@@ -91,6 +91,7 @@ export class Graph {
     if (link) {
       link.edges.delete(stored);
       link.edgeCount--;
+      countHome(link, stored, -1);
       stored.holder.referenceAt(stored.key)?.follow(undefined);
       this.world.referenceRules.noteReference(stored as ChildEdge);
     }
@@ -224,6 +225,7 @@ export class Graph {
     this.world.referenceRules.noteReference(edge);
     link.edges.add(edge);
     link.edgeCount++;
+    countHome(link, edge, 1);
     edge.holder.referenceAt(edge.key)?.follow(link);
   }
 
@@ -309,6 +311,13 @@ function removeEdge({ edges }: Branch, edge: Edge): void {
   const last = edges.pop() as Edge;
   last.place = edge.place;
   if (last !== edge) edges[edge.place] = last;
+}
+
+function countHome(link: Link, edge: Edge, change: 1 | -1): void {
+  const { contents, shape } = edge.holder;
+  if (!contents?.members || shape.kind !== Kind.Array) return;
+  link.homeCount += change;
+  link.home = link.homeCount === 1 && change > 0 ? edge : undefined;
 }
 
 function addPersonalNode(node: Node): void {

@@ -6,7 +6,8 @@ import { viewGrants, viewGrantsChild, viewGrantsItem, viewGrantsReference } from
 /** Whether the view grants what is in this field, or this item of a collection. */
 export function isEdgeGranted(world: World, view: View | undefined, edge: Edge): boolean {
   const { holder, key, tree, link } = edge;
-  if (holder.contents) return !tree || isItemGranted(world, view, holder, tree, !!link && !holder.contents.members);
+  if (holder.contents)
+    return tree === undefined || isItemGranted(world, view, holder, tree, !!link && !holder.contents.members);
   const { tag } = holder.shape.typeAt(key as number).info;
   if (tag === undefined) return true;
   return viewGrants(view, holder.tree, tag) && (!childOf(edge) || viewGrantsChild(view, tree));

@@ -1,0 +1,29 @@
+import type { EntityTable } from "../model/entity-table.js";
+import type { Entity } from "../model/nodes.js";
+import type { Sighted } from "../sight/sighting.js";
+import { consume, wanted } from "../tables/prefetch.js";
+
+/** More would not stay in the cache until they are read. */
+const MAX_ENTITIES = 128;
+
+/** Loads what the replicator reads of the entities that leave or may enter. Each loop goes one pointer further. */
+export function prefetchTurnover(table: EntityTable, sighting: Sighted): void {
+  const { leaving, slots, known } = sighting;
+  const entities = table.entities as readonly Entity[];
+  let count = 0;
+  for (let i = 0; i < leaving.length && count < MAX_ENTITIES; i++) wanted[count++] = known.slot(leaving.items[i]);
+  for (let row = sighting.knownCount; row < sighting.count && count < MAX_ENTITIES; row++) wanted[count++] = slots[row];
+  if (count < 2) return;
+  let sum = 0;
+  for (let i = 0; i < count; i++) sum ^= entities[wanted[i]].slot;
+  for (let i = 0; i < count; i++) sum ^= entities[wanted[i]].branch.revision;
+  for (let i = 0; i < count; i++) {
+    const { root, link, firstReference } = entities[wanted[i]].branch;
+    sum ^= root.traits ^ (link?.homeCount ?? 0) ^ (firstReference?.slot ?? 0);
+  }
+  for (let i = 0; i < count; i++) {
+    const { link, firstReference } = entities[wanted[i]].branch;
+    sum ^= (link?.home?.tick ?? 0) ^ +(link?.entities[0] === undefined) ^ (firstReference?.held.size ?? 0);
+  }
+  consume(sum);
+}
