@@ -67,6 +67,13 @@ export interface ReplicaItem extends Item {
   slot: number;
 }
 
+/** As `Reference.target`, in place of a slot. */
+export enum Target {
+  /** The field has changed since. */
+  Unknown = -1,
+  Shared = -2,
+}
+
 /**
  * A public field of an entity that first held another entity or a shared instance, and so never a child of its own.
  * A client has its value while it knows the holder, and the target if that is an entity.
@@ -80,9 +87,9 @@ export class Reference {
   next: Reference | undefined = undefined;
   /** What each client has, if anything. The clients that a change concerns come in a row, so this stays in the cache. */
   readonly held = new Map<Subscriber, ReplicaItem>();
-  /** The item that was last made for it, and that entity's slot and serial. The slot is -1 after a change. */
+  /** The item that was last made for it, and that entity's slot and serial. */
   item: ReplicaItem | undefined = undefined;
-  target = -1;
+  target: number = Target.Unknown;
   targetSerial = 0;
   /** Its place in the chain of that edge's link. */
   link: Link | undefined = undefined;
@@ -97,14 +104,14 @@ export class Reference {
     this.slot = entity?.isAlive ? entity.slot : -1;
   }
 
-  /** Call when the field gets an edge with a link, or loses it. */
+  /** Call when the field gets an edge with a link, or loses any edge. */
   follow(link: Link | undefined): void {
     const { link: former, previousReferrer, nextReferrer } = this;
     if (former) former.referrerCount--;
     if (nextReferrer) nextReferrer.previousReferrer = previousReferrer;
     if (previousReferrer) previousReferrer.nextReferrer = nextReferrer;
     else if (former) former.firstReferrer = nextReferrer;
-    this.target = -1;
+    this.target = Target.Unknown;
     this.link = link;
     this.previousReferrer = undefined;
     this.nextReferrer = link?.firstReferrer;

@@ -310,7 +310,7 @@ export class Planner implements Prices {
     const { replicator, sighting, world } = this.parts;
     const { personalRows } = this.dueFinder;
     const { view, replica } = this.client;
-    if (world.table.outgrowsCache) prefetchTurnover(world.table, sighting);
+    if (world.table.outgrowsCache) prefetchTurnover(world, sighting);
     // A client that was held back has missed the news. That comes first, since hidden writes add to `personalRows`.
     if (replica.baseline < world.journals.released)
       for (const branch of [...replica.backlogs.keys()]) replicator.review(branch);

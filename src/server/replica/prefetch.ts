@@ -1,5 +1,5 @@
-import type { EntityTable } from "../model/entity-table.js";
 import type { Entity } from "../model/nodes.js";
+import type { World } from "../model/world.js";
 import type { Sighted } from "../sight/sighting.js";
 import { consume, wanted } from "../tables/prefetch.js";
 
@@ -7,7 +7,7 @@ import { consume, wanted } from "../tables/prefetch.js";
 const MAX_ENTITIES = 128;
 
 /** Loads what the replicator reads of the entities that leave or may enter. Each loop goes one pointer further. */
-export function prefetchTurnover(table: EntityTable, sighting: Sighted): void {
+export function prefetchTurnover({ table, tracker }: World, sighting: Sighted): void {
   const { leaving, slots, known } = sighting;
   const entities = table.entities as readonly Entity[];
   let count = 0;
@@ -22,8 +22,10 @@ export function prefetchTurnover(table: EntityTable, sighting: Sighted): void {
     sum ^= root.traits ^ (link?.homeCount ?? 0) ^ (firstReference?.slot ?? 0);
   }
   for (let i = 0; i < count; i++) {
-    const { link, firstReference } = entities[wanted[i]].branch;
-    sum ^= (link?.home?.tick ?? 0) ^ +(link?.entities[0] === undefined) ^ (firstReference?.held.size ?? 0);
+    const { root, link, firstReference } = entities[wanted[i]].branch;
+    if (link !== undefined) sum ^= (link.home?.tick ?? 0) ^ +(link.entities[0] === undefined);
+    if (firstReference === undefined) continue;
+    sum ^= firstReference.held.size ^ (firstReference.item?.slot ?? 0) ^ tracker.writes.timeOf(root.tree);
   }
   consume(sum);
 }

@@ -9,6 +9,7 @@ import {
   type Node,
   type Reference,
   type ReplicaItem,
+  Target,
 } from "../model/nodes.js";
 import type { World } from "../model/world.js";
 import type { Plan } from "../schedule/plan.js";
@@ -98,6 +99,7 @@ export class ReferenceReplicator {
     const { target, item, holder, index } = reference;
     const { table, hasDoubles } = this.world;
     if (this.plan.hasLenses && this.plan.lensOf(holder.branch?.entity)?.hides(holder, index)) return undefined;
+    if (target === Target.Shared) return item;
     const isCurrent =
       target >= 0 &&
       table.serials[target] === reference.targetSerial &&
@@ -106,7 +108,10 @@ export class ReferenceReplicator {
     if (isCurrent) return this.plan.knows(target) ? item : undefined;
 
     const edge = holder.values[index] as Edge | undefined;
-    if (edge?.value !== undefined) return this.itemFor(reference, edge, edge.value as Node);
+    if (edge?.value !== undefined) {
+      reference.target = Target.Shared;
+      return this.itemFor(reference, edge, edge.value as Node);
+    }
     const entities = edge?.link?.entities;
     if (!edge || !entities?.length) return undefined;
     let known = 0;
@@ -148,14 +153,12 @@ export class ReferenceReplicator {
       if (stays ? !this.differs(reference, previous, next) : !previous) continue;
       if (next) reference.held.set(replica, next);
       else reference.held.delete(replica);
-      if (next && !next.edge.link) this.count(this.frame.acquire(childOf(next)?.branch as Branch), 1, true);
-      if (previous && !previous.edge.link) {
-        this.count(
-          replica.heldBranchOf(previous) as ReplicaBranch,
-          -1,
-          !replica.frozen.has(first.holder.branch as Branch),
-        );
-        this.frame.release(previous);
+      const branch = childOf(next)?.branch;
+      if (branch && !branch.entity) this.count(this.frame.acquire(branch), 1, true);
+      const held = replica.heldBranchOf(previous);
+      if (held) {
+        this.count(held, -1, !replica.frozen.has(first.holder.branch as Branch));
+        this.frame.release(previous as ReplicaItem);
       }
       if (!stays && !this.isLost(previous)) continue;
       const change = { op: next ? Op.Add : Op.Remove, at: reference.index, next, previous };

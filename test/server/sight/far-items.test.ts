@@ -1,7 +1,18 @@
 /** Children that move between entities in view and those that `remember` and `everywhere` keep. */
 import assert from "node:assert/strict";
 import { interestOf } from "colyseus-interest/client";
-import { build, FAR, joinAt, onBothWires, put, quietly, stateWith, viewerOf, XY } from "../../support/arena.js";
+import {
+  build,
+  FAR,
+  joinAt,
+  namesOf,
+  onBothWires,
+  put,
+  quietly,
+  stateWith,
+  viewerOf,
+  XY,
+} from "../../support/arena.js";
 import { hold, packetsOf } from "../../support/packets.js";
 import { addFields, define, LINE } from "../../support/schemas.js";
 
@@ -195,4 +206,35 @@ onBothWires("a child whose numbers travel in datagrams", (open, wire) => {
     assert.equal(countAfter(item(), item({ count: 2 }), "reliable"), 1);
     assert.equal(countAfter(item(), undefined, "reliable"), 1);
   });
+});
+
+onBothWires("a filtered array with a remembered entity that has been deleted", (open) => {
+  for (const method of ["push", "unshift"]) {
+    quietly(`keeps its order as entities come into view that the game added with ${method}`, () => {
+      const Named = define("Named", { ...XY, name: "string" });
+      const state = stateWith({ units: [Named] });
+      const room = open(state, { collections: { units: { remember: true } } });
+      const add = (name, x, how = "push") => {
+        const unit = build(Named, { name, x, y: 0 });
+        state.units[how](unit);
+        return unit;
+      };
+      add("near", 0);
+      for (let i = 0; i < 3; i++) add("hidden", FAR);
+      add("gone", -8);
+      const client = joinAt(room, "c");
+      viewerOf(room, client).follow({ x: 8, y: 0 });
+      room.patch();
+      state.units.splice(1, 4);
+      room.patch();
+      const added = ["a", "b", "c"].map((name) => add(name, FAR, method));
+      room.patch();
+      for (const index of [2, 0, 1]) {
+        added[index].x = 8;
+        room.patch();
+      }
+      const expected = method === "push" ? ["near", "gone", "a", "b", "c"] : ["c", "b", "a", "near", "gone"];
+      assert.deepEqual(namesOf(client.state.units), expected);
+    });
+  }
 });

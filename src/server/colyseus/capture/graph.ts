@@ -88,11 +88,11 @@ export class Graph {
     stored.isCut = true;
     const { link } = stored;
     const child = childOf(stored);
+    stored.holder.referenceAt(stored.key)?.follow(undefined);
     if (link) {
       link.edges.delete(stored);
       link.edgeCount--;
       countHome(link, stored, -1);
-      stored.holder.referenceAt(stored.key)?.follow(undefined);
       this.world.referenceRules.noteReference(stored as ChildEdge);
     }
     if (!child) return;
