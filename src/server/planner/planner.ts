@@ -147,8 +147,8 @@ export class Planner implements Prices {
     distances.measureRows(this.client.view, plan.due, plan.dueCount);
   }
 
-  reorder(rows: number[]): number[] {
-    return this.parts.world.streams.size > 0 ? this.streamEntries.byPriority(rows) : rows;
+  get reorder(): Prices["reorder"] {
+    return this.parts.world.streams.size > 0 ? (rows) => this.streamEntries.byPriority(rows) : undefined;
   }
 
   /** An entry brings along what it requires. */
@@ -310,7 +310,7 @@ export class Planner implements Prices {
     const { replicator, sighting, world } = this.parts;
     const { personalRows } = this.dueFinder;
     const { view, replica } = this.client;
-    if (world.table.outgrowsCache) prefetchTurnover(world, sighting);
+    if (world.table.outgrowsCache) prefetchTurnover(world, sighting, !view.waiting);
     // A client that was held back has missed the news. That comes first, since hidden writes add to `personalRows`.
     if (replica.baseline < world.journals.released)
       for (const branch of [...replica.backlogs.keys()]) replicator.review(branch);

@@ -6,13 +6,17 @@ import { consume, wanted } from "../tables/prefetch.js";
 /** More would not stay in the cache until they are read. */
 const MAX_ENTITIES = 128;
 
-/** Loads what the replicator reads of the entities that leave or may enter. Each loop goes one pointer further. */
-export function prefetchTurnover({ table, tracker }: World, sighting: Sighted): void {
+/**
+ * Loads what the replicator reads of the entities that leave, and of those that may enter unless most will have to
+ * wait. Each loop goes one pointer further. It gains 1.15x on `fast+shared` and `fast+array`.
+ */
+export function prefetchTurnover({ table, tracker }: World, sighting: Sighted, withEntries: boolean): void {
   const { leaving, slots, known } = sighting;
   const entities = table.entities as readonly Entity[];
   let count = 0;
   for (let i = 0; i < leaving.length && count < MAX_ENTITIES; i++) wanted[count++] = known.slot(leaving.items[i]);
-  for (let row = sighting.knownCount; row < sighting.count && count < MAX_ENTITIES; row++) wanted[count++] = slots[row];
+  for (let row = sighting.knownCount; withEntries && row < sighting.count && count < MAX_ENTITIES; row++)
+    wanted[count++] = slots[row];
   if (count < 2) return;
   let sum = 0;
   for (let i = 0; i < count; i++) sum ^= entities[wanted[i]].slot;

@@ -32,8 +32,8 @@ export interface Prices {
   framingBits(bits: number, count?: number): number;
   entryBits(row: number): number;
   admit(row: number): void;
-  /** The last word on the order of the entries. */
-  reorder(rows: number[]): number[];
+  /** The last word on the order of the entries, if the room has streams. */
+  readonly reorder: ((rows: number[]) => number[]) | undefined;
   /** Call before reading `Plan.due`, or the costs or distances of its rows. */
   detail(): void;
 }
@@ -79,7 +79,6 @@ export class Budget {
   /** Admits the entries that fit, and cuts the plan down to the updates that do. */
   spend({ view, pace }: BudgetedClient, prices: Prices, limit: number): void {
     const { plan, queue } = this;
-    const { candidates } = plan;
     this.prices = prices;
     this.limit = limit;
     const whole = pace.floor === 0 ? this.wholeBits() : limit + 1;
@@ -99,9 +98,9 @@ export class Budget {
     this.isFull = false;
     this.isOverdue = pace.blockedFor >= MAX_BLOCKED_PATCHES;
     const highest = takesAll ? -1 : this.fileClaims(view, pace);
-    const entries =
-      candidates.length > 0 ? prices.reorder(queue.rank(view, Math.floor(limit / MIN_ENTRY_BITS) + 1)) : NO_ROWS;
-    const cutoff = this.serve(view, highest, entries);
+    queue.fill(view);
+    if (prices.reorder) queue.reorder(2 * Math.ceil(limit / MIN_ENTRY_BITS), prices.reorder);
+    const cutoff = this.serve(view, highest);
     const turnedAway = cutoff < 0 ? 0 : this.cut(view, cutoff);
     const used = this.total(0, 0);
     plan.spareBits = limit - used;
@@ -181,17 +180,16 @@ export class Budget {
   }
 
   /** Takes entries, and the updates of one claim after the other. Returns the first claim that does not fit, or -1. */
-  private serve(view: ClientView, highest: number, entries: readonly number[]): number {
+  private serve(view: ClientView, highest: number): number {
     const { totals, queue } = this;
     let cutoff = -1;
-    let next = 0;
     for (let claim = highest; claim >= this.lowest; claim--) {
       const count = (totals[claim] / ONE_UPDATE) | 0;
       const bits = (totals[claim] - count * ONE_UPDATE) | 0;
       totals[claim] = 0;
       if (count === 0 || cutoff >= 0) continue;
-      while (!this.isFull && next < entries.length && claimOf(queue.scoreOf(view, entries[next])) >= claim)
-        this.tryEntry(entries[next++]);
+      while (!this.isFull && queue.first >= 0 && claimOf(queue.scoreOf(view, queue.first)) >= claim)
+        this.tryEntry(queue.take());
       if (this.isFull || !this.fits(bits, count)) {
         cutoff = claim;
       } else {
@@ -199,7 +197,7 @@ export class Budget {
         this.granted += count;
       }
     }
-    while (!this.isFull && cutoff < 0 && next < entries.length) this.tryEntry(entries[next++]);
+    while (!this.isFull && cutoff < 0 && queue.first >= 0) this.tryEntry(queue.take());
     return cutoff;
   }
 
@@ -269,5 +267,3 @@ export class Budget {
     return dueCount - kept;
   }
 }
-
-const NO_ROWS: readonly number[] = [];

@@ -14,6 +14,10 @@ export class EntryQueue {
   /** By row: the patch since which an entry has waited, and its rank. Higher goes first. */
   private since: Int32Array = new Int32Array(0);
   private ranks: Float64Array = new Float64Array(0);
+  /** The rows as a heap. Under a budget that binds, a frame mostly takes one or two of many. */
+  private readonly heap = new IntList();
+  /** Those that `reorder` has taken off the heap, the best last. */
+  private ahead: number[] = [];
 
   constructor(
     private readonly world: World,
@@ -22,12 +26,20 @@ export class EntryQueue {
     private readonly priorities: Priorities,
   ) {}
 
-  /** Returns the best candidates in order, `room` of them at least. Ties go by age, never by slot. */
-  rank(view: ClientView, room: number): number[] {
-    const { sighting } = this;
+  /** The best row that is left, or -1. */
+  get first(): number {
+    return this.ahead.length > 0 ? this.ahead[this.ahead.length - 1] : this.heap.length > 0 ? this.heap.items[0] : -1;
+  }
+
+  /** Takes the plan's candidates. */
+  fill(view: ClientView): void {
+    const { sighting, heap } = this;
     const { table, tick } = this.world;
     const { slots, distances } = sighting;
     const { candidates } = this.plan;
+    heap.length = 0;
+    if (this.ahead.length > 0) this.ahead = [];
+    if (candidates.length === 0) return;
     this.since = grown(this.since, sighting.count);
     this.ranks = grown(this.ranks, sighting.count);
     const { since, ranks } = this;
@@ -39,27 +51,55 @@ export class EntryQueue {
       if (row >= 0 && table.rows[items[i] * Row.Stride + Row.AddedIn] <= items[i + 1]) since[row] = items[i + 1];
     }
 
-    const { serials } = table;
     const { radius } = view.viewer;
     const isOrdered = keepsOrder(view);
-    const compare = (a: number, b: number): number =>
-      ranks[b] - ranks[a] || distances[a] - distances[b] || serials[slots[a]] - serials[slots[b]];
-    const best: number[] = [];
-    let worst = -1;
     for (let i = 0; i < candidates.length; i++) {
       const row = candidates.items[i];
       ranks[row] = isOrdered
         ? 0
         : this.priorities.urgency(slots[row], distances[row], radius) * (tick - since[row] + 1);
-      if (worst >= 0 && compare(row, worst) > 0) continue;
-      if (best.push(row) < 2 * room) continue;
-      best.sort(compare).length = room;
-      worst = best[room - 1];
+      heap.push(row);
     }
-    return best.sort(compare);
+    for (let at = (heap.length >> 1) - 1; at >= 0; at--) this.sink(at);
   }
 
-  /** For a row that `rank` gave: what it sets against the updates. */
+  /** Returns `first`, and goes on to the next. */
+  take(): number {
+    if (this.ahead.length > 0) return this.ahead.pop() as number;
+    const { heap, first } = this;
+    heap.items[0] = heap.items[--heap.length];
+    this.sink(0);
+    return first;
+  }
+
+  /** Gives `order` the last word on the best `count`, and drops the others. */
+  reorder(count: number, order: (rows: number[]) => number[]): void {
+    const rows = Array.from({ length: Math.min(count, this.heap.length) }, () => this.take());
+    this.heap.length = 0;
+    this.ahead = order(rows).reverse();
+  }
+
+  private sink(from: number): void {
+    const { items, length } = this.heap;
+    const row = items[from];
+    let at = from;
+    for (let child = 2 * at + 1; child < length; at = child, child = 2 * at + 1) {
+      if (child + 1 < length && this.precedes(items[child + 1], items[child])) child++;
+      if (!this.precedes(items[child], row)) break;
+      items[at] = items[child];
+    }
+    items[at] = row;
+  }
+
+  /** Ties go by age, never by slot. */
+  private precedes(a: number, b: number): boolean {
+    const { ranks } = this;
+    const { slots, distances } = this.sighting;
+    const { serials } = this.world.table;
+    return (ranks[b] - ranks[a] || distances[a] - distances[b] || serials[slots[a]] - serials[slots[b]]) < 0;
+  }
+
+  /** For one of its rows: what it sets against the updates. */
   scoreOf(view: ClientView, row: number): number {
     if (!keepsOrder(view)) return this.ranks[row];
     const { slots, distances } = this.sighting;

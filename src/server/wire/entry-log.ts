@@ -54,15 +54,13 @@ export class EntryLog {
       else numbers[slot] = this.first++ & ENTRY_MASK;
     }
     this.first = this.next;
-    if (deleted.length > MAX_DELETIONS) {
-      deleted.copyWithin(0, deleted.length - MAX_DELETIONS).length = MAX_DELETIONS;
-    }
+    if (deleted.length > MAX_DELETIONS) deleted.splice(0, deleted.length - MAX_DELETIONS);
     log.length = 0;
+    this.pairsEnd = 2 * slots.length;
     for (const slot of slots) {
       log.push(slot);
       log.push(numbers[slot]);
     }
-    this.pairsEnd = log.length;
     return numbers;
   }
 }

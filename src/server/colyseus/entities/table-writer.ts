@@ -10,8 +10,8 @@ import type { Entity, Node } from "../../model/nodes.js";
 import { NONE } from "../../model/nodes.js";
 import { grown } from "../../tables/arrays.js";
 
-/** Of the deleted entities that clients still have, each patch looks at this many, and a sixteenth. */
-const MIN_LOOKS = 64;
+/** Of the deleted entities that clients still have, each patch looks at this many, and one in 64. */
+const MIN_LOOKS = 32;
 
 /** The entity table as the capture has it: with columns that can be written. */
 export class TableWriter extends EntityTable {
@@ -177,7 +177,7 @@ export class TableWriter extends EntityTable {
   recycle(isKnown: (slot: number) => boolean): void {
     if (this.forced.size > 0) this.forced.clear();
     const { deleted, outlasting } = this;
-    for (let left = Math.min(outlasting.length, MIN_LOOKS + (outlasting.length >> 4)); left > 0; left--) {
+    for (let left = Math.min(outlasting.length, MIN_LOOKS + (outlasting.length >> 6)); left > 0; left--) {
       this.turn = (this.turn + 1) % outlasting.length;
       if (isKnown(outlasting[this.turn].slot)) continue;
       this.free(outlasting[this.turn]);
