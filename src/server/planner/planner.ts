@@ -198,8 +198,10 @@ export class Planner implements Prices {
   private admitAlone(row: number): void {
     const { sighting, plan, replicator, world } = this.parts;
     plan.admit(row);
-    if (world.hasPersonalPlaces)
-      replicator.noteEntering(world.table.entity(sighting.slots[row]), plan.transfers.has(row));
+    if (!world.hasPersonalPlaces) return;
+    const entity = world.table.entity(sighting.slots[row]);
+    replicator.noteEntering(entity, plan.transfers.has(row));
+    if (this.client.budget < Infinity) this.estimator.notePaid(entity);
   }
 
   private entryBitsAlone(row: number): number {

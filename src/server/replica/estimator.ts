@@ -1,12 +1,13 @@
 import { type Branch, branchOf, type Edge, type Entity, type Node, type ReplicaItem } from "../model/nodes.js";
 import type { ClientReplica, DirtyPlaces } from "./client-replica.js";
-import { listingOf } from "./listing.js";
+import { listingOf, mayRewrite } from "./listing.js";
 import type { Replicator } from "./replicator.js";
 import { type Difference, isArray } from "./selection.js";
 
 /** Upper bounds, in bits, from the wire's format. */
 export interface PersonalPrices {
   changeBits(holder: Node, edge: Edge | undefined, length: number, nextSlot: number): number;
+  rewriteBits(length: number): number;
   branchBits(branch: Branch): number;
 }
 
@@ -14,6 +15,9 @@ const FIRST_TIME: DirtyPlaces = { places: undefined, members: [], isNew: true, s
 
 /** Tells the budget what personal data will cost, before any of it is decided. */
 export class Estimator {
+  /** The arrays whose rewriting the frame's price has so far. However many items change, each is rewritten once. */
+  private readonly rewritten = new Set<Node>();
+
   constructor(
     private readonly replicator: Replicator,
     private readonly prices: () => PersonalPrices,
@@ -21,10 +25,11 @@ export class Estimator {
 
   dirtyBits(replica: ClientReplica): number {
     this.replicator.spreadDirty();
+    if (this.rewritten.size > 0) this.rewritten.clear();
     // What leaves is hidden already, so a write to it must not change the price.
     const stays = ([holder]: [Node, DirtyPlaces]): boolean => holder.isAlive && this.replicator.holds(branchOf(holder));
     const dirtyNodes = replica.dirtyNodes.size > 0 ? [...replica.dirtyNodes].filter(stays) : [];
-    return this.bitsOf(replica, dirtyNodes, this.replicator.references.pending(replica));
+    return this.bitsOf(replica, dirtyNodes, this.replicator.references.pending(replica), this.rewritten);
   }
 
   entryBits(replica: ClientReplica, { branch }: Entity): number {
@@ -34,8 +39,25 @@ export class Estimator {
       if (item) items.push([reference.holder, item]);
     }
     let bits = branch.personalNodes || items.length > 0 ? this.bitsOf(replica, nodesOf(branch), items) : 0;
-    for (const edge of this.replicator.heldReferrers(branch)) bits += this.changeBits(replica, edge.holder, edge);
+    for (const edge of this.replicator.heldReferrers(branch)) {
+      bits += this.changeBits(replica, edge.holder, edge);
+      if (this.startsRewrite(edge)) bits += this.rewriteBits(replica, edge.holder);
+    }
     return bits;
+  }
+
+  /** For an entry whose price the budget has paid. */
+  notePaid({ branch }: Entity): void {
+    for (const edge of this.replicator.heldReferrers(branch))
+      if (this.startsRewrite(edge)) this.rewritten.add(edge.holder);
+  }
+
+  private startsRewrite(edge: Edge): boolean {
+    return isArray(edge.holder) && mayRewrite(edge) && !this.rewritten.has(edge.holder);
+  }
+
+  private rewriteBits(replica: ClientReplica, array: Node): number {
+    return this.prices().rewriteBits(replica.replicaNodes.get(array)?.list.length ?? 0);
   }
 
   /** `dirtyNodes` grows by those of the branches that would arrive. */
@@ -43,6 +65,7 @@ export class Estimator {
     replica: ClientReplica,
     dirtyNodes: [Node, DirtyPlaces][],
     references: [Node, ReplicaItem | undefined][],
+    rewritten?: Set<Node>,
   ): number {
     const { selection } = this.replicator;
     let arriving: Set<Branch> | undefined;
@@ -64,8 +87,11 @@ export class Estimator {
         continue;
       }
       const { items, added, removed, isReordered } = listingOf(selection, holder, replicaNode, dirty);
-      if (isReordered || removed.length > 0) bits += (1 + removed.length) * this.changeBits(replica, holder, undefined);
+      bits += (removed.length + +isReordered) * this.changeBits(replica, holder, undefined);
       for (const at of added) add(holder, items[at]);
+      if (!isReordered && !added.some((at) => mayRewrite(items[at].edge as Edge))) continue;
+      bits += this.rewriteBits(replica, holder);
+      rewritten?.add(holder);
     }
     return bits;
   }

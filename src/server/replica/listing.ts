@@ -5,7 +5,15 @@ import { INSERTS_ANYWHERE } from "../colyseus/schema/logs.js";
 import type { Change, Edit } from "../model/edits.js";
 import { matchInstances } from "../model/match.js";
 import type { Node } from "../model/nodes.js";
-import { type Contents, type Edge, NONE, type PreviousValues, type ReplicaItem, storedIn } from "../model/nodes.js";
+import {
+  type Contents,
+  type Edge,
+  type Link,
+  NONE,
+  type PreviousValues,
+  type ReplicaItem,
+  storedIn,
+} from "../model/nodes.js";
 import type { DirtyPlaces, ReplicaNode } from "./client-replica.js";
 import { ListIndex } from "./list-index.js";
 import type { Selection } from "./selection.js";
@@ -179,11 +187,19 @@ function orderedChanges(before: readonly ReplicaItem[], { items, added, removed 
       continue;
     }
     const isSafe = INSERTS_ANYWHERE || (follower === 0 && changes.length === 0);
-    const mayRepeat = item.edge.link?.home === undefined;
-    if (!isSafe || (mayRepeat && before[follower].value === item.value)) return undefined;
+    if (!isSafe || (mayRepeat(item.edge) && before[follower].value === item.value)) return undefined;
     changes.push(changeOf(Op.Insert, follower + count, item));
   }
   return changes;
+}
+
+function mayRepeat({ holder, link }: Edge): boolean {
+  return !holder.contents?.members || (link as Link).homeCount > 1;
+}
+
+/** Whether a client that gets this item of an array may have to be sent the array's new contents. */
+export function mayRewrite(edge: Edge): boolean {
+  return !INSERTS_ANYWHERE || mayRepeat(edge);
 }
 
 function orderedSources({ items, added, removed }: Listing): Int32Array {

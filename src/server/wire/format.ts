@@ -130,6 +130,8 @@ export interface Costs {
   branchBits(branch: Branch): number;
   /** One change to a personal place. The counts are the client's, since the holder's include hidden items. */
   changeBits(holder: Node, edge: Edge | undefined, length: number, nextSlot: number): number;
+  /** What giving an array of this length new contents takes, on top of its changes. */
+  rewriteBits(length: number): number;
   /** What it takes to say which of `known` entities are updated: those of the plan, or else any `count`. */
   framingBits(known: number, plan: Planned, count?: number): number;
 }

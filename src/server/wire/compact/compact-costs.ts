@@ -1,5 +1,7 @@
 import { golombBits } from "../../../protocol/bits.js";
-import { Command, INDEX_ORDER, SLOT_ORDER, SMALL_ORDER } from "../../../protocol/constants.js";
+import { Command, INDEX_ORDER, SLOT_ORDER, SMALL_ORDER, SOURCE_COUNT } from "../../../protocol/constants.js";
+import { Kind } from "../../../protocol/shapes.js";
+import { INSERTS_ANYWHERE } from "../../colyseus/schema/logs.js";
 import { type Branch, branchOf, type Edge, type Node } from "../../model/nodes.js";
 import type { World } from "../../model/world.js";
 import type { Planned } from "../../schedule/plan.js";
@@ -51,9 +53,19 @@ export class CompactCosts implements Costs {
     return this.encoder.snapshots.pieces.bits(this.encoder.snapshots.branch(branch));
   }
 
-  changeBits(holder: Node, edge: Edge | undefined, _length: number, nextSlot: number): number {
+  changeBits(holder: Node, edge: Edge | undefined, length: number, nextSlot: number): number {
+    if (INSERTS_ANYWHERE && holder.contents?.members && holder.shape.kind === Kind.Array) {
+      // One operation in a record of its own. Several share one, which pays for the indexes that they make longer.
+      const entity = edge ? golombBits(nextSlot, SLOT_ORDER) + SOURCE_COUNT + golombBits(1 << 12, INDEX_ORDER) : 0;
+      return Command.Record + 9 + addressBits(holder) + golombBits(length, SLOT_ORDER) + entity;
+    }
     const places = holder.contents ? 2 * golombBits(nextSlot, SLOT_ORDER) + 32 : 12;
     return Command.Record + 7 + addressBits(holder) + places + (edge?.tree ? 32 : 0) + payloadBits(edge);
+  }
+
+  /** Its first run. Each change has paid for the run that follows it. */
+  rewriteBits(length: number): number {
+    return length === 0 ? 0 : 10 + golombBits(2 * length, 0) + golombBits(length, SMALL_ORDER);
   }
 
   framingBits(known: number, plan: Planned, count?: number): number {

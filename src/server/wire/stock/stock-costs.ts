@@ -1,3 +1,4 @@
+import { Kind } from "../../../protocol/shapes.js";
 import type { Lens } from "../../model/lens.js";
 import type { Branch, Edge, Entity, Node } from "../../model/nodes.js";
 import type { World } from "../../model/world.js";
@@ -48,9 +49,13 @@ export class StockCosts implements Costs {
     return this.price(lens ? this.farSnapshots : this.snapshots, branch, () => this.encoder.snapshotOf(branch, lens));
   }
 
-  /** An insertion rewrites the items after it. */
-  changeBits(_holder: Node, edge: Edge | undefined, length: number): number {
-    return (3 + 2 * length) * OP_BITS + payloadBits(edge);
+  changeBits(holder: Node, edge: Edge | undefined): number {
+    const lengthens = !!edge && holder.shape.kind === Kind.Array;
+    return 3 * OP_BITS + payloadBits(edge) + (lengthens ? this.rewriteBits(1) : 0);
+  }
+
+  rewriteBits(length: number): number {
+    return 2 * length * OP_BITS;
   }
 
   framingBits(): number {
