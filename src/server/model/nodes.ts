@@ -30,8 +30,7 @@ export class Edge implements Item {
   /** Undefined for a reference. */
   value: Primitive | Node | undefined = undefined;
   link: Link | undefined = undefined;
-  isCut = false;
-  /** Its position in the `edges` of the branch that it holds. */
+  /** Its position in the `edges` of the branch that it holds, or -1 once it is cut. */
   place = 0;
 
   constructor(
@@ -43,6 +42,10 @@ export class Edge implements Item {
     /** The patch in which it was made. */
     readonly tick: number,
   ) {}
+
+  get isCut(): boolean {
+    return this.place < 0;
+  }
 }
 
 export type ChildEdge = Edge & { readonly tree: Tree };
@@ -131,6 +134,21 @@ export enum Gate {
   Stream,
 }
 
+/** What has happened to the places of a filtered array. */
+export class ArrayOrder {
+  /** The entities that gained or lost a place in this patch, and that it has before and after. */
+  rearranged: Entity[] = NONE;
+  /** The last patch that changed the order of what it kept. */
+  reorderedIn = -1;
+  /** Counts the times that its edges have got new keys. */
+  numbering = 0;
+
+  constructor(
+    /** What the game has taken out since the last read. */
+    readonly taken: Set<unknown>,
+  ) {}
+}
+
 /** What only collections have. */
 export class Contents {
   /** For a map or a set. */
@@ -144,14 +162,8 @@ export class Contents {
   /** The tag that the gate asks for. */
   tag = DEFAULT_TAG;
   hasHeldLinks = false;
-  /** For a filtered array: the entities that gained or lost a place in this patch, and that it has before and after. */
-  rearranged: Entity[] = NONE;
-  /** For an array: the last patch that changed the order of what it kept. */
-  reorderedIn = -1;
-  /** For an array: counts the times that its edges have got new keys. */
-  numbering = 0;
-  /** For a filtered array: what the game has taken out since the last read. */
-  taken: Set<unknown> | undefined = undefined;
+  /** For a filtered array, from its first read. */
+  order: ArrayOrder | undefined = undefined;
   /** Whether each client gets a selection of its own. All instances in it are then branches. */
   isPersonal = false;
   /** For a filtered collection: its entities, by key in a map and otherwise by instance. */

@@ -22,12 +22,12 @@ export class ListIndex {
 
   constructor(
     list: readonly ReplicaItem[],
-    /** The array's `Contents.numbering`, with which the keys hold. */
+    /** The array's `ArrayOrder.numbering`, with which the keys hold. */
     readonly numbering: number,
   ) {
     this.length = list.length;
     this.cells = new Float64Array((list.length + 8) * Cell.Stride);
-    let key = -1;
+    let key = -Infinity;
     list.forEach(({ edge, value }, at) => {
       if (!edge.isCut) key = edge.key as number;
       this.put(at, value as Node, key);

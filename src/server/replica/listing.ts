@@ -5,15 +5,7 @@ import { INSERTS_ANYWHERE } from "../colyseus/schema/logs.js";
 import type { Change, Edit } from "../model/edits.js";
 import { matchInstances } from "../model/match.js";
 import type { Node } from "../model/nodes.js";
-import {
-  type Contents,
-  type Edge,
-  type Link,
-  NONE,
-  type PreviousValues,
-  type ReplicaItem,
-  storedIn,
-} from "../model/nodes.js";
+import { type Edge, type Link, NONE, type PreviousValues, type ReplicaItem, storedIn } from "../model/nodes.js";
 import type { DirtyPlaces, ReplicaNode } from "./client-replica.js";
 import { ListIndex } from "./list-index.js";
 import type { Selection } from "./selection.js";
@@ -31,14 +23,19 @@ export interface Listing {
   index: ListIndex | undefined;
 }
 
-/** It leaves the replica as it is. */
+/** It leaves what the client holds as it is. */
 export function listingOf(
   selection: Selection,
   holder: Node,
   replicaNode: ReplicaNode | undefined,
   { places, members }: DirtyPlaces,
 ): Listing {
-  if (replicaNode && places && holder.contents?.members) return mend(selection, holder, replicaNode, members);
+  const order = holder.contents?.order;
+  if (replicaNode && places && order) {
+    if (replicaNode.index?.numbering !== order.numbering)
+      replicaNode.index = new ListIndex(replicaNode.list, order.numbering);
+    return mend(selection, holder, replicaNode.list, replicaNode.index, members);
+  }
   const before = replicaNode?.list ?? NONE;
   const items = listAll(selection, holder, before);
   const sources = matchInstances(before, items);
@@ -94,12 +91,13 @@ function withRemembered(
  * The same as listing a filtered array whole, if only the places of these entities differ. It visits no other item,
  * which gains 8x on `array`.
  */
-function mend(selection: Selection, holder: Node, replicaNode: ReplicaNode, entities: readonly Node[]): Listing {
-  const before = replicaNode.list;
-  const { numbering } = holder.contents as Contents;
-  if (replicaNode.index?.numbering !== numbering) replicaNode.index = new ListIndex(before, numbering);
-  const { index } = replicaNode;
-
+function mend(
+  selection: Selection,
+  holder: Node,
+  before: readonly ReplicaItem[],
+  index: ListIndex,
+  entities: readonly Node[],
+): Listing {
   const { hasMemories } = selection;
   const places = entities.map((root) => placesOf(selection, holder, root));
   const found = index.find(entities);

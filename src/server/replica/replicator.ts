@@ -7,9 +7,9 @@ import { Op } from "../../protocol/constants.js";
 import { Kind } from "../../protocol/shapes.js";
 import { type Change, type Edit, isEmpty } from "../model/edits.js";
 import {
+  type ArrayOrder,
   type Branch,
   branchOf,
-  type Contents,
   type Edge,
   type Entity,
   type Journal,
@@ -281,7 +281,7 @@ export class Replicator {
 
   private markChanged(holder: Node, image: PreviousValues | undefined): void {
     const { contents } = holder;
-    if (isFilteredArray(holder)) this.markRearranged(holder, contents as Contents);
+    if (contents?.order) this.markRearranged(holder, contents.order);
     else if (!image || isArray(holder)) this.mark(holder, undefined);
     // A filtered set's changes are the whole world's, and looking at all of it takes only a look at the view.
     else if (contents?.members && image.previous.size > this.plan.sighting.count) this.mark(holder, undefined);
@@ -295,7 +295,7 @@ export class Replicator {
   }
 
   /** What merely came or went is marked when it enters or leaves. */
-  private markRearranged(array: Node, { reorderedIn, rearranged }: Contents): void {
+  private markRearranged(array: Node, { reorderedIn, rearranged }: ArrayOrder): void {
     if (reorderedIn === this.world.tick || rearranged.length > this.plan.sighting.count) this.mark(array, undefined);
     else for (const entity of rearranged) if (this.holds(entity.branch)) this.markMember(entity);
   }

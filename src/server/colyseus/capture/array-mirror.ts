@@ -1,7 +1,16 @@
 import { Op } from "../../../protocol/constants.js";
 import { Kind, type ValueType } from "../../../protocol/shapes.js";
 import { isUnchanged, matchInstances, matchPrimitives } from "../../model/match.js";
-import type { ArrayOp, Contents, Edge, Entity, Node, PreviousValues, Stored } from "../../model/nodes.js";
+import {
+  type ArrayOp,
+  ArrayOrder,
+  type Contents,
+  type Edge,
+  type Entity,
+  type Node,
+  type PreviousValues,
+  type Stored,
+} from "../../model/nodes.js";
 import { elementsOf, treeOf } from "../schema/instances.js";
 import { arrayLog, hasRemovals, INSERTS_ANYWHERE, type LoggedOp } from "../schema/logs.js";
 import { guardReordering, watchRemovals } from "../schema/reordering.js";
@@ -26,14 +35,14 @@ export class ArrayMirror {
     const before = contents.raw;
     if (!before) {
       if (contents.members) guardReordering(node.instance);
-      if (contents.members) contents.taken = watchRemovals(node.instance);
+      if (contents.members) contents.order = new ArrayOrder(watchRemovals(node.instance));
       contents.raw = [];
       this.rebuild(node, live, new Int32Array(live.length).fill(-1));
       return;
     }
     const log = arrayLog(node.tree);
     const earlier = journals.previousValuesOf(node);
-    const { taken } = contents;
+    const taken = contents.order?.taken;
     // Hidden entities decide whether a filtered array's log is right, so only its additions go by that.
     const isUsable = !taken || (taken.size === 0 && log.every(({ op }) => op === Op.Add));
     const trustsLog =
@@ -102,12 +111,11 @@ export class ArrayMirror {
 
   private rebuild(node: Node, live: readonly unknown[], sources: Int32Array): void {
     const contents = node.contents as Contents;
+    const { order } = contents;
     const before = node.values;
     const isKept = new Uint8Array(before.length);
     const after = new Array<Stored>(live.length);
-    /** Whether the survivors keep their order, and come before everything new. */
-    let isAppended = true;
-    let survivors = 0;
+    let isReordered = false;
     let last = -1;
     contents.hasGaps = false;
     for (let i = 0; i < live.length; i++) {
@@ -116,19 +124,18 @@ export class ArrayMirror {
       if (after[i] === undefined) contents.hasGaps = true;
       if (source < 0) continue;
       isKept[source] = 1;
-      if (source < last) contents.reorderedIn = this.world.tick;
-      isAppended &&= i === survivors && source > last;
+      isReordered ||= source < last;
       last = source;
-      survivors++;
     }
     for (let i = 0; i < before.length; i++) if (!isKept[i]) this.release(node, before[i]);
     contents.raw = live.slice();
     node.values = after;
     if (node.shape.item?.kind !== Kind.Schema) return;
-    const first = isAppended && !contents.hasGaps ? survivors : 0;
-    if (first < survivors) contents.numbering++;
-    const base = first > 0 ? orderOf(after[first - 1]) + 1 - first : 0;
-    for (let i = first; i < after.length; i++) if (after[i]) (after[i] as Edge).key = base + i;
+    if (isReordered && order) order.reorderedIn = this.world.tick;
+    if (isReordered || contents.hasGaps || !fitKeys(after as Edge[], sources)) {
+      for (let i = 0; i < after.length; i++) if (after[i]) (after[i] as Edge).key = i;
+      if (order) order.numbering++;
+    }
     if (contents.isPersonal) this.world.journals.notePersonal(node);
   }
 
@@ -177,6 +184,18 @@ function matchAround(
     else return undefined;
   }
   return expected === 0 ? sources.fill(-1, at) : undefined;
+}
+
+/** Gives the new edges keys between those of the others, which it does not visit. Returns false if there is no room. */
+function fitKeys(edges: readonly Edge[], sources: Int32Array): boolean {
+  for (let start = sources.indexOf(-1), end = start; start >= 0; start = sources.indexOf(-1, end)) {
+    for (end = start; end < edges.length && sources[end] < 0; ) end++;
+    const next = end < edges.length ? orderOf(edges[end]) : Infinity;
+    const first = start > 0 ? orderOf(edges[start - 1]) + 1 : Math.min(0, next - end);
+    if (first + end - start > next) return false;
+    for (let i = start; i < end; i++) edges[i].key = first + i - start;
+  }
+  return true;
 }
 
 function orderOf(stored: Stored): number {

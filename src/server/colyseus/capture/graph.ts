@@ -85,9 +85,10 @@ export class Graph {
 
   cut(stored: Stored): void {
     if (typeof stored !== "object" || stored.isCut) return;
-    stored.isCut = true;
     const { link } = stored;
     const child = childOf(stored);
+    if (child?.branch) removeEdge(child.branch, stored);
+    stored.place = -1;
     stored.holder.referenceAt(stored.key)?.follow(undefined);
     if (link) {
       link.edges.delete(stored);
@@ -96,7 +97,6 @@ export class Graph {
       this.world.referenceRules.noteReference(stored as ChildEdge);
     }
     if (!child) return;
-    if (child.branch) removeEdge(child.branch, stored);
     if (child.route) this.routesChanged = true;
     this.world.parts.detach(child);
     this.orphans.push(child);

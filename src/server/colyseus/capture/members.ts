@@ -2,8 +2,8 @@ import { Kind, type ValueType } from "../../../protocol/shapes.js";
 import { Hot, MAX_ENTITIES } from "../../model/entity-table.js";
 import type { Tree } from "../../model/handles.js";
 import {
+  type ArrayOrder,
   Branch,
-  type Contents,
   childOf,
   collectionOf,
   type Edge,
@@ -55,7 +55,7 @@ export class Members {
   private readonly arrivals: Arrival[] = [];
   /** Entities of arrays and sets that lost a place. */
   private readonly doubtful: Entity[] = [];
-  private readonly rearranged = new Set<Contents>();
+  private readonly rearranged = new Set<ArrayOrder>();
   private readonly keyTimes = new WeakMap<Node, KeyTimes>();
   private ranks = 0;
 
@@ -149,16 +149,17 @@ export class Members {
 
   endPatch(): void {
     this.ranks = 0;
-    for (const contents of this.rearranged) contents.rearranged = NONE;
+    for (const order of this.rearranged) order.rearranged = NONE;
     this.rearranged.clear();
     if (this.world.newKeys.size > 0) this.world.newKeys.clear();
   }
 
   private noteRearranged(entity: Entity): void {
-    const contents = entity.container.contents as Contents;
-    if (!this.rearranged.has(contents)) contents.rearranged = [];
-    this.rearranged.add(contents);
-    contents.rearranged.push(entity);
+    const order = entity.container.contents?.order;
+    if (!order) return;
+    if (!this.rearranged.has(order)) order.rearranged = [];
+    this.rearranged.add(order);
+    order.rearranged.push(entity);
   }
 
   private watchKeys(container: Node): KeyTimes {
