@@ -5,12 +5,11 @@ import { availableParallelism } from "node:os";
 import { LINES, mochaArguments } from "./mocha.mjs";
 import "./ready.mjs";
 
-/** These need a browser, Redis or an installation of their own, and have their own suites. */
+/** These need a browser, Redis, child processes or an installation of their own, and have their own suites. */
 const APART = [
-  "{bun,docs,example,package,webtransport}/*",
+  "{bun,docs,example,gateway,package,webtransport}/*",
   "inspector/{example,page,processes}",
-  "{gateway,world}/redis",
-  "world/recipe",
+  "world/{recipe,redis}",
 ];
 
 /** The random games take a third of a line's time, so the main suite plays them on the newest line only. */
@@ -24,7 +23,7 @@ const OLDER_LINES = LINES.filter((line) => line !== "0.18");
 const SUITES = {
   main: { lines: LINES, files: ["*/*", "server/*/*"], ignored: APART, processes: availableParallelism() },
   "older-games": { lines: OLDER_LINES, files: [GAMES], processes: availableParallelism() },
-  gateway: { lines: LINES, files: ["e2e/*"], env: { TRANSPORT: "gateway" } },
+  gateway: { lines: LINES, files: ["e2e/*", "gateway/*"], ignored: ["gateway/redis"], env: { TRANSPORT: "gateway" } },
   oldest: {
     lines: LINES,
     installs: LINES.map((line) => `lines/oldest/${line}`),
