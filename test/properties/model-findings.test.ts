@@ -327,7 +327,7 @@ onBothWires("findings of the property tests", (open) => {
 
 onBothWires("hidden activity and the order of a frame", (open) => {
   /** What a client gets for `change`, with and without `hidden` before it. */
-  function assertSameBytes(kind, hidden, change) {
+  function assertSameBytes(kind, hidden, change, prepare = undefined) {
     const [quiet, noisy] = [false, true].map((isNoisy) => {
       const state = stateWith({ units: { [kind]: Unit }, news: "string" });
       const room = open(state);
@@ -338,6 +338,7 @@ onBothWires("hidden activity and the order of a frame", (open) => {
       };
       const units = [0, 1, 2, FAR, FAR].map(add);
       const me = joinAt(room, "me");
+      prepare?.({ state, units });
       room.patch();
       if (isNoisy) hidden({ state, units, add });
       change({ state, units, add });
@@ -532,6 +533,21 @@ onBothWires("hidden activity and the order of a frame", (open) => {
       "array",
       ({ state }) => state.units.splice(3, 1),
       ({ state }) => state.units.sort((a, b) => b.x - a.x),
+    );
+  });
+
+  quietly("a hidden reference to a deleted entity does not move its return to a filtered set", () => {
+    assertSameBytes(
+      "set",
+      ({ units }) => units[3].assign({ target: units[1] }),
+      ({ state, units }) => {
+        state.news = "dawn";
+        state.units.add(units[1]);
+      },
+      ({ state, units }) => {
+        units[4].target = units[3];
+        state.units.delete(units[1]);
+      },
     );
   });
 

@@ -1,5 +1,5 @@
 import type { Content, Edit } from "../../model/edits.js";
-import { childOf, type Node, type ReplicaItem } from "../../model/nodes.js";
+import { childOf, type Node, type ReplicaItem, Trait } from "../../model/nodes.js";
 import type { World } from "../../model/world.js";
 import { canHide } from "../../replica/selection.js";
 import { grown } from "../../tables/arrays.js";
@@ -39,7 +39,8 @@ function earlier({ tracker, tick, journals }: World, holder: Node, content: Cont
   const edge = (content as ReplicaItem | undefined)?.edge;
   if (edge?.tick !== tick) return first;
   // Whether storing an entity again counts as a write to it depends on what refers to it, which may be hidden.
-  const isOld = !!edge.link && (childOf(content)?.bornAt ?? Infinity) <= journals.released;
+  const root = edge.link && childOf(content);
+  const isOld = !!root && (root.bornAt <= journals.released || root.has(Trait.NeedsOwnId));
   const time = (holder.contents && edge.tree && !isOld && tracker.writes.timeOf(edge.tree)) || END_OF_PATCH;
   return first === 0 || time < first ? time : first;
 }
