@@ -102,6 +102,19 @@ onBothWires("requires", (open, wire) => {
     assert.equal(counts.at(-1), 30);
   });
 
+  it("lets what is everywhere come alone, if what requires it goes while the budget makes it wait", () => {
+    const room = open({ units: { everywhere: { fields: ["hp"] } }, props: units, bytesPerTick: 60 });
+    const me = room.player("me");
+    room.patch(20);
+    for (let i = 0; i < 9; i++) room.state.props.set(`crate${i}`, make(Unit, { x: 1, y: 0 }));
+    room.state.props.set("bullet", make(Unit, { x: 40, y: 0, target: room.spawn("sniper", 900) }));
+    room.patch();
+    assert.deepEqual(keysOf(me), ["me"]);
+    room.state.props.delete("bullet");
+    room.patch(20);
+    assert.deepEqual(keysOf(me), ["me", "sniper"]);
+  });
+
   it("brings what is everywhere back into view no later, on a short budget", () => {
     const room = open({ units: { everywhere: { fields: ["hp"] } }, props: units, bytesPerTick: 60 });
     const me = room.player("me");

@@ -181,21 +181,17 @@ export class Retainer {
   private reviewRoster(view: ClientView, state: RetentionState): void {
     const { entries, log, logStart } = this.roster;
     const { waiting } = view;
-    if (
-      this.world.isGuarded ||
-      (this.hidesFar && this.settings.visible) ||
-      view.hasNewRadius ||
-      state.rosterAt < logStart
-    ) {
+    const { rosterAt } = state;
+    state.rosterAt = logStart + log.length;
+    if (this.world.isGuarded || (this.hidesFar && this.settings.visible) || view.hasNewRadius || rosterAt < logStart) {
       for (let i = 0; i < entries.length; i++) this.review(view, entries[i]);
     } else {
-      for (let i = state.rosterAt - logStart; i < log.length; i++) this.review(view, log[i]);
+      for (let i = rosterAt - logStart; i < log.length; i++) this.review(view, log[i]);
       for (let i = 0; waiting && i < waiting.length; i += 2) {
         const entry = this.roster.entryOf(waiting.items[i]);
         if (entry) this.review(view, entry);
       }
     }
-    state.rosterAt = logStart + log.length;
   }
 
   private review(view: ClientView, entry: RosterEntry): void {
@@ -207,6 +203,8 @@ export class Retainer {
       return;
     }
     const row = sighting.rowOf(slot);
+    // It is not among those that wait, and what requires it may never enter.
+    if (row >= 0 && sighting.verdicts[row] === Verdict.Accompanying) (view.retention as RetentionState).rosterAt = -1;
     if ((row >= 0 && (row < sighting.knownCount || sighting.mayEnter(row))) || !this.isShown(view, slot)) return;
     if (row < 0) sighting.add(slot, Verdict.Far);
     else sighting.verdicts[row] = Verdict.Far;
