@@ -91,10 +91,10 @@ function partsOf(
     if (dropped?.has(name) || replaced?.has(name)) return "replaced";
     if (wrongOnStock?.includes(name)) return "wrongOnStock";
     if (undone?.has(name)) return "undone";
-    // Schema 4 forgets a restored key, and takes the next write to it for an addition.
+    // Schema 3 and 4 forget a restored key. They take the next write to it for an addition, and when it is restored
+    // again, they miss the removal and that one's place.
     if (LINE === "0.17" && restoredKeys?.has(`${name} ${call.key}`) && call.verb === "add") return "wrongOnStock";
-    // Schema 3 forgets some too. When one is restored again, it then also misses the removal, and that one's place.
-    if (LINE === "0.16" && formerlyRestoredKeys?.has(`${name} ${call.key}`))
+    if (LINE !== "0.18" && formerlyRestoredKeys?.has(`${name} ${call.key}`))
       return call.verb === "change" ? "late" : "wrongOnStock";
     // Schema 3 and 4 put a restored key last in a full state, and not in a patch. A `clear` goes by that order.
     if (LINE !== "0.18" && emptied?.has(name) && restoredAtJoin?.has(`${name} ${call.key}`)) return "late";
