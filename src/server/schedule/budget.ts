@@ -65,6 +65,8 @@ export class Budget {
   /** How many claims have gone through. */
   private granted = 0;
   private isFull = false;
+  /** Whether the best claim is an entry that does not fit. */
+  private isBlocked = false;
   private isOverdue = false;
 
   constructor(
@@ -96,6 +98,7 @@ export class Budget {
     this.count = 0;
     this.granted = 0;
     this.isFull = false;
+    this.isBlocked = false;
     this.isOverdue = pace.blockedFor >= MAX_BLOCKED_PATCHES;
     const highest = takesAll ? -1 : this.fileClaims(view, pace);
     queue.fill(view);
@@ -106,7 +109,7 @@ export class Budget {
     plan.spareBits = limit - used;
     plan.delayedCount += turnedAway;
     plan.deferred += plan.delayedCount + queue.noteWaiting(view);
-    pace.blockedFor = this.isFull && this.granted === 0 ? pace.blockedFor + 1 : 0;
+    pace.blockedFor = this.isBlocked || (this.isFull && this.granted === 0) ? pace.blockedFor + 1 : 0;
     if (this.granted === 0) pace.wakeAll(view.known);
     else if (turnedAway > 0) pace.adapt(cutoff, this.count);
     else if (plan.delayedCount > 0 && used >= limit * MIN_USED_SHARE) pace.adapt(pace.floor - 1, this.count);
@@ -208,9 +211,15 @@ export class Budget {
 
   private tryEntry(row: number): void {
     const bits = this.prices.entryBits(row);
-    if (!this.grant(bits, this.total(0, 0) + bits <= this.limit)) return;
-    this.otherBits += bits;
-    this.prices.admit(row);
+    if (this.grant(bits, this.total(0, 0) + bits <= this.limit)) {
+      this.otherBits += bits;
+      this.prices.admit(row);
+    } else if (this.granted === 0) {
+      // An empty frame would not make room for it, so the updates have this one.
+      this.isBlocked = true;
+      this.isFull = false;
+      this.queue.clear();
+    }
   }
 
   private tryUpdate(bits: number): boolean {

@@ -37,8 +37,7 @@ export class EntryQueue {
     const { table, tick } = this.world;
     const { slots, distances } = sighting;
     const { candidates } = this.plan;
-    heap.length = 0;
-    if (this.ahead.length > 0) this.ahead = [];
+    this.clear();
     if (candidates.length === 0) return;
     this.since = grown(this.since, sighting.count);
     this.ranks = grown(this.ranks, sighting.count);
@@ -61,6 +60,11 @@ export class EntryQueue {
       heap.push(row);
     }
     for (let at = (heap.length >> 1) - 1; at >= 0; at--) this.sink(at);
+  }
+
+  clear(): void {
+    this.heap.length = 0;
+    if (this.ahead.length > 0) this.ahead = [];
   }
 
   /** Returns `first`, and goes on to the next. */

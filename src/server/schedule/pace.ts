@@ -30,7 +30,7 @@ export function restFor(shortfall: number, phase: number): number {
 export class Pace {
   /** Entities wake once they could claim this much. It is 0 while none rests. */
   floor = 0;
-  /** Patches in a row in which the budget let nothing through. */
+  /** Patches in a row in which the budget did not let the best claim through. */
   blockedFor = 0;
   private usualCutoff = 0;
 

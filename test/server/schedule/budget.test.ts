@@ -23,6 +23,27 @@ onBothWires("a byte budget", (open) => {
 
   const withinBudget = (budget = BUDGET) => assert.ok(bytesOf(me) <= budget, `a frame of ${bytesOf(me)} bytes`);
 
+  it("goes on with updates while an entry waits that fits only without the client's own", () => {
+    start({ bytesPerTick: 64 });
+    const other = room.spawn("other", 45);
+    room.patch(20);
+    const stalls = [];
+    for (let length = 0; length < 64; length++) {
+      room.spawn("big", 1, 0, { name: "x".repeat(length) });
+      stir([me.unit]);
+      const lags = room.watch(12, () => {
+        const lag = other.hp - seen(me, "other").hp;
+        stir([me.unit, other]);
+        return lag & 0xff;
+      });
+      assert.ok(seen(me, "big"));
+      if (Math.max(...lags) > 3) stalls.push(length);
+      room.state.units.delete("big");
+      room.patch(3);
+    }
+    assert.deepEqual(stalls, []);
+  });
+
   /** Keeps every unit changing, and returns the patches in which each was sent. */
   const compete = (units, patches) => {
     room.patch(units.length);
