@@ -36,6 +36,24 @@ onBothWires("findings of the property tests", (open) => {
     assert.deepEqual([...me.state.shown.marks.values()], ["gold"]);
   });
 
+  if (LINE !== "0.16") {
+    quietly("a reconnection clears a number that was emptied as its object became shared", () => {
+      const Stack = define("Stack", { count: "int16" });
+      const Holder = define("Holder", { ...XY, stack: Stack });
+      const state = stateWith({ units: { map: Holder }, shown: Stack });
+      const { stack } = put(state.units, "a", Holder, { stack: build(Stack, { count: 7 }) });
+      const room = open(state);
+      const me = joinAt(room, "me");
+      room.patch();
+      me.drop();
+      state.shown = stack;
+      stack.count = undefined;
+      room.patch();
+      me.reconnect();
+      assert.equal(me.state.units.get("a").stack.count, undefined);
+    });
+  }
+
   if (LINE === "0.18") {
     quietly("a grant reaches an entity that has moved out of a stream", () => {
       const state = stateWith({ units: { map: Unit }, arrivals: { stream: Unit } });

@@ -284,6 +284,11 @@ export class Node {
     this.values[index] = stored;
   }
 
+  noteUnset(index: number): void {
+    const unset = this.extras?.unsetFields;
+    if (!unset?.includes(index)) this.extend().unsetFields = unset?.concat(index) ?? [index];
+  }
+
   /** Whether the place is left out of what all clients get alike. */
   isPersonalAt(key: Key): boolean {
     if (this.contents) return this.contents.isPersonal;

@@ -128,7 +128,7 @@ export class Capture implements World {
     this.tracker.onRemoval = (tree) => this.lastValues.noteRemoval(tree);
     this.lanes = new LaneReader(this.table, writes, this.placement, this.primitives, reporter);
     this.texts = new TextReader(this.table, writes, this.primitives, this.journals.texts);
-    this.parts = new PartBinder(this.lanes, writes, this.journals, this.primitives);
+    this.parts = new PartBinder(this.table, this.lanes, writes, this.journals, this.primitives);
     this.graph = new Graph(this);
     this.members = new Members(this);
     this.mirror = new Mirror(this);

@@ -65,8 +65,7 @@ export class Mirror {
     this.noteChange(node, index, previous);
     // A child may give way to a reference, which some clients see as nothing.
     const mayBeEmpty = typeof previous === "object" ? !previous.link : previous !== undefined && next === undefined;
-    const unset = node.extras?.unsetFields;
-    if (mayBeEmpty && !unset?.includes(index)) node.extend().unsetFields = unset?.concat(index) ?? [index];
+    if (mayBeEmpty) node.noteUnset(index);
     node.setField(index, next);
     this.stampText(node, index);
     this.world.graph.cut(previous);

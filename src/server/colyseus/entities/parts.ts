@@ -1,3 +1,4 @@
+import type { EntityTable } from "../../model/entity-table.js";
 import type { Tree } from "../../model/handles.js";
 import { childOf, type Edge, type Entity, type Node, Trait, UNKNOWN } from "../../model/nodes.js";
 import type { LaneWrites } from "../schema/writes.js";
@@ -9,6 +10,7 @@ import { firstTwin } from "./twins.js";
 /** Ties an entity's node and its parts to the entity's lanes. */
 export class PartBinder {
   constructor(
+    private readonly table: EntityTable,
     private readonly lanes: LaneReader,
     private readonly writes: LaneWrites,
     private readonly journals: JournalWriter,
@@ -62,6 +64,7 @@ export class PartBinder {
   unbind(node: Node): void {
     const { laneBits } = node;
     if (!laneBits) return;
+    const everSet = node.entity?.isAlive ? this.table.everSet(node.entity.slot) : -1;
     this.detach(node);
     node.traits &= ~Trait.CarriesLanes;
     node.binding = undefined;
@@ -75,6 +78,7 @@ export class PartBinder {
       // A delayed client may hold any earlier value.
       this.journals.noteUnknown(node, type.index, UNKNOWN);
       node.setField(type.index, this.primitives.read(type, this.primitives.fieldOf(node.instance, type)));
+      if (node.values[type.index] === undefined && (everSet & laneBits[type.index]) !== 0) node.noteUnset(type.index);
     }
   }
 
