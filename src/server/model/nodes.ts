@@ -451,6 +451,10 @@ export function storedIn(node: Node, old?: PreviousValues): Stored[] {
   return values;
 }
 
+export function isFilteredArray({ shape, contents }: Node): boolean {
+  return shape.kind === Kind.Array && !!contents?.members;
+}
+
 export function collectionOf(container: Node): number {
   return (container.route as Route).collection;
 }

@@ -12,6 +12,7 @@ import {
   branchOf,
   type Edge,
   type Entity,
+  isFilteredArray,
   type Journal,
   type Link,
   NONE,
@@ -27,7 +28,7 @@ import type { ClientReplica, DirtyPlaces, PersonalPlace, ReplicaBranch, ReplicaN
 import { Freezer } from "./freezer.js";
 import { listEdit, listingOf, takeListing } from "./listing.js";
 import { ReferenceReplicator } from "./reference-replicator.js";
-import { canHide, type Difference, isArray, isFilteredArray, Selection } from "./selection.js";
+import { canHide, type Difference, isArray, Selection } from "./selection.js";
 import { Splitter } from "./splitter.js";
 import { Sweeper } from "./sweeper.js";
 

@@ -170,7 +170,3 @@ function ascending(a: Key, b: Key): number {
 export function isArray(node: Node): boolean {
   return node.shape.kind === Kind.Array;
 }
-
-export function isFilteredArray(node: Node): boolean {
-  return isArray(node) && !!node.contents?.members;
-}

@@ -10,6 +10,7 @@ import {
   childOf,
   Edge,
   Gate,
+  isFilteredArray,
   type Key,
   type Link,
   Node,
@@ -314,8 +315,7 @@ function removeEdge({ edges }: Branch, edge: Edge): void {
 }
 
 function countHome(link: Link, edge: Edge, change: 1 | -1): void {
-  const { contents, shape } = edge.holder;
-  if (!contents?.members || shape.kind !== Kind.Array) return;
+  if (!isFilteredArray(edge.holder)) return;
   link.homeCount += change;
   link.home = link.homeCount === 1 && change > 0 ? edge : undefined;
 }

@@ -1,8 +1,7 @@
 import { golombBits } from "../../../protocol/bits.js";
 import { Command, INDEX_ORDER, SLOT_ORDER, SMALL_ORDER, SOURCE_COUNT } from "../../../protocol/constants.js";
-import { Kind } from "../../../protocol/shapes.js";
 import { INSERTS_ANYWHERE } from "../../colyseus/schema/logs.js";
-import { type Branch, branchOf, type Edge, type Node } from "../../model/nodes.js";
+import { type Branch, branchOf, type Edge, isFilteredArray, type Node } from "../../model/nodes.js";
 import type { World } from "../../model/world.js";
 import type { Planned } from "../../schedule/plan.js";
 import { type Costs, payloadBits, type Recipient } from "../format.js";
@@ -54,7 +53,7 @@ export class CompactCosts implements Costs {
   }
 
   changeBits(holder: Node, edge: Edge | undefined, length: number, nextSlot: number): number {
-    if (INSERTS_ANYWHERE && holder.contents?.members && holder.shape.kind === Kind.Array) {
+    if (INSERTS_ANYWHERE && isFilteredArray(holder)) {
       // One operation in a record of its own. Several share one, which pays for the indexes that they make longer.
       const entity = edge ? golombBits(nextSlot, SLOT_ORDER) + SOURCE_COUNT + golombBits(1 << 12, INDEX_ORDER) : 0;
       return Command.Record + 9 + addressBits(holder) + golombBits(length, SLOT_ORDER) + entity;
