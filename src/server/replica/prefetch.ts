@@ -8,7 +8,7 @@ const MAX_ENTITIES = 128;
 
 /**
  * Loads what the replicator reads of the entities that leave, and of those that may enter unless most will have to
- * wait. Each loop goes one pointer further. It gains 1.15x on `fast+shared` and `fast+array`.
+ * wait. Each loop goes one pointer further. With `Target.Shared`, it gains 1.2x on `fast+shared`.
  */
 export function prefetchTurnover({ table, tracker }: World, sighting: Sighted, withEntries: boolean): void {
   const { leaving, slots, known } = sighting;
